@@ -1,0 +1,1 @@
+"""How nodes find, trust and call each other."""

@@ -1,0 +1,1 @@
+"""The messages and services that nodes exchange, generated from the .proto files."""
