@@ -1,0 +1,124 @@
+"""The bases of every operation's arguments, and the kinds of value that they share."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+from council_node import limits
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d(?P<clock>[T ]\d\d:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?)?")
+_TIME_FORMS = "takes a date or time such as 2026-03-01, 2026-03-01 14:30 or 2026-03-01T14:30:00+02:00"
+
+
+class Arguments(BaseModel):
+    """A field's docstring is what agents read about it. They pay for each word in every session."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+        defer_build=True,
+    )
+
+
+class Unlisted:
+    """Marks a parameter that is accepted but not advertised."""
+
+
+def _at_most(size: int) -> AfterValidator:
+    def check(text: str) -> str:
+        if (length := len(text.encode())) > size:
+            raise ValueError(f"is {length:,} bytes, and the limit is {size:,}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _one_line(text: str) -> str:
+    if _CONTROL.search(text):
+        raise ValueError("takes one line of text, without control characters")
+    return text
+
+
+def _message_id(text: str) -> str:
+    return text.strip().removeprefix("#")
+
+
+def project_slug(text: str) -> str:
+    hyphenated = re.sub(r"[\s_]", "-", text.lower())
+    return re.sub(r"-+", "-", re.sub(r"[^a-z0-9-]", "", hyphenated)).strip("-")
+
+
+def _project(text: str) -> str:
+    # An empty slug would silently mean "no project", or "every project" in a filter.
+    if not (slug := project_slug(text)):
+        raise ValueError("takes a name with at least one of a-z or 0-9")
+    return slug
+
+
+def _tags(tags: list[str]) -> list[str]:
+    split = [part.strip() for tag in tags for part in tag.replace('"', "").split(",")]
+    if len(",".join(split).encode()) > limits.FIELD_BYTES:
+        raise ValueError(f"is over the limit of {limits.FIELD_BYTES:,} bytes")
+    return [tag for tag in split if tag]
+
+
+def _span(value: Any) -> tuple[datetime, timedelta]:
+    """The stretch of time that a text names: a date is a whole day, 14:30 a whole minute."""
+    text = value.isoformat(timespec="microseconds") if isinstance(value, datetime) else str(value)
+    text = text.strip().upper().removesuffix("UTC").strip()
+    if not (match := _TIME.match(text)):
+        raise ValueError(_TIME_FORMS)
+    zone = text[match.end() :].strip()
+    if zone and zone[0] not in "Z+-":
+        raise ValueError(_TIME_FORMS)
+    try:
+        start = datetime.fromisoformat(match[0] + ("" if match["clock"] else "T00:00") + (zone or "Z"))
+        start = start.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(_TIME_FORMS) from None
+    if match["fraction"]:
+        return start, timedelta(microseconds=1)
+    return start, timedelta(seconds=1 if match["seconds"] else 60 if match["clock"] else 86_400)
+
+
+def _start_of(value: Any) -> datetime:
+    return _span(value)[0]
+
+
+def _end_of(value: Any) -> datetime:
+    start, length = _span(value)
+    return start + (length - timedelta(microseconds=1))
+
+
+def counted(default: int, cap: int) -> AfterValidator:
+    """Zero or less means the default, and more than the cap means the cap."""
+    return AfterValidator(lambda number: min(number, cap) if number > 0 else default)
+
+
+Body = Annotated[str, _at_most(limits.BODY_BYTES)]
+Text = Annotated[str, _at_most(limits.FIELD_BYTES)]
+RoomId = Annotated[str, _at_most(limits.NAME_BYTES), AfterValidator(_one_line)]
+Name = Annotated[str, AfterValidator(str.strip), _at_most(limits.NAME_BYTES), AfterValidator(_one_line)]
+Mention = Annotated[Name, AfterValidator(lambda name: name.removeprefix("@") or name)]
+MessageId = Annotated[str, AfterValidator(_message_id), _at_most(limits.NAME_BYTES)]
+Project = Annotated[Text, AfterValidator(_project)]
+Tags = Annotated[list[str], AfterValidator(_tags)]
+Since = Annotated[datetime, BeforeValidator(_start_of)]
+Until = Annotated[datetime, BeforeValidator(_end_of)]
+
+
+class Write(Arguments):
+    request_id: Name | None = None
+
+
+class Paged(Arguments):
+    page: Text | None = None
+
+
+class ClusterWide(Arguments):
+    cluster_wide: bool = False

@@ -1,0 +1,83 @@
+"""What an operation can do while it runs: use this node, and call other operations anywhere."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from council_node.arguments import Arguments
+from council_node.caller import Caller
+from council_node.errors import HubError
+from council_node.model import Model
+from council_node.session import Reading, Writing
+from council_node.store import Event
+
+if TYPE_CHECKING:
+    from council_node.node import Node
+    from council_node.operation import Operation
+    from council_node.status.model import ClusterStatus
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+T = TypeVar("T")
+
+
+class Routing(Protocol):
+    """The cluster, as a node sees it."""
+
+    async def route(self, ctx: Context, operation: Operation[A, R], args: A, on: str | None = None) -> R: ...
+
+    async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]: ...
+
+    def reserve(self, name: str, *, ask_peers: bool) -> AbstractAsyncContextManager[None]: ...
+
+    def status(self) -> ClusterStatus: ...
+
+
+@dataclass(slots=True)
+class Context:
+    node: Node
+    cluster: Routing
+    caller: Caller
+    request_id: str | None = None
+    # Whether the caller would rather have part of an answer soon than all of it late.
+    hurried: bool = False
+    # Shared by every step of one call, and returned with its result.
+    warnings: list[str] = field(default_factory=list)
+    # What this step itself has written.
+    events: list[Event] = field(default_factory=list)
+
+    async def read(self, work: Callable[[Reading], T]) -> T:
+        return await self.node.read(self.caller, work)
+
+    async def write(self, work: Callable[[Writing], T]) -> T:
+        result, events = await self.node.write(self.caller, lambda tx: (work(tx), tx.events))
+        self.events += events
+        return result
+
+    async def call(self, operation: Operation[A, R], args: A, *, on: str | None = None) -> R:
+        """Run an operation at its declared place, or `on` the node with that id."""
+        return await self.cluster.route(replace(self, events=[]), operation, args, on)
+
+    async def attempt(self, operation: Operation[A, R], args: A) -> R | HubError:
+        try:
+            return await self.call(operation, args)
+        except HubError as error:
+            return error
+
+    async def each(self, operation: Operation[A, R], items: Iterable[A]) -> list[R | HubError]:
+        """Split a batch by owner: every item runs at its own place, at once, and fails alone."""
+        return await asyncio.gather(*(self.attempt(operation, args) for args in items))
+
+    async def gather(self, operation: Operation[A, R], args: A, *, everywhere: bool = True) -> list[R]:
+        """This node's answer, then those of the peers that gave one. The others become warnings."""
+        if not everywhere:
+            return [await self.call(operation, args, on=self.node.identity.id)]
+        return await self.cluster.fan_out(replace(self, events=[]), operation, args)
+
+    def warn(self, warning: str) -> None:
+        if warning not in self.warnings:
+            self.warnings.append(warning)

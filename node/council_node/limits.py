@@ -1,0 +1,10 @@
+"""How much a caller may send. Sizes of text are in UTF-8 bytes."""
+
+BODY_BYTES = 100_000
+FIELD_BYTES = 10_000
+NAME_BYTES = 255
+LIST_ITEMS = 500
+REQUEST_BYTES = 2 * 1024 * 1024
+JSON_DEPTH = 32
+WAIT_SECONDS = 50
+REPLY_CHARACTERS = 24_000

@@ -1,0 +1,32 @@
+"""The bases of everything an operation returns."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Model(BaseModel):
+    """Immutable data. Unknown keys are dropped, so a newer peer's answer still reads."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Result(Model):
+    # One sentence for each node whose part of the answer is missing.
+    warnings: list[str] = []
+
+
+class PagedResult(Result):
+    # Pass it as `page`, with the same other arguments, for the rest.
+    next_page: str | None = None
+
+
+class ForwardedResult(Result):
+    # Set by the router when another node did the work.
+    owner_node: str | None = None
+
+
+class Failure(Model):
+    """Why one item of a batch was left out."""
+
+    item: str
+    code: str
+    message: str

@@ -1,0 +1,74 @@
+"""One hub: its identity, its store and the work that it does in the background."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Self, TypeVar
+
+from council_node.caller import Caller
+from council_node.session import Identity, Reading, Writing
+from council_node.status.model import Health
+from council_node.store import Store, Transaction
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+RESTART_SECONDS = 1.0
+
+
+class Node:
+    def __init__(self, store: Store, identity: Identity) -> None:
+        self.store = store
+        self.identity = identity
+        self.health = Health()
+        self.last_integrity_check: datetime | None = None
+        self.heals = 0
+        self._background: set[asyncio.Task[None]] = set()
+
+    @classmethod
+    async def open(cls, folder: Path, name: str) -> Self:
+        store = await Store.open(folder)
+        try:
+            return cls(store, Identity(await store.write(_node_id), name))
+        except BaseException:
+            await store.close()
+            raise
+
+    async def read(self, caller: Caller, work: Callable[[Reading], T]) -> T:
+        return await self.store.read(lambda db: work(Reading(db, caller, self.identity)))
+
+    async def write(self, caller: Caller, work: Callable[[Writing], T]) -> T:
+        return await self.store.write(lambda transaction: work(Writing(transaction, caller, self.identity)))
+
+    def keep_running(self, name: str, job: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        """Run a job until it returns or the node closes. If it fails, log that and start it again."""
+
+        async def supervise() -> None:
+            pause = RESTART_SECONDS
+            while True:
+                try:
+                    return await job()
+                except Exception:
+                    log.exception("A background job failed and will start again", extra={"job": name})
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, 60)
+
+        task = asyncio.create_task(supervise(), name=name)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
+    async def close(self) -> None:
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+        await self.store.close()
+
+
+def _node_id(tx: Transaction) -> str:
+    tx.db.execute("INSERT OR IGNORE INTO meta VALUES ('node_id', ?)", (secrets.token_hex(8),))
+    return str(tx.db.execute("SELECT value FROM meta WHERE key = 'node_id'").fetchone()[0])

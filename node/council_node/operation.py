@@ -1,0 +1,130 @@
+"""An operation is declared once. MCP, REST, the client, forwarding and the docs derive from that.
+
+A handler's first parameter says how it runs:
+
+- `Reading`: a plain function on one snapshot of the database;
+- `Writing`: a plain function in one transaction, applied once for each request id;
+- `Context`: a coroutine that puts other operations together, wherever they run.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, Protocol, TypeVar, get_type_hints, overload
+
+from council_node.arguments import Arguments, Write
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.model import Model
+from council_node.requests import Request
+from council_node.session import Reading, Writing
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+ToolSet = Literal["core", "hub", "team", "cluster", "huddle", "debate", "context"]
+
+
+@dataclass(frozen=True)
+class AtRoom:
+    """Run at the owner of the room that this argument names."""
+
+    field: str = "room_id"
+    # Off where the name may be a private room's, which must not reach a peer even as a question.
+    ask_peers: bool = True
+
+
+@dataclass(frozen=True)
+class AtMessage:
+    """Run at the owner of the message that this argument names."""
+
+    field: str = "message_id"
+
+
+# None: on the node that was asked.
+Place = AtRoom | AtMessage | None
+
+
+@dataclass(frozen=True)
+class Tool:
+    """What makes an operation callable from outside."""
+
+    access: Access
+    sets: tuple[ToolSet, ...]
+    # Shown in the docs, and played by the contract tests.
+    examples: Sequence[Mapping[str, Any]]
+    destructive: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Operation(Generic[A, R]):
+    name: str
+    description: str
+    arguments: type[A]
+    result: type[R]
+    place: Place
+    writes: bool
+    tool: Tool | None
+    run: Callable[[Context, A], Awaitable[R]]
+
+    def subject(self, args: A) -> str:
+        """The room or message that decides where this call runs."""
+        return str(getattr(args, self.place.field)) if self.place else ""
+
+
+class Declare(Protocol):
+    @overload
+    def __call__(self, handler: Callable[[Context, A], Coroutine[Any, Any, R]], /) -> Operation[A, R]: ...
+    @overload
+    def __call__(self, handler: Callable[[Writing, A], R], /) -> Operation[A, R]: ...
+
+
+def tool(
+    access: Access,
+    *sets: ToolSet,
+    examples: Sequence[Mapping[str, Any]],
+    at: Place = None,
+    destructive: bool = False,
+) -> Declare:
+    """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
+    return _declarer(at, Tool(access, sets, examples, destructive), idempotent=False)
+
+
+def step(at: Place = None, *, idempotent: bool = False) -> Declare:
+    """Declare a part of a tool. Only other operations call it, on this node or from a peer.
+
+    A request id is remembered for one write to each room or message. Any further write that the same
+    tool makes there must be `idempotent`: harmless to repeat.
+    """
+    return _declarer(at, None, idempotent)
+
+
+def _declarer(place: Place, tool: Tool | None, idempotent: bool) -> Any:
+    def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
+        session, arguments, result = get_type_hints(handler).values()
+        writes = session is Writing or issubclass(arguments, Write)
+        if tool and writes and not issubclass(arguments, Write):
+            raise TypeError(f"{handler.__name__} writes, so its arguments must derive from Write")
+
+        async def read(ctx: Context, args: Any) -> Any:
+            return await ctx.read(lambda tx: handler(tx, args))
+
+        async def write(ctx: Context, args: Any) -> Any:
+            if idempotent or ctx.request_id is None:
+                return await ctx.write(lambda tx: handler(tx, args))
+            request = Request.of(ctx.caller, ctx.request_id, operation.name, operation.subject(args), args)
+            return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: handler(tx, args)))
+
+        operation: Operation[Any, Any] = Operation(
+            name=handler.__name__,
+            description=" ".join((inspect.getdoc(handler) or "").split()),
+            arguments=arguments,
+            result=result,
+            place=place,
+            writes=writes,
+            tool=tool,
+            run={Reading: read, Writing: write, Context: handler}[session],
+        )
+        return operation
+
+    return declare

@@ -1,0 +1,70 @@
+"""The ordered log of changes that everything else follows, so that nothing polls the tables."""
+
+import asyncio
+import sqlite3
+from collections import deque
+from collections.abc import AsyncGenerator
+from itertools import islice
+from typing import NamedTuple
+
+from council_node.store.readers import ReaderPool
+
+RECENT = 2048
+READ_AT_ONCE = 1000
+
+
+class Event(NamedTuple):
+    """Names what changed and holds no text, so a purge need not clean the log."""
+
+    seq: int
+    at: int
+    kind: str
+    room_uid: str | None
+    subject: str | None
+
+
+class FellBehind(Exception):
+    """The events that a follower needs were trimmed. It must start again from a snapshot."""
+
+
+def latest_seq(db: sqlite3.Connection) -> int:
+    """Read beside a snapshot, this is where following it begins."""
+    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'events'").fetchone()
+    return int(row[0]) if row else 0
+
+
+class EventLog:
+    def __init__(self, readers: ReaderPool, latest: int) -> None:
+        self.latest = latest
+        self._readers = readers
+        self._recent: deque[Event] = deque(maxlen=RECENT)
+        self._grown = asyncio.Event()
+
+    def committed(self, events: list[Event]) -> None:
+        self._recent.extend(events)
+        self.latest = events[-1].seq
+        self._grown.set()
+        self._grown = asyncio.Event()
+
+    async def follow(self, after: int) -> AsyncGenerator[list[Event]]:
+        """Yield every later event, in order and for ever. A slow follower holds no memory."""
+        while True:
+            while self.latest <= after:
+                await self._grown.wait()
+            events = await self._after(after)
+            after = events[-1].seq
+            yield events
+
+    async def _after(self, seq: int) -> list[Event]:
+        behind = self.latest - seq
+        if behind <= len(self._recent):
+            return list(islice(reversed(self._recent), behind))[::-1]
+        rows = await self._readers.read(
+            lambda db: db.execute(
+                "SELECT seq, at, kind, room_uid, subject FROM events WHERE seq > ? ORDER BY seq LIMIT ?",
+                (seq, READ_AT_ONCE),
+            ).fetchall()
+        )
+        if not rows or rows[0]["seq"] != seq + 1:
+            raise FellBehind
+        return [Event(*row) for row in rows]

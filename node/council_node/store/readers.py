@@ -1,0 +1,66 @@
+"""A small pool of read-only connections, each on its own thread."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self, TypeVar
+
+import aiosqlite
+
+from council_node.errors import Busy
+from council_node.store.database import connect
+
+T = TypeVar("T")
+
+POOL_SIZE = 4
+MAX_WAITING = 4096
+
+
+class _Reader(aiosqlite.Connection):
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Run a whole function on one snapshot: one change of thread, not one for each statement."""
+        result: T = await self._execute(_in_snapshot, self._conn, work)  # type: ignore[no-untyped-call]
+        return result
+
+
+def _in_snapshot(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
+    db.execute("BEGIN")
+    try:
+        return work(db)
+    finally:
+        db.rollback()
+
+
+class ReaderPool:
+    def __init__(self, readers: list[_Reader]) -> None:
+        self.waiting = 0
+        self._readers = readers
+        # The last one used has the warmest cache.
+        self._idle: asyncio.LifoQueue[_Reader] = asyncio.LifoQueue()
+        for reader in readers:
+            self._idle.put_nowait(reader)
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        readers = [_Reader(lambda: connect(path, read_only=True), 64) for _ in range(POOL_SIZE)]
+        for reader in readers:
+            await reader
+        return cls(readers)
+
+    async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        if self.waiting >= MAX_WAITING:
+            raise Busy("This node has too many reads waiting. Retry in a second.", retry_after=1)
+        self.waiting += 1
+        try:
+            reader = await self._idle.get()
+        finally:
+            self.waiting -= 1
+        try:
+            return await reader.run(work)
+        finally:
+            self._idle.put_nowait(reader)
+
+    async def close(self) -> None:
+        for reader in self._readers:
+            await reader.close()

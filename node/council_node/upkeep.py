@@ -1,0 +1,84 @@
+"""Housekeeping: what keeps the logs bounded and the node's account of itself current."""
+
+import asyncio
+import logging
+import shutil
+import sqlite3
+from pathlib import Path
+
+from council_node import clock
+from council_node.node import Node
+from council_node.requests import REMEMBERED_FOR
+from council_node.status.model import Health
+from council_node.store import Transaction
+
+log = logging.getLogger(__name__)
+
+EVENTS_KEPT = 50_000
+TRIM_AT_ONCE = 2000
+MEASURE_SECONDS = 5
+TRIM_SECONDS = 30
+INTEGRITY_SECONDS = 6 * 3600
+
+
+def start(node: Node) -> None:
+    node.keep_running("measure", lambda: _keep_measuring(node))
+    node.keep_running("trim", lambda: _keep_trimming(node))
+    node.keep_running("integrity", lambda: _keep_checking(node))
+
+
+async def measure(node: Node) -> None:
+    """Peers are told these figures, so private rooms are not counted."""
+
+    def look(db: sqlite3.Connection) -> Health:
+        rooms, messages = db.execute(
+            "SELECT count(*), total(message_count) FROM rooms WHERE visibility = 'public'"
+        ).fetchone()
+        return Health(
+            rooms=rooms,
+            messages=int(messages),
+            disk_free_bytes=shutil.disk_usage(node.store.folder).free,
+            database_bytes=_size(node.store.path) + _size(Path(f"{node.store.path}-wal")),
+            write_latency_ms=round(node.store.writer.commit_seconds * 1000, 2),
+        )
+
+    node.health = await node.store.read(look)
+
+
+def trim(tx: Transaction) -> bool:
+    """Drop a few old events and request ids, and say whether there may be more."""
+    events = tx.db.execute(
+        """DELETE FROM events WHERE seq <= min((SELECT max(seq) FROM events) - ?,
+                                               (SELECT min(seq) FROM events) + ?)""",
+        (EVENTS_KEPT, TRIM_AT_ONCE),
+    )
+    requests = tx.db.execute(
+        "DELETE FROM requests WHERE rowid IN (SELECT rowid FROM requests ORDER BY rowid LIMIT ?) AND at < ?",
+        (TRIM_AT_ONCE, tx.now - REMEMBERED_FOR),
+    )
+    return max(events.rowcount, requests.rowcount) >= TRIM_AT_ONCE
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
+async def _keep_measuring(node: Node) -> None:
+    while True:
+        await measure(node)
+        await asyncio.sleep(MEASURE_SECONDS)
+
+
+async def _keep_trimming(node: Node) -> None:
+    while True:
+        if not await node.store.write(trim):
+            await asyncio.sleep(TRIM_SECONDS)
+
+
+async def _keep_checking(node: Node) -> None:
+    while True:
+        verdict = await node.store.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
+        node.last_integrity_check = clock.to_datetime(clock.now())
+        if verdict != "ok":
+            log.error("The database is damaged: restore a backup", extra={"finding": verdict})
+        await asyncio.sleep(INTEGRITY_SECONDS)
