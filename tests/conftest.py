@@ -1,0 +1,50 @@
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support.nodes import Node, Nodes  # noqa: E402
+
+LOG_LINES = 40
+
+
+@pytest.fixture
+def nodes(tmp_path_factory):
+    """Makes nodes for this test alone, to stop, freeze or configure."""
+    with Nodes(tmp_path_factory.mktemp("nodes")) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Three nodes that all tests share. Leave them running, and name rooms and projects with `unique`."""
+    with Nodes(tmp_path_factory.mktemp("cluster")) as made:
+        yield made.mesh("alder", "birch", "cedar")
+
+
+@pytest.fixture(scope="session")
+def node(cluster):
+    """The first of the shared nodes."""
+    return cluster[0]
+
+
+@pytest.fixture(scope="session")
+def peer(cluster):
+    """The second of the shared nodes."""
+    return cluster[1]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show the end of each node's log beside a failure."""
+    report = yield
+    if report.failed:
+        for node in _nodes_among(getattr(item, "funcargs", {}).values()):
+            report.sections.append((f"Log of {node.name}", "\n".join(node.log.splitlines()[-LOG_LINES:])))
+    return report
+
+
+def _nodes_among(fixtures):
+    for fixture in fixtures:
+        members = fixture.all if isinstance(fixture, Nodes) else fixture
+        if isinstance(members, list):
+            yield from (member for member in members if isinstance(member, Node))

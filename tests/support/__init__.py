@@ -1,0 +1,1 @@
+"""What tests share: real nodes, the sample world and outside programs."""
