@@ -1,0 +1,3 @@
+from council_gateway.cli import main
+
+main()

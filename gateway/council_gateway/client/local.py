@@ -1,0 +1,67 @@
+"""How a client finds the node that runs from a data folder.
+
+The node writes its address to node.json and holds a lock on that file. The kernel drops the lock when
+the process dies, so a file that was left behind never points a client at whoever has the port now.
+"""
+
+import fcntl
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+from urllib.parse import urlsplit
+
+NODE_FILE = "node.json"
+
+_held: dict[Path, int] = {}
+
+
+def default_data_dir() -> Path:
+    if sys.platform == "darwin":
+        return Path.home() / "Library/Application Support/council-mesh"
+    base = Path(os.environ.get("XDG_DATA_HOME", ""))
+    return (base if base.is_absolute() else Path.home() / ".local/share") / "council-mesh"
+
+
+def record_local_node(data_dir: Path, url: str) -> None:
+    """Announce `url` until `forget_local_node`, or until this process ends."""
+    forget_local_node(data_dir)
+    descriptor, partial = tempfile.mkstemp(dir=data_dir, prefix=f".{NODE_FILE}.")
+    _held[data_dir] = descriptor
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    os.write(descriptor, json.dumps({"url": url, "pid": os.getpid()}).encode())
+    Path(partial).replace(data_dir / NODE_FILE)
+
+
+def forget_local_node(data_dir: Path) -> None:
+    """Remove this process's record. Another node's is left alone."""
+    if (descriptor := _held.pop(data_dir, None)) is not None:
+        (data_dir / NODE_FILE).unlink(missing_ok=True)
+        os.close(descriptor)
+
+
+def local_node_url(data_dir: Path) -> str | None:
+    """The address of the node that is running from this folder now, if one is."""
+    try:
+        with (data_dir / NODE_FILE).open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return str(json.load(file)["url"])
+    except (OSError, ValueError, KeyError):
+        pass
+    return None
+
+
+def checked_url(text: str) -> str:
+    """A node's base address, without a trailing slash. Raises ValueError for anything else."""
+    text = text.strip()
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not text.isprintable() or any(character in text for character in " ?#"):
+        raise ValueError(f"{text!r} is not a node's address. Write it like http://127.0.0.1:3001.")
+    return text.rstrip("/")

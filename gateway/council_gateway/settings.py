@@ -1,0 +1,238 @@
+"""Settings: a flag, then the environment, then council.toml in the data folder, then the default."""
+
+import os
+import socket
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from council_cluster.address import Address
+from council_gateway.client.local import checked_url, default_data_dir
+from council_node import limits
+from council_node.errors import StartupError
+
+CONFIG_FILE = "council.toml"
+HTTP_PORT = 3001
+COOKIE_LENGTH = 16
+# Council Hub's names, read when ours is unset.
+OTHER_NAMES = {"node_name": "RELEASE_NODE", "cookie": "RELEASE_COOKIE"}
+
+
+def _address(text: str) -> str:
+    if text.isdigit():  # It would pass for a host name.
+        raise ValueError(f"{text!r} is only a port. Write 127.0.0.1:{text}, or :{text} for all interfaces.")
+    Address.parse(text)
+    return text
+
+
+def _reachable(text: str) -> str:
+    if Address.parse(_address(text.rpartition("@")[2])).is_wildcard:
+        raise ValueError(f"{text!r} names no host. Write host or host:port.")
+    return text
+
+
+def _comma_list(value: Any) -> Any:
+    return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _name(text: str) -> str:
+    if not text.isprintable() or len(text.encode()) > limits.NAME_BYTES:
+        raise ValueError(f"It takes one line of printable text, at most {limits.NAME_BYTES} bytes.")
+    return text
+
+
+def _long_enough(cookie: SecretStr) -> SecretStr:
+    if len(cookie.get_secret_value()) < COOKIE_LENGTH:
+        raise ValueError(
+            f"A cookie needs {COOKIE_LENGTH} characters or more. "
+            "Make one with `openssl rand -hex 32`, and give the same one to every node."
+        )
+    return cookie
+
+
+Listener = Annotated[str, AfterValidator(_address)]
+Reachable = Annotated[str, AfterValidator(_reachable)]
+Url = Annotated[str, AfterValidator(checked_url)]
+
+
+class Settings(BaseSettings):
+    """Use `load_settings`. The constructor reads neither the environment nor a file."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="COUNCIL_", frozen=True, use_attribute_docstrings=True, str_strip_whitespace=True
+    )
+
+    data_dir: Path = Field(default_factory=default_data_dir, title="the platform's user data folder")
+    """Holds everything that a node stores, and `council.toml`. One node uses it at a time."""
+    http_addr: Listener = f"127.0.0.1:{HTTP_PORT}"
+    """Where MCP, REST and the health checks listen. Port 0 picks a free one."""
+    node_name: Annotated[str, AfterValidator(_name)] = Field(
+        default_factory=socket.gethostname, title="the host name"
+    )
+    """The label on this node's results."""
+    cookie: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
+    """The secret that the nodes of a mesh share, 16 characters or more. Without one there is no mesh."""
+    cookie_file: Path | None = None
+    """A file that holds the cookie. In `council.toml`, a relative path starts at the data folder."""
+    mesh_addr: Listener = ":3002"
+    """Where this node listens for its peers, if it has a cookie."""
+    advertise_addr: Reachable | None = Field(None, title="detected")
+    """The address at which peers reach this node."""
+    seeds: Annotated[tuple[Reachable, ...], NoDecode, BeforeValidator(_comma_list)] = ()
+    """Nodes to join through: a comma list of `host`, `host:port` or `name@host`. Every DNS answer counts."""
+    no_discover: bool = False
+    """Turns off finding peers by mDNS."""
+    cluster_wide: bool = False
+    """Makes `cluster_wide` the default of every tool, for nodes behind one address."""
+    auth: Annotated[Literal["auto", "keys", "open"], BeforeValidator(_lower)] = "auto"
+    """Who needs a key. `keys`: everyone. `open`: nobody. `auto`: everyone but a caller on a loopback
+    listener who asks by a loopback name, with no forwarding header."""
+    public_url: Url | None = None
+    """This node's address behind a proxy, for the host check. It makes `auto` mean `keys`."""
+    debug: bool = False
+    """Logs more, including what libraries say."""
+    log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
+    """`text`, or `json` for one object on each line. Logs go to stderr."""
+    url: Url | None = Field(None, title="the local node")
+    """The node that the command line and the Python client call."""
+    key: SecretStr | None = None
+    """The key that the command line and the Python client present."""
+
+    @property
+    def http_host(self) -> str:
+        """Empty for all interfaces. An IPv6 address has no brackets."""
+        return Address.parse(self.http_addr, HTTP_PORT).host
+
+    @property
+    def http_port(self) -> int:
+        return Address.parse(self.http_addr, HTTP_PORT).port
+
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], *_: Any, **sources: PydanticBaseSettingsSource
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return (sources["init_settings"],)
+
+
+class _Given(NamedTuple):
+    value: Any
+    # Where it came from, as an error should name it.
+    origin: str
+
+
+_Layer = dict[str, _Given]
+
+
+def variable(name: str) -> str:
+    return f"COUNCIL_{name.upper()}"
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def load_settings(**flags: Any) -> Settings:
+    """A flag that is None was not given. Raises StartupError, naming the setting that is wrong."""
+    layers = [_from_environment(), _from_flags(flags)]
+    chosen = (layers[0] | layers[1]).get("data_dir")
+    data_dir = _path(chosen.value) if chosen else default_data_dir()
+    given: _Layer = {}
+    for layer in _from_file(data_dir / CONFIG_FILE), *layers:
+        if layer.keys() & {"cookie", "cookie_file"}:  # Two ways to give one setting.
+            given.pop("cookie", None)
+        given |= layer
+    if "cookie_file" in given and "cookie" not in given:
+        given["cookie"] = _read_cookie(given["cookie_file"])
+    values = {name: one.value for name, one in given.items()}
+    try:
+        return Settings(**values | {"data_dir": data_dir})
+    except ValidationError as error:
+        raise StartupError(_explain(error, given)) from None
+
+
+def _is_set(value: Any) -> bool:
+    return bool(value.strip()) if isinstance(value, str) else value is not None
+
+
+def _path(text: str | Path) -> Path:
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111  Path's raises for an unknown ~user.
+
+
+def _from_flags(flags: dict[str, Any]) -> _Layer:
+    return {
+        name: _Given(value, f"{flag(name)} ({variable(name)})")
+        for name, value in flags.items()
+        if _is_set(value)
+    }
+
+
+def _from_environment() -> _Layer:
+    others = [(name, os.environ.get(other), other) for name, other in OTHER_NAMES.items()]
+    ours = [(name, value, variable(name)) for name, value in EnvSettingsSource(Settings)().items()]
+    return {
+        name: _Given(value.strip(), origin)
+        for name, value, origin in others + ours
+        if value and value.strip()
+    }
+
+
+def _from_file(path: Path) -> _Layer:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise StartupError(f"Cannot read {path}: {error.strerror}.") from None
+    except ValueError as error:
+        raise StartupError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    if "data_dir" in table:
+        raise StartupError(f"{path} cannot move its own folder. Set {variable('data_dir')} instead.")
+    for name in table:
+        if name not in Settings.model_fields:
+            nearest = get_close_matches(name.lower().removeprefix("council_"), Settings.model_fields, n=1)
+            advice = f"Did you mean {nearest[0]}?" if nearest else f"Use {', '.join(Settings.model_fields)}."
+            raise StartupError(f"{path} has an unknown setting {name!r}. {advice}")
+    if _is_set(cookie_file := table.get("cookie_file")):
+        table["cookie_file"] = path.parent / os.path.expanduser(str(cookie_file))  # noqa: PTH111
+    return {
+        name: _Given(value, f"{name} in {path} ({variable(name)})")
+        for name, value in table.items()
+        if _is_set(value)
+    }
+
+
+def _read_cookie(file: _Given) -> _Given:
+    path = _path(file.value)
+    try:
+        return _Given(path.read_text(encoding="utf-8-sig").strip(), file.origin)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+        raise StartupError(f"{file.origin}: Cannot read {path}: {reason}.") from None
+
+
+def _explain(error: ValidationError, given: _Layer) -> str:
+    lines = {}
+    for problem in error.errors():
+        name = str(problem["loc"][0])
+        if problem["type"] == "value_error":
+            reason = str(problem["ctx"]["error"])
+        else:
+            takes = "It takes 1 or 0" if problem["type"].startswith("bool") else problem["msg"]
+            secret = name in ("cookie", "key")
+            reason = f"{takes}." if secret else f"{takes}, not {problem['input']!r}."
+        lines[name] = f"{given[name].origin if name in given else variable(name)}: {reason}"
+    return "\n".join(lines.values())
