@@ -1,0 +1,67 @@
+# Each target installs what it needs, into .venv and .tools. They need only Python 3.11 or later.
+
+PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3.14 python3.15; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+WORKERS ?= 2
+
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --prefer-binary --constraint constraints.txt
+RUNTIME := .venv/.runtime-installed
+DEVELOPMENT := .venv/.development-installed
+MCP_TOOLS := .tools/mcp/.installed
+
+.PHONY: help run test lint format generate mcp-tools conformance-tools
+.NOTPARALLEL:
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-18s %s\n", $$1, $$2 }' Makefile
+
+run: $(RUNTIME) ## Start a node; ARGS go to `council serve`
+	@exec $(BIN)/council serve $(ARGS)
+
+test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
+	@if command -v npm >/dev/null; then \
+		$(MAKE) --silent mcp-tools || echo "npm failed, so the TypeScript client is not tested." >&2; fi
+	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+
+lint: $(DEVELOPMENT) ## Check style, types, imports and generated files
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python scripts/generate_stubs.py --check
+	$(BIN)/python scripts/generate.py --check
+
+format: $(DEVELOPMENT) ## Format the code and apply safe fixes
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+generate: $(DEVELOPMENT) ## Rewrite what derives from the .proto files and the declarations
+	$(BIN)/python scripts/generate_stubs.py
+	$(BIN)/python scripts/generate.py
+
+mcp-tools: $(MCP_TOOLS) ## Install the TypeScript MCP client and the conformance suites (needs npm)
+
+conformance-tools: .tools/node/bin/node mcp-tools ## Also the newer Node.js that conformance needs (needs micromamba)
+
+$(BIN)/pip:
+	$(or $(PYTHON),$(error Python 3.11 or later was not found. Name one: make PYTHON=/path/to/python)) -m venv .venv
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Council Mesh in .venv" >&2
+	@$(INSTALL) --editable .
+	@touch $@
+
+$(DEVELOPMENT): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing Council Mesh and its development tools in .venv" >&2
+	@$(INSTALL) --editable '.[dev]'
+	@touch $@ $(RUNTIME)
+
+$(MCP_TOOLS): $(wildcard tests/support/typescript/*)
+	mkdir -p $(@D)
+	cp $^ $(@D)
+	cd $(@D) && npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
+	@touch $@
+
+.tools/node/bin/node:
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/node" --override-channels --channel conda-forge nodejs=26
