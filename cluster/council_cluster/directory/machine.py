@@ -1,0 +1,67 @@
+"""Every owner's catalogue. Only the owner changes one, and any node can pass it on."""
+
+from collections.abc import Iterable, Mapping
+
+from council_cluster.directory.catalogue import Catalogue
+from council_cluster.directory.listing import NO_VERSION, Digest, Listing, Update, Version
+
+
+class Directory:
+    def __init__(self, node_id: str) -> None:
+        self.own = Catalogue(node_id)
+        self._catalogues = {node_id: self.own}
+
+    def begin_generation(self, generation: int) -> None:
+        """Makes every peer replace what it has of ours with a snapshot."""
+        self.own.apply(Update(self.own.owner, Version(generation, 0), None, tuple(self.own.rooms.values())))
+
+    def publish(self, changes: Mapping[str, Listing | None]) -> Update | None:
+        """Change our own catalogue. Returns the delta, or None if nothing changed."""
+        changed = {uid: listing for uid, listing in changes.items() if self.own.rooms.get(uid) != listing}
+        if not changed:
+            return None
+        generation, counter = self.own.version
+        update = Update(
+            owner=self.own.owner,
+            version=Version(generation, counter + 1),
+            since=counter,
+            listed=tuple(listing for listing in changed.values() if listing),
+            unlisted=tuple(uid for uid, listing in changed.items() if listing is None),
+        )
+        self.own.apply(update)
+        return update
+
+    def merge(self, digest: Digest, updates: Iterable[Update]) -> None:
+        """Take in what a peer sent."""
+        believed = digest.get(self.own.owner, NO_VERSION)
+        if believed > self.own.version:
+            self.begin_generation(believed.generation + 1)  # We were restored, and our clock is behind.
+        for update in updates:
+            if update.owner != self.own.owner:
+                self._catalogues.setdefault(update.owner, Catalogue(update.owner)).apply(update)
+
+    def digest(self) -> dict[str, Version]:
+        return {owner: catalogue.version for owner, catalogue in self._catalogues.items()}
+
+    def updates_for(self, digest: Digest) -> list[Update]:
+        return [
+            catalogue.update_from(theirs)
+            for owner, catalogue in self._catalogues.items()
+            if catalogue.version > (theirs := digest.get(owner, NO_VERSION))
+        ]
+
+    def owner_of(self, name: str) -> str | None:
+        """The peer that lists a name. If a partition left several, the one with the oldest room."""
+        rivals = [
+            (listing.created_at, listing.uid, owner)
+            for owner, catalogue in self._catalogues.items()
+            if catalogue is not self.own
+            for listing in catalogue.named(name)
+            if self._holder_of(listing.uid) == owner
+        ]
+        return min(rivals)[2] if rivals else None
+
+    def _holder_of(self, uid: str) -> str:
+        """A room that moved may still be listed by its old owner, under a lower epoch."""
+        holders = self._catalogues.values()
+        return max((it.rooms[uid].epoch, it.owner) for it in holders if uid in it.rooms)[1]

@@ -1,0 +1,1 @@
+"""Finding addresses: those of peers, and our own."""

@@ -1,0 +1,55 @@
+"""The addresses at which peers may reach this node. Finding them sends nothing."""
+
+import ipaddress
+from collections.abc import Iterable
+
+import ifaddr
+
+from council_cluster.address import Address
+
+MAX_ADDRESSES = 4
+
+# Bridges to this machine's own containers and virtual machines, which other machines cannot reach.
+_LOCAL_BRIDGES = (
+    "docker",
+    "br-",
+    "veth",
+    "virbr",
+    "vmnet",
+    "vboxnet",
+    "cni",
+    "podman",
+    "lxc",
+    "lxd",
+    "bridge",
+)
+
+
+def own_addresses(listening: Address, advertise: Address | None) -> tuple[str, ...]:
+    """Best first."""
+    if advertise and not advertise.is_wildcard:
+        hosts = [advertise.host]
+    elif not listening.is_wildcard:
+        hosts = [listening.host]
+    else:
+        hosts = usable_hosts(_interfaces(), ipv6=listening.host != "0.0.0.0")
+    port = advertise.port if advertise and advertise.port else listening.port
+    return tuple(str(Address(host, port)) for host in hosts)
+
+
+def usable_hosts(interfaces: Iterable[tuple[str, str]], *, ipv6: bool) -> list[str]:
+    """Rank (interface name, IP address) pairs. Loopback is the answer only when there is nothing else."""
+    ranks: dict[str, tuple[bool, int]] = {}
+    for name, host in interfaces:
+        ip = ipaddress.ip_address(host)
+        if not (ip.is_loopback or ip.is_link_local or ip.is_unspecified) and (ipv6 or ip.version == 4):
+            ranks[host] = (name.startswith(_LOCAL_BRIDGES), ip.version)
+    return sorted(ranks, key=ranks.__getitem__)[:MAX_ADDRESSES] or ["127.0.0.1"]
+
+
+def _interfaces() -> list[tuple[str, str]]:
+    return [
+        (adapter.name, entry.ip if isinstance(entry.ip, str) else entry.ip[0])
+        for adapter in ifaddr.get_adapters()
+        for entry in adapter.ips
+    ]

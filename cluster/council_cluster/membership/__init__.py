@@ -1,0 +1,1 @@
+"""Who is in the cluster: SWIM with Lifeguard. `machine` does no I/O; `driver` does it all."""

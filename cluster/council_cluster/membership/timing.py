@@ -1,0 +1,30 @@
+"""The protocol's numbers, in seconds, and what each one costs."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Timing:
+    # How often the driver calls `tick`. Every deadline is late by up to this much.
+    tick: float = 0.1
+    # A longer gap between ticks means that we were stopped, so the silence was our own.
+    pause: float = 0.5
+    # One member is probed this often. Shorter finds a crash sooner, for more idle traffic.
+    probe_interval: float = 0.5
+    # The wait for a direct answer, and again for an indirect one. Shorter suspects slow links.
+    ack_timeout: float = 0.5
+    # Members asked to probe for us. More survive more packet loss.
+    helpers: int = 3
+    # A suspect's time to object, once enough members accuse it. Shorter buries busy nodes.
+    min_suspicion: float = 4.0
+    # The same with a lone accuser, who may be the one at fault.
+    max_suspicion: float = 24.0
+    # Further accusers that bring the time down to its minimum.
+    confirmations: int = 2
+    # While there is news, it goes to `gossip_fanout` members this often.
+    gossip_interval: float = 0.2
+    gossip_fanout: int = 3
+    # Full views are traded with one member this often, to repair what gossip missed.
+    sync_interval: float = 15.0
+    # One dead or departed member is tried this often, however many there are.
+    redial_interval: float = 1.0

@@ -1,0 +1,206 @@
+"""One node's place in the cluster: the mesh's parts, wired together."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field
+
+from council_cluster.address import Address
+from council_cluster.background import Background, wait_at_most
+from council_cluster.directory.claims import Claims
+from council_cluster.directory.driver import DirectoryDriver
+from council_cluster.directory.listing import Listing
+from council_cluster.directory.machine import Directory
+from council_cluster.directory.reservations import Reservations
+from council_cluster.discovery.interfaces import own_addresses
+from council_cluster.discovery.scout import RETRY_INTERVAL, Scout
+from council_cluster.discovery.seeds import Seed
+from council_cluster.envelope import Answer, Envelope, Unreachable
+from council_cluster.generation import next_generation
+from council_cluster.membership.driver import MembershipDriver
+from council_cluster.membership.model import Member
+from council_cluster.membership.timing import Timing
+from council_cluster.peer import Peer
+from council_cluster.transport.client import Client
+from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.methods import CALL
+from council_cluster.transport.server import Server
+from council_node import __version__
+from council_node.status.model import ClusterStatus, Health, NodeStatus
+from council_node.store import Store
+from council_proto import operations_pb2 as pb
+
+FIRST_CONTACT_WAIT = 1.5
+FIRST_CONTACTS = 16  # Remembered peers dialled at start. Gossip and redialling reach the rest.
+STOP_GRACE = 1.0
+
+
+@dataclass(frozen=True)
+class MeshConfig:
+    """Addresses are `host:port`, and `:port` means all interfaces."""
+
+    cookie: str = field(repr=False)
+    listen: str
+    advertise: str | None = None
+    seeds: tuple[str, ...] = ()
+    discover: bool = False
+    timing: Timing = field(default_factory=Timing)
+
+
+class Mesh:
+    def __init__(
+        self,
+        config: MeshConfig,
+        node_id: str,
+        node_name: str,
+        store: Store,
+        answer: Callable[[Envelope, str], Awaitable[Answer]],
+        health: Callable[[], Health],
+    ) -> None:
+        """`answer` gets a peer's call and its node id. Raises ValueError for a malformed address or seed."""
+        self.address = ""
+        self._node_id = node_id
+        self._cookie = config.cookie
+        self._listen = Address.parse(config.listen)
+        self._advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
+        self._store = store
+        self._answer = answer
+        self._health = health
+        self._background = Background()
+
+        self._client, self._server = Client(), Server()
+        self._server.serve(CALL, self._on_call)
+        self._directory, claims = Directory(node_id), Claims(node_id)
+        self._membership = MembershipDriver(
+            Member(node_id, node_name, __version__),
+            config.timing,
+            self._client,
+            self._server,
+            store,
+            describe=lambda: (self._directory.own.version, health()),
+        )
+        self._view = self._membership.view
+        self._replicas = DirectoryDriver(
+            self._directory, claims, self._membership, self._client, self._server, store
+        )
+        self._reservations = Reservations(self._directory, claims, self._view.alive, self._replicas.claim)
+        self._scouts = [Scout(Seed(seed), node_id, self._join_at, self._is_alive) for seed in config.seeds]
+
+    async def start(self, rooms: Iterable[Listing]) -> None:
+        """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
+        self._directory.publish({room.uid: room for room in rooms})
+        credentials = await asyncio.to_thread(Credentials.derive, self._cookie, self._node_id)
+        generation = await self._store.write(lambda tx: next_generation(tx.db))
+        self._directory.begin_generation(generation)
+        await self._replicas.recall()
+        remembered = await self._membership.recall()
+
+        port = await self._server.start(self._listen, credentials)
+        addresses = own_addresses(self._listen._replace(port=port), self._advertise)
+        self.address = addresses[0]
+        self._client.open(credentials)
+        self._membership.start(generation, addresses, remembered)
+        self._replicas.start()
+
+        contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
+        contacts += [scout.attempt() for scout in self._scouts]
+        for scout in self._scouts:
+            self._background.repeat(scout.attempt, RETRY_INTERVAL)
+        await wait_at_most(FIRST_CONTACT_WAIT, [self._background.spawn(contact) for contact in contacts])
+        await self._membership.save()
+
+    async def stop(self) -> None:
+        """Tell the peers that we are leaving, and give their calls a moment to finish."""
+        await self._background.close()
+        try:
+            await self._membership.leave()
+        finally:
+            await self._server.stop(STOP_GRACE)
+            await self._replicas.stop()
+            await self._client.close()
+
+    def peers(self) -> list[Peer]:
+        """Every other known node, in any state, by name."""
+        members = sorted(self._view.members.values(), key=lambda member: (member.name, member.id))
+        return [self._membership.peer(member) for member in members]
+
+    def peer(self, node_id: str) -> Peer | None:
+        member = self._view.members.get(node_id)
+        return self._membership.peer(member) if member else None
+
+    async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
+        """Dials the peer whatever its state. Raises Unreachable."""
+        request = pb.Envelope(sender=self._membership.introduction(), **vars(envelope))
+        reply = await self._client.call(node_id, CALL, request, timeout)
+        return Answer(reply.body, reply.failed)
+
+    def owner_of(self, name: str) -> str | None:
+        """The node id of the peer that lists this name. Our own rooms do not count."""
+        return self._directory.owner_of(name)
+
+    async def publish(self, changes: Mapping[str, Listing | None]) -> None:
+        """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
+        await self._replicas.publish(changes)
+
+    def reserve(self, name: str) -> AbstractAsyncContextManager[None]:
+        """Hold this while creating and publishing a room.
+
+        Raises NameTaken once a peer's room has the name, and Unreachable if a peer that went first neither
+        creates its room nor gives up. A name that this node already lists is let through.
+        """
+        return self._reservations.reserve(name)
+
+    def status(self) -> ClusterStatus:
+        me = self._view.me
+        itself = NodeStatus(
+            node=me.name,
+            id=me.id,
+            state=me.state,
+            version=me.version,
+            address=self.address or None,
+            health=self._health(),
+        )
+        nodes = [itself, *map(_status_of, self.peers())]
+        names = Counter(node.node for node in nodes if node.state == "alive")
+        warnings = [
+            f"{count} nodes are named {name!r}. Give each its own COUNCIL_NODE_NAME."
+            for name, count in names.items()
+            if count > 1
+        ]
+        seeds = [scout.status for scout in self._scouts]
+        return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
+
+    async def _on_call(self, request: pb.Envelope, sender: str) -> pb.Answer:
+        self._membership.meet(request.sender)
+        envelope = Envelope(request.operation, request.arguments, request.caller, request.request_id)
+        answer = await self._answer(envelope, sender)
+        return pb.Answer(body=answer.body, failed=answer.failed)
+
+    async def _join_at(self, address: str) -> str:
+        node_id = await self._membership.join_at(address)
+        if node_id != self._node_id:
+            await self._replicas.sync(node_id)
+        return node_id
+
+    async def _rejoin(self, node_id: str) -> None:
+        with suppress(Unreachable):
+            await self._membership.rejoin(node_id)
+            await self._replicas.sync(node_id)
+
+    def _is_alive(self, node_id: str) -> bool:
+        member = self._view.members.get(node_id)
+        return member is not None and member.state == "alive"
+
+
+def _status_of(peer: Peer) -> NodeStatus:
+    return NodeStatus(
+        node=peer.name,
+        id=peer.id,
+        state=peer.state,
+        version=peer.version,
+        address=peer.address,
+        round_trip_ms=peer.round_trip_ms,
+        last_contact=peer.last_contact,
+        health=peer.health,
+    )

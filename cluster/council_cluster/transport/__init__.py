@@ -1,0 +1,8 @@
+"""gRPC between nodes that share a cookie. No module outside this package imports grpc."""
+
+import os
+
+# gRPC's core reads these once, as it is imported.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Or each failed handshake is printed; we log it once.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")  # Its fork handlers can crash a child process.
+os.environ.setdefault("GRPC_DNS_RESOLVER", "native")  # The system's resolver knows .local and VPN names.

@@ -1,0 +1,46 @@
+"""Why a call failed, in words for an operator."""
+
+from grpc import StatusCode
+
+from council_cluster.envelope import Unreachable
+from council_cluster.transport.options import MAX_MESSAGE_BYTES
+
+WRONG_COOKIE = "wrong cookie"
+WRONG_NODE = "another node answers at its address"
+TIMED_OUT = "timed out"
+
+# gRPC gives every failure to connect the same code, so only its text tells them apart.
+_NEVER_CONNECTED = ("failed to connect to all addresses", "errors resolving", "dns resolution failed")
+_CAUSES = {
+    "certificate_verify_failed": WRONG_COOKIE,
+    "bad_signature": WRONG_COOKIE,
+    "refused": "connection refused",
+    "timed out": TIMED_OUT,
+    "timeout": TIMED_OUT,
+    "unreachable": "no route to host",
+    "no route": "no route to host",
+    "resol": "name not found",
+    "handshake": "not a mesh port",
+}
+
+_TURNED_AWAY = {
+    StatusCode.UNAUTHENTICATED: "call signature rejected",
+    StatusCode.FAILED_PRECONDITION: WRONG_NODE,
+    StatusCode.UNIMPLEMENTED: "its version lacks this call",
+}
+
+
+def explain(code: StatusCode, details: str) -> Unreachable:
+    text = details.lower()
+    if code in _TURNED_AWAY:
+        return Unreachable(_TURNED_AWAY[code], maybe_delivered=False)
+    if code is StatusCode.UNAVAILABLE and any(sign in text for sign in _NEVER_CONNECTED):
+        reason = next((cause for sign, cause in _CAUSES.items() if sign in text), "cannot connect")
+        return Unreachable(reason, maybe_delivered=False)
+    if code is StatusCode.DEADLINE_EXCEEDED:
+        return Unreachable(TIMED_OUT, maybe_delivered=True)
+    if code is StatusCode.RESOURCE_EXHAUSTED:
+        return Unreachable(f"message larger than {MAX_MESSAGE_BYTES >> 20} MiB", maybe_delivered=True)
+    if code in (StatusCode.UNAVAILABLE, StatusCode.CANCELLED):
+        return Unreachable("connection lost", maybe_delivered=True)
+    return Unreachable(f"{code.name.lower()}: {details}", maybe_delivered=True)

@@ -1,0 +1,32 @@
+"""The calls that the .proto files declare, with their types."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from google.protobuf.message import Message
+
+from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
+from council_proto.membership_pb2 import Delivered, Packet
+from council_proto.operations_pb2 import Answer, Envelope
+
+Request = TypeVar("Request", bound=Message)
+Reply = TypeVar("Reply", bound=Message)
+
+
+@dataclass(frozen=True)
+class Method(Generic[Request, Reply]):
+    service: str
+    name: str
+    request: type[Request]
+    reply: type[Reply]
+    needs_receiver: bool = True
+
+    @property
+    def path(self) -> str:
+        return f"/{self.service}/{self.name}"
+
+
+JOIN = Method("council.mesh.v1.Membership", "Join", Packet, Packet, needs_receiver=False)
+DELIVER = Method("council.mesh.v1.Membership", "Deliver", Packet, Delivered)
+EXCHANGE = Method("council.mesh.v1.Directory", "Exchange", ExchangeRequest, ExchangeReply)
+CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)

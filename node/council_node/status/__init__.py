@@ -1,0 +1,1 @@
+"""How a node and its cluster are doing."""
