@@ -14,6 +14,13 @@ def nodes(tmp_path_factory):
         yield made
 
 
+@pytest.fixture(scope="module")
+def module_nodes(tmp_path_factory):
+    """Makes nodes that the tests of one file share."""
+    with Nodes(tmp_path_factory.mktemp("nodes")) as made:
+        yield made
+
+
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     """Three nodes that all tests share. Leave them running, and name rooms and projects with `unique`."""

@@ -1,0 +1,117 @@
+"""The sample world that every tool's examples are written about, built for real under names of its own."""
+
+import re
+import secrets
+
+from council_node.catalog import tools
+
+ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
+THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
+
+_NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT})(?![\w-])")
+_HANDLE = re.compile(f"{THOUGHT}|{REVIEW}")
+_ID = re.compile(r"\b([0-9a-f]{8})((?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12})?\b")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(:\d\d(\.\d+)?)?Z?")
+
+
+def examples():
+    """Each declared example, as (test id, operation, arguments)."""
+    return [
+        (f"{name}-{number}", operation, example)
+        for name, operation in tools().items()
+        for number, example in enumerate(operation.tool.examples, 1)
+    ]
+
+
+def names_a_sample(example):
+    """Whether an example names one of the sample rooms or messages."""
+    return any(sample in repr(example) for sample in (ROOM, SECOND_ROOM, THOUGHT, REVIEW))
+
+
+def map_text(change, data):
+    """JSON data with `change` applied to every string, keys too."""
+    match data:
+        case str():
+            return change(data)
+        case list():
+            return [map_text(change, item) for item in data]
+        case dict():
+            return {change(key): map_text(change, value) for key, value in data.items()}
+        case _:
+            return data
+
+
+class World:
+    """Two related rooms on `owner`. `canary` is added to their topics and messages, to trace leaks by."""
+
+    def __init__(self, owner, *, visibility="public", canary=""):
+        self.owner = owner
+        self._suffix = f"-w{secrets.token_hex(4)}"
+        self.room, self.second_room, self.project = (n + self._suffix for n in (ROOM, SECOND_ROOM, PROJECT))
+        self.message_ids = []
+        self._uids = []
+        self._labels = {}
+        self._visibility = visibility
+        self._canary = f" {canary}" if canary else ""
+
+        self._create(self.second_room, "Doubled charges", tags=["billing"])
+        self._post(self.second_room, "codex", "note", "A retry must reuse its idempotency key.")
+        self._create(
+            self.room, "Replace sessions with tokens", tags=["auth"], related_rooms=[self.second_room]
+        )
+        thought = self._post(self.room, "claude", "thought", "Use refresh tokens.\nThey can be revoked.")
+        review = self._post(
+            self.room,
+            "codex",
+            "review",
+            "Rotate refresh tokens on use.",
+            reply_to=thought,
+            mentions=["claude"],
+        )
+        self._post(self.room, "claude", "decision", "Access tokens live for 15 minutes.", pin=True)
+        self._post(self.room, "codex", "action", "Add the token endpoint.\nThen remove sessions.")
+        self.ids = {THOUGHT: thought, REVIEW: review}
+
+    def _create(self, room, topic, **details):
+        details |= {"topic": topic + self._canary, "project": self.project, "visibility": self._visibility}
+        self._uids.append(self.owner.call("create_room", id=room, **details)["room"]["uid"])
+
+    def _post(self, room, author, message_type, text, **extras):
+        extras |= {"author": author, "message_type": message_type, "message": text + self._canary}
+        message_id = self.owner.call("post_to_room", room_id=room, **extras)["message_id"]
+        self.message_ids.append(message_id)
+        self._label(message_id)
+        return message_id
+
+    def substitute(self, example):
+        """An example's arguments, about this world."""
+
+        def rename(text):
+            text = _NAME.sub(lambda name: name[0] + self._suffix, text)
+            return _HANDLE.sub(lambda handle: self.ids[handle[0]][:8], text)
+
+        return map_text(rename, dict(example))
+
+    def state(self):
+        """What the owner holds about the rooms. A room that is gone is among the failures."""
+        rooms = [self.room, self.second_room]
+        return {
+            "stats": self.owner.call("room_stats", room_ids=rooms),
+            "transcripts": self.owner.call("read_transcript", room_ids=rooms),
+            "messages": self.owner.call("get_messages", message_ids=self.message_ids, history=True),
+        }
+
+    def normalise(self, data):
+        """Text or JSON without what tells two worlds apart: names, times and ids, which become numbers."""
+
+        def plain(text):
+            text = text.replace(self._suffix, "")
+            for uid in self._uids:
+                text = text.replace(f".{uid[:6]}.", ".<room>.")  # As a page holds it.
+            text = _ID.sub(lambda id: f"<{'id' if id[2] else 'handle'} {self._label(id[1])}>", text)
+            return _TIME.sub("<time>", text)
+
+        return map_text(plain, data)
+
+    def _label(self, id):
+        return self._labels.setdefault(id[:8], len(self._labels))

@@ -1,0 +1,65 @@
+"""A peer's room behaves like a local one. A tool joins this suite through its declared examples."""
+
+import re
+
+import pytest
+
+from council_node.catalog import tools
+from tests.support.world import World, examples, names_a_sample
+
+DIFFERS_ON_PURPOSE = {"create_room": "It makes the room on the node that is asked."}
+NAMES_A_ROOM = {"room_id", "room_ids", "message_id", "message_ids"}
+
+CASES = [pytest.param(operation.name, example, id=id) for id, operation, example in examples()]
+ROOM_CASES = [
+    case for case in CASES if names_a_sample(case.values[1]) and case.values[0] not in DIFFERS_ON_PURPOSE
+]
+
+
+def over_rest(node, tool, arguments):
+    answer = node.call(tool, **arguments)
+    assert not answer.get("failures")
+    assert not answer.get("warnings")
+    return {key: value for key, value in answer.items() if key != "owner_node"}
+
+
+def over_mcp(node, tool, arguments):
+    reply = node.say(tool, **arguments)
+    assert not reply.is_error, reply.text
+    return re.sub(r', ?"owner_node": ?"[^"]*"', "", reply.text)
+
+
+@pytest.mark.parametrize("ask", [over_rest, over_mcp])
+@pytest.mark.parametrize(("tool", "example"), ROOM_CASES)
+def test_a_peer_answers_as_the_owner_does(node, peer, ask, tool, example):
+    local, remote = World(node), World(node)
+
+    at_owner = ask(node, tool, local.substitute(example))
+    through_peer = ask(peer, tool, remote.substitute(example))
+
+    assert remote.normalise(through_peer) == local.normalise(at_owner)
+    assert remote.normalise(remote.state()) == local.normalise(local.state())
+
+
+@pytest.mark.parametrize("ask", [over_rest, over_mcp])
+@pytest.mark.parametrize(("tool", "example"), [case for case in CASES if case not in ROOM_CASES])
+def test_every_other_example_works(node, ask, tool, example):
+    assert ask(node, tool, World(node).substitute(example))
+
+
+@pytest.mark.parametrize("operation", tools().values(), ids=tools())
+def test_no_room_tool_is_left_out(operation):
+    assert operation.tool.examples
+    if operation.place or NAMES_A_ROOM & operation.arguments.model_fields.keys():
+        assert any(map(names_a_sample, operation.tool.examples)), "See tests/support/world.py"
+
+
+def test_normalising_keeps_real_differences(node):
+    one, other = World(node), World(node)
+    assert one.normalise(one.state()) == other.normalise(other.state())
+
+    for world, parent in ((one, "5f3a9c1e"), (other, "8b27d4f0")):
+        reply = {"room_id": "api-auth-redesign", "author": "gemini", "message": "Yes.", "reply_to": parent}
+        node.call("post_to_room", **world.substitute(reply))
+
+    assert one.normalise(one.state()) != other.normalise(other.state())
