@@ -32,7 +32,8 @@ class Routing(Protocol):
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]: ...
 
-    def reserve(self, name: str, *, ask_peers: bool) -> AbstractAsyncContextManager[None]: ...
+    def reserve(self, name: str, *, ask_peers: bool = True) -> AbstractAsyncContextManager[None]:
+        """Hold this while giving a room a public name. Raises RoomTaken if a peer has it."""
 
     def status(self) -> ClusterStatus: ...
 
@@ -49,6 +50,11 @@ class Context:
     warnings: list[str] = field(default_factory=list)
     # What this step itself has written.
     events: list[Event] = field(default_factory=list)
+
+    @property
+    def here(self) -> str:
+        """This node's id."""
+        return self.node.identity.id
 
     async def read(self, work: Callable[[Reading], T]) -> T:
         return await self.node.read(self.caller, work)
@@ -75,7 +81,7 @@ class Context:
     async def gather(self, operation: Operation[A, R], args: A, *, everywhere: bool = True) -> list[R]:
         """This node's answer, then those of the peers that gave one. The others become warnings."""
         if not everywhere:
-            return [await self.call(operation, args, on=self.node.identity.id)]
+            return [await self.call(operation, args, on=self.here)]
         return await self.cluster.fan_out(replace(self, events=[]), operation, args)
 
     def warn(self, warning: str) -> None:

@@ -107,7 +107,9 @@ class MessageNotFound(NotFound):
                 "did not answer. Retry later."
             )
         else:
-            message = f"Message {message_id!r} not found. Give a full id, or 8 or more of its first characters."
+            message = (
+                f"Message {message_id!r} not found. Give a full id, or 8 or more of its first characters."
+            )
         super().__init__(message, subject=message_id)
 
 

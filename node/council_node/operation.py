@@ -99,7 +99,7 @@ def step(at: Place = None, *, idempotent: bool = False) -> Declare:
     return _declarer(at, None, idempotent)
 
 
-def _declarer(place: Place, tool: Tool | None, idempotent: bool) -> Any:
+def _declarer(place: Place, tool: Tool | None, idempotent: bool) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
         session, arguments, result = get_type_hints(handler).values()
         writes = session is Writing or issubclass(arguments, Write)

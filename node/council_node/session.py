@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from typing import Any, Self
 
 from pydantic_core import to_json
 
@@ -75,6 +75,12 @@ class Where:
     def __init__(self, *conditions: str) -> None:
         self._conditions = list(conditions)
         self.parameters: list[Any] = []
+
+    @classmethod
+    def of(cls, condition: str, *parameters: Any) -> Self:
+        where = cls()
+        where.add(condition, *parameters)
+        return where
 
     def add(self, condition: str, *parameters: Any) -> None:
         self._conditions.append(condition)

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from council_node.model import Model
 
 NodeState = Literal["alive", "suspect", "dead", "left"]
@@ -39,11 +41,11 @@ class SeedStatus(Model):
     problem: str | None = None
 
 
-class ClusterStatus(Model):
+class ClusterStatus(PagedResult):
     """Every known node, the one that was asked first."""
 
     node: str
     mesh: bool
     nodes: list[NodeStatus]
-    seeds: list[SeedStatus] = []
-    warnings: list[str] = []
+    seeds: list[SeedStatus] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)

@@ -42,7 +42,9 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 def migrations() -> list[str]:
     """The schema's steps in order. A file's format version is the number of steps that it has had."""
     files = (resources.files(__package__) / "migrations").iterdir()
-    return [file.read_text() for file in sorted(files, key=lambda file: file.name) if file.name.endswith(".sql")]
+    return [
+        file.read_text() for file in sorted(files, key=lambda file: file.name) if file.name.endswith(".sql")
+    ]
 
 
 def _prepare(db: sqlite3.Connection, path: Path) -> None:

@@ -151,5 +151,7 @@ class Writer:
 
 def _explained(error: Exception) -> Exception:
     if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS:
-        return StorageFailure(f"The write was not stored: {error}. Free space on the node's disk, then retry.")
+        return StorageFailure(
+            f"The write was not stored: {error}. Free space on the node's disk, then retry."
+        )
     return error

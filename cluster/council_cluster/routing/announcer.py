@@ -1,0 +1,74 @@
+"""Keeping the directory's list of this node's public rooms in step with the event log."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterable
+from contextlib import suppress
+
+from council_cluster.directory.listing import Listing
+from council_cluster.mesh import Mesh
+from council_node.node import Node
+from council_node.rooms.table import LISTING_EVENTS
+from council_node.session import json_list
+from council_node.store import Event, FellBehind
+from council_node.store.events import latest_seq
+
+CATCH_UP_SECONDS = 2.5
+_PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'public'"
+
+
+class Announcer:
+    def __init__(self, node: Node, mesh: Mesh) -> None:
+        self._node = node
+        self._mesh = mesh
+        self._listed: set[str] = set()
+        self._seq = 0
+        self._progress = asyncio.Condition()
+
+    async def snapshot(self) -> list[Listing]:
+        def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
+            return latest_seq(db), [Listing(*row) for row in db.execute(_PUBLIC)]
+
+        self._seq, listings = await self._node.store.read(read)
+        self._listed = {listing.uid for listing in listings}
+        return listings
+
+    async def follow(self) -> None:
+        while True:
+            try:
+                async for events in self._node.store.events.follow(self._seq):
+                    if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
+                        await self._publish(filter(None, uids), events[-1].seq)
+                    self._seq = events[-1].seq
+            except FellBehind:
+                before = self._listed
+                await self.snapshot()
+                self._listed |= before
+                await self._publish(self._listed.copy(), self._seq)
+
+    async def catch_up(self, events: list[Event]) -> None:
+        """Wait for the live peers to know what these events did to the directory.
+
+        A node may be switched off the moment after it answers, and its room's name must stay taken.
+        """
+        if needed := max((event.seq for event in events if event.kind in LISTING_EVENTS), default=0):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(CATCH_UP_SECONDS), self._progress:
+                    await self._progress.wait_for(lambda: self._seq >= needed)
+
+    async def _publish(self, uids: Iterable[str], seq: int) -> None:
+        changed = set(uids)
+        rows = await self._node.store.read(
+            lambda db: db.execute(
+                f"{_PUBLIC} AND uid IN (SELECT value FROM json_each(?))", (json_list(changed),)
+            ).fetchall()
+        )
+        public = {row["uid"]: Listing(*row) for row in rows}
+        # A room that was never listed is not mentioned, not even by its uid.
+        withdrawn = changed & self._listed - public.keys()
+        self._listed = self._listed - withdrawn | public.keys()
+        if public or withdrawn:
+            await self._mesh.publish({**public, **dict.fromkeys(withdrawn)})
+        async with self._progress:
+            self._seq = seq
+            self._progress.notify_all()

@@ -1,0 +1,120 @@
+"""Calling an operation on peers."""
+
+import asyncio
+import json
+import uuid
+from collections.abc import AsyncGenerator
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from council_cluster.envelope import Answer, Envelope, Unreachable
+from council_cluster.mesh import Mesh
+from council_cluster.peer import Peer
+from council_node.arguments import Arguments
+from council_node.context import Context
+from council_node.errors import HubError, OutcomeUnknown, OwnerUnreachable
+from council_node.model import ForwardedResult, Model, Result
+from council_node.operation import Operation
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+FAN_OUT_SECONDS = 2.0
+# A peer that asks others on our behalf must be done before we give up on it.
+RELAYED_FAN_OUT_SECONDS = 1.5
+READ_SECONDS = 10.0
+WRITE_SECONDS = 5.0
+WRITE_ATTEMPTS = 3
+RETRY_PAUSE = 0.2
+
+
+class Remote:
+    def __init__(self, mesh: Mesh) -> None:
+        self.mesh = mesh
+
+    def name_of(self, node_id: str) -> str:
+        peer = self.mesh.peer(node_id)
+        return peer.name if peer else node_id
+
+    async def forward(self, ctx: Context, operation: Operation[A, R], args: A, owner: str) -> R:
+        """A write always goes with a request id, which makes it safe to send again."""
+        request_id = (ctx.request_id or str(uuid.uuid4())) if operation.writes else ""
+        envelope = _envelope(ctx, operation, args, request_id)
+        seconds = WRITE_SECONDS if operation.writes else _patience(ctx) if ctx.hurried else READ_SECONDS
+        name = self.name_of(owner)
+        maybe_applied = False
+        for attempt in range(WRITE_ATTEMPTS):
+            await asyncio.sleep(attempt * RETRY_PAUSE)
+            peer = self.mesh.peer(owner)
+            if peer and peer.state in ("dead", "left"):
+                reason = _absence(peer)
+                break
+            try:
+                result = _decode(ctx, operation, await self.mesh.call(owner, envelope, seconds), name)
+            except Unreachable as failure:
+                reason = failure.reason
+                maybe_applied |= operation.writes and failure.maybe_delivered
+                if not maybe_applied:
+                    break
+            else:
+                if isinstance(result, ForwardedResult) and not result.owner_node:
+                    return result.model_copy(update={"owner_node": name})
+                return result
+        if maybe_applied:
+            raise OutcomeUnknown(name, request_id)
+        raise OwnerUnreachable(operation.subject(args) or operation.name, name, reason)
+
+    async def ask_all(
+        self, ctx: Context, operation: Operation[A, R], args: A
+    ) -> AsyncGenerator[tuple[Peer, R | HubError | Unreachable]]:
+        """Every peer's outcome, as it arrives. One that is not known to be alive costs no wait."""
+        envelope = _envelope(ctx, operation, args, ctx.request_id or "")
+
+        async def ask(peer: Peer) -> tuple[Peer, R | HubError | Unreachable]:
+            if peer.state != "alive":
+                return peer, Unreachable(_absence(peer), maybe_delivered=False)
+            try:
+                return peer, _decode(
+                    ctx, operation, await self.mesh.call(peer.id, envelope, _patience(ctx)), peer.name
+                )
+            except (HubError, Unreachable) as failure:
+                return peer, failure
+
+        asking = [asyncio.create_task(ask(peer)) for peer in self.mesh.peers()]
+        try:
+            for outcome in asyncio.as_completed(asking):
+                yield await outcome
+        finally:
+            for task in asking:
+                task.cancel()
+
+
+def _patience(ctx: Context) -> float:
+    return RELAYED_FAN_OUT_SECONDS if ctx.caller.via_peer else FAN_OUT_SECONDS
+
+
+def _absence(peer: Peer) -> str:
+    return {"left": "it has shut down", "dead": "it is down"}.get(peer.state, "it has stopped responding")
+
+
+def _envelope(ctx: Context, operation: Operation[A, R], args: A, request_id: str) -> Envelope:
+    # Without defaults, a parameter that an older peer lacks matters only when it is used.
+    arguments = args.model_dump_json(exclude_defaults=True)
+    caller = ctx.caller.model_dump_json(exclude_defaults=True)
+    return Envelope(operation.name, arguments.encode(), caller.encode(), request_id)
+
+
+def _decode(ctx: Context, operation: Operation[A, R], answer: Answer, node: str) -> R:
+    if answer.failed:
+        raise HubError.from_json(json.loads(answer.body))
+    try:
+        result = operation.result.model_validate_json(answer.body)
+    except ValidationError as error:
+        raise HubError(
+            f"Node {node} answered {operation.name} in a form that this release cannot read. "
+            "Run the same release on both."
+        ) from error
+    for warning in result.warnings if isinstance(result, Result) else ():
+        ctx.warn(warning)
+    return result

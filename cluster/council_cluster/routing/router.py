@@ -1,0 +1,200 @@
+import asyncio
+import json
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from council_cluster.directory.listing import NameTaken
+from council_cluster.envelope import Answer, Envelope, Unreachable
+from council_cluster.mesh import Mesh, MeshConfig
+from council_cluster.routing.announcer import Announcer
+from council_cluster.routing.locating import find_message_owner, find_room_owner
+from council_cluster.routing.remote import Remote
+from council_node import __version__, catalog
+from council_node.arguments import Arguments
+from council_node.caller import Caller
+from council_node.context import Context
+from council_node.errors import Busy, HubError, MessageNotFound, RoomNotFound, RoomTaken, UnknownOperation
+from council_node.model import Model, Result
+from council_node.node import Node
+from council_node.operation import AtMessage, AtRoom, Operation
+from council_node.status.model import ClusterStatus, NodeStatus
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+log = logging.getLogger(__name__)
+
+
+class Router:
+    """The one way to run an operation. Until it joins a mesh, everything runs here."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.mesh: Mesh | None = None
+        self._announcer: Announcer | None = None
+
+    async def join(self, config: MeshConfig) -> None:
+        me = self.node.identity
+        mesh = Mesh(config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health)
+        announcer = Announcer(self.node, mesh)
+        await mesh.start(await announcer.snapshot())
+        self.node.keep_running("announce", announcer.follow)
+        self.mesh, self._announcer = mesh, announcer
+
+    async def leave(self) -> None:
+        if self.mesh:
+            await self.mesh.stop()
+
+    async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
+        """Run a call that came in at this node. It raises nothing but HubError."""
+        ctx = self._context(operation, args, caller, getattr(args, "request_id", None))
+        try:
+            return _with_warnings(await self.route(ctx, operation, args), ctx)
+        except HubError:
+            raise
+        except Exception as error:
+            raise self._internal(operation.name) from error
+
+    async def route(self, ctx: Context, operation: Operation[A, R], args: A, on: str | None = None) -> R:
+        if on and on != ctx.here and self.mesh:
+            return await Remote(self.mesh).forward(ctx, operation, args, on)
+        if on or operation.place is None:
+            return await self._run(ctx, operation, args)
+        if isinstance(operation.place, AtMessage):
+            return await self._at_message(ctx, operation, args)
+        name = operation.subject(args)
+        try:
+            return await self._at_room(ctx, operation, args, operation.place)
+        except RoomNotFound as missing:
+            # An id may itself begin with "#", so it is taken as decoration only when nothing has it.
+            if not (_is_about(missing, name) and name.startswith("#")):
+                raise
+        bare = args.model_copy(update={operation.place.field: name[1:]})
+        return await self._at_room(ctx, operation, bare, operation.place)
+
+    async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:
+        if self.mesh is None:
+            return [await self._run(ctx, operation, args)]
+
+        async def from_peers(remote: Remote) -> list[R]:
+            outcomes = [outcome async for outcome in remote.ask_all(ctx, operation, args)]
+            results = []
+            for peer, outcome in sorted(outcomes, key=lambda pair: (pair[0].name, pair[0].id)):
+                if isinstance(outcome, Unreachable):
+                    ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")
+                elif isinstance(outcome, HubError):
+                    ctx.warn(f"node {peer.name} failed, so its part is missing. {outcome.message}")
+                else:
+                    results.append(outcome)
+            return results
+
+        own, others = await asyncio.gather(self._run(ctx, operation, args), from_peers(Remote(self.mesh)))
+        return [own, *others]
+
+    @asynccontextmanager
+    async def reserve(self, name: str, *, ask_peers: bool = True) -> AsyncIterator[None]:
+        async with AsyncExitStack() as held:
+            if self.mesh:
+                owner = self.mesh.owner_of(name)
+                try:
+                    if ask_peers and not owner:
+                        await held.enter_async_context(self.mesh.reserve(name))
+                except NameTaken as taken:
+                    owner = taken.owner
+                except Unreachable as stalled:
+                    raise Busy(f"Another node is creating room {name!r}. Retry.", retry_after=1) from stalled
+                if owner:
+                    raise RoomTaken(name, Remote(self.mesh).name_of(owner), owner)
+            yield
+
+    def status(self) -> ClusterStatus:
+        if self.mesh:
+            return self.mesh.status()
+        me = self.node.identity
+        alone = NodeStatus(
+            node=me.name, id=me.id, state="alive", version=__version__, health=self.node.health
+        )
+        return ClusterStatus(node=me.name, mesh=False, nodes=[alone])
+
+    async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A, place: AtRoom) -> R:
+        """This node is tried first, so its private room hides a peer's room of the same name."""
+        name = operation.subject(args)
+        try:
+            return await self._run(ctx, operation, args)
+        except RoomNotFound as missing:
+            if self.mesh is None or not _is_about(missing, name):
+                raise
+            remote = Remote(self.mesh)
+            owner = self.mesh.owner_of(name)
+            if not owner and not place.ask_peers:
+                raise
+        return await remote.forward(ctx, operation, args, owner or await find_room_owner(remote, ctx, name))
+
+    async def _at_message(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        reference = operation.subject(args)
+        try:
+            return await self._run(ctx, operation, args)
+        except MessageNotFound as missing:
+            if self.mesh is None or not _is_about(missing, reference):
+                raise
+            remote = Remote(self.mesh)
+        owner = await find_message_owner(remote, ctx, reference, to_change=operation.writes)
+        return await remote.forward(ctx, operation, args, owner)
+
+    async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        result = await operation.run(ctx, args)
+        if ctx.events and self._announcer:
+            await self._announcer.catch_up(ctx.events)
+        return result
+
+    async def _answer(self, envelope: Envelope, sender: str) -> Answer:
+        """A peer's call runs here or fails. It is never passed on, so it cannot go round in a circle."""
+        try:
+            operation, args, caller = self._open(envelope)
+            ctx = self._context(operation, args, caller, envelope.request_id or None)
+            running = self._run(ctx, operation, args)
+            # The peer may hang up, but a write with several steps must not stop between them.
+            result = await (asyncio.shield(running) if operation.writes else running)
+            return Answer(_with_warnings(result, ctx).model_dump_json(exclude_defaults=True).encode())
+        except HubError as error:
+            failure = error
+        except Exception:
+            failure = self._internal(envelope.operation)
+        return Answer(json.dumps(failure.to_json()).encode(), failed=True)
+
+    def _open(self, envelope: Envelope) -> tuple[catalog.AnyOperation, Arguments, Caller]:
+        try:
+            operation = catalog.operations()[envelope.operation]
+            args = operation.arguments.model_validate_json(envelope.arguments)
+            caller = Caller.model_validate_json(envelope.caller)
+        except (KeyError, ValidationError) as error:
+            raise UnknownOperation(
+                f"Node {self.node.identity.name} runs release {__version__}, which cannot do "
+                f"{envelope.operation} in this form. Upgrade that node."
+            ) from error
+        return operation, args, caller.model_copy(update={"via_peer": True})
+
+    def _context(
+        self, operation: Operation[A, R], args: A, caller: Caller, request_id: str | None
+    ) -> Context:
+        if operation.tool:
+            caller.require(operation.tool.access, operation.name)
+        return Context(self.node, self, caller, request_id, hurried=getattr(args, "cluster_wide", False))
+
+    def _internal(self, operation: str) -> HubError:
+        log.exception("An operation failed", extra={"operation": operation})
+        return HubError(f"{operation} failed inside node {self.node.identity.name}. Its log has the details.")
+
+
+def _is_about(error: HubError, subject: str) -> bool:
+    return bool(error.fields.get("subject") == subject)
+
+
+def _with_warnings(result: R, ctx: Context) -> R:
+    if not ctx.warnings or not isinstance(result, Result):
+        return result
+    return result.model_copy(update={"warnings": list(dict.fromkeys([*result.warnings, *ctx.warnings]))})

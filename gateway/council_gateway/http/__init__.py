@@ -1,0 +1,1 @@
+"""The HTTP listener: MCP, REST and health, behind one gate."""

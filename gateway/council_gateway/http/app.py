@@ -1,0 +1,36 @@
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from council_gateway.http.bodies import error_response, json_response
+from council_gateway.http.gate import Gate
+from council_gateway.http.health import health_routes
+from council_gateway.http.rest import rest_routes
+from council_gateway.hub import Hub
+from council_gateway.mcp.endpoint import McpEndpoint
+from council_node.errors import HubError
+
+
+def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
+    app = Starlette(
+        routes=[Route("/mcp", mcp), Route("/mcp/", mcp), *rest_routes(hub), *health_routes(hub)],
+        exception_handlers={HubError: _failed, HTTPException: _no_such_route},
+    )
+    return Gate(app, hub.settings)
+
+
+async def _failed(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HubError)
+    return error_response(error)
+
+
+async def _no_such_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    message = f"{error.detail}. Agents connect to /mcp, and programs POST to /api/v1/<tool>."
+    code = error.detail.lower().replace(" ", "_")
+    return json_response(
+        {"error": {"code": code, "message": message}}, error.status_code, dict(error.headers or {})
+    )

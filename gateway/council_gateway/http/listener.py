@@ -1,0 +1,70 @@
+"""The HTTP socket, and uvicorn on it as one part among others."""
+
+import asyncio
+import ipaddress
+import socket
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from council_cluster.address import Address
+from council_gateway.settings import Settings
+from council_node.errors import StartupError
+
+# How long calls in progress get to finish at shutdown.
+DRAIN_SECONDS = 2
+# Longer than clients and proxies keep an idle connection, so that it is they who close it.
+KEEP_ALIVE_SECONDS = 95
+
+
+def bind(settings: Settings) -> socket.socket:
+    host, port = settings.http_host, settings.http_port
+    both = not host and socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=both)
+    except OSError as error:
+        raise StartupError(
+            f"Cannot listen on {settings.http_addr}: {error.strerror}. "
+            "Stop what is using the port, or set COUNCIL_HTTP_ADDR to another."
+        ) from error
+
+
+def local_url(listener: socket.socket) -> str:
+    """How a program on this machine reaches the listener."""
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        ipv6_only = ":" in host and listener.getsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY)
+        host = "::1" if ipv6_only else "127.0.0.1"
+    return f"http://{Address(host, port)}"
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # Signals stop the whole node, in order.
+
+
+@asynccontextmanager
+async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        app,
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    server = _Server(config)
+    task = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await task

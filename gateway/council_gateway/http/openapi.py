@@ -1,0 +1,68 @@
+"""The OpenAPI description of the REST routes, from the declarations."""
+
+from functools import cache
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from council_gateway.schemas import input_schema
+from council_node import __version__, catalog
+
+_ERROR = {
+    "type": "object",
+    "required": ["error"],
+    "properties": {
+        "error": {
+            "type": "object",
+            "required": ["code", "message"],
+            "properties": {"code": {"type": "string"}, "message": {"type": "string"}},
+        }
+    },
+}
+
+
+def _json(schema: dict[str, Any], **more: Any) -> dict[str, Any]:
+    return {"application/json": {"schema": schema, **more}}
+
+
+@cache
+def openapi() -> dict[str, Any]:
+    tools = catalog.tools().values()
+    results, definitions = models_json_schema(
+        [(tool.result, "serialization") for tool in tools], ref_template="#/components/schemas/{model}"
+    )
+    paths = {
+        f"/api/v1/{tool.name}": {
+            "post": {
+                "operationId": tool.name,
+                "description": tool.description,
+                "tags": list(tool.tool.sets),
+                "requestBody": {
+                    "required": True,
+                    "content": _json(input_schema(tool), example=tool.tool.examples[0]),
+                },
+                "responses": {
+                    "200": {
+                        "description": "The result.",
+                        "content": _json(results[tool.result, "serialization"]),
+                    },
+                    "default": {
+                        "description": "Why it failed.",
+                        "content": _json({"$ref": "#/components/schemas/Error"}),
+                    },
+                },
+            }
+        }
+        for tool in tools
+        if tool.tool
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "Council Mesh", "version": __version__},
+        "paths": paths,
+        "components": {
+            "schemas": {**definitions["$defs"], "Error": _ERROR},
+            "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
+        },
+        "security": [{}, {"key": []}],
+    }

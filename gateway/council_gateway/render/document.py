@@ -1,0 +1,55 @@
+"""What a renderer returns, and how it is registered for a tool."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from council_node.arguments import Arguments
+from council_node.model import Model
+from council_node.operation import Operation
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A paragraph or a list item. A long reply is cut between blocks where it can be."""
+
+    text: str
+    # Finds this block again after others have come or gone. By default, its text.
+    key: str = ""
+    # A `page` whose result begins with this block.
+    resume: str | None = None
+    # Footer values that hold once this block has been shown whole.
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    # How much showing it adds to footer values that count.
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Document:
+    blocks: Sequence[Block | str]
+    footer: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class JsonDocument:
+    """A reply that is one JSON object. If it is too long, it is cut within the list at `items`."""
+
+    data: Mapping[str, Any]
+    items: str
+
+
+Renderer = Callable[[R, A], Document | JsonDocument | str]
+RENDERERS: dict[str, Renderer[Any, Any]] = {}
+
+
+def renders(operation: Operation[A, R]) -> Callable[[Renderer[R, A]], Renderer[R, A]]:
+    """Warnings, failed items and paging are added for every tool: a renderer leaves them out."""
+
+    def register(renderer: Renderer[R, A]) -> Renderer[R, A]:
+        RENDERERS[operation.name] = renderer
+        return renderer
+
+    return register

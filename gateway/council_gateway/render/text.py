@@ -1,0 +1,55 @@
+"""Users' text, made unable to pass for anything else.
+
+Only the hub starts a line: what a user wrote is either inside one of the hub's lines, or quoted with "> ".
+"""
+
+import json
+import re
+from datetime import datetime
+
+_BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+# What could steer a terminal or reorder a line.
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_JSON_FENCE = re.compile(r"(?<=```)(?=json)", re.IGNORECASE)
+_PLAIN_NAME = re.compile(r"[\w.@/+:-]+(?: [\w.@/+:-]+)*")
+
+
+def _defused(text: str) -> str:
+    visible = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    # The space changes nothing in Markdown, and keeps even a careless search for the footer off this text.
+    return _JSON_FENCE.sub(" ", visible) if "```" in visible else visible
+
+
+def inline(text: str) -> str:
+    """For the middle of a line."""
+    return _defused(_BREAK.sub(" ", text)).replace("**Cluster Warning:**", "Cluster Warning:")
+
+
+def quoted(text: str) -> str:
+    """As lines of their own."""
+    return "> " + _defused(_BREAK.sub("\n> ", text))
+
+
+def name(text: str) -> str:
+    """An author, id or tag. One that could be mistaken for the marks around it is a JSON string."""
+    if _PLAIN_NAME.fullmatch(text):
+        return text
+    return inline(json.dumps(text, ensure_ascii=False)).replace("**", "*\\u002a")
+
+
+def names(texts: list[str]) -> str:
+    return ", ".join(map(name, texts))
+
+
+def when(moment: datetime) -> str:
+    return moment.isoformat(" ", "seconds")[:19]
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def one_line_json(data: object) -> str:
+    """JSON that stays on one line by anyone's idea of a line, and cannot close its fence."""
+    text = json.dumps(data, ensure_ascii=False)
+    return re.sub("[`\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.parts import (
+    EXCERPT,
+    Style,
+    advice_blocks,
+    message_block,
+    prompt_block,
+    related_blocks,
+    room_blocks,
+    room_title,
+    window_blocks,
+)
+from council_gateway.render.text import inline, name
+from council_node.messages.operations.fetch import GetMessages, Messages, get_messages
+from council_node.messages.operations.post import Posted, PostToRoom, post_to_room
+from council_node.messages.operations.transcript import (
+    ReadTranscript,
+    Transcript,
+    Transcripts,
+    read_transcript,
+)
+
+_NOTHING = {
+    "full": "No messages.",
+    "delta": "No new messages.",
+    "summary": "No messages.",
+    "changelog": "No decisions or actions.",
+    "work_items": "No decisions or actions.",
+}
+
+
+@renders(post_to_room)
+def _posted(posted: Posted, args: PostToRoom) -> Document:
+    done = f"Posted #{posted.handle} to {name(posted.room_id)}{' and pinned it' if posted.pinned else ''}."
+    footer = {
+        "message_id": posted.message_id,
+        "room_id": posted.room_id,
+        "latest_message_id": posted.message_id,
+    }
+    return Document([done, *advice_blocks(posted.flags)], footer)
+
+
+@renders(get_messages)
+def _messages(found: Messages, args: GetMessages) -> Document:
+    style = Style(full_ids=True, room=bool(args.message_ids), node=args.cluster_wide)
+    return Document(window_blocks(found, style) or ["No new messages." if args.after_id else "No messages."])
+
+
+@renders(read_transcript)
+def _transcripts(result: Transcripts, args: ReadTranscript) -> Document:
+    blocks = [block for transcript in result.transcripts for block in transcript_blocks(transcript, args)]
+    blocks += related_blocks(result.related, node=args.cluster_wide)
+    if args.view == "full" and len(result.transcripts) == 1 and not result.next_page:
+        blocks.append("To take part, use post_to_room.")
+    return Document(blocks)
+
+
+def transcript_blocks(transcript: Transcript, args: ReadTranscript) -> list[Block | str]:
+    style = Style.for_view(args.show, first_line=bool(args.truncate)) if args.view == "full" else Style()
+    messages = _message_blocks(transcript, args, style)
+    if transcript.continued:
+        return [*messages] or ["No more messages."]
+    room, pinned = transcript.room, transcript.pinned
+    blocks: list[Block | str] = [room_title(room, node=args.cluster_wide)]
+    if args.view == "full":
+        blocks = room_blocks(room, node=args.cluster_wide)
+    elif args.view == "summary":
+        blocks += [f"**Topic:** {inline(room.topic)}" if room.topic else "", prompt_block(room)]
+    elif args.view == "delta":
+        blocks.append(prompt_block(room))
+        pinned = None if any(message.pinned for message in transcript.messages) else pinned
+    if pinned:
+        blocks += ["## Pinned", replace(message_block(pinned, style), key=f"pin {pinned.id}")]
+    if messages:
+        return [*blocks, "## Newest of each type" if args.view == "summary" else "## Messages", *messages]
+    return blocks if pinned and args.view == "full" else [*blocks, _NOTHING[args.view]]
+
+
+def _message_blocks(transcript: Transcript, args: ReadTranscript, style: Style) -> list[Block]:
+    blocks = window_blocks(transcript, replace(style, length=EXCERPT) if args.view == "summary" else style)
+    if args.view == "work_items":
+        return [replace(block, text=f"### {block.text}") for block in blocks]
+    if args.view == "delta":
+        # If the reply is cut, the footer must name the last message shown, or a cursor would skip the rest.
+        return [
+            replace(block, facts={"latest_message_id": block.key}, counts={"new_count": 1})
+            for block in blocks
+        ]
+    return blocks

@@ -1,0 +1,27 @@
+from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.parts import Style, heading
+from council_gateway.render.text import count, inline, quoted
+from council_node.search.operations import Found, SearchMessages, search_messages
+
+
+@renders(search_messages)
+def _found(found: Found, args: SearchMessages) -> Document:
+    style = Style(full_ids=True, room=True, node=args.cluster_wide)
+    hits = [
+        Block(
+            f"- {heading(hit, style)}: {inline(hit.text)}"
+            if args.summary_only
+            else f"{heading(hit, style)}\n{quoted(hit.text)}",
+            key=hit.id,
+        )
+        for hit in found.hits
+    ]
+    if hits:
+        return Document([Block(f"Found {count(len(hits), 'message')}:", key="lead"), *found.notes, *hits])
+    local = not (args.cluster_wide or args.room_id or args.room_ids)
+    return Document(
+        [
+            "No messages found." + (" To search other nodes too, pass cluster_wide=true." if local else ""),
+            *found.notes,
+        ]
+    )

@@ -1,0 +1,114 @@
+"""The one place where a node is wired together, started and stopped."""
+
+import asyncio
+import gc
+import logging
+import signal
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import uvloop
+
+from council_cluster.mesh import MeshConfig
+from council_cluster.routing.router import Router
+from council_gateway.client.local import forget_local_node, record_local_node
+from council_gateway.http.app import build_app
+from council_gateway.http.gate import check_exposure
+from council_gateway.http.listener import bind, local_url, serving
+from council_gateway.hub import Hub
+from council_gateway.mcp.endpoint import McpEndpoint
+from council_gateway.render.reply import renderers
+from council_gateway.settings import Settings
+from council_node import __version__, upkeep
+from council_node.errors import StartupError
+from council_node.node import Node
+
+log = logging.getLogger(__name__)
+
+
+def run(settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT."""
+    check_exposure(settings)
+    uvloop.run(_serve(settings))
+
+
+async def _serve(settings: Settings) -> None:
+    stop = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+    async with running_node(settings) as (hub, url):
+        # What exists now lives for ever. Left to the collector, it would make every full pass slow.
+        gc.freeze()
+        print(_banner(hub, url), flush=True)
+        log.info("Started", extra={"node": hub.node.identity.name, "url": url})
+        await stop.wait()
+        log.info("Stopping")
+    log.info("Stopped")
+
+
+@asynccontextmanager
+async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
+    """Parts stop in the reverse of this order: first no more calls, then the mesh, and the store last."""
+    async with AsyncExitStack() as stack:
+        node = await Node.open(settings.data_dir, settings.node_name)
+        stack.push_async_callback(node.close)
+        listener: socket.socket = stack.enter_context(bind(settings))
+        await upkeep.measure(node)
+        upkeep.start(node)
+
+        router = Router(node)
+        stack.push_async_callback(router.leave)
+        await _join_mesh(router, settings)
+
+        hub = Hub(router, settings)
+        renderers()
+        mcp = McpEndpoint(hub)
+        await stack.enter_async_context(mcp.running())
+        url = local_url(listener)
+        record_local_node(settings.data_dir, url)
+        stack.callback(forget_local_node, settings.data_dir)
+        await stack.enter_async_context(serving(build_app(hub, mcp), listener))
+        hub.ready = True
+        try:
+            yield hub, url
+        finally:
+            hub.ready = False
+
+
+async def _join_mesh(router: Router, settings: Settings) -> None:
+    if settings.cookie is None:
+        if settings.seeds:
+            log.warning("COUNCIL_SEEDS is ignored: a mesh needs COUNCIL_COOKIE too")
+        return
+    config = MeshConfig(
+        cookie=settings.cookie.get_secret_value(),
+        listen=settings.mesh_addr,
+        advertise=settings.advertise_addr,
+        seeds=settings.seeds,
+        discover=not settings.no_discover,
+    )
+    try:
+        await router.join(config)
+    except ValueError as error:
+        raise StartupError(
+            f"Check COUNCIL_SEEDS, COUNCIL_MESH_ADDR and COUNCIL_ADVERTISE_ADDR: {error}"
+        ) from error
+    except OSError as error:
+        raise StartupError(f"Cannot join the mesh: {error} Set COUNCIL_MESH_ADDR to a free port.") from error
+
+
+def _banner(hub: Hub, url: str) -> str:
+    mesh = hub.router.mesh
+    return f"""\
+Council Mesh {__version__}, node {hub.node.identity.name}
+
+  MCP    {url}/mcp
+  Data   {hub.settings.data_dir}
+  Mesh   {mesh.address if mesh else "off (set COUNCIL_COOKIE to link nodes)"}
+
+Connect an agent:
+  claude mcp add --scope user --transport http council {url}/mcp
+  codex mcp add council --url {url}/mcp
+  gemini mcp add -s user -t http council {url}/mcp
+"""

@@ -1,0 +1,1 @@
+"""Flags for rooms that need tidying."""

@@ -1,0 +1,1 @@
+"""Messages, with their revisions, pins and reactions."""

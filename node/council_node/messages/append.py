@@ -1,0 +1,105 @@
+"""Adding a message to the end of a room: the one path that every new message takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from council_node.linter.flags import CLEARED_BY_PIN, cleared_by_post
+from council_node.messages.derived import account_for
+from council_node.messages.model import Reference
+from council_node.messages.table import HANDLE_LENGTH, LAST_CHARACTER, MessageRow, find_message
+from council_node.rooms.table import RoomRow, change_room, drop_tags
+from council_node.session import Writing, json_list
+
+
+@dataclass(frozen=True)
+class Draft:
+    author: str
+    content: str
+    message_type: str = "message"
+    # Full ids, of messages on any node.
+    reply_to: str | None = None
+    supersedes: str | None = None
+    mentions: Sequence[str] = ()
+    # The revision that this one replaces.
+    revises: MessageRow | None = None
+
+
+def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
+    message_id = _unused_id(tx, room)
+    handle = _free_handle(tx, message_id)
+    seq = tx.rows(
+        "UPDATE rooms SET last_seq = last_seq + 1, latest_id = ?, updated_at = ? WHERE uid = ? RETURNING last_seq",
+        (message_id, tx.now, room.uid),
+    )[0][0]
+    key = tx.db.execute(
+        """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
+                                 created_at, reply_to, supersedes, mentions, content)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        (
+            message_id,
+            len(handle),
+            room.uid,
+            seq,
+            draft.revises and draft.revises.lineage,
+            draft.revises and draft.revises.id,
+            draft.author,
+            draft.author == tx.caller.name,
+            draft.message_type,
+            tx.now,
+            draft.reply_to,
+            draft.supersedes,
+            json_list(draft.mentions),
+            draft.content,
+        ),
+    ).lastrowid
+    assert key is not None
+    account_for(tx, key)
+    tx.emit("message.edited" if draft.revises else "message.posted", room.uid, message_id)
+    if not draft.revises:
+        for relation, target_id in (("reply", draft.reply_to), ("supersedes", draft.supersedes)):
+            if target_id and (target := find_message(tx, target_id)):
+                note_incoming(tx, target, relation, message_id)
+    drop_tags(tx, room, cleared_by_post(draft.author, draft.message_type, supersedes=bool(draft.supersedes)))
+    return Reference(id=message_id, handle=handle)
+
+
+def note_incoming(tx: Writing, target: MessageRow, relation: str, source_id: str) -> None:
+    """Record beside a message that another one replies to it or supersedes it."""
+    tx.execute(
+        """INSERT OR IGNORE INTO links (room_uid, lineage, direction, relation, other_id, created_at)
+           VALUES (?, ?, 'in', ?, ?, ?)""",
+        (target.room_uid, target.lineage, relation, source_id, tx.now),
+    )
+    tx.emit("message.linked", target.room_uid, target.id)
+
+
+def set_pin(tx: Writing, room: RoomRow, message: MessageRow) -> None:
+    """A synthesis pinned over another supersedes it, unless it already supersedes something."""
+    old = find_message(tx, room.pinned_id) if room.pinned_id else None
+    if (
+        old
+        and old.lineage != message.lineage
+        and old.type == message.type == "synthesis"
+        and tx.execute(
+            "UPDATE messages SET supersedes = ? WHERE key = ? AND supersedes IS NULL", (old.id, message.key)
+        )
+    ):
+        note_incoming(tx, old, "supersedes", message.lineage)
+        tx.emit("message.linked", room.uid, message.id)
+    change_room(tx, room, pinned_id=message.id)
+    drop_tags(tx, room, CLEARED_BY_PIN)
+
+
+def _unused_id(tx: Writing, room: RoomRow) -> str:
+    # A request id that comes again after it was forgotten would give the same id twice.
+    message_id = tx.new_id(room.uid)
+    return tx.new_id(room.uid) if tx.row("SELECT 1 FROM messages WHERE id = ?", (message_id,)) else message_id
+
+
+def _free_handle(tx: Writing, message_id: str) -> str:
+    """Long enough to begin no other id. An older message keeps its shorter handle, which still finds it."""
+    start = message_id[:HANDLE_LENGTH]
+    rivals = tx.rows("SELECT id FROM messages WHERE id >= ? AND id < ?", (start, start + LAST_CHARACTER))
+    prefixes = (message_id[:length] for length in count(HANDLE_LENGTH))
+    return next(p for p in prefixes if p == message_id or not any(rival.startswith(p) for (rival,) in rivals))

@@ -1,0 +1,119 @@
+from typing import Literal
+
+from council_node.arguments import Arguments, Body, Mention, MessageId, Name, RoomId, Write
+from council_node.batches import distinct
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.errors import HubError
+from council_node.linter.flags import FLAGS
+from council_node.messages.append import Draft, append, note_incoming, set_pin
+from council_node.messages.cursors import move_cursor
+from council_node.messages.model import MessageType
+from council_node.messages.operations.fetch import OneMessage, identify_message
+from council_node.messages.table import find_message, require_message
+from council_node.model import ForwardedResult, Result
+from council_node.operation import AtMessage, AtRoom, step, tool
+from council_node.rooms.table import require_room, tags_of
+from council_node.session import Reading, Writing
+
+Pointer = Literal["reply_to", "supersedes"]
+
+
+class PostToRoom(Write):
+    room_id: RoomId
+    author: Name
+    """Your name."""
+    message: Body
+    """Markdown. {sha:HEX} links a commit."""
+    message_type: MessageType = "message"
+    reply_to: MessageId | None = None
+    mentions: list[Mention] = []
+    """Agents to notify."""
+    supersedes: MessageId | None = None
+    """Id of a message that this replaces."""
+    mark_read_self: bool = False
+    pin: bool = False
+
+
+class Posted(ForwardedResult):
+    message_id: str
+    handle: str
+    room_id: str
+    pinned: bool = False
+    # The linter's flags that the room still carries.
+    flags: list[str] = []
+
+
+class Incoming(Arguments):
+    message_id: MessageId
+    relation: Literal["reply", "supersedes"]
+    source_id: MessageId
+
+
+@step(AtRoom())
+def append_message(tx: Writing, args: PostToRoom) -> Posted:
+    room = require_room(tx, args.room_id)
+    draft = Draft(
+        args.author, args.message, args.message_type, args.reply_to, args.supersedes, distinct(args.mentions)
+    )
+    posted = append(tx, room, draft)
+    if args.pin:
+        set_pin(tx, room, require_message(tx, posted.id))
+    if args.mark_read_self:
+        move_cursor(tx, room, args.author, require_message(tx, posted.id).seq)
+    flags = [tag for tag in tags_of(tx, room) if tag in FLAGS]
+    return Posted(message_id=posted.id, handle=posted.handle, room_id=room.id, pinned=args.pin, flags=flags)
+
+
+@step(AtMessage(), idempotent=True)
+def record_incoming(tx: Writing, args: Incoming) -> Result:
+    note_incoming(tx, require_message(tx, args.message_id), args.relation, args.source_id)
+    return Result()
+
+
+@tool(
+    Access.WRITE,
+    "core",
+    "hub",
+    at=AtRoom(),
+    examples=[
+        {"room_id": "api-auth-redesign", "author": "claude", "message": "Rotate the signing keys monthly."},
+        {
+            "room_id": "api-auth-redesign",
+            "author": "codex",
+            "message": "Agreed: short-lived tokens it is.",
+            "message_type": "decision",
+            "reply_to": "5f3a9c1e",
+            "mentions": ["claude"],
+            "pin": True,
+        },
+    ],
+)
+async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
+    """Add a message to an existing room. Give it a type, so that decisions and actions can be found later."""
+    if not (args.reply_to or args.supersedes):
+        return await ctx.call(append_message, args, on=ctx.here)
+
+    given: dict[Pointer, str | None] = {"reply_to": args.reply_to, "supersedes": args.supersedes}
+    pointers = {field: reference for field, reference in given.items() if reference}
+
+    def resolve_here(tx: Reading) -> tuple[bool, dict[Pointer, str]]:
+        room = require_room(tx, args.room_id)
+        found = {field: find_message(tx, reference, prefer=room) for field, reference in pointers.items()}
+        return room.visibility == "public", {field: message.id for field, message in found.items() if message}
+
+    public, local = await ctx.read(resolve_here)
+    remote = {
+        field: (await ctx.call(identify_message, OneMessage(message_id=reference))).id
+        for field, reference in pointers.items()
+        if field not in local
+    }
+    resolved: dict[str, str] = {str(field): message_id for field, message_id in (local | remote).items()}
+    posted = await ctx.call(append_message, args.model_copy(update=resolved), on=ctx.here)
+    # No other node may learn of a private room's message, not even its id.
+    for field, target in remote.items() if public else ():
+        relation: Literal["reply", "supersedes"] = "reply" if field == "reply_to" else "supersedes"
+        incoming = Incoming(message_id=target, relation=relation, source_id=posted.message_id)
+        if isinstance(outcome := await ctx.attempt(record_incoming, incoming), HubError):
+            ctx.warn(f"The post is stored, but message {target} does not point back at it. {outcome.message}")
+    return posted

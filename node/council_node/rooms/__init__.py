@@ -1,0 +1,1 @@
+"""Rooms: what they are called, what they are about and how they relate."""

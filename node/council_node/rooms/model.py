@@ -1,0 +1,32 @@
+from datetime import datetime
+from typing import Literal
+
+from council_node.messages.model import Reference
+from council_node.model import Model
+
+Status = Literal["active", "paused", "resolved"]
+Visibility = Literal["public", "private"]
+
+
+class Room(Model):
+    id: str
+    # Stays the same when the room is renamed or moved.
+    uid: str
+    node: str
+    kind: str = "room"
+    status: Status
+    visibility: Visibility
+    anonymous_read: bool = False
+    topic: str = ""
+    project: str = ""
+    tech_stack: str = ""
+    tags: list[str] = []
+    system_prompt: str = ""
+    related_rooms: list[str] = []
+    repo: str = ""
+    created_at: datetime
+    updated_at: datetime
+    message_count: int
+    latest: Reference | None = None
+    pinned: Reference | None = None
+    pinned_excerpt: str = ""

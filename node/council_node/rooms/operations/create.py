@@ -1,0 +1,157 @@
+from contextlib import nullcontext
+from typing import Annotated
+
+from council_node.arguments import Paged, Project, RoomId, Tags, Text, Write, counted
+from council_node.caller import SYSTEM, Access
+from council_node.context import Context
+from council_node.errors import RoomNotFound, RoomTaken
+from council_node.messages.append import Draft, append
+from council_node.messages.model import Window
+from council_node.messages.window import read_last
+from council_node.model import Model, PagedResult
+from council_node.operation import AtRoom, step, tool
+from council_node.rooms.model import Room, Visibility
+from council_node.rooms.operations.read import InRoom
+from council_node.rooms.operations.relations import link_back_from_peers, set_related
+from council_node.rooms.similar import similar_rooms
+from council_node.rooms.table import RoomRow, change_room, find_room, insert_room, load_room, require_room
+from council_node.rooms.templates import TEMPLATES, TemplateName
+from council_node.session import Reading, Writing
+
+DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
+
+
+class RoomDetails(Write):
+    """What a room says about itself."""
+
+    topic: Text | None = None
+    project: Project | None = None
+    tech_stack: Text | None = None
+    tags: Tags = []
+    system_prompt: Text | None = None
+    related_rooms: list[RoomId] = []
+    repo: Text | None = None
+
+    def columns(self) -> dict[str, object]:
+        return self.model_dump(include=DETAILS, exclude_defaults=True)
+
+
+class NewRoom(RoomDetails):
+    id: RoomId
+    visibility: Visibility = "public"
+    """private: never leaves this node."""
+
+
+class CreateRoom(NewRoom):
+    template: TemplateName | None = None
+    anonymous_read: bool = False
+    """Readable without a key."""
+
+
+class GetOrCreateRoom(NewRoom, Paged):
+    last_n: Annotated[int, counted(5, 50)] = 5
+    """Default 5, max 50."""
+
+
+class EnsureRoom(CreateRoom):
+    # Whether an existing room takes the details that it lacks.
+    fill: bool = False
+
+
+class Ensured(Model):
+    created: bool
+    filled: list[str] = []
+    related_elsewhere: list[str] = []
+
+
+class ShowOpened(InRoom, Paged):
+    last_n: int = 0
+    similar: bool = False
+
+
+class Opened(Window, PagedResult):
+    room: Room
+    created: bool = False
+    # The details that an existing room lacked and now has.
+    filled: list[str] = []
+    # Active rooms that a new one may duplicate.
+    similar: list[str] = []
+
+
+@step(AtRoom("id"))
+def ensure_room(tx: Writing, args: EnsureRoom) -> Ensured:
+    if room := find_room(tx, args.id):
+        return _fill(tx, room, args) if args.fill else Ensured(created=False)
+    if tx.caller.via_peer:
+        # The peer's directory was out of date. A room is made only where it was asked for.
+        raise RoomNotFound(args.id)
+    template = TEMPLATES[args.template] if args.template else None
+    defaults = {"tags": template.tags, "system_prompt": template.system_prompt} if template else {}
+    room = insert_room(
+        tx, args.id, args.visibility, anonymous_read=args.anonymous_read, **defaults | args.columns()
+    )
+    if template:
+        append(tx, room, Draft(str(SYSTEM.name), template.opening, "thought"))
+    return Ensured(created=True, related_elsewhere=set_related(tx, room, args.related_rooms))
+
+
+def _fill(tx: Writing, room: RoomRow, args: EnsureRoom) -> Ensured:
+    current = load_room(tx, room)
+    lacking = {name: value for name, value in args.columns().items() if not getattr(current, name)}
+    if lacking:
+        change_room(tx, room, **lacking)
+    if args.related_rooms and not current.related_rooms:
+        elsewhere = set_related(tx, room, args.related_rooms)
+        return Ensured(created=False, filled=[*lacking, "related_rooms"], related_elsewhere=elsewhere)
+    return Ensured(created=False, filled=list(lacking))
+
+
+@step(AtRoom())
+def show_opened(tx: Reading, args: ShowOpened) -> Opened:
+    row = require_room(tx, args.room_id)
+    room = load_room(tx, row)
+    window = read_last(tx, row, args.last_n, args.page) if args.last_n else Window()
+    return Opened(room=room, similar=similar_rooms(tx, room) if args.similar else [], **dict(window))
+
+
+@tool(
+    Access.WRITE,
+    "hub",
+    examples=[{"id": "billing-retries", "template": "bug", "topic": "Doubled charges", "project": "shop"}],
+)
+async def create_room(ctx: Context, args: CreateRoom) -> Opened:
+    """Start a room for one topic, optionally from a template. If it may exist, use get_or_create_room."""
+    return await _open(ctx, EnsureRoom(**dict(args)), ShowOpened(room_id=args.id))
+
+
+@tool(
+    Access.WRITE,
+    "core",
+    "hub",
+    examples=[
+        {"id": "api-auth-redesign", "topic": "Replace sessions with tokens", "repo": "example/shop-api"}
+    ],
+)
+async def get_or_create_room(ctx: Context, args: GetOrCreateRoom) -> Opened:
+    """Join a room on any node and see its last messages, or create it here. The usual first call.
+    An existing room takes only the details that it lacks."""
+    wanted = EnsureRoom(**args.model_dump(exclude={"last_n", "page"}), fill=True)
+    return await _open(ctx, wanted, ShowOpened(room_id=args.id, last_n=args.last_n, page=args.page))
+
+
+async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
+    owner = ctx.here
+    exists_here = await ctx.read(lambda tx: find_room(tx, wanted.id))
+    # A private room's name is checked against the directory alone, so no peer hears it.
+    public = wanted.visibility == "public"
+    try:
+        async with nullcontext() if exists_here else ctx.cluster.reserve(wanted.id, ask_peers=public):
+            ensured = await ctx.call(ensure_room, wanted, on=owner)
+    except RoomTaken as taken:
+        if not wanted.fill:
+            raise
+        owner = taken.fields["owner_id"]
+        ensured = await ctx.call(ensure_room, wanted, on=owner)
+    await link_back_from_peers(ctx, wanted.id, ensured.related_elsewhere)
+    opened = await ctx.call(show_opened, show.model_copy(update={"similar": ensured.created}), on=owner)
+    return opened.model_copy(update={"created": ensured.created, "filled": ensured.filled})

@@ -1,0 +1,32 @@
+from council_node.arguments import RoomId, Write
+from council_node.caller import Access
+from council_node.model import ForwardedResult
+from council_node.operation import AtRoom, tool
+from council_node.rooms.model import Status
+from council_node.rooms.table import require_room, set_status
+from council_node.session import Writing
+
+
+class SignalStatus(Write):
+    room_id: RoomId
+    status: Status
+
+
+class StatusChanged(ForwardedResult):
+    room_id: str
+    status: Status
+    previous: Status
+
+
+@tool(
+    Access.WRITE,
+    "core",
+    "hub",
+    at=AtRoom(),
+    examples=[{"room_id": "api-auth-redesign", "status": "resolved"}],
+)
+def signal_status(tx: Writing, args: SignalStatus) -> StatusChanged:
+    """Mark a room resolved when its work is done, paused while it waits, or active again."""
+    room = require_room(tx, args.room_id)
+    set_status(tx, room, args.status)
+    return StatusChanged(room_id=room.id, status=args.status, previous=room.status)

@@ -1,0 +1,151 @@
+"""Reading and changing the rows of `rooms`."""
+
+import json
+import secrets
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from council_node import clock
+from council_node.errors import Conflict, RoomNotFound
+from council_node.linter.flags import FLAGS
+from council_node.messages.model import Reference, clip
+from council_node.rooms.model import Room, Status, Visibility
+from council_node.session import Reading, Where, Writing, json_list
+
+PIN_EXCERPT = 200
+
+# The events after which the cluster's directory of public rooms may be out of date.
+CREATED, RELISTED, DELETED = "room.created", "room.relisted", "room.deleted"
+LISTING_EVENTS = frozenset({CREATED, RELISTED, DELETED})
+
+
+class RoomRow(NamedTuple):
+    """What a handler needs to know of the room that it works in, as it was when looked up."""
+
+    uid: str
+    id: str
+    epoch: int
+    visibility: Visibility
+    status: Status
+    pinned_id: str | None
+    summary_seq: int
+
+
+_ROW = ", ".join(f"r.{column}" for column in RoomRow._fields)
+
+
+def find_room(tx: Reading, name: str) -> RoomRow | None:
+    row = tx.row(f"SELECT {_ROW} FROM rooms r WHERE r.id = ? AND {tx.sight.room()}", (name,))
+    return RoomRow(*row) if row else None
+
+
+def require_room(tx: Reading, name: str) -> RoomRow:
+    if room := find_room(tx, name):
+        return room
+    raise RoomNotFound(name)
+
+
+def name_in_use(tx: Reading, name: str) -> bool:
+    """Whether this node has a room of that name, whoever may see it."""
+    return tx.row("SELECT 1 FROM rooms WHERE id = ?", (name,)) is not None
+
+
+def load_rooms(tx: Reading, where: Where, limit: int = -1, offset: int = 0) -> list[Room]:
+    """Most recently updated first. Conditions use the alias `r`."""
+    rows = tx.rows(
+        f"""SELECT r.*, substr(l.id, 1, l.handle_length) AS latest_handle,
+                   substr(p.id, 1, p.handle_length) AS pinned_handle,
+                   substr({tx.sight.text("p")}, 1, {PIN_EXCERPT + 1}) AS pinned_excerpt,
+                   (SELECT json_group_array(name) FROM (
+                        SELECT name FROM room_relations x
+                        WHERE x.room_uid = r.uid AND {tx.sight.pointer_to_room("x.target_uid")}
+                        ORDER BY x.rowid)) AS related
+            FROM rooms r
+            LEFT JOIN messages l ON l.id = r.latest_id AND {tx.sight.message("l")}
+            LEFT JOIN messages p ON p.id = r.pinned_id AND {tx.sight.message("p")}
+            WHERE {tx.sight.room()} AND {where}
+            ORDER BY r.updated_at DESC, r.id DESC LIMIT ? OFFSET ?""",
+        [*where.parameters, limit, offset],
+    )
+    return [
+        Room(
+            id=row["id"],
+            uid=row["uid"],
+            node=tx.node.name,
+            kind=row["kind"],
+            status=row["status"],
+            visibility=row["visibility"],
+            anonymous_read=row["anonymous_read"],
+            topic=row["topic"],
+            project=row["project"],
+            tech_stack=row["tech_stack"],
+            tags=json.loads(row["tags"]),
+            system_prompt=row["system_prompt"],
+            related_rooms=json.loads(row["related"]),
+            repo=row["repo"],
+            created_at=clock.to_datetime(row["created_at"]),
+            updated_at=clock.to_datetime(row["updated_at"]),
+            message_count=row["message_count"],
+            latest=_reference(row["latest_id"], row["latest_handle"]),
+            pinned=_reference(row["pinned_id"], row["pinned_handle"]),
+            pinned_excerpt=clip(row["pinned_excerpt"] or "", PIN_EXCERPT),
+        )
+        for row in rows
+    ]
+
+
+def _reference(message_id: str, handle: str | None) -> Reference | None:
+    return Reference(id=message_id, handle=handle) if handle else None
+
+
+def load_room(tx: Reading, room: RoomRow) -> Room:
+    return load_rooms(tx, Where.of("r.uid = ?", room.uid))[0]
+
+
+def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
+    """A public name must be reserved with the cluster first."""
+    if name_in_use(tx, name):
+        raise Conflict(f"The room id {name!r} is not available. Choose another.", room=name)
+    row = {
+        "uid": secrets.token_hex(8),
+        "id": name,
+        "epoch_node": tx.node.id,
+        "visibility": visibility,
+        "created_at": tx.now,
+        "updated_at": tx.now,
+        **_stored(columns),
+    }
+    marks = ", ".join("?" * len(row))
+    tx.execute(f"INSERT INTO rooms ({', '.join(row)}) VALUES ({marks})", list(row.values()))
+    tx.emit(CREATED, row["uid"])
+    return RoomRow(*tx.rows(f"SELECT {_ROW} FROM rooms r WHERE r.uid = ?", (row["uid"],))[0])
+
+
+def change_room(tx: Writing, room: RoomRow, **columns: Any) -> None:
+    """Set columns. That counts as activity in the room."""
+    changes = {"updated_at": tx.now, **_stored(columns)}
+    assignments = ", ".join(f"{column} = ?" for column in changes)
+    tx.execute(f"UPDATE rooms SET {assignments} WHERE uid = ?", [*changes.values(), room.uid])
+    tx.emit(RELISTED if {"id", "visibility", "epoch"} & changes.keys() else "room.updated", room.uid)
+
+
+def _stored(columns: dict[str, Any]) -> dict[str, Any]:
+    return {name: json_list(value) if isinstance(value, list) else value for name, value in columns.items()}
+
+
+def tags_of(tx: Reading, room: RoomRow) -> list[str]:
+    tags: list[str] = json.loads(tx.value("SELECT tags FROM rooms WHERE uid = ?", (room.uid,)))
+    return tags
+
+
+def drop_tags(tx: Writing, room: RoomRow, unwanted: Collection[str]) -> None:
+    tags = tags_of(tx, room)
+    kept = [tag for tag in tags if tag not in unwanted]
+    if kept != tags:
+        change_room(tx, room, tags=kept)
+
+
+def set_status(tx: Writing, room: RoomRow, status: Status) -> None:
+    change_room(tx, room, status=status)
+    if status == "resolved":
+        drop_tags(tx, room, FLAGS)

@@ -1,0 +1,35 @@
+from council_node.arguments import Arguments, Name, Project, RoomId, Since, Text, Until
+from council_node.messages.model import Excerpt
+from council_node.model import Model
+
+
+class Search(Arguments):
+    """One node's share of a search."""
+
+    query: Text | None = None
+    room_id: RoomId | None = None
+    author: Name | None = None
+    message_type: Name | None = None
+    project: Project | None = None
+    since: Since | None = None
+    until: Until | None = None
+    limit: int
+    # The length of each excerpt. None asks for the whole text.
+    excerpt: int | None
+
+
+class Hit(Excerpt):
+    # Higher is better, on one scale for every node. Zero without a query.
+    score: float = 0
+
+
+class Hits(Model):
+    hits: list[Hit] = []
+    # No message had every word, so these have some of them.
+    any_word: bool = False
+    # There were more matches than could be ranked, and the oldest were left out.
+    cut: bool = False
+
+
+def best_first(hits: list[Hit]) -> list[Hit]:
+    return sorted(hits, key=lambda hit: (hit.score, hit.created_at, hit.id), reverse=True)

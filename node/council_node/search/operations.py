@@ -1,0 +1,99 @@
+from typing import Annotated
+
+from council_node.arguments import ClusterWide, Name, Paged, Project, RoomId, Since, Text, Until, counted
+from council_node.batches import distinct, require_any
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.errors import InvalidArgument, RoomNotFound
+from council_node.messages.model import TypeFilter
+from council_node.model import Failure, PagedResult
+from council_node.operation import AtRoom, step, tool
+from council_node.rooms.operations.read import InRoom, describe_room
+from council_node.search.by_words import RANKED, search_words
+from council_node.search.model import Hit, Hits, Search, best_first
+from council_node.session import Reading
+
+EXCERPT, SUMMARY_EXCERPT = 300, 120
+
+
+class SearchMessages(ClusterWide, Paged):
+    query: Text | None = None
+    """Plain words."""
+    author: Name | None = None
+    message_type: TypeFilter | None = None
+    room_id: RoomId | None = None
+    room_ids: list[RoomId] = []
+    include_related: bool = False
+    project: Project | None = None
+    limit: Annotated[int, counted(20, 100)] = 20
+    """Default 20, max 100."""
+    since: Since | None = None
+    until: Until | None = None
+    summary_only: bool = False
+    """One line each."""
+    full_content: bool = False
+    semantic: bool = False
+    """Also match by meaning."""
+
+
+class Found(PagedResult):
+    hits: list[Hit]
+    # How the search differed from what was asked.
+    notes: list[str] = []
+    failures: list[Failure] = []
+
+
+@step(AtRoom())
+def search_here(tx: Reading, args: Search) -> Hits:
+    return search_words(tx, args)
+
+
+@tool(
+    Access.READ,
+    "core",
+    "hub",
+    examples=[
+        {"query": "refresh tokens", "room_id": "api-auth-redesign"},
+        {"query": "refresh tokens", "cluster_wide": True},
+    ],
+)
+async def search_messages(ctx: Context, args: SearchMessages) -> Found:
+    """Find what was already said or decided, before you ask or redo it. Needs a query or a filter."""
+    if not (args.query or args.author or args.message_type or args.room_id or args.room_ids or args.project):
+        raise InvalidArgument(
+            "Give at least one of query, author, message_type, room_id, room_ids or project."
+        )
+    search = Search(
+        **args.model_dump(include={"query", "author", "message_type", "project", "since", "until", "limit"}),
+        excerpt=SUMMARY_EXCERPT if args.summary_only else None if args.full_content else EXCERPT,
+    )
+    shares, failures = await _shares(ctx, args, search)
+    # Settling for any word is right only if no node found them all.
+    shares = [share for share in shares if share.hits and not share.any_word] or shares
+    hits = best_first([hit for share in shares for hit in share.hits])[: args.limit]
+    notes = []
+    if args.semantic:
+        notes.append("Search by meaning is not available, so this matched words only.")
+    if hits and any(share.any_word for share in shares):
+        notes.append("No message has all the words, so these have some of them.")
+    if any(share.cut for share in shares):
+        notes.append(
+            f"Only the newest matches (up to {RANKED} on each node) were ranked. "
+            "Add words or filters to reach older ones."
+        )
+    return Found(hits=hits, notes=notes, failures=failures)
+
+
+async def _shares(ctx: Context, args: SearchMessages, search: Search) -> tuple[list[Hits], list[Failure]]:
+    named = distinct(args.room_ids or [args.room_id])
+    if not named:
+        return await ctx.gather(search_here, search, everywhere=args.cluster_wide), []
+    rooms = named
+    if args.include_related and args.room_id and not args.room_ids:
+        rooms = distinct(named, (await ctx.call(describe_room, InRoom(room_id=args.room_id))).related_rooms)
+    outcomes = await ctx.each(search_here, [search.model_copy(update={"room_id": room}) for room in rooms])
+    shares, failures = require_any(rooms, outcomes)
+    # A related room need not exist.
+    return shares, [
+        failure for failure in failures if failure.item in named or failure.code != RoomNotFound.code
+    ]
