@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_node.model import Model
+from council_node.model import Model, PagedResult
 
 NodeState = Literal["alive", "suspect", "dead", "left"]
 
