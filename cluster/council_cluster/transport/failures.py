@@ -20,7 +20,9 @@ _CAUSES = {
     "unreachable": "no route to host",
     "no route": "no route to host",
     "resol": "name not found",
-    "handshake": "not a mesh port",
+    "endpoint closing": TIMED_OUT,  # We hung up on a handshake that got no answer.
+    "tsi_protocol_failure": "not a mesh port",
+    "handshake": "connection closed",
 }
 
 _TURNED_AWAY = {
