@@ -17,7 +17,7 @@ from pydantic_settings import (
 )
 
 from council_cluster.address import Address
-from council_gateway.client.local import checked_url, default_data_dir
+from council_gateway.client.target import checked_url, default_data_dir
 from council_node import limits
 from council_node.errors import StartupError
 
@@ -108,9 +108,9 @@ class Settings(BaseSettings):
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
     """`text`, or `json` for one object on each line. Logs go to stderr."""
     url: Url | None = Field(None, title="the local node")
-    """The node that the command line and the Python client call."""
+    """The node that the command line calls."""
     key: SecretStr | None = None
-    """The key that the command line and the Python client present."""
+    """The key that the command line presents."""
 
     @property
     def http_host(self) -> str:

@@ -7,21 +7,12 @@ the process dies, so a file that was left behind never points a client at whoeve
 import fcntl
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
 
 NODE_FILE = "node.json"
 
 _held: dict[Path, int] = {}
-
-
-def default_data_dir() -> Path:
-    if sys.platform == "darwin":
-        return Path.home() / "Library/Application Support/council-mesh"
-    base = Path(os.environ.get("XDG_DATA_HOME", ""))
-    return (base if base.is_absolute() else Path.home() / ".local/share") / "council-mesh"
 
 
 def record_local_node(data_dir: Path, url: str) -> None:
@@ -52,16 +43,3 @@ def local_node_url(data_dir: Path) -> str | None:
     except (OSError, ValueError, KeyError):
         pass
     return None
-
-
-def checked_url(text: str) -> str:
-    """A node's base address, without a trailing slash. Raises ValueError for anything else."""
-    text = text.strip()
-    try:
-        parts = urlsplit(text)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or not text.isprintable() or any(character in text for character in " ?#"):
-        raise ValueError(f"{text!r} is not a node's address. Write it like http://127.0.0.1:3001.")
-    return text.rstrip("/")

@@ -1,0 +1,224 @@
+"""Reading and writing rooms."""
+
+import getpass
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from council_gateway.cli import terminal, views
+from council_gateway.cli.calling import AsJson, ClusterWide, DataDir, Url, node_at, report, text_or_stdin
+
+if TYPE_CHECKING:
+    from council_gateway.client.models import Room
+
+app = typer.Typer()
+
+RoomId = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id. It may be on any node.")]
+Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only in this project.")]
+OfType = Annotated[str | None, typer.Option("--type", metavar="TYPE", help="Only this type of message.")]
+
+
+def _word(choice: str | None) -> Any:
+    """The node knows which words a parameter takes, and says so if this is not one."""
+    return choice
+
+
+@app.command()
+def rooms(
+    project: Project = None,
+    tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="Only with this tag.")] = None,
+    status: Annotated[
+        str | None, typer.Option(metavar="WORD", help="Only active, paused or resolved.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="At most this many.")] = None,
+    cluster_wide: ClusterWide = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List rooms, most recently active first."""
+    by_uid: dict[str, Room] = {}
+    warnings, offset = [], 0
+    with node_at(url, data_dir) as client:
+        while True:
+            found = client.list_rooms(
+                project=project,
+                tag=tag,
+                status=_word(status),
+                cluster_wide=cluster_wide,
+                limit=limit - offset if limit else 100,
+                offset=offset,
+            )
+            # A post between two calls moves its room, which would then be listed twice.
+            by_uid |= {room.uid: room for room in found.rooms}
+            warnings += found.warnings
+            offset += len(found.rooms)
+            if not found.rooms or offset >= min(found.total, limit or found.total):
+                break
+    listing = found.model_copy(update={"rooms": list(by_uid.values()), "warnings": report(warnings)})
+    if as_json:
+        terminal.say_json(listing.model_dump(mode="json"))
+    elif listing.rooms:
+        views.show_rooms(listing.rooms)
+    else:
+        terminal.note("No rooms.", "" if cluster_wide else " Add --cluster-wide to ask every node.")
+
+
+@app.command()
+def read(
+    room: RoomId,
+    last: Annotated[
+        int | None, typer.Option("--last", "-n", min=1, metavar="N", help="Only the last N.")
+    ] = None,
+    after: Annotated[str | None, typer.Option(metavar="ID", help="Only what follows this message.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print a room's conversation: its pin, then the rest from the oldest."""
+    if last and after:
+        raise typer.BadParameter("Give --last or --after, not both.")
+    messages, warnings, about = [], [], None
+    with node_at(url, data_dir) as client:
+        for page in client.pages(client.read_transcript, room_id=room, last_n=last, after_id=after):
+            (transcript,) = page.transcripts
+            warnings += page.warnings
+            if about is None:
+                about = transcript.room
+                if not as_json:
+                    views.show_room(about)
+            # After a given message, the pin is in its own place if it is new at all.
+            pin = [transcript.pinned] if transcript.pinned and not after else []
+            for message in pin + transcript.messages:
+                if as_json:
+                    messages.append(message.model_dump(mode="json"))
+                else:
+                    terminal.say()
+                    views.show_message(message)
+    warnings = report(warnings)
+    if as_json and about:
+        terminal.say_json({"room": about.model_dump(mode="json"), "messages": messages, "warnings": warnings})
+
+
+@app.command()
+def post(
+    room: RoomId,
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")],
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    message_type: Annotated[
+        str | None, typer.Option("--type", metavar="TYPE", help="Such as thought, review or decision.")
+    ] = None,
+    reply_to: Annotated[str | None, typer.Option(metavar="ID", help="The message that this answers.")] = None,
+    mention: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An agent to notify. May be repeated.")
+    ] = None,
+    pin: Annotated[bool, typer.Option("--pin", help="Make it the room's pin.")] = False,
+    create: Annotated[bool, typer.Option("--create", help="Create the room if no node has it.")] = False,
+    request_id: Annotated[
+        str | None, typer.Option(metavar="ID", help="Makes the command safe to repeat: it posts once.")
+    ] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Add a message to a room."""
+    author = author or _login_name()
+    with node_at(url, data_dir) as client:
+        message = text_or_stdin(text)
+        if not message.strip():
+            raise terminal.Failed("The message is empty, so nothing was posted.")
+        if create:
+            client.get_or_create_room(room, last_n=1)
+        posted = client.post_to_room(
+            room,
+            message,
+            author=author,
+            message_type=_word(message_type),
+            reply_to=reply_to,
+            mentions=mention,
+            pin=pin,
+            request_id=request_id,
+        )
+    report(posted.warnings)
+    if as_json:
+        terminal.say_json(posted.model_dump(mode="json"))
+    else:
+        owner = f" on {posted.owner_node}" if posted.owner_node else ""
+        terminal.say(f"Posted #{posted.handle} to {posted.room_id}{owner}.")
+
+
+def _login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise typer.BadParameter("This account has no login name. Give --author.") from None
+
+
+@app.command()
+def search(
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Plain words.")],
+    room: Annotated[str | None, typer.Option("--room", metavar="ROOM", help="Only in this room.")] = None,
+    project: Project = None,
+    author: Annotated[str | None, typer.Option(metavar="NAME", help="Only by this author.")] = None,
+    message_type: OfType = None,
+    since: Annotated[str | None, typer.Option(metavar="TIME", help="From this date or time (UTC).")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Up to this date or time (UTC).")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, max=100, metavar="N", help="Default 20.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Print whole messages, not excerpts.")] = False,
+    cluster_wide: ClusterWide = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Find messages, best match first."""
+    with node_at(url, data_dir) as client:
+        found = client.search_messages(
+            query=" ".join(query),
+            room_id=room,
+            project=project,
+            author=author,
+            message_type=_word(message_type),
+            since=since,
+            until=until,
+            limit=limit,
+            full_content=full,
+            cluster_wide=cluster_wide,
+        )
+    report(found.warnings)
+    for remark in [*found.notes, *(failure.message for failure in found.failures)]:
+        terminal.note(remark)
+    if as_json:
+        terminal.say_json(found.model_dump(mode="json"))
+        return
+    for place, hit in enumerate(found.hits):
+        if place:
+            terminal.say()
+        views.show_hit(hit)
+    if not found.hits:
+        terminal.note(
+            "No messages match.", "" if cluster_wide or room else " Add --cluster-wide to ask every node."
+        )
+
+
+@app.command()
+def call(
+    tool: Annotated[str, typer.Argument(metavar="TOOL", help="The tool's name.")],
+    arguments: Annotated[
+        str, typer.Argument(metavar="JSON", help="Its arguments as an object, or - to read them from stdin.")
+    ] = "{}",
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Call any tool, and print its result as JSON."""
+    try:
+        given = json.loads(text_or_stdin(arguments))
+    except (ValueError, RecursionError) as error:
+        raise typer.BadParameter(f"The arguments are not JSON: {error}.") from None
+    if not isinstance(given, dict):
+        raise typer.BadParameter("""The arguments are a JSON object, such as '{"room_id": "design"}'.""")
+    with node_at(url, data_dir) as client:
+        result = client.call(tool, given)
+    report(result.get("warnings", []))
+    terminal.say_json(result)

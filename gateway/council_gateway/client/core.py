@@ -1,0 +1,138 @@
+"""What the clients do besides the generated method for each tool."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar, ParamSpec, Self, TypeVar
+
+import httpx
+from pydantic import ValidationError
+
+from council_gateway.client.errors import CouncilError
+from council_gateway.client.exchange import Exchange
+from council_gateway.client.model import Model
+from council_gateway.client.target import Target
+
+M = TypeVar("M", bound=Model)
+P = ParamSpec("P")
+
+TIMEOUT = 60.0  # Longer than the longest wait that a tool offers.
+CONNECT_TIMEOUT = 5.0
+RETRIES = 3
+
+
+class _Core:
+    # Any other tool is taken for a write, so one that is newer than this client is retried safely too.
+    _READS: ClassVar[frozenset[str]] = frozenset()
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        data_dir: str | Path | None = None,
+        timeout: float = TIMEOUT,
+        retries: int = RETRIES,
+    ) -> None:
+        """With no `url`, call COUNCIL_URL or else the local node. With no `key`, present COUNCIL_KEY."""
+        self._target = Target(url, key, data_dir)
+        self._retries = retries
+        self._open(
+            headers={"Content-Type": "application/json", **self._target.headers},
+            timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
+            trust_env=not self._target.is_on_this_machine,
+        )
+
+    @property
+    def url(self) -> str:
+        """The address that the next call would go to."""
+        return self._target.url()
+
+    def _open(self, **options: Any) -> None:
+        raise NotImplementedError
+
+    def _exchange(self, tool: str, arguments: Mapping[str, Any] | None) -> Exchange:
+        return Exchange(tool, arguments or {}, writes=tool not in self._READS, retries=self._retries)
+
+
+class SyncCore(_Core):
+    def _open(self, **options: Any) -> None:
+        self._http = httpx.Client(**options)
+
+    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Call any tool by name, and return its result as JSON data."""
+        exchange = self._exchange(tool, arguments)
+        while True:
+            try:
+                return exchange.result(self._http.post(self.url + exchange.path, content=exchange.body))
+            except (CouncilError, httpx.RequestError) as failure:
+                time.sleep(exchange.pause_after(failure))
+
+    def pages(self, method: Callable[P, M], /, *args: P.args, **kwargs: P.kwargs) -> Iterator[M]:
+        """Every page of a read: `client.pages(client.read_transcript, room_id="design")`."""
+        while True:
+            yield (result := method(*args, **kwargs))
+            if not (page := getattr(result, "next_page", None)):
+                return
+            kwargs["page"] = page
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _run(self, tool: str, result: type[M], arguments: Mapping[str, Any]) -> M:
+        return _typed(result, self.call(tool, arguments))
+
+
+class AsyncCore(_Core):
+    def _open(self, **options: Any) -> None:
+        self._http = httpx.AsyncClient(**options)
+
+    async def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Call any tool by name, and return its result as JSON data."""
+        exchange = self._exchange(tool, arguments)
+        while True:
+            try:
+                return exchange.result(await self._http.post(self.url + exchange.path, content=exchange.body))
+            except (CouncilError, httpx.RequestError) as failure:
+                await asyncio.sleep(exchange.pause_after(failure))
+
+    async def pages(
+        self, method: Callable[P, Awaitable[M]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> AsyncIterator[M]:
+        """Every page of a read: `client.pages(client.read_transcript, room_id="design")`."""
+        while True:
+            yield (result := await method(*args, **kwargs))
+            if not (page := getattr(result, "next_page", None)):
+                return
+            kwargs["page"] = page
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def _run(self, tool: str, result: type[M], arguments: Mapping[str, Any]) -> M:
+        return _typed(result, await self.call(tool, arguments))
+
+
+def _typed(result: type[M], data: dict[str, Any]) -> M:
+    try:
+        return result.model_validate(data)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise CouncilError(
+            "bad_response",
+            f"The answer is not a {result.__name__} ({where}: {problem['msg']}). Check the address.",
+        ) from error

@@ -1,0 +1,64 @@
+"""Which node a client calls, and with what key."""
+
+import ipaddress
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+
+from council_gateway.client.errors import CouncilError
+from council_gateway.client.local import local_node_url
+
+
+def default_data_dir() -> Path:
+    return user_data_path("council-mesh", appauthor=False)
+
+
+def checked_url(text: str) -> str:
+    """A node's base address, without a trailing slash. Raises ValueError for anything else."""
+    text = text.strip()
+    try:
+        parts = urlsplit(text)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not text.isprintable() or any(character in text for character in " ?#"):
+        raise ValueError(f"{text!r} is not a node's address. Write it like http://127.0.0.1:3001.")
+    return text.rstrip("/")
+
+
+class Target:
+    def __init__(self, url: str | None, key: str | None, data_dir: str | Path | None) -> None:
+        # A folder named in the call is a more particular wish than an address in the environment.
+        url = url or ("" if data_dir else _variable("COUNCIL_URL"))
+        # The address that people have at hand is the one they gave their agent.
+        self._url = checked_url(url).removesuffix("/mcp") if url else None
+        self._data_dir = Path(data_dir or _variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
+        key = _variable("COUNCIL_KEY") if key is None else key.strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ValueError("The key holds characters that no key has. Copy it again.")
+        self.headers = {"Authorization": f"Bearer {key}"} if key else {}
+
+    def url(self) -> str:
+        """The local node is looked up for each call: after a restart its port may be someone else's."""
+        if url := self._url or local_node_url(self._data_dir):
+            return url
+        raise CouncilError(
+            "no_node",
+            f"No node is running in {self._data_dir}. Start one with `council serve`, "
+            "or set COUNCIL_URL to another node's address.",
+        )
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        host = urlsplit(self._url).hostname if self._url else "localhost"
+        try:
+            address = ipaddress.ip_address(str(host))
+        except ValueError:
+            return f".{host}".rstrip(".").endswith(".localhost")
+        return address.is_loopback or address.is_unspecified
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
