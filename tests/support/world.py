@@ -10,7 +10,8 @@ THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 
 _NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT})(?![\w-])")
 _HANDLE = re.compile(f"{THOUGHT}|{REVIEW}")
-_ID = re.compile(r"\b([0-9a-f]{8})((?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12})?\b")
+# A handle, a message id or a room's uid.
+_ID = re.compile(r"\b([0-9a-f]{8})((?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8})?\b")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d(:\d\d(\.\d+)?)?Z?")
 
 

@@ -17,8 +17,6 @@ SCENARIOS = [
     ("handshake", "prompts-list"),
     ("handshake", "dns-rebinding-protection"),
     ("handshake", "server-sse-multiple-streams"),
-    ("handshake", "logging-set-level"),
-    ("handshake", "completion-complete"),
     ("newest", "tools-list"),
     ("newest", "resources-list"),
     ("newest", "prompts-list"),
@@ -27,6 +25,11 @@ SCENARIOS = [
     ("newest", "http-header-validation"),
     ("newest", "sep-2164-resource-not-found"),
 ]
+# These checks of server-stateless call a tool that only the suite's own sample server has.
+NEED_A_FIXTURE_TOOL = {
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+}
 
 
 @pytest.fixture(scope="module")
@@ -70,4 +73,15 @@ def test_stateless_scenario_lacks_only_its_fixture_tools(checks):
     done = checks("newest", "server-stateless")
 
     assert with_status("SUCCESS", done)
-    assert {check["id"] for check in with_status("FAILURE", done)} == set()
+    assert {check["id"] for check in with_status("FAILURE", done)} == NEED_A_FIXTURE_TOOL
+
+
+@pytest.mark.parametrize(
+    ("capability", "scenario"), [("logging", "logging-set-level"), ("completions", "completion-complete")]
+)
+def test_an_optional_capability_is_announced_only_if_its_scenario_passes(node, checks, capability, scenario):
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
+    answer = node.http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
+    announced = capability in answer.json()["result"]["capabilities"]
+
+    assert announced == (not with_status("FAILURE", checks("handshake", scenario)))

@@ -9,6 +9,8 @@ from tests.support.world import World, examples, names_a_sample
 
 DIFFERS_ON_PURPOSE = {"create_room": "It makes the room on the node that is asked."}
 NAMES_A_ROOM = {"room_id", "room_ids", "message_id", "message_ids"}
+# The key in a footer, or a footer that holds nothing else.
+OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+"\}\n```\Z')
 
 CASES = [pytest.param(operation.name, example, id=id) for id, operation, example in examples()]
 ROOM_CASES = [
@@ -26,7 +28,7 @@ def over_rest(node, tool, arguments):
 def over_mcp(node, tool, arguments):
     reply = node.say(tool, **arguments)
     assert not reply.is_error, reply.text
-    return re.sub(r', ?"owner_node": ?"[^"]*"', "", reply.text)
+    return OWNER_NODE.sub("", reply.text)
 
 
 @pytest.mark.parametrize("ask", [over_rest, over_mcp])
