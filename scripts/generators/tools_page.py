@@ -8,13 +8,14 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from council_gateway.parameters import COMMON
 from council_node import limits
 from council_node.catalog import AnyOperation
 from council_node.operation import ToolSet
 
 from .annotations import Speller
 from .markdown import codes, page, table
-from .parameters import SHARED, parameters
+from .parameters import parameters
 
 INTRODUCTION = """
 Each tool can be called over MCP at `/mcp`, as `POST /api/v1/<tool>` with its arguments as JSON, with
@@ -115,11 +116,11 @@ def _section(tool: AnyOperation) -> Iterator[str]:
         [
             (f"`{name}`", _InWords().spell(field.annotation), _default(field), field.description or "")
             for name, field in fields.items()
-            if name not in SHARED
+            if name not in COMMON
         ],
     )
     effect = "Writes, and may delete." if tool.tool.destructive else "Writes." if tool.writes else "Reads."
-    shared = [name for name in SHARED if name in fields]
+    shared = [name for name in COMMON if name in fields]
     yield f"{effect} Also takes {codes(shared)}." if shared else effect
     examples = [json.dumps(example, ensure_ascii=False) for example in tool.tool.examples]
     yield "\n".join(["```json", *examples, "```"]) if examples else ""

@@ -76,7 +76,7 @@ def read(
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Print a room's conversation: its pin, then the rest from the oldest."""
+    """Print a room's conversation, its pin first."""
     if last and after:
         raise typer.BadParameter("Give --last or --after, not both.")
     messages, warnings, about = [], [], None
