@@ -3,6 +3,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from tests.support.nodes import Node, Nodes  # noqa: E402
+from tests.support.rooms import Room  # noqa: E402
 
 LOG_LINES = 40
 
@@ -38,6 +39,12 @@ def node(cluster):
 def peer(cluster):
     """The second of the shared nodes."""
     return cluster[1]
+
+
+@pytest.fixture
+def room(node):
+    """An empty room on the first of the shared nodes."""
+    return Room(node)
 
 
 @pytest.hookimpl(wrapper=True)
