@@ -157,9 +157,9 @@ def load_settings(**flags: Any) -> Settings:
         given |= layer
     if "cookie_file" in given and "cookie" not in given:
         given["cookie"] = _read_cookie(given["cookie_file"])
-    values = {name: one.value for name, one in given.items()}
+    values: dict[str, Any] = {name: one.value for name, one in given.items()} | {"data_dir": data_dir}
     try:
-        return Settings(**values | {"data_dir": data_dir})
+        return Settings(**values)
     except ValidationError as error:
         raise StartupError(_explain(error, given)) from None
 
