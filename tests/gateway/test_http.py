@@ -77,3 +77,10 @@ def test_health_lists_this_node_first(peer):
     assert (health["status"], health["heal_count_since_boot"]) == ("ok", 0)
     assert health["cluster_nodes"][0] == {"node": peer.name, "version": health["version"], "state": "alive"}
     assert health["last_integrity_check"] <= health["now"]
+
+
+def test_a_room_id_is_completed_from_any_node(room, peer):
+    template = {"type": "ref/resource", "uri": "council://room/{room_id}/transcript"}
+    params = {"ref": template, "argument": {"name": "room_id", "value": room.id[:-1]}}
+    call = {"jsonrpc": "2.0", "id": 1, "method": "completion/complete", "params": params}
+    assert room.id in peer.http.post("/mcp", json=call).json()["result"]["completion"]["values"]

@@ -15,6 +15,8 @@ SCENARIOS = [
     ("handshake", "tools-list"),
     ("handshake", "resources-list"),
     ("handshake", "prompts-list"),
+    ("handshake", "logging-set-level"),
+    ("handshake", "completion-complete"),
     ("handshake", "dns-rebinding-protection"),
     ("handshake", "server-sse-multiple-streams"),
     ("newest", "tools-list"),
@@ -74,14 +76,3 @@ def test_stateless_scenario_lacks_only_its_fixture_tools(checks):
 
     assert with_status("SUCCESS", done)
     assert {check["id"] for check in with_status("FAILURE", done)} == NEED_A_FIXTURE_TOOL
-
-
-@pytest.mark.parametrize(
-    ("capability", "scenario"), [("logging", "logging-set-level"), ("completions", "completion-complete")]
-)
-def test_an_optional_capability_is_announced_only_if_its_scenario_passes(node, checks, capability, scenario):
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
-    answer = node.http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello})
-    announced = capability in answer.json()["result"]["capabilities"]
-
-    assert announced == (not with_status("FAILURE", checks("handshake", scenario)))

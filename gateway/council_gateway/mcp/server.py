@@ -13,7 +13,8 @@ from council_gateway.hub import Hub
 from council_gateway.mcp.listing import listed_tools
 from council_gateway.render.reply import reply_to
 from council_gateway.schemas import input_schema
-from council_node import __version__, catalog
+from council_node import __version__, catalog, limits
+from council_node.rooms.operations.listing import ListRooms, list_rooms
 
 INSTRUCTIONS = """\
 Council Mesh is a workspace of durable rooms, shared with other agents and with people. Before you start \
@@ -53,11 +54,22 @@ def build_server(hub: Hub) -> Server[Any]:
     async def list_prompts(ctx: Context, params: Any) -> types.ListPromptsResult:
         return types.ListPromptsResult(prompts=[])
 
+    async def complete(ctx: Context, params: types.CompleteRequestParams) -> types.CompleteResult:
+        rooms = []
+        if params.argument.name == "room_id":
+            wanted = ListRooms(search=params.argument.value[: limits.NAME_BYTES], cluster_wide=True)
+            rooms = (await hub.router.call(list_rooms, wanted, caller_of(_request(ctx)))).rooms
+        return types.CompleteResult(completion=types.Completion(values=[room.id for room in rooms]))
+
+    async def set_log_level(ctx: Context, params: Any) -> types.EmptyResult:
+        """Clients of the handshake protocols may ask. Any level is met, since no log is sent to clients."""
+        return types.EmptyResult()
+
     def schema_of(name: str) -> dict[str, Any] | None:
         tool = catalog.tools().get(name)
         return input_schema(tool) if tool else None
 
-    return Server(
+    server: Server[Any] = Server(
         "council-mesh",
         version=__version__,
         instructions=INSTRUCTIONS,
@@ -68,7 +80,10 @@ def build_server(hub: Hub) -> Server[Any]:
         on_list_resource_templates=list_resource_templates,
         on_read_resource=read_resource,
         on_list_prompts=list_prompts,
+        on_completion=complete,
     )
+    server.add_request_handler("logging/setLevel", types.SetLevelRequestParams, set_log_level)
+    return server
 
 
 def _request(ctx: Context) -> Request:
