@@ -65,7 +65,11 @@ def unknown_parameters(arguments: type[BaseModel], given: Mapping[str, Any]) -> 
 
 def _advice(name: str, parameters: Mapping[str, Parameter]) -> str:
     listed = [parameter.name for parameter in parameters.values() if parameter.listed]
-    if nearest := get_close_matches(name.lower(), listed, n=1):
+    lower = name.lower()
+    overlapping = [
+        real for real in listed if real.startswith(lower) or {*real.split("_")} & {*lower.split("_")}
+    ]
+    if nearest := get_close_matches(lower, listed, n=1, cutoff=0.75) or sorted(overlapping, key=len):
         return f"Did you mean {nearest[0]!r}?"
     return f"The parameters are: {', '.join(listed)}."
 
@@ -174,6 +178,8 @@ def _list(value: Any) -> list[Any]:
             return items
         # Brackets around something that is not quite JSON, such as ['a', 'b'] or [a, b].
         return [item.strip().strip("'\"") for item in text[1:-1].split(",")]
+    if text.startswith('["'):
+        raise _Unreadable
     return [item.strip() for item in text.split(",")]
 
 

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from council_cluster.routing.router import Router
-from council_gateway.coercion import is_blank, parse_arguments
+from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.settings import Settings
 from council_node.arguments import Arguments, ClusterWide
 from council_node.caller import Caller
 from council_node.catalog import AnyOperation
+from council_node.errors import InvalidArgument
 from council_node.model import Model
 
 
@@ -33,5 +34,11 @@ class Hub:
         self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
-        args = self.arguments(tool, given)
-        return args, await self.router.call(tool, args, caller)
+        try:
+            args = self.arguments(tool, given)
+            return args, await self.router.call(tool, args, caller)
+        except InvalidArgument as error:
+            # A read ignores an unknown parameter, but if it then fails, that is the likely cause.
+            for name, advice in {} if tool.writes else unknown_parameters(tool.arguments, given).items():
+                error.message += f" There is no parameter {name!r}. {advice}"
+            raise

@@ -48,6 +48,17 @@ def _message_id(text: str) -> str:
     return text.strip().removeprefix("#")
 
 
+def undecorated(room_id: str) -> str:
+    """What a room id probably means if no room has it exactly."""
+    return room_id.strip().removeprefix("#") or room_id
+
+
+def _page(text: str) -> str:
+    if text.strip().isdigit():
+        raise ValueError("takes the next_page of an earlier reply, which is never a page number")
+    return text
+
+
 def project_slug(text: str) -> str:
     hyphenated = re.sub(r"[\s_]", "-", text.lower())
     return re.sub(r"-+", "-", re.sub(r"[^a-z0-9-]", "", hyphenated)).strip("-")
@@ -117,7 +128,7 @@ class Write(Arguments):
 
 
 class Paged(Arguments):
-    page: Text | None = None
+    page: Annotated[Text, AfterValidator(_page)] | None = None
 
 
 class ClusterWide(Arguments):

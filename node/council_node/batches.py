@@ -43,6 +43,15 @@ def page_number(text: str | None) -> int:
     return int(text or 0)
 
 
+def page_at(offset: int) -> str:
+    """The page that begins at an offset in a list."""
+    return f"at{offset}"
+
+
+def offset_of(page: str | None) -> int:
+    return page_number(page and page.removeprefix("at"))
+
+
 def fill_page(items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], T | None]:
     """As many items as a page holds, and the first that it does not."""
     page: list[T] = []
@@ -57,6 +66,6 @@ def fill_page(items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], T 
 
 def page_of(items: Sequence[T], page: str | None, size: Callable[[T], int]) -> tuple[list[T], str | None]:
     """One page of a list whose order is stable, and the `page` that continues it."""
-    start = page_number(page)
+    start = offset_of(page)
     taken, following = fill_page(items[start:], size)
-    return taken, None if following is None else str(start + len(taken))
+    return taken, None if following is None else page_at(start + len(taken))

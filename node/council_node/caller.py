@@ -32,6 +32,14 @@ class Caller(Model):
         if not self.may(access):
             raise Forbidden(f"{tool} is for this node's operator.")
 
+    def require_to_destroy(self, what: str, owner: str) -> None:
+        """Call this at the owner. Being let in at one node without a key gives no such power over another."""
+        if self.via_peer and not (self.role == "operator" and self.name):
+            raise Forbidden(
+                f"{what} is on node {owner}. To destroy it, ask that node directly, or use an operator's key.",
+                owner=owner,
+            )
+
 
 OPERATOR = Caller(role="operator")
 # The node itself, for upkeep. Also the author of its notices.

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import shutil
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from council_node import clock
@@ -16,7 +17,8 @@ log = logging.getLogger(__name__)
 
 EVENTS_KEPT = 50_000
 TRIM_AT_ONCE = 2000
-MEASURE_SECONDS = 5
+MEASURE_SECONDS = 1
+MEASURE_IDLE_SECONDS = 30
 TRIM_SECONDS = 30
 INTEGRITY_SECONDS = 6 * 3600
 
@@ -65,8 +67,11 @@ def _size(path: Path) -> int:
 
 async def _keep_measuring(node: Node) -> None:
     while True:
+        seen = node.store.events.latest
         await measure(node)
         await asyncio.sleep(MEASURE_SECONDS)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(node.store.events.grown_past(seen), MEASURE_IDLE_SECONDS)
 
 
 async def _keep_trimming(node: Node) -> None:

@@ -34,7 +34,7 @@ CONVENTIONS = f"""
 | Name | Meaning |
 |---|---|
 | `request_id` | Text of your choice that makes a write safe to repeat: it is applied once, through any \
-node, and remembered for 7 days. The same id with other arguments is an error. |
+node, and remembered for 7 days. In one room, the same id with other arguments is an error. |
 | `page` | Continues a reply that was cut. Repeat the call with the reply's `next_page`. |
 | `cluster_wide` | Asks every node, merges the answers and labels each with its node. A node that does not \
 answer is named in a Cluster Warning (`warnings` in JSON). Other nodes' private rooms are never included. |

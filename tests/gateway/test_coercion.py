@@ -46,6 +46,8 @@ def test_every_form_of_a_value_means_the_same(tool, name, forms, meant):
         ("list_rooms", "limit", "many", "a whole number"),
         ("list_rooms", "limit", True, "a whole number"),
         ("list_rooms", "limit", "nan", "a whole number"),
+        ("list_rooms", "page", 2, "next_page"),
+        ("post_to_room", "mentions", '["a"', "a list"),
         ("list_rooms", "verbose", "maybe", "true or false"),
         ("list_rooms", "project", "設計", "a-z"),
         ("create_room", "visibility", "secret", "public, private"),
@@ -75,6 +77,8 @@ def test_a_value_that_cannot_be_understood_names_the_parameter_and_what_it_takes
 def test_an_unknown_parameter_stops_a_write_but_not_a_read():
     with pytest.raises(InvalidArgument, match="Did you mean 'message_type'"):
         parse("post_to_room", messagetype="decision")
+    with pytest.raises(InvalidArgument, match="Did you mean 'id'"):
+        parse("create_room", room_id="r")
     assert parse("post_to_room", wait_for_previous=True) == parse("post_to_room")
     assert parse("list_rooms", limt=5) == parse("list_rooms")
 

@@ -103,5 +103,15 @@ def test_resolving_clears_the_linter_flags_and_does_not_block_posts(node):
 def test_a_hash_before_a_room_id_is_decoration_unless_a_room_has_it(node, peer):
     plain = Room(node)
     assert peer.call("read_room", room_id=f"#{plain.id}")["room"]["id"] == plain.id
-    hashed = Room(node, id=f"#{plain.id}")
+    for typed in (f"#{plain.id}", f" {plain.id} "):
+        assert peer.call("get_or_create_room", id=typed)["room"]["id"] == plain.id
+    hashed = Room(node, id=f"#{unique()}")
+    Room(node, id=hashed.id[1:])
     assert peer.call("read_room", room_id=hashed.id)["room"]["id"] == hashed.id
+
+
+def test_a_create_that_is_repeated_through_another_node_succeeds(node, peer):
+    create = {"id": unique(), "request_id": "c1"}
+    peer.call("create_room", **create)
+    assert node.call("create_room", **create)["room"]["node"] == peer.name
+    assert node.refusal("create_room", **create | {"request_id": "c2"}).code == "room_taken"

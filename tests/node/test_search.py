@@ -99,3 +99,13 @@ def test_related_rooms_are_searched_on_request(node, peer):
 
 def test_a_search_needs_something_to_go_on(node):
     assert "query" in node.refusal("search_messages", limit=5).message
+
+
+def test_the_text_as_typed_comes_first(room):
+    room.post("foo-bar and more")
+    room.post("foo bar")
+    assert room.found("foo-bar") == ["foo-bar and more", "foo bar"]
+
+
+def test_a_misnamed_query_is_pointed_out(node):
+    assert "no parameter 'q'. Did you mean 'query'?" in node.refusal("search_messages", q="tokens").message

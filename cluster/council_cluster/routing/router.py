@@ -14,7 +14,7 @@ from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.locating import find_message_owner, find_room_owner
 from council_cluster.routing.remote import Remote
 from council_node import __version__, catalog
-from council_node.arguments import Arguments
+from council_node.arguments import Arguments, undecorated
 from council_node.caller import Caller
 from council_node.context import Context
 from council_node.errors import Busy, HubError, MessageNotFound, RoomNotFound, RoomTaken, UnknownOperation
@@ -71,9 +71,9 @@ class Router:
             return await self._at_room(ctx, operation, args, operation.place)
         except RoomNotFound as missing:
             # An id may itself begin with "#", so it is taken as decoration only when nothing has it.
-            if not (_is_about(missing, name) and name.startswith("#")):
+            if not (_is_about(missing, name) and name != undecorated(name)):
                 raise
-        bare = args.model_copy(update={operation.place.field: name[1:]})
+        bare = args.model_copy(update={operation.place.field: undecorated(name)})
         return await self._at_room(ctx, operation, bare, operation.place)
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:

@@ -73,6 +73,8 @@ class Gate:
         self._check_host(_hostname(f"//{authority}"))
         if (origin := headers.get("origin")) is not None:
             self._check_origin(origin, authority)
+        if headers.get("authorization", "").lower().startswith("bearer "):
+            raise Unauthenticated("This node knows no such key. Leave out the Authorization header.")
         if self._open:
             return GUEST
         if any(header in headers for header in FORWARDING_HEADERS):

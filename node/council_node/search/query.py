@@ -51,7 +51,9 @@ class Query:
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(text) / _USUAL_LENGTH)
         total = 0.0
         for term in self.terms:
-            count = text.count(term.text) or (len(term.tokens) > 1 and all(t in text for t in term.tokens))
+            count: float = text.count(term.text)
+            if not count and len(term.tokens) > 1 and all(token in text for token in term.tokens):
+                count = 0.25  # "foo bar" for `foo-bar`: a match, but not what was typed.
             total += min(len(term.text.encode()), 8) * count / (count + damping)
         return total
 

@@ -46,11 +46,14 @@ class EventLog:
         self._grown.set()
         self._grown = asyncio.Event()
 
+    async def grown_past(self, seq: int) -> None:
+        while self.latest <= seq:
+            await self._grown.wait()
+
     async def follow(self, after: int) -> AsyncGenerator[list[Event]]:
         """Yield every later event, in order and for ever. A slow follower holds no memory."""
         while True:
-            while self.latest <= after:
-                await self._grown.wait()
+            await self.grown_past(after)
             events = await self._after(after)
             after = events[-1].seq
             yield events

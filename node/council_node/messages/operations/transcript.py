@@ -3,7 +3,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from council_node.arguments import ClusterWide, MessageId, Name, Paged, RoomId, Since, Until, counted
-from council_node.batches import PAGE_CHARACTERS, distinct, page_number
+from council_node.batches import PAGE_CHARACTERS, bad_page, distinct, offset_of, page_at
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import HubError, InvalidArgument
@@ -129,14 +129,16 @@ async def read_transcript(ctx: Context, args: ReadTranscript) -> Transcripts:
 async def _read_rooms(ctx: Context, args: ReadTranscript, rooms: list[str]) -> Transcripts:
     """One room after another, until a page is full. A page of just a slot is the start of that room."""
     slot_text, within_room, _ = (args.page or "").partition(".")
-    first = page_number(slot_text)
+    first = offset_of(slot_text)
+    if first >= len(rooms):
+        raise bad_page()
     resume = args.page if within_room else None
     view = args.model_dump(exclude={"room_id", "room_ids", "page"}, exclude_defaults=True)
     transcripts: list[Transcript] = []
     failures: list[Failure] = []
     for start in range(first, len(rooms), ROOMS_AT_ONCE):
         if sum(len(message.content) + 1 for one in transcripts for message in one.messages) > PAGE_CHARACTERS:
-            return Transcripts(transcripts=transcripts, failures=failures, next_page=str(start))
+            return Transcripts(transcripts=transcripts, failures=failures, next_page=page_at(start))
         wanted = [
             ReadOneTranscript(**view, room_id=room, slot=slot, page=resume if slot == first else None)
             for slot, room in enumerate(rooms[start : start + ROOMS_AT_ONCE], start)

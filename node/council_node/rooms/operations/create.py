@@ -1,17 +1,17 @@
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Annotated
 
-from council_node.arguments import Paged, Project, RoomId, Tags, Text, Write, counted
+from council_node.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
 from council_node.caller import SYSTEM, Access
 from council_node.context import Context
-from council_node.errors import RoomNotFound, RoomTaken
+from council_node.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
 from council_node.messages.append import Draft, append
 from council_node.messages.model import Window
 from council_node.messages.window import read_last
 from council_node.model import Model, PagedResult
 from council_node.operation import AtRoom, step, tool
 from council_node.rooms.model import Room, Visibility
-from council_node.rooms.operations.read import InRoom
+from council_node.rooms.operations.read import InRoom, describe_listed_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.similar import similar_rooms
 from council_node.rooms.table import RoomRow, change_room, find_room, insert_room, load_room, require_room
@@ -140,6 +140,13 @@ async def get_or_create_room(ctx: Context, args: GetOrCreateRoom) -> Opened:
 
 
 async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
+    if wanted.id != undecorated(wanted.id):
+        meant = await ctx.attempt(describe_listed_room, InRoom(room_id=wanted.id))
+        if isinstance(meant, OwnerUnreachable):
+            raise meant
+        if isinstance(meant, Room):
+            wanted = wanted.model_copy(update={"id": meant.id})
+            show = show.model_copy(update={"room_id": meant.id})
     owner = ctx.here
     exists_here = await ctx.read(lambda tx: find_room(tx, wanted.id))
     # A private room's name is checked against the directory alone, so no peer hears it.
@@ -148,10 +155,19 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
         async with nullcontext() if exists_here else ctx.cluster.reserve(wanted.id, ask_peers=public):
             ensured = await ctx.call(ensure_room, wanted, on=owner)
     except RoomTaken as taken:
-        if not wanted.fill:
-            raise
         owner = taken.fields["owner_id"]
-        ensured = await ctx.call(ensure_room, wanted, on=owner)
+        ensured = await _at_peer(ctx, wanted, taken, owner)
     await link_back_from_peers(ctx, wanted.id, ensured.related_elsewhere)
     opened = await ctx.call(show_opened, show.model_copy(update={"similar": ensured.created}), on=owner)
     return opened.model_copy(update={"created": ensured.created, "filled": ensured.filled})
+
+
+async def _at_peer(ctx: Context, wanted: EnsureRoom, taken: RoomTaken, owner: str) -> Ensured:
+    if wanted.fill:
+        return await ctx.call(ensure_room, wanted, on=owner)
+    # It may be this very request that made the room, through that node.
+    if ctx.request_id:
+        with suppress(HubError):
+            if (repeated := await ctx.call(ensure_room, wanted, on=owner)).created:
+                return repeated
+    raise taken

@@ -38,9 +38,15 @@ def describe_room(tx: Reading, args: InRoom) -> Room:
     return load_room(tx, require_room(tx, args.room_id))
 
 
+@step(AtRoom(ask_peers=False))
+def describe_listed_room(tx: Reading, args: InRoom) -> Room:
+    """For a name that need not exist and may be private, so that only the directory is asked."""
+    return load_room(tx, require_room(tx, args.room_id))
+
+
 async def describe_related(ctx: Context, room: Room) -> list[Room]:
     """Those of a room's related rooms that exist, on any node."""
-    outcomes = await ctx.each(describe_room, [InRoom(room_id=name) for name in room.related_rooms])
+    outcomes = await ctx.each(describe_listed_room, [InRoom(room_id=name) for name in room.related_rooms])
     for outcome in outcomes:
         if isinstance(outcome, OwnerUnreachable):
             ctx.warn(outcome.message)
