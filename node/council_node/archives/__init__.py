@@ -1,0 +1,1 @@
+"""Archives: snapshots of rooms, which outlive them."""
