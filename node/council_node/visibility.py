@@ -27,6 +27,9 @@ class Sight:
         """A message's content, empty in every revision once it is retracted."""
         return f"CASE WHEN {message}.retracted_at IS NULL THEN {message}.content ELSE '' END"
 
+    def record(self, record: str = "c") -> str:
+        return f"{record}.reach = 'shared'" if self._caller.via_peer else "1"
+
     def pointer_to_room(self, uid: str) -> str:
         """A pointer may be shown unless it leads to a room of this node that the caller may not see."""
         return f"NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND NOT ({self.room('pr')}))"

@@ -1,0 +1,1 @@
+"""A project's timeline, and outlines that are put together by hand."""

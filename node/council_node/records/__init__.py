@@ -1,0 +1,1 @@
+"""What belongs to no room, such as skills and outlines: small versioned values that every node holds."""
