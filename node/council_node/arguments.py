@@ -106,6 +106,11 @@ def _end_of(value: Any) -> datetime:
     return start + (length - timedelta(microseconds=1))
 
 
+def _past(value: Any) -> datetime:
+    """Replies show times to the second, so "after" one of those means after all of that second."""
+    return _end_of(value) if _span(value)[1] <= timedelta(seconds=1) else _start_of(value)
+
+
 def counted(default: int, cap: int) -> AfterValidator:
     """Zero or less means the default, and more than the cap means the cap."""
     return AfterValidator(lambda number: min(number, cap) if number > 0 else default)
@@ -120,6 +125,7 @@ MessageId = Annotated[str, AfterValidator(_message_id), _at_most(limits.NAME_BYT
 Project = Annotated[Text, AfterValidator(_project)]
 Tags = Annotated[list[str], AfterValidator(_tags)]
 Since = Annotated[datetime, BeforeValidator(_start_of)]
+After = Annotated[datetime, BeforeValidator(_past)]
 Until = Annotated[datetime, BeforeValidator(_end_of)]
 
 

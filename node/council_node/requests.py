@@ -31,7 +31,7 @@ class Request:
     @classmethod
     def of(cls, caller: Caller, request_id: str, operation: str, subject: str, args: Arguments) -> Self:
         # Keyless agents share a role, and two of them may well both count from "1".
-        principal = caller.name or getattr(args, "author", None) or ""
+        principal = caller.name or getattr(args, "author", None) or getattr(args, "agent", None) or ""
         given = args.model_dump_json(exclude={"request_id"}, exclude_defaults=True)
         return cls(request_id, principal, subject, _hash(operation, given))
 

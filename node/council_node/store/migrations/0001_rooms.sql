@@ -94,6 +94,9 @@ CREATE TABLE messages (
 );
 CREATE INDEX messages_by_type ON messages (room_uid, type, seq) WHERE NOT revised;
 CREATE INDEX messages_by_time ON messages (created_at);
+-- Digests count what follows a cursor or a time in these, without reading a row.
+CREATE INDEX live_messages_by_seq ON messages (room_uid, seq) WHERE NOT revised AND retracted_at IS NULL;
+CREATE INDEX live_messages_by_time ON messages (room_uid, created_at) WHERE NOT revised AND retracted_at IS NULL;
 CREATE INDEX messages_by_first ON messages (first_id) WHERE first_id IS NOT NULL;
 
 -- Where a moved or purged message stood, so that a cursor that names it still works.
