@@ -22,6 +22,7 @@ from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
 from council_node import __version__, upkeep
 from council_node.errors import StartupError
+from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         router = Router(node)
         stack.push_async_callback(router.leave)
         await _join_mesh(router, settings)
+        node.keep_running("linter", lambda: sweep_periodically(node, router))
 
         hub = Hub(router, settings)
         renderers()

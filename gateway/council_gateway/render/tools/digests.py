@@ -1,0 +1,76 @@
+from typing import Any
+
+from council_gateway.render.document import Block, Document, JsonDocument, renders
+from council_gateway.render.parts import Style, heading
+from council_gateway.render.text import count, name, quoted
+from council_node.digests.model import Digest, RoomActivity
+from council_node.digests.operations.cursor import MarkedRead, MarkRead, mark_read
+from council_node.digests.operations.digest import GetDigest, get_digest
+from council_node.digests.operations.mentions import GetMentions, MentionList, get_mentions
+from council_node.messages.model import clip
+
+# A JSON reply is cut only between rooms, so nothing else in it may fill one.
+TAGS_LENGTH = 1000
+WARNINGS_SHOWN, WARNING_LENGTH = 12, 200
+
+
+@renders(get_mentions)
+def _mentions(found: MentionList, args: GetMentions) -> Document:
+    if not found.mentions:
+        return Document([f"No messages mention {name(args.author)}."])
+    style = Style(full_ids=True, room=True, node=True)
+    lead = f"{count(len(found.mentions), 'mention')} of {name(args.author)}, newest first:"
+    blocks = [Block(f"{heading(one, style)}\n{quoted(one.text)}", key=one.id) for one in found.mentions]
+    return Document([Block(lead, key="lead"), *blocks])
+
+
+@renders(mark_read)
+def _marked(marked: MarkedRead, args: MarkRead) -> str:
+    rest = count(marked.unread, "later message is", "later messages are") if marked.unread else "Nothing is"
+    return f"Moved the cursor of {name(marked.agent)} in {name(marked.room_id)}. {rest} unread."
+
+
+@renders(get_digest)
+def _digest(digest: Digest, args: GetDigest) -> JsonDocument:
+    summary = digest.summary.model_dump(exclude=None if digest.summary.hidden_stale else {"hidden_stale"})
+    data: dict[str, Any] = {"summary": summary}
+    if args.cluster_wide:
+        data["results"] = [_cluster_entry(room) for room in digest.rooms]
+    else:
+        data["rooms"] = [_entry(room) for room in digest.rooms] or None
+    if args.cluster_wide or digest.warnings:
+        data["warnings"] = [clip(warning, WARNING_LENGTH) for warning in digest.warnings[:WARNINGS_SHOWN]]
+        if (more := len(digest.warnings) - WARNINGS_SHOWN) > 0:
+            data["warnings"].append(f"and {more} more. See cluster_status.")
+    if digest.hint:
+        data["hint"] = digest.hint
+    return JsonDocument(data, items="results" if args.cluster_wide else "rooms")
+
+
+def _entry(room: RoomActivity) -> dict[str, Any]:
+    return {
+        "room_id": room.room_id,
+        "new_messages": room.new_messages,
+        "latest_excerpt": room.latest_excerpt,
+        **_details(room),
+    }
+
+
+def _cluster_entry(room: RoomActivity) -> dict[str, Any]:
+    return {
+        "room_id": room.room_id,
+        "new_message_count": room.new_messages,
+        "latest_message_excerpt": room.latest_excerpt,
+        "source_node": room.node,
+        **_details(room),
+    }
+
+
+def _details(room: RoomActivity) -> dict[str, Any]:
+    return {
+        "latest_author": room.latest_author,
+        "tags": clip(",".join(room.tags), TAGS_LENGTH),
+        "decision_count": room.decision_count,
+        "synthesis_count": room.synthesis_count,
+        "latest_message_id": room.latest_message_id,
+    }

@@ -1,0 +1,10 @@
+from council_gateway.render.document import Document, renders
+from council_node.guides.operations import LoadedGuides, LoadResources, load_resources
+
+
+@renders(load_resources)
+def _guides(loaded: LoadedGuides, args: LoadResources) -> Document:
+    if loaded.text:
+        return Document([loaded.text.strip()])
+    index = [f"- {guide.uri}: {guide.description}" for guide in loaded.guides]
+    return Document(["To read a guide, pass its uri:", *index])
