@@ -6,6 +6,10 @@ WORKERS ?= 2
 
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --prefer-binary --constraint constraints.txt
+# The built-in model needs wheels that some platforms lack. A node works without it.
+SEMANTIC := $(INSTALL) --only-binary numpy,onnxruntime,tokenizers --editable '.[semantic]' || { \
+	echo "The built-in model could not be installed: search by meaning needs COUNCIL_OLLAMA_URL." >&2; \
+	$(INSTALL) --only-binary numpy --editable '.[ollama]' || true; }
 RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
@@ -50,11 +54,13 @@ $(BIN)/pip:
 $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Council Mesh in .venv" >&2
 	@$(INSTALL) --editable .
+	@$(SEMANTIC)
 	@touch $@
 
 $(DEVELOPMENT): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Council Mesh and its development tools in .venv" >&2
 	@$(INSTALL) --editable '.[dev]'
+	@$(SEMANTIC)
 	@touch $@ $(RUNTIME)
 
 $(MCP_TOOLS): $(wildcard tests/support/typescript/*)

@@ -13,6 +13,7 @@ import uvloop
 from council_cluster.mesh import MeshConfig
 from council_cluster.routing.router import Router
 from council_gateway.client.local import forget_local_node, record_local_node
+from council_gateway.embedders import choose_embedder
 from council_gateway.http.app import build_app
 from council_gateway.http.gate import check_exposure
 from council_gateway.http.listener import bind, local_url, serving
@@ -21,6 +22,7 @@ from council_gateway.mcp.endpoint import McpEndpoint
 from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
 from council_node import __version__, upkeep
+from council_node.embeddings.indexer import Indexer
 from council_node.errors import StartupError
 from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
@@ -57,6 +59,9 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         listener: socket.socket = stack.enter_context(bind(settings))
         await upkeep.measure(node)
         upkeep.start(node)
+        if embedder := choose_embedder(settings):
+            node.indexer = Indexer(node, embedder, settings.embed_min_closeness)
+            node.keep_running("embed", node.indexer.run)
 
         router = Router(node)
         stack.push_async_callback(router.leave)

@@ -41,6 +41,15 @@ def _reachable(text: str) -> str:
     return text
 
 
+def _ollama_url(text: str) -> str:
+    try:
+        return checked_url(text).removesuffix("/api/embed")
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not a server's address. Write it like http://127.0.0.1:11434."
+        ) from None
+
+
 def _comma_list(value: Any) -> Any:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
@@ -103,6 +112,16 @@ class Settings(BaseSettings):
     listener who asks by a loopback name, with no forwarding header."""
     public_url: Url | None = None
     """This node's address behind a proxy, for the host check. It makes `auto` mean `keys`."""
+    embeddings: bool = True
+    """`0` turns search by meaning off: no model is downloaded, loaded or called."""
+    embed_model_dir: Path | None = Field(None, title="downloaded")
+    """A folder that holds the built-in model. A relative path starts at the data folder."""
+    ollama_url: Annotated[str, AfterValidator(_ollama_url)] | None = None
+    """An Ollama server to embed with, instead of the built-in model. It is sent every message."""
+    embed_model: str = "embeddinggemma:300m"
+    """The model to ask Ollama for. Changing it embeds everything again."""
+    embed_min_closeness: float = Field(0.2, gt=0, le=1)
+    """How close in meaning a message must be to count as a hit: 0 is unrelated, 1 the same text."""
     debug: bool = False
     """Logs more, including what libraries say."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from council_node.caller import Caller
+from council_node.embeddings.indexer import Indexer
 from council_node.session import Identity, Reading, Writing
 from council_node.status.model import Health
 from council_node.store import Store, Transaction
@@ -27,6 +28,8 @@ class Node:
         self.health = Health()
         self.last_integrity_check: datetime | None = None
         self.heals = 0
+        # None without an embedder.
+        self.indexer: Indexer | None = None
         self._background: set[asyncio.Task[None]] = set()
 
     @classmethod
@@ -66,6 +69,8 @@ class Node:
         for task in self._background:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
+        if self.indexer:
+            await self.indexer.close()
         await self.store.close()
 
 

@@ -43,6 +43,7 @@ class Node:
             "COUNCIL_MESH_ADDR": self.mesh_port.address,
             "COUNCIL_ADVERTISE_ADDR": self.mesh_port.address,
             "COUNCIL_NO_DISCOVER": "1",
+            "COUNCIL_EMBEDDINGS": "0",
         } | {f"COUNCIL_{key.upper()}": str(value) for key, value in settings.items()}
         self.process = None
         self._process_group = process_group

@@ -12,7 +12,14 @@ NAMES_A_ROOM = {"room_id", "room_ids", "message_id", "message_ids"}
 # The key in a footer, or a footer that holds nothing else.
 OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+"\}\n```\Z')
 
-CASES = [pytest.param(operation.name, example, id=id) for id, operation, example in examples()]
+# The shared nodes have no embedder: see test_meaning.py.
+NEEDS_AN_EMBEDDER = {"regenerate_embeddings"}
+
+CASES = [
+    pytest.param(operation.name, example, id=id)
+    for id, operation, example in examples()
+    if operation.name not in NEEDS_AN_EMBEDDER
+]
 ROOM_CASES = [
     case for case in CASES if names_a_sample(case.values[1]) and case.values[0] not in DIFFERS_ON_PURPOSE
 ]

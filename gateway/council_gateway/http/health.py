@@ -9,6 +9,9 @@ from starlette.routing import Route
 from council_gateway.http.bodies import json_response
 from council_gateway.hub import Hub
 from council_node import __version__
+from council_node.caller import Caller
+from council_node.embeddings.table import coverage
+from council_node.node import Node
 
 
 def health_routes(hub: Hub) -> list[Route]:
@@ -27,6 +30,7 @@ def health_routes(hub: Hub) -> list[Route]:
                 "heal_count_since_boot": node.heals,
                 "cluster_nodes": [one.model_dump(include={"node", "version", "state"}) for one in nodes],
             }
+            | await _embedding(node, request.scope["caller"])
         )
 
     async def ready(request: Request) -> Response:
@@ -34,6 +38,21 @@ def health_routes(hub: Hub) -> list[Route]:
         return json_response({"status": "ready"}) if hub.ready else json_response({"status": "unready"}, 503)
 
     return [Route("/health", health), Route("/ready", ready)]
+
+
+async def _embedding(node: Node, caller: Caller) -> dict[str, object]:
+    if node.indexer is None:
+        return {}
+    done = await node.read(caller, coverage)
+    return {
+        "embedding_coverage": {
+            "messages": f"{done.msg_indexed}/{done.msg_total}",
+            "rooms": f"{done.room_indexed}/{done.room_total}",
+            "running": done.msg_indexed + done.msg_refused < done.msg_total and not node.indexer.trouble,
+            "model": node.indexer.embedder.name,
+            "error": node.indexer.trouble,
+        }
+    }
 
 
 def _rfc3339(moment: datetime) -> str:

@@ -40,6 +40,12 @@ def search_words(tx: Reading, search: Search) -> Hits:
     if not query.terms:
         keys = [row[0] for row in tx.rows(*_newest(filters, "m.key", search.limit))]
         return Hits(hits=load_hits(tx, search, query, dict.fromkeys(keys, 0.0)))
+    scores, any_word, cut = match_words(tx, filters, query, search.limit)
+    return Hits(hits=load_hits(tx, search, query, scores), any_word=any_word, cut=cut)
+
+
+def match_words(tx: Reading, filters: Filters, query: Query, limit: int) -> tuple[Scores, bool, bool]:
+    """The scores, whether they settle for any word, and whether older matches were left out."""
     if query.terms[0].tokens:
         scores, cut = _matching(tx, filters, query, query.terms, RANKED)
     else:
@@ -48,16 +54,16 @@ def search_words(tx: Reading, search: Search) -> Hits:
     if any_word:
         # Term by term, so that a common word cannot crowd out a rare one.
         for term in query.terms:
-            found, crowded = _matching(
-                tx, filters, query, (term,), max(search.limit, RANKED // len(query.terms))
-            )
+            found, crowded = _matching(tx, filters, query, (term,), max(limit, RANKED // len(query.terms)))
             scores |= found
             cut |= crowded
-    return Hits(hits=load_hits(tx, search, query, scores), any_word=any_word, cut=cut)
+    return scores, any_word, cut
 
 
-def load_hits(tx: Reading, search: Search, query: Query, scores: Mapping[int, float]) -> list[Hit]:
-    """The best of some messages, given by key."""
+def load_hits(
+    tx: Reading, search: Search, query: Query, scores: Mapping[int, float], starts: Mapping[int, int] = {}
+) -> list[Hit]:
+    """The best of some messages, given by key. `starts` says where an excerpt is to begin."""
     best = sorted(scores, key=lambda key: (scores[key], key), reverse=True)[: search.limit]
     rows = tx.rows(
         f"""SELECT {HEADING}, m.key, m.content FROM messages m JOIN rooms r ON r.uid = m.room_uid
@@ -65,13 +71,18 @@ def load_hits(tx: Reading, search: Search, query: Query, scores: Mapping[int, fl
         (json_list(best),),
     )
 
-    def excerpt(text: str) -> str:
+    def excerpt(key: int, text: str) -> str:
         if search.excerpt is None:
             return text
+        if (start := starts.get(key)) is not None:
+            return ("..." if start else "") + clip(text[start:], search.excerpt)
         return query.passage(text, search.excerpt) if query.terms else clip(text, search.excerpt)
 
     return best_first(
-        [Hit(**heading_of(tx, row), text=excerpt(row["content"]), score=scores[row["key"]]) for row in rows]
+        [
+            Hit(**heading_of(tx, row), text=excerpt(row["key"], row["content"]), score=scores[row["key"]])
+            for row in rows
+        ]
     )
 
 

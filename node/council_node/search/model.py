@@ -16,6 +16,7 @@ class Search(Arguments):
     limit: int
     # The length of each excerpt. None asks for the whole text.
     excerpt: int | None
+    semantic: bool = False
 
 
 class Hit(Excerpt):
@@ -29,6 +30,10 @@ class Hits(Model):
     any_word: bool = False
     # There were more matches than could be ranked, and the oldest were left out.
     cut: bool = False
+    # For a search by meaning: the node, why it matched words only, and whether it has messages yet to embed.
+    node: str = ""
+    words_only: str | None = None
+    behind: bool = False
 
 
 def best_first(hits: list[Hit]) -> list[Hit]:

@@ -4,16 +4,20 @@ from council_node.arguments import ClusterWide, Name, Paged, Project, RoomId, Si
 from council_node.batches import distinct, require_any
 from council_node.caller import Access
 from council_node.context import Context
+from council_node.embeddings.embedder import EmbedderUnavailable
 from council_node.errors import InvalidArgument, RoomNotFound
 from council_node.messages.model import TypeFilter
 from council_node.model import Failure, PagedResult
 from council_node.operation import AtRoom, step, tool
 from council_node.rooms.operations.read import InRoom, describe_room
+from council_node.rooms.table import require_room
+from council_node.search.by_meaning import search_fused
 from council_node.search.by_words import RANKED, search_words
 from council_node.search.model import Hit, Hits, Search, best_first
-from council_node.session import Reading
 
 EXCERPT, SUMMARY_EXCERPT = 300, 120
+# How long a search waits for its embedder. A peer must answer within the deadline of a fan-out.
+EMBED_SECONDS, HURRIED_EMBED_SECONDS = 5.0, 1.2
 
 
 class SearchMessages(ClusterWide, Paged):
@@ -44,8 +48,23 @@ class Found(PagedResult):
 
 
 @step(AtRoom())
-def search_here(tx: Reading, args: Search) -> Hits:
-    return search_words(tx, args)
+async def search_here(ctx: Context, args: Search) -> Hits:
+    if not (args.semantic and args.query and args.query.strip()):
+        return await ctx.read(lambda tx: search_words(tx, args))
+    if room_id := args.room_id:
+        await ctx.read(lambda tx: require_room(tx, room_id))  # A peer's room is no reason to wait here.
+    asked, words_only = None, None
+    try:
+        if ctx.node.indexer is None:
+            raise EmbedderUnavailable("it has no embedder")
+        hurried = ctx.hurried or ctx.caller.via_peer
+        asked = await ctx.node.indexer.embed_query(
+            args.query, HURRIED_EMBED_SECONDS if hurried else EMBED_SECONDS
+        )
+    except EmbedderUnavailable as error:
+        words_only = str(error)
+    hits = await ctx.read(lambda tx: search_fused(tx, args, asked))
+    return hits.model_copy(update={"node": ctx.node.identity.name, "words_only": words_only})
 
 
 @tool(
@@ -65,15 +84,14 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
         )
     search = Search(
         **args.model_dump(include={"query", "author", "message_type", "project", "since", "until", "limit"}),
+        semantic=args.semantic,
         excerpt=SUMMARY_EXCERPT if args.summary_only else None if args.full_content else EXCERPT,
     )
     shares, failures = await _shares(ctx, args, search)
+    notes = _notes_on_meaning(shares)
     # Settling for any word is right only if no node found them all.
     shares = [share for share in shares if share.hits and not share.any_word] or shares
     hits = best_first([hit for share in shares for hit in share.hits])[: args.limit]
-    notes = []
-    if args.semantic:
-        notes.append("Search by meaning is not available, so this matched words only.")
     if hits and any(share.any_word for share in shares):
         notes.append("No message has all the words, so these have some of them.")
     if any(share.cut for share in shares):
@@ -82,6 +100,21 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
             "Add words or filters to reach older ones."
         )
     return Found(hits=hits, notes=notes, failures=failures)
+
+
+def _notes_on_meaning(shares: list[Hits]) -> list[str]:
+    return distinct(
+        [
+            f"Node {share.node} matched words only, not meaning: {share.words_only}."
+            for share in shares
+            if share.words_only
+        ],
+        [
+            f"Node {share.node} is still embedding, so some messages matched by words only."
+            for share in shares
+            if share.behind
+        ],
+    )
 
 
 async def _shares(ctx: Context, args: SearchMessages, search: Search) -> tuple[list[Hits], list[Failure]]:

@@ -20,6 +20,10 @@ class Term:
     tokens: tuple[str, ...]
 
     @property
+    def weight(self) -> int:
+        return min(len(self.text.encode()), 8)
+
+    @property
     def phrase(self) -> str:
         # Tokens hold no quotes, so nothing that was typed can act as FTS5 syntax.
         return f'words : "{" ".join(self.tokens)}"'
@@ -41,6 +45,11 @@ class Query:
         # Punctuation counts only when there is nothing else to look for.
         return cls(tuple(term for term in terms.values() if term.tokens) or tuple(terms.values()))
 
+    @property
+    def best_score(self) -> int:
+        """What `score` approaches and never reaches."""
+        return sum(term.weight for term in self.terms) or 1
+
     def score(self, text: str) -> float:
         """BM25, with a word's length standing in for its rarity.
 
@@ -54,7 +63,7 @@ class Query:
             count: float = text.count(term.text)
             if not count and len(term.tokens) > 1 and all(token in text for token in term.tokens):
                 count = 0.25  # "foo bar" for `foo-bar`: a match, but not what was typed.
-            total += min(len(term.text.encode()), 8) * count / (count + damping)
+            total += term.weight * count / (count + damping)
         return total
 
     def passage(self, text: str, length: int) -> str:

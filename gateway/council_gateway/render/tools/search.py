@@ -16,12 +16,13 @@ def _found(found: Found, args: SearchMessages) -> Document:
         )
         for hit in found.hits
     ]
+    notes = [inline(note) for note in found.notes]
     if hits:
-        return Document([Block(f"Found {count(len(hits), 'message')}:", key="lead"), *found.notes, *hits])
+        return Document([Block(f"Found {count(len(hits), 'message')}:", key="lead"), *notes, *hits])
     local = not (args.cluster_wide or args.room_id or args.room_ids)
     return Document(
         [
             "No messages found." + (" To search other nodes too, pass cluster_wide=true." if local else ""),
-            *found.notes,
+            *notes,
         ]
     )

@@ -1,0 +1,56 @@
+from council_node.arguments import Write
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.embeddings import table
+from council_node.embeddings.table import EmbeddingCoverage
+from council_node.errors import Conflict
+from council_node.model import Model, Result
+from council_node.operation import step, tool
+from council_node.session import Writing
+
+
+class RegenerateEmbeddings(Write):
+    full: bool = False
+    """Redo all, not just gaps."""
+
+
+class Requeued(Model):
+    started: bool
+
+
+class EmbeddingJob(Result, EmbeddingCoverage):
+    # False if one was already under way.
+    started: bool
+    full: bool
+    model: str
+    # Why the embedder last failed, if it has not worked since.
+    error: str | None = None
+
+
+@step()
+def requeue_embeddings(tx: Writing, args: RegenerateEmbeddings) -> Requeued:
+    started = args.full or not table.has_work(tx)
+    table.retry_refused(tx)
+    if args.full:
+        table.outdate_all(tx)
+    tx.emit("embeddings.requeued")
+    return Requeued(started=started)
+
+
+@tool(Access.WRITE, "hub", examples=[{}])
+async def regenerate_embeddings(ctx: Context, args: RegenerateEmbeddings) -> EmbeddingJob:
+    """Embed this node's messages in the background, if semantic search misses some. Reports coverage."""
+    if (indexer := ctx.node.indexer) is None:
+        raise Conflict(
+            f"Node {ctx.node.identity.name} has no embedder. Install council-mesh[semantic] or set "
+            "COUNCIL_OLLAMA_URL, and leave COUNCIL_EMBEDDINGS on."
+        )
+    requeued = await ctx.call(requeue_embeddings, args)
+    indexer.wake()
+    return EmbeddingJob(
+        **(await ctx.read(table.coverage)).model_dump(),
+        started=requeued.started,
+        full=args.full,
+        model=indexer.embedder.name,
+        error=indexer.trouble,
+    )

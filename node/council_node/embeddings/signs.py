@@ -1,0 +1,77 @@
+"""The sign of each dimension of each vector, in memory: a thirty-second of the floats, and quick to scan."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from council_node.embeddings.table import stale_through
+from council_node.session import Reading
+
+LOADED_AT_ONCE = 10_000
+
+
+def matrix_of(vectors: Sequence[bytes]) -> NDArray[np.int8]:
+    return np.frombuffer(b"".join(vectors), np.int8).reshape(len(vectors), -1)
+
+
+class SignIndex:
+    """It only suggests ids. The database decides which of them still exist and who may see them."""
+
+    def __init__(self, dimension: int) -> None:
+        self._dimension = dimension
+        self._lock = threading.Lock()
+        self._clear(0)
+
+    def catch_up(self, tx: Reading) -> bool:
+        """Load some of the vectors stored since last time, and say whether that was all of them."""
+        with self._lock:
+            if (stale := stale_through(tx)) > self._stale_through:
+                self._clear(stale)
+            rows = tx.rows(
+                "SELECT id, vector FROM embeddings WHERE id > ? AND length(vector) = ? ORDER BY id LIMIT ?",
+                (
+                    int(self._ids[self._size - 1]) if self._size else self._stale_through,
+                    self._dimension,
+                    LOADED_AT_ONCE,
+                ),
+            )
+            if rows:
+                self._append([row[0] for row in rows], self._pack([row[1] for row in rows]))
+            return len(rows) < LOADED_AT_ONCE
+
+    def nearest(self, vector: bytes, count: int, among: Sequence[int] | None = None) -> list[int]:
+        """The ids whose signs differ least from this vector's, in no order."""
+        with self._lock:
+            ids, words = self._ids[: self._size], self._words[:, : self._size]
+        if among is not None:
+            chosen = np.isin(ids, among)
+            ids, words = ids[chosen], words[:, chosen]
+        if len(ids) > count:
+            distances = np.zeros(len(ids), np.int32)
+            for stored, asked in zip(words, self._pack([vector])[:, 0], strict=True):
+                distances += np.bitwise_count(stored ^ asked)
+            ids = ids[np.argpartition(distances, count)[:count]]
+        return list(ids.tolist())
+
+    def _clear(self, stale: int) -> None:
+        self._stale_through = stale
+        self._size = 0
+        self._ids = np.empty(0, np.int64)
+        # One row for each 64 dimensions, so that a scan reads memory in order.
+        self._words = np.empty(((self._dimension + 63) // 64, 0), np.uint64)
+
+    def _pack(self, vectors: Sequence[bytes]) -> NDArray[np.uint64]:
+        signs = np.pad(matrix_of(vectors) > 0, ((0, 0), (0, -self._dimension % 64)))
+        return np.packbits(signs, axis=1).view(np.uint64).T
+
+    def _append(self, ids: list[int], words: NDArray[np.uint64]) -> None:
+        end = self._size + len(ids)
+        if end > len(self._ids):
+            more = end + end // 4 - len(self._ids)
+            self._ids = np.pad(self._ids, (0, more))
+            self._words = np.pad(self._words, ((0, 0), (0, more)))
+        self._ids[self._size : end] = ids
+        self._words[:, self._size : end] = words
+        self._size = end

@@ -1,0 +1,82 @@
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from council_gateway.embedders.builtin import BuiltInEmbedder
+from council_node.caller import OPERATOR
+from council_node.embeddings.chunks import CHUNK_BYTES, chunks_of
+from council_node.embeddings.embedder import EmbedderUnavailable
+from council_node.embeddings.indexer import EmbeddedQuery
+from council_node.messages.append import Draft, append
+from council_node.node import Node
+from council_node.rooms.table import require_room
+from council_node.search.by_meaning import SHORTLIST, search_fused
+from council_node.search.model import Search
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.text("ab .\n认🔐", max_size=9), st.integers(1, 200)), max_size=6))
+def test_chunks_are_small_and_leave_nothing_out(runs):
+    text = "".join(piece * times for piece, times in runs)
+    covered = set()
+    for start, piece in chunks_of(text):
+        assert text.startswith(piece, start)
+        assert len(piece.encode()) <= CHUNK_BYTES
+        covered.update(range(start, start + len(piece)))
+    assert all(at in covered or character.isspace() for at, character in enumerate(text))
+
+
+def test_a_node_imports_none_of_the_extras():
+    program = """
+import sys, council_gateway.serve, council_node.catalog
+council_node.catalog.tools()
+assert not {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"} & sys.modules.keys()"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+async def test_a_folder_without_the_model_is_named(tmp_path):
+    embedder = BuiltInEmbedder(tmp_path)
+    with pytest.raises(EmbedderUnavailable, match="COUNCIL_EMBED_MODEL_DIR lacks"):
+        await embedder.embed(["text"])
+    await embedder.close()
+
+
+async def test_filters_apply_before_the_shortlist(tmp_path):
+    np = pytest.importorskip("numpy")
+    from council_node.embeddings.space import Space
+
+    space = Space("axes", np.eye(8).tolist())
+    near, further = space.pack([[1] * 8, [1] * 6 + [-1] * 2])
+
+    def fill(tx):
+        tx.execute(
+            """INSERT INTO rooms (uid, id, epoch_node, visibility, created_at, updated_at, project)
+               VALUES ('a', 'crowd', '', 'public', 0, 0, ''), ('b', 'quiet', '', 'public', 0, 0, 'shop')"""
+        )
+        append(tx, require_room(tx, "quiet"), Draft("gemini", "further"))
+        append(tx, require_room(tx, "crowd"), Draft("claude", "near"))
+        vectors = [(1, further), *[(2, near)] * (SHORTLIST + 1)]
+        tx.db.executemany("INSERT INTO embeddings (message_key, start, vector) VALUES (?, 0, ?)", vectors)
+
+    async def found(**filters):
+        search = Search(query="anything", limit=1, excerpt=None, **filters)
+        share = await node.read(
+            OPERATOR, lambda tx: search_fused(tx, search, EmbeddedQuery(space, near, 0.2))
+        )
+        return [hit.text for hit in share.hits]
+
+    node = await Node.open(tmp_path, "solo")
+    try:
+        await node.write(OPERATOR, fill)
+        assert await found() == ["near"]
+        assert (
+            await found(author="gemini")
+            == await found(project="shop")
+            == await found(room_id="quiet")
+            == ["further"]
+        )
+    finally:
+        await node.close()
