@@ -57,6 +57,8 @@ class World:
 
         self._create(self.second_room, "Doubled charges", tags=["billing"])
         self._post(self.second_room, "codex", "note", "A retry must reuse its idempotency key.")
+        owner.call("archive_room", room_id=self.second_room)
+        owner.call("signal_status", room_id=self.second_room, status="active")
         self._create(
             self.room, "Replace sessions with tokens", tags=["auth"], related_rooms=[self.second_room]
         )

@@ -7,7 +7,10 @@ import pytest
 from council_node.catalog import tools
 from tests.support.world import World, examples, names_a_sample
 
-DIFFERS_ON_PURPOSE = {"create_room": "It makes the room on the node that is asked."}
+DIFFERS_ON_PURPOSE = {
+    "delete_room": "Through a peer it needs an operator's key.",
+    "create_room": "It makes the room on the node that is asked.",
+}
 NAMES_A_ROOM = {"room_id", "room_ids", "message_id", "message_ids"}
 # The key in a footer, or a footer that holds nothing else.
 OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+"\}\n```\Z')

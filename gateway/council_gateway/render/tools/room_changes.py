@@ -1,0 +1,63 @@
+from council_gateway.render.document import Document, renders
+from council_gateway.render.text import count, name
+from council_node.rooms.operations.bulk_status import (
+    BulkStatusUpdate,
+    RoomStatusUpdate,
+    StatusesUpdated,
+    bulk_status_update,
+)
+from council_node.rooms.operations.delete import DeleteRoom, RoomDeleted, delete_room
+from council_node.rooms.operations.update import (
+    BulkVisibility,
+    RoomsUpdated,
+    RoomUpdate,
+    UpdateRoom,
+    bulk_visibility,
+    update_room,
+)
+
+
+@renders(update_room)
+def _updated(result: RoomsUpdated, args: UpdateRoom) -> Document:
+    if not result.rooms and not result.failures:
+        return Document([f"Project {args.where_project} has no rooms. Nothing was changed."])
+    changed = sum(bool(room.changed) for room in result.rooms)
+    return Document([f"Updated {count(changed, 'room')}.", *map(_update_line, result.rooms)])
+
+
+def _update_line(room: RoomUpdate) -> str:
+    line = f"- {name(room.room_id)}: {', '.join(room.changed) or 'already as asked'}"
+    if "visibility" not in room.changed:
+        return line
+    reach = f"only node {name(room.node)}" if room.visibility == "private" else "every node"
+    return f"{line}. It is now {room.visibility}: {reach} can see it."
+
+
+@renders(bulk_visibility)
+def _visibility(result: RoomsUpdated, args: BulkVisibility) -> Document:
+    changed = [room for room in result.rooms if room.changed]
+    lead = f"Made {count(len(changed), 'room')} {args.visibility}{' on this node' if args.all else ''}."
+    if already := len(result.rooms) - len(changed):
+        lead += f" {already} already {'was' if already == 1 else 'were'}."
+    if changed and args.visibility == "private":
+        lead += " Only its own node can see a private room, or make it public again."
+    return Document([lead, *(f"- {name(room.room_id)} [{name(room.node)}]" for room in changed)])
+
+
+@renders(bulk_status_update)
+def _statuses(result: StatusesUpdated, args: BulkStatusUpdate) -> Document:
+    return Document(
+        [f"Set {count(len(result.rooms), 'room')} to {result.status}.", *map(_status_line, result.rooms)]
+    )
+
+
+def _status_line(room: RoomStatusUpdate) -> str:
+    posted = ", message posted" if room.message_id else ""
+    retired = ", archived and deleted" if room.archived_and_deleted else ""
+    return f"- {name(room.room_id)}: was {room.previous}{posted}{retired}"
+
+
+@renders(delete_room)
+def _deleted(result: RoomDeleted, args: DeleteRoom) -> str:
+    messages = count(result.message_count, "message")
+    return f"Deleted room {name(result.room_id)} and its {messages}. Any archive of it stays."

@@ -1,0 +1,52 @@
+from pydantic import Field
+
+from council_node.arguments import Project, Write
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.model import Model, Result
+from council_node.operation import step, tool
+from council_node.records.projects import rename_project_in_records
+from council_node.rooms.table import change_room, require_room
+from council_node.session import Writing
+
+
+class RenameProject(Write):
+    old: Project = Field(alias="from")
+    to: Project
+
+
+class RenamedOnNode(Model):
+    node: str
+    rooms: int
+
+
+class ProjectRenamed(Result):
+    project: str
+    rooms: int
+    by_node: dict[str, int]
+
+
+@step()
+def rename_project_here(tx: Writing, args: RenameProject) -> RenamedOnNode:
+    if args.old == args.to:
+        return RenamedOnNode(node=tx.node.name, rooms=0)
+    rows = tx.rows(
+        f"SELECT id FROM rooms r WHERE project = ? AND {tx.sight.room()} ORDER BY updated_at", (args.old,)
+    )
+    for (name,) in rows:
+        change_room(tx, require_room(tx, name), project=args.to)
+    # Records reach the other nodes by gossip.
+    if not tx.caller.via_peer:
+        rename_project_in_records(tx, args.old, args.to)
+    return RenamedOnNode(node=tx.node.name, rooms=len(rows))
+
+
+@tool(Access.WRITE, "hub", examples=[{"from": "shop", "to": "storefront"}])
+async def rename_project(ctx: Context, args: RenameProject) -> ProjectRenamed:
+    """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
+    answers = await ctx.gather(rename_project_here, args)
+    return ProjectRenamed(
+        project=args.to,
+        rooms=sum(answer.rooms for answer in answers),
+        by_node={answer.node: answer.rooms for answer in answers if answer.rooms},
+    )

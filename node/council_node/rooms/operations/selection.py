@@ -1,0 +1,58 @@
+"""Choosing the rooms of a batch, and running it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from council_node.arguments import Arguments
+from council_node.context import Context
+from council_node.errors import HubError
+from council_node.model import Model
+from council_node.operation import step
+from council_node.session import Reading, Where
+
+T = TypeVar("T")
+
+AT_ONCE = 32
+
+
+class Target(NamedTuple):
+    room_id: str
+    # The owner's id, for a room that was selected: its name may mean another room here.
+    node_id: str | None = None
+
+
+class SelectRooms(Arguments):
+    project: str | None = None
+
+
+class Selection(Model):
+    node_id: str
+    room_ids: list[str]
+
+
+@step()
+def name_rooms(tx: Reading, args: SelectRooms) -> Selection:
+    where = Where(tx.sight.room())
+    where.given("r.project = ?", args.project)
+    rows = tx.rows(f"SELECT id FROM rooms r WHERE {where} ORDER BY id", where.parameters)
+    return Selection(node_id=tx.node.id, room_ids=[name for (name,) in rows])
+
+
+async def select(ctx: Context, wanted: SelectRooms, *, everywhere: bool) -> list[Target]:
+    selections = await ctx.gather(name_rooms, wanted, everywhere=everywhere)
+    return [Target(name, selection.node_id) for selection in selections for name in selection.room_ids]
+
+
+async def for_each(targets: Sequence[Target], work: Callable[[Target], Awaitable[T]]) -> list[T | HubError]:
+    """Like `ctx.each`, but a few at a time, since a selection has no limit."""
+    turns = asyncio.Semaphore(AT_ONCE)
+
+    async def attempt(target: Target) -> T | HubError:
+        async with turns:
+            try:
+                return await work(target)
+            except HubError as error:
+                return error
+
+    return await asyncio.gather(*map(attempt, targets))

@@ -1,0 +1,182 @@
+from contextlib import nullcontext
+from typing import Any
+
+from council_node import limits
+from council_node.arguments import Project, RoomId, Tags, Write
+from council_node.batches import distinct, require_any, sort_out
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.errors import Conflict, InvalidArgument, RoomTaken
+from council_node.model import Failure, Result
+from council_node.operation import AtRoom, step, tool
+from council_node.rooms.model import Room, Visibility
+from council_node.rooms.operations.create import RoomDetails
+from council_node.rooms.operations.relations import link_back_from_peers, set_related
+from council_node.rooms.operations.selection import SelectRooms, Target, for_each, select
+from council_node.rooms.table import change_room, find_room, load_room, require_room
+from council_node.session import Reading, Writing
+
+
+class RoomChanges(RoomDetails):
+    add_tags: Tags = []
+    remove_tags: Tags = []
+    visibility: Visibility | None = None
+    anonymous_read: bool | None = None
+
+
+class UpdateRoom(RoomChanges):
+    room_id: RoomId | None = None
+    room_ids: list[RoomId] = []
+    where_project: Project | None = None
+    """All its rooms, on any node."""
+
+
+class UpdateOneRoom(RoomChanges):
+    room_id: RoomId
+
+
+class BulkVisibility(Write):
+    visibility: Visibility
+    all: bool = False
+    """This node's rooms."""
+    project: Project | None = None
+    room_ids: list[RoomId] = []
+
+
+class RoomUpdate(Result):
+    room_id: str
+    node: str
+    visibility: Visibility
+    # The details that now differ.
+    changed: list[str] = []
+
+
+class AppliedUpdate(Result):
+    update: RoomUpdate
+    related_elsewhere: list[str] = []
+
+
+class RoomsUpdated(Result):
+    rooms: list[RoomUpdate]
+    failures: list[Failure] = []
+
+
+@step(AtRoom())
+def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
+    """The room is read only before it changes: a peer that makes it private loses sight of it."""
+    row = require_room(tx, args.room_id)
+    room = load_room(tx, row)
+    changes = {name: value for name, value in _wanted(room, args).items() if value != getattr(room, name)}
+    row = row._replace(visibility=args.visibility or row.visibility)
+    related = distinct(args.related_rooms)
+    elsewhere = []
+    if related or changes.get("visibility") == "public":
+        elsewhere = set_related(tx, row, related or room.related_rooms)
+    if changes.get("visibility") == "private":
+        # Lists that named the room before it existed must hide it too.
+        tx.execute(
+            "UPDATE room_relations SET target_uid = ? WHERE name = ? AND target_uid IS NULL",
+            (row.uid, row.id),
+        )
+    changed = [*changes, *(["related_rooms"] if related and related != room.related_rooms else [])]
+    if changed:
+        change_room(tx, row, **changes)
+    update = RoomUpdate(room_id=row.id, node=room.node, visibility=row.visibility, changed=changed)
+    return AppliedUpdate(update=update, related_elsewhere=elsewhere)
+
+
+def _wanted(room: Room, args: RoomChanges) -> dict[str, Any]:
+    wanted = args.columns() | args.model_dump(include={"visibility", "anonymous_read"}, exclude_none=True)
+    if not args.tags and (args.add_tags or args.remove_tags):
+        tags = [tag for tag in distinct(room.tags, args.add_tags) if tag not in args.remove_tags]
+        if args.add_tags and len(",".join(tags).encode()) > limits.FIELD_BYTES:
+            raise InvalidArgument(
+                f"The tags of {room.id!r} would be over the limit of {limits.FIELD_BYTES:,} bytes. Remove some.",
+                parameter="add_tags",
+            )
+        wanted["tags"] = tags
+    return wanted
+
+
+@step(AtRoom())
+async def update_one_room(ctx: Context, args: UpdateOneRoom) -> RoomUpdate:
+    room = await ctx.read(lambda tx: find_room(tx, args.room_id))
+    publishing = room and room.visibility == "private" and args.visibility == "public"
+    try:
+        async with ctx.cluster.reserve(args.room_id) if publishing else nullcontext():
+            applied = await ctx.call(apply_room_update, args, on=ctx.here)
+    except RoomTaken as taken:
+        raise Conflict(
+            f"Room {args.room_id!r} stays private and unchanged: node {taken.fields['owner']} has a public room "
+            "of that name. Create one with another id, and use move_messages.",
+            **taken.fields,
+        ) from None
+    await link_back_from_peers(ctx, args.room_id, applied.related_elsewhere)
+    return applied.update
+
+
+@tool(
+    Access.WRITE,
+    "hub",
+    examples=[
+        {"room_id": "api-auth-redesign", "topic": "Tokens everywhere", "add_tags": ["security"]},
+        {"room_ids": ["api-auth-redesign", "billing-retries"], "repo": "example/shop-api"},
+        {"where_project": "shop", "tech_stack": "Python, Postgres"},
+    ],
+)
+async def update_room(ctx: Context, args: UpdateRoom) -> RoomsUpdated:
+    """Change the details of one or more rooms. tags and related_rooms replace the list."""
+    named = distinct([args.room_id], args.room_ids)
+    changes = args.model_dump(include=set(RoomChanges.model_fields) - {"request_id"}, exclude_defaults=True)
+    if not named and not args.where_project:
+        raise InvalidArgument("Give room_id, room_ids or where_project.")
+    if not changes:
+        raise InvalidArgument("Give something to change, such as topic, add_tags or visibility.")
+    targets = [Target(name) for name in named]
+    if args.where_project:
+        selected = await select(ctx, SelectRooms(project=args.where_project), everywhere=True)
+        targets += [target for target in selected if target.room_id not in named]
+    if args.related_rooms:
+        await ctx.read(lambda tx: _keep_private_names_here(tx, targets, args.related_rooms))
+    return await _update(ctx, targets, changes, alone=bool(args.room_id))
+
+
+def _keep_private_names_here(tx: Reading, targets: list[Target], related: list[str]) -> None:
+    private = [name for name in related if (room := find_room(tx, name)) and room.visibility == "private"]
+    for name, node_id in targets if private else ():
+        if node_id not in (None, tx.node.id) or not find_room(tx, name):
+            raise InvalidArgument(
+                f"Room {private[0]!r} is private, so only rooms of this node can list it, and {name!r} is not one.",
+                parameter="related_rooms",
+            )
+
+
+@tool(
+    Access.WRITE,
+    "hub",
+    examples=[
+        {"visibility": "private", "room_ids": ["billing-retries"]},
+        {"visibility": "private", "project": "shop"},
+    ],
+)
+async def bulk_visibility(ctx: Context, args: BulkVisibility) -> RoomsUpdated:
+    """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids."""
+    if sum(map(bool, (args.all, args.project, args.room_ids))) != 1:
+        raise InvalidArgument("Give exactly one of all=true, project or room_ids.")
+    targets = [Target(name) for name in distinct(args.room_ids)] or await select(
+        ctx, SelectRooms(project=args.project), everywhere=not args.all
+    )
+    return await _update(ctx, targets, {"visibility": args.visibility}, alone=False)
+
+
+async def _update(
+    ctx: Context, targets: list[Target], changes: dict[str, Any], *, alone: bool
+) -> RoomsUpdated:
+    outcomes = await for_each(
+        targets,
+        lambda room: ctx.call(
+            update_one_room, UpdateOneRoom(room_id=room.room_id, **changes), on=room.node_id
+        ),
+    )
+    rooms, failures = (require_any if alone else sort_out)([room.room_id for room in targets], outcomes)
+    return RoomsUpdated(rooms=rooms, failures=failures)

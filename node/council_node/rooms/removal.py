@@ -1,0 +1,79 @@
+"""Deleting a room, with everything that belongs to it or points at it."""
+
+from council_node.archives.table import drop_retracted_text
+from council_node.model import Model
+from council_node.rooms.table import DELETED, RoomRow
+from council_node.search.words import indexed, scope_of
+from council_node.session import Reading, Writing
+
+
+class RoomRemains(Model):
+    """What other nodes may still hold of a deleted public room."""
+
+    room_id: str
+    # Its messages that were linked to messages of theirs.
+    linked_ids: list[str] = []
+
+
+def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
+    """Return what to tell the other nodes after the commit: nothing, if they never knew the room."""
+    tx.caller.require_to_destroy(f"Room {room.id!r}", tx.node.name)
+    public = room.visibility == "public"
+    remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
+    _unindex(tx, room)
+    drop_retracted_text(tx, room)
+    tx.execute(
+        "DELETE FROM links WHERE other_id IN (SELECT id FROM messages WHERE room_uid = ?)", (room.uid,)
+    )
+    for table in _tables_of_rooms(tx):
+        tx.execute(f"DELETE FROM {table} WHERE room_uid = ?", (room.uid,))
+    tx.execute("DELETE FROM rooms WHERE uid = ?", (room.uid,))
+    # First, since a request id is remembered with the room of its first event.
+    tx.emit(DELETED, room.uid)
+    withdraw_name(tx, room.id, room.uid)
+    if public:
+        withdraw_name(tx, room.id, None)
+    return remains
+
+
+def withdraw_name(tx: Writing, name: str, target_uid: str | None) -> None:
+    """Take a name out of related lists, where it meant that room of this node or, with None, no such room."""
+    for (room_uid,) in tx.rows(
+        "DELETE FROM room_relations WHERE name = ? AND target_uid IS ? RETURNING room_uid", (name, target_uid)
+    ):
+        tx.emit("room.updated", room_uid)
+
+
+def _unindex(tx: Writing, room: RoomRow) -> None:
+    """Unlike `restating`, this spends nothing on counts that are about to go."""
+    live = tx.db.execute(
+        """SELECT key, author, type, content FROM messages
+           WHERE room_uid = ? AND NOT revised AND retracted_at IS NULL ORDER BY key""",
+        (room.uid,),
+    )
+    tx.db.executemany(
+        "INSERT INTO message_words (message_words, rowid, words, scope) VALUES ('delete', ?, ?, ?)",
+        ((key, indexed(text), scope_of(room.uid, author, kind)) for key, author, kind, text in live),
+    )
+
+
+def _linked_elsewhere(tx: Reading, room: RoomRow) -> list[str]:
+    rows = tx.rows(
+        """WITH pointers (lineage, target) AS (
+               SELECT lineage, other_id FROM links WHERE room_uid = :room AND id IS NOT NULL
+               UNION ALL SELECT lineage, reply_to FROM messages WHERE room_uid = :room
+               UNION ALL SELECT lineage, supersedes FROM messages WHERE room_uid = :room)
+           SELECT DISTINCT lineage FROM pointers
+           WHERE target IS NOT NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE id = target)""",
+        {"room": room.uid},
+    )
+    return [lineage for (lineage,) in rows]
+
+
+def _tables_of_rooms(tx: Reading) -> list[str]:
+    """Asked of the schema, so that a feature which adds a table need not know of this."""
+    rows = tx.rows(
+        """SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c
+           WHERE t.type = 'table' AND c.name = 'room_uid' AND t.name != 'events'"""
+    )
+    return [table for (table,) in rows]
