@@ -110,7 +110,7 @@ class MessageNotFound(NotFound):
             message = (
                 f"Message {message_id!r} not found. Give a full id, or 8 or more of its first characters."
             )
-        super().__init__(message, subject=message_id)
+        super().__init__(message, subject=message_id, **({"silent": list(silent)} if silent else {}))
 
 
 class RoomTaken(Conflict):
@@ -149,6 +149,13 @@ class OutcomeUnknown(HubError):
             owner=owner,
             request_id=request_id,
         )
+
+
+def is_silence(outcome: object) -> bool:
+    """Whether a call about a message failed only because a node did not answer."""
+    if isinstance(outcome, MessageNotFound):
+        return "silent" in outcome.fields
+    return isinstance(outcome, OwnerUnreachable | OutcomeUnknown)
 
 
 class StartupError(Exception):

@@ -7,6 +7,7 @@ from council_node.catalog import tools
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
+LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
 
 _NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT})(?![\w-])")
 _HANDLE = re.compile(f"{THOUGHT}|{REVIEW}")
@@ -26,7 +27,7 @@ def examples():
 
 def names_a_sample(example):
     """Whether an example names one of the sample rooms or messages."""
-    return any(sample in repr(example) for sample in (ROOM, SECOND_ROOM, THOUGHT, REVIEW))
+    return any(sample in repr(example) for sample in (ROOM, SECOND_ROOM, THOUGHT, REVIEW, LINK))
 
 
 def map_text(change, data):
@@ -74,6 +75,10 @@ class World:
         self._post(self.room, "claude", "decision", "Access tokens live for 15 minutes.", pin=True)
         self._post(self.room, "codex", "action", "Add the token endpoint.\nThen remove sessions.")
         self.ids = {THOUGHT: thought, REVIEW: review}
+        self.link_id = owner.call("link_messages", from_id=review, to_id=thought, relation="refines")[
+            "link_id"
+        ]
+        self._label(self.link_id)
 
     def _create(self, room, topic, **details):
         details |= {"topic": topic + self._canary, "project": self.project, "visibility": self._visibility}
@@ -90,7 +95,7 @@ class World:
         """An example's arguments, about this world."""
 
         def rename(text):
-            text = _NAME.sub(lambda name: name[0] + self._suffix, text)
+            text = _NAME.sub(lambda name: name[0] + self._suffix, text).replace(LINK, self.link_id)
             return _HANDLE.sub(lambda handle: self.ids[handle[0]][:8], text)
 
         return map_text(rename, dict(example))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from council_node import clock
 from council_node.errors import InvalidArgument, MessageNotFound
-from council_node.messages.model import Message, Reference
+from council_node.messages.model import Excerpt, Message, Reference, clip
 from council_node.rooms.table import RoomRow
 from council_node.session import Reading, Where
 
@@ -139,6 +139,15 @@ def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") ->
 
 def load_message(tx: Reading, message_id: str | None) -> Message | None:
     return next(iterate_messages(tx, Where.of("m.id = ?", message_id), ""), None) if message_id else None
+
+
+def load_excerpt(tx: Reading, message: MessageRow, length: int) -> Excerpt:
+    [row] = tx.rows(
+        f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, ?) AS text
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid WHERE m.key = ?""",
+        (length + 1, message.key),
+    )
+    return Excerpt(**heading_of(tx, row), text=clip(row["text"], length))
 
 
 def latest_of_each_type(tx: Reading, room: RoomRow, count: int = 2) -> list[Message]:

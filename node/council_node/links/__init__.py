@@ -1,0 +1,1 @@
+"""Typed links between messages, and the graph that they make with replies and revisions."""

@@ -1,0 +1,73 @@
+import json
+
+from council_node.arguments import Body, MessageId, Name, Write
+from council_node.caller import Access
+from council_node.errors import Conflict
+from council_node.messages.append import Draft, append
+from council_node.messages.derived import restating
+from council_node.messages.lineage import head_of
+from council_node.messages.model import MessageType
+from council_node.messages.table import require_message
+from council_node.model import ForwardedResult
+from council_node.operation import AtMessage, tool
+from council_node.rooms.table import change_room, require_room
+from council_node.session import Writing
+
+
+class UpdateMessage(Write):
+    message_id: MessageId
+    content: Body
+    message_type: MessageType | None = None
+    expected_content: Body | None = None
+    """Fail unless this is the current text."""
+    author: Name | None = None
+
+
+class MessageEdited(ForwardedResult):
+    message_id: str
+    handle: str
+    revises: str
+    room_id: str
+
+
+@tool(
+    Access.WRITE,
+    "hub",
+    at=AtMessage(),
+    examples=[
+        {
+            "message_id": "8b27d4f0",
+            "content": "Rotate refresh tokens on use, and revoke the family on reuse.",
+            "message_type": "decision",
+        }
+    ],
+)
+def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
+    """Correct a message. The new revision gets a new id, and keeps the pin, reactions, replies and links."""
+    old = require_message(tx, args.message_id)
+    if old.retracted:
+        raise Conflict(
+            f"Message {old.id} is retracted. Restore it first, with delete_messages(restore=true)."
+        )
+    if old.revised:
+        head = head_of(tx, old).id
+        raise Conflict(f"Message {old.id} has since been edited. Read and edit {head} instead.", head=head)
+    content, reply_to, supersedes, mentions = tx.rows(
+        f"SELECT {tx.sight.text()}, reply_to, supersedes, mentions FROM messages m WHERE key = ?", (old.key,)
+    )[0]
+    if args.expected_content not in (None, content):
+        raise Conflict(
+            f"Message {old.id} differs from expected_content, so it was not changed. "
+            "Merge your change into its current text, and retry.",
+            text=content,
+        )
+    room = require_room(tx, old.room_id)
+    author, message_type = args.author or old.author, args.message_type or old.type
+    with restating(tx, [old.key]):
+        tx.execute("UPDATE messages SET revised = 1 WHERE key = ?", (old.key,))
+    new = append(
+        tx, room, Draft(author, args.content, message_type, reply_to, supersedes, json.loads(mentions), old)
+    )
+    if room.pinned_id == old.id:
+        change_room(tx, room, pinned_id=new.id)
+    return MessageEdited(message_id=new.id, handle=new.handle, revises=old.id, room_id=room.id)
