@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 
@@ -22,11 +22,14 @@ from council_cluster.membership.driver import MembershipDriver
 from council_cluster.membership.model import Member
 from council_cluster.membership.timing import Timing
 from council_cluster.peer import Peer
+from council_cluster.records.driver import RecordsDriver
 from council_cluster.transport.client import Client
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.methods import CALL
 from council_cluster.transport.server import Server
 from council_node import __version__
+from council_node.records.model import RecordId
+from council_node.session import Identity
 from council_node.status.model import ClusterStatus, Health, NodeStatus
 from council_node.store import Store
 from council_proto import operations_pb2 as pb
@@ -85,6 +88,9 @@ class Mesh:
             self._directory, claims, self._membership, self._client, self._server, store
         )
         self._reservations = Reservations(self._directory, claims, self._view.alive, self._replicas.claim)
+        self._records = RecordsDriver(
+            Identity(node_id, node_name), store, self._view.alive, self._client, self._server
+        )
         self._scouts = [Scout(Seed(seed), node_id, self._join_at, self._is_alive) for seed in config.seeds]
 
     async def start(self, rooms: Iterable[Listing]) -> None:
@@ -102,6 +108,7 @@ class Mesh:
         self._client.open(credentials)
         self._membership.start(generation, addresses, remembered)
         self._replicas.start()
+        self._records.start()
 
         contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
         contacts += [scout.attempt() for scout in self._scouts]
@@ -118,6 +125,7 @@ class Mesh:
         finally:
             await self._server.stop(STOP_GRACE)
             await self._replicas.stop()
+            await self._records.stop()
             await self._client.close()
 
     def peers(self) -> list[Peer]:
@@ -142,6 +150,10 @@ class Mesh:
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
         """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
         await self._replicas.publish(changes)
+
+    async def push_records(self, ids: Sequence[RecordId]) -> None:
+        """Send these as they now are. Waits briefly for the live peers to store them."""
+        await self._records.push(ids)
 
     def reserve(self, name: str) -> AbstractAsyncContextManager[None]:
         """Hold this while creating and publishing a room.
@@ -180,13 +192,17 @@ class Mesh:
     async def _join_at(self, address: str) -> str:
         node_id = await self._membership.join_at(address)
         if node_id != self._node_id:
-            await self._replicas.sync(node_id)
+            await self._sync(node_id)
         return node_id
 
     async def _rejoin(self, node_id: str) -> None:
         with suppress(Unreachable):
             await self._membership.rejoin(node_id)
-            await self._replicas.sync(node_id)
+            await self._sync(node_id)
+
+    async def _sync(self, node_id: str) -> None:
+        await self._replicas.sync(node_id)
+        await wait_at_most(FIRST_CONTACT_WAIT, [self._records.sync(node_id)])
 
     def _is_alive(self, node_id: str) -> bool:
         member = self._view.members.get(node_id)

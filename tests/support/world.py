@@ -2,14 +2,16 @@
 
 import re
 import secrets
+from functools import cached_property, partial
 
 from council_node.catalog import tools
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
+NOTEBOOK = "current-work"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
 
-_NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT})(?![\w-])")
+_NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT}|{NOTEBOOK})(?![\w-])")
 _HANDLE = re.compile(f"{THOUGHT}|{REVIEW}")
 # A handle, a message id or a room's uid.
 _ID = re.compile(r"\b([0-9a-f]{8})((?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8})?\b")
@@ -91,8 +93,21 @@ class World:
         self._label(message_id)
         return message_id
 
+    @cached_property
+    def notebook(self):
+        """An outline of the rooms. Made on first use, since every node stores it."""
+        notebook = NOTEBOOK + self._suffix
+        edit = partial(self.owner.call, "edit_notebook", notebook_id=notebook)
+        edit(action="create", project=PROJECT + "-plans")
+        edit(action="add", ref_id=self.ids[THOUGHT])
+        edit(action="add", kind="query_ref", ref_id=f"{self.room}:decision")
+        edit(action="add", kind="room_ref", ref_id=self.room)
+        return notebook
+
     def substitute(self, example):
         """An example's arguments, about this world."""
+        if example.get("notebook_id") == NOTEBOOK:
+            example = {**example, "notebook_id": self.notebook}
 
         def rename(text):
             text = _NAME.sub(lambda name: name[0] + self._suffix, text).replace(LINK, self.link_id)

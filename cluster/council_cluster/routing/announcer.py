@@ -1,19 +1,17 @@
 """Keeping the directory's list of this node's public rooms in step with the event log."""
 
-import asyncio
 import sqlite3
 from collections.abc import Iterable
-from contextlib import suppress
 
 from council_cluster.directory.listing import Listing
 from council_cluster.mesh import Mesh
+from council_cluster.routing.progress import Progress
 from council_node.node import Node
 from council_node.rooms.table import LISTING_EVENTS
 from council_node.session import json_list
 from council_node.store import Event, FellBehind
 from council_node.store.events import latest_seq
 
-CATCH_UP_SECONDS = 2.5
 _PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'public'"
 
 
@@ -22,29 +20,29 @@ class Announcer:
         self._node = node
         self._mesh = mesh
         self._listed: set[str] = set()
-        self._seq = 0
-        self._progress = asyncio.Condition()
+        self._progress = Progress()
 
     async def snapshot(self) -> list[Listing]:
         def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
             return latest_seq(db), [Listing(*row) for row in db.execute(_PUBLIC)]
 
-        self._seq, listings = await self._node.store.read(read)
+        self._progress.seq, listings = await self._node.store.read(read)
         self._listed = {listing.uid for listing in listings}
         return listings
 
     async def follow(self) -> None:
         while True:
             try:
-                async for events in self._node.store.events.follow(self._seq):
+                async for events in self._node.store.events.follow(self._progress.seq):
                     if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
-                        await self._publish(filter(None, uids), events[-1].seq)
-                    self._seq = events[-1].seq
+                        await self._publish(filter(None, uids))
+                    self._progress.reach(events[-1].seq)
             except FellBehind:
                 before = self._listed
                 await self.snapshot()
                 self._listed |= before
-                await self._publish(self._listed.copy(), self._seq)
+                await self._publish(self._listed.copy())
+                self._progress.reach(self._progress.seq)
 
     async def catch_up(self, events: list[Event]) -> None:
         """Wait for the live peers to know what these events did to the directory.
@@ -52,11 +50,9 @@ class Announcer:
         A node may be switched off the moment after it answers, and its room's name must stay taken.
         """
         if needed := max((event.seq for event in events if event.kind in LISTING_EVENTS), default=0):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(CATCH_UP_SECONDS), self._progress:
-                    await self._progress.wait_for(lambda: self._seq >= needed)
+            await self._progress.wait_for(needed)
 
-    async def _publish(self, uids: Iterable[str], seq: int) -> None:
+    async def _publish(self, uids: Iterable[str]) -> None:
         changed = set(uids)
         rows = await self._node.store.read(
             lambda db: db.execute(
@@ -69,6 +65,3 @@ class Announcer:
         self._listed = self._listed - withdrawn | public.keys()
         if public or withdrawn:
             await self._mesh.publish({**public, **dict.fromkeys(withdrawn)})
-        async with self._progress:
-            self._seq = seq
-            self._progress.notify_all()

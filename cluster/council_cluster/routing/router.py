@@ -12,6 +12,7 @@ from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
 from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.locating import find_message_owner, find_room_owner
+from council_cluster.routing.publisher import Publisher
 from council_cluster.routing.remote import Remote
 from council_node import __version__, catalog
 from council_node.arguments import Arguments, undecorated
@@ -35,15 +36,17 @@ class Router:
     def __init__(self, node: Node) -> None:
         self.node = node
         self.mesh: Mesh | None = None
-        self._announcer: Announcer | None = None
+        self._followers: list[Announcer | Publisher] = []
 
     async def join(self, config: MeshConfig) -> None:
         me = self.node.identity
         mesh = Mesh(config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health)
-        announcer = Announcer(self.node, mesh)
+        announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
+        await publisher.prepare()
         await mesh.start(await announcer.snapshot())
         self.node.keep_running("announce", announcer.follow)
-        self.mesh, self._announcer = mesh, announcer
+        self.node.keep_running("publish", publisher.follow)
+        self.mesh, self._followers = mesh, [announcer, publisher]
 
     async def leave(self) -> None:
         if self.mesh:
@@ -147,8 +150,8 @@ class Router:
 
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         result = await operation.run(ctx, args)
-        if ctx.events and self._announcer:
-            await self._announcer.catch_up(ctx.events)
+        for follower in self._followers:
+            await follower.catch_up(ctx.events)
         return result
 
     async def _answer(self, envelope: Envelope, sender: str) -> Answer:

@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
 from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
+from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
 
 Request = TypeVar("Request", bound=Message)
 Reply = TypeVar("Reply", bound=Message)
@@ -29,4 +30,6 @@ class Method(Generic[Request, Reply]):
 JOIN = Method("council.mesh.v1.Membership", "Join", Packet, Packet, needs_receiver=False)
 DELIVER = Method("council.mesh.v1.Membership", "Deliver", Packet, Delivered)
 EXCHANGE = Method("council.mesh.v1.Directory", "Exchange", ExchangeRequest, ExchangeReply)
+COMPARE = Method("council.mesh.v1.Records", "Compare", CompareRequest, CompareReply)
+TRADE = Method("council.mesh.v1.Records", "Trade", TradeRequest, TradeReply)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)

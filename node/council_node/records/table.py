@@ -41,6 +41,11 @@ class Kind(Generic[M]):
         """With its version and reach, even if it is a tombstone."""
         return load_record(tx, RecordId(self.name, key))
 
+    def is_local(self, tx: Reading, key: str) -> bool:
+        return bool(
+            tx.value("SELECT reach != 'shared' FROM records WHERE kind = ? AND key = ?", (self.name, key))
+        )
+
     def put(self, tx: Writing, key: str, value: M, *, local: bool | None = None, final: bool = False) -> None:
         """`local` keeps it to this node and takes it back from peers. Left out, its reach stays as it is."""
         held = self.record(tx, key)

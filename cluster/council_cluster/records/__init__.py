@@ -1,0 +1,1 @@
+"""Spreading records to every node."""

@@ -1,0 +1,49 @@
+from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.text import count, inline, name, names, quoted, when
+from council_node.skills.model import Skill
+from council_node.skills.operations import (
+    QuerySkillsRegistry,
+    RegisterSkill,
+    SkillCatalogue,
+    SkillRegistered,
+    query_skills_registry,
+    register_skill,
+)
+
+
+@renders(register_skill)
+def _registered(result: SkillRegistered, args: RegisterSkill) -> str:
+    return f"{result.outcome.capitalize()} skill {name(result.name)}."
+
+
+@renders(query_skills_registry)
+def _skills(found: SkillCatalogue, args: QuerySkillsRegistry) -> Document | str:
+    if args.name:
+        return _in_full(found.skills[0])
+    if not found.skills:
+        return "No skills found. Add one with register_skill."
+    lead = Block(f"Found {count(found.total, 'skill')}. Pass a name to read one.", key="lead")
+    return Document(["" if args.page else lead, *(Block(_line(it), key=it.name) for it in found.skills)])
+
+
+def _line(skill: Skill) -> str:
+    parts = [
+        f"- **{name(skill.name)}** ({name(skill.project) if skill.project else 'all projects'})",
+        inline(skill.description),
+        skill.when_to_use and f"when: {inline(skill.when_to_use)}",
+        f"tags: {names(skill.tags)}" if skill.tags else "",
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def _in_full(skill: Skill) -> Document:
+    details = {
+        "Description": inline(skill.description),
+        "When to use": inline(skill.when_to_use),
+        "Project": inline(skill.project) or "all projects",
+        "Tags": names(skill.tags),
+        "Source": inline(skill.source),
+        "Updated": when(skill.updated_at),
+    }
+    lines = [f"- **{label}:** {value}" for label, value in details.items() if value]
+    return Document([f"# Skill {name(skill.name)}", *lines, skill.content and quoted(skill.content)])

@@ -1,0 +1,93 @@
+from typing import Literal
+
+from council_node import clock
+from council_node.arguments import Body, Name, Paged, Project, Tags, Text, Write
+from council_node.batches import page_of
+from council_node.caller import Access
+from council_node.errors import InvalidArgument, NotFound
+from council_node.model import PagedResult, Result
+from council_node.operation import tool
+from council_node.records.table import field
+from council_node.session import Reading, Where, Writing
+from council_node.skills.model import Skill
+from council_node.skills.table import SKILLS, find_skill, save_skill
+
+_SEARCHED = " || char(10) || ".join(map(field, ("name", "description", "when_to_use", "content")))
+
+
+class RegisterSkill(Write):
+    name: Name
+    description: Text = ""
+    when_to_use: Text = ""
+    content: Body = ""
+    project: Project | None = None
+    """Omit for all projects."""
+    tags: Tags = []
+    source: Text = ""
+    remove: bool = False
+
+
+class QuerySkillsRegistry(Paged):
+    query: Text | None = None
+    name: Name | None = None
+    project: Project | None = None
+    tag: Name | None = None
+
+
+class SkillRegistered(Result):
+    name: str
+    outcome: Literal["registered", "replaced", "removed"]
+
+
+class SkillCatalogue(PagedResult):
+    skills: list[Skill]
+    total: int
+
+
+@tool(
+    Access.WRITE,
+    "hub",
+    destructive=True,
+    examples=[
+        {
+            "name": "rotate-keys",
+            "description": "Rotate the signing keys without logging anyone out.",
+            "when_to_use": "A key leaked, or is a year old.",
+            "content": "1. Publish the new key.\n2. Sign with it.\n3. Drop the old key a day later.",
+            "tags": ["auth"],
+        }
+    ],
+)
+def register_skill(tx: Writing, args: RegisterSkill) -> SkillRegistered:
+    """Share a reusable playbook with agents on every node. The same name again replaces every field."""
+    if not args.name:
+        raise InvalidArgument("Parameter 'name' must not be blank.", parameter="name")
+    if args.remove:
+        SKILLS.delete(tx, _require_skill(tx, args.name).name)
+        return SkillRegistered(name=args.name, outcome="removed")
+    earlier, now = find_skill(tx, args.name), clock.to_datetime(tx.now)
+    fields = args.model_dump(exclude={"request_id", "remove"}, exclude_none=True)
+    save_skill(tx, Skill(**fields, created_at=earlier.created_at if earlier else now, updated_at=now))
+    return SkillRegistered(name=args.name, outcome="replaced" if earlier else "registered")
+
+
+@tool(Access.READ, "hub", examples=[{"query": "signing keys", "project": "shop"}])
+def query_skills_registry(tx: Reading, args: QuerySkillsRegistry) -> SkillCatalogue:
+    """Look for a playbook before you work a task out anew. Lists skills; with name, gives one in full."""
+    if args.name:
+        return SkillCatalogue(skills=[_require_skill(tx, args.name)], total=1)
+    where = Where()
+    where.given(f"instr(casefold({_SEARCHED}), casefold(?))", args.query and args.query.strip())
+    where.given(f"{field('project')} IN (?, '')", args.project)
+    where.given(
+        "EXISTS (SELECT 1 FROM json_each(c.body, '$.tags') WHERE casefold(value) = casefold(?))", args.tag
+    )
+    found = [skill.model_copy(update={"content": ""}) for skill in SKILLS.select(tx, where)]
+    skills, next_page = page_of(found, args.page, lambda skill: len(skill.description + skill.when_to_use))
+    return SkillCatalogue(skills=skills, total=len(found), next_page=next_page)
+
+
+def _require_skill(tx: Reading, name: str) -> Skill:
+    if skill := find_skill(tx, name):
+        return skill
+    raise NotFound(f"Skill {name!r} not found. query_skills_registry without a name lists them.")
