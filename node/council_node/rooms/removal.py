@@ -63,11 +63,12 @@ def _linked_elsewhere(tx: Reading, room: RoomRow) -> list[str]:
                SELECT lineage, other_id FROM links WHERE room_uid = :room AND id IS NOT NULL
                UNION ALL SELECT lineage, reply_to FROM messages WHERE room_uid = :room
                UNION ALL SELECT lineage, supersedes FROM messages WHERE room_uid = :room)
-           SELECT DISTINCT lineage FROM pointers
-           WHERE target IS NOT NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE id = target)""",
+           SELECT id FROM messages WHERE room_uid = :room AND lineage IN (
+               SELECT lineage FROM pointers
+               WHERE target IS NOT NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE id = target))""",
         {"room": room.uid},
     )
-    return [lineage for (lineage,) in rows]
+    return [message_id for (message_id,) in rows]
 
 
 def _tables_of_rooms(tx: Reading) -> list[str]:
