@@ -36,8 +36,10 @@ async def texts(store):
 
 async def until_it_holds(store, expected):
     async with asyncio.timeout(30):
+        seen = store.events.latest
         while await texts(store) != expected:
-            await asyncio.sleep(0.02)
+            await store.events.grown_past(seen)
+            seen = store.events.latest
 
 
 @pytest.fixture

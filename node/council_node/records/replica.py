@@ -18,7 +18,7 @@ PARCEL_CHARACTERS = 1_000_000
 
 
 def fingerprints(tx: Reading) -> list[int]:
-    stored = {bucket: fingerprint for bucket, fingerprint in tx.rows("SELECT * FROM record_buckets")}
+    stored = {row["bucket"]: row["fingerprint"] for row in tx.rows("SELECT * FROM record_buckets")}
     return [stored.get(bucket, 0) for bucket in range(BUCKETS)]
 
 
