@@ -5,8 +5,8 @@ from functools import cached_property
 
 from council_node import clock
 from council_node.caller import SYSTEM
-from council_node.messages.tallies import live_tallies
 from council_node.messages.table import MessageRow, find_message, in_lineage, message_rows
+from council_node.messages.tallies import live_tallies
 from council_node.rooms.table import RoomRow
 from council_node.session import Reading, Where
 

@@ -12,7 +12,7 @@ from functools import partial
 from council_node import clock
 from council_node.caller import SYSTEM
 from council_node.context import Context, Routing
-from council_node.errors import HubError, MessageNotFound
+from council_node.errors import HubError, is_silence
 from council_node.linter.flags import ADVICE
 from council_node.linter.rules import Inspection
 from council_node.messages.append import Draft, append
@@ -69,10 +69,7 @@ async def _stands(ctx: Context, message_id: str, suspect: _Suspect) -> bool:
     """Whether a peer's message is an unsuperseded synthesis. Without an answer, the flag stays as it is."""
     outcome = await ctx.attempt(fetch_message, FetchMessage(message_id=message_id, history=True))
     if isinstance(outcome, HubError):
-        gone = isinstance(outcome, MessageNotFound) and all(
-            n.state == "alive" for n in ctx.cluster.status().nodes
-        )
-        return not gone and CLEARED_BY_SWEEP in suspect.tags
+        return is_silence(outcome) and CLEARED_BY_SWEEP in suspect.tags
     return any(
         message.message_type == "synthesis"
         and not (message.revised or message.retracted or message.superseded_by)
