@@ -13,6 +13,8 @@ from council_node.session import Reading, json_list
 SHORTLIST = 2000
 # If the filters leave fewer of them than this, the list is drawn again from what passes the filters.
 ENOUGH = SHORTLIST // 4
+# Below 1, so that the words still count between two texts that mean the same.
+MEANING_WEIGHT = 0.9
 
 
 class Near(NamedTuple):
@@ -41,7 +43,8 @@ def search_fused(tx: Reading, search: Search, asked: EmbeddedQuery | None) -> Hi
     if settling or not any_word:
         keys |= words.keys()
     # Either kind of evidence is enough, and both are better. Ranks would not compare between nodes.
-    fused = {key: 1 - (1 - words.get(key, 0)) * (1 - near.get(key, Near(0, 0)).closeness) for key in keys}
+    meaning = {key: MEANING_WEIGHT * found.closeness for key, found in near.items()}
+    fused = {key: 1 - (1 - words.get(key, 0)) * (1 - meaning.get(key, 0)) for key in keys}
     starts = {key: found.start for key, found in near.items() if any_word or key not in words}
     hits = load_hits(tx, search, query, fused, starts)
     return Hits(hits=hits, any_word=settling, cut=cut and not any_word, behind=behind)

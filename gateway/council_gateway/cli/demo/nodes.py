@@ -41,6 +41,7 @@ class DemoNode:
                     "COUNCIL_HTTP_ADDR": "127.0.0.1:0",
                     "COUNCIL_MESH_ADDR": "127.0.0.1:0",
                     "COUNCIL_NO_DISCOVER": "1",
+                    "COUNCIL_EMBEDDINGS": "0",
                     "COUNCIL_COOKIE": cookie,
                     "COUNCIL_SEEDS": seeds,
                 },
