@@ -1,10 +1,11 @@
-"""Removing the bytes of deleted text, which outlast its rows in the word index and the write-ahead log.
+"""Removing the bytes of deleted text, which outlast its rows: in the word index, in pages and in the log.
 
 The need for a scrub is stored with the deletion, so a crash or a long read only postpones it.
 """
 
 import asyncio
 import sqlite3
+from pathlib import Path
 
 from council_node.node import Node
 from council_node.session import Writing
@@ -17,13 +18,13 @@ RETRY_SECONDS = 10
 
 
 def request_scrub(tx: Writing) -> None:
-    tx.execute("INSERT OR REPLACE INTO meta VALUES ('scrub', 'index')")
+    tx.execute("INSERT OR REPLACE INTO meta VALUES ('scrub', 'file')")
 
 
 async def scrub(node: Node) -> bool:
     """Say whether the files are clean. They are not while a read that began earlier goes on."""
     for _ in range(ATTEMPTS):
-        if await node.store.maintain(_try_to_scrub):
+        if await node.store.maintain(lambda db: _try_to_scrub(db, node.store.folder)):
             return True
         await asyncio.sleep(PAUSE_SECONDS)
     return False
@@ -41,11 +42,12 @@ def _due(db: sqlite3.Connection) -> str | None:
     return str(row[0]) if row else None
 
 
-def _try_to_scrub(db: sqlite3.Connection) -> bool:
+def _try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
     if not (due := _due(db)):
         return True
-    if due == "index":
+    if due == "file":
         db.execute("INSERT INTO message_words (message_words) VALUES ('optimize')")
+        _rewrite(db, folder)
         db.execute("UPDATE meta SET value = 'log' WHERE key = 'scrub'")
     usual_wait = db.execute("PRAGMA busy_timeout").fetchone()[0]
     db.execute(f"PRAGMA busy_timeout = {READERS_WAIT_MS}")
@@ -56,3 +58,16 @@ def _try_to_scrub(db: sqlite3.Connection) -> bool:
     if not blocked:
         db.execute("DELETE FROM meta WHERE key = 'scrub'")
     return not blocked
+
+
+def _rewrite(db: sqlite3.Connection, folder: Path) -> None:
+    """A row that SQLite once moved between pages may have left a copy, which secure_delete does not clear."""
+    # The working copy may not fit in memory, and must not leave the data folder.
+    quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
+    db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
+    db.execute("PRAGMA temp_store = FILE")
+    try:
+        db.execute("VACUUM")
+    finally:
+        db.execute("PRAGMA temp_store = MEMORY")
+        db.execute("PRAGMA temp_store_directory = ''")

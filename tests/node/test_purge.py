@@ -1,7 +1,16 @@
+import re
 import secrets
 import sqlite3
 from contextlib import closing
+from random import Random
 
+from council_node.caller import OPERATOR
+from council_node.messages.append import Draft, append
+from council_node.messages.lineage import purge, set_retracted
+from council_node.messages.table import require_message
+from council_node.node import Node
+from council_node.rooms.table import insert_room
+from council_node.scrubbing import scrub
 from council_node.store.folder import DATABASE_FILE
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
@@ -30,6 +39,32 @@ def test_no_byte_of_any_revision_is_left(node, room):
     assert all(part in reply.text for part in ("Purged 2 messages", "backups", "Slack"))
     assert room.texts(after_id=first) == room.found("neighbour") == ["a neighbour"]
     assert (room.details()["message_count"], room.details()["pinned"]) == (1, None)
+
+
+async def test_no_copy_is_left_where_rows_moved_between_pages(tmp_path):
+    rng = Random(0)
+    words = [f"{number:06}zq" for number in range(1500)]
+    doomed = rng.sample(words, 1000)
+
+    def churn(tx):
+        room = insert_room(tx, "busy", "public")
+        ids = {
+            word: append(tx, room, Draft("a", f"{word} " * rng.choice([3, 6, 15, 36, 90]))).id
+            for word in words
+        }
+        for word in rng.sample(words, 400):
+            set_retracted(tx, require_message(tx, ids[word]), retracted=True, by="somebody")
+        for word in doomed:
+            purge(tx, [require_message(tx, ids[word])])
+
+    node = await Node.open(tmp_path, "solo")
+    try:
+        await node.write(OPERATOR, churn)
+        assert await scrub(node)
+        stored = b"".join(path.read_bytes() for path in tmp_path.iterdir()).decode("latin-1")
+        assert set(re.findall("[0-9]{6}zq", stored)) == set(words) - set(doomed)
+    finally:
+        await node.close()
 
 
 def test_a_peer_without_a_key_is_refused_and_told_the_owner(room, peer):

@@ -1,6 +1,5 @@
 """Making and removing typed links, whose two ends may be on two nodes."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -86,9 +85,8 @@ def finish_link(tx: Writing, args: StoreEnd) -> MessageLink:
 )
 async def link_messages(ctx: Context, args: LinkMessages) -> MessagesLinked:
     """Record how one message bears on another, in any room."""
-    source, target = await asyncio.gather(
-        *(ctx.call(message_whereabouts, OneMessage(message_id=end)) for end in (args.from_id, args.to_id))
-    )
+    source = await ctx.call(message_whereabouts, OneMessage(message_id=args.from_id))
+    target = await ctx.call(message_whereabouts, OneMessage(message_id=args.to_id))
     if source.lineage == target.lineage:
         raise InvalidArgument("A message cannot be linked to itself or its own revision. Give two messages.")
     author = args.author or ctx.caller.name or ""
