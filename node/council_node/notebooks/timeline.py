@@ -135,7 +135,7 @@ async def read_timeline(
 
 
 async def _fetch(ctx: Context, marks: list[Mark]) -> dict[str, TimelineEntry]:
-    found = {}
+    found: dict[str, TimelineEntry] = {}
     for node_id in {mark.node_id for mark in marks}:
         ids = TimelineIds(ids=[mark.id for mark in marks if mark.node_id == node_id])
         try:
