@@ -22,8 +22,11 @@ from council_gateway.mcp.endpoint import McpEndpoint
 from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
 from council_node import __version__, upkeep
+from council_node.caller import SYSTEM
+from council_node.context import Context
 from council_node.embeddings.indexer import Indexer
 from council_node.errors import StartupError
+from council_node.importing.first_start import import_at_first_start
 from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
 
@@ -66,6 +69,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         router = Router(node)
         stack.push_async_callback(router.leave)
         await _join_mesh(router, settings)
+        importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.keep_running("linter", lambda: sweep_periodically(node, router))
 
         hub = Hub(router, settings)
@@ -76,7 +80,9 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         record_local_node(settings.data_dir, url)
         stack.callback(forget_local_node, settings.data_dir)
         await stack.enter_async_context(serving(build_app(hub, mcp), listener))
-        hub.ready = True
+        hub.ready = importing is None
+        if importing:
+            importing.add_done_callback(lambda task: setattr(hub, "ready", not task.cancelled()))
         try:
             yield hub, url
         finally:

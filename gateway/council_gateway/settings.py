@@ -122,6 +122,8 @@ class Settings(BaseSettings):
     """The model to ask Ollama for. Changing it embeds everything again."""
     embed_min_closeness: float = Field(0.2, gt=0, le=1)
     """How close in meaning a message must be to count as a hit: 0 is unrelated, 1 the same text."""
+    db: Annotated[Path, AfterValidator(lambda path: _path(path))] | None = None
+    """A Council Hub database, or its folder. The first start with it imports it. It is never written."""
     debug: bool = False
     """Logs more, including what libraries say."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"

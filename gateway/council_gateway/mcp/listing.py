@@ -21,7 +21,7 @@ def parse_selection(text: str | None) -> frozenset[str]:
     words = frozenset(word.strip().lower() for word in (text or "").split(",")) - {""}
     if unknown := sorted(words - {"all", *SETS, *catalog.tools()}):
         raise InvalidArgument(f"?tools= takes all, or a comma list of {', '.join(SETS)}; not {unknown[0]!r}.")
-    return frozenset(SETS) if "all" in words else words or DEFAULT
+    return frozenset(catalog.tools()) if "all" in words else words or DEFAULT
 
 
 def listed_tools(selection: frozenset[str], caller: Caller) -> list[Tool]:

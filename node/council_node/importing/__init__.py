@@ -1,0 +1,1 @@
+"""Bringing in a Council Hub database, with its archives."""
