@@ -1,4 +1,4 @@
-"""all-MiniLM-L6-v2 in this process. Its libraries are imported on the worker's thread, at first use."""
+"""all-MiniLM-L6-v2 in this process. Its libraries are imported off the event loop, at first use."""
 
 import logging
 import os
@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from council_gateway.embedders.worker import LowPriorityWorker
+from council_gateway.embedders.worker import Worker
 from council_node.embeddings.embedder import EmbedderUnavailable, TextRefused, Vector
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 WEIGHTS, TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
 MAX_TOKENS = 512
+# Any lower a priority, and queries time out on a busy machine.
+NICENESS = 5
 
 
 class BuiltInEmbedder:
@@ -21,29 +23,30 @@ class BuiltInEmbedder:
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
         self._model: _Model | None = None
-        self._worker = LowPriorityWorker("council-embedder")
+        # Imports hold the interpreter's lock, so at low priority they would hold up the whole node.
+        self._loader = Worker("council-model-loader")
+        self._worker = Worker("council-embedder", NICENESS)
         # Both libraries report their use to their makers unless told not to.
         for switch in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_PROGRESS_BARS"):
             os.environ.setdefault(switch, "1")
 
     async def embed(self, texts: Sequence[str]) -> list[Vector]:
+        model = self._model or await self._loader.run(self._load)
         # One by one: a query then waits for one text at most, and no vector depends on its batch.
-        return [await self._worker.run(partial(self._embed, text)) for text in texts]
+        return [await self._worker.run(partial(model.embed, text)) for text in texts]
 
     async def close(self) -> None:
+        await self._loader.close()
         await self._worker.close()
 
-    def _embed(self, text: str) -> Vector:
+    def _load(self) -> "_Model":
         if self._model is None:
             files = _in_folder(self._folder) if self._folder else download()
             try:
                 self._model = _Model(*files)
             except Exception as error:
                 raise EmbedderUnavailable("the model could not be loaded") from error
-        try:
-            return self._model.embed(text)
-        except Exception as error:
-            raise TextRefused("the model failed on the text") from error
+        return self._model
 
 
 def download(cache: Path | None = None) -> tuple[Path, Path]:
@@ -86,6 +89,12 @@ class _Model:
         )
 
     def embed(self, text: str) -> Vector:
+        try:
+            return self._mean_of_tokens(text)
+        except Exception as error:
+            raise TextRefused("the model failed on the text") from error
+
+    def _mean_of_tokens(self, text: str) -> Vector:
         import numpy as np
 
         ids = np.array([self._tokenizer.encode(text).ids], np.int64)

@@ -1,4 +1,4 @@
-"""One thread that gives way to the rest of the node."""
+"""One thread that runs jobs in turn, and may give way to the rest of the node."""
 
 import asyncio
 import os
@@ -12,14 +12,14 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-NICENESS = 10
 CLOSING_SECONDS = 2
 
 
-class LowPriorityWorker:
+class Worker:
     """Not a ThreadPoolExecutor, because the process could then not exit during a stalled download."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, niceness: int = 0) -> None:
+        self._niceness = niceness
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
@@ -36,7 +36,7 @@ class LowPriorityWorker:
     def _work(self) -> None:
         if sys.platform == "linux":  # Elsewhere the whole process would slow down.
             with suppress(OSError):
-                os.nice(NICENESS)
+                os.nice(self._niceness)
         for job, future in iter(self._jobs.get, None):
             if future.set_running_or_notify_cancel():
                 try:

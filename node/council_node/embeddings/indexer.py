@@ -132,7 +132,7 @@ class Indexer:
             return space
 
     async def _catch_up(self) -> None:
-        while self.trouble or await self._node.read(SYSTEM, table.has_work):
+        while self.trouble is not None or await self._node.read(SYSTEM, table.has_work):
             space = await self._prepared()
             if await self._node.read(SYSTEM, table.has_stale):
                 await self._node.write(SYSTEM, table.release_stale)
