@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from council_node.importing import ids, values
 from council_node.importing.ledger import first_time, origin_of, should_follow
@@ -12,11 +12,10 @@ from council_node.importing.plan import Planned, reference_in
 from council_node.importing.run import Run
 from council_node.importing.source import Row
 from council_node.importing.tally import Odd
+from council_node.links.model import Relation
 from council_node.messages.append import note_incoming
 from council_node.messages.cursors import move_cursor
 from council_node.session import Writing
-
-RELATIONS = ("refines", "contradicts", "implements", "duplicates", "depends-on", "relates", "informs")
 
 
 class _Link(NamedTuple):
@@ -69,7 +68,7 @@ def _link(run: Run, tx: Writing, link: _Link) -> None:
     ):
         run.tally.note(Odd.DEAD_LINK, link_id)
         return
-    if relation not in RELATIONS:
+    if relation not in get_args(Relation):
         run.tally.note(Odd.UNKNOWN_RELATION, relation)
         relation = "relates"
     if not first_time(tx, "link", link_id, link.start.origin, link.end.origin):

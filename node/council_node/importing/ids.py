@@ -1,9 +1,9 @@
 """The ids and handles of imported messages."""
 
-import os
 import re
 import uuid
 from collections.abc import Iterable
+from os.path import commonprefix
 
 from council_node.messages.table import HANDLE_LENGTH
 
@@ -46,6 +46,7 @@ def handle_length(message_id: str, neighbours: Iterable[str | None]) -> int:
     """Given the ids that sort next to it, how much of an id begins no other."""
     if not is_uuid(message_id):
         return len(message_id)
-    shared = max((len(os.path.commonprefix([message_id, other or ""])) for other in neighbours), default=0)
+    common = [commonprefix([message_id, other or ""]) for other in neighbours]  # noqa: RUF071  These are no paths.
+    shared = max(map(len, common), default=0)
     shortest = TIME_BASED_HANDLE if is_time_based(message_id) else HANDLE_LENGTH
     return min(max(shortest, shared + 1), len(message_id))

@@ -51,7 +51,9 @@ def _with_final_ids(tx: Reading, drafts: list[Planned], tally: Tally) -> list[Pl
     def settled(draft: Planned) -> Planned:
         if known_as := recall(tx, draft.origin):
             return draft._replace(id=known_as)
-        if tx.row("SELECT 1 FROM messages WHERE id = ?", (draft.id,)):
+        if tx.row("SELECT 1 FROM messages WHERE id = ?", (draft.id,)) or recall(
+            tx, origin_of("id", draft.id)
+        ):
             tally.note(Odd.REPLACED_ID, draft.source_id)
             return draft.under_another_id()
         return draft
@@ -130,6 +132,9 @@ def _add(run: Run, tx: Writing, arrival: Arrival) -> bool:
         return False
     key = _insert(tx, room.uid, arrival, head)
     remember(tx, planned.origin, planned.id)
+    if not ids.is_uuid(planned.id):
+        # Another database may use it too, and must not take it over once this message is purged.
+        remember(tx, origin_of("id", planned.id), planned.id)
     if head:
         _succeed(tx, head, key, planned)
     else:

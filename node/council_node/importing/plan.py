@@ -127,8 +127,10 @@ class Plan:
     def _draft(self, message: Row, at: int) -> Planned:
         source_id, room = message.text("id"), message.text("room_id")
         identity = ["message", source_id, message.time("timestamp"), message.text("author")]
-        if ids.can_be_kept(source_id):
+        if ids.is_uuid(source_id):
             origin, message_id = origin_of(*identity), source_id
+        elif ids.can_be_kept(source_id):
+            origin, message_id = origin_of(*identity, room), source_id
         else:
             # Every database counts from 1, so only the whole message tells whose it is.
             origin = origin_of(*identity, room, message.text("content"))
