@@ -52,7 +52,8 @@ async def _through_own_node(path: str, settings: Settings) -> ImportReport:
     from council_node.catalog import find_tool
 
     terminal.note(f"No node is running in {settings.data_dir}, so one is started for the import.")
-    async with running_node(settings.model_copy(update={"http_addr": "127.0.0.1:0", "db": None})) as (hub, _):
+    brief = {"http_addr": "127.0.0.1:0", "db": None, "embeddings": False}
+    async with running_node(settings.model_copy(update=brief)) as (hub, _):
 
         async def ask(arguments: dict[str, Any]) -> object:
             return (await hub.call(find_tool(TOOL), arguments, OPERATOR))[1]

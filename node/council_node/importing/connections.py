@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from council_node.importing import ids, values
 from council_node.importing.ledger import first_time, origin_of, should_follow
-from council_node.importing.messages import exactly, head_of
+from council_node.importing.messages import current_revision, exactly
 from council_node.importing.plan import Planned, reference_in
 from council_node.importing.run import Run
 from council_node.importing.source import Row
@@ -109,7 +109,7 @@ def _pins(run: Run) -> Iterator[tuple[str, Planned | None]]:
 
 def _pin(run: Run, tx: Writing, item: tuple[str, Planned | None]) -> None:
     name, planned = item
-    theirs = head_of(tx, planned.id) if planned else None
+    theirs = current_revision(tx, planned.id) if planned else None
     if not (room := run.room_for(tx, name)) or (planned and not (theirs and theirs.room_uid == room.uid)):
         return
     ours = exactly(tx, room.pinned_id)

@@ -19,7 +19,8 @@ PROGRESS_SECONDS = 10
 async def import_at_first_start(ctx: Context, path: Path | None) -> asyncio.Task[None] | None:
     """Return no sooner than the rooms exist, so that no agent takes their names. The task is the rest."""
     await asyncio.to_thread(remove_scratch, ctx.node.store.folder)
-    if path is None or await ctx.read(lambda tx: tx.row("SELECT 1 FROM meta WHERE key = 'first_import'")):
+    done_before = await ctx.read(lambda tx: tx.value("SELECT 1 FROM meta WHERE key = 'first_import'"))
+    if path is None or done_before:
         return None
     try:
         job = await start_job(ctx, path)

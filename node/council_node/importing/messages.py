@@ -11,7 +11,8 @@ from council_node.importing.run import Run
 from council_node.importing.source import Row
 from council_node.importing.tally import Odd, Tally
 from council_node.messages.derived import account_for, restating
-from council_node.messages.table import MessageRow, in_lineage, message_rows
+from council_node.messages.lineage import head_of, revisions_of
+from council_node.messages.table import MessageRow, message_rows
 from council_node.rooms.table import require_room
 from council_node.session import Reading, Where, Writing, json_list
 
@@ -31,12 +32,9 @@ def exactly(tx: Reading, message_id: str | None) -> MessageRow | None:
     return next(iter(message_rows(tx, Where.of("m.id = ?", message_id))), None)
 
 
-def head_of(tx: Reading, message_id: str | None) -> MessageRow | None:
-    if not (message := exactly(tx, message_id)):
-        return None
-    where = in_lineage(message.lineage)
-    where.add("NOT m.revised")
-    return next(iter(message_rows(tx, where)), None)
+def current_revision(tx: Reading, message_id: str) -> MessageRow | None:
+    message = exactly(tx, message_id)
+    return head_of(tx, message) if message else None
 
 
 async def settle_ids(run: Run) -> None:
@@ -122,7 +120,7 @@ def _follow_rewriting(run: Run, tx: Writing, arrival: Arrival) -> None:
 
 def _add(run: Run, tx: Writing, arrival: Arrival) -> bool:
     planned = arrival.planned
-    head = head_of(tx, planned.previous) if planned.previous else None
+    head = current_revision(tx, planned.previous) if planned.previous else None
     if planned.previous and not head:
         return False
     room = require_room(tx, head.room_id) if head else None
@@ -205,7 +203,7 @@ def _retract(tx: Writing, planned: Planned) -> None:
     """For a retraction at the source after the message was imported. It hides what was edited here too."""
     if not (message := exactly(tx, planned.id)):
         return
-    revisions = [message] if planned.revised else message_rows(tx, in_lineage(message.lineage))
+    revisions = [message] if planned.revised else revisions_of(tx, message)
     if not (keys := [revision.key for revision in revisions if not revision.retracted]):
         return
     with restating(tx, keys):
