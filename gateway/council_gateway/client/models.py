@@ -10,6 +10,50 @@ from pydantic import Field
 from council_gateway.client.model import Model
 
 
+class AddedEntry(Model):
+    entry_id: str
+    new: bool
+    private: bool = False
+
+
+class AffectedMessage(Model):
+    id: str
+    handle: str
+    room_id: str
+    changed: bool
+    excerpt: Excerpt | None = None
+
+
+class ArchiveEntry(Model):
+    room_id: str
+    uid: str
+    node: str
+    visibility: Literal["public", "private"] | str
+    archived_at: datetime
+    size_bytes: int
+
+
+class ArchiveList(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    archives: list[ArchiveEntry]
+
+
+class ArchiveReading(Model):
+    """Either a room and its messages or, if it was imported, a text."""
+
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    messages: list[Message] = Field(default=[])
+    continued: bool = False
+    page_prefix: str = ""
+    archive: ArchiveEntry
+    room: Room | None = None
+    outcome: list[Message] = Field(default=[])
+    pinned: Message | None = None
+    text: str | None = None
+
+
 class ClusterStatus(Model):
     """Every known node, the one that was asked first."""
 
@@ -19,6 +63,61 @@ class ClusterStatus(Model):
     mesh: bool
     nodes: list[NodeStatus]
     seeds: list[SeedStatus] = Field(default=[])
+
+
+class ConceptMap(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    rooms: list[MappedRoom]
+    missing: list[str] = Field(default=[])
+    truncated: bool = False
+
+
+class Digest(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    summary: DigestSummary
+    rooms: list[RoomActivity]
+    hint: str | None = None
+
+
+class DigestSummary(Model):
+    """Counts of rooms, over every page and with the hidden ones."""
+
+    total: int = 0
+    with_unread: int = 0
+    stale: int = 0
+    needs_synthesis: int = 0
+    stale_pin: int = 0
+    stale_plan: int = 0
+    unpinned_synthesis: int = 0
+    incoherent: int = 0
+    hidden_stale: int = 0
+
+
+class EmbeddingJob(Model):
+    msg_total: int
+    msg_indexed: int
+    room_total: int
+    room_indexed: int
+    msg_refused: int
+    warnings: list[str] = Field(default=[])
+    started: bool
+    full: bool
+    model: str
+    error: str | None = None
+
+
+class Excerpt(Model):
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    author: str
+    verified: bool = False
+    message_type: str
+    created_at: datetime
+    text: str
 
 
 class Failure(Model):
@@ -35,6 +134,12 @@ class Found(Model):
     hits: list[Hit]
     notes: list[str] = Field(default=[])
     failures: list[Failure] = Field(default=[])
+
+
+class Guide(Model):
+    name: str
+    uri: str
+    description: str
 
 
 class Health(Model):
@@ -58,6 +163,99 @@ class Hit(Model):
     created_at: datetime
     text: str
     score: float = 0
+
+
+class ImportCount(Model):
+    """The rows of one of the source's tables. Those neither added nor known are among the oddities."""
+
+    found: int = 0
+    added: int = 0
+    known: int = 0
+
+
+class ImportOddity(Model):
+    """One kind of thing that could not be taken as it stood."""
+
+    kind: str
+    description: str
+    count: int
+    examples: list[str]
+
+
+class ImportReport(Model):
+    warnings: list[str] = Field(default=[])
+    state: Literal["none", "running", "done", "failed"] | str
+    source: str = ""
+    started_at: datetime | None = None
+    stage: str = ""
+    done: int = 0
+    total: int = 0
+    counts: dict[str, ImportCount] = Field(default={})
+    renamed: list[RenamedOnImport] = Field(default=[])
+    oddities: list[ImportOddity] = Field(default=[])
+    error: str | None = None
+
+
+class LinkGraph(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    messages: list[LinkedMessage]
+    links: list[MessageLink]
+    cut: bool = False
+
+
+class LinkedMessage(Model):
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    author: str
+    verified: bool = False
+    message_type: str
+    created_at: datetime
+    text: str
+    distance: int
+    retracted: bool = False
+
+
+class LoadedGuides(Model):
+    warnings: list[str] = Field(default=[])
+    guides: list[Guide]
+    text: str | None = None
+
+
+class MapConnection(Model):
+    """How a room was reached."""
+
+    room_id: str
+    reason: Literal["related", "project", "tag"] | str
+    shared: str = ""
+
+
+class MappedRoom(Model):
+    id: str
+    node: str
+    status: Literal["active", "paused", "resolved"] | str
+    topic: str
+    project: str
+    tags: list[str]
+    message_count: int
+    depth: int
+    via: MapConnection | None = None
+
+
+class MarkedRead(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    agent: str
+    unread: int
+
+
+class MentionList(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    mentions: list[Excerpt]
 
 
 class Message(Model):
@@ -84,6 +282,23 @@ class Message(Model):
     reactions: dict[str, list[str]] = Field(default={})
 
 
+class MessageEdited(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    message_id: str
+    handle: str
+    revises: str
+    room_id: str
+
+
+class MessageLink(Model):
+    from_id: str
+    to_id: str
+    relation: str
+    link_id: str | None = None
+    author: str = ""
+
+
 class Messages(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -91,6 +306,46 @@ class Messages(Model):
     continued: bool = False
     page_prefix: str = ""
     failures: list[Failure] = Field(default=[])
+
+
+class MessagesDeleted(Model):
+    warnings: list[str] = Field(default=[])
+    action: Literal["retract", "restore", "purge"] | str
+    dry_run: bool
+    count: int
+    messages: list[AffectedMessage]
+    out_of_reach: list[str] = Field(default=[])
+    failures: list[Failure] = Field(default=[])
+
+
+class MessagesLinked(Model):
+    warnings: list[str] = Field(default=[])
+    from_id: str
+    to_id: str
+    relation: str
+    link_id: str
+    author: str = ""
+    created: bool
+    one_sided: bool = False
+
+
+class MessagesMoved(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    target_room_id: str
+    moved: int
+    already_there: int = 0
+    made_public: int = 0
+    failures: list[Failure] = Field(default=[])
+
+
+class MessagesUnlinked(Model):
+    warnings: list[str] = Field(default=[])
+    from_id: str
+    to_id: str
+    relation: str
+    link_id: str
+    author: str = ""
 
 
 class NodeStatus(Model):
@@ -106,6 +361,37 @@ class NodeStatus(Model):
     health: Health | None = None
 
 
+class NoteLink(Model):
+    relation: str
+    to_id: str
+
+
+class Notebook(Model):
+    id: str
+    project: str = ""
+    title: str = ""
+    created_at: datetime
+    updated_at: datetime
+    life: int = 0
+
+
+class NotebookEdited(Model):
+    warnings: list[str] = Field(default=[])
+    notebook_id: str
+    entry_id: str | None = None
+    added: list[AddedEntry] = Field(default=[])
+    failures: list[Failure] = Field(default=[])
+
+
+class NotebookReading(Model):
+    """One of the two is set."""
+
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    timeline: Timeline | None = None
+    outline: Outline | None = None
+
+
 class Opened(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -118,6 +404,34 @@ class Opened(Model):
     similar: list[str] = Field(default=[])
 
 
+class Outline(Model):
+    notebook: Notebook
+    entries: list[OutlineEntry]
+    total: int
+
+
+class OutlineEntry(Model):
+    id: str
+    kind: Literal["prose", "ref", "query_ref", "task", "room_ref"] | str
+    group: str
+    ref_id: str = ""
+    prose: str = ""
+    status: Literal["open", "doing", "done"] | str | None = None
+    private: bool = False
+    room: Room | None = None
+    message: Message | None = None
+
+
+class PinToggled(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    message_id: str
+    handle: str
+    pinned: bool
+    replaced: str | None = None
+
+
 class Posted(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -128,9 +442,31 @@ class Posted(Model):
     flags: list[str] = Field(default=[])
 
 
+class ProjectRenamed(Model):
+    warnings: list[str] = Field(default=[])
+    project: str
+    rooms: int
+    by_node: dict[str, int]
+
+
+class ReactionToggled(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    message_id: str
+    handle: str
+    added: bool
+    reactions: dict[str, list[str]]
+
+
 class Reference(Model):
     id: str
     handle: str
+
+
+class RenamedOnImport(Model):
+    kind: Literal["room", "archive", "notebook", "skill"] | str
+    source_id: str
+    id: str
 
 
 class Room(Model):
@@ -156,6 +492,47 @@ class Room(Model):
     pinned_excerpt: str = ""
 
 
+class RoomActivity(Model):
+    room_id: str
+    uid: str
+    node: str
+    new_messages: int
+    active_at: datetime
+    latest_message_id: str
+    latest_author: str
+    latest_excerpt: str
+    tags: list[str] = Field(default=[])
+    decision_count: int
+    synthesis_count: int
+
+
+class RoomArchived(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    node: str
+    message_count: int
+    deleted: bool
+    earlier_archive: str | None = None
+
+
+class RoomDeleted(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    message_count: int
+
+
+class RoomHealthReport(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    node: str
+    flagged: dict[str, list[str]]
+    newly_flagged: int
+    projects_without_notebook: dict[str, int]
+    checked_at: datetime
+
+
 class RoomList(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -175,12 +552,58 @@ class RoomReading(Model):
     related: list[Room] = Field(default=[])
 
 
+class RoomStatusUpdate(Model):
+    room_id: str
+    previous: Literal["active", "paused", "resolved"] | str
+    message_id: str | None = None
+    archived_and_deleted: bool = False
+
+
+class RoomUpdate(Model):
+    warnings: list[str] = Field(default=[])
+    room_id: str
+    node: str
+    visibility: Literal["public", "private"] | str
+    changed: list[str] = Field(default=[])
+
+
+class RoomsUpdated(Model):
+    warnings: list[str] = Field(default=[])
+    rooms: list[RoomUpdate]
+    failures: list[Failure] = Field(default=[])
+
+
 class SeedStatus(Model):
     """How the last attempt to join through a seed went."""
 
     seed: str
     joined: bool
     problem: str | None = None
+
+
+class Skill(Model):
+    name: str
+    description: str = ""
+    when_to_use: str = ""
+    content: str = ""
+    project: str = ""
+    tags: list[str] = Field(default=[])
+    source: str = ""
+    created_at: datetime
+    updated_at: datetime
+
+
+class SkillCatalogue(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    skills: list[Skill]
+    total: int
+
+
+class SkillRegistered(Model):
+    warnings: list[str] = Field(default=[])
+    name: str
+    outcome: Literal["registered", "replaced", "removed"] | str
 
 
 class Stats(Model):
@@ -205,6 +628,54 @@ class StatusChanged(Model):
     room_id: str
     status: Literal["active", "paused", "resolved"] | str
     previous: Literal["active", "paused", "resolved"] | str
+
+
+class StatusesUpdated(Model):
+    warnings: list[str] = Field(default=[])
+    status: Literal["active", "paused", "resolved"] | str
+    rooms: list[RoomStatusUpdate]
+    failures: list[Failure] = Field(default=[])
+
+
+class ThreadForked(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    source_room: str
+    new_room: str
+    messages_moved: int
+    visibility: Literal["public", "private"] | str
+
+
+class Timeline(Model):
+    entries: list[TimelineEntry] = Field(default=[])
+    limited: bool = False
+    notebooks: list[Notebook] = Field(default=[])
+
+
+class TimelineEntry(Model):
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    author: str
+    verified: bool = False
+    message_type: str
+    created_at: datetime
+    seq: int
+    content: str
+    repo: str = ""
+    mentions: list[str] = Field(default=[])
+    reply_to: Reference | None = None
+    supersedes: Reference | None = None
+    superseded_by: list[Reference] = Field(default=[])
+    revises: str | None = None
+    revised: bool = False
+    pinned: bool = False
+    retracted: bool = False
+    retracted_by: str | None = None
+    reactions: dict[str, list[str]] = Field(default={})
+    links: list[NoteLink] = Field(default=[])
+    page: str = ""
 
 
 class Transcript(Model):

@@ -10,8 +10,17 @@ from council_gateway.client.core import AsyncCore, SyncCore
 READS = frozenset(
     [
         "cluster_status",
+        "get_concept_map",
+        "get_digest",
+        "get_links",
+        "get_mentions",
         "get_messages",
+        "list_archives",
         "list_rooms",
+        "load_resources",
+        "query_skills_registry",
+        "read_archive",
+        "read_notebook",
         "read_room",
         "read_transcript",
         "room_stats",
@@ -24,6 +33,91 @@ class Client(SyncCore):
     """Calls a node's tools. An argument left as None takes the node's default."""
 
     _READS = READS
+
+    def archive_room(
+        self, room_id: str, *, delete: bool | None = None, request_id: str | None = None
+    ) -> models.RoomArchived:
+        """Resolve a finished room and keep a snapshot that outlives it, replacing its last one.
+
+        delete: Then destroy the room.
+        """
+        return self._run(
+            "archive_room",
+            models.RoomArchived,
+            {"room_id": room_id, "delete": delete, "request_id": request_id},
+        )
+
+    def bulk_status_update(
+        self,
+        status: Literal["active", "paused", "resolved"],
+        room_ids: Sequence[str],
+        *,
+        message: str | None = None,
+        author: str | None = None,
+        auto_archive_days: int | None = None,
+        request_id: str | None = None,
+    ) -> models.StatusesUpdated:
+        """Set the status of several rooms, as when closing a sprint.
+
+        message: Posted to each as a decision.
+        auto_archive_days: With resolved: archive and DELETE rooms idle this long.
+        """
+        return self._run(
+            "bulk_status_update",
+            models.StatusesUpdated,
+            {
+                "status": status,
+                "room_ids": room_ids,
+                "message": message,
+                "author": author,
+                "auto_archive_days": auto_archive_days,
+                "request_id": request_id,
+            },
+        )
+
+    def bulk_visibility(
+        self,
+        visibility: Literal["public", "private"],
+        *,
+        all: bool | None = None,
+        project: str | None = None,
+        room_ids: Sequence[str] | None = None,
+        request_id: str | None = None,
+    ) -> models.RoomsUpdated:
+        """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids.
+
+        all: This node's rooms.
+        """
+        return self._run(
+            "bulk_visibility",
+            models.RoomsUpdated,
+            {
+                "visibility": visibility,
+                "all": all,
+                "project": project,
+                "room_ids": room_ids,
+                "request_id": request_id,
+            },
+        )
+
+    def check_room_health(
+        self,
+        *,
+        dry_run: bool | None = None,
+        exclude_stale: bool | None = None,
+        page: str | None = None,
+        request_id: str | None = None,
+    ) -> models.RoomHealthReport:
+        """Flag and list this node's rooms that need tidying: stale, without a synthesis, or
+        contradictory.
+
+        dry_run: List the flags, and set none.
+        """
+        return self._run(
+            "check_room_health",
+            models.RoomHealthReport,
+            {"dry_run": dry_run, "exclude_stale": exclude_stale, "page": page, "request_id": request_id},
+        )
 
     def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
         """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
@@ -68,6 +162,173 @@ class Client(SyncCore):
                 "anonymous_read": anonymous_read,
                 "request_id": request_id,
             },
+        )
+
+    def delete_messages(
+        self,
+        message_ids: Sequence[str],
+        *,
+        dry_run: bool | None = None,
+        author: str | None = None,
+        purge: bool | None = None,
+        restore: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.MessagesDeleted:
+        """Retract messages, hiding their text until restored. Purge one that holds a secret.
+
+        purge: Erase every revision for good.
+        restore: Undo a retraction.
+        """
+        return self._run(
+            "delete_messages",
+            models.MessagesDeleted,
+            {
+                "message_ids": message_ids,
+                "dry_run": dry_run,
+                "author": author,
+                "purge": purge,
+                "restore": restore,
+                "request_id": request_id,
+            },
+        )
+
+    def delete_room(self, room_id: str, *, request_id: str | None = None) -> models.RoomDeleted:
+        """Destroy a room and its messages for good. To keep a record, use archive_room."""
+        return self._run("delete_room", models.RoomDeleted, {"room_id": room_id, "request_id": request_id})
+
+    def edit_notebook(
+        self,
+        action: Literal["create", "delete", "add", "update", "start", "check", "uncheck", "move", "remove"],
+        *,
+        notebook_id: str | None = None,
+        project: str | None = None,
+        title: str | None = None,
+        entry_id: str | None = None,
+        kind: Literal["prose", "ref", "query_ref", "task", "room_ref"] | None = None,
+        ref_id: str | None = None,
+        ref_ids: Sequence[str] | None = None,
+        prose: str | None = None,
+        after_entry_id: str | None = None,
+        request_id: str | None = None,
+    ) -> models.NotebookEdited:
+        """Keep an outline of prose, tasks and live references to messages and rooms. Create it, then
+        add.
+
+        ref_id: Message id, room id, or room:type.
+        """
+        return self._run(
+            "edit_notebook",
+            models.NotebookEdited,
+            {
+                "action": action,
+                "notebook_id": notebook_id,
+                "project": project,
+                "title": title,
+                "entry_id": entry_id,
+                "kind": kind,
+                "ref_id": ref_id,
+                "ref_ids": ref_ids,
+                "prose": prose,
+                "after_entry_id": after_entry_id,
+                "request_id": request_id,
+            },
+        )
+
+    def fork_thread(
+        self,
+        start_message_id: str,
+        new_room_id: str,
+        *,
+        topic: str | None = None,
+        project: str | None = None,
+        tags: Sequence[str] | None = None,
+        request_id: str | None = None,
+    ) -> models.ThreadForked:
+        """When a room drifts, move a message and all that follow it into a new, related room."""
+        return self._run(
+            "fork_thread",
+            models.ThreadForked,
+            {
+                "start_message_id": start_message_id,
+                "new_room_id": new_room_id,
+                "topic": topic,
+                "project": project,
+                "tags": tags,
+                "request_id": request_id,
+            },
+        )
+
+    def get_concept_map(
+        self,
+        room_id: str,
+        *,
+        max_depth: int | None = None,
+        infer_from: Sequence[Literal["project", "tags", "both"]] | None = None,
+        page: str | None = None,
+    ) -> models.ConceptMap:
+        """Explore the rooms around one, following related_rooms across nodes.
+
+        max_depth: Default 3, max 5.
+        infer_from: Also add rooms that share these.
+        """
+        return self._run(
+            "get_concept_map",
+            models.ConceptMap,
+            {"room_id": room_id, "max_depth": max_depth, "infer_from": infer_from, "page": page},
+        )
+
+    def get_digest(
+        self,
+        *,
+        project: str | None = None,
+        since: datetime | date | str | None = None,
+        unread_only: bool | None = None,
+        agent: str | None = None,
+        exclude_stale: bool | None = None,
+        page: str | None = None,
+        cluster_wide: bool | None = None,
+    ) -> models.Digest:
+        """See which rooms have new messages or need attention, as JSON. Call it when you start work.
+
+        since: Default: 24 hours ago.
+        unread_only: Since your mark_read, on every node.
+        """
+        return self._run(
+            "get_digest",
+            models.Digest,
+            {
+                "project": project,
+                "since": since,
+                "unread_only": unread_only,
+                "agent": agent,
+                "exclude_stale": exclude_stale,
+                "page": page,
+                "cluster_wide": cluster_wide,
+            },
+        )
+
+    def get_links(
+        self, message_id: str, *, depth: int | None = None, page: str | None = None
+    ) -> models.LinkGraph:
+        """See what a message links to and what links to it, with its replies and revisions.
+
+        depth: Max 5.
+        """
+        return self._run(
+            "get_links", models.LinkGraph, {"message_id": message_id, "depth": depth, "page": page}
+        )
+
+    def get_mentions(
+        self, *, author: str, project: str | None = None, limit: int | None = None, page: str | None = None
+    ) -> models.MentionList:
+        """See the newest messages that mention you, on every node. Call it when you start work.
+
+        author: Your name.
+        """
+        return self._run(
+            "get_mentions",
+            models.MentionList,
+            {"author": author, "project": project, "limit": limit, "page": page},
         )
 
     def get_messages(
@@ -141,6 +402,50 @@ class Client(SyncCore):
             },
         )
 
+    def import_council_hub(
+        self, *, path: str | None = None, wait_seconds: int | None = None, request_id: str | None = None
+    ) -> models.ImportReport:
+        """Import a Council Hub database into this node. The source is never written, and a repeat adds
+        only what is new there.
+
+        path: The database or its folder, on the node's machine. Without it: how the latest import
+        stands.
+        wait_seconds: How long to wait for the end, at most 50. The import goes on regardless.
+        """
+        return self._run(
+            "import_council_hub",
+            models.ImportReport,
+            {"path": path, "wait_seconds": wait_seconds, "request_id": request_id},
+        )
+
+    def link_messages(
+        self,
+        from_id: str,
+        to_id: str,
+        relation: Literal[
+            "refines", "contradicts", "implements", "duplicates", "depends-on", "relates", "informs"
+        ],
+        *,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MessagesLinked:
+        """Record how one message bears on another, in any room."""
+        return self._run(
+            "link_messages",
+            models.MessagesLinked,
+            {
+                "from_id": from_id,
+                "to_id": to_id,
+                "relation": relation,
+                "author": author,
+                "request_id": request_id,
+            },
+        )
+
+    def list_archives(self, *, page: str | None = None) -> models.ArchiveList:
+        """List the archived rooms of every node, newest first."""
+        return self._run("list_archives", models.ArchiveList, {"page": page})
+
     def list_rooms(
         self,
         *,
@@ -177,6 +482,47 @@ class Client(SyncCore):
                 "page": page,
                 "cluster_wide": cluster_wide,
             },
+        )
+
+    def load_resources(self, *, uri: str | None = None) -> models.LoadedGuides:
+        """Read a guide to working here: council://guide, message-types, workflows or janitor.
+
+        uri: Leave out for the index.
+        """
+        return self._run("load_resources", models.LoadedGuides, {"uri": uri})
+
+    def mark_read(
+        self, room_id: str, cursor: str, *, agent: str | None = None, request_id: str | None = None
+    ) -> models.MarkedRead:
+        """Record how far you have read a room, for get_digest(unread_only).
+
+        cursor: Id of the last message read.
+        agent: Your name.
+        """
+        return self._run(
+            "mark_read",
+            models.MarkedRead,
+            {"room_id": room_id, "cursor": cursor, "agent": agent, "request_id": request_id},
+        )
+
+    def move_messages(
+        self, message_ids: Sequence[str], target_room_id: str, *, request_id: str | None = None
+    ) -> models.MessagesMoved:
+        """Move misplaced messages to the end of another room on the same node. Their ids stay."""
+        return self._run(
+            "move_messages",
+            models.MessagesMoved,
+            {"message_ids": message_ids, "target_room_id": target_room_id, "request_id": request_id},
+        )
+
+    def pin_message(
+        self, room_id: str, message_id: str, *, request_id: str | None = None
+    ) -> models.PinToggled:
+        """Pin the one message that readers of a room see first. Call it again to unpin."""
+        return self._run(
+            "pin_message",
+            models.PinToggled,
+            {"room_id": room_id, "message_id": message_id, "request_id": request_id},
         )
 
     def post_to_room(
@@ -227,6 +573,89 @@ class Client(SyncCore):
                 "mark_read_self": mark_read_self,
                 "pin": pin,
                 "request_id": request_id,
+            },
+        )
+
+    def query_skills_registry(
+        self,
+        *,
+        query: str | None = None,
+        name: str | None = None,
+        project: str | None = None,
+        tag: str | None = None,
+        page: str | None = None,
+    ) -> models.SkillCatalogue:
+        """Look for a playbook before you work a task out anew. Lists skills; with name, gives one in
+        full.
+        """
+        return self._run(
+            "query_skills_registry",
+            models.SkillCatalogue,
+            {"query": query, "name": name, "project": project, "tag": tag, "page": page},
+        )
+
+    def react_to_message(
+        self, message_id: str, emoji: str, *, author: str, request_id: str | None = None
+    ) -> models.ReactionToggled:
+        """Agree or acknowledge without posting. Call it again to take the reaction back."""
+        return self._run(
+            "react_to_message",
+            models.ReactionToggled,
+            {"message_id": message_id, "emoji": emoji, "author": author, "request_id": request_id},
+        )
+
+    def read_archive(self, room_id: str, *, page: str | None = None) -> models.ArchiveReading:
+        """Read a room as it was archived, even if it has been deleted."""
+        return self._run("read_archive", models.ArchiveReading, {"room_id": room_id, "page": page})
+
+    def read_notebook(
+        self,
+        *,
+        project: str | None = None,
+        notebook_id: str | None = None,
+        types: Sequence[
+            Literal[
+                "message",
+                "thought",
+                "draft",
+                "critique",
+                "decision",
+                "plan",
+                "action",
+                "review",
+                "synthesis",
+                "note",
+                "code",
+            ]
+        ]
+        | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        after_id: str | None = None,
+        limit: int | None = None,
+        level: int | None = None,
+        page: str | None = None,
+        cluster_wide: bool | None = None,
+    ) -> models.NotebookReading:
+        """Catch up on a project: its timeline of decisions, plans and notes, or an outline by
+        notebook_id.
+
+        level: Outline: headings to this depth only.
+        """
+        return self._run(
+            "read_notebook",
+            models.NotebookReading,
+            {
+                "project": project,
+                "notebook_id": notebook_id,
+                "types": types,
+                "since": since,
+                "until": until,
+                "after_id": after_id,
+                "limit": limit,
+                "level": level,
+                "page": page,
+                "cluster_wide": cluster_wide,
             },
         )
 
@@ -311,6 +740,57 @@ class Client(SyncCore):
                 "page": page,
                 "cluster_wide": cluster_wide,
             },
+        )
+
+    def regenerate_embeddings(
+        self, *, full: bool | None = None, request_id: str | None = None
+    ) -> models.EmbeddingJob:
+        """Embed this node's messages in the background, if semantic search misses some. Reports
+        coverage.
+
+        full: Redo all, not just gaps.
+        """
+        return self._run(
+            "regenerate_embeddings", models.EmbeddingJob, {"full": full, "request_id": request_id}
+        )
+
+    def register_skill(
+        self,
+        name: str,
+        *,
+        description: str | None = None,
+        when_to_use: str | None = None,
+        content: str | None = None,
+        project: str | None = None,
+        tags: Sequence[str] | None = None,
+        source: str | None = None,
+        remove: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.SkillRegistered:
+        """Share a reusable playbook with agents on every node. The same name again replaces every field.
+
+        project: Omit for all projects.
+        """
+        return self._run(
+            "register_skill",
+            models.SkillRegistered,
+            {
+                "name": name,
+                "description": description,
+                "when_to_use": when_to_use,
+                "content": content,
+                "project": project,
+                "tags": tags,
+                "source": source,
+                "remove": remove,
+                "request_id": request_id,
+            },
+        )
+
+    def rename_project(self, from_: str, to: str, *, request_id: str | None = None) -> models.ProjectRenamed:
+        """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
+        return self._run(
+            "rename_project", models.ProjectRenamed, {"from": from_, "to": to, "request_id": request_id}
         )
 
     def room_stats(
@@ -401,11 +881,187 @@ class Client(SyncCore):
             {"room_id": room_id, "status": status, "request_id": request_id},
         )
 
+    def unlink_messages(self, link_id: str, *, request_id: str | None = None) -> models.MessagesUnlinked:
+        """Remove a typed link, by the id that get_links shows."""
+        return self._run(
+            "unlink_messages", models.MessagesUnlinked, {"link_id": link_id, "request_id": request_id}
+        )
+
+    def update_message(
+        self,
+        message_id: str,
+        content: str,
+        *,
+        message_type: Literal[
+            "message",
+            "thought",
+            "draft",
+            "critique",
+            "decision",
+            "plan",
+            "action",
+            "review",
+            "synthesis",
+            "note",
+        ]
+        | None = None,
+        expected_content: str | None = None,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MessageEdited:
+        """Correct a message. The new revision gets a new id, and keeps the pin, reactions, replies and
+        links.
+
+        expected_content: Fail unless this is the current text.
+        """
+        return self._run(
+            "update_message",
+            models.MessageEdited,
+            {
+                "message_id": message_id,
+                "content": content,
+                "message_type": message_type,
+                "expected_content": expected_content,
+                "author": author,
+                "request_id": request_id,
+            },
+        )
+
+    def update_room(
+        self,
+        *,
+        topic: str | None = None,
+        project: str | None = None,
+        tech_stack: str | None = None,
+        tags: Sequence[str] | None = None,
+        system_prompt: str | None = None,
+        related_rooms: Sequence[str] | None = None,
+        repo: str | None = None,
+        add_tags: Sequence[str] | None = None,
+        remove_tags: Sequence[str] | None = None,
+        visibility: Literal["public", "private"] | None = None,
+        anonymous_read: bool | None = None,
+        room_id: str | None = None,
+        room_ids: Sequence[str] | None = None,
+        where_project: str | None = None,
+        request_id: str | None = None,
+    ) -> models.RoomsUpdated:
+        """Change the details of one or more rooms. tags and related_rooms replace the list.
+
+        where_project: All its rooms, on any node.
+        """
+        return self._run(
+            "update_room",
+            models.RoomsUpdated,
+            {
+                "topic": topic,
+                "project": project,
+                "tech_stack": tech_stack,
+                "tags": tags,
+                "system_prompt": system_prompt,
+                "related_rooms": related_rooms,
+                "repo": repo,
+                "add_tags": add_tags,
+                "remove_tags": remove_tags,
+                "visibility": visibility,
+                "anonymous_read": anonymous_read,
+                "room_id": room_id,
+                "room_ids": room_ids,
+                "where_project": where_project,
+                "request_id": request_id,
+            },
+        )
+
 
 class AsyncClient(AsyncCore):
     """`Client`, for asyncio."""
 
     _READS = READS
+
+    async def archive_room(
+        self, room_id: str, *, delete: bool | None = None, request_id: str | None = None
+    ) -> models.RoomArchived:
+        """Resolve a finished room and keep a snapshot that outlives it, replacing its last one.
+
+        delete: Then destroy the room.
+        """
+        return await self._run(
+            "archive_room",
+            models.RoomArchived,
+            {"room_id": room_id, "delete": delete, "request_id": request_id},
+        )
+
+    async def bulk_status_update(
+        self,
+        status: Literal["active", "paused", "resolved"],
+        room_ids: Sequence[str],
+        *,
+        message: str | None = None,
+        author: str | None = None,
+        auto_archive_days: int | None = None,
+        request_id: str | None = None,
+    ) -> models.StatusesUpdated:
+        """Set the status of several rooms, as when closing a sprint.
+
+        message: Posted to each as a decision.
+        auto_archive_days: With resolved: archive and DELETE rooms idle this long.
+        """
+        return await self._run(
+            "bulk_status_update",
+            models.StatusesUpdated,
+            {
+                "status": status,
+                "room_ids": room_ids,
+                "message": message,
+                "author": author,
+                "auto_archive_days": auto_archive_days,
+                "request_id": request_id,
+            },
+        )
+
+    async def bulk_visibility(
+        self,
+        visibility: Literal["public", "private"],
+        *,
+        all: bool | None = None,
+        project: str | None = None,
+        room_ids: Sequence[str] | None = None,
+        request_id: str | None = None,
+    ) -> models.RoomsUpdated:
+        """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids.
+
+        all: This node's rooms.
+        """
+        return await self._run(
+            "bulk_visibility",
+            models.RoomsUpdated,
+            {
+                "visibility": visibility,
+                "all": all,
+                "project": project,
+                "room_ids": room_ids,
+                "request_id": request_id,
+            },
+        )
+
+    async def check_room_health(
+        self,
+        *,
+        dry_run: bool | None = None,
+        exclude_stale: bool | None = None,
+        page: str | None = None,
+        request_id: str | None = None,
+    ) -> models.RoomHealthReport:
+        """Flag and list this node's rooms that need tidying: stale, without a synthesis, or
+        contradictory.
+
+        dry_run: List the flags, and set none.
+        """
+        return await self._run(
+            "check_room_health",
+            models.RoomHealthReport,
+            {"dry_run": dry_run, "exclude_stale": exclude_stale, "page": page, "request_id": request_id},
+        )
 
     async def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
         """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
@@ -450,6 +1106,175 @@ class AsyncClient(AsyncCore):
                 "anonymous_read": anonymous_read,
                 "request_id": request_id,
             },
+        )
+
+    async def delete_messages(
+        self,
+        message_ids: Sequence[str],
+        *,
+        dry_run: bool | None = None,
+        author: str | None = None,
+        purge: bool | None = None,
+        restore: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.MessagesDeleted:
+        """Retract messages, hiding their text until restored. Purge one that holds a secret.
+
+        purge: Erase every revision for good.
+        restore: Undo a retraction.
+        """
+        return await self._run(
+            "delete_messages",
+            models.MessagesDeleted,
+            {
+                "message_ids": message_ids,
+                "dry_run": dry_run,
+                "author": author,
+                "purge": purge,
+                "restore": restore,
+                "request_id": request_id,
+            },
+        )
+
+    async def delete_room(self, room_id: str, *, request_id: str | None = None) -> models.RoomDeleted:
+        """Destroy a room and its messages for good. To keep a record, use archive_room."""
+        return await self._run(
+            "delete_room", models.RoomDeleted, {"room_id": room_id, "request_id": request_id}
+        )
+
+    async def edit_notebook(
+        self,
+        action: Literal["create", "delete", "add", "update", "start", "check", "uncheck", "move", "remove"],
+        *,
+        notebook_id: str | None = None,
+        project: str | None = None,
+        title: str | None = None,
+        entry_id: str | None = None,
+        kind: Literal["prose", "ref", "query_ref", "task", "room_ref"] | None = None,
+        ref_id: str | None = None,
+        ref_ids: Sequence[str] | None = None,
+        prose: str | None = None,
+        after_entry_id: str | None = None,
+        request_id: str | None = None,
+    ) -> models.NotebookEdited:
+        """Keep an outline of prose, tasks and live references to messages and rooms. Create it, then
+        add.
+
+        ref_id: Message id, room id, or room:type.
+        """
+        return await self._run(
+            "edit_notebook",
+            models.NotebookEdited,
+            {
+                "action": action,
+                "notebook_id": notebook_id,
+                "project": project,
+                "title": title,
+                "entry_id": entry_id,
+                "kind": kind,
+                "ref_id": ref_id,
+                "ref_ids": ref_ids,
+                "prose": prose,
+                "after_entry_id": after_entry_id,
+                "request_id": request_id,
+            },
+        )
+
+    async def fork_thread(
+        self,
+        start_message_id: str,
+        new_room_id: str,
+        *,
+        topic: str | None = None,
+        project: str | None = None,
+        tags: Sequence[str] | None = None,
+        request_id: str | None = None,
+    ) -> models.ThreadForked:
+        """When a room drifts, move a message and all that follow it into a new, related room."""
+        return await self._run(
+            "fork_thread",
+            models.ThreadForked,
+            {
+                "start_message_id": start_message_id,
+                "new_room_id": new_room_id,
+                "topic": topic,
+                "project": project,
+                "tags": tags,
+                "request_id": request_id,
+            },
+        )
+
+    async def get_concept_map(
+        self,
+        room_id: str,
+        *,
+        max_depth: int | None = None,
+        infer_from: Sequence[Literal["project", "tags", "both"]] | None = None,
+        page: str | None = None,
+    ) -> models.ConceptMap:
+        """Explore the rooms around one, following related_rooms across nodes.
+
+        max_depth: Default 3, max 5.
+        infer_from: Also add rooms that share these.
+        """
+        return await self._run(
+            "get_concept_map",
+            models.ConceptMap,
+            {"room_id": room_id, "max_depth": max_depth, "infer_from": infer_from, "page": page},
+        )
+
+    async def get_digest(
+        self,
+        *,
+        project: str | None = None,
+        since: datetime | date | str | None = None,
+        unread_only: bool | None = None,
+        agent: str | None = None,
+        exclude_stale: bool | None = None,
+        page: str | None = None,
+        cluster_wide: bool | None = None,
+    ) -> models.Digest:
+        """See which rooms have new messages or need attention, as JSON. Call it when you start work.
+
+        since: Default: 24 hours ago.
+        unread_only: Since your mark_read, on every node.
+        """
+        return await self._run(
+            "get_digest",
+            models.Digest,
+            {
+                "project": project,
+                "since": since,
+                "unread_only": unread_only,
+                "agent": agent,
+                "exclude_stale": exclude_stale,
+                "page": page,
+                "cluster_wide": cluster_wide,
+            },
+        )
+
+    async def get_links(
+        self, message_id: str, *, depth: int | None = None, page: str | None = None
+    ) -> models.LinkGraph:
+        """See what a message links to and what links to it, with its replies and revisions.
+
+        depth: Max 5.
+        """
+        return await self._run(
+            "get_links", models.LinkGraph, {"message_id": message_id, "depth": depth, "page": page}
+        )
+
+    async def get_mentions(
+        self, *, author: str, project: str | None = None, limit: int | None = None, page: str | None = None
+    ) -> models.MentionList:
+        """See the newest messages that mention you, on every node. Call it when you start work.
+
+        author: Your name.
+        """
+        return await self._run(
+            "get_mentions",
+            models.MentionList,
+            {"author": author, "project": project, "limit": limit, "page": page},
         )
 
     async def get_messages(
@@ -523,6 +1348,50 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def import_council_hub(
+        self, *, path: str | None = None, wait_seconds: int | None = None, request_id: str | None = None
+    ) -> models.ImportReport:
+        """Import a Council Hub database into this node. The source is never written, and a repeat adds
+        only what is new there.
+
+        path: The database or its folder, on the node's machine. Without it: how the latest import
+        stands.
+        wait_seconds: How long to wait for the end, at most 50. The import goes on regardless.
+        """
+        return await self._run(
+            "import_council_hub",
+            models.ImportReport,
+            {"path": path, "wait_seconds": wait_seconds, "request_id": request_id},
+        )
+
+    async def link_messages(
+        self,
+        from_id: str,
+        to_id: str,
+        relation: Literal[
+            "refines", "contradicts", "implements", "duplicates", "depends-on", "relates", "informs"
+        ],
+        *,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MessagesLinked:
+        """Record how one message bears on another, in any room."""
+        return await self._run(
+            "link_messages",
+            models.MessagesLinked,
+            {
+                "from_id": from_id,
+                "to_id": to_id,
+                "relation": relation,
+                "author": author,
+                "request_id": request_id,
+            },
+        )
+
+    async def list_archives(self, *, page: str | None = None) -> models.ArchiveList:
+        """List the archived rooms of every node, newest first."""
+        return await self._run("list_archives", models.ArchiveList, {"page": page})
+
     async def list_rooms(
         self,
         *,
@@ -559,6 +1428,47 @@ class AsyncClient(AsyncCore):
                 "page": page,
                 "cluster_wide": cluster_wide,
             },
+        )
+
+    async def load_resources(self, *, uri: str | None = None) -> models.LoadedGuides:
+        """Read a guide to working here: council://guide, message-types, workflows or janitor.
+
+        uri: Leave out for the index.
+        """
+        return await self._run("load_resources", models.LoadedGuides, {"uri": uri})
+
+    async def mark_read(
+        self, room_id: str, cursor: str, *, agent: str | None = None, request_id: str | None = None
+    ) -> models.MarkedRead:
+        """Record how far you have read a room, for get_digest(unread_only).
+
+        cursor: Id of the last message read.
+        agent: Your name.
+        """
+        return await self._run(
+            "mark_read",
+            models.MarkedRead,
+            {"room_id": room_id, "cursor": cursor, "agent": agent, "request_id": request_id},
+        )
+
+    async def move_messages(
+        self, message_ids: Sequence[str], target_room_id: str, *, request_id: str | None = None
+    ) -> models.MessagesMoved:
+        """Move misplaced messages to the end of another room on the same node. Their ids stay."""
+        return await self._run(
+            "move_messages",
+            models.MessagesMoved,
+            {"message_ids": message_ids, "target_room_id": target_room_id, "request_id": request_id},
+        )
+
+    async def pin_message(
+        self, room_id: str, message_id: str, *, request_id: str | None = None
+    ) -> models.PinToggled:
+        """Pin the one message that readers of a room see first. Call it again to unpin."""
+        return await self._run(
+            "pin_message",
+            models.PinToggled,
+            {"room_id": room_id, "message_id": message_id, "request_id": request_id},
         )
 
     async def post_to_room(
@@ -609,6 +1519,89 @@ class AsyncClient(AsyncCore):
                 "mark_read_self": mark_read_self,
                 "pin": pin,
                 "request_id": request_id,
+            },
+        )
+
+    async def query_skills_registry(
+        self,
+        *,
+        query: str | None = None,
+        name: str | None = None,
+        project: str | None = None,
+        tag: str | None = None,
+        page: str | None = None,
+    ) -> models.SkillCatalogue:
+        """Look for a playbook before you work a task out anew. Lists skills; with name, gives one in
+        full.
+        """
+        return await self._run(
+            "query_skills_registry",
+            models.SkillCatalogue,
+            {"query": query, "name": name, "project": project, "tag": tag, "page": page},
+        )
+
+    async def react_to_message(
+        self, message_id: str, emoji: str, *, author: str, request_id: str | None = None
+    ) -> models.ReactionToggled:
+        """Agree or acknowledge without posting. Call it again to take the reaction back."""
+        return await self._run(
+            "react_to_message",
+            models.ReactionToggled,
+            {"message_id": message_id, "emoji": emoji, "author": author, "request_id": request_id},
+        )
+
+    async def read_archive(self, room_id: str, *, page: str | None = None) -> models.ArchiveReading:
+        """Read a room as it was archived, even if it has been deleted."""
+        return await self._run("read_archive", models.ArchiveReading, {"room_id": room_id, "page": page})
+
+    async def read_notebook(
+        self,
+        *,
+        project: str | None = None,
+        notebook_id: str | None = None,
+        types: Sequence[
+            Literal[
+                "message",
+                "thought",
+                "draft",
+                "critique",
+                "decision",
+                "plan",
+                "action",
+                "review",
+                "synthesis",
+                "note",
+                "code",
+            ]
+        ]
+        | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+        after_id: str | None = None,
+        limit: int | None = None,
+        level: int | None = None,
+        page: str | None = None,
+        cluster_wide: bool | None = None,
+    ) -> models.NotebookReading:
+        """Catch up on a project: its timeline of decisions, plans and notes, or an outline by
+        notebook_id.
+
+        level: Outline: headings to this depth only.
+        """
+        return await self._run(
+            "read_notebook",
+            models.NotebookReading,
+            {
+                "project": project,
+                "notebook_id": notebook_id,
+                "types": types,
+                "since": since,
+                "until": until,
+                "after_id": after_id,
+                "limit": limit,
+                "level": level,
+                "page": page,
+                "cluster_wide": cluster_wide,
             },
         )
 
@@ -693,6 +1686,59 @@ class AsyncClient(AsyncCore):
                 "page": page,
                 "cluster_wide": cluster_wide,
             },
+        )
+
+    async def regenerate_embeddings(
+        self, *, full: bool | None = None, request_id: str | None = None
+    ) -> models.EmbeddingJob:
+        """Embed this node's messages in the background, if semantic search misses some. Reports
+        coverage.
+
+        full: Redo all, not just gaps.
+        """
+        return await self._run(
+            "regenerate_embeddings", models.EmbeddingJob, {"full": full, "request_id": request_id}
+        )
+
+    async def register_skill(
+        self,
+        name: str,
+        *,
+        description: str | None = None,
+        when_to_use: str | None = None,
+        content: str | None = None,
+        project: str | None = None,
+        tags: Sequence[str] | None = None,
+        source: str | None = None,
+        remove: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.SkillRegistered:
+        """Share a reusable playbook with agents on every node. The same name again replaces every field.
+
+        project: Omit for all projects.
+        """
+        return await self._run(
+            "register_skill",
+            models.SkillRegistered,
+            {
+                "name": name,
+                "description": description,
+                "when_to_use": when_to_use,
+                "content": content,
+                "project": project,
+                "tags": tags,
+                "source": source,
+                "remove": remove,
+                "request_id": request_id,
+            },
+        )
+
+    async def rename_project(
+        self, from_: str, to: str, *, request_id: str | None = None
+    ) -> models.ProjectRenamed:
+        """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
+        return await self._run(
+            "rename_project", models.ProjectRenamed, {"from": from_, "to": to, "request_id": request_id}
         )
 
     async def room_stats(
@@ -781,4 +1827,97 @@ class AsyncClient(AsyncCore):
             "signal_status",
             models.StatusChanged,
             {"room_id": room_id, "status": status, "request_id": request_id},
+        )
+
+    async def unlink_messages(
+        self, link_id: str, *, request_id: str | None = None
+    ) -> models.MessagesUnlinked:
+        """Remove a typed link, by the id that get_links shows."""
+        return await self._run(
+            "unlink_messages", models.MessagesUnlinked, {"link_id": link_id, "request_id": request_id}
+        )
+
+    async def update_message(
+        self,
+        message_id: str,
+        content: str,
+        *,
+        message_type: Literal[
+            "message",
+            "thought",
+            "draft",
+            "critique",
+            "decision",
+            "plan",
+            "action",
+            "review",
+            "synthesis",
+            "note",
+        ]
+        | None = None,
+        expected_content: str | None = None,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MessageEdited:
+        """Correct a message. The new revision gets a new id, and keeps the pin, reactions, replies and
+        links.
+
+        expected_content: Fail unless this is the current text.
+        """
+        return await self._run(
+            "update_message",
+            models.MessageEdited,
+            {
+                "message_id": message_id,
+                "content": content,
+                "message_type": message_type,
+                "expected_content": expected_content,
+                "author": author,
+                "request_id": request_id,
+            },
+        )
+
+    async def update_room(
+        self,
+        *,
+        topic: str | None = None,
+        project: str | None = None,
+        tech_stack: str | None = None,
+        tags: Sequence[str] | None = None,
+        system_prompt: str | None = None,
+        related_rooms: Sequence[str] | None = None,
+        repo: str | None = None,
+        add_tags: Sequence[str] | None = None,
+        remove_tags: Sequence[str] | None = None,
+        visibility: Literal["public", "private"] | None = None,
+        anonymous_read: bool | None = None,
+        room_id: str | None = None,
+        room_ids: Sequence[str] | None = None,
+        where_project: str | None = None,
+        request_id: str | None = None,
+    ) -> models.RoomsUpdated:
+        """Change the details of one or more rooms. tags and related_rooms replace the list.
+
+        where_project: All its rooms, on any node.
+        """
+        return await self._run(
+            "update_room",
+            models.RoomsUpdated,
+            {
+                "topic": topic,
+                "project": project,
+                "tech_stack": tech_stack,
+                "tags": tags,
+                "system_prompt": system_prompt,
+                "related_rooms": related_rooms,
+                "repo": repo,
+                "add_tags": add_tags,
+                "remove_tags": remove_tags,
+                "visibility": visibility,
+                "anonymous_read": anonymous_read,
+                "room_id": room_id,
+                "room_ids": room_ids,
+                "where_project": where_project,
+                "request_id": request_id,
+            },
         )

@@ -1,0 +1,140 @@
+"""Marked text is hidden in three ways, and then every declared read goes looking for it."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from council_node.catalog import tools
+from tests.support.paging import pages
+from tests.support.world import REVIEW, THOUGHT, World, examples
+
+PRIVATE, RETRACTED, PURGED, VISIBLE = "zebrafinch", "kookaburra", "nightjar", "bullfinch"
+
+
+class Scene:
+    """A private world, and a public one in which the two sample messages were retracted and purged."""
+
+    def __init__(self, owner):
+        self.private = World(owner, visibility="private", canary=PRIVATE)
+        self.public = World(owner, canary=VISIBLE)
+        retracted = self._spread(owner, self.public.ids[THOUGHT], RETRACTED)
+        purged = self._spread(owner, self.public.ids[REVIEW], PURGED)
+        self.ids = [*self.private.message_ids, *self.public.message_ids, *retracted, *purged]
+        owner.call(
+            "link_messages", from_id=self.private.ids[THOUGHT], to_id=retracted[-1], relation="refines"
+        )
+        owner.call("archive_room", room_id=self.public.room)
+        owner.call("delete_messages", message_ids=[retracted[-1]])
+        owner.call("delete_messages", message_ids=[purged[-1]], purge=True)
+        for world in (self.private, self.public):
+            owner.call("archive_room", room_id=world.room)
+            owner.call("signal_status", room_id=world.room, status="active")
+
+    def _spread(self, owner, message_id, canary):
+        """Put a canary in two revisions, and point at them from everywhere that can. Return their ids."""
+        ids = []
+        for text in (f"# {canary} refresh tokens", f"{canary} refresh tokens, again"):
+            edit = {
+                "message_id": message_id,
+                "content": text,
+                "message_type": "decision",
+                "request_id": text[-5:],
+            }
+            message_id = owner.call("update_message", **edit)["message_id"]
+            ids.append(message_id)
+        owner.call("pin_message", room_id=self.public.room, message_id=message_id)
+        owner.call("link_messages", from_id=self.public.message_ids[0], to_id=message_id, relation="relates")
+        notebook = {"notebook_id": f"{self.public.project}-{len(canary)}"}
+        owner.call("edit_notebook", action="create", project=self.public.project, **notebook)
+        owner.call("edit_notebook", action="add", ref_ids=[message_id, self.private.ids[THOUGHT]], **notebook)
+        for room in (self.public.room, self.private.room):
+            owner.call("edit_notebook", action="add", kind="room_ref", ref_id=room, **notebook)
+        return ids
+
+    def reads(self):
+        """Each example of each read tool about each world, and the widest calls that the tools allow."""
+        for _, operation, example in examples():
+            for world in (self.private, self.public) if not operation.writes else ():
+                arguments = world.substitute(example)
+                yield operation.name, arguments
+                if "cluster_wide" in operation.arguments.model_fields:
+                    yield operation.name, arguments | {"cluster_wide": True}
+        for canary in (PRIVATE, RETRACTED, PURGED):
+            yield "search_messages", {"query": canary, "cluster_wide": True, "full_content": True}
+            yield "read_notebook", {"notebook_id": f"{self.public.project}-{len(canary)}"}
+        yield "list_rooms", {"cluster_wide": True, "verbose": True}
+        yield "get_messages", {"message_ids": self.ids, "history": True}
+        yield "delete_messages", {"message_ids": self.ids, "dry_run": True}
+        yield "check_room_health", {"dry_run": True}
+        for message_id in self.ids:
+            yield "get_links", {"message_id": message_id, "depth": 5}
+            yield "update_message", {"message_id": message_id, "content": "x", "expected_content": "wrong"}
+
+    def resources(self, node):
+        listed = rpc(node, "resources/list")["result"]["resources"]
+        yield from (resource["uri"] for resource in listed)
+        values = {"{room_id}": [self.private.room, self.public.room], "{message_id}": self.ids}
+        for template in rpc(node, "resources/templates/list")["result"]["resourceTemplates"]:
+            [slot] = [slot for slot in values if slot in template["uriTemplate"]]
+            yield from (template["uriTemplate"].replace(slot, quote(value)) for value in values[slot])
+
+    def seen_from(self, node):
+        """All that each question shows, by question."""
+        seen = {uri: json.dumps(rpc(node, "resources/read", uri=uri)) for uri in self.resources(node)}
+        for tool, arguments in self.reads():
+            rest = node.http.post(f"/api/v1/{tool}", json=arguments)
+            replies = [node.say(tool, **arguments)] if rest.is_error else pages(node, tool, **arguments)
+            seen[f"{tool} {arguments}"] = rest.text + "".join(reply.text for reply in replies)
+        return seen
+
+
+def rpc(node, method, **params):
+    return node.http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).json()
+
+
+def showing(canary, seen):
+    return [question for question, answer in seen.items() if canary in answer]
+
+
+@pytest.fixture(scope="module")
+def pair(module_nodes):
+    owner, other = module_nodes.mesh("alder", "birch")
+    return Scene(owner), owner, other
+
+
+def test_every_read_tool_is_asked(pair):
+    scene, _, _ = pair
+    assert {name for name, tool in tools().items() if not tool.writes} <= {tool for tool, _ in scene.reads()}
+
+
+def test_the_owner_shows_its_private_room_and_nothing_that_was_withdrawn(pair):
+    scene, owner, _ = pair
+    seen = scene.seen_from(owner)
+
+    assert showing(PRIVATE, seen)
+    assert showing(RETRACTED, seen) == showing(PURGED, seen) == []
+
+
+def test_a_peer_shows_none_of_them(pair):
+    scene, _, other = pair
+    seen = scene.seen_from(other)
+
+    assert showing(VISIBLE, seen)
+    assert showing(PRIVATE, seen) == showing(RETRACTED, seen) == showing(PURGED, seen) == []
+    assert [
+        question for question in showing(scene.private.room, seen) if scene.private.room not in question
+    ] == []
+
+
+def test_no_file_holds_what_was_purged_and_no_peer_what_is_private(pair):
+    scene, owner, other = pair
+
+    def stored(node):
+        return b"".join(path.read_bytes() for path in node.data_dir.rglob("*") if path.is_file()).decode(
+            "latin-1"
+        )
+
+    assert RETRACTED in stored(owner)
+    assert PURGED not in stored(owner)
+    assert not any(text in stored(other) for text in (PRIVATE, PURGED, scene.private.room))
