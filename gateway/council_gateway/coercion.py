@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from council_gateway.parameters import Parameter, Shape, parameters_of
+from council_gateway.parameters import COMMON, Parameter, Shape, parameters_of
 from council_node import limits
 from council_node.errors import InvalidArgument
 
@@ -66,9 +66,8 @@ def unknown_parameters(arguments: type[BaseModel], given: Mapping[str, Any]) -> 
 def _advice(name: str, parameters: Mapping[str, Parameter]) -> str:
     listed = [parameter.name for parameter in parameters.values() if parameter.listed]
     lower = name.lower()
-    overlapping = [
-        real for real in listed if real.startswith(lower) or {*real.split("_")} & {*lower.split("_")}
-    ]
+    own = [real for real in listed if real not in COMMON]
+    overlapping = [real for real in own if real.startswith(lower) or {*real.split("_")} & {*lower.split("_")}]
     if nearest := get_close_matches(lower, listed, n=1, cutoff=0.75) or sorted(overlapping, key=len):
         return f"Did you mean {nearest[0]!r}?"
     return f"The parameters are: {', '.join(listed)}."

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
 from council_node import limits
 
@@ -116,6 +116,9 @@ def counted(default: int, cap: int) -> AfterValidator:
     return AfterValidator(lambda number: min(number, cap) if number > 0 else default)
 
 
+# On its way to a peer a time keeps its fraction, without which it would stand for a whole second.
+_EXACT = PlainSerializer(lambda moment: moment.isoformat(timespec="microseconds"), when_used="json")
+
 Body = Annotated[str, _at_most(limits.BODY_BYTES)]
 Text = Annotated[str, _at_most(limits.FIELD_BYTES)]
 RoomId = Annotated[str, _at_most(limits.NAME_BYTES), AfterValidator(_one_line)]
@@ -124,9 +127,9 @@ Mention = Annotated[Name, AfterValidator(lambda name: name.removeprefix("@") or 
 MessageId = Annotated[str, AfterValidator(_message_id), _at_most(limits.NAME_BYTES)]
 Project = Annotated[Text, AfterValidator(_project)]
 Tags = Annotated[list[str], AfterValidator(_tags)]
-Since = Annotated[datetime, BeforeValidator(_start_of)]
-After = Annotated[datetime, BeforeValidator(_past)]
-Until = Annotated[datetime, BeforeValidator(_end_of)]
+Since = Annotated[datetime, BeforeValidator(_start_of), _EXACT]
+After = Annotated[datetime, BeforeValidator(_past), _EXACT]
+Until = Annotated[datetime, BeforeValidator(_end_of), _EXACT]
 
 
 class Write(Arguments):

@@ -17,6 +17,9 @@ from .annotations import Speller
 from .markdown import codes, page, table
 from .parameters import parameters
 
+# For the tools in no set, which only `?tools=all` lists.
+UNLISTED = "all"
+
 INTRODUCTION = """
 Each tool can be called over MCP at `/mcp`, as `POST /api/v1/<tool>` with its arguments as JSON, with
 [`council call`](cli.md#council-call), and from [Python](client.md). MCP answers in text. The others
@@ -84,7 +87,7 @@ class _InWords(Speller):
 
 
 def render(tools: Sequence[AnyOperation]) -> str:
-    sets = {name: [tool for tool in tools if name in _sets(tool)] for name in get_args(ToolSet)}
+    sets = {name: [tool for tool in tools if name in _sets(tool)] for name in (*get_args(ToolSet), UNLISTED)}
     index = [
         (f"`{name}`", ", ".join(f"[`{tool.name}`](#{tool.name})" for tool in members))
         for name, members in sets.items()
@@ -98,7 +101,7 @@ def render(tools: Sequence[AnyOperation]) -> str:
 
 
 def _sets(tool: AnyOperation) -> tuple[str, ...]:
-    return tool.tool.sets if tool.tool else ()
+    return (tool.tool.sets if tool.tool else ()) or (UNLISTED,)
 
 
 def _home(tool: AnyOperation) -> str:

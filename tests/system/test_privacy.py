@@ -35,6 +35,8 @@ def loner(module_nodes):
 )
 def test_a_peer_answers_as_if_the_room_did_not_exist(node, peer, secret, loner, tool, example):
     absent = World(loner)
+    if "notebook_id" in example and example.get("action") != "create":
+        node.call("edit_notebook", action="create", notebook_id=absent.notebook)  # Notebooks are not private.
     before = secret.state()
 
     about_secret = peer.say(tool, **secret.substitute(example))

@@ -138,7 +138,7 @@ async def read_archive(ctx: Context, args: ReadArchive) -> ArchiveReading:
         missing = _no_archive(args.room_id)
         missing.message += "".join(f" But {warning}" for warning in ctx.warnings)
         raise missing
-    archive, node_id = max(held, key=lambda pair: pair[0].archived_at)
-    if older := [other.node for other, _ in held if other is not archive]:
-        ctx.warn(f"This is the newest archive of that name. There are older ones on {', '.join(older)}.")
+    archive, node_id = max(held, key=lambda pair: (pair[1] == ctx.here, pair[0].archived_at))
+    if others := [other.node for other, _ in held if other is not archive]:
+        ctx.warn(f"There is another archive of that name on {', '.join(others)}. Ask there to read it.")
     return await ctx.call(read_archive_here, ReadArchive(room_id=archive.room_id, page=args.page), on=node_id)

@@ -1,13 +1,14 @@
 """Writing archives. They live in the database, so that retraction, purge and backup reach them."""
 
 import secrets
+import sqlite3
 from collections.abc import Iterable
 
 from council_node import clock
 from council_node.archives.redaction import without
 from council_node.rooms.model import Room
 from council_node.rooms.table import RoomRow, load_room
-from council_node.session import Writing, json_list
+from council_node.session import Reading, Writing, json_list
 
 STORED = "archive.stored"
 PURGED = "[purged]"
@@ -87,11 +88,32 @@ def store_imported(tx: Writing, room_id: str, text: str, archived_at: int, *, pr
 
 
 def drop_retracted_text(tx: Writing, room: RoomRow) -> None:
-    """For when the room is deleted: after that, nothing could restore or purge it."""
+    """For when the room is deleted: after that, nothing could restore it."""
     tx.execute(
         """UPDATE archived_messages SET content = ''
            WHERE retracted_at IS NOT NULL AND archive_uid IN (SELECT uid FROM archives WHERE source_uid = ?)""",
         (room.uid,),
+    )
+
+
+def find_archived(tx: Reading, reference: str) -> sqlite3.Row | None:
+    """The archived message with this id or handle, if there is just one."""
+    rows = tx.rows(
+        f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, m.content, a.id AS room_id
+            FROM archived_messages m JOIN archives a ON a.uid = m.archive_uid
+            WHERE m.id BETWEEN :id AND :id || 'z' AND :id IN (m.id, handle) AND {tx.sight.room("a")}
+            GROUP BY m.id""",
+        {"id": reference},
+    )
+    return rows[0] if len(rows) == 1 else None
+
+
+def withdraw_from_public_archives(tx: Writing, message_ids: Iterable[str]) -> None:
+    """For messages that have moved into a private room."""
+    tx.execute(
+        """DELETE FROM archived_messages WHERE id IN (SELECT value FROM json_each(?))
+           AND archive_uid IN (SELECT uid FROM archives WHERE visibility = 'public')""",
+        (json_list(message_ids),),
     )
 
 

@@ -1,8 +1,9 @@
 import json
 from datetime import datetime
+from typing import Annotated
 
 from council_node import clock
-from council_node.arguments import Paged, Write
+from council_node.arguments import Paged, Unlisted, Write
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.linter.flags import FLAGS
@@ -19,6 +20,8 @@ class CheckRoomHealth(Write, Paged):
     dry_run: bool = False
     """List the flags, and set none."""
     exclude_stale: bool = False
+    # Council Hub's dashboard sends one, which means nothing.
+    room_id: Annotated[str | None, Unlisted] = None
 
 
 class RoomHealthReport(PagedResult):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from council_node.archives.table import purge_from_archives
+from council_node.archives.table import purge_from_archives, withdraw_from_public_archives
 from council_node.messages.derived import restating
 from council_node.messages.table import MessageRow, in_lineage, message_rows
 from council_node.rooms.table import RoomRow, change_room, require_room
@@ -47,6 +47,8 @@ def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
     lineages = json_list(head.lineage for head in heads)
     for table in ("reactions", "links"):
         tx.execute(f"UPDATE {table} SET room_uid = ? WHERE lineage {_LISTED}", (target.uid, lineages))
+    if target.visibility == "private":
+        withdraw_from_public_archives(tx, (row.id for row in rows))
     change_room(tx, target)
     for head in heads:
         tx.emit("message.departed", head.room_uid, head.id)

@@ -3,11 +3,12 @@
 import asyncio
 from typing import Literal
 
+from council_node.archives.table import find_archived, purge_from_archives
 from council_node.arguments import MessageId, Name, Write
 from council_node.batches import distinct, require_any
 from council_node.caller import Access
 from council_node.context import Context
-from council_node.errors import HubError, InvalidArgument
+from council_node.errors import HubError, InvalidArgument, MessageNotFound
 from council_node.links.operations.edit import Forget, forget_at_peers
 from council_node.links.table import detach
 from council_node.messages.lineage import head_of, purge, revisions_of, set_retracted
@@ -16,7 +17,7 @@ from council_node.messages.operations.fetch import OneMessage
 from council_node.messages.table import MessageRow, load_excerpt, require_message
 from council_node.model import Failure, Model, Result
 from council_node.operation import AtMessage, step, tool
-from council_node.scrubbing import scrub
+from council_node.scrubbing import request_scrub, scrub
 from council_node.session import Reading, Writing
 
 Deletion = Literal["retract", "restore", "purge"]
@@ -75,8 +76,6 @@ class Scrubbed(Model):
 
 def _assess(tx: Reading, args: DeleteOne) -> tuple[MessageRow, Applied]:
     head = head_of(tx, require_message(tx, args.message_id))
-    if args.action == "purge":
-        tx.caller.require_to_destroy(f"Message {head.id}", tx.node.name)
     changed = args.action == "purge" or head.retracted == (args.action == "restore")
     message = AffectedMessage(id=head.id, handle=head.handle, room_id=head.room_id, changed=changed)
     return head, Applied(message=message, node=tx.node.name, node_id=tx.node.id)
@@ -96,6 +95,7 @@ def apply_deletion(tx: Writing, args: DeleteOne) -> Applied:
         if applied.message.changed:
             set_retracted(tx, head, retracted=args.action == "retract", by=args.author or tx.caller.name)
         return applied
+    tx.caller.require_to_destroy(f"Message {head.id}", tx.node.name)
     revisions = revisions_of(tx, head)
     elsewhere = detach(tx, revisions)
     purge(tx, revisions)
@@ -103,6 +103,30 @@ def apply_deletion(tx: Writing, args: DeleteOne) -> Applied:
     return applied.model_copy(
         update={"far_ends": [Forget(message_id=other, gone=ids) for other in elsewhere]}
     )
+
+
+class ArchivedPurge(Model):
+    applied: Applied | None = None
+
+
+@step(idempotent=True)
+def purge_archived(tx: Writing, args: OneMessage) -> ArchivedPurge:
+    """For a message whose room was deleted, so that only an archive has it."""
+    if not (found := find_archived(tx, args.message_id)):
+        return ArchivedPurge()
+    tx.caller.require_to_destroy(f"Message {found['id']}", tx.node.name)
+    purge_from_archives(tx, [found["id"]], [found["content"]])
+    request_scrub(tx)
+    message = AffectedMessage(id=found["id"], handle=found["handle"], room_id=found["room_id"], changed=True)
+    return ArchivedPurge(applied=Applied(message=message, node=tx.node.name, node_id=tx.node.id))
+
+
+async def _or_from_an_archive(ctx: Context, outcome: Applied | HubError) -> Applied | HubError:
+    if not isinstance(outcome, MessageNotFound):
+        return outcome
+    answers = await ctx.gather(purge_archived, OneMessage(message_id=outcome.fields["subject"]))
+    outcome.message += "".join(f" Also, {warning}" for warning in ctx.warnings)
+    return next((answer.applied for answer in answers if answer.applied), outcome)
 
 
 @step()
@@ -126,6 +150,8 @@ async def delete_messages(ctx: Context, args: DeleteMessages) -> MessagesDeleted
         raise InvalidArgument("Give at least one id in message_ids.", parameter="message_ids")
     wanted = [DeleteOne(message_id=each, action=args.action, author=args.author) for each in references]
     outcomes = await ctx.each(preview_deletion if args.dry_run else apply_deletion, wanted)
+    if args.action == "purge" and not args.dry_run:
+        outcomes = await asyncio.gather(*(_or_from_an_archive(ctx, outcome) for outcome in outcomes))
     applied, failures = require_any(references, outcomes)
     # Two references may mean one message, which only the first of them changed.
     messages: dict[str, AffectedMessage] = {}
