@@ -14,7 +14,7 @@ RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
 
-.PHONY: help run test lint format generate mcp-tools conformance-tools
+.PHONY: help run test test-slow lint format generate mcp-tools conformance-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -27,6 +27,9 @@ test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 	@if command -v npm >/dev/null; then \
 		$(MAKE) --silent mcp-tools || echo "npm failed, so the TypeScript client is not tested." >&2; fi
 	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+
+test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: $(DEVELOPMENT) ## Check style, types, imports and generated files
 	$(BIN)/ruff check

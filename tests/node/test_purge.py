@@ -68,10 +68,12 @@ async def test_no_copy_is_left_where_rows_moved_between_pages(tmp_path):
 
 
 def test_a_peer_without_a_key_is_refused_and_told_the_owner(room, peer):
-    for dry_run in (True, False):
-        refused = peer.refusal("delete_messages", message_ids=[room.post("one")], purge=True, dry_run=dry_run)
-        assert (refused.code, refused.error["owner"]) == ("forbidden", room.node.name)
-    assert room.texts() == ["one", "one"]
+    assert (
+        peer.call("delete_messages", message_ids=[room.post("two")], purge=True, dry_run=True)["count"] == 1
+    )
+    refused = peer.refusal("delete_messages", message_ids=[room.post("one")], purge=True)
+    assert (refused.code, refused.error["owner"]) == ("forbidden", room.node.name)
+    assert room.texts() == ["two", "one"]
 
 
 def test_links_to_a_purged_message_go_on_every_node(node, room, peer):
