@@ -71,6 +71,24 @@ def test_a_busy_node_is_not_declared_dead(seed):
 
 
 @seeds
+@pytest.mark.parametrize("nodes", [2, 5])
+def test_a_node_that_keeps_stalling_on_a_poor_network_is_not_declared_dead_and_buries_nobody(seed, nodes):
+    sim = settled(seed, nodes, loss=0.05, delay=0.2)
+    for _ in range(15):
+        stall = sim.rng.uniform(0.5, 3)
+        sim.pause("n1", stall)
+        sim.run(stall + 0.2)
+    assert "n1" in accused(sim, "suspect")
+    assert accused(sim, "dead") == set()
+
+
+def test_packet_loss_seldom_starts_a_suspicion():
+    sim = settled(0, loss=0.1)
+    sim.run(400)
+    assert sum(state == "suspect" for _, _, state in sim.changes) < 40  # Over 100 without retries.
+
+
+@seeds
 def test_one_broken_link_is_bridged_by_indirect_probes(seed):
     sim = settled(seed)
     sim.cuts = {("n1", "n2")}

@@ -152,6 +152,9 @@ class Membership:
                 helpers = self._pick(others, self._timing.helpers)
                 probe.asked_for_help, probe.nacks_missing = True, len(helpers)
                 effects += [self._send(to, Kind.PING_REQUEST, sequence, probe.target.id) for to in helpers]
+                effects += [
+                    self._send(probe.target.id, Kind.PING, sequence) for _ in range(self._timing.retries)
+                ]
         return effects
 
     def _accuse(self, probe: _Probe, now: float) -> list[Effect]:

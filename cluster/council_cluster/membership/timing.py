@@ -15,6 +15,9 @@ class Timing:
     ack_timeout: float = 0.5
     # Members asked to probe for us. More survive more packet loss.
     helpers: int = 3
+    # Pings sent again while they try. A false suspicion costs every member some gossip, so with fewer,
+    # traffic on a lossy network grows with the cluster.
+    retries: int = 2
     # A suspect's time to object, once enough members accuse it. Shorter buries busy nodes.
     min_suspicion: float = 4.0
     # The same with a lone accuser, who may be the one at fault.
