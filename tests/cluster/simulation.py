@@ -6,36 +6,49 @@ from collections import Counter
 from contextlib import contextmanager
 from random import Random
 
+from council_cluster.directory.driver import CATCH_UP_INTERVAL, REPAIR_INTERVAL
+from council_cluster.directory.listing import NO_VERSION
 from council_cluster.directory.machine import Directory
 from council_cluster.membership.machine import Membership
 from council_cluster.membership.model import Changed, Kind, Member
 from council_cluster.membership.timing import Timing
+from council_node.status.model import Health
 
 TIMING = Timing()
-EXCHANGE_INTERVAL = 1.0
+HEALTH = Health()
 
 
 class Node:
-    def __init__(self, name, rng, generation):
+    def __init__(self, name, rng, generation, drift):
         self.membership = Membership(Member(name, name, "1.0"), TIMING, Random(rng.random()))
         self.directory = Directory(name)
         self.directory.begin_generation(generation)
         self.view = self.membership.view
-        self.skew = rng.uniform(0, 1e6)
         self.running = True
         self.paused_until = 0.0
+        self._offset, self._rate = rng.uniform(0, 1e6), 1 + rng.uniform(-drift, drift)
+
+    def clock(self, now):
+        return self._offset + self._rate * now
+
+    def rooms(self):
+        """Every listing that it knows, whoever owns it."""
+        return {listing for update in self.directory.updates_for({}) for listing in update.listed}
 
 
 class Simulation:
-    def __init__(self, nodes, seed, loss=0.0, delay=0.02):
+    def __init__(self, nodes, seed, loss=0.0, delay=0.02, drift=0.0, directories=True):
+        """A packet takes up to `delay` seconds, and a clock runs fast or slow by up to `drift` of its rate."""
         self.now = 0.0
         self.loss = loss
+        self.delay = delay
         self.rng = Random(seed)
         self.nodes = {}
         self.cuts = set()  # (sender, receiver) pairs.
         self.sent = Counter()
         self.changes = []  # (observer, subject, state)
-        self._delay = delay
+        self._drift = drift
+        self._directories = directories
         self._agenda = []
         self._order = itertools.count()
         for index in range(nodes):
@@ -60,7 +73,7 @@ class Simulation:
     def boot(self, name, seed=None, generation=None):
         """Start or restart a node. A restart keeps what a real node has on disk."""
         generation = generation or 1 + int(self.now * 1e6)
-        node, before = Node(name, self.rng, generation), self.nodes.get(name)
+        node, before = Node(name, self.rng, generation, self._drift), self.nodes.get(name)
         node.membership.boot(generation, (name,), before.view.members.values() if before else ())
         if before:
             before.running = False
@@ -68,9 +81,11 @@ class Simulation:
             node.directory.publish(before.directory.own.rooms)
         self.nodes[name] = node
         self._every(
-            TIMING.tick, node, lambda: self._perform(name, node.membership.tick(self.now + node.skew))
+            TIMING.tick, node, lambda: self._perform(name, node.membership.tick(node.clock(self.now)))
         )
-        self._every(EXCHANGE_INTERVAL, node, lambda: self._exchange(name))
+        if self._directories:
+            self._every(CATCH_UP_INTERVAL, node, lambda: self._catch_up(name))
+            self._every(REPAIR_INTERVAL, node, lambda: self._exchange(name, node.view.alive()))
         self._every(1.0, node, lambda: self._greet(name, seed))
         for contact in [seed, *node.view.members]:
             self._greet(name, contact)
@@ -108,6 +123,11 @@ class Simulation:
             for name in up
         )
 
+    def directories_agree(self):
+        """Whether every running node knows exactly the rooms that their owners list."""
+        truth = {listing for node in self.nodes.values() for listing in node.directory.own.rooms.values()}
+        return all(self.nodes[name].rooms() == truth for name in self.up())
+
     def _after(self, seconds, action):
         heapq.heappush(self._agenda, (self.now + seconds, next(self._order), action))
 
@@ -132,11 +152,11 @@ class Simulation:
             elif node.running:
                 arrive(node)
 
-        self._after(self.rng.uniform(0, self._delay), land)
+        self._after(self.rng.uniform(0, self.delay), land)
 
     def _send(self, sender, receiver, packet):
         def arrive(node):
-            self._perform(receiver, node.membership.receive(packet, self.now + node.skew))
+            self._perform(receiver, node.membership.receive(packet, node.clock(self.now)))
 
         self._transmit(sender, receiver, arrive)
 
@@ -148,13 +168,22 @@ class Simulation:
                 self._send(name, effect.to, effect.packet)
 
     def _greet(self, name, contact):
-        if contact not in (None, name) and self.view_of(name).get(contact) != "alive":
+        known = self.nodes[name].view.members.get(contact)
+        if contact not in (None, name) and not (known and known.state == "alive"):
             self._send(name, contact, self.nodes[name].membership.full_view(Kind.SYNC))
 
-    def _exchange(self, name):
-        asker = self.nodes[name]
-        if not (peers := asker.view.alive()):
+    def _catch_up(self, name):
+        node = self.nodes[name]
+        node.membership.describe(node.directory.own.version, HEALTH)
+        held, members = node.directory.digest(), node.view.members
+        self._exchange(
+            name, [it for it in node.view.alive() if members[it].directory > held.get(it, NO_VERSION)]
+        )
+
+    def _exchange(self, name, peers):
+        if not peers:
             return
+        asker = self.nodes[name]
         peer, asked_with = self.rng.choice(peers), asker.directory.digest()
 
         def reply(node):

@@ -1,10 +1,7 @@
-import pytest
-
 from council_cluster.directory.catalogue import JOURNAL_LENGTH
 from council_cluster.directory.machine import Directory
 from council_cluster.directory.wire import decode_updates, encode_updates
 from tests.cluster.loopback import room
-from tests.cluster.simulation import Simulation
 
 
 def directory(node_id, *rooms, generation=1):
@@ -76,33 +73,3 @@ def test_a_room_that_moved_belongs_to_its_highest_epoch():
     tell(directory("b", room("design", "1", epoch=1), room("old-name", "2", epoch=1)), c)
     tell(directory("a", room("design", "1", epoch=2), room("new-name", "2", epoch=2)), c)
     assert [c.owner_of(name) for name in ("design", "old-name", "new-name")] == ["a", None, "a"]
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_views_and_directories_converge_after_any_faults(seed):
-    sim = Simulation(5, seed, loss=0.1, delay=0.3)
-    sim.run_until(sim.views_agree, 60)
-    rng, names = sim.rng, list(sim.nodes)
-    faults = [
-        sim.kill,
-        sim.leave,
-        sim.boot,
-        lambda name: sim.pause(name, rng.uniform(0, 10)),
-        lambda name: sim.cuts.add((name, rng.choice(names))),
-    ]
-    for _ in range(20):
-        rng.choice(faults)(rng.choice(names))
-        for owner in sim.up():
-            uid = f"{owner}-{rng.randrange(4)}"
-            sim.nodes[owner].directory.publish({uid: rng.choice([None, room(f"{uid}-{rng.random()}", uid)])})
-        sim.run(rng.uniform(0, 3))
-
-    sim.cuts.clear()
-    for name in sorted(set(names) - set(sim.up())):
-        sim.boot(name)
-
-    def rooms_known_to(name):
-        return {listing for update in sim.nodes[name].directory.updates_for({}) for listing in update.listed}
-
-    truth = {listing for node in sim.nodes.values() for listing in node.directory.own.rooms.values()}
-    sim.run_until(lambda: sim.views_agree() and all(rooms_known_to(name) == truth for name in names), 60)
