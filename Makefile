@@ -14,7 +14,7 @@ RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
 
-.PHONY: help run test test-slow lint format generate mcp-tools conformance-tools
+.PHONY: help run test test-slow bench-gossip bench-mesh lint format generate mcp-tools conformance-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -30,6 +30,12 @@ test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 
 test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 	$(BIN)/pytest -m slow $(ARGS)
+
+bench-gossip: $(DEVELOPMENT) ## Simulate up to 200 nodes: detection, false deaths and traffic
+	$(BIN)/python -m benchmarks.gossip $(ARGS)
+
+bench-mesh: $(DEVELOPMENT) ## Time how five real nodes notice joins, crashes, freezes and stops
+	$(BIN)/python -m benchmarks.mesh $(ARGS)
 
 lint: $(DEVELOPMENT) ## Check style, types, imports and generated files
 	$(BIN)/ruff check

@@ -29,5 +29,9 @@ class Port:
             return
         raise OSError(f"Found no free port in {PORTS}")
 
+    def is_open(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.number)) == 0
+
     def release(self):
         self._lock.close()
