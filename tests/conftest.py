@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.namespaces import Lan  # noqa: E402
 from tests.support.nodes import Node, Nodes  # noqa: E402
 from tests.support.rooms import Room  # noqa: E402
 
@@ -12,6 +13,13 @@ LOG_LINES = 40
 def nodes(tmp_path_factory):
     """Makes nodes for this test alone, to stop, freeze or configure."""
     with Nodes(tmp_path_factory.mktemp("nodes")) as made:
+        yield made
+
+
+@pytest.fixture
+def lan(nodes, tmp_path_factory):
+    """Makes nodes on a private network, to cut or renumber."""
+    with Lan(nodes, tmp_path_factory.mktemp("lan")) as made:
         yield made
 
 

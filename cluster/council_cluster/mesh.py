@@ -1,19 +1,20 @@
 """One node's place in the cluster: the mesh's parts, wired together."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 
 from council_cluster.address import Address
 from council_cluster.background import Background, wait_at_most
+from council_cluster.conflicts import CHECK_INTERVAL, Conflicts
 from council_cluster.directory.claims import Claims
 from council_cluster.directory.driver import DirectoryDriver
 from council_cluster.directory.listing import Listing
 from council_cluster.directory.machine import Directory
 from council_cluster.directory.reservations import Reservations
-from council_cluster.discovery.interfaces import own_addresses
+from council_cluster.discovery.mdns import Mdns
+from council_cluster.discovery.presence import Presence
 from council_cluster.discovery.scout import RETRY_INTERVAL, Scout
 from council_cluster.discovery.seeds import Seed
 from council_cluster.envelope import Answer, Envelope, Unreachable
@@ -62,17 +63,18 @@ class Mesh:
         health: Callable[[], Health],
     ) -> None:
         """`answer` gets a peer's call and its node id. Raises ValueError for a malformed address or seed."""
-        self.address = ""
         self._node_id = node_id
         self._cookie = config.cookie
-        self._listen = Address.parse(config.listen)
-        self._advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
+        self._discover = config.discover
+        advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
         self._store = store
         self._answer = answer
         self._health = health
         self._background = Background()
 
-        self._client, self._server = Client(), Server()
+        self._client = Client()
+        self._server = Server(self._client.twins)
+        self._presence = Presence(self._server, Address.parse(config.listen), advertise)
         self._server.serve(CALL, self._on_call)
         self._directory, claims = Directory(node_id), Claims(node_id)
         self._membership = MembershipDriver(
@@ -84,6 +86,7 @@ class Mesh:
             describe=lambda: (self._directory.own.version, health()),
         )
         self._view = self._membership.view
+        self.conflicts = Conflicts(self._view, self._client)
         self._replicas = DirectoryDriver(
             self._directory, claims, self._membership, self._client, self._server, store
         )
@@ -92,6 +95,12 @@ class Mesh:
             Identity(node_id, node_name), store, self._view.alive, self._client, self._server
         )
         self._scouts = [Scout(Seed(seed), node_id, self._join_at, self._is_alive) for seed in config.seeds]
+        self._neighbours: Scout | None = None
+
+    @property
+    def address(self) -> str:
+        """Where peers best reach this node. Empty before it starts."""
+        return next(iter(self._presence.addresses), "")
 
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
@@ -102,13 +111,13 @@ class Mesh:
         await self._replicas.recall()
         remembered = await self._membership.recall()
 
-        port = await self._server.start(self._listen, credentials)
-        addresses = own_addresses(self._listen._replace(port=port), self._advertise)
-        self.address = addresses[0]
+        await self._presence.listen(credentials)
         self._client.open(credentials)
-        self._membership.start(generation, addresses, remembered)
+        self._membership.start(generation, self._presence.addresses, remembered)
         self._replicas.start()
         self._records.start()
+        await self._presence.follow(self._browse(credentials) if self._discover else None, self._on_move)
+        self._background.repeat(self.conflicts.log_new, CHECK_INTERVAL)
 
         contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
         contacts += [scout.attempt() for scout in self._scouts]
@@ -123,10 +132,16 @@ class Mesh:
         try:
             await self._membership.leave()
         finally:
+            await self._presence.close()
             await self._server.stop(STOP_GRACE)
             await self._replicas.stop()
             await self._records.stop()
             await self._client.close()
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether a node with our id was running first, which keeps us out of the mesh."""
+        return self._client.twins.is_copy
 
     def peers(self) -> list[Peer]:
         """Every other known node, in any state, by name."""
@@ -174,13 +189,11 @@ class Mesh:
             health=self._health(),
         )
         nodes = [itself, *map(_status_of, self.peers())]
-        names = Counter(node.node for node in nodes if node.state == "alive")
-        warnings = [
-            f"{count} nodes are named {name!r}. Give each its own COUNCIL_NODE_NAME."
-            for name, count in names.items()
-            if count > 1
-        ]
+        warnings = self.conflicts.warnings()
         seeds = [scout.status for scout in self._scouts]
+        if self._neighbours and not self._neighbours.status.joined:
+            seeds.append(self._neighbours.status)
+        warnings += self._presence.warnings
         return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
 
     async def _on_call(self, request: pb.Envelope, sender: str) -> pb.Answer:
@@ -188,6 +201,20 @@ class Mesh:
         envelope = Envelope(request.operation, request.arguments, request.caller, request.request_id)
         answer = await self._answer(envelope, sender)
         return pb.Answer(body=answer.body, failed=answer.failed)
+
+    def _browse(self, credentials: Credentials) -> Mdns:
+        mdns = Mdns(credentials, on_found=lambda: scout.hurry())
+        scout: Scout = Scout(mdns, self._node_id, self._join_at, self._is_alive)
+        self._neighbours = scout
+        self._background.spawn(scout.attempt())
+        self._background.repeat(scout.attempt, RETRY_INTERVAL)
+        return mdns
+
+    async def _on_move(self) -> None:
+        self._client.reconnect()
+        self._membership.move(self._presence.addresses)
+        for scout in filter(None, [*self._scouts, self._neighbours]):
+            scout.start_over()
 
     async def _join_at(self, address: str) -> str:
         node_id = await self._membership.join_at(address)

@@ -1,7 +1,7 @@
 import pytest
 
 from council_cluster.address import Address
-from council_cluster.discovery.interfaces import own_addresses, usable_hosts
+from council_cluster.discovery.interfaces import listening_hosts, own_addresses, usable_hosts
 from council_cluster.discovery.seeds import Seed
 
 
@@ -44,10 +44,11 @@ def test_real_interfaces_come_before_container_bridges():
 
 def test_an_advertised_address_wins_and_may_leave_out_the_port():
     listening = Address("", 4000)
-    assert own_addresses(listening, Address("hub.example", 5000)) == ("hub.example:5000",)
-    assert own_addresses(listening, Address("hub.example", 0)) == ("hub.example:4000",)
+    assert own_addresses(listening, Address("hub.example", 5000), ["192.0.2.7"]) == ("hub.example:5000",)
+    assert own_addresses(listening, Address("hub.example", 0), ["192.0.2.7"]) == ("hub.example:4000",)
 
 
 def test_a_wildcard_listener_finds_an_address_of_its_own():
-    found = Address.parse(own_addresses(Address("", 4000), None)[0])
+    listening = Address("", 4000)
+    found = Address.parse(own_addresses(listening, None, listening_hosts(listening))[0])
     assert (found.is_wildcard, found.port) == (False, 4000)

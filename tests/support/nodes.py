@@ -45,6 +45,7 @@ class Node:
             "COUNCIL_NO_DISCOVER": "1",
             "COUNCIL_EMBEDDINGS": "0",
         } | {f"COUNCIL_{key.upper()}": str(value) for key, value in settings.items()}
+        self.command = COUNCIL
         self.process = None
         self._process_group = process_group
         self._log_file = folder / "node.log"
@@ -67,7 +68,7 @@ class Node:
         assert not self.running, f"{self.name} is already running"
         with self._log_file.open("ab") as log:
             self.process = subprocess.Popen(
-                [*COUNCIL, "serve"],
+                [*self.command, "serve"],
                 env=self.env,
                 cwd=self.home,
                 stdin=subprocess.DEVNULL,
@@ -144,7 +145,7 @@ class Node:
     def cli(self, *argv, input="", env=None):
         """Run `council` with this node's environment, and return the finished process."""
         return subprocess.run(
-            [*COUNCIL, *argv],
+            [*self.command, *argv],
             env=self.env | (env or {}),
             cwd=self.home,
             input=input,
@@ -196,10 +197,11 @@ class Nodes:
         self._reaper = subprocess.Popen(
             ["/bin/sh", "-c", "trap '' HUP; read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0
         )
+        self.process_group = self._reaper.pid
 
     def new(self, name="solo", **settings):
         """A node that is not started yet. Without a cookie it has no mesh."""
-        node = Node(name, self._folder / f"{len(self.all)}-{name}", self._reaper.pid, settings)
+        node = Node(name, self._folder / f"{len(self.all)}-{name}", self.process_group, settings)
         self.all.append(node)
         return node
 

@@ -1,6 +1,7 @@
-"""The addresses at which peers may reach this node. Finding them sends nothing."""
+"""The addresses at which peers may reach this node."""
 
 import ipaddress
+import socket
 from collections.abc import Iterable
 
 import ifaddr
@@ -25,14 +26,24 @@ _LOCAL_BRIDGES = (
 )
 
 
-def own_addresses(listening: Address, advertise: Address | None) -> tuple[str, ...]:
-    """Best first."""
+def listening_hosts(listening: Address) -> list[str]:
+    """The IP addresses that a listener covers just now, best first. Blocks, and may ask DNS."""
+    if listening.is_wildcard:
+        ready = [(name, host) for name, host in _interfaces() if _is_ours(host)]
+        return usable_hosts(ready, ipv6=listening.host != "0.0.0.0")
+    try:
+        answers = socket.getaddrinfo(listening.host, None, type=socket.SOCK_STREAM)
+    except OSError:
+        return []
+    return sorted(filter(_is_ours, {str(answer[4][0]) for answer in answers}))
+
+
+def own_addresses(listening: Address, advertise: Address | None, hosts: list[str]) -> tuple[str, ...]:
+    """What to tell peers, given the listener's `hosts`. Best first."""
     if advertise and not advertise.is_wildcard:
         hosts = [advertise.host]
     elif not listening.is_wildcard:
         hosts = [listening.host]
-    else:
-        hosts = usable_hosts(_interfaces(), ipv6=listening.host != "0.0.0.0")
     port = advertise.port if advertise and advertise.port else listening.port
     return tuple(str(Address(host, port)) for host in hosts)
 
@@ -45,6 +56,16 @@ def usable_hosts(interfaces: Iterable[tuple[str, str]], *, ipv6: bool) -> list[s
         if not (ip.is_loopback or ip.is_link_local or ip.is_unspecified) and (ipv6 or ip.version == 4):
             ranks[host] = (name.startswith(_LOCAL_BRIDGES), ip.version)
     return sorted(ranks, key=ranks.__getitem__)[:MAX_ADDRESSES] or ["127.0.0.1"]
+
+
+def _is_ours(host: str) -> bool:
+    """A new IPv6 address is listed a moment before it can be used."""
+    try:
+        with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM) as probe:
+            probe.bind((host, 0))
+    except OSError:
+        return False
+    return True
 
 
 def _interfaces() -> list[tuple[str, str]]:

@@ -69,6 +69,9 @@ class MembershipDriver:
         self._background.repeat(self._refresh_description, DESCRIBE_INTERVAL)
         self._background.repeat(self.save, self._timing.tick)
 
+    def move(self, addresses: tuple[str, ...]) -> None:
+        self._perform(self._machine.move(addresses))
+
     async def leave(self) -> None:
         goodbyes = [self._background.spawn(self._deliver(send)) for send in self._machine.leave()]
         await wait_at_most(LEAVE_TIMEOUT, goodbyes)

@@ -61,6 +61,13 @@ class Membership:
         if directory != me.directory:
             self.view.news.add(me.id)
 
+    def move(self, addresses: tuple[str, ...]) -> list[Send]:
+        """Tell everyone present at once, since their probes now go astray."""
+        me = self.view.me
+        self.view.me = replace(me, addresses=addresses, revision=me.revision + 1)
+        self.view.news.add(me.id)
+        return [self._send(node_id, Kind.GOSSIP) for node_id in self.view.present()]
+
     def full_view(self, kind: Kind) -> Packet:
         return Packet(kind, self.view.me, tuple(map(self.view.rumour_of, self.view.members)))
 

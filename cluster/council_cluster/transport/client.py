@@ -1,5 +1,6 @@
 """Signed calls to peers, over one channel per address."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Sequence
@@ -9,14 +10,29 @@ import grpc
 from council_cluster.envelope import Unreachable
 from council_cluster.transport import options
 from council_cluster.transport.credentials import Credentials
-from council_cluster.transport.failures import TIMED_OUT, WRONG_COOKIE, WRONG_NODE, explain
-from council_cluster.transport.methods import Method, Reply, Request
+from council_cluster.transport.failures import (
+    CONTESTED,
+    IT_IS_A_COPY,
+    REFUSED,
+    STRANGERS,
+    TIMED_OUT,
+    WE_ARE_A_COPY,
+    WRONG_COOKIE,
+    explain,
+)
+from council_cluster.transport.methods import CONTEST, Method, Reply, Request
+from council_cluster.transport.twins import Twins, from_header, is_accepted, to_header
+from council_proto.twins_pb2 import Claimant, Verdict
 
 log = logging.getLogger(__name__)
+
+CONTEST_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old address is silent.
 
 
 class Client:
     def __init__(self) -> None:
+        self.twins = Twins(self._ask_holder)
+        self.strangers: dict[str, tuple[str, str]] = {}  # By node id: its address, and why calls fail there.
         self._credentials: Credentials | None = None
         self._channels: dict[str, grpc.aio.Channel] = {}
         self._routes: dict[str, list[str]] = {}  # By node id, the most promising address first.
@@ -30,6 +46,10 @@ class Client:
         self._credentials = None
         while self._channels:
             await self._channels.popitem()[1].close()
+
+    def reconnect(self) -> None:
+        """Connections from an address that we no longer have would hang until their keepalives failed."""
+        self._channels.clear()
 
     def advertises(self, node_id: str, addresses: Sequence[str]) -> None:
         if self._advertised.get(node_id) != addresses:
@@ -54,7 +74,7 @@ class Client:
                 return await self.dial(address, node_id, method, request, deadline - time.monotonic())
             except Unreachable as error:
                 failure = error
-                if error.reason == WRONG_NODE or not self._is_connected(address):
+                if error.reason in STRANGERS or not self._is_connected(address):
                     self._routes[node_id].sort(key=address.__eq__)  # To the back of the line.
                 if error.maybe_delivered:
                     break
@@ -67,23 +87,56 @@ class Client:
         credentials = self._credentials
         if credentials is None:
             raise Unreachable("this node's mesh is not running", maybe_delivered=False)
+        if self.twins.is_copy:
+            raise Unreachable(WE_ARE_A_COPY, maybe_delivered=False)
         if timeout <= 0:
             raise Unreachable(TIMED_OUT, maybe_delivered=False)
         headers = (
             (options.RECEIVER_HEADER, receiver),
+            (options.PROCESS_HEADER, to_header(self.twins.me)),
             (options.SIGNATURE_HEADER, credentials.sign(credentials.node_id, receiver, method.path)),
         )
         send: grpc.aio.UnaryUnaryMultiCallable[Request, Reply] = self._channel(
             address, credentials
         ).unary_unary(method.path, method.request.SerializeToString, method.reply.FromString)
+        call = send(request, timeout=timeout, metadata=headers)
         try:
-            reply = await send(request, timeout=timeout, metadata=headers)
+            reply = await call
         except grpc.aio.AioRpcError as error:
             failure = explain(error.code(), error.details() or "")
-            self._note_failure(address, failure)
+            if failure.reason == CONTESTED:
+                self.twins.rival = error.details() or ""
+            self._note_failure(address, receiver, failure)
             raise failure from error
         self._wrong_cookie.discard(address)
+        self.strangers.pop(receiver, None)
+        if not receiver:
+            await self._refuse_a_copy(await call.trailing_metadata(), credentials.node_id)
         return reply
+
+    async def _refuse_a_copy(self, trailers: grpc.aio.Metadata, own_id: str) -> None:
+        """Whoever answers at a bare address may be a copy that has not found out yet."""
+        node_id = str(trailers.get(options.NODE_HEADER) or "")
+        claimant = from_header(trailers.get(options.PROCESS_HEADER))
+        if node_id != own_id and not is_accepted(await self.twins.vet(node_id, claimant)):
+            raise Unreachable(IT_IS_A_COPY, maybe_delivered=False)
+
+    async def _ask_holder(self, node_id: str, claimant: Claimant) -> Verdict:
+        async def ask(address: str) -> Verdict | None:
+            try:
+                return await self.dial(address, node_id, CONTEST, claimant, CONTEST_TIMEOUT)
+            except Unreachable:
+                return None
+
+        asking = [asyncio.create_task(ask(address)) for address in self._routes.get(node_id, ())]
+        try:
+            for answer in asyncio.as_completed(asking):
+                if (verdict := await answer) is not None:
+                    return verdict
+            return Verdict()
+        finally:
+            for task in asking:
+                task.cancel()
 
     def _channel(self, address: str, credentials: Credentials) -> grpc.aio.Channel:
         channel = self._channels.get(address)
@@ -99,13 +152,19 @@ class Client:
         channel = self._channels.get(address)
         return channel is not None and channel.get_state() is grpc.ChannelConnectivity.READY
 
-    def _note_failure(self, address: str, failure: Unreachable) -> None:
+    def _note_failure(self, address: str, receiver: str, failure: Unreachable) -> None:
         channel = self._channels.get(address)
         if channel and channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
             # It would fail every call until its back-off ended, even with the peer back. It is dropped,
             # not closed, as closing would cancel the callers that have yet to collect their errors.
             del self._channels[address]
-        if failure.reason == WRONG_COOKIE and address not in self._wrong_cookie:
+        if failure.reason == WE_ARE_A_COPY:
+            self.twins.is_copy = True
+        elif receiver and failure.reason in STRANGERS:
+            self.strangers.setdefault(receiver, (address, failure.reason))
+        elif failure.reason == REFUSED and self.strangers.get(receiver, ("",))[0] == address:
+            del self.strangers[receiver]
+        elif failure.reason == WRONG_COOKIE and address not in self._wrong_cookie:
             self._wrong_cookie.add(address)
             log.warning(
                 "Cannot join the node at %s: wrong cookie. Give both nodes the same COUNCIL_COOKIE.",
