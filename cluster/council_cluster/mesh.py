@@ -94,7 +94,7 @@ class Mesh:
         self._records = RecordsDriver(
             Identity(node_id, node_name), store, self._view.alive, self._client, self._server
         )
-        self._scouts = [Scout(Seed(seed), node_id, self._join_at, self._is_alive) for seed in config.seeds]
+        self._scouts = [Scout(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
         self._neighbours: Scout | None = None
 
     @property
@@ -158,6 +158,19 @@ class Mesh:
         reply = await self._client.call(node_id, CALL, request, timeout)
         return Answer(reply.body, reply.failed)
 
+    @property
+    def directory(self) -> Directory:
+        """To read and to watch. Changes go through `publish`."""
+        return self._directory
+
+    async def sync_directory(self, node_id: str) -> bool:
+        """Trade directories with a live peer now, and say whether it answered in time."""
+        with suppress(Unreachable, TimeoutError):
+            if self.is_alive(node_id):
+                await asyncio.wait_for(self._replicas.trade(node_id), FIRST_CONTACT_WAIT)
+                return True
+        return False
+
     def owner_of(self, name: str) -> str | None:
         """The node id of the peer that lists this name. Our own rooms do not count."""
         return self._directory.owner_of(name)
@@ -204,7 +217,7 @@ class Mesh:
 
     def _browse(self, credentials: Credentials) -> Mdns:
         mdns = Mdns(credentials, on_found=lambda: scout.hurry())
-        scout: Scout = Scout(mdns, self._node_id, self._join_at, self._is_alive)
+        scout: Scout = Scout(mdns, self._node_id, self._join_at, self.is_alive)
         self._neighbours = scout
         self._background.spawn(scout.attempt())
         self._background.repeat(scout.attempt, RETRY_INTERVAL)
@@ -231,7 +244,7 @@ class Mesh:
         await self._replicas.sync(node_id)
         await wait_at_most(FIRST_CONTACT_WAIT, [self._records.sync(node_id)])
 
-    def _is_alive(self, node_id: str) -> bool:
+    def is_alive(self, node_id: str) -> bool:
         member = self._view.members.get(node_id)
         return member is not None and member.state == "alive"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field, replace
@@ -35,6 +36,9 @@ class Routing(Protocol):
     def reserve(self, name: str, *, ask_peers: bool = True) -> AbstractAsyncContextManager[None]:
         """Hold this while giving a room a public name. Raises RoomTaken if a peer has it."""
 
+    async def refresh(self, owner: str) -> None:
+        """Ask a peer what it lists now, for when the directory has proved wrong about it."""
+
     def status(self) -> ClusterStatus: ...
 
 
@@ -46,6 +50,8 @@ class Context:
     request_id: str | None = None
     # Whether the caller would rather have part of an answer soon than all of it late.
     hurried: bool = False
+    # On the monotonic clock. After it, no step of this call is sent to a peer.
+    deadline: float = math.inf
     # Shared by every step of one call, and returned with its result.
     warnings: list[str] = field(default_factory=list)
     # What this step itself has written.

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 import uuid
 from collections.abc import AsyncGenerator
 from typing import TypeVar
@@ -11,9 +12,10 @@ from pydantic import ValidationError
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh
 from council_cluster.peer import Peer
+from council_cluster.transport.failures import TIMED_OUT
 from council_node.arguments import Arguments
 from council_node.context import Context
-from council_node.errors import HubError, OutcomeUnknown, OwnerUnreachable
+from council_node.errors import Busy, HubError, OutcomeUnknown, OwnerUnreachable, UnknownOperation
 from council_node.model import ForwardedResult, Model, Result
 from council_node.operation import Operation
 
@@ -27,6 +29,8 @@ READ_SECONDS = 10.0
 WRITE_SECONDS = 5.0
 WRITE_ATTEMPTS = 3
 RETRY_PAUSE = 0.2
+# For all the steps of one tool that writes. MCP clients give up after 60 s, and would miss the request id.
+WHOLE_WRITE_SECONDS = 30.0
 
 
 class Remote:
@@ -50,8 +54,14 @@ class Remote:
             if peer and peer.state in ("dead", "left"):
                 reason = _absence(peer)
                 break
+            if (left := ctx.deadline - time.monotonic()) <= 0:
+                reason = TIMED_OUT
+                break
             try:
-                result = _decode(ctx, operation, await self.mesh.call(owner, envelope, seconds), name)
+                result = await self._call(ctx, operation, envelope, owner, min(seconds, left))
+            except Busy:
+                if not maybe_applied:  # Otherwise an earlier attempt may be in the queue that is full.
+                    raise
             except Unreachable as failure:
                 reason = failure.reason
                 maybe_applied |= operation.writes and failure.maybe_delivered
@@ -61,8 +71,9 @@ class Remote:
                 if isinstance(result, ForwardedResult) and not result.owner_node:
                     return result.model_copy(update={"owner_node": name})
                 return result
-        if maybe_applied:
-            raise OutcomeUnknown(name, request_id)
+        # Out of time, the tool's earlier steps may stand, and only its request id can finish it safely.
+        if maybe_applied or time.monotonic() >= ctx.deadline:
+            raise OutcomeUnknown(name, ctx.request_id or request_id)
         raise OwnerUnreachable(operation.subject(args) or operation.name, name, reason)
 
     async def ask_all(
@@ -75,9 +86,7 @@ class Remote:
             if peer.state != "alive":
                 return peer, Unreachable(_absence(peer), maybe_delivered=False)
             try:
-                return peer, _decode(
-                    ctx, operation, await self.mesh.call(peer.id, envelope, _patience(ctx)), peer.name
-                )
+                return peer, await self._call(ctx, operation, envelope, peer.id, _patience(ctx))
             except (HubError, Unreachable) as failure:
                 return peer, failure
 
@@ -88,6 +97,16 @@ class Remote:
         finally:
             for task in asking:
                 task.cancel()
+
+    async def _call(
+        self, ctx: Context, operation: Operation[A, R], envelope: Envelope, node_id: str, seconds: float
+    ) -> R:
+        answer = await self.mesh.call(node_id, envelope, seconds)
+        try:
+            return _decode(ctx, operation, answer, self.name_of(node_id))
+        except UnknownOperation:
+            self.mesh.conflicts.note_lacking(node_id, operation.name)
+            raise
 
 
 def _patience(ctx: Context) -> float:

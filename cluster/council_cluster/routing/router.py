@@ -1,24 +1,29 @@
 import asyncio
 import json
 import logging
+import time
+import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import TypeVar
 
 from pydantic import ValidationError
 
+from council_cluster.conflicts import THIS_IS_A_COPY
 from council_cluster.directory.listing import NameTaken
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
 from council_cluster.routing.announcer import Announcer
+from council_cluster.routing.contests import Contests
+from council_cluster.routing.healer import Healer
 from council_cluster.routing.locating import find_message_owner, find_room_owner
 from council_cluster.routing.publisher import Publisher
-from council_cluster.routing.remote import Remote
+from council_cluster.routing.remote import WHOLE_WRITE_SECONDS, Remote
 from council_node import __version__, catalog
 from council_node.arguments import Arguments, undecorated
-from council_node.caller import Caller
+from council_node.caller import SYSTEM, Caller
 from council_node.context import Context
-from council_node.errors import Busy, HubError, MessageNotFound, RoomNotFound, RoomTaken, UnknownOperation
+from council_node.errors import Busy, Conflict, HubError, MessageNotFound, RoomNotFound, RoomTaken, UnknownOperation
 from council_node.model import Model, Result
 from council_node.node import Node
 from council_node.operation import AtMessage, AtRoom, Operation
@@ -37,6 +42,7 @@ class Router:
         self.node = node
         self.mesh: Mesh | None = None
         self._followers: list[Announcer | Publisher] = []
+        self._contests: Contests | None = None
 
     async def join(self, config: MeshConfig) -> None:
         me = self.node.identity
@@ -47,6 +53,8 @@ class Router:
         self.node.keep_running("announce", announcer.follow)
         self.node.keep_running("publish", publisher.follow)
         self.mesh, self._followers = mesh, [announcer, publisher]
+        self._contests = Contests(self.node, mesh)
+        self.node.keep_running("heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow)
 
     async def leave(self) -> None:
         if self.mesh:
@@ -55,6 +63,12 @@ class Router:
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""
         ctx = self._context(operation, args, caller, getattr(args, "request_id", None))
+        if operation.writes and self.mesh:
+            if self.mesh.is_copy:
+                raise Conflict(THIS_IS_A_COPY)
+            # One id for all the steps, here and on peers, so that the whole call can be repeated under it.
+            ctx.request_id = ctx.request_id or str(uuid.uuid4())
+            ctx.deadline = time.monotonic() + WHOLE_WRITE_SECONDS
         try:
             return _with_warnings(await self.route(ctx, operation, args), ctx)
         except HubError:
@@ -114,6 +128,10 @@ class Router:
                     raise RoomTaken(name, Remote(self.mesh).name_of(owner), owner)
             yield
 
+    async def refresh(self, owner: str) -> None:
+        if self.mesh:
+            await self.mesh.sync_directory(owner)
+
     def status(self) -> ClusterStatus:
         if self.mesh:
             return self.mesh.status()
@@ -135,7 +153,17 @@ class Router:
             owner = self.mesh.owner_of(name)
             if not owner and not place.ask_peers:
                 raise
-        return await remote.forward(ctx, operation, args, owner or await find_room_owner(remote, ctx, name))
+        owner = owner or await find_room_owner(remote, ctx, name)
+        try:
+            return await remote.forward(ctx, operation, args, owner)
+        except RoomNotFound as missing:
+            if not _is_about(missing, name):
+                raise
+            # The id may have passed to another node's room a moment ago.
+            await self.refresh(owner)
+            if (heir := remote.mesh.owner_of(name)) is None or heir == owner:
+                raise
+        return await remote.forward(ctx, operation, args, heir)
 
     async def _at_message(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         reference = operation.subject(args)
@@ -149,6 +177,8 @@ class Router:
         return await remote.forward(ctx, operation, args, owner)
 
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
+            await self._contests.settled(operation.subject(args))
         result = await operation.run(ctx, args)
         for follower in self._followers:
             await follower.catch_up(ctx.events)

@@ -7,27 +7,43 @@ from council_cluster.transport.options import MAX_MESSAGE_BYTES
 
 WRONG_COOKIE = "wrong cookie"
 WRONG_NODE = "another node answers at its address"
+NOT_A_NODE = "not a mesh port"
+REFUSED = "connection refused"
 TIMED_OUT = "timed out"
+WE_ARE_A_COPY = "this node's data folder is a copy"
+CONTESTED = "it has mistaken a copy of this node for this node"
+IT_IS_A_COPY = "a copied data folder answers at its address"
+
+# Who has taken a peer's address, by the reason for which a call to it failed.
+STRANGERS = {
+    WRONG_COOKIE: "a node with another cookie",
+    WRONG_NODE: "another node of this cluster",
+    NOT_A_NODE: "a program that is no node",
+    IT_IS_A_COPY: "a node on a copied data folder",
+}
 
 # gRPC gives every failure to connect the same code, so only its text tells them apart.
 _NEVER_CONNECTED = ("failed to connect to all addresses", "errors resolving", "dns resolution failed")
 _CAUSES = {
     "certificate_verify_failed": WRONG_COOKIE,
     "bad_signature": WRONG_COOKIE,
-    "refused": "connection refused",
+    "refused": REFUSED,
     "timed out": TIMED_OUT,
     "timeout": TIMED_OUT,
     "unreachable": "no route to host",
     "no route": "no route to host",
     "resol": "name not found",
     "endpoint closing": TIMED_OUT,  # We hung up on a handshake that got no answer.
-    "tsi_protocol_failure": "not a mesh port",
+    "tsi_protocol_failure": NOT_A_NODE,
     "handshake": "connection closed",
 }
 
 _TURNED_AWAY = {
     StatusCode.UNAUTHENTICATED: "call signature rejected",
     StatusCode.FAILED_PRECONDITION: WRONG_NODE,
+    StatusCode.ALREADY_EXISTS: WE_ARE_A_COPY,
+    StatusCode.PERMISSION_DENIED: CONTESTED,
+    StatusCode.ABORTED: IT_IS_A_COPY,
     StatusCode.UNIMPLEMENTED: "its version lacks this call",
 }
 

@@ -9,6 +9,7 @@ from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
 from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
 from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
+from council_proto.twins_pb2 import Claimant, Verdict
 
 Request = TypeVar("Request", bound=Message)
 Reply = TypeVar("Reply", bound=Message)
@@ -32,4 +33,5 @@ DELIVER = Method("council.mesh.v1.Membership", "Deliver", Packet, Delivered)
 EXCHANGE = Method("council.mesh.v1.Directory", "Exchange", ExchangeRequest, ExchangeReply)
 COMPARE = Method("council.mesh.v1.Records", "Compare", CompareRequest, CompareReply)
 TRADE = Method("council.mesh.v1.Records", "Trade", TradeRequest, TradeReply)
+CONTEST = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)

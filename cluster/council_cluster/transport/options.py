@@ -5,6 +5,8 @@ from council_cluster.transport.credentials import SERVER_NAME
 MAX_MESSAGE_BYTES = 64 * 2**20
 
 RECEIVER_HEADER = "council-receiver"
+PROCESS_HEADER = "council-process"
+NODE_HEADER = "council-node"
 SIGNATURE_HEADER = "council-signature"
 
 _BOTH: dict[str, int | str] = {
