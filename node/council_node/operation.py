@@ -112,7 +112,9 @@ def _declarer(place: Place, tool: Tool | None, idempotent: bool) -> Declare:
         async def write(ctx: Context, args: Any) -> Any:
             if idempotent or ctx.request_id is None:
                 return await ctx.write(lambda tx: handler(tx, args))
-            request = Request.of(ctx.caller, ctx.request_id, operation.name, operation.subject(args), args)
+            request = Request.of(
+                ctx.caller, ctx.request_id, operation.name, place.field if place else None, args
+            )
             return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: handler(tx, args)))
 
         operation: Operation[Any, Any] = Operation(

@@ -1,6 +1,7 @@
 """A write that carries a request id is applied once, however often it arrives."""
 
-from collections.abc import Callable
+import sqlite3
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Self, TypeVar
@@ -10,7 +11,7 @@ from council_node.arguments import Arguments
 from council_node.caller import Caller
 from council_node.errors import Conflict
 from council_node.model import Model
-from council_node.session import Writing
+from council_node.session import Reading, Writing
 
 R = TypeVar("R", bound=Model)
 
@@ -29,19 +30,19 @@ class Request:
     digest: bytes
 
     @classmethod
-    def of(cls, caller: Caller, request_id: str, operation: str, subject: str, args: Arguments) -> Self:
+    def of(cls, caller: Caller, request_id: str, operation: str, field: str | None, args: Arguments) -> Self:
+        """`field` is the argument that names the room or message, if one does."""
         # Keyless agents share a role, and two of them may well both count from "1".
         principal = caller.name or getattr(args, "author", None) or getattr(args, "agent", None) or ""
-        given = args.model_dump_json(exclude={"request_id"}, exclude_defaults=True)
+        subject = str(getattr(args, field)) if field else ""
+        # The subject is left out of the digest, so that it is the same request after a room is renamed.
+        given = args.model_dump_json(exclude={"request_id", field or ""}, exclude_defaults=True)
         return cls(request_id, principal, subject, _hash(operation, given))
 
     def apply_once(self, tx: Writing, result_type: type[R], apply: Callable[[], R]) -> R:
         """The result is stored as it is, so it must hold no message text: a purge would miss it."""
-        key = _hash(self.principal, self.subject, self.id)
-        earlier = tx.row(
-            f"SELECT digest, result FROM requests q WHERE key = ? AND {tx.sight.pointer_to_room('q.room_uid')}",
-            (key,),
-        )
+        key = self._key(self.subject)
+        earlier = _recall(tx, key) or self._under_former_id(tx)
         if earlier is not None:
             if earlier["digest"] != self.digest:
                 raise Conflict(
@@ -58,3 +59,52 @@ class Request:
             (key, room_uid, self.digest, result.model_dump_json(exclude_defaults=True), tx.now),
         )
         return result
+
+    def _key(self, subject: str) -> bytes:
+        return _hash(self.principal, subject, self.id)
+
+    def _under_former_id(self, tx: Reading) -> sqlite3.Row | None:
+        for uid, former_id in tx.rows(
+            """SELECT r.uid, n.former_id FROM rooms r JOIN namesakes n ON n.room_uid = r.uid
+               WHERE r.id = ? AND n.former_id IS NOT NULL""",
+            (self.subject,),
+        ):
+            if (earlier := _recall(tx, self._key(former_id))) and earlier["room_uid"] == uid:
+                return earlier
+        return None
+
+
+def _recall(tx: Reading, key: bytes) -> sqlite3.Row | None:
+    return tx.row(
+        f"SELECT * FROM requests q WHERE key = ? AND {tx.sight.pointer_to_room('q.room_uid')}", (key,)
+    )
+
+
+class RememberedRequest(Model):
+    """On its way to another node. The key and digest are in hex."""
+
+    key: str
+    digest: str
+    result: str
+    at: int
+
+
+def requests_naming_room(tx: Reading, room_uid: str, after: int, limit: int) -> dict[int, RememberedRequest]:
+    """A page of a room's requests whose results say where the write went, by position."""
+    rows = tx.rows(
+        """SELECT rowid, key, digest, result, at FROM requests
+           WHERE room_uid = ? AND rowid > ? AND json_extract(result, '$.room_id') IS NOT NULL
+           ORDER BY rowid LIMIT ?""",
+        (room_uid, after, limit),
+    )
+    return {
+        position: RememberedRequest(key=key.hex(), digest=digest.hex(), result=result, at=at)
+        for position, key, digest, result, at in rows
+    }
+
+
+def adopt_requests(tx: Writing, room_uid: str, requests: Iterable[RememberedRequest]) -> None:
+    tx.db.executemany(
+        "INSERT OR IGNORE INTO requests (key, room_uid, digest, result, at) VALUES (?, ?, ?, ?, ?)",
+        [(bytes.fromhex(it.key), room_uid, bytes.fromhex(it.digest), it.result, it.at) for it in requests],
+    )

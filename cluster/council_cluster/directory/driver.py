@@ -67,9 +67,13 @@ class DirectoryDriver:
     async def sync(self, node_id: str, news: Sequence[Update] = ()) -> None:
         """Leave us and a peer each with all that the other knew, if it answers."""
         with suppress(Unreachable):
-            reply = await self._exchange(node_id, news)
-            if lacking := self._directory.updates_for(decode_digest(reply.digest)):
-                await self._exchange(node_id, lacking)
+            await self.trade(node_id, news)
+
+    async def trade(self, node_id: str, news: Sequence[Update] = ()) -> None:
+        """As `sync`, but raises Unreachable."""
+        reply = await self._exchange(node_id, news)
+        if lacking := self._directory.updates_for(decode_digest(reply.digest)):
+            await self._exchange(node_id, lacking)
 
     async def claim(self, node_id: str, name: str) -> bool:
         """Whether a peer lets us go first. We also learn every room that it knows of."""

@@ -15,6 +15,14 @@ class Listing:
     created_at: int  # Microseconds since 1970.
 
 
+class Claimant(NamedTuple):
+    """One of the rooms that have a name. The least of them keeps it."""
+
+    created_at: int
+    uid: str
+    owner: str
+
+
 class Version(NamedTuple):
     """Of one owner's listings. The generation rises with each boot, the counter with each change."""
 

@@ -1,15 +1,21 @@
 """Every owner's catalogue. Only the owner changes one, and any node can pass it on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from council_cluster.directory.catalogue import Catalogue
-from council_cluster.directory.listing import NO_VERSION, Digest, Listing, Update, Version
+from council_cluster.directory.listing import NO_VERSION, Claimant, Digest, Listing, Update, Version
 
 
 class Directory:
     def __init__(self, node_id: str) -> None:
         self.own = Catalogue(node_id)
         self._catalogues = {node_id: self.own}
+        self._watchers: list[Callable[[Iterable[str]], None]] = []
+
+    def watch(self, watcher: Callable[[Iterable[str]], None]) -> None:
+        """Call it now with our own names, and after each change with the names that it listed."""
+        self._watchers.append(watcher)
+        watcher([listing.name for listing in self.own.rooms.values()])
 
     def begin_generation(self, generation: int) -> None:
         """Makes every peer replace what it has of ours with a snapshot."""
@@ -28,7 +34,7 @@ class Directory:
             listed=tuple(listing for listing in changed.values() if listing),
             unlisted=tuple(uid for uid, listing in changed.items() if listing is None),
         )
-        self.own.apply(update)
+        self._apply(self.own, update)
         return update
 
     def merge(self, digest: Digest, updates: Iterable[Update]) -> None:
@@ -38,7 +44,7 @@ class Directory:
             self.begin_generation(believed.generation + 1)  # We were restored, and our clock is behind.
         for update in updates:
             if update.owner != self.own.owner:
-                self._catalogues.setdefault(update.owner, Catalogue(update.owner)).apply(update)
+                self._apply(self._catalogues.setdefault(update.owner, Catalogue(update.owner)), update)
 
     def digest(self) -> dict[str, Version]:
         return {owner: catalogue.version for owner, catalogue in self._catalogues.items()}
@@ -52,16 +58,24 @@ class Directory:
 
     def owner_of(self, name: str) -> str | None:
         """The peer that lists a name. If a partition left several, the one with the oldest room."""
-        rivals = [
-            (listing.created_at, listing.uid, owner)
-            for owner, catalogue in self._catalogues.items()
-            if catalogue is not self.own
-            for listing in catalogue.named(name)
-            if self._holder_of(listing.uid) == owner
-        ]
-        return min(rivals)[2] if rivals else None
+        return next((it.owner for it in self.claimants(name) if it.owner != self.own.owner), None)
 
-    def _holder_of(self, uid: str) -> str:
+    def claimants(self, name: str) -> list[Claimant]:
+        """Every room of this name, ours included, the oldest first."""
+        return sorted(
+            Claimant(listing.created_at, listing.uid, owner)
+            for owner, catalogue in self._catalogues.items()
+            for listing in catalogue.named(name)
+            if self.holder_of(listing.uid) == owner
+        )
+
+    def holder_of(self, uid: str) -> str | None:
         """A room that moved may still be listed by its old owner, under a lower epoch."""
-        holders = self._catalogues.values()
-        return max((it.rooms[uid].epoch, it.owner) for it in holders if uid in it.rooms)[1]
+        holders = [(it.rooms[uid].epoch, it.owner) for it in self._catalogues.values() if uid in it.rooms]
+        return max(holders)[1] if holders else None
+
+    def _apply(self, catalogue: Catalogue, update: Update) -> None:
+        before = catalogue.version
+        catalogue.apply(update)
+        for watcher in self._watchers if catalogue.version != before else ():
+            watcher([listing.name for listing in update.listed])

@@ -23,7 +23,15 @@ from council_node import __version__, catalog
 from council_node.arguments import Arguments, undecorated
 from council_node.caller import SYSTEM, Caller
 from council_node.context import Context
-from council_node.errors import Busy, Conflict, HubError, MessageNotFound, RoomNotFound, RoomTaken, UnknownOperation
+from council_node.errors import (
+    Busy,
+    Conflict,
+    HubError,
+    MessageNotFound,
+    RoomNotFound,
+    RoomTaken,
+    UnknownOperation,
+)
 from council_node.model import Model, Result
 from council_node.node import Node
 from council_node.operation import AtMessage, AtRoom, Operation

@@ -33,6 +33,12 @@ class NotebookTarget(Model):
             return self.ref_id.rpartition(":")[0]
         return self.ref_id if self.kind == "room_ref" else None
 
+    @property
+    def identity(self) -> tuple[str, str, str | None]:
+        """Equal for two that point at the same thing, whatever its room was called at the time."""
+        name = self.room_id if self.target_uid else None
+        return self.kind, self.ref_id.removeprefix(name or ""), self.target_uid
+
 
 class NotebookEntry(NotebookTarget):
     id: str

@@ -67,12 +67,19 @@ def _group(entry: NotebookEntry, seen: Sighting | None) -> str:
     return entry.status if entry.kind == "task" else "body"
 
 
+def _current_ref(entry: NotebookEntry, seen: Sighting | None) -> str:
+    """Its room may have been renamed since the entry was made."""
+    if seen and seen.room and entry.room_id:
+        return seen.room.id + entry.ref_id.removeprefix(entry.room_id)
+    return entry.ref_id
+
+
 def _shown(entry: NotebookEntry, seen: Sighting | None, private: bool) -> OutlineEntry:
     return OutlineEntry(
         id=entry.id,
         kind=entry.kind,
         group=_group(entry, seen),
-        ref_id=entry.ref_id,
+        ref_id=_current_ref(entry, seen),
         prose=entry.prose,
         status=entry.status if entry.kind == "task" else None,
         private=private,

@@ -45,6 +45,12 @@ def require_room(tx: Reading, name: str) -> RoomRow:
     raise RoomNotFound(name)
 
 
+def require_room_by_uid(tx: Reading, uid: str) -> RoomRow:
+    if row := tx.row(f"SELECT {_ROW} FROM rooms r WHERE r.uid = ? AND {tx.sight.room()}", (uid,)):
+        return RoomRow(*row)
+    raise RoomNotFound(uid)
+
+
 def name_in_use(tx: Reading, name: str) -> bool:
     """Whether this node has a room of that name, whoever may see it."""
     return tx.row("SELECT 1 FROM rooms WHERE id = ?", (name,)) is not None

@@ -150,10 +150,10 @@ def _add(tx: Writing, notebook: Notebook, args: ApplyEdit) -> list[AddedEntry]:
     low, high = (entries[-1].order if entries else []), list[int]()
     if args.after_entry_id:
         low, high = _gap_after(entries, args.after_entry_id)
-    existing = {(it.kind, it.ref_id, it.target_uid): it.id for it in entries if it.ref_id}
+    existing = {it.identity: it.id for it in entries if it.ref_id}
     added = []
     for target in args.targets:
-        same = (target.kind, target.ref_id, target.target_uid)
+        same = target.identity
         entry_id = existing.get(same) or tx.new_id(notebook.id)
         # An id that follows from a request id is already here if another node applied that request.
         if new := not ENTRIES.record(tx, entry_id):

@@ -1,4 +1,6 @@
+import asyncio
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from typing import Annotated
 
 from council_node.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
@@ -11,7 +13,7 @@ from council_node.messages.window import read_last
 from council_node.model import Model, PagedResult
 from council_node.operation import AtRoom, step, tool
 from council_node.rooms.model import Room, Visibility
-from council_node.rooms.operations.read import InRoom, describe_listed_room
+from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.similar import similar_rooms
 from council_node.rooms.table import RoomRow, change_room, find_room, insert_room, load_room, require_room
@@ -19,6 +21,8 @@ from council_node.rooms.templates import TEMPLATES, TemplateName
 from council_node.session import Reading, Writing
 
 DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
+# Seconds before each further try, when the room that had the id has just gone.
+RETRY_PAUSES = (0.02, 0.1, 0.4, 1.0)
 
 
 class RoomDetails(Write):
@@ -147,6 +151,15 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
         if isinstance(meant, Room):
             wanted = wanted.model_copy(update={"id": meant.id})
             show = show.model_copy(update={"room_id": meant.id})
+    for pause in RETRY_PAUSES:
+        with suppress(RoomNotFound):
+            return await _join_or_create(ctx, wanted, show)
+        await asyncio.sleep(pause)
+    return await _join_or_create(ctx, wanted, show)
+
+
+async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
+    """Raises RoomNotFound if the room is deleted, renamed or made private under us."""
     owner = ctx.here
     exists_here = await ctx.read(lambda tx: find_room(tx, wanted.id))
     # A private room's name is checked against the directory alone, so no peer hears it.
@@ -156,7 +169,11 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
             ensured = await ctx.call(ensure_room, wanted, on=owner)
     except RoomTaken as taken:
         owner = taken.fields["owner_id"]
-        ensured = await _at_peer(ctx, wanted, taken, owner)
+        try:
+            ensured = await _at_peer(ctx, wanted, taken, owner)
+        except RoomNotFound:
+            await ctx.cluster.refresh(owner)
+            raise
     await link_back_from_peers(ctx, wanted.id, ensured.related_elsewhere)
     opened = await ctx.call(show_opened, show.model_copy(update={"similar": ensured.created}), on=owner)
     return opened.model_copy(update={"created": ensured.created, "filled": ensured.filled})
@@ -165,6 +182,12 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
 async def _at_peer(ctx: Context, wanted: EnsureRoom, taken: RoomTaken, owner: str) -> Ensured:
     if wanted.fill:
         return await ctx.call(ensure_room, wanted, on=owner)
+    try:
+        await replace(ctx, hurried=True).call(describe_room, InRoom(room_id=wanted.id), on=owner)
+    except RoomNotFound:
+        raise
+    except HubError:
+        raise taken from None
     # It may be this very request that made the room, through that node.
     if ctx.request_id:
         with suppress(HubError):
