@@ -20,6 +20,7 @@ from council_cluster.discovery.seeds import Seed
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.generation import next_generation
 from council_cluster.membership.driver import MembershipDriver
+from council_cluster.membership.forgetting import Forgetting
 from council_cluster.membership.model import Member
 from council_cluster.membership.timing import Timing
 from council_cluster.peer import Peer
@@ -31,13 +32,14 @@ from council_cluster.transport.server import Server
 from council_node import __version__
 from council_node.records.model import RecordId
 from council_node.session import Identity
-from council_node.status.model import ClusterStatus, Health, NodeStatus
+from council_node.status.model import ClusterStatus, Health, NodeStatus, SeedStatus
 from council_node.store import Store
 from council_proto import operations_pb2 as pb
 
 FIRST_CONTACT_WAIT = 1.5
 FIRST_CONTACTS = 16  # Remembered peers dialled at start. Gossip and redialling reach the rest.
 STOP_GRACE = 1.0
+WELCOME_INTERVAL = 0.5  # Costs nothing unless a forgotten node is back.
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,10 @@ class Mesh:
         self._records = RecordsDriver(
             Identity(node_id, node_name), store, self._view.alive, self._client, self._server
         )
+        self._forgetting = Forgetting(
+            Identity(node_id, node_name), store, self._membership, self._replicas.drop
+        )
+        self._invited: dict[str, Scout] = {}
         self._scouts = [Scout(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
         self._neighbours: Scout | None = None
 
@@ -102,12 +108,17 @@ class Mesh:
         """Where peers best reach this node. Empty before it starts."""
         return next(iter(self._presence.addresses), "")
 
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return self._presence.addresses
+
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
         self._directory.publish({room.uid: room for room in rooms})
         credentials = await asyncio.to_thread(Credentials.derive, self._cookie, self._node_id)
         generation = await self._store.write(lambda tx: next_generation(tx.db))
         self._directory.begin_generation(generation)
+        await self._forgetting.apply()
         await self._replicas.recall()
         remembered = await self._membership.recall()
 
@@ -116,6 +127,8 @@ class Mesh:
         self._membership.start(generation, self._presence.addresses, remembered)
         self._replicas.start()
         self._records.start()
+        self._background.spawn(self._forgetting.follow())
+        self._background.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
         await self._presence.follow(self._browse(credentials) if self._discover else None, self._on_move)
         self._background.repeat(self.conflicts.log_new, CHECK_INTERVAL)
 
@@ -142,6 +155,28 @@ class Mesh:
     def is_copy(self) -> bool:
         """Whether a node with our id was running first, which keeps us out of the mesh."""
         return self._client.twins.is_copy
+
+    async def try_invitation(self, addresses: Sequence[str], patience: float) -> list[SeedStatus]:
+        """Keep trying a token's addresses. Waits until one leads to a peer or each has been tried."""
+        for address in addresses:
+            if address not in self._invited:
+                scout = Scout(Seed(address), self._node_id, self._join_at, self._is_alive)
+                self._invited[address] = scout
+                self._background.repeat(scout.attempt, RETRY_INTERVAL)
+            self._invited[address].hurry()
+        attempts = [self._background.spawn(self._invited[address].attempt()) for address in addresses]
+        with suppress(TimeoutError):
+            for attempt in asyncio.as_completed(attempts, timeout=patience):
+                await attempt
+                if self._view.alive() and any(self._invited[it].status.joined for it in addresses):
+                    break
+        return [self._invited[address].status for address in addresses]
+
+    async def forget(self, node_id: str) -> int:
+        """Drop a node here and on the peers, and return how many rooms it had listed."""
+        rooms = self._directory.rooms_of(node_id)
+        await self._records.push([await self._forgetting.forget(node_id)])
+        return rooms
 
     def peers(self) -> list[Peer]:
         """Every other known node, in any state, by name."""
@@ -204,6 +239,9 @@ class Mesh:
         nodes = [itself, *map(_status_of, self.peers())]
         warnings = self.conflicts.warnings()
         seeds = [scout.status for scout in self._scouts]
+        # A token lists every address that might work, so one that fails matters only until a peer is met.
+        lonely = not (self._view.members or self._view.forgotten)
+        seeds += [scout.status for scout in self._invited.values() if lonely or scout.status.joined]
         if self._neighbours and not self._neighbours.status.joined:
             seeds.append(self._neighbours.status)
         warnings += self._presence.warnings
@@ -226,7 +264,7 @@ class Mesh:
     async def _on_move(self) -> None:
         self._client.reconnect()
         self._membership.move(self._presence.addresses)
-        for scout in filter(None, [*self._scouts, self._neighbours]):
+        for scout in filter(None, [*self._scouts, *self._invited.values(), self._neighbours]):
             scout.start_over()
 
     async def _join_at(self, address: str) -> str:

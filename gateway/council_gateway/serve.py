@@ -10,7 +10,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import uvloop
 
-from council_cluster.mesh import MeshConfig
 from council_cluster.routing.router import Router
 from council_gateway.client.local import forget_local_node, record_local_node
 from council_gateway.embedders import choose_embedder
@@ -18,6 +17,7 @@ from council_gateway.http.app import build_app
 from council_gateway.http.gate import check_exposure
 from council_gateway.http.listener import bind, local_url, serving
 from council_gateway.hub import Hub
+from council_gateway.linking.linker import MeshLinker
 from council_gateway.mcp.endpoint import McpEndpoint
 from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
@@ -25,7 +25,6 @@ from council_node import __version__, upkeep
 from council_node.caller import SYSTEM
 from council_node.context import Context
 from council_node.embeddings.indexer import Indexer
-from council_node.errors import StartupError
 from council_node.importing.first_start import import_at_first_start
 from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
@@ -68,7 +67,8 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
 
         router = Router(node)
         stack.push_async_callback(router.leave)
-        await _join_mesh(router, settings)
+        node.linker = linker = MeshLinker(router, settings)
+        await linker.start()
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.keep_running("linter", lambda: sweep_periodically(node, router))
 
@@ -89,28 +89,6 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
             hub.ready = False
 
 
-async def _join_mesh(router: Router, settings: Settings) -> None:
-    if settings.cookie is None:
-        if settings.seeds:
-            log.warning("COUNCIL_SEEDS is ignored: a mesh needs COUNCIL_COOKIE too")
-        return
-    config = MeshConfig(
-        cookie=settings.cookie.get_secret_value(),
-        listen=settings.mesh_addr,
-        advertise=settings.advertise_addr,
-        seeds=settings.seeds,
-        discover=not settings.no_discover,
-    )
-    try:
-        await router.join(config)
-    except ValueError as error:
-        raise StartupError(
-            f"Check COUNCIL_SEEDS, COUNCIL_MESH_ADDR and COUNCIL_ADVERTISE_ADDR: {error}"
-        ) from error
-    except OSError as error:
-        raise StartupError(f"Cannot join the mesh: {error} Set COUNCIL_MESH_ADDR to a free port.") from error
-
-
 def _banner(hub: Hub, url: str) -> str:
     mesh = hub.router.mesh
     return f"""\
@@ -118,10 +96,14 @@ Council Mesh {__version__}, node {hub.node.identity.name}
 
   MCP    {url}/mcp
   Data   {hub.settings.data_dir}
-  Mesh   {mesh.address if mesh else "off (set COUNCIL_COOKIE to link nodes)"}
+  Mesh   {mesh.address if mesh else "off"}
 
 Connect an agent:
   claude mcp add --scope user --transport http council {url}/mcp
   codex mcp add council --url {url}/mcp
   gemini mcp add -s user -t http council {url}/mcp
+
+Link another machine:
+  council invite        here, which prints a token
+  council join TOKEN    there
 """

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
     EnvSettingsSource,
@@ -68,7 +68,8 @@ def _long_enough(cookie: SecretStr) -> SecretStr:
     if len(cookie.get_secret_value()) < COOKIE_LENGTH:
         raise ValueError(
             f"A cookie needs {COOKIE_LENGTH} characters or more. "
-            "Make one with `openssl rand -hex 32`, and give the same one to every node."
+            "Remove this one and run `council invite`, which makes a strong one, then `council join` on "
+            "the other nodes. To keep it in a setting, use `openssl rand -hex 32`."
         )
     return cookie
 
@@ -94,7 +95,8 @@ class Settings(BaseSettings):
     )
     """The label on this node's results."""
     cookie: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
-    """The secret that the nodes of a mesh share, 16 characters or more. Without one there is no mesh."""
+    """The secret that the nodes of a mesh share, 16 characters or more. It wins over the one that
+    `council invite` or `council join` stored. With neither there is no mesh."""
     cookie_file: Path | None = None
     """A file that holds the cookie. In `council.toml`, a relative path starts at the data folder."""
     mesh_addr: Listener = ":3002"
@@ -132,6 +134,13 @@ class Settings(BaseSettings):
     """The node that the command line calls."""
     key: SecretStr | None = None
     """The key that the command line presents."""
+
+    _cookie_origin: str = PrivateAttr("COUNCIL_COOKIE")
+
+    @property
+    def cookie_origin(self) -> str:
+        """The setting that gave the cookie, as a message should name it."""
+        return self._cookie_origin
 
     @property
     def http_host(self) -> str:
@@ -180,9 +189,12 @@ def load_settings(**flags: Any) -> Settings:
         given["cookie"] = _read_cookie(given["cookie_file"])
     values: dict[str, Any] = {name: one.value for name, one in given.items()} | {"data_dir": data_dir}
     try:
-        return Settings(**values)
+        settings = Settings(**values)
     except ValidationError as error:
         raise StartupError(_explain(error, given)) from None
+    if "cookie" in given:
+        settings._cookie_origin = given["cookie"].origin
+    return settings
 
 
 def _is_set(value: Any) -> bool:

@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 
 from council_node.caller import Caller
 from council_node.embeddings.indexer import Indexer
+from council_node.linking.model import Linker
 from council_node.session import Identity, Reading, Writing
 from council_node.status.model import Health
 from council_node.store import Store, Transaction
@@ -30,6 +31,8 @@ class Node:
         self.heals = 0
         # None without an embedder.
         self.indexer: Indexer | None = None
+        # Set by whoever wires the node to a mesh.
+        self.linker: Linker | None = None
         self._background: set[asyncio.Task[None]] = set()
 
     @classmethod

@@ -74,7 +74,7 @@ def test_bad_value_names_its_variable(monkeypatch, name, value):
 
 def test_short_cookie_gets_advice_and_is_not_echoed(monkeypatch):
     monkeypatch.setenv("COUNCIL_COOKIE", "hunter2")
-    with pytest.raises(StartupError, match="openssl rand") as refusal:
+    with pytest.raises(StartupError, match="council invite") as refusal:
         load_settings()
     assert "hunter2" not in str(refusal.value)
 

@@ -2,12 +2,12 @@
 
 import asyncio
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from council_cluster.background import Background, wait_at_most
 from council_cluster.directory.claims import Claims
-from council_cluster.directory.listing import NO_VERSION, Listing, Update, Version
+from council_cluster.directory.listing import NO_VERSION, Digest, Listing, Update, Version
 from council_cluster.directory.machine import Directory
 from council_cluster.directory.stored import load_snapshots, save_updates
 from council_cluster.directory.wire import decode_digest, decode_updates, encode_digest, encode_updates
@@ -75,6 +75,11 @@ class DirectoryDriver:
         if lacking := self._directory.updates_for(decode_digest(reply.digest)):
             await self._exchange(node_id, lacking)
 
+    def drop(self, owner: str) -> None:
+        """Unlist a forgotten node's rooms. The caller erases them from the disk."""
+        self._directory.drop(owner)
+        self._stored.pop(owner, None)
+
     async def claim(self, node_id: str, name: str) -> bool:
         """Whether a peer lets us go first. We also learn every room that it knows of."""
         return not (await self._exchange(node_id, (), claim=name)).claim_refused
@@ -89,7 +94,7 @@ class DirectoryDriver:
             claim=claim,
         )
         reply = await self._client.call(node_id, EXCHANGE, request, EXCHANGE_TIMEOUT)
-        self._directory.merge(decode_digest(reply.digest), decode_updates(reply.updates))
+        self._merge(decode_digest(reply.digest), decode_updates(reply.updates))
         if reply.updates:
             await self._save()
         return reply
@@ -97,7 +102,7 @@ class DirectoryDriver:
     async def _on_exchange(self, request: ExchangeRequest, sender: str) -> ExchangeReply:
         self._membership.meet(request.sender)
         digest = decode_digest(request.digest)
-        self._directory.merge(digest, decode_updates(request.updates))
+        self._merge(digest, decode_updates(request.updates))
         # No await inside: a claim that we just gave up must show as a room in the same reply.
         reply = ExchangeReply(
             digest=encode_digest(self._directory.digest()),
@@ -107,6 +112,10 @@ class DirectoryDriver:
         if request.updates:
             await self._save()
         return reply
+
+    def _merge(self, digest: Digest, updates: Iterable[Update]) -> None:
+        forgotten = self._membership.view.forgotten
+        self._directory.merge(digest, [update for update in updates if update.owner not in forgotten])
 
     async def _catch_up(self) -> None:
         held, view = self._directory.digest(), self._membership.view
@@ -127,4 +136,5 @@ class DirectoryDriver:
             own = self._directory.own
             if updates := self._directory.updates_for(self._stored | {own.owner: own.version}):
                 await self._store.write(lambda tx: save_updates(tx.db, updates))
-                self._stored |= {update.owner: update.version for update in updates}
+                held = self._directory.digest()  # An owner may have been dropped meanwhile.
+                self._stored |= {it.owner: it.version for it in updates if it.owner in held}

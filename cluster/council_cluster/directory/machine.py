@@ -46,6 +46,12 @@ class Directory:
             if update.owner != self.own.owner:
                 self._apply(self._catalogues.setdefault(update.owner, Catalogue(update.owner)), update)
 
+    def drop(self, owner: str) -> None:
+        self._catalogues.pop(owner, None)
+
+    def rooms_of(self, owner: str) -> int:
+        return len(self._catalogues[owner].rooms) if owner in self._catalogues else 0
+
     def digest(self) -> dict[str, Version]:
         return {owner: catalogue.version for owner, catalogue in self._catalogues.items()}
 

@@ -72,6 +72,11 @@ class MembershipDriver:
     def move(self, addresses: tuple[str, ...]) -> None:
         self._perform(self._machine.move(addresses))
 
+    def forget(self, node_id: str) -> None:
+        self._machine.forget(node_id)
+        self._last_contact.pop(node_id, None)
+        self._unsaved.discard(node_id)
+
     async def leave(self) -> None:
         goodbyes = [self._background.spawn(self._deliver(send)) for send in self._machine.leave()]
         await wait_at_most(LEAVE_TIMEOUT, goodbyes)

@@ -68,6 +68,13 @@ class Membership:
         self.view.news.add(me.id)
         return [self._send(node_id, Kind.GOSSIP) for node_id in self.view.present()]
 
+    def forget(self, node_id: str) -> None:
+        """Drop a member until it speaks to us itself."""
+        self.view.forget(node_id)
+        self.round_trips.pop(node_id, None)
+        self._probes = {key: it for key, it in self._probes.items() if it.target.id != node_id}
+        self._relays = {key: it for key, it in self._relays.items() if it.requester != node_id}
+
     def full_view(self, kind: Kind) -> Packet:
         return Packet(kind, self.view.me, tuple(map(self.view.rumour_of, self.view.members)))
 
@@ -78,6 +85,7 @@ class Membership:
     def receive(self, packet: Packet, now: float) -> list[Effect]:
         if packet.sender.id == self.view.me.id:
             return []
+        self.view.forgotten.discard(packet.sender.id)
         incarnation = self.view.me.incarnation
         effects: list[Effect] = []
         for rumour in (Rumour(packet.sender), *packet.rumours):

@@ -19,6 +19,9 @@ class RumourMill:
     def add(self, node_id: str) -> None:
         self._times_told[node_id] = 0
 
+    def drop(self, node_id: str) -> None:
+        self._times_told.pop(node_id, None)
+
     def take(self, cluster_size: int) -> list[str]:
         """The members to speak of in one packet, freshest news first."""
         limit = REPEATS * math.ceil(math.log10(cluster_size + 1))

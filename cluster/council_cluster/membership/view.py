@@ -12,6 +12,7 @@ class View:
     def __init__(self, me: Member, timing: Timing) -> None:
         self.me = me
         self.members: dict[str, Member] = {}  # All but ourselves.
+        self.forgotten: set[str] = set()  # Hearsay about these is ignored.
         self.news = RumourMill()
         self._timing = timing
         self._suspicions: dict[str, Suspicion] = {}
@@ -32,10 +33,18 @@ class View:
         suspicion = self._suspicions.get(node_id)
         return Rumour(self.members[node_id], suspicion.accusers if suspicion else frozenset())
 
+    def forget(self, node_id: str) -> None:
+        self.forgotten.add(node_id)
+        self.members.pop(node_id, None)
+        self._suspicions.pop(node_id, None)
+        self.news.drop(node_id)
+
     def hear(self, rumour: Rumour, now: float) -> list[Changed]:
         news = rumour.member
         if news.id == self.me.id:
             self._refute(news)
+            return []
+        if news.id in self.forgotten:
             return []
         known = self.members.get(news.id)
         if known is not None and news.incarnation < known.incarnation:

@@ -51,22 +51,35 @@ class Router:
         self.mesh: Mesh | None = None
         self._followers: list[Announcer | Publisher] = []
         self._contests: Contests | None = None
+        self._jobs: list[asyncio.Task[None]] = []
 
-    async def join(self, config: MeshConfig) -> None:
+    async def join(self, config: MeshConfig) -> Mesh:
         me = self.node.identity
         mesh = Mesh(config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health)
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
         await publisher.prepare()
         await mesh.start(await announcer.snapshot())
-        self.node.keep_running("announce", announcer.follow)
-        self.node.keep_running("publish", publisher.follow)
+        self._jobs = [
+            self.node.keep_running("announce", announcer.follow),
+            self.node.keep_running("publish", publisher.follow),
+            self.node.keep_running("heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow),
+        ]
         self.mesh, self._followers = mesh, [announcer, publisher]
         self._contests = Contests(self.node, mesh)
         self.node.keep_running("heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow)
+        return mesh
 
     async def leave(self) -> None:
-        if self.mesh:
+        """The node goes on alone, and may join again."""
+        if self.mesh is None:
+            return
+        try:
             await self.mesh.stop()
+        finally:
+            self.mesh, self._followers = None, []
+            for job in self._jobs:
+                job.cancel()
+            await asyncio.gather(*self._jobs, return_exceptions=True)
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
+
+from rich.filesize import decimal
 
 from council_gateway.cli.terminal import Styled, note, say, say_block, say_table, warn
 
 if TYPE_CHECKING:
-    from council_gateway.client.models import ClusterStatus, Hit, Message, NodeStatus, Room
+    from council_gateway.client.models import ClusterStatus, Health, Hit, Message, NodeStatus, Room
 
 # Only a heading starts at the margin, so no text can pass for another speaker's.
 INDENT = "    "
@@ -18,25 +20,50 @@ _COLOURS = {"alive": "green", "active": "green", "suspect": "yellow", "paused": 
 def show_status(status: ClusterStatus, url: str) -> None:
     say("Node ", Styled(status.node, "bold"), f" serves MCP at {url}/mcp")
     say()
-    headings = ["NODE", "STATE", "VERSION", "ROOMS", "MESSAGES", "ROUND TRIP", "MESH ADDRESS"]
+    headings = ["NODE", "STATE", "ADDRESS", "VERSION", "ROUND TRIP", "LAST CONTACT", "ID"]
     say_table(headings, [_node_row(node) for node in status.nodes])
+    say()
+    headings = ["NODE", "ROOMS", "MESSAGES", "DATABASE", "DISK FREE", "WRITE TIME"]
+    # What a node said before it went is no account of its health now.
+    present = [node for node in status.nodes if node.state == "alive"]
+    say_table(headings, [_health_row(node.node, node.health) for node in present if node.health])
     for seed in status.seeds:
         if not seed.joined:
             warn(f"Not joined through the seed {seed.seed}: {seed.problem or 'still trying'}")
     if not status.mesh:
-        note("This node stands alone. To form a mesh, give each node the same COUNCIL_COOKIE.")
+        note("This node stands alone. To link it to others, run `council invite` or `council join TOKEN`.")
+    if any(node.state in ("dead", "left") for node in status.nodes):
+        note("If a node is gone for good, drop it with `council forget NODE`.")
 
 
 def _node_row(node: NodeStatus) -> list[str | Styled]:
     return [
         node.node,
         _state(node.state),
-        node.version,
-        f"{node.health.rooms:,}" if node.health else "-",
-        f"{node.health.messages:,}" if node.health else "-",
-        "-" if node.round_trip_ms is None else f"{node.round_trip_ms:.1f} ms",
         node.address or "-",
+        node.version,
+        "-" if node.round_trip_ms is None else f"{node.round_trip_ms:.1f} ms",
+        _ago(node.last_contact) if node.last_contact else "-",
+        Styled(node.id, "dim"),
     ]
+
+
+def _health_row(name: str, health: Health) -> list[str | Styled]:
+    return [
+        name,
+        f"{health.rooms:,}",
+        f"{health.messages:,}",
+        decimal(health.database_bytes),
+        decimal(health.disk_free_bytes),
+        f"{health.write_latency_ms:.1f} ms",
+    ]
+
+
+def _ago(moment: datetime) -> str:
+    seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
+    if seconds >= 3600:
+        return _time(moment)
+    return f"{seconds // 60} min ago" if seconds >= 60 else f"{seconds} s ago"
 
 
 def show_rooms(rooms: list[Room]) -> None:

@@ -33,7 +33,7 @@ def serve(
     """Run a node until Ctrl-C or SIGTERM.
 
     A flag wins over its variable (--http-addr is COUNCIL_HTTP_ADDR), which wins over council.toml in the
-    data folder. To form a mesh, give every node the same COUNCIL_COOKIE.
+    data folder. To form a mesh, see `council invite`.
     """
     from council_gateway.logs import configure_logging
     from council_gateway.settings import load_settings

@@ -1,0 +1,84 @@
+from typing import Annotated
+
+import typer
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, text_or_stdin
+
+app = typer.Typer()
+
+
+@app.command()
+def invite(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Print a token with which other machines join this node's mesh.
+
+    A node without a cookie gets a strong one, which is kept in its data folder, and opens its mesh port.
+    The token holds the cookie and does not expire: whoever has it can read and write every public room.
+    """
+    from council_gateway.cli import linking
+
+    invitation = linking.invite(url, data_dir)
+    if as_json:
+        terminal.say_json(invitation.model_dump(mode="json"))
+        return
+    for note in invitation.notes:
+        terminal.note(note)
+    terminal.note(f"On a machine that can reach {' or '.join(invitation.addresses)}, run `council join`")
+    terminal.note("with this token. Keep it secret: it opens every public room.")
+    terminal.say(invitation.token)
+
+
+@app.command()
+def join(
+    token: Annotated[str, typer.Argument(metavar="TOKEN", help="From `council invite`. - reads stdin.")],
+    switch: Annotated[
+        bool,
+        typer.Option("--switch", help="Leave the mesh that this node is in, if the token is for another."),
+    ] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Join the mesh that a token invites to.
+
+    The cookie and addresses are kept in the data folder. A running node joins at once, and any other when
+    it starts. If no address answers, the command fails with the reasons, and the node keeps trying.
+    """
+    from council_gateway.cli import linking
+
+    result = linking.join(text_or_stdin(token), switch, url, data_dir)
+    for note in result.notes:
+        terminal.note(note)
+    if as_json:
+        terminal.say_json(result.model_dump(mode="json"))
+    elif result.state == "joined":
+        terminal.say(f"Joined the mesh with {', '.join(result.reached)}.")
+    elif result.state == "stored":
+        terminal.say("Stored the token. No node is running: `council serve` starts one and joins the mesh.")
+    if result.state == "retrying":
+        lines = [
+            "The token is stored, but no other node has answered.",
+            *(f"{seed.seed}: {seed.problem}" for seed in result.seeds if seed.problem),
+            "This node keeps trying. `council status` shows how that goes.",
+        ]
+        raise terminal.Failed("\n".join(lines))
+
+
+@app.command()
+def forget(
+    node: Annotated[str, typer.Argument(metavar="NODE", help="Its name or id, from `council status`.")],
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Drop a node that is gone for good, on every node.
+
+    It must be dead or have left. Warnings about it end, and the ids of its rooms are free again. It keeps
+    the cookie: if it comes back, it rejoins with its rooms.
+    """
+    with node_at(url, data_dir) as client:
+        result = client.call("forget_node", {"node": node})
+    if as_json:
+        terminal.say_json(result)
+    else:
+        terminal.say(f"Forgot {result['node']} ({result['id']}). Room ids freed: {result['rooms']:,}.")

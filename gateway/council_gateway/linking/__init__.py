@@ -1,0 +1,1 @@
+"""Which mesh a node is in: by its settings, or by an invitation that it gave or accepted."""

@@ -1,0 +1,1 @@
+"""Bringing nodes into a mesh, and dropping them from it."""

@@ -1,0 +1,81 @@
+from council_node.arguments import Name, Text, Write
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.errors import Conflict, Forbidden, InvalidArgument, NotFound
+from council_node.linking.model import Linker, MeshInvitation, MeshJoined, NodeForgotten
+from council_node.operation import tool
+from council_node.status.model import NodeStatus
+
+SHORTEST_ID = 8
+NAMES_SHOWN = 20
+
+
+class JoinMesh(Write):
+    token: Text
+    """What `council invite` printed on a node of the mesh."""
+    switch: bool = False
+    """Leave the mesh that this node is in, if the token is for another."""
+
+
+class ForgetNode(Write):
+    node: Name
+    """Its name, or its id from cluster_status."""
+
+
+@tool(Access.ADMINISTER, examples=[{}])
+async def invite_node(ctx: Context, args: Write) -> MeshInvitation:
+    """Make a token with which another node joins this one's mesh, starting a mesh if there is none. The
+    token holds the cookie: keep it secret."""
+    return await _linker(ctx).invite()
+
+
+@tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}])
+async def join_mesh(ctx: Context, args: JoinMesh) -> MeshJoined:
+    """Join the mesh that a token invites to, now and at every later start."""
+    return await _linker(ctx).join(args.token, switch=args.switch)
+
+
+@tool(Access.ADMINISTER, examples=[{"node": "old-laptop"}], destructive=True)
+async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
+    """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it does
+    come back, it rejoins."""
+    linker = _linker(ctx)
+    target = _gone_node(ctx.cluster.status().nodes, args.node)
+    return NodeForgotten(node=target.node, id=target.id, rooms=await linker.forget(target.id))
+
+
+def _linker(ctx: Context) -> Linker:
+    if ctx.caller.via_peer or ctx.node.linker is None:
+        raise Forbidden("A node changes its mesh only for its own operator, never for a peer.")
+    return ctx.node.linker
+
+
+def _gone_node(nodes: list[NodeStatus], wanted: str) -> NodeStatus:
+    """A name that a replacement has taken over means the node that it replaced."""
+    matches = [node for node in nodes if wanted in (node.id, node.node)] or [
+        node for node in nodes if len(wanted) >= SHORTEST_ID and node.id.startswith(wanted)
+    ]
+    gone = [node for node in matches if _is_gone(node)]
+    if len(gone) == 1:
+        return gone[0]
+    if gone:
+        ids = [node.id for node in gone]
+        raise InvalidArgument(
+            f"{len(gone)} absent nodes go by {wanted!r}. Give one of their ids: {', '.join(ids)}.",
+            candidates=ids,
+        )
+    if not matches:
+        absent = ", ".join([node.node for node in nodes if _is_gone(node)][:NAMES_SHOWN])
+        advice = f"These can be forgotten: {absent}." if absent else "No known node is dead or has left."
+        raise NotFound(f"This node knows no node {wanted!r}. {advice}")
+    if matches == nodes[:1]:
+        raise Conflict(f"{wanted!r} is this node. Stop it, then forget it on another.")
+    advice = "Stop it first." if matches[-1].state == "alive" else "Retry once it is dead."
+    raise Conflict(
+        f"Node {matches[-1].node} is {matches[-1].state}, and only one that is dead or has left can be "
+        f"forgotten. {advice}"
+    )
+
+
+def _is_gone(node: NodeStatus) -> bool:
+    return node.state in ("dead", "left")
