@@ -7,6 +7,7 @@ from subprocess import PIPE
 import pytest
 
 from tests.support.nodes import start, wait_for_mesh
+from tests.support.replies import Refused
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 
@@ -108,11 +109,10 @@ def test_a_name_may_list_the_node_itself_and_a_listener_follows_its_name(lan):
 
     birch.host.move_to("192.0.2.99")
     wait_until(lambda: "no longer this machine's" in str(birch.call("cluster_status")["warnings"]))
-    alder.wait_to_see(birch, state="dead")
     lan.set_names(council=["192.0.2.1", "192.0.2.99"], birch=["192.0.2.99"])
-    wait_for_mesh(alder, birch)
-    assert_reaches(alder, birch)
-    assert birch.call("cluster_status")["warnings"] == []
+    wait_until(lambda: birch.call("cluster_status")["warnings"] == [], "birch to listen again")
+    room = Room(birch)
+    wait_until(lambda: alder.call("read_room", room_id=room.id), "alder to reach birch", ignoring=Refused)
 
 
 @pytest.mark.slow
