@@ -160,7 +160,7 @@ class Mesh:
         """Keep trying a token's addresses. Waits until one leads to a peer or each has been tried."""
         for address in addresses:
             if address not in self._invited:
-                scout = Scout(Seed(address), self._node_id, self._join_at, self._is_alive)
+                scout = Scout(Seed(address), self._node_id, self._join_at, self.is_alive)
                 self._invited[address] = scout
                 self._background.repeat(scout.attempt, RETRY_INTERVAL)
             self._invited[address].hurry()

@@ -59,14 +59,15 @@ class Router:
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
         await publisher.prepare()
         await mesh.start(await announcer.snapshot())
+        self._contests = Contests(self.node, mesh)
         self._jobs = [
             self.node.keep_running("announce", announcer.follow),
             self.node.keep_running("publish", publisher.follow),
-            self.node.keep_running("heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow),
+            self.node.keep_running(
+                "heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow
+            ),
         ]
         self.mesh, self._followers = mesh, [announcer, publisher]
-        self._contests = Contests(self.node, mesh)
-        self.node.keep_running("heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow)
         return mesh
 
     async def leave(self) -> None:
@@ -76,7 +77,7 @@ class Router:
         try:
             await self.mesh.stop()
         finally:
-            self.mesh, self._followers = None, []
+            self.mesh, self._contests, self._followers = None, None, []
             for job in self._jobs:
                 job.cancel()
             await asyncio.gather(*self._jobs, return_exceptions=True)
