@@ -258,6 +258,23 @@ class MentionList(Model):
     mentions: list[Excerpt]
 
 
+class MeshInvitation(Model):
+    """The token holds the cookie, so it is as secret as the cookie."""
+
+    token: str
+    addresses: list[str]
+    notes: list[str] = Field(default=[])
+
+
+class MeshJoined(Model):
+    """`retrying`: no address answered yet. `stored`: no node is running, so it joins when it starts."""
+
+    state: Literal["joined", "retrying", "stored"] | str
+    reached: list[str] = Field(default=[])
+    seeds: list[SeedStatus] = Field(default=[])
+    notes: list[str] = Field(default=[])
+
+
 class Message(Model):
     id: str
     handle: str
@@ -346,6 +363,12 @@ class MessagesUnlinked(Model):
     relation: str
     link_id: str
     author: str = ""
+
+
+class NodeForgotten(Model):
+    node: str
+    id: str
+    rooms: int
 
 
 class NodeStatus(Model):

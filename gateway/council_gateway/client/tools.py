@@ -234,6 +234,14 @@ class Client(SyncCore):
             },
         )
 
+    def forget_node(self, node: str, *, request_id: str | None = None) -> models.NodeForgotten:
+        """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it
+        does come back, it rejoins.
+
+        node: Its name, or its id from cluster_status.
+        """
+        return self._run("forget_node", models.NodeForgotten, {"node": node, "request_id": request_id})
+
     def fork_thread(
         self,
         start_message_id: str,
@@ -416,6 +424,24 @@ class Client(SyncCore):
             "import_council_hub",
             models.ImportReport,
             {"path": path, "wait_seconds": wait_seconds, "request_id": request_id},
+        )
+
+    def invite_node(self, *, request_id: str | None = None) -> models.MeshInvitation:
+        """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
+        The token holds the cookie: keep it secret.
+        """
+        return self._run("invite_node", models.MeshInvitation, {"request_id": request_id})
+
+    def join_mesh(
+        self, token: str, *, switch: bool | None = None, request_id: str | None = None
+    ) -> models.MeshJoined:
+        """Join the mesh that a token invites to, now and at every later start.
+
+        token: What `council invite` printed on a node of the mesh.
+        switch: Leave the mesh that this node is in, if the token is for another.
+        """
+        return self._run(
+            "join_mesh", models.MeshJoined, {"token": token, "switch": switch, "request_id": request_id}
         )
 
     def link_messages(
@@ -1180,6 +1206,14 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def forget_node(self, node: str, *, request_id: str | None = None) -> models.NodeForgotten:
+        """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it
+        does come back, it rejoins.
+
+        node: Its name, or its id from cluster_status.
+        """
+        return await self._run("forget_node", models.NodeForgotten, {"node": node, "request_id": request_id})
+
     async def fork_thread(
         self,
         start_message_id: str,
@@ -1362,6 +1396,24 @@ class AsyncClient(AsyncCore):
             "import_council_hub",
             models.ImportReport,
             {"path": path, "wait_seconds": wait_seconds, "request_id": request_id},
+        )
+
+    async def invite_node(self, *, request_id: str | None = None) -> models.MeshInvitation:
+        """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
+        The token holds the cookie: keep it secret.
+        """
+        return await self._run("invite_node", models.MeshInvitation, {"request_id": request_id})
+
+    async def join_mesh(
+        self, token: str, *, switch: bool | None = None, request_id: str | None = None
+    ) -> models.MeshJoined:
+        """Join the mesh that a token invites to, now and at every later start.
+
+        token: What `council invite` printed on a node of the mesh.
+        switch: Leave the mesh that this node is in, if the token is for another.
+        """
+        return await self._run(
+            "join_mesh", models.MeshJoined, {"token": token, "switch": switch, "request_id": request_id}
         )
 
     async def link_messages(
