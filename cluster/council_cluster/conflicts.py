@@ -15,9 +15,10 @@ CHECK_INTERVAL = 1.0
 COPY_REPORTED_FOR = 3600.0  # A copy calls only once, so nothing tells us when it has been stopped.
 
 THIS_IS_A_COPY = (
-    "This node's data folder is a copy: a node with the same id was running first. It stays out of the mesh "
-    "and takes no writes. To add a node, start it on an empty data folder. To move the node here, stop the "
-    "original, copy its folder again and restart this one."
+    "Another running node has this node's id, so one of the two data folders is a copy. That node was there "
+    "first, so this one stays out of the mesh and takes no writes until it is restarted. Delete neither folder "
+    "before you have compared them: each keeps what was written while it ran. To add a node, start it on an "
+    "empty data folder."
 )
 
 
@@ -63,8 +64,8 @@ class Conflicts:
             member = me if node_id == me.id else self._view.members.get(node_id)
             if member and time.monotonic() - when < COPY_REPORTED_FOR:
                 yield (
-                    f"A copy of node {member.name}'s data folder tried to join and was turned away. "
-                    "Stop it, or start it on an empty data folder."
+                    f"A copy of node {member.name}'s data folder (id {node_id}) was turned away in the last hour. "
+                    "If it still runs, stop it: its own `council status` says more."
                 )
 
     def _strangers(self) -> Iterator[str]:

@@ -236,7 +236,8 @@ class Mesh:
             address=self.address or None,
             health=self._health(),
         )
-        nodes = [itself, *map(_status_of, self.peers())]
+        # A copy asks nobody, so it cannot say how the others are.
+        nodes = [itself] if self.is_copy else [itself, *map(_status_of, self.peers())]
         warnings = self.conflicts.warnings()
         seeds = [scout.status for scout in self._scouts]
         # A token lists every address that might work, so one that fails matters only until a peer is met.
