@@ -6,10 +6,11 @@ from typing import Any
 from council_cluster.routing.router import Router
 from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.settings import Settings
-from council_node.arguments import Arguments, ClusterWide
-from council_node.caller import Caller
+from council_node.arguments import Arguments, ClusterWide, Inherited, Keyed
+from council_node.caller import Caller, needs_key
 from council_node.catalog import AnyOperation
-from council_node.errors import InvalidArgument
+from council_node.errors import InvalidArgument, NotFound, OwnerUnreachable
+from council_node.keys.model import name_key
 from council_node.model import Model
 
 
@@ -20,25 +21,48 @@ class Hub:
         self.settings = settings
         self.ready = False
 
-    def arguments(self, tool: AnyOperation, given: Mapping[str, Any]) -> Arguments:
-        if (
-            self.settings.cluster_wide
-            and issubclass(tool.arguments, ClusterWide)
-            and is_blank(given.get("cluster_wide"))
-        ):
-            given = {**given, "cluster_wide": True}
-        args: Arguments = parse_arguments(tool.arguments, given, strict=tool.writes)
-        return args
+    async def authenticate(self, secret: str) -> Caller:
+        return await self.node.keyring.authenticate(secret)
 
     async def call(
         self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
+        if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
+            caller = await self.authenticate(str(secret))
+            given = {**given, "key": None}
+        assert tool.tool is not None
+        caller.require(tool.tool.access, tool.name)
         try:
-            args = self.arguments(tool, given)
+            args: Arguments = parse_arguments(
+                tool.arguments, self._completed(tool, given, caller), strict=tool.writes
+            )
             return args, await self.router.call(tool, args, caller)
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.
-            for name, advice in {} if tool.writes else unknown_parameters(tool.arguments, given).items():
-                error.message += f" There is no parameter {name!r}. {advice}"
+            unknown = {} if tool.writes else unknown_parameters(tool.arguments, given)
+            error.message += "".join(
+                f" There is no parameter {name!r}. {advice}" for name, advice in unknown.items()
+            )
             raise
+        except (NotFound, OwnerUnreachable):
+            # Whether it exists or not, what a stranger lacks is a key.
+            if caller.role == "anonymous":
+                raise needs_key("Anything but a room that is open to everyone") from None
+            raise
+
+    def _completed(self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller) -> Mapping[str, Any]:
+        """With the defaults that depend on this node and on the caller's key."""
+        defaults: dict[str, Any] = {}
+        if self.settings.cluster_wide and issubclass(tool.arguments, ClusterWide):
+            defaults["cluster_wide"] = True
+        completed = {
+            **given,
+            **{name: value for name, value in defaults.items() if is_blank(given.get(name))},
+        }
+        if caller.name and (field := tool.speaker_field):
+            said = given.get(field)
+            left_out = is_blank(said) and Inherited not in tool.arguments.model_fields[field].metadata
+            if left_out or (isinstance(said, str) and name_key(said) == name_key(caller.name)):
+                completed[field] = caller.name
+        return completed

@@ -14,7 +14,7 @@ from council_cluster.routing.router import Router
 from council_gateway.client.local import forget_local_node, record_local_node
 from council_gateway.embedders import choose_embedder
 from council_gateway.http.app import build_app
-from council_gateway.http.gate import check_exposure
+from council_gateway.http.gate import needs_keys
 from council_gateway.http.listener import bind, local_url, serving
 from council_gateway.hub import Hub
 from council_gateway.linking.linker import MeshLinker
@@ -26,6 +26,7 @@ from council_node.caller import SYSTEM
 from council_node.context import Context
 from council_node.embeddings.indexer import Indexer
 from council_node.importing.first_start import import_at_first_start
+from council_node.keys.operator import ensure_operator_key, key_file
 from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
 
@@ -34,7 +35,6 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
-    check_exposure(settings)
     uvloop.run(_serve(settings))
 
 
@@ -59,6 +59,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         node = await Node.open(settings.data_dir, settings.node_name)
         stack.push_async_callback(node.close)
         listener: socket.socket = stack.enter_context(bind(settings))
+        await ensure_operator_key(node)
         await upkeep.measure(node)
         upkeep.start(node)
         if embedder := choose_embedder(settings):
@@ -91,10 +92,20 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
 
 def _banner(hub: Hub, url: str) -> str:
     mesh = hub.router.mesh
+    access = (
+        "open to anyone who can connect"
+        if hub.settings.auth == "open"
+        else "no key is needed on this machine"
+    )
+    if needs_keys(hub.settings):
+        access = (
+            f"keys only. Make one with `council keys add NAME`. The operator's is in {key_file(hub.node)}"
+        )
     return f"""\
 Council Mesh {__version__}, node {hub.node.identity.name}
 
   MCP    {url}/mcp
+  Access {access}
   Data   {hub.settings.data_dir}
   Mesh   {mesh.address if mesh else "off"}
 

@@ -29,6 +29,10 @@ class Unlisted:
     """Marks a parameter that is accepted but not advertised."""
 
 
+class Inherited:
+    """Marks an `author` that, when it is left out, is not the caller."""
+
+
 def _at_most(size: int) -> AfterValidator:
     def check(text: str) -> str:
         if (length := len(text.encode())) > size:
@@ -142,3 +146,9 @@ class Paged(Arguments):
 
 class ClusterWide(Arguments):
     cluster_wide: bool = False
+
+
+class Keyed(Arguments):
+    """The gateway takes `key` in place of the bearer key, and never passes it on."""
+
+    key: str | None = None

@@ -3,44 +3,111 @@
 from enum import Enum
 from typing import Literal
 
-from council_node.errors import Forbidden
+from pydantic import Field
+
+from council_node.errors import Forbidden, HubError, Unauthenticated
 from council_node.model import Model
 
-Role = Literal["operator", "guest"]
+# A guest came in without a key under COUNCIL_AUTH=open.
+Role = Literal["operator", "guest", "agent", "anonymous"]
 
 
 class Access(Enum):
-    """What a tool asks of its caller."""
+    """What a tool asks of its caller. Which rooms it then sees is for `Sight` to say."""
 
     READ = "read"
     WRITE = "write"
+    # What belongs to no room, and so is not for a key that is limited to some.
+    READ_SHARED = "read_shared"
+    WRITE_SHARED = "write_shared"
+    # Destroying, and changing who can see a room.
+    MANAGE = "manage"
     # Keys, the mesh and local paths.
     ADMINISTER = "administer"
 
 
+class Grants(Model):
+    """The public rooms that a limited key reaches."""
+
+    rooms: list[str] = []
+    projects: list[str] = []
+    matters: list[str] = []
+
+
+class PrivateRooms(Model):
+    """The private rooms of this node that a caller reaches."""
+
+    everything: bool = False
+    uids: list[str] = []
+
+
+ALL_PRIVATE = PrivateRooms(everything=True)
+
+
 class Caller(Model):
-    # A guest came in without a key under COUNCIL_AUTH=open.
     role: Role
-    # The key's name. Without a key, callers only declare who they are.
+    # With a key. Without one, callers only declare who they are.
     name: str | None = None
+    key_id: str | None = None
+    read_only: bool = False
+    # None: every public room.
+    grants: Grants | None = None
+    # Never sent to a peer, and never believed from one.
+    private: PrivateRooms = Field(PrivateRooms(), exclude=True)
     via_peer: bool = False
 
-    def may(self, access: Access) -> bool:
-        return access is not Access.ADMINISTER or self.role == "operator"
+    @property
+    def is_limited(self) -> bool:
+        return self.role == "anonymous" or self.grants is not None
 
-    def require(self, access: Access, tool: str) -> None:
+    def may(self, access: Access) -> bool:
+        writes = self.role != "anonymous" and not self.read_only
+        return {
+            Access.READ: True,
+            Access.WRITE: writes,
+            Access.READ_SHARED: not self.is_limited,
+            Access.WRITE_SHARED: writes and not self.is_limited,
+            Access.MANAGE: self.role in ("operator", "guest"),
+            Access.ADMINISTER: self.role == "operator",
+        }[access]
+
+    def require(self, access: Access, what: str) -> None:
         if not self.may(access):
-            raise Forbidden(f"{tool} is for this node's operator.")
+            raise self._refusal(access, what)
 
     def require_to_destroy(self, what: str, owner: str) -> None:
         """Call this at the owner. Being let in at one node without a key gives no such power over another."""
-        if self.via_peer and not (self.role == "operator" and self.name):
+        self.require(Access.MANAGE, f"Destroying {what[0].lower()}{what[1:]}")
+        if self.via_peer and not self.key_id:
             raise Forbidden(
                 f"{what} is on node {owner}. To destroy it, ask that node directly, or use an operator's key.",
                 owner=owner,
             )
 
+    def through_peer(self) -> "Caller":
+        return self.model_copy(update={"via_peer": True, "private": PrivateRooms()})
 
-OPERATOR = Caller(role="operator")
+    def _refusal(self, access: Access, what: str) -> HubError:
+        if self.role == "anonymous":
+            return needs_key(what)
+        if access in (Access.MANAGE, Access.ADMINISTER):
+            return Forbidden(f"{what} needs an operator's key. Ask the operator.")
+        reason = (
+            "read-only" if self.read_only and access is not Access.READ_SHARED else "limited to some rooms"
+        )
+        return Forbidden(
+            f"{what} is not allowed: the key of {self.name!r} is {reason}. Ask the operator for more."
+        )
+
+
+def needs_key(what: str) -> Unauthenticated:
+    return Unauthenticated(
+        f"{what} needs a key, sent as `Authorization: Bearer KEY`. An operator makes one with `council keys add`."
+    )
+
+
+OPERATOR = Caller(role="operator", private=ALL_PRIVATE)
+GUEST = Caller(role="guest", private=ALL_PRIVATE)
+ANONYMOUS = Caller(role="anonymous")
 # The node itself, for upkeep. Also the author of its notices.
-SYSTEM = Caller(role="operator", name="system")
+SYSTEM = Caller(role="operator", name="system", private=ALL_PRIVATE)

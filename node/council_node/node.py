@@ -10,6 +10,7 @@ from typing import Self, TypeVar
 
 from council_node.caller import Caller
 from council_node.embeddings.indexer import Indexer
+from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
 from council_node.session import Identity, Reading, Writing
 from council_node.status.model import Health
@@ -26,6 +27,7 @@ class Node:
     def __init__(self, store: Store, identity: Identity) -> None:
         self.store = store
         self.identity = identity
+        self.keyring = Keyring(store, identity)
         self.health = Health()
         self.last_integrity_check: datetime | None = None
         self.heals = 0

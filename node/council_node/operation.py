@@ -10,6 +10,7 @@ A handler's first parameter says how it runs:
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Literal, Protocol, TypeVar, get_type_hints, overload
 
 from council_node.arguments import Arguments, Write
@@ -66,6 +67,14 @@ class Operation(Generic[A, R]):
     writes: bool
     tool: Tool | None
     run: Callable[[Context, A], Awaitable[R]]
+
+    @cached_property
+    def speaker_field(self) -> str | None:
+        """The argument in which callers say who they are. An optional `author` of a read is a filter."""
+        fields = self.arguments.model_fields
+        if "author" in fields and (self.writes or fields["author"].is_required()):
+            return "author"
+        return "agent" if "agent" in fields else None
 
     def subject(self, args: A) -> str:
         """The room or message that decides where this call runs."""

@@ -33,7 +33,7 @@ class Request:
     def of(cls, caller: Caller, request_id: str, operation: str, field: str | None, args: Arguments) -> Self:
         """`field` is the argument that names the room or message, if one does."""
         # Keyless agents share a role, and two of them may well both count from "1".
-        principal = caller.name or getattr(args, "author", None) or getattr(args, "agent", None) or ""
+        principal = getattr(args, "author", None) or getattr(args, "agent", None) or caller.name or ""
         subject = str(getattr(args, field)) if field else ""
         # The subject is left out of the digest, so that it is the same request after a room is renamed.
         given = args.model_dump_json(exclude={"request_id", field or ""}, exclude_defaults=True)

@@ -3,7 +3,15 @@
 Every query that reads rooms or messages for a caller takes its conditions from here.
 """
 
+from collections.abc import Iterable
+
 from council_node.caller import Caller
+from council_node.errors import Forbidden
+
+
+def _among(column: str, values: Iterable[str]) -> str:
+    literals = ", ".join("'" + value.replace("'", "''") + "'" for value in values)
+    return f"{column} IN ({literals})"
 
 
 class Sight:
@@ -11,9 +19,44 @@ class Sight:
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
+        self.sees_whole_node = caller.private.everything and not caller.via_peer
+
+    def require_whole_node(self, what: str) -> None:
+        if not self.sees_whole_node:
+            raise Forbidden(
+                f"{what} needs an operator's key that this node issued, such as its operator.key."
+            )
 
     def room(self, room: str = "r") -> str:
-        return f"{room}.visibility = 'public'" if self._caller.via_peer else "1"
+        caller, public = self._caller, f"{room}.visibility = 'public'"
+        if self.sees_whole_node:
+            return "1"
+        if caller.role == "anonymous":
+            return f"({room}.anonymous_read AND {public if caller.via_peer else 1})"
+        if grants := caller.grants:
+            public += (
+                f" AND ({_among(f'{room}.id', grants.rooms)} OR {_among(f'{room}.project', grants.projects)})"
+            )
+        return f"({public} OR {_among(f'{room}.uid', caller.private.uids)})"
+
+    def might_see(self, room_id: str) -> bool:
+        """Whether a peer's room of this name could be the caller's to see. If not, nobody is asked."""
+        grants = self._caller.grants
+        return grants is None or room_id in grants.rooms or bool(grants.projects or grants.matters)
+
+    def archive(self, archive: str = "a") -> str:
+        """A limited key sees the archives of the rooms that it still sees."""
+        if self._caller.role == "anonymous":
+            return "0"
+        if self.sees_whole_node:
+            return "1"
+        public = f"{archive}.visibility = 'public'"
+        if not self._caller.is_limited:
+            return public
+        return (
+            f"EXISTS (SELECT 1 FROM rooms ar WHERE ar.uid = {archive}.source_uid AND {self.room('ar')} "
+            f"AND ({public} OR ar.visibility = 'private'))"
+        )
 
     def message(self, message: str = "m", room: str = "r") -> str:
         """The caller may know of this message. It may be retracted: see `text`."""
@@ -28,10 +71,17 @@ class Sight:
         return f"CASE WHEN {message}.retracted_at IS NULL THEN {message}.content ELSE '' END"
 
     def record(self, record: str = "c") -> str:
-        return f"{record}.reach = 'shared'" if self._caller.via_peer else "1"
+        if self._caller.is_limited:
+            return "0"
+        return "1" if self.sees_whole_node else f"{record}.reach = 'shared'"
 
     def pointer_to_room(self, uid: str) -> str:
-        """A pointer may be shown unless it leads to a room of this node that the caller may not see."""
+        """A pointer may be shown unless it leads to a room of this node that the caller may not see.
+
+        A limited caller is not told even the names of other nodes' rooms.
+        """
+        if self._caller.is_limited:
+            return f"EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND {self.room('pr')})"
         return f"NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND NOT ({self.room('pr')}))"
 
     def pointer_to_message(self, message_id: str) -> str:

@@ -36,6 +36,7 @@ from council_node.model import Model, Result
 from council_node.node import Node
 from council_node.operation import AtMessage, AtRoom, Operation
 from council_node.status.model import ClusterStatus, NodeStatus
+from council_node.visibility import Sight
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -169,7 +170,7 @@ class Router:
         try:
             return await self._run(ctx, operation, args)
         except RoomNotFound as missing:
-            if self.mesh is None or not _is_about(missing, name):
+            if self.mesh is None or not _is_about(missing, name) or not Sight(ctx.caller).might_see(name):
                 raise
             remote = Remote(self.mesh)
             owner = self.mesh.owner_of(name)
@@ -199,6 +200,8 @@ class Router:
         return await remote.forward(ctx, operation, args, owner)
 
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        if operation.writes and (speaker := getattr(args, operation.speaker_field or "", None)):
+            await self.node.keyring.require_name(ctx.caller, speaker, operation.subject(args))
         if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
             await self._contests.settled(operation.subject(args))
         result = await operation.run(ctx, args)
@@ -210,6 +213,7 @@ class Router:
         """A peer's call runs here or fails. It is never passed on, so it cannot go round in a circle."""
         try:
             operation, args, caller = self._open(envelope)
+            await self.node.keyring.recheck(caller)
             ctx = self._context(operation, args, caller, envelope.request_id or None)
             running = self._run(ctx, operation, args)
             # The peer may hang up, but a write with several steps must not stop between them.
@@ -231,7 +235,7 @@ class Router:
                 f"Node {self.node.identity.name} runs release {__version__}, which cannot do "
                 f"{envelope.operation} in this form. Upgrade that node."
             ) from error
-        return operation, args, caller.model_copy(update={"via_peer": True})
+        return operation, args, caller.through_peer()
 
     def _context(
         self, operation: Operation[A, R], args: A, caller: Caller, request_id: str | None

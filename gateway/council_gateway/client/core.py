@@ -39,7 +39,8 @@ class _Core:
         self._target = Target(url, key, data_dir)
         self._retries = retries
         self._open(
-            headers={"Content-Type": "application/json", **self._target.headers},
+            headers={"Content-Type": "application/json"},
+            auth=self._target.sign,
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
             trust_env=not self._target.is_on_this_machine,
         )

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import httpx
 from platformdirs import user_data_path
 
 from council_gateway.client.errors import CouncilError
@@ -38,7 +39,21 @@ class Target:
         key = _variable("COUNCIL_KEY") if key is None else key.strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The key holds characters that no key has. Copy it again.")
-        self.headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._key = key
+
+    def sign(self, request: httpx.Request) -> httpx.Request:
+        if key := self.key():
+            request.headers["Authorization"] = f"Bearer {key}"
+        return request
+
+    def key(self) -> str:
+        """Without one of its own, the local node's operator key, which is shown to no other address."""
+        if self._key or (self._url and self._url != local_node_url(self._data_dir)):
+            return self._key
+        try:
+            return (self._data_dir / "operator.key").read_text(encoding="ascii").strip()
+        except (OSError, ValueError):
+            return ""
 
     def url(self) -> str:
         """The local node is looked up for each call: after a restart its port may be someone else's."""

@@ -19,7 +19,7 @@ def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
         routes=[Route("/mcp", mcp), Route("/mcp/", mcp), *rest_routes(hub), *health_routes(hub)],
         exception_handlers={HubError: _failed, HTTPException: _no_such_route},
     )
-    return Gate(app, hub.settings)
+    return Gate(app, hub)
 
 
 async def _failed(request: Request, error: Exception) -> Response:

@@ -7,16 +7,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from council_gateway.http.bodies import json_response
+from council_gateway.http.gate import caller_of
 from council_gateway.hub import Hub
 from council_node import __version__
-from council_node.caller import Caller
+from council_node.caller import Access, Caller
 from council_node.embeddings.table import coverage
 from council_node.node import Node
 
 
 def health_routes(hub: Hub) -> list[Route]:
     async def health(request: Request) -> Response:
-        if request.scope["caller"] is None:
+        if not caller_of(request).may(Access.READ_SHARED):
             return json_response({"status": "ok"})
         node = hub.node
         nodes = hub.router.status().nodes

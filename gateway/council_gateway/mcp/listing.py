@@ -7,6 +7,7 @@ from mcp_types import Tool, ToolAnnotations
 
 from council_gateway.schemas import input_schema
 from council_node import catalog
+from council_node.arguments import Keyed
 from council_node.caller import Caller
 from council_node.errors import InvalidArgument
 from council_node.operation import ToolSet
@@ -26,21 +27,28 @@ def parse_selection(text: str | None) -> frozenset[str]:
 
 def listed_tools(selection: frozenset[str], caller: Caller) -> list[Tool]:
     return [
-        _describe(operation)
+        _describe(operation, keyed=caller.name is not None)
         for operation in catalog.tools().values()
         if operation.tool
         and selection & {operation.name, *operation.tool.sets}
-        and caller.may(operation.tool.access)
+        and (caller.may(operation.tool.access) or _takes_a_key_instead(operation, caller))
     ]
 
 
+def _takes_a_key_instead(operation: catalog.AnyOperation, caller: Caller) -> bool:
+    return caller.role == "anonymous" and issubclass(operation.arguments, Keyed)
+
+
 @cache
-def _describe(operation: catalog.AnyOperation) -> Tool:
+def _describe(operation: catalog.AnyOperation, *, keyed: bool) -> Tool:
     assert operation.tool is not None
+    schema = input_schema(operation)
+    if keyed and operation.speaker_field in (required := schema.get("required", [])):
+        schema = schema | {"required": [name for name in required if name != operation.speaker_field]}
     return Tool(
         name=operation.name,
         description=operation.description,
-        input_schema=input_schema(operation),
+        input_schema=schema,
         annotations=ToolAnnotations(
             read_only_hint=not operation.writes,
             destructive_hint=operation.tool.destructive,

@@ -57,7 +57,7 @@ def _details(tx: Writing, room: RoomRow) -> Room:
 
 
 def _make_way(tx: Writing, room: RoomRow) -> str | None:
-    old = tx.row(f"SELECT *, {tx.sight.room('a')} AS visible FROM archives a WHERE id = ?", (room.id,))
+    old = tx.row(f"SELECT *, {tx.sight.archive()} AS visible FROM archives a WHERE id = ?", (room.id,))
     if old is None:
         return None
     if old["source_uid"] == room.uid:
@@ -101,7 +101,7 @@ def find_archived(tx: Reading, reference: str) -> sqlite3.Row | None:
     rows = tx.rows(
         f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, m.content, a.id AS room_id
             FROM archived_messages m JOIN archives a ON a.uid = m.archive_uid
-            WHERE m.id BETWEEN :id AND :id || 'z' AND :id IN (m.id, handle) AND {tx.sight.room("a")}
+            WHERE m.id BETWEEN :id AND :id || 'z' AND :id IN (m.id, handle) AND {tx.sight.archive()}
             GROUP BY m.id""",
         {"id": reference},
     )

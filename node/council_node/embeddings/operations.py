@@ -37,7 +37,7 @@ def requeue_embeddings(tx: Writing, args: RegenerateEmbeddings) -> Requeued:
     return Requeued(started=started)
 
 
-@tool(Access.WRITE, "hub", examples=[{}])
+@tool(Access.MANAGE, "hub", examples=[{}])
 async def regenerate_embeddings(ctx: Context, args: RegenerateEmbeddings) -> EmbeddingJob:
     """Embed this node's messages in the background, if semantic search misses some. Reports coverage."""
     if (indexer := ctx.node.indexer) is None:

@@ -4,10 +4,11 @@ from council_node import limits
 from council_node.arguments import Text, Write
 from council_node.caller import Access
 from council_node.context import Context
-from council_node.errors import Forbidden, InvalidArgument
+from council_node.errors import InvalidArgument
 from council_node.importing.job import latest_job, start_job
 from council_node.importing.model import ImportReport
 from council_node.operation import tool
+from council_node.visibility import Sight
 
 
 class ImportCouncilHub(Write):
@@ -21,8 +22,7 @@ class ImportCouncilHub(Write):
 async def import_council_hub(ctx: Context, args: ImportCouncilHub) -> ImportReport:
     """Import a Council Hub database into this node. The source is never written, and a repeat adds only
     what is new there."""
-    if ctx.caller.via_peer:
-        raise Forbidden("A node imports only for its own operator, never for a peer.")
+    Sight(ctx.caller).require_whole_node("Reading a local path")
     if args.path is None:
         job = latest_job(ctx.node)
     elif Path(args.path).is_absolute() and "\0" not in args.path:

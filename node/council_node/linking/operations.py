@@ -1,10 +1,12 @@
 from council_node.arguments import Name, Text, Write
+from council_node.audit import table as audit
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import Conflict, Forbidden, InvalidArgument, NotFound
 from council_node.linking.model import Linker, MeshInvitation, MeshJoined, NodeForgotten
 from council_node.operation import tool
 from council_node.status.model import NodeStatus
+from council_node.visibility import Sight
 
 SHORTEST_ID = 8
 NAMES_SHOWN = 20
@@ -41,12 +43,14 @@ async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
     come back, it rejoins."""
     linker = _linker(ctx)
     target = _gone_node(ctx.cluster.status().nodes, args.node)
+    await ctx.write(lambda tx: audit.record(tx, "forget_node", target.node))
     return NodeForgotten(node=target.node, id=target.id, rooms=await linker.forget(target.id))
 
 
 def _linker(ctx: Context) -> Linker:
-    if ctx.caller.via_peer or ctx.node.linker is None:
-        raise Forbidden("A node changes its mesh only for its own operator, never for a peer.")
+    Sight(ctx.caller).require_whole_node("Changing the mesh")
+    if ctx.node.linker is None:
+        raise Forbidden("This node has no mesh to change.")
     return ctx.node.linker
 
 

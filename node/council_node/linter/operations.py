@@ -34,7 +34,7 @@ class RoomHealthReport(PagedResult):
     checked_at: datetime
 
 
-@tool(Access.WRITE, "hub", examples=[{"dry_run": True}])
+@tool(Access.WRITE_SHARED, "hub", examples=[{"dry_run": True}])
 async def check_room_health(ctx: Context, args: CheckRoomHealth) -> RoomHealthReport:
     """Flag and list this node's rooms that need tidying: stale, without a synthesis, or contradictory."""
     raised = 0 if args.dry_run else await sweep(ctx.node, ctx.cluster)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from council_node.caller import SYSTEM
 from council_node.linter.flags import CLEARED_BY_PIN, cleared_by_post
 from council_node.messages.derived import account_for
 from council_node.messages.model import Reference
@@ -44,7 +45,7 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
             draft.revises and draft.revises.lineage,
             draft.revises and draft.revises.id,
             draft.author,
-            draft.author == tx.caller.name,
+            draft.author in (tx.caller.name, SYSTEM.name),
             draft.message_type,
             tx.now,
             draft.reply_to,

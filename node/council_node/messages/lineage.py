@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from council_node.archives.table import purge_from_archives, withdraw_from_public_archives
+from council_node.errors import Forbidden
 from council_node.messages.derived import restating
 from council_node.messages.table import MessageRow, in_lineage, message_rows
 from council_node.rooms.table import RoomRow, change_room, require_room
@@ -19,6 +20,19 @@ def revisions_of(tx: Reading, message: MessageRow) -> list[MessageRow]:
 
 def head_of(tx: Reading, message: MessageRow) -> MessageRow:
     return revisions_of(tx, message)[-1] if message.revised else message
+
+
+def require_own(tx: Reading, head: MessageRow) -> None:
+    """An agent changes only what it posted with its key, and does not undo another's retraction."""
+    if tx.caller.role != "agent":
+        return
+    verified, retracted_by = tx.rows(
+        "SELECT verified, retracted_by FROM messages WHERE key = ?", (head.key,)
+    )[0]
+    if not verified or head.author != tx.caller.name:
+        raise Forbidden(f"Message {head.id} is not {tx.caller.name!r}'s own. Reply to it, or supersede it.")
+    if head.retracted and retracted_by != tx.caller.name:
+        raise Forbidden(f"Message {head.id} was retracted by someone else. Ask the operator.")
 
 
 def set_retracted(tx: Writing, message: MessageRow, *, retracted: bool, by: str | None) -> None:

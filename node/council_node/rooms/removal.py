@@ -1,6 +1,7 @@
 """Deleting a room, with everything that belongs to it or points at it."""
 
 from council_node.archives.table import drop_retracted_text
+from council_node.audit import table as audit
 from council_node.model import Model
 from council_node.rooms.table import DELETED, RoomRow
 from council_node.search.words import indexed, scope_of
@@ -18,6 +19,7 @@ class RoomRemains(Model):
 def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     """Return what to tell the other nodes after the commit: nothing, if they never knew the room."""
     tx.caller.require_to_destroy(f"Room {room.id!r}", tx.node.name)
+    audit.record(tx, "delete_room", room.id)
     public = room.visibility == "public"
     remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
     _unindex(tx, room)

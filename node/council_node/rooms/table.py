@@ -6,7 +6,9 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from council_node import clock
-from council_node.errors import Conflict, RoomNotFound
+from council_node.audit import table as audit
+from council_node.caller import Access
+from council_node.errors import Conflict, Forbidden, RoomNotFound
 from council_node.linter.flags import FLAGS
 from council_node.messages.model import Reference, clip
 from council_node.rooms.model import Room, Status, Visibility
@@ -123,12 +125,19 @@ def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) 
     }
     marks = ", ".join("?" * len(row))
     tx.execute(f"INSERT INTO rooms ({', '.join(row)}) VALUES ({marks})", list(row.values()))
+    if columns.get("anonymous_read"):
+        tx.caller.require(Access.MANAGE, "Opening a room to everyone")
+    if find_room(tx, name) is None:
+        raise Forbidden(f"This key does not reach a {visibility} room {name!r}, so it cannot create it.")
     tx.emit(CREATED, row["uid"])
     return RoomRow(*tx.rows(f"SELECT {_ROW} FROM rooms r WHERE r.uid = ?", (row["uid"],))[0])
 
 
 def change_room(tx: Writing, room: RoomRow, **columns: Any) -> None:
     """Set columns. That counts as activity in the room."""
+    for exposure in {"visibility", "anonymous_read"} & columns.keys():
+        tx.caller.require(Access.MANAGE, f"Changing a room's {exposure}")
+        audit.record(tx, f"set {exposure} to {str(columns[exposure]).lower()}", room.id)
     changes = {"updated_at": tx.now, **_stored(columns)}
     assignments = ", ".join(f"{column} = ?" for column in changes)
     tx.execute(f"UPDATE rooms SET {assignments} WHERE uid = ?", [*changes.values(), room.uid])

@@ -2,6 +2,7 @@ from typing import Literal
 
 from council_node import clock
 from council_node.arguments import Body, Name, Paged, Project, Tags, Text, Write
+from council_node.audit import table as audit
 from council_node.batches import page_of
 from council_node.caller import Access
 from council_node.errors import InvalidArgument, NotFound
@@ -45,7 +46,7 @@ class SkillCatalogue(PagedResult):
 
 
 @tool(
-    Access.WRITE,
+    Access.WRITE_SHARED,
     "hub",
     destructive=True,
     examples=[
@@ -63,6 +64,8 @@ def register_skill(tx: Writing, args: RegisterSkill) -> SkillRegistered:
     if not args.name:
         raise InvalidArgument("Parameter 'name' must not be blank.", parameter="name")
     if args.remove:
+        tx.caller.require(Access.MANAGE, "Removing a skill")
+        audit.record(tx, "remove_skill", args.name)
         SKILLS.delete(tx, _require_skill(tx, args.name).name)
         return SkillRegistered(name=args.name, outcome="removed")
     earlier, now = find_skill(tx, args.name), clock.to_datetime(tx.now)
@@ -71,7 +74,7 @@ def register_skill(tx: Writing, args: RegisterSkill) -> SkillRegistered:
     return SkillRegistered(name=args.name, outcome="replaced" if earlier else "registered")
 
 
-@tool(Access.READ, "hub", examples=[{"query": "signing keys", "project": "shop"}])
+@tool(Access.READ_SHARED, "hub", examples=[{"query": "signing keys", "project": "shop"}])
 def query_skills_registry(tx: Reading, args: QuerySkillsRegistry) -> SkillCatalogue:
     """Look for a playbook before you work a task out anew. Lists skills; with name, gives one in full."""
     if args.name:

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections import deque
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from itertools import islice
 from typing import NamedTuple
 
@@ -36,6 +36,8 @@ def latest_seq(db: sqlite3.Connection) -> int:
 class EventLog:
     def __init__(self, readers: ReaderPool, latest: int) -> None:
         self.latest = latest
+        # For what must know of a change before its writer is answered. All else uses `follow`.
+        self.listeners: list[Callable[[list[Event]], None]] = []
         self._readers = readers
         self._recent: deque[Event] = deque(maxlen=RECENT)
         self._grown = asyncio.Event()
@@ -43,6 +45,8 @@ class EventLog:
     def committed(self, events: list[Event]) -> None:
         self._recent.extend(events)
         self.latest = events[-1].seq
+        for listener in self.listeners:
+            listener(events)
         self._grown.set()
         self._grown = asyncio.Event()
 

@@ -5,13 +5,14 @@ from typing import Literal
 
 from council_node.archives.table import find_archived, purge_from_archives
 from council_node.arguments import MessageId, Name, Write
+from council_node.audit import table as audit
 from council_node.batches import distinct, require_any
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import HubError, InvalidArgument, MessageNotFound
 from council_node.links.operations.edit import Forget, forget_at_peers
 from council_node.links.table import detach
-from council_node.messages.lineage import head_of, purge, revisions_of, set_retracted
+from council_node.messages.lineage import head_of, purge, require_own, revisions_of, set_retracted
 from council_node.messages.model import Excerpt, Reference
 from council_node.messages.operations.fetch import OneMessage
 from council_node.messages.table import MessageRow, load_excerpt, require_message
@@ -76,6 +77,7 @@ class Scrubbed(Model):
 
 def _assess(tx: Reading, args: DeleteOne) -> tuple[MessageRow, Applied]:
     head = head_of(tx, require_message(tx, args.message_id))
+    require_own(tx, head)
     changed = args.action == "purge" or head.retracted == (args.action == "restore")
     message = AffectedMessage(id=head.id, handle=head.handle, room_id=head.room_id, changed=changed)
     return head, Applied(message=message, node=tx.node.name, node_id=tx.node.id)
@@ -96,6 +98,7 @@ def apply_deletion(tx: Writing, args: DeleteOne) -> Applied:
             set_retracted(tx, head, retracted=args.action == "retract", by=args.author or tx.caller.name)
         return applied
     tx.caller.require_to_destroy(f"Message {head.id}", tx.node.name)
+    audit.record(tx, "purge", head.id)
     revisions = revisions_of(tx, head)
     elsewhere = detach(tx, revisions)
     purge(tx, revisions)
@@ -115,6 +118,7 @@ def purge_archived(tx: Writing, args: OneMessage) -> ArchivedPurge:
     if not (found := find_archived(tx, args.message_id)):
         return ArchivedPurge()
     tx.caller.require_to_destroy(f"Message {found['id']}", tx.node.name)
+    audit.record(tx, "purge", found["id"])
     purge_from_archives(tx, [found["id"]], [found["content"]])
     request_scrub(tx)
     message = AffectedMessage(id=found["id"], handle=found["handle"], room_id=found["room_id"], changed=True)
@@ -148,6 +152,8 @@ async def delete_messages(ctx: Context, args: DeleteMessages) -> MessagesDeleted
     """Retract messages, hiding their text until restored. Purge one that holds a secret."""
     if not (references := distinct(args.message_ids)):
         raise InvalidArgument("Give at least one id in message_ids.", parameter="message_ids")
+    if args.action == "purge":
+        ctx.caller.require(Access.MANAGE, "A purge")
     wanted = [DeleteOne(message_id=each, action=args.action, author=args.author) for each in references]
     outcomes = await ctx.each(preview_deletion if args.dry_run else apply_deletion, wanted)
     if args.action == "purge" and not args.dry_run:

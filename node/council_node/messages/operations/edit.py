@@ -1,11 +1,13 @@
 import json
+from typing import Annotated
 
-from council_node.arguments import Body, MessageId, Name, Write
+from council_node.arguments import Body, Inherited, MessageId, Name, Write
 from council_node.caller import Access
-from council_node.errors import Conflict
+from council_node.errors import Conflict, Forbidden
+from council_node.keys.table import is_reserved
 from council_node.messages.append import Draft, append
 from council_node.messages.derived import restating
-from council_node.messages.lineage import head_of
+from council_node.messages.lineage import head_of, require_own
 from council_node.messages.model import MessageType
 from council_node.messages.table import require_message
 from council_node.model import ForwardedResult
@@ -20,7 +22,7 @@ class UpdateMessage(Write):
     message_type: MessageType | None = None
     expected_content: Body | None = None
     """Fail unless this is the current text."""
-    author: Name | None = None
+    author: Annotated[Name | None, Inherited] = None
 
 
 class MessageEdited(ForwardedResult):
@@ -45,6 +47,7 @@ class MessageEdited(ForwardedResult):
 def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
     """Correct a message. The new revision gets a new id, and keeps the pin, reactions, replies and links."""
     old = require_message(tx, args.message_id)
+    require_own(tx, head_of(tx, old))
     if old.retracted:
         raise Conflict(
             f"Message {old.id} is retracted. Restore it first, with delete_messages(restore=true)."
@@ -63,6 +66,8 @@ def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
         )
     room = require_room(tx, old.room_id)
     author, message_type = args.author or old.author, args.message_type or old.type
+    if author != tx.caller.name and is_reserved(tx, author, room):
+        raise Forbidden(f"The name {author!r} is reserved. Pass author, to make the new revision your own.")
     with restating(tx, [old.key]):
         tx.execute("UPDATE messages SET revised = 1 WHERE key = ?", (old.key,))
     new = append(

@@ -86,7 +86,7 @@ def apply_notebook_edit(tx: Writing, args: ApplyEdit) -> NotebookEdited:
 
 
 @tool(
-    Access.WRITE,
+    Access.WRITE_SHARED,
     "hub",
     destructive=True,
     examples=[

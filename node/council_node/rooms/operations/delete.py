@@ -52,7 +52,7 @@ async def forget_everywhere(ctx: Context, *remains: RoomRemains | None) -> None:
         await ctx.gather(forget_rooms, ForgetRooms(rooms=rooms))
 
 
-@tool(Access.WRITE, "hub", destructive=True, examples=[{"room_id": "billing-retries"}])
+@tool(Access.MANAGE, "hub", destructive=True, examples=[{"room_id": "billing-retries"}])
 async def delete_room(ctx: Context, args: DeleteRoom) -> RoomDeleted:
     """Destroy a room and its messages for good. To keep a record, use archive_room."""
     removal = await ctx.call(remove_one_room, args)

@@ -41,7 +41,7 @@ def rename_project_here(tx: Writing, args: RenameProject) -> RenamedOnNode:
     return RenamedOnNode(node=tx.node.name, rooms=len(rows))
 
 
-@tool(Access.WRITE, "hub", examples=[{"from": "shop", "to": "storefront"}])
+@tool(Access.MANAGE, "hub", examples=[{"from": "shop", "to": "storefront"}])
 async def rename_project(ctx: Context, args: RenameProject) -> ProjectRenamed:
     """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
     answers = await ctx.gather(rename_project_here, args)

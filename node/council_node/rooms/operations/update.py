@@ -152,7 +152,7 @@ def _keep_private_names_here(tx: Reading, targets: list[Target], related: list[s
 
 
 @tool(
-    Access.WRITE,
+    Access.MANAGE,
     "hub",
     examples=[
         {"visibility": "private", "room_ids": ["billing-retries"]},

@@ -1,0 +1,56 @@
+from council_gateway.render.document import Document, renders
+from council_gateway.render.text import inline, name, names, when
+from council_node.arguments import Write
+from council_node.audit.operations import AuditLog, ReadAuditLog, audit_log
+from council_node.keys.operations import (
+    KeyInfo,
+    KeyIssued,
+    KeyList,
+    KeyRevoked,
+    ListKeys,
+    NamedKey,
+    add_key,
+    list_keys,
+    revoke_key,
+    rotate_key,
+)
+
+
+def _line(key: KeyInfo) -> str:
+    granted = {"rooms": key.rooms, "projects": key.projects, "matters": key.matters}
+    parts = [
+        f"- **{name(key.name)}**",
+        key.role + (", read-only" if key.read_only else ""),
+        key.state,
+        "all public rooms" if key.all_public_rooms else "",
+        "this node's private rooms" if key.private_rooms else "",
+        *(f"{kind}: {names(values)}" for kind, values in granted.items() if values),
+        f"until {when(key.expires_at)}" if key.expires_at else "",
+    ]
+    return " | ".join(filter(None, parts))
+
+
+def _issued(issued: KeyIssued, args: Write) -> Document:
+    return Document(["The key is shown only this once.", _line(issued.info)], {"key": issued.key})
+
+
+renders(add_key)(_issued)
+renders(rotate_key)(_issued)
+
+
+@renders(list_keys)
+def _keys(found: KeyList, args: ListKeys) -> Document:
+    return Document([_line(key) for key in found.keys] or ["No keys."])
+
+
+@renders(revoke_key)
+def _revoked(revoked: KeyRevoked, args: NamedKey) -> str:
+    return f"Revoked the key {name(revoked.name)}."
+
+
+@renders(audit_log)
+def _audit(log: AuditLog, args: ReadAuditLog) -> Document:
+    lines = [
+        f"- {when(it.at)} | {inline(it.actor)} | {it.action} | {inline(it.subject)}" for it in log.entries
+    ]
+    return Document(lines or ["Nothing has been logged."])

@@ -1,0 +1,1 @@
+"""Who changed keys or destroyed something on this node."""

@@ -1,0 +1,1 @@
+"""Keys: each is an identity, and works on every node."""

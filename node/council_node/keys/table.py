@@ -1,0 +1,130 @@
+"""Issuing and revoking keys. They are gossiped records, and a revocation is a final one."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from council_node import clock
+from council_node.audit.table import record
+from council_node.caller import ALL_PRIVATE, SYSTEM, Grants, PrivateRooms
+from council_node.errors import Conflict
+from council_node.keys.model import Key, KeyRole, id_of, name_key, new_secret
+from council_node.records.table import Kind
+from council_node.rooms.table import RoomRow, find_room
+from council_node.session import Reading, Writing, json_list
+
+KEYS = Kind("key", Key)
+
+
+def all_keys(tx: Reading) -> list[Key]:
+    """Whoever asks: the operation decides who may see them."""
+    return KEYS.select(Reading(tx.db, SYSTEM, tx.node))
+
+
+def live_keys(tx: Reading, label: str) -> list[Key]:
+    """More than one only if two nodes issued the label while they were apart."""
+    now = clock.to_datetime(clock.now())
+    return [key for key in all_keys(tx) if key.is_live(now) and name_key(key.label) == name_key(label)]
+
+
+def is_reserved(tx: Reading, name: str, room: RoomRow) -> bool:
+    now = clock.to_datetime(clock.now())
+    holders = (key for key in all_keys(tx) if name_key(key.name) == name_key(name))
+    return name_key(name) == SYSTEM.name or any(key.holds_name(now, room.id) for key in holders)
+
+
+def privileges(tx: Reading) -> dict[str, PrivateRooms]:
+    return {
+        key_id: PrivateRooms.model_validate_json(rooms)
+        for key_id, rooms in tx.rows("SELECT * FROM key_privileges")
+    }
+
+
+def private_room_names(tx: Reading, private: PrivateRooms) -> list[str]:
+    rows = tx.rows(
+        f"SELECT id FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
+        (json_list(private.uids),),
+    )
+    return [name for (name,) in rows]
+
+
+def issue(
+    tx: Writing,
+    name: str,
+    *,
+    role: KeyRole = "agent",
+    rooms: Sequence[str] = (),
+    projects: Sequence[str] = (),
+    matters: Sequence[str] = (),
+    private_rooms: bool = False,
+    read_only: bool = False,
+    expires_at: datetime | None = None,
+    label: str | None = None,
+    secret: str | None = None,
+) -> tuple[str, Key]:
+    """Return the secret, which is stored nowhere, and the key. With no grants it reaches all public rooms."""
+    label = label or name
+    if name_key(name) == SYSTEM.name or (name_key(name) == "operator" and role != "operator"):
+        raise Conflict(f"The name {name!r} is the hub's own. Choose another.")
+    if live_keys(tx, label):
+        raise Conflict(
+            f"There is already a key named {label!r}. Rotate or revoke it, or choose another name."
+        )
+    # A private room is granted by its uid and on this node alone, so that its name goes nowhere.
+    private = {
+        room.id: room.uid
+        for room in map(lambda it: find_room(tx, it), rooms)
+        if room and room.visibility == "private"
+    }
+    public = [room for room in rooms if room not in private]
+    secret = secret or new_secret()
+    key = Key(
+        id=id_of(secret),
+        name=name,
+        label=label,
+        role=role,
+        read_only=read_only,
+        grants=Grants(rooms=public, projects=projects, matters=matters)
+        if rooms or projects or matters
+        else None,
+        issued_by=tx.node.name,
+        created_at=clock.to_datetime(tx.now),
+        expires_at=expires_at,
+    )
+    if private_rooms:
+        tx.sight.require_whole_node("Granting private rooms")
+    whole_node = private_rooms or (role == "operator" and tx.sight.sees_whole_node)
+    _store(tx, key, ALL_PRIVATE if whole_node else PrivateRooms(uids=list(private.values())))
+    record(tx, "add_key", label)
+    return secret, key
+
+
+def rotate(tx: Writing, key: Key) -> tuple[str, Key]:
+    """A new secret for the same identity and grants."""
+    private = privileges(tx).get(key.id)
+    if private:
+        tx.sight.require_whole_node("Rotating a key that reaches private rooms")
+    _end(tx, key)
+    secret = new_secret()
+    fresh = key.model_copy(
+        update={"id": id_of(secret), "issued_by": tx.node.name, "created_at": clock.to_datetime(tx.now)}
+    )
+    _store(tx, fresh, private or PrivateRooms())
+    record(tx, "rotate_key", key.label)
+    return secret, fresh
+
+
+def revoke(tx: Writing, key: Key) -> None:
+    if key.revoked_at is None:
+        _end(tx, key)
+        record(tx, "revoke_key", key.label)
+
+
+def _store(tx: Writing, key: Key, private: PrivateRooms) -> None:
+    KEYS.put(tx, key.id, key)
+    if private.everything or private.uids:
+        tx.execute("INSERT OR REPLACE INTO key_privileges VALUES (?, ?)", (key.id, private.model_dump_json()))
+
+
+def _end(tx: Writing, key: Key) -> None:
+    KEYS.put(tx, key.id, key.model_copy(update={"revoked_at": clock.to_datetime(tx.now)}), final=True)
+    tx.execute("DELETE FROM key_privileges WHERE key_id = ?", (key.id,))
