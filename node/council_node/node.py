@@ -13,6 +13,7 @@ from council_node.embeddings.indexer import Indexer
 from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
 from council_node.session import Identity, Reading, Writing
+from council_node.slack.port import Slack
 from council_node.status.model import Health
 from council_node.store import Store, Transaction
 
@@ -35,6 +36,8 @@ class Node:
         self.indexer: Indexer | None = None
         # Set by whoever wires the node to a mesh.
         self.linker: Linker | None = None
+        # None without a bot token.
+        self.slack: Slack | None = None
         self._background: set[asyncio.Task[None]] = set()
 
     @classmethod
