@@ -1,11 +1,13 @@
 """Real `council serve` processes, on loopback and in temporary folders."""
 
+import copy
 import os
 import secrets
 import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 import httpx
 
@@ -19,6 +21,15 @@ COUNCIL = [sys.executable, "-m", "council_gateway"]
 def unique(stem="room"):
     """A name that no other test uses."""
     return f"{stem}-{secrets.token_hex(4)}"
+
+
+class _Presenting:
+    """A node's HTTP client, with more headers."""
+
+    def __init__(self, http, headers):
+        self.get, self.post, self.stream = (
+            partial(it, headers=headers) for it in (http.get, http.post, http.stream)
+        )
 
 
 class Node:
@@ -141,6 +152,16 @@ class Node:
         assert response.is_success, response.text
         assert "result" in response.json(), response.text
         return Reply.of(response.json()["result"])
+
+    def with_key(self, key):
+        """This node, as a caller with that key reaches it."""
+        holder = copy.copy(self)
+        holder.http = _Presenting(self.http, {"Authorization": f"Bearer {key}"})
+        return holder
+
+    @property
+    def operator_key(self):
+        return (self.data_dir / "operator.key").read_text().strip()
 
     def cli(self, *argv, input="", env=None):
         """Run `council` with this node's environment, and return the finished process."""

@@ -19,7 +19,7 @@ def test_a_copied_data_folder_takes_no_writes(nodes):
         shutil.copytree(original.data_dir, copy.data_dir)
     copy.start()
 
-    wait_until(lambda: "data folder is a copy" in copy.log, "the copy to say why it stays out")
+    wait_until(lambda: "data folders is a copy" in copy.log, "the copy to say why it stays out")
     assert "empty data folder" in copy.say("cluster_status").text
     assert "A copy of node alder" in peer.say("cluster_status").text
     assert copy.refusal("post_to_room", room_id="design", author="a", message="Lost.").code == "conflict"

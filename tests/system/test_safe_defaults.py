@@ -5,6 +5,8 @@ import stat
 
 import pytest
 
+from council_gateway.http.gate import needs_keys
+from council_gateway.settings import Settings
 from tests.support.nodes import unique
 
 
@@ -35,16 +37,25 @@ def test_a_second_node_cannot_take_the_data_folder(node, nodes):
     assert node.cli("status").returncode == 0
 
 
-@pytest.mark.parametrize(
-    ("host", "reason"), [("0.0.0.0", "COUNCIL_AUTH=open"), ("", "COUNCIL_AUTH=open"), ("127.0.0.1", "in use")]
-)
-def test_an_address_beyond_loopback_is_refused_before_binding(nodes, host, reason):
+def test_a_port_in_use_stops_start_up(nodes):
     node = nodes.new()
-    node.env["COUNCIL_HTTP_ADDR"] = f"{host}:{node.http_port.number}"
-
-    # With the port taken, a node that bound first would complain of that, and could expose nothing.
     with socket.create_server(("127.0.0.1", node.http_port.number)):
-        assert_refuses_to_start(node, reason)
+        assert_refuses_to_start(node, "in use")
+
+
+@pytest.mark.parametrize(
+    ("settings", "needed"),
+    [
+        ({}, False),
+        ({"http_addr": "[::1]:3001"}, False),
+        ({"http_addr": ":3001"}, True),
+        ({"http_addr": "0.0.0.0:3001"}, True),
+        ({"public_url": "https://council.example.com"}, True),
+        ({"http_addr": ":3001", "auth": "open"}, False),
+    ],
+)
+def test_an_address_beyond_loopback_needs_keys(settings, needed):
+    assert needs_keys(Settings(**settings)) == needed
 
 
 def create_room(node, route, room, headers):

@@ -70,11 +70,8 @@ def issue(
             f"There is already a key named {label!r}. Rotate or revoke it, or choose another name."
         )
     # A private room is granted by its uid and on this node alone, so that its name goes nowhere.
-    private = {
-        room.id: room.uid
-        for room in map(lambda it: find_room(tx, it), rooms)
-        if room and room.visibility == "private"
-    }
+    local = (find_room(tx, room_id) for room_id in rooms)
+    private = {room.id: room.uid for room in local if room and room.visibility == "private"}
     public = [room for room in rooms if room not in private]
     secret = secret or new_secret()
     key = Key(

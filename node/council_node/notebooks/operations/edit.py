@@ -3,6 +3,7 @@ from typing import Literal
 
 from council_node import clock
 from council_node.arguments import Body, Name, Project, Text, Write
+from council_node.audit import table as audit
 from council_node.batches import distinct, sort_out
 from council_node.caller import Access
 from council_node.context import Context
@@ -75,6 +76,8 @@ def apply_notebook_edit(tx: Writing, args: ApplyEdit) -> NotebookEdited:
         if args.action == "create":
             _create(tx, notebook_id, args)
         else:
+            tx.caller.require(Access.MANAGE, "Deleting a notebook")
+            audit.record(tx, "delete_notebook", notebook_id)
             delete_notebook(tx, require_notebook(tx, notebook_id))
         return NotebookEdited(notebook_id=notebook_id)
     notebook, entry = _require_entry(tx, _needed(args, "entry_id"))
