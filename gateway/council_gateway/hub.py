@@ -6,10 +6,11 @@ from typing import Any
 from council_cluster.routing.router import Router
 from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.settings import Settings
+from council_gateway.throttle import Throttle, network_of
 from council_node.arguments import Arguments, ClusterWide, Inherited, Keyed
 from council_node.caller import Caller, needs_key
 from council_node.catalog import AnyOperation
-from council_node.errors import InvalidArgument, NotFound, OwnerUnreachable
+from council_node.errors import InvalidArgument, NotFound, OwnerUnreachable, RateLimited, Unauthenticated
 from council_node.keys.model import name_key
 from council_node.model import Model
 
@@ -20,16 +21,35 @@ class Hub:
         self.node = router.node
         self.settings = settings
         self.ready = False
+        self._requests = Throttle(settings.rate_limit)
+        self._failures = Throttle(settings.failed_key_limit)
 
-    async def authenticate(self, secret: str) -> Caller:
-        return await self.node.keyring.authenticate(secret)
+    async def authenticate(self, secret: str, address: str) -> Caller:
+        """The key is checked first, so that nobody's failures lock out a good one at the same address."""
+        try:
+            caller = await self.node.keyring.authenticate(secret)
+        except Unauthenticated as error:
+            if wait := self._failures.spend(network_of(address)):
+                raise RateLimited(
+                    f"{error.message} This address is over the limit of "
+                    f"{self._failures.per_minute:,} failed attempts a minute.",
+                    wait,
+                ) from None
+            raise
+        if wait := self._requests.spend(str(caller.key_id)):
+            raise RateLimited(
+                f"The key of {caller.name!r} is over the limit of "
+                f"{self._requests.per_minute:,} requests a minute.",
+                wait,
+            )
+        return caller
 
     async def call(
         self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
         if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
-            caller = await self.authenticate(str(secret))
+            caller = await self.authenticate(str(secret), caller.address)
             given = {**given, "key": None}
         assert tool.tool is not None
         caller.require(tool.tool.access, tool.name)

@@ -16,6 +16,7 @@ from council_gateway.embedders import choose_embedder
 from council_gateway.http.app import build_app
 from council_gateway.http.gate import needs_keys
 from council_gateway.http.listener import bind, local_url, serving
+from council_gateway.http.tls import load_tls
 from council_gateway.hub import Hub
 from council_gateway.linking.linker import MeshLinker
 from council_gateway.mcp.endpoint import McpEndpoint
@@ -55,6 +56,7 @@ async def _serve(settings: Settings) -> None:
 @asynccontextmanager
 async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
     """Parts stop in the reverse of this order: first no more calls, then the mesh, and the store last."""
+    tls = load_tls(settings)
     async with AsyncExitStack() as stack:
         node = await Node.open(settings.data_dir, settings.node_name)
         stack.push_async_callback(node.close)
@@ -77,10 +79,10 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         renderers()
         mcp = McpEndpoint(hub)
         await stack.enter_async_context(mcp.running())
-        url = local_url(listener)
-        record_local_node(settings.data_dir, url)
+        url = local_url(listener, tls)
+        record_local_node(settings.data_dir, url, tls.certificate if tls else None)
         stack.callback(forget_local_node, settings.data_dir)
-        await stack.enter_async_context(serving(build_app(hub, mcp), listener))
+        await stack.enter_async_context(serving(build_app(hub, mcp), listener, tls))
         hub.ready = importing is None
         if importing:
             importing.add_done_callback(lambda task: setattr(hub, "ready", not task.cancelled()))

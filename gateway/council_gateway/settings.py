@@ -114,6 +114,15 @@ class Settings(BaseSettings):
     listener who asks by a loopback name, with no forwarding header."""
     public_url: Url | None = None
     """This node's address behind a proxy, for the host check. It makes `auto` mean `keys`."""
+    tls_cert: Path | None = None
+    """A certificate and its chain, in PEM. With it the node speaks only HTTPS. A relative path starts at
+    the data folder."""
+    tls_key: Path | None = Field(None, title="in the certificate's file")
+    """The certificate's private key, in PEM, with no passphrase."""
+    rate_limit: int = Field(12_000, ge=0)
+    """Requests a minute that each key may make of this node. `0` is no limit."""
+    failed_key_limit: int = Field(120, ge=0)
+    """Bad keys a minute from one address, after which they get 429 in place of 401. `0` is no limit."""
     embeddings: bool = True
     """`0` turns search by meaning off: no model is downloaded, loaded or called."""
     embed_model_dir: Path | None = Field(None, title="downloaded")

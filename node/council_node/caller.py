@@ -55,6 +55,8 @@ class Caller(Model):
     # Never sent to a peer, and never believed from one.
     private: PrivateRooms = Field(PrivateRooms(), exclude=True)
     via_peer: bool = False
+    # Where the request came from, to count failed attempts by.
+    address: str = Field("", exclude=True)
 
     @property
     def is_limited(self) -> bool:

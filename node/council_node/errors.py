@@ -71,6 +71,14 @@ class TooLarge(HubError):
     status = 413
 
 
+class RateLimited(HubError):
+    code = "rate_limited"
+    status = 429
+
+    def __init__(self, reason: str, retry_after: int) -> None:
+        super().__init__(f"{reason} Retry in {retry_after} s.", retry_after=retry_after)
+
+
 class Busy(HubError):
     code = "busy"
     status = 503

@@ -41,6 +41,7 @@ class _Core:
         self._open(
             headers={"Content-Type": "application/json"},
             auth=self._target.sign,
+            verify=self._target.tls,
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
             trust_env=not self._target.is_on_this_machine,
         )

@@ -57,7 +57,10 @@ class Exchange:
         """Seconds to wait before the next attempt. Raises the failure if there is to be none."""
         error = failure if isinstance(failure, CouncilError) else self._unanswered(failure)
         self._failures += 1
-        if error.code in _WORTH_RETRYING and self._failures <= self._retries:
+        if error.code == "rate_limited" and self._failures <= self._retries:
+            if (asked := float(error.fields.get("retry_after", FIRST_PAUSE))) <= LONGEST_PAUSE:
+                return asked
+        elif error.code in _WORTH_RETRYING and self._failures <= self._retries:
             return min(FIRST_PAUSE * 2.0 ** (self._failures - 1), LONGEST_PAUSE) * random.uniform(0.75, 1.25)
         if self._request_id is not None and self._may_have_arrived and "request_id" not in error.fields:
             error.fields["request_id"] = self._request_id

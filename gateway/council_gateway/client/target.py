@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,7 +10,10 @@ import httpx
 from platformdirs import user_data_path
 
 from council_gateway.client.errors import CouncilError
-from council_gateway.client.local import local_node_url
+from council_gateway.client.local import local_node_certificate, local_node_url
+
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME, which `ssl` does not name.
+_NO_CHECK_TIME = 0x200000
 
 
 def default_data_dir() -> Path:
@@ -40,15 +44,20 @@ class Target:
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The key holds characters that no key has. Copy it again.")
         self._key = key
+        self._pinned = self._is_local_node()
+        self.tls = _pinning_context() if self._pinned else httpx.create_ssl_context()
 
     def sign(self, request: httpx.Request) -> httpx.Request:
+        # Looked up for each call, since a restart may have brought a new one.
+        if self._pinned and (certificate := local_node_certificate(self._data_dir)):
+            self.tls.load_verify_locations(cadata=certificate)
         if key := self.key():
             request.headers["Authorization"] = f"Bearer {key}"
         return request
 
     def key(self) -> str:
         """Without one of its own, the local node's operator key, which is shown to no other address."""
-        if self._key or (self._url and self._url != local_node_url(self._data_dir)):
+        if self._key or not self._is_local_node():
             return self._key
         try:
             return (self._data_dir / "operator.key").read_text(encoding="ascii").strip()
@@ -65,6 +74,9 @@ class Target:
             "or set COUNCIL_URL to another node's address.",
         )
 
+    def _is_local_node(self) -> bool:
+        return not self._url or self._url == local_node_url(self._data_dir)
+
     @property
     def is_on_this_machine(self) -> bool:
         host = urlsplit(self._url).hostname if self._url else "localhost"
@@ -73,6 +85,14 @@ class Target:
         except ValueError:
             return f".{host}".rstrip(".").endswith(".localhost")
         return address.is_loopback or address.is_unspecified
+
+
+def _pinning_context() -> ssl.SSLContext:
+    """Trusts only the certificates that it is then given, whatever their names, issuers and dates."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _NO_CHECK_TIME
+    return context
 
 
 def _variable(name: str) -> str:

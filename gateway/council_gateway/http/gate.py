@@ -48,19 +48,21 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
+            address = scope["client"][0] if scope.get("client") else ""
             try:
-                scope["caller"] = await self._admit(Headers(scope=scope))
+                caller = await self._admit(Headers(scope=scope), address)
+                scope["caller"] = caller.model_copy(update={"address": address})
             except HubError as error:
                 await error_response(error)(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 
-    async def _admit(self, headers: Headers) -> Caller:
+    async def _admit(self, headers: Headers, address: str) -> Caller:
         authority = headers.get("host", "")
         if (origin := headers.get("origin")) is not None:
             self._check_origin(origin, authority)
         if (authorization := headers.get("authorization")) is not None:
-            return await self._hub.authenticate(_bearer(authorization))
+            return await self._hub.authenticate(_bearer(authorization), address)
         proxied = any(name.startswith(FORWARDING_HEADERS) for name in headers)
         if self._checks_host:
             self._check_host(_hostname(f"//{authority}"))

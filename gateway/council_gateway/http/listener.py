@@ -10,6 +10,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from council_cluster.address import Address
+from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
 from council_node.errors import StartupError
 
@@ -32,13 +33,13 @@ def bind(settings: Settings) -> socket.socket:
         ) from error
 
 
-def local_url(listener: socket.socket) -> str:
+def local_url(listener: socket.socket, tls: Tls | None) -> str:
     """How a program on this machine reaches the listener."""
     host, port = listener.getsockname()[:2]
     if ipaddress.ip_address(host).is_unspecified:
         ipv6_only = ":" in host and listener.getsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY)
         host = "::1" if ipv6_only else "127.0.0.1"
-    return f"http://{Address(host, port)}"
+    return f"{'https' if tls else 'http'}://{Address(host, port)}"
 
 
 class _Server(uvicorn.Server):
@@ -48,7 +49,7 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> AsyncIterator[None]:
     config = uvicorn.Config(
         app,
         http="httptools",
@@ -61,6 +62,8 @@ async def serving(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
+    config.load()
+    config.ssl = tls.context if tls else None
     server = _Server(config)
     task = asyncio.create_task(server.serve([listener]))
     try:

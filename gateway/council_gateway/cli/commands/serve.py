@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -9,6 +10,11 @@ app = typer.Typer()
 
 def _value(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help)
+
+
+def _file(help: str) -> Any:
+    """As typed in a shell, so relative to where that is."""
+    return typer.Option(metavar="FILE", help=help, callback=lambda path: path and str(Path(path).absolute()))
 
 
 @app.command()
@@ -27,6 +33,8 @@ def serve(
     cluster_wide: Annotated[bool | None, typer.Option(help="Make cluster_wide every tool's default.")] = None,
     auth: Annotated[str | None, _value("auto|keys|open", "Who needs a key. Default auto.")] = None,
     public_url: Annotated[str | None, _value("URL", "This node's address behind a proxy.")] = None,
+    tls_cert: Annotated[str | None, _file("A certificate and its chain, to serve HTTPS.")] = None,
+    tls_key: Annotated[str | None, _file("The certificate's private key.")] = None,
     debug: Annotated[bool | None, typer.Option(help="Log more.")] = None,
     log_format: Annotated[str | None, _value("text|json", "Default text.")] = None,
 ) -> None:

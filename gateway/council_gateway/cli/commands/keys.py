@@ -1,0 +1,156 @@
+from datetime import datetime
+from typing import Annotated, Any
+
+import typer
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, report
+
+app = typer.Typer()
+keys = typer.Typer(no_args_is_help=True, help="Make, list, rotate and revoke keys.")
+app.add_typer(keys, name="keys")
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="From `council keys list`.")]
+
+
+def _grant(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{help} Can be repeated.", callback=_none_blank)
+
+
+def _none_blank(values: list[str] | None) -> list[str] | None:
+    """An unset shell variable must not widen a key to every room."""
+    if not all(value.strip() for value in values or ()):
+        raise typer.BadParameter("It is empty.")
+    return values
+
+
+@keys.command()
+def add(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The author that the key posts as.")],
+    rooms: Annotated[list[str] | None, _grant("--room", "ID", "Only this room.")] = None,
+    projects: Annotated[list[str] | None, _grant("--project", "NAME", "Only this project's rooms.")] = None,
+    matters: Annotated[list[str] | None, _grant("--matter", "NAME", "Only this matter.")] = None,
+    private_rooms: Annotated[
+        bool, typer.Option("--private-rooms", help="All private rooms of this node too.")
+    ] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="It cannot write.")] = False,
+    operator: Annotated[bool, typer.Option("--operator", help="It can do everything.")] = False,
+    expires: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 12h or 7d.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Make a key and print it, this once. It works on every node.
+
+    With no --room, --project or --matter it reaches all public rooms.
+    """
+    arguments = {
+        "name": name,
+        "rooms": rooms,
+        "projects": projects,
+        "matters": matters,
+        "private_rooms": private_rooms,
+        "read_only": read_only,
+        "operator": operator,
+        "expires": expires,
+    }
+    _show_issued(_call("add_key", arguments, url, data_dir), as_json)
+
+
+@keys.command("list")
+def list_(
+    everything: Annotated[bool, typer.Option("--all", help="Revoked and expired ones too.")] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List the cluster's keys, and what each may do."""
+    result = _call("list_keys", {"all": everything}, url, data_dir)
+    if as_json:
+        terminal.say_json(result)
+        return
+    terminal.say_table(
+        ["NAME", "STATE", "MAY", "EXPIRES", "ISSUED BY", "REACHES"],
+        [
+            [key["name"], key["state"], _powers(key), _time(key["expires_at"]), key["issued_by"], _reach(key)]
+            for key in result["keys"]
+        ],
+    )
+
+
+@keys.command()
+def rotate(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """Print a new key with the same name, grants and expiry. The old one stops working."""
+    _show_issued(_call("rotate_key", {"name": name}, url, data_dir), as_json)
+
+
+@keys.command()
+def revoke(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+    """End a key on every node, with its open waits and streams. This cannot be undone."""
+    result = _call("revoke_key", {"name": name}, url, data_dir)
+    if as_json:
+        terminal.say_json(result)
+    else:
+        terminal.say(f"Revoked the key of {result['name']}.")
+
+
+@app.command()
+def audit(
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many entries.")] = 50,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Show who changed keys or a room's visibility, or destroyed something, on this node. Newest first."""
+    with node_at(url, data_dir) as client:
+        result = client.call("audit_log", {"limit": limit})
+        entries = result["entries"]
+        while result["next_page"] and len(entries) < limit:
+            result = client.call("audit_log", {"limit": limit - len(entries), "page": result["next_page"]})
+            entries += result["entries"]
+    if as_json:
+        terminal.say_json(result | {"entries": entries})
+        return
+    terminal.say_table(
+        ["TIME", "WHO", "ACTION", "SUBJECT"],
+        [[_time(entry["at"]), entry["actor"], entry["action"], entry["subject"]] for entry in entries],
+    )
+    if result["next_page"]:
+        terminal.note("There are older entries. Raise --limit to see them.")
+
+
+def _call(tool: str, arguments: dict[str, Any], url: str | None, data_dir: str | None) -> dict[str, Any]:
+    with node_at(url, data_dir) as client:
+        result = client.call(tool, arguments)
+    report(result.get("warnings", ()))
+    return result
+
+
+def _show_issued(result: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        terminal.say_json(result)
+        return
+    info = result["info"]
+    until = f", until {_time(info['expires_at'])}" if info["expires_at"] else ""
+    terminal.note(f"{info['name']} may {_powers(info)}: {_reach(info)}{until}.")
+    terminal.note("The key is shown only this once. It goes in `Authorization: Bearer`, or in COUNCIL_KEY.")
+    terminal.say(result["key"])
+
+
+def _powers(key: dict[str, Any]) -> str:
+    if key["role"] == "operator":
+        return "administer"
+    return "read" if key["read_only"] else "read and write"
+
+
+def _reach(key: dict[str, Any]) -> str:
+    parts = [
+        *["all public rooms"] * key["all_public_rooms"],
+        *["this node's private rooms"] * key["private_rooms"],
+        *(f"{kind} {name}" for kind in ("room", "project", "matter") for name in key[f"{kind}s"]),
+    ]
+    return ", ".join(parts) or "no room here"
+
+
+def _time(moment: str | None) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M:%S}" if moment else "never"
