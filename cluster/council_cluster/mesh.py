@@ -18,6 +18,7 @@ from council_cluster.discovery.presence import Presence
 from council_cluster.discovery.scout import RETRY_INTERVAL, Scout
 from council_cluster.discovery.seeds import Seed
 from council_cluster.envelope import Answer, Envelope, Unreachable
+from council_cluster.feed.driver import FeedDriver
 from council_cluster.generation import next_generation
 from council_cluster.membership.driver import MembershipDriver
 from council_cluster.membership.forgetting import Forgetting
@@ -30,6 +31,7 @@ from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.methods import CALL
 from council_cluster.transport.server import Server
 from council_node import __version__
+from council_node.feed.feed import Feed
 from council_node.records.model import RecordId
 from council_node.session import Identity
 from council_node.status.model import ClusterStatus, Health, NodeStatus, SeedStatus
@@ -63,6 +65,7 @@ class Mesh:
         store: Store,
         answer: Callable[[Envelope, str], Awaitable[Answer]],
         health: Callable[[], Health],
+        feed: Feed | None = None,
     ) -> None:
         """`answer` gets a peer's call and its node id. Raises ValueError for a malformed address or seed."""
         self._node_id = node_id
@@ -96,6 +99,7 @@ class Mesh:
         self._records = RecordsDriver(
             Identity(node_id, node_name), store, self._view.alive, self._client, self._server
         )
+        self._streams = FeedDriver(feed or Feed(), self._membership, self._client, self._server)
         self._forgetting = Forgetting(
             Identity(node_id, node_name), store, self._membership, self._replicas.drop
         )
@@ -127,6 +131,7 @@ class Mesh:
         self._membership.start(generation, self._presence.addresses, remembered)
         self._replicas.start()
         self._records.start()
+        self._streams.start()
         self._background.spawn(self._forgetting.follow())
         self._background.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
         await self._presence.follow(self._browse(credentials) if self._discover else None, self._on_move)
@@ -142,6 +147,7 @@ class Mesh:
     async def stop(self) -> None:
         """Tell the peers that we are leaving, and give their calls a moment to finish."""
         await self._background.close()
+        await self._streams.stop()
         try:
             await self._membership.leave()
         finally:

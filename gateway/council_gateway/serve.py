@@ -89,6 +89,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         try:
             yield hub, url
         finally:
+            node.stopping.set()
             hub.ready = False
 
 

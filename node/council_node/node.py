@@ -10,11 +10,14 @@ from typing import Self, TypeVar
 
 from council_node.caller import Caller
 from council_node.embeddings.indexer import Indexer
+from council_node.feed.feed import Feed
+from council_node.feed.reporter import Reporter
 from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
 from council_node.session import Identity, Reading, Writing
 from council_node.slack.port import Slack
 from council_node.status.model import Health
+from council_node.stopping import Stopping
 from council_node.store import Store, Transaction
 
 T = TypeVar("T")
@@ -29,6 +32,8 @@ class Node:
         self.store = store
         self.identity = identity
         self.keyring = Keyring(store, identity)
+        self.feed = Feed()
+        self.stopping = Stopping()
         self.health = Health()
         self.last_integrity_check: datetime | None = None
         self.heals = 0
@@ -44,7 +49,11 @@ class Node:
     async def open(cls, folder: Path, name: str) -> Self:
         store = await Store.open(folder)
         try:
-            return cls(store, Identity(await store.write(_node_id), name))
+            node = cls(store, Identity(await store.write(_node_id), name))
+            reporter = Reporter(store, node.identity, node.feed)
+            await reporter.start_over()
+            node.keep_running("feed", reporter.follow)
+            return node
         except BaseException:
             await store.close()
             raise

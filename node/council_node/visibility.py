@@ -4,9 +4,11 @@ Every query that reads rooms or messages for a caller takes its conditions from 
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from council_node.caller import Caller
 from council_node.errors import Forbidden
+from council_node.feed.model import RESET, WITHDRAWN, Notice, RoomLabel
 
 
 def _among(column: str, values: Iterable[str]) -> str:
@@ -15,7 +17,7 @@ def _among(column: str, values: Iterable[str]) -> str:
 
 
 class Sight:
-    """SQL conditions over table aliases."""
+    """SQL conditions over table aliases, and the same decisions for notices, which are in no table."""
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
@@ -38,6 +40,28 @@ class Sight:
                 f" AND ({_among(f'{room}.id', grants.rooms)} OR {_among(f'{room}.project', grants.projects)})"
             )
         return f"({public} OR {_among(f'{room}.uid', caller.private.uids)})"
+
+    def sees(self, room: RoomLabel) -> bool:
+        """The twin of `room`. Change the two together."""
+        caller, public = self._caller, room.visibility == "public"
+        if self.sees_whole_node:
+            return True
+        if caller.role == "anonymous":
+            return room.anonymous_read and (public or not caller.via_peer)
+        if grants := caller.grants:
+            public = public and (room.id in grants.rooms or room.project in grants.projects)
+        return public or room.uid in caller.private.uids
+
+    def notice(self, notice: Notice) -> Notice | None:
+        """A notice as the caller may be told it, if at all."""
+        if notice.room is None:
+            if self._caller.is_limited:
+                return Notice(RESET, "", "", notice.at) if notice.kind == RESET else None
+            return notice if self.sees_whole_node or not notice.confined else None
+        saw = notice.was is not None and self.sees(notice.was)
+        if self.sees(notice.room):
+            return replace(notice, was=None) if notice.was and not saw else notice
+        return Notice(WITHDRAWN, notice.node_id, notice.node, notice.at, notice.was) if saw else None
 
     def might_see(self, room_id: str) -> bool:
         """Whether a peer's room of this name could be the caller's to see. If not, nobody is asked."""

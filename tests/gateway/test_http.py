@@ -64,7 +64,7 @@ def test_sets_choose_what_is_listed(node):
 
 def test_openapi_describes_every_tool_and_a_real_answer(room):
     spec = room.node.http.get("/api/v1/openapi.json").json()
-    assert set(spec["paths"]) == {f"/api/v1/{name}" for name in catalog.tools()}
+    assert set(spec["paths"]) == {f"/api/v1/{name}" for name in [*catalog.tools(), "events"]}
     room.post("hello", pin=True)
     schema = spec["paths"]["/api/v1/read_room"]["post"]["responses"]["200"]["content"]["application/json"][
         "schema"

@@ -44,6 +44,8 @@ class MembershipDriver:
     ) -> None:
         self._machine = Membership(me, timing, Random())
         self.view = self._machine.view
+        # Called when a member comes, changes or is forgotten.
+        self.watchers: list[Callable[[], None]] = []
         self._timing = timing
         self._client = client
         self._store = store
@@ -76,6 +78,7 @@ class MembershipDriver:
         self._machine.forget(node_id)
         self._last_contact.pop(node_id, None)
         self._unsaved.discard(node_id)
+        self._tell_watchers()
 
     async def leave(self) -> None:
         goodbyes = [self._background.spawn(self._deliver(send)) for send in self._machine.leave()]
@@ -157,6 +160,11 @@ class MembershipDriver:
         if change.before is None or change.before.state != member.state:
             facts = {"peer": member.name, "peer_id": member.id, "state": member.state}
             log.info("Peer %s: %s", member.name, member.state, extra=facts)
+        self._tell_watchers()
+
+    def _tell_watchers(self) -> None:
+        for watcher in self.watchers:
+            watcher()
 
     async def _deliver(self, send: Send) -> None:
         self._in_flight[send.to] += 1

@@ -56,7 +56,9 @@ class Router:
 
     async def join(self, config: MeshConfig) -> Mesh:
         me = self.node.identity
-        mesh = Mesh(config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health)
+        mesh = Mesh(
+            config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health, self.node.feed
+        )
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
         await publisher.prepare()
         await mesh.start(await announcer.snapshot())

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import grpc
 
@@ -84,22 +84,13 @@ class Client:
         self, address: str, receiver: str, method: Method[Request, Reply], request: Request, timeout: float
     ) -> Reply:
         """Call one address. An empty `receiver` means whoever is there."""
-        credentials = self._credentials
-        if credentials is None:
-            raise Unreachable("this node's mesh is not running", maybe_delivered=False)
-        if self.twins.is_copy:
-            raise Unreachable(WE_ARE_A_COPY, maybe_delivered=False)
+        credentials = self._require_credentials()
         if timeout <= 0:
             raise Unreachable(TIMED_OUT, maybe_delivered=False)
-        headers = (
-            (options.RECEIVER_HEADER, receiver),
-            (options.PROCESS_HEADER, to_header(self.twins.me)),
-            (options.SIGNATURE_HEADER, credentials.sign(credentials.node_id, receiver, method.path)),
-        )
         send: grpc.aio.UnaryUnaryMultiCallable[Request, Reply] = self._channel(
             address, credentials
         ).unary_unary(method.path, method.request.SerializeToString, method.reply.FromString)
-        call = send(request, timeout=timeout, metadata=headers)
+        call = send(request, timeout=timeout, metadata=self._headers(credentials, receiver, method.path))
         try:
             reply = await call
         except grpc.aio.AioRpcError as error:
@@ -113,6 +104,42 @@ class Client:
         if not receiver:
             await self._refuse_a_copy(await call.trailing_metadata(), credentials.node_id)
         return reply
+
+    async def stream(
+        self, node_id: str, method: Method[Request, Reply], request: Request, receive: Callable[[Reply], None]
+    ) -> None:
+        """Pass on replies until the peer ends them. It uses the address that calls have found to work.
+
+        There is no deadline: the channel's keepalives end the stream of a peer that has gone silent.
+        """
+        credentials = self._require_credentials()
+        if (address := self.address_of(node_id)) is None:
+            raise Unreachable("no known address", maybe_delivered=False)
+        send: grpc.aio.UnaryStreamMultiCallable[Request, Reply] = self._channel(
+            address, credentials
+        ).unary_stream(method.path, method.request.SerializeToString, method.reply.FromString)
+        call = send(request, metadata=self._headers(credentials, node_id, method.path))
+        try:
+            async for reply in call:
+                receive(reply)
+        except grpc.aio.AioRpcError as error:
+            raise explain(error.code(), error.details() or "") from error
+        finally:
+            call.cancel()
+
+    def _require_credentials(self) -> Credentials:
+        if self._credentials is None:
+            raise Unreachable("this node's mesh is not running", maybe_delivered=False)
+        if self.twins.is_copy:
+            raise Unreachable(WE_ARE_A_COPY, maybe_delivered=False)
+        return self._credentials
+
+    def _headers(self, credentials: Credentials, receiver: str, path: str) -> tuple[tuple[str, str], ...]:
+        return (
+            (options.RECEIVER_HEADER, receiver),
+            (options.PROCESS_HEADER, to_header(self.twins.me)),
+            (options.SIGNATURE_HEADER, credentials.sign(credentials.node_id, receiver, path)),
+        )
 
     async def _refuse_a_copy(self, trailers: grpc.aio.Metadata, own_id: str) -> None:
         """Whoever answers at a bare address may be a copy that has not found out yet."""

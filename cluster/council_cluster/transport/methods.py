@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 
 from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
+from council_proto.feed_pb2 import FollowRequest, Notices
 from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
 from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
@@ -33,5 +34,6 @@ DELIVER = Method("council.mesh.v1.Membership", "Deliver", Packet, Delivered)
 EXCHANGE = Method("council.mesh.v1.Directory", "Exchange", ExchangeRequest, ExchangeReply)
 COMPARE = Method("council.mesh.v1.Records", "Compare", CompareRequest, CompareReply)
 TRADE = Method("council.mesh.v1.Records", "Trade", TradeRequest, TradeReply)
+FOLLOW = Method("council.mesh.v1.Feed", "Follow", FollowRequest, Notices)
 CONTEST = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)

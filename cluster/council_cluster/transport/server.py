@@ -39,6 +39,22 @@ class Server:
         )
         self._handlers.append(grpc.method_handlers_generic_handler(method.service, {method.name: handler}))
 
+    def serve_stream(
+        self,
+        method: Method[Request, Reply],
+        handle: Callable[[Request, Callable[[Reply], Awaitable[None]]], Awaitable[None]],
+    ) -> None:
+        """Register before `start`. `handle` gets the request and a function that sends one reply."""
+
+        async def guarded(request: Request, context: ServicerContext[Request, Reply]) -> None:
+            await self._admit(method, context)
+            await handle(request, context.write)
+
+        handler: grpc.RpcMethodHandler[Request, Reply] = grpc.unary_stream_rpc_method_handler(
+            guarded, method.request.FromString, method.reply.SerializeToString
+        )
+        self._handlers.append(grpc.method_handlers_generic_handler(method.service, {method.name: handler}))
+
     async def start(self, listen: Address, credentials: Credentials) -> int:
         """Returns the port, which the system picks if `listen` has port 0."""
         self._credentials = credentials

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, ParamSpec, Self, TypeVar
 
@@ -10,6 +10,7 @@ import httpx
 from pydantic import ValidationError
 
 from council_gateway.client.errors import CouncilError
+from council_gateway.client.events import FeedEvent, Following
 from council_gateway.client.exchange import Exchange
 from council_gateway.client.model import Model
 from council_gateway.client.target import Target
@@ -79,6 +80,25 @@ class SyncCore(_Core):
                 return
             kwargs["page"] = page
 
+    def events(
+        self, room: str | None = None, last_event_id: str | None = None
+    ) -> Generator[FeedEvent, None, None]:
+        """Follow the cluster, or one room, for ever. After a break it goes on, or yields a `reset`."""
+        following = Following(room, last_event_id, self._retries)
+        while True:
+            failure: CouncilError | httpx.RequestError | None = None
+            try:
+                with self._http.stream(**following.request(self.url, self._http.timeout)) as response:
+                    if not following.is_stream(response):
+                        response.read()
+                        raise following.refusal(response)
+                    for line in response.iter_lines():
+                        if event := following.read(line):
+                            yield event
+            except (CouncilError, httpx.RequestError) as error:
+                failure = error
+            time.sleep(following.pause_after(failure))
+
     def close(self) -> None:
         self._http.close()
 
@@ -114,6 +134,25 @@ class AsyncCore(_Core):
             if not (page := getattr(result, "next_page", None)):
                 return
             kwargs["page"] = page
+
+    async def events(
+        self, room: str | None = None, last_event_id: str | None = None
+    ) -> AsyncGenerator[FeedEvent, None]:
+        """Follow the cluster, or one room, for ever. After a break it goes on, or yields a `reset`."""
+        following = Following(room, last_event_id, self._retries)
+        while True:
+            failure: CouncilError | httpx.RequestError | None = None
+            try:
+                async with self._http.stream(**following.request(self.url, self._http.timeout)) as response:
+                    if not following.is_stream(response):
+                        await response.aread()
+                        raise following.refusal(response)
+                    async for line in response.aiter_lines():
+                        if event := following.read(line):
+                            yield event
+            except (CouncilError, httpx.RequestError) as error:
+                failure = error
+            await asyncio.sleep(following.pause_after(failure))
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -6,6 +6,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from council_gateway.http.bodies import error_response, json_response
+from council_gateway.http.events import event_routes
 from council_gateway.http.gate import Gate
 from council_gateway.http.health import health_routes
 from council_gateway.http.rest import rest_routes
@@ -16,7 +17,13 @@ from council_node.errors import HubError
 
 def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
     app = Starlette(
-        routes=[Route("/mcp", mcp), Route("/mcp/", mcp), *rest_routes(hub), *health_routes(hub)],
+        routes=[
+            Route("/mcp", mcp),
+            Route("/mcp/", mcp),
+            *event_routes(hub),
+            *rest_routes(hub),
+            *health_routes(hub),
+        ],
         exception_handlers={HubError: _failed, HTTPException: _no_such_route},
     )
     return Gate(app, hub)

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from council_gateway.http import events
 from council_gateway.schemas import input_schema
 from council_node import __version__, catalog
 
@@ -23,6 +24,31 @@ _ERROR = {
 
 def _json(schema: dict[str, Any], **more: Any) -> dict[str, Any]:
     return {"application/json": {"schema": schema, **more}}
+
+
+_FAILURE = {"description": "Why it failed.", "content": _json({"$ref": "#/components/schemas/Error"})}
+
+
+def _parameter(name: str, place: str, description: str) -> dict[str, Any]:
+    return {"name": name, "in": place, "description": description, "schema": {"type": "string"}}
+
+
+_EVENTS = {
+    "operationId": "events",
+    "description": "Follow what happens in the cluster, as server-sent events. They hold no message text.",
+    "parameters": [
+        _parameter("room", "query", "Only this room."),
+        _parameter("Last-Event-ID", "header", "Go on after this event, or else begin with a `reset`."),
+        _parameter("last_event_id", "query", "The same, for a client that cannot set the header."),
+    ],
+    "responses": {
+        "200": {
+            "description": "An endless stream. The data of each event is a FeedEvent.",
+            "content": {"text/event-stream": {"schema": {"type": "string"}}},
+        },
+        "default": _FAILURE,
+    },
+}
 
 
 @cache
@@ -46,10 +72,7 @@ def openapi() -> dict[str, Any]:
                         "description": "The result.",
                         "content": _json(results[tool.result, "serialization"]),
                     },
-                    "default": {
-                        "description": "Why it failed.",
-                        "content": _json({"$ref": "#/components/schemas/Error"}),
-                    },
+                    "default": _FAILURE,
                 },
             }
         }
@@ -59,9 +82,13 @@ def openapi() -> dict[str, Any]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "Council Mesh", "version": __version__},
-        "paths": paths,
+        "paths": {**paths, events.PATH: {"get": _EVENTS}},
         "components": {
-            "schemas": {**definitions["$defs"], "Error": _ERROR},
+            "schemas": {
+                **definitions["$defs"],
+                "FeedEvent": events.FeedEvent.model_json_schema(),
+                "Error": _ERROR,
+            },
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
         },
         "security": [{}, {"key": []}],

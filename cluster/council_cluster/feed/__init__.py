@@ -1,0 +1,1 @@
+"""Following the live peers' public events, and being followed."""
