@@ -62,7 +62,7 @@ $(BIN)/pip:
 
 $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing Council Mesh in .venv" >&2
-	@$(INSTALL) --editable .
+	@$(INSTALL) --editable '.[slack]'
 	@$(SEMANTIC)
 	@touch $@
 

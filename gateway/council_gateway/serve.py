@@ -22,6 +22,7 @@ from council_gateway.linking.linker import MeshLinker
 from council_gateway.mcp.endpoint import McpEndpoint
 from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
+from council_gateway.slack import bridging
 from council_node import __version__, upkeep
 from council_node.caller import SYSTEM
 from council_node.context import Context
@@ -67,6 +68,8 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         if embedder := choose_embedder(settings):
             node.indexer = Indexer(node, embedder, settings.embed_min_closeness)
             node.keep_running("embed", node.indexer.run)
+
+        await stack.enter_async_context(bridging(node, settings))
 
         router = Router(node)
         stack.push_async_callback(router.leave)

@@ -1,6 +1,7 @@
 """Settings: a flag, then the environment, then council.toml in the data folder, then the default."""
 
 import os
+import re
 import socket
 import tomllib
 from difflib import get_close_matches
@@ -24,8 +25,14 @@ from council_node.errors import StartupError
 CONFIG_FILE = "council.toml"
 HTTP_PORT = 3001
 COOKIE_LENGTH = 16
-# Council Hub's names, read when ours is unset.
-OTHER_NAMES = {"node_name": "RELEASE_NODE", "cookie": "RELEASE_COOKIE"}
+# Council Hub's and Huddle's names, read when ours is unset.
+OTHER_NAMES = {
+    "node_name": "RELEASE_NODE",
+    "cookie": "RELEASE_COOKIE",
+    "slack_bot_token": "HUDDLE_SLACK_BOT_TOKEN",
+    "slack_channel_prefix": "HUDDLE_CHANNEL_PREFIX",
+    "slack_orchestrator_user_id": "HUDDLE_ORCHESTRATOR_SLACK_USER_ID",
+}
 
 
 def _address(text: str) -> str:
@@ -74,6 +81,19 @@ def _long_enough(cookie: SecretStr) -> SecretStr:
     return cookie
 
 
+def _slack_token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", token.get_secret_value()):
+        raise ValueError("A Slack token is one word of ASCII. Copy it again from the app's settings.")
+    return token
+
+
+def _channel_prefix(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9_-]{1,40}", text):
+        raise ValueError(f"{text!r} cannot begin a channel's name. Use up to 40 of a-z, 0-9, - and _.")
+    return text
+
+
+SlackToken = Annotated[SecretStr, AfterValidator(_slack_token)]
 Listener = Annotated[str, AfterValidator(_address)]
 Reachable = Annotated[str, AfterValidator(_reachable)]
 Url = Annotated[str, AfterValidator(checked_url)]
@@ -135,6 +155,18 @@ class Settings(BaseSettings):
     """How close in meaning a message must be to count as a hit: 0 is unrelated, 1 the same text."""
     db: Annotated[Path, AfterValidator(lambda path: _path(path))] | None = None
     """A Council Hub database, or its folder. The first start with it imports it. It is never written."""
+    slack_bot_token: SlackToken | None = None
+    """A Slack bot token (`xoxb-…`). It turns on [the bridge](slack.md) for this node's rooms."""
+    slack_app_token: SlackToken | None = None
+    """A Slack app token (`xapp-…`), for Socket Mode. Without one, channels are polled."""
+    slack_api_url: Url = "https://slack.com/api"
+    """Where Slack's Web API is."""
+    slack_channel_prefix: Annotated[str, BeforeValidator(_lower), AfterValidator(_channel_prefix)] = "huddle-"
+    """What the names of new channels begin with."""
+    slack_orchestrator_user_id: str | None = None
+    """A Slack user who is invited to every new channel."""
+    slack_poll_seconds: float = Field(5, gt=0, le=3600)
+    """How often each channel is read while there is no socket."""
     debug: bool = False
     """Logs more, including what libraries say."""
     log_format: Annotated[Literal["text", "json"], BeforeValidator(_lower)] = "text"
@@ -274,7 +306,7 @@ def _explain(error: ValidationError, given: _Layer) -> str:
             reason = str(problem["ctx"]["error"])
         else:
             takes = "It takes 1 or 0" if problem["type"].startswith("bool") else problem["msg"]
-            secret = name in ("cookie", "key")
+            secret = name in ("cookie", "key", "slack_bot_token", "slack_app_token")
             reason = f"{takes}." if secret else f"{takes}, not {problem['input']!r}."
         lines[name] = f"{given[name].origin if name in given else variable(name)}: {reason}"
     return "\n".join(lines.values())

@@ -19,11 +19,13 @@ OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+
 NEEDS_AN_EMBEDDER = {"regenerate_embeddings"}
 # These would change the mesh that all tests share: see test_linking.py.
 NEEDS_ITS_OWN_MESH = {"join_mesh", "forget_node"}
+# The shared nodes have no Slack: see test_slack.py.
+NEEDS_SLACK = {"link_slack"}
 
 CASES = [
     pytest.param(operation.name, example, id=id)
     for id, operation, example in examples()
-    if operation.name not in NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH
+    if operation.name not in NEEDS_SLACK | NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH
 ]
 ROOM_CASES = [
     case for case in CASES if names_a_sample(case.values[1]) and case.values[0] not in DIFFERS_ON_PURPOSE

@@ -51,8 +51,8 @@ class Slack(Protocol):
     # The person whose messages Huddle reads as the orchestrator's. Invited to every channel.
     orchestrator_user_id: str | None
 
-    async def open_channel(self, room: RoomRow, purpose: str) -> SlackChannel:
-        """Give the room a channel, unless it has one."""
+    async def open_channel(self, room: RoomRow, purpose: str, *, from_start: bool = True) -> SlackChannel:
+        """Give the room a channel, unless it has one. `from_start` sends what the room already holds."""
 
     async def invite(self, room: RoomRow, refs: Sequence[str]) -> SlackInvites:
         """By user id or email, as far as that can be done now."""

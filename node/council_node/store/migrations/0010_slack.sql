@@ -10,10 +10,12 @@ CREATE TABLE slack_channels (
     sent_seq   INTEGER NOT NULL,
     -- The channel's history up to this ts has come in.
     read_ts    TEXT NOT NULL DEFAULT '0',
-    -- Threads are read from this ts on: nothing older than the link comes in.
+    -- Nothing older than this comes in.
     linked_ts  TEXT NOT NULL DEFAULT '0',
     -- Set from just before a post until its answer is committed: the ts after which it would be found.
     doubt_ts   TEXT,
+    doubt_thread TEXT,
+    -- The people last seen in the channel.
     members    TEXT NOT NULL DEFAULT '[]'
 ) WITHOUT ROWID;
 
