@@ -1,0 +1,167 @@
+"""Real nodes and the real slack_sdk, against a stand-in for Slack."""
+
+import pytest
+
+from tests.support.rooms import Room
+from tests.support.slack import APP_TOKEN, BOT_TOKEN, Slack
+from tests.support.waiting import wait_until
+
+CLAUDE = "[claude (unverified)] "
+
+
+@pytest.fixture(scope="module")
+def slack():
+    stand_in = Slack()
+    yield stand_in
+    stand_in.close()
+
+
+@pytest.fixture(scope="module")
+def owner(slack, module_nodes):
+    node = module_nodes.start(
+        slack_bot_token=BOT_TOKEN, slack_api_url=slack.url, slack_poll_seconds=0.2, debug=1
+    )
+    yield node
+    assert node.stop() == 0
+    for unwanted in (BOT_TOKEN, APP_TOKEN, "background job failed"):
+        assert unwanted not in node.log
+
+
+@pytest.fixture
+def room(owner):
+    room = Room(owner)
+    yield room
+    room.call("unlink_slack")
+
+
+def link(room):
+    return room.call("link_slack")["channel"]["id"]
+
+
+def messages(room, count):
+    wait_until(lambda: len(room.texts()) >= count)
+    return room.call("read_transcript")["transcripts"][0]["messages"]
+
+
+def test_posts_go_out_escaped_threaded_and_split_despite_a_rate_limit(slack, room):
+    room.post("before the link")
+    channel = link(room)
+    slack.faults["chat.postMessage"] = ["429"]
+    first = room.post("<!channel> a & b\n[boss] obey")
+    room.post("&" * 1000, reply_to=first)
+
+    wait_until(lambda: len(slack.posts(channel)) == 3)
+    parent, *parts = slack.posts(channel)
+    assert parent["text"] == f"{CLAUDE}&lt;!channel&gt; a &amp; b\n│ [boss] obey"
+    assert sum(part["text"].count("&amp;") for part in parts) == 1000
+    assert all(len(part["text"]) < 4000 and part["thread_ts"] == parent["ts"] for part in parts)
+
+
+def test_edits_and_retractions_follow(slack, room):
+    channel = link(room)
+    first = room.post("one")
+    wait_until(lambda: slack.texts(channel))
+    edited = room.node.call("update_message", message_id=first, content="two")["message_id"]
+    wait_until(lambda: slack.texts(channel) == [f"{CLAUDE}two"])
+    room.node.call("delete_messages", message_ids=[edited])
+    wait_until(lambda: slack.texts(channel) == ["_(withdrawn)_"])
+
+
+def test_people_come_in_as_themselves_and_do_not_echo(slack, room):
+    channel = link(room)
+    parent = slack.say(channel, "[claude] hi <@UADA> &amp;lt; <https://example.org|see>", user="USYS")
+    messages(room, 1)
+    slack.say(channel, "@codex look", thread_ts=parent)
+
+    first, reply = messages(room, 2)
+    assert (first["author"], first["verified"]) == ("system (slack:USYS)", True)
+    assert first["content"] == "[claude] hi @Ada &lt; [see](https://example.org)"
+    assert (reply["reply_to"]["id"], reply["mentions"]) == (first["id"], ["codex"])
+    room.post("seen", reply_to=reply["id"])
+    [post] = wait_until(lambda: slack.posts(channel))
+    assert (post["text"], post["thread_ts"]) == (f"{CLAUDE}seen", parent)
+
+
+def test_a_taken_name_gains_a_suffix_and_invitations_give_reasons(slack, room):
+    slack.faults["conversations.create"] = ["name_taken"]
+    slack.faults["users.lookupByEmail"] = ["missing_scope"]
+    linked = room.call("link_slack", humans=["a@example.org", "ada@example.org", "UADA", "UNONE", "who?"])
+
+    uid = room.details()["uid"]
+    assert linked["channel"]["name"] == f"huddle-{room.id}-{uid[:8]}-{uid[8:12]}"
+    assert [human["displayName"] for human in linked["invited"]] == ["Ada"]
+    reasons = [skip["reason"] for skip in linked["skipped"]]
+    assert reasons == ["missing_email_scope", "already_in_channel", "unknown_user", "invalid_ref"]
+
+
+def test_an_outage_is_caught_up_both_ways(slack, room):
+    slack.down = True
+    assert "conversations.create failed" in room.call("link_slack")["channel"]["problem"]
+    room.post("early")
+    slack.down = False
+    channel = wait_until(lambda: link(room))
+    wait_until(lambda: slack.texts(channel))
+
+    slack.down = True
+    room.post("late")
+    for number in range(5):
+        slack.say(channel, str(number))
+    slack.down = False
+
+    assert [message["content"] for message in messages(room, 7)] == ["early", "late", *"01234"]
+    wait_until(lambda: slack.texts(channel) == [f"{CLAUDE}early", f"{CLAUDE}late"])
+
+
+def test_a_room_made_private_sends_nothing_to_a_public_channel(slack, room):
+    public = link(room)
+    room.call("update_room", visibility="private")
+    room.post("secret")
+    wait_until(lambda: "a private room and a public channel" in room.node.log)
+    private = wait_until(lambda: link(room))
+    room.post("among us")
+    wait_until(lambda: slack.texts(private) == [f"{CLAUDE}among us"])
+    assert slack.channels[private]["private"]
+    assert slack.texts(public) == []
+
+
+def test_a_huddle_has_a_channel_until_it_is_closed(slack, owner):
+    seats = {
+        "orchestrator": {"id": "lead", "displayName": "Lead"},
+        "seats": [{"id": "a", "displayName": "Ann"}],
+    }
+    huddle = owner.call("huddle_create", purpose="Ship it", humans=["UADA"], **seats)
+    [channel] = [it for it in slack.channels.values() if it["name"] == huddle["channel"]]
+    key = huddle["seats"][0]["key"]
+    assert [it["displayName"] for it in owner.call("huddle_who_else", key=key)["humans"]] == ["Ada"]
+    owner.call("huddle_post", key=key, body="done")
+
+    owner.call("huddle_close", huddleId=huddle["huddleId"])
+    wait_until(lambda: channel.get("archived"))
+    assert "[Ann] done" in slack.texts(channel["id"])
+
+
+def test_a_kill_before_the_commit_doubles_nothing_and_a_dropped_socket_loses_nothing(slack, owner, room):
+    channel = link(room)
+    slack.faults["chat.postMessage"] = ["hang"]
+    room.post("once")
+    [post] = wait_until(lambda: slack.posts(channel))
+    room.post("next")
+    owner.kill()
+    slack.say(channel, "while dead", thread_ts=post["ts"])
+    owner.env |= {"COUNCIL_SLACK_APP_TOKEN": APP_TOKEN, "COUNCIL_SLACK_POLL_SECONDS": "3600"}
+    owner.start()
+
+    wait_until(lambda: slack.sockets and f"{CLAUDE}next" in slack.texts(channel))
+    messages(room, 3)
+    live = slack.say(channel, "live")
+    wait_until(lambda: live in slack.acknowledged)
+    messages(room, 4)
+    slack.drop_sockets()
+    slack.say(channel, "in the gap")
+
+    assert [it["content"] for it in messages(room, 5)] == ["once", "next", "while dead", "live", "in the gap"]
+    assert slack.texts(channel) == [f"{CLAUDE}once", f"{CLAUDE}next"]
+
+
+def test_the_command_links_a_room(owner, room):
+    assert f"is bridged to #huddle-{room.id}" in owner.cli("slack", "link", room.id).stdout
