@@ -27,6 +27,7 @@ from council_node import __version__, upkeep
 from council_node.caller import SYSTEM
 from council_node.context import Context
 from council_node.embeddings.indexer import Indexer
+from council_node.huddles.expiry import close_when_due
 from council_node.importing.first_start import import_at_first_start
 from council_node.keys.operator import ensure_operator_key, key_file
 from council_node.linter.sweep import sweep_periodically
@@ -78,6 +79,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.keep_running("linter", lambda: sweep_periodically(node, router))
 
+        node.keep_running("huddles", lambda: close_when_due(node, router))
         hub = Hub(router, settings)
         renderers()
         mcp = McpEndpoint(hub)

@@ -46,7 +46,8 @@ def tools() -> dict[str, AnyOperation]:
 
 
 def find_tool(name: str) -> AnyOperation:
-    if found := tools().get(name):
+    # Huddle's own names have dots. Some clients refuse those in a list, so they are only accepted.
+    if found := tools().get(name.replace("huddle.", "huddle_", 1)):
         return found
     nearest = get_close_matches(name[:80], tools(), n=1)
     advice = f"Did you mean {nearest[0]}?" if nearest else "List the tools to see their names."

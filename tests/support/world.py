@@ -8,6 +8,7 @@ from council_node.catalog import tools
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
 NOTEBOOK = "current-work"
+HUDDLE = "hud_3f2b8c1e-7a54-4d09-b6e2-91c05d7a4f38"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
 
@@ -104,8 +105,16 @@ class World:
         edit(action="add", kind="room_ref", ref_id=self.room)
         return notebook
 
+    @cached_property
+    def huddle(self):
+        """The id of an open huddle with a seat "critic". Made on first use, since every node stores its key."""
+        seats = {"orchestrator": {"id": "lead"}, "seats": [{"id": "critic"}]}
+        return self.owner.call("huddle_create", purpose="Review the token design", **seats)["huddleId"]
+
     def substitute(self, example):
         """An example's arguments, about this world."""
+        if example.get("huddleId") == HUDDLE:
+            example = {**example, "huddleId": self.huddle}
         if example.get("notebook_id") == NOTEBOOK:
             example = {**example, "notebook_id": self.notebook}
 

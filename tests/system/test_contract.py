@@ -5,7 +5,7 @@ import re
 import pytest
 
 from council_node.catalog import tools
-from tests.support.world import World, examples, names_a_sample
+from tests.support.world import HUDDLE, World, examples, names_a_sample
 
 DIFFERS_ON_PURPOSE = {
     "delete_room": "Through a peer it needs an operator's key.",
@@ -67,7 +67,9 @@ def test_every_other_example_works(node, ask, tool, example):
 def test_no_room_tool_is_left_out(operation):
     assert operation.tool.examples
     if operation.place or NAMES_A_ROOM & operation.arguments.model_fields.keys():
-        assert any(map(names_a_sample, operation.tool.examples)), "See tests/support/world.py"
+        assert any(names_a_sample(it) or HUDDLE in it.values() for it in operation.tool.examples), (
+            "See tests/support/world.py"
+        )
 
 
 def test_normalising_keeps_real_differences(node):

@@ -39,6 +39,8 @@ class JsonDocument:
 
     data: Mapping[str, Any]
     items: str
+    # For each item, a `page` whose result begins with it. Without these, a cut counts from the top.
+    resume: Sequence[str] = ()
 
 
 Renderer = Callable[[R, A], Document | JsonDocument | str]

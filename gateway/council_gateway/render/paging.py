@@ -70,6 +70,8 @@ def cut_json(document: JsonDocument, start: Position, room: int) -> tuple[dict[s
             break
         end += 1
     rest = Position(start.result_page, block=end) if end < len(items) else None
+    if rest and document.resume:
+        rest = Position(document.resume[end])
     return {**document.data, document.items: items[start.block : end]}, rest
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from council_node.caller import SYSTEM
+from council_node.huddles.speaking import addressees, admit
+from council_node.huddles.table import huddle_in
 from council_node.linter.flags import CLEARED_BY_PIN, cleared_by_post
 from council_node.messages.derived import account_for
 from council_node.messages.model import Reference
@@ -27,6 +29,10 @@ class Draft:
 
 
 def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
+    verified, mentions = draft.author in (tx.caller.name, SYSTEM.name), draft.mentions
+    if huddle := huddle_in(tx, room):
+        verified |= admit(tx, huddle, draft.author)
+        mentions = addressees(huddle, draft.author, draft.content, mentions)
     message_id = _unused_id(tx, room)
     handle = _free_handle(tx, message_id)
     seq = tx.rows(
@@ -45,12 +51,12 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
             draft.revises and draft.revises.lineage,
             draft.revises and draft.revises.id,
             draft.author,
-            draft.author in (tx.caller.name, SYSTEM.name),
+            verified,
             draft.message_type,
             tx.now,
             draft.reply_to,
             draft.supersedes,
-            json_list(draft.mentions),
+            json_list(mentions),
             draft.content,
         ),
     ).lastrowid

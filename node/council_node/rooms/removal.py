@@ -2,6 +2,7 @@
 
 from council_node.archives.table import drop_retracted_text
 from council_node.audit import table as audit
+from council_node.huddles.seating import end_seat_keys
 from council_node.model import Model
 from council_node.rooms.table import DELETED, RoomRow
 from council_node.search.words import indexed, scope_of
@@ -22,6 +23,7 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     audit.record(tx, "delete_room", room.id)
     public = room.visibility == "public"
     remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
+    end_seat_keys(tx, room)
     _unindex(tx, room)
     drop_retracted_text(tx, room)
     tx.execute(

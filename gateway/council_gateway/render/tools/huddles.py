@@ -1,0 +1,52 @@
+"""Huddle's clients parse a reply, so its text is the result's JSON."""
+
+from typing import Any
+
+from council_gateway.render.document import JsonDocument, renders
+from council_gateway.render.text import one_line_json
+from council_node.arguments import Arguments
+from council_node.huddles.operations import lifecycle, listing, talk
+from council_node.model import Result
+
+# As JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
+LONGEST_BODY = 18_000
+
+
+def _data(result: Result) -> dict[str, Any]:
+    left_out = {"next_page"} if result.warnings else {"next_page", "warnings"}
+    return result.model_dump(mode="json", by_alias=True, exclude=left_out)
+
+
+def _whole(result: Result, args: Arguments) -> JsonDocument:
+    return JsonDocument(_data(result), items="")
+
+
+renders(lifecycle.huddle_create)(_whole)
+renders(lifecycle.huddle_close)(_whole)
+renders(lifecycle.huddle_add_seat)(_whole)
+renders(lifecycle.huddle_revoke_key)(_whole)
+renders(lifecycle.huddle_invite_human)(_whole)
+renders(talk.huddle_post)(_whole)
+renders(talk.huddle_who_else)(_whole)
+
+
+@renders(listing.huddle_list)
+def _list(result: listing.HuddleList, args: listing.ListHuddles) -> JsonDocument:
+    return JsonDocument(_data(result), items="huddles", resume=[*map(listing.page_from, result.huddles)])
+
+
+@renders(talk.huddle_read)
+def _messages(result: talk.HuddleMessages, args: talk.ReadHuddle) -> JsonDocument:
+    data = _data(result)
+    data["messages"] = [_fitted(message) for message in data["messages"]]
+    return JsonDocument(data, items="messages", resume=[message.id for message in result.messages])
+
+
+def _fitted(message: dict[str, Any]) -> dict[str, Any]:
+    body = message["body"]
+    while (size := len(one_line_json(body))) > LONGEST_BODY:
+        body = body[: len(body) * LONGEST_BODY // size - 1]
+    if body == message["body"]:
+        return message
+    whole = {"tool": "get_messages", "arguments": {"message_ids": [message["id"]]}}
+    return message | {"body": body, "truncated": True, "full_text_call": whole}

@@ -1,0 +1,1 @@
+"""Huddles: rooms with named seats, each with a key of its own."""
