@@ -51,8 +51,11 @@ class Huddle:
         """What `council keys` calls a seat's key. It outlasts a rotation."""
         return f"{self.room.id}/{seat.id}"
 
+    def is_closed(self, now: int) -> bool:
+        return self.closed_at is not None or (self.expires_at is not None and self.expires_at <= now)
+
     def require_open(self, now: int) -> None:
-        if self.closed_at or (self.expires_at and self.expires_at <= now):
+        if self.is_closed(now):
             raise Conflict(f"Huddle {self.room.id} is closed. Open another with huddle_create.")
 
 

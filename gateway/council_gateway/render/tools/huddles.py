@@ -5,7 +5,7 @@ from typing import Any
 from council_gateway.render.document import JsonDocument, renders
 from council_gateway.render.text import one_line_json
 from council_node.arguments import Arguments
-from council_node.huddles.operations import lifecycle, listing, talk
+from council_node.huddles.operations import lifecycle, listing, opening, talk
 from council_node.model import Result
 
 # As JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
@@ -21,9 +21,9 @@ def _whole(result: Result, args: Arguments) -> JsonDocument:
     return JsonDocument(_data(result), items="")
 
 
-renders(lifecycle.huddle_create)(_whole)
+renders(opening.huddle_create)(_whole)
 renders(lifecycle.huddle_close)(_whole)
-renders(lifecycle.huddle_add_seat)(_whole)
+renders(opening.huddle_add_seat)(_whole)
 renders(lifecycle.huddle_revoke_key)(_whole)
 renders(lifecycle.huddle_invite_human)(_whole)
 renders(talk.huddle_post)(_whole)
