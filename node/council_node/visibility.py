@@ -68,6 +68,11 @@ class Sight:
         grants = self._caller.grants
         return grants is None or room_id in grants.rooms or bool(grants.projects or grants.matters)
 
+    def require_name_in_reach(self, room_id: str) -> None:
+        """Ask this before whether a new room's name is free, or the answer would show what exists."""
+        if not self.might_see(room_id):
+            raise Forbidden(f"This key does not reach a room {room_id!r}, so it cannot create it.")
+
     def archive(self, archive: str = "a") -> str:
         """A limited key sees the archives of the rooms that it still sees."""
         if self._caller.role == "anonymous":

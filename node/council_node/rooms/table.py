@@ -112,6 +112,7 @@ def load_room(tx: Reading, room: RoomRow) -> Room:
 
 def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
     """A public name must be reserved with the cluster first."""
+    tx.sight.require_name_in_reach(name)
     if name_in_use(tx, name):
         raise Conflict(f"The room id {name!r} is not available. Choose another.", room=name)
     row = {

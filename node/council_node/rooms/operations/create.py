@@ -19,6 +19,7 @@ from council_node.rooms.similar import similar_rooms
 from council_node.rooms.table import RoomRow, change_room, find_room, insert_room, load_room, require_room
 from council_node.rooms.templates import TEMPLATES, TemplateName
 from council_node.session import Reading, Writing
+from council_node.visibility import Sight
 
 DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
 # Seconds before each further try, when the room that had the id has just gone.
@@ -162,6 +163,8 @@ async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) ->
     """Raises RoomNotFound if the room is deleted, renamed or made private under us."""
     owner = ctx.here
     exists_here = await ctx.read(lambda tx: find_room(tx, wanted.id))
+    if not exists_here:
+        Sight(ctx.caller).require_name_in_reach(wanted.id)
     # A private room's name is checked against the directory alone, so no peer hears it.
     public = wanted.visibility == "public"
     try:
