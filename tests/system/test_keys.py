@@ -106,6 +106,10 @@ def test_a_limited_key_creates_only_what_it_would_reach(node):
         assert node.refusal("read_room", room_id=room_id).code == "room_not_found"
 
 
+def test_blank_grants_do_not_mean_every_room(node):
+    assert "name nothing" in node.refusal("add_key", name=unique(), rooms=[""]).message
+
+
 def test_rotating_revoking_and_expiry_reach_a_peer(node, peer):
     name, first = add(node, read_only=True)
     assert node.refusal("add_key", name=name.upper()).code == "conflict"

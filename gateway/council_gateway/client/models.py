@@ -54,6 +54,20 @@ class ArchiveReading(Model):
     text: str | None = None
 
 
+class AuditEntry(Model):
+    at: datetime
+    actor: str
+    action: str
+    subject: str
+
+
+class AuditLog(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    node: str
+    entries: list[AuditEntry]
+
+
 class ClusterStatus(Model):
     """Every known node, the one that was asked first."""
 
@@ -165,6 +179,94 @@ class Hit(Model):
     score: float = 0
 
 
+class HuddleClosed(Model):
+    warnings: list[str] = Field(default=[])
+    closed: bool
+    archived_channel: bool = Field(alias="archivedChannel")
+
+
+class HuddleCreated(Model):
+    warnings: list[str] = Field(default=[])
+    huddle_id: str = Field(alias="huddleId")
+    channel: str
+    orchestrator: HuddleSeat
+    seats: list[KeyedSeat]
+    humans: list[HuddleHuman] = Field(default=[])
+    skipped: list[SkippedHuman] | None = None
+
+
+class HuddleEntry(Model):
+    id: str
+    purpose: str
+    orchestrator_id: str = Field(alias="orchestratorId")
+    orchestrator_display_name: str = Field(alias="orchestratorDisplayName")
+    slack_channel_id: str = Field(alias="slackChannelId", default="", validate_default=True)
+    slack_channel_name: str = Field(alias="slackChannelName", default="", validate_default=True)
+    created_at: datetime = Field(alias="createdAt")
+    closed_at: datetime | None = Field(alias="closedAt", default=None)
+    ttl_hours: float | None = Field(alias="ttlHours", default=None)
+
+
+class HuddleHuman(Model):
+    slack_user_id: str = Field(alias="slackUserId")
+    display_name: str = Field(alias="displayName")
+    kind: Literal["human"] | str = "human"
+
+
+class HuddleIdentity(Model):
+    kind: Literal["seat", "orchestrator", "human", "unknown"] | str
+    display_name: str = Field(alias="displayName")
+    seat_id: str | None = Field(alias="seatId", default=None)
+
+
+class HuddleList(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    huddles: list[HuddleEntry]
+
+
+class HuddleMembers(Model):
+    warnings: list[str] = Field(default=[])
+    huddle_id: str = Field(alias="huddleId")
+    purpose: str
+    orchestrator: HuddleSeat
+    seats: list[HuddleSeat]
+    humans: list[HuddleHuman]
+
+
+class HuddleMessage(Model):
+    id: str
+    body: str
+    posted_at: datetime = Field(alias="postedAt")
+    thread_ts: str | None = Field(alias="threadTs", default=None)
+    sub_type: str | None = Field(alias="subType", default=None)
+    identity: HuddleIdentity
+
+
+class HuddleMessages(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    messages: list[HuddleMessage]
+
+
+class HuddlePosted(Model):
+    warnings: list[str] = Field(default=[])
+    message_id: str = Field(alias="messageId")
+    posted_at: datetime = Field(alias="postedAt")
+    identity: HuddleIdentity
+
+
+class HuddleSeat(Model):
+    id: str
+    display_name: str = Field(alias="displayName")
+
+
+class HumansInvited(Model):
+    warnings: list[str] = Field(default=[])
+    invited: list[HuddleHuman]
+    skipped: list[SkippedHuman] | None = None
+
+
 class ImportCount(Model):
     """The rows of one of the source's tables. Those neither added nor known are among the oddities."""
 
@@ -194,6 +296,45 @@ class ImportReport(Model):
     renamed: list[RenamedOnImport] = Field(default=[])
     oddities: list[ImportOddity] = Field(default=[])
     error: str | None = None
+
+
+class KeyInfo(Model):
+    name: str
+    author: str
+    role: Literal["operator", "agent"] | str
+    state: Literal["active", "expired", "revoked"] | str
+    read_only: bool
+    all_public_rooms: bool
+    rooms: list[str]
+    projects: list[str]
+    matters: list[str]
+    private_rooms: bool
+    issued_by: str
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class KeyIssued(Model):
+    warnings: list[str] = Field(default=[])
+    key: str
+    info: KeyInfo
+
+
+class KeyList(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    keys: list[KeyInfo]
+
+
+class KeyRevoked(Model):
+    warnings: list[str] = Field(default=[])
+    name: str
+
+
+class KeyedSeat(Model):
+    id: str
+    display_name: str = Field(alias="displayName")
+    key: str
 
 
 class LinkGraph(Model):
@@ -596,6 +737,21 @@ class RoomsUpdated(Model):
     failures: list[Failure] = Field(default=[])
 
 
+class SeatAdded(Model):
+    warnings: list[str] = Field(default=[])
+    id: str
+    display_name: str = Field(alias="displayName")
+    key: str
+    huddle_id: str = Field(alias="huddleId")
+
+
+class SeatKeyRevoked(Model):
+    warnings: list[str] = Field(default=[])
+    huddle_id: str = Field(alias="huddleId")
+    seat_id: str = Field(alias="seatId")
+    revoked: bool
+
+
 class SeedStatus(Model):
     """How the last attempt to join through a seed went."""
 
@@ -627,6 +783,49 @@ class SkillRegistered(Model):
     warnings: list[str] = Field(default=[])
     name: str
     outcome: Literal["registered", "replaced", "removed"] | str
+
+
+class SkippedHuman(Model):
+    ref: str
+    reason: str
+
+
+class SkippedInvite(Model):
+    ref: str
+    reason: (
+        Literal["already_in_channel", "unknown_user", "invalid_ref", "missing_email_scope", "invite_failed"]
+        | str
+    )
+
+
+class SlackChannel(Model):
+    name: str
+    id: str | None = None
+    problem: str | None = None
+
+
+class SlackHuman(Model):
+    """Named as Huddle names them."""
+
+    slackUserId: str
+    displayName: str
+    kind: Literal["human"] | str = "human"
+
+
+class SlackLinked(Model):
+    invited: list[SlackHuman] = Field(default=[])
+    skipped: list[SkippedInvite] = Field(default=[])
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    channel: SlackChannel
+
+
+class SlackUnlinked(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    was_linked: bool
 
 
 class Stats(Model):

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from council_node.caller import SYSTEM, Caller, PrivateRooms
 from council_node.errors import Forbidden, Unauthenticated
@@ -74,7 +75,7 @@ class Keyring:
         try:
             async with asyncio.timeout(None) as scope:
                 watching = asyncio.create_task(self._until_invalid(caller))
-                watching.add_done_callback(lambda task: task.cancelled() or _expire(scope))
+                watching.add_done_callback(partial(_expire, scope))
                 try:
                     yield
                 finally:
@@ -122,9 +123,10 @@ class Keyring:
             self._loaded = changes
 
 
-def _expire(scope: asyncio.Timeout) -> None:
-    with suppress(RuntimeError):  # The body has just ended by itself.
-        scope.reschedule(0)
+def _expire(scope: asyncio.Timeout, watching: asyncio.Task[Unauthenticated]) -> None:
+    if not watching.cancelled():
+        with suppress(RuntimeError):  # The body has just ended by itself.
+            scope.reschedule(0)
 
 
 def _require_live(key: Key) -> None:

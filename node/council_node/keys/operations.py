@@ -118,6 +118,8 @@ def _warn_of_absent_nodes(ctx: Context) -> None:
 async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
     """Make a key, which works on every node. It is shown only this once."""
     limited = args.rooms or args.projects or args.matters
+    if not limited and args.model_fields_set & {"rooms", "projects", "matters"}:
+        raise InvalidArgument("The grants name nothing. For a key to all public rooms, leave them out.")
     if args.operator and (limited or args.read_only):
         raise InvalidArgument("An operator's key cannot be limited or read-only. Leave out one or the other.")
     if args.private_rooms and limited:
