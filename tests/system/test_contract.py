@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from council_gateway.schemas import input_schema
 from council_node.catalog import tools
 from tests.support.world import HUDDLE, World, examples, names_a_sample
 
@@ -21,11 +22,13 @@ NEEDS_AN_EMBEDDER = {"regenerate_embeddings"}
 NEEDS_ITS_OWN_MESH = {"join_mesh", "forget_node"}
 # The shared nodes have no Slack: see test_slack.py.
 NEEDS_SLACK = {"link_slack"}
+# A key's name can be used once: see test_keys.py.
+NAMES_A_KEY = {"add_key", "rotate_key", "revoke_key"}
 
 CASES = [
     pytest.param(operation.name, example, id=id)
     for id, operation, example in examples()
-    if operation.name not in NEEDS_SLACK | NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH
+    if operation.name not in NEEDS_SLACK | NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH | NAMES_A_KEY
 ]
 ROOM_CASES = [
     case for case in CASES if names_a_sample(case.values[1]) and case.values[0] not in DIFFERS_ON_PURPOSE
@@ -66,7 +69,7 @@ def test_every_other_example_works(node, ask, tool, example):
 @pytest.mark.parametrize("operation", tools().values(), ids=tools())
 def test_no_room_tool_is_left_out(operation):
     assert operation.tool.examples
-    if operation.place or NAMES_A_ROOM & operation.arguments.model_fields.keys():
+    if operation.place or NAMES_A_ROOM & input_schema(operation)["properties"].keys():
         assert any(names_a_sample(it) or HUDDLE in it.values() for it in operation.tool.examples), (
             "See tests/support/world.py"
         )

@@ -50,7 +50,8 @@ def test_a_peer_answers_as_if_the_room_did_not_exist(node, peer, secret, loner, 
     ):  # Their advice names similar rooms, made by the other.
         assert secret.normalise(about_secret.text) == absent.normalise(about_absent.text)
     assert secret.state() == before
-    assert not node.say(tool, **secret.substitute(example)).is_error
+    at_owner = node.say(tool, **secret.substitute(example))
+    assert not at_owner.is_error or "has no Slack" in at_owner.text
 
 
 def test_lists_and_searches_show_it_on_its_own_node_only(cluster, node, secret):

@@ -28,7 +28,7 @@ RELAYED_FAN_OUT_SECONDS = 1.5
 READ_SECONDS = 10.0
 WRITE_SECONDS = 5.0
 WRITE_ATTEMPTS = 3
-RETRY_PAUSE = 0.2
+RETRY_PAUSE = 0.4  # The pauses together outlast a channel's wait to reconnect.
 # For all the steps of one tool that writes. MCP clients give up after 60 s, and would miss the request id.
 WHOLE_WRITE_SECONDS = 30.0
 
@@ -65,7 +65,9 @@ class Remote:
             except Unreachable as failure:
                 reason = failure.reason
                 maybe_applied |= operation.writes and failure.maybe_delivered
-                if not maybe_applied:
+                # A peer that is just back can be heard from before our own connection to it is.
+                reconnecting = self.mesh.is_alive(owner) and reason != TIMED_OUT and not ctx.hurried
+                if not (maybe_applied or reconnecting):
                     break
             else:
                 if isinstance(result, ForwardedResult) and not result.owner_node:
