@@ -136,7 +136,7 @@ class Slack:
                     raise Refusal("name_taken")
                 made = {"id": f"C{len(self.channels)}", "name": given["name"], "creator": BOT}
                 private = given.get("is_private") in (True, "1", "true")
-                self.channels[made["id"]] = made | {"messages": [], "members": [BOT], "private": private}
+                self.channels[made["id"]] = made | {"messages": [], "members": [BOT], "is_private": private}
                 return {"channel": made}
             case "users.conversations":
                 return page("channels", list(self.channels.values()))

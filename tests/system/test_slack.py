@@ -120,7 +120,7 @@ def test_a_room_made_private_sends_nothing_to_a_public_channel(slack, room):
     private = wait_until(lambda: link(room))
     room.post("among us")
     wait_until(lambda: slack.texts(private) == [f"{CLAUDE}among us"])
-    assert slack.channels[private]["private"]
+    assert slack.channels[private]["is_private"]
     assert slack.texts(public) == []
 
 
@@ -135,9 +135,14 @@ def test_a_huddle_has_a_channel_until_it_is_closed(slack, owner):
     assert [it["displayName"] for it in owner.call("huddle_who_else", key=key)["humans"]] == ["Ada"]
     owner.call("huddle_post", key=key, body="done")
 
+    slack.down = True
+    slack.say(channel["id"], "one last thing")
     owner.call("huddle_close", huddleId=huddle["huddleId"])
+    slack.down = False
     wait_until(lambda: channel.get("archived"))
     assert "[Ann] done" in slack.texts(channel["id"])
+    read = owner.call("huddle_read", huddleId=huddle["huddleId"])["messages"]
+    assert [it["identity"]["kind"] for it in read if it["body"] == "one last thing"] == ["human"]
 
 
 def test_a_kill_before_the_commit_doubles_nothing_and_a_dropped_socket_loses_nothing(slack, owner, room):

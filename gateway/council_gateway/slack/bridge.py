@@ -56,10 +56,13 @@ class Bridge:
     async def open_channel(self, room: RoomRow, purpose: str, *, from_start: bool = True) -> SlackChannel:
         name = channel_name(self._settings.slack_channel_prefix, purpose, room.uid)
         before = await self._link(room)
+        if before and not before.private and room.visibility == "private" and room.uid in self._couriers:
+            # The public channel is about to be replaced, and nothing may still be working on it.
+            _, task = self._couriers.pop(room.uid)
+            task.cancel()
+            await asyncio.wait([task])
         await self._node.write(SYSTEM, lambda tx: open_link(tx, room, name, from_start=from_start))
         courier, _ = self._courier(room.uid)
-        if before and not before.private and room.visibility == "private":
-            courier.tried.clear()
         with suppress(TimeoutError):
             await asyncio.wait_for(courier.tried.wait(), PATIENCE_SECONDS)
         link = await self._link(room)

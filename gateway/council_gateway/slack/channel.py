@@ -65,4 +65,5 @@ class Channel:
         bot = await self.api.bot_user()
         kind = "private_channel" if private else "public_channel"
         joined = await self.api.all("users.conversations", "channels", types=kind, exclude_archived=True)
-        return next((it["id"] for it in joined if it["name"] == name and it.get("creator") == bot), None)
+        ours = (it for it in joined if it.get("creator") == bot and bool(it.get("is_private")) == private)
+        return next((it["id"] for it in ours if it["name"] == name), None)

@@ -3,7 +3,6 @@
 from council_gateway.slack import text
 from council_gateway.slack.api import PAGE, Json, SlackFailure, moment
 from council_gateway.slack.channel import Channel
-from council_node.caller import SYSTEM
 from council_node.slack import traffic
 from council_node.slack.table import Link, change_link
 
@@ -64,8 +63,4 @@ async def take_in(channel: Channel, link: Link, message: Json) -> None:
         return
     human = await channel.people.named(user)
     thread_ts = message.get("thread_ts") if message.get("thread_ts") != ts else None
-    # Slack vouches for the person, so the message is verified.
-    speaker = SYSTEM.model_copy(update={"name": traffic.author_of(human)})
-    await channel.node.write(
-        speaker, lambda tx: traffic.take_in(tx, channel.room_uid, human, words, ts, thread_ts)
-    )
+    await channel.write(traffic.take_in, human, words, ts, thread_ts)

@@ -26,12 +26,14 @@ class Draft:
     mentions: Sequence[str] = ()
     # The revision that this one replaces.
     revises: MessageRow | None = None
+    # Already said in Slack, which vouches for its author. It is kept even if the huddle has closed since.
+    relayed: bool = False
 
 
 def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
-    verified, mentions = draft.author in (tx.caller.name, SYSTEM.name), draft.mentions
+    verified, mentions = draft.relayed or draft.author in (tx.caller.name, SYSTEM.name), draft.mentions
     if huddle := huddle_in(tx, room):
-        verified |= admit(tx, huddle, draft.author)
+        verified |= draft.relayed or admit(tx, huddle, draft.author)
         mentions = addressees(huddle, draft.author, draft.content, mentions)
     message_id = _unused_id(tx, room)
     handle = _free_handle(tx, message_id)
