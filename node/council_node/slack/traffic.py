@@ -118,7 +118,8 @@ def take_in(tx: Writing, room_uid: str, human: SlackHuman, text: str, ts: str, t
 
 
 def threads_read(tx: Reading, room_uid: str) -> dict[str, str]:
-    return dict(tx.rows("SELECT thread_ts, read_ts FROM slack_threads WHERE room_uid = ?", (room_uid,)))
+    rows = tx.rows("SELECT thread_ts, read_ts FROM slack_threads WHERE room_uid = ?", (room_uid,))
+    return {row["thread_ts"]: row["read_ts"] for row in rows}
 
 
 def mark_thread_read(tx: Writing, room_uid: str, thread_ts: str, read_ts: str) -> None:
