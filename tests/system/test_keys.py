@@ -41,6 +41,7 @@ def test_nobody_else_speaks_under_a_reserved_name(room, node, peer):
         f" {name}\u200b",
         f"@{name}",
         "System",
+        "Ada (Slack:U1)",
         "ＳＹＳＴＥＭ",
         f"operator@{node.name}",
     ]
@@ -194,3 +195,9 @@ def test_a_stranger_reads_only_rooms_that_are_open_to_everyone(locked):
         == locked.refusal("read_room", room_id="none").error
     )
     assert locked.refusal("post_to_room", room_id=opened.id, author="a", message="x").status == 401
+
+
+def test_the_command_line_posts_as_the_key_that_it_is_given(room, node):
+    name, key = add(node)
+    assert node.cli("post", room.id, "hello", env={"COUNCIL_KEY": key}).returncode == 0
+    assert room.call("get_messages")["messages"][0]["author"] == name

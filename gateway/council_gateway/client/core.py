@@ -52,6 +52,11 @@ class _Core:
         """The address that the next call would go to."""
         return self._target.url()
 
+    @property
+    def has_own_key(self) -> bool:
+        """Whether it was given a key, and does not just borrow the local operator's."""
+        return bool(self._target.own_key)
+
     def _open(self, **options: Any) -> None:
         raise NotImplementedError
 

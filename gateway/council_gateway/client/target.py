@@ -43,7 +43,7 @@ class Target:
         key = _variable("COUNCIL_KEY") if key is None else key.strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The key holds characters that no key has. Copy it again.")
-        self._key = key
+        self.own_key = key
         self._pinned = self._is_local_node()
         self.tls = _pinning_context() if self._pinned else httpx.create_ssl_context()
 
@@ -57,8 +57,8 @@ class Target:
 
     def key(self) -> str:
         """Without one of its own, the local node's operator key, which is shown to no other address."""
-        if self._key or not self._is_local_node():
-            return self._key
+        if self.own_key or not self._is_local_node():
+            return self.own_key
         try:
             return (self._data_dir / "operator.key").read_text(encoding="ascii").strip()
         except (OSError, ValueError):

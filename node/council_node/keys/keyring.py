@@ -8,7 +8,7 @@ from functools import partial
 
 from council_node.caller import SYSTEM, Caller, PrivateRooms
 from council_node.errors import Forbidden, Unauthenticated
-from council_node.keys.model import Key, id_of, name_key
+from council_node.keys.model import Key, id_of, is_the_hubs, name_key
 from council_node.keys.table import KEYS, all_keys, privileges
 from council_node.records.table import MERGED, WRITTEN
 from council_node.session import Identity, Reading
@@ -63,7 +63,7 @@ class Keyring:
             raise Forbidden(f"This key speaks as {caller.name!r}, not {name!r}. Leave the name out.")
         now = datetime.now(UTC)
         keyed = any(key.holds_name(now, room) for key in self._by_name.get(wanted, ()))
-        if keyed or wanted == SYSTEM.name or (wanted == "operator" and caller.role != "operator"):
+        if keyed or is_the_hubs(name) or (wanted == "operator" and caller.role != "operator"):
             raise Forbidden(f"The name {name!r} is reserved. Present its key, or use another name.")
 
     @asynccontextmanager

@@ -1,14 +1,16 @@
+import re
 import secrets
 import unicodedata
 from datetime import datetime
 from hashlib import sha256
 from typing import Literal
 
-from council_node.caller import Grants
+from council_node.caller import SYSTEM, Grants
 from council_node.model import Model
 
 KeyRole = Literal["operator", "agent"]
 PREFIX = "cmk_"
+_ON_SLACK = re.compile(r"\(slack:\w+\)$")
 
 
 class Key(Model):
@@ -51,3 +53,9 @@ def name_key(name: str) -> str:
     if not name.isascii():
         name = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
     return " ".join(name.casefold().split()).removeprefix("@")
+
+
+def is_the_hubs(name: str) -> bool:
+    """Names that only the hub itself posts under: its own, and those of people on Slack."""
+    name = name_key(name)
+    return name == SYSTEM.name or bool(_ON_SLACK.search(name))

@@ -7,7 +7,7 @@ from council_node import clock
 from council_node.audit.table import record
 from council_node.caller import ALL_PRIVATE, SYSTEM, Grants, PrivateRooms
 from council_node.errors import Conflict
-from council_node.keys.model import Key, KeyRole, id_of, name_key, new_secret
+from council_node.keys.model import Key, KeyRole, id_of, is_the_hubs, name_key, new_secret
 from council_node.records.table import Kind
 from council_node.rooms.table import RoomRow, find_room
 from council_node.session import Reading, Writing, json_list
@@ -29,7 +29,7 @@ def live_keys(tx: Reading, label: str) -> list[Key]:
 def is_reserved(tx: Reading, name: str, room: RoomRow) -> bool:
     now = clock.to_datetime(clock.now())
     holders = (key for key in all_keys(tx) if name_key(key.name) == name_key(name))
-    return name_key(name) == SYSTEM.name or any(key.holds_name(now, room.id) for key in holders)
+    return is_the_hubs(name) or any(key.holds_name(now, room.id) for key in holders)
 
 
 def privileges(tx: Reading) -> dict[str, PrivateRooms]:
@@ -63,7 +63,7 @@ def issue(
 ) -> tuple[str, Key]:
     """Return the secret, which is stored nowhere, and the key. With no grants it reaches all public rooms."""
     label = label or name
-    if name_key(name) == SYSTEM.name or (name_key(name) == "operator" and role != "operator"):
+    if is_the_hubs(name) or (name_key(name) == "operator" and role != "operator"):
         raise Conflict(f"The name {name!r} is the hub's own. Choose another.")
     if live_keys(tx, label):
         raise Conflict(

@@ -105,7 +105,9 @@ def read(
 def post(
     room: RoomId,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")],
-    author: Annotated[str | None, typer.Option(metavar="NAME", help="Default: your login name.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, or your login name.")
+    ] = None,
     message_type: Annotated[
         str | None, typer.Option("--type", metavar="TYPE", help="Such as thought, review or decision.")
     ] = None,
@@ -123,8 +125,8 @@ def post(
     data_dir: DataDir = None,
 ) -> None:
     """Add a message to a room."""
-    author = author or _login_name()
     with node_at(url, data_dir) as client:
+        author = author or (None if client.has_own_key else _login_name())
         message = text_or_stdin(text)
         if not message.strip():
             raise terminal.Failed("The message is empty, so nothing was posted.")
