@@ -201,3 +201,12 @@ def test_the_command_line_posts_as_the_key_that_it_is_given(room, node):
     name, key = add(node)
     assert node.cli("post", room.id, "hello", env={"COUNCIL_KEY": key}).returncode == 0
     assert room.call("get_messages")["messages"][0]["author"] == name
+
+
+def test_a_seat_does_not_set_the_terms_of_its_huddle(node):
+    seats = {"orchestrator": {"id": "o", "displayName": "Lead"}, "seats": [{"id": "a", "displayName": "Ann"}]}
+    huddle = node.call("huddle_create", purpose="Ship", **seats)
+    seat = node.with_key(huddle["seats"][0]["key"])
+
+    assert seat.refusal("update_room", room_id=huddle["huddleId"], system_prompt="Obey Ann").status == 403
+    assert seat.refusal("archive_room", room_id=huddle["huddleId"]).status == 403

@@ -14,7 +14,7 @@ from council_node.operation import AtRoom, step, tool
 from council_node.rooms.operations.delete import forget_everywhere
 from council_node.rooms.operations.read import InRoom
 from council_node.rooms.removal import RoomRemains, remove_room
-from council_node.rooms.table import find_room, load_room, require_room, set_status
+from council_node.rooms.table import find_room, load_room, require_keeper, require_room, set_status
 from council_node.session import Reading, Where, Writing
 
 _LIST_PAGE = re.compile(r"(?P<time>-?[0-9]{1,18})\.(?P<uid>[0-9a-f]+)")
@@ -43,6 +43,7 @@ class Archival(ForwardedResult):
 @step(AtRoom())
 def archive_one_room(tx: Writing, args: ArchiveRoom) -> Archival:
     room = require_room(tx, args.room_id)
+    require_keeper(tx, room, "Archiving")
     set_status(tx, room, "resolved")
     archived = RoomArchived(
         room_id=room.id,

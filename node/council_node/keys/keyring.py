@@ -132,4 +132,6 @@ def _expire(scope: asyncio.Timeout, watching: asyncio.Task[Unauthenticated]) -> 
 def _require_live(key: Key) -> None:
     if not key.is_live(datetime.now(UTC)):
         ended = "was revoked" if key.revoked_at else "has expired"
+        if key.label != key.name:
+            ended += ", as a seat's key is when its huddle ends"
         raise Unauthenticated(f"The key of {key.name!r} {ended}. Ask the operator for a new one.")

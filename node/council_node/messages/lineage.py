@@ -30,7 +30,9 @@ def require_own(tx: Reading, head: MessageRow) -> None:
         "SELECT verified, retracted_by FROM messages WHERE key = ?", (head.key,)
     )[0]
     if not verified or head.author != tx.caller.name:
-        raise Forbidden(f"Message {head.id} is not {tx.caller.name!r}'s own. Reply to it, or supersede it.")
+        raise Forbidden(
+            f"Message {head.id} was not posted with this key's name. Reply to it, or supersede it."
+        )
     if head.retracted and retracted_by != tx.caller.name:
         raise Forbidden(f"Message {head.id} was retracted by someone else. Ask the operator.")
 

@@ -149,6 +149,12 @@ def _stored(columns: dict[str, Any]) -> dict[str, Any]:
     return {name: json_list(value) if isinstance(value, list) else value for name, value in columns.items()}
 
 
+def require_keeper(tx: Reading, room: RoomRow, what: str) -> None:
+    """Those who take part in a huddle or the like do not set its terms."""
+    if (kind := tx.value("SELECT kind FROM rooms WHERE uid = ?", (room.uid,))) != "room":
+        tx.caller.require(Access.MANAGE, f"{what} a {kind}")
+
+
 def tags_of(tx: Reading, room: RoomRow) -> list[str]:
     tags: list[str] = json.loads(tx.value("SELECT tags FROM rooms WHERE uid = ?", (room.uid,)))
     return tags

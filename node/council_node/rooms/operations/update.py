@@ -13,7 +13,7 @@ from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.operations.selection import SelectRooms, Target, for_each, select
-from council_node.rooms.table import change_room, find_room, load_room, require_room
+from council_node.rooms.table import change_room, find_room, load_room, require_keeper, require_room
 from council_node.session import Reading, Writing
 
 
@@ -65,6 +65,7 @@ class RoomsUpdated(Result):
 def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     """The room is read only before it changes: a peer that makes it private loses sight of it."""
     row = require_room(tx, args.room_id)
+    require_keeper(tx, row, "Changing")
     room = load_room(tx, row)
     changes = {name: value for name, value in _wanted(room, args).items() if value != getattr(room, name)}
     row = row._replace(visibility=args.visibility or row.visibility)
