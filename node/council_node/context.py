@@ -52,6 +52,10 @@ class Context:
     hurried: bool = False
     # On the monotonic clock. After it, no step of this call is sent to a peer.
     deadline: float = math.inf
+    # How many seconds a fan-out may wait for a peer, if that is less than usual.
+    patience: float = math.inf
+    # The name of the peer at which the call came in.
+    origin: str | None = None
     # Shared by every step of one call, and returned with its result.
     warnings: list[str] = field(default_factory=list)
     # What this step itself has written.

@@ -14,6 +14,7 @@ from council_node.feed.feed import Feed
 from council_node.feed.reporter import Reporter
 from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
+from council_node.presence.registry import Presence
 from council_node.session import Identity, Reading, Writing
 from council_node.slack.port import Slack
 from council_node.status.model import Health
@@ -33,6 +34,7 @@ class Node:
         self.identity = identity
         self.keyring = Keyring(store, identity)
         self.feed = Feed()
+        self.presence = Presence(identity.name)
         self.stopping = Stopping()
         self.health = Health()
         self.last_integrity_check: datetime | None = None

@@ -112,7 +112,7 @@ class Remote:
 
 
 def _patience(ctx: Context) -> float:
-    return RELAYED_FAN_OUT_SECONDS if ctx.caller.via_peer else FAN_OUT_SECONDS
+    return min(ctx.patience, RELAYED_FAN_OUT_SECONDS if ctx.caller.via_peer else FAN_OUT_SECONDS)
 
 
 def _absence(peer: Peer) -> str:

@@ -35,6 +35,7 @@ from council_node.errors import (
 from council_node.model import Model, Result
 from council_node.node import Node
 from council_node.operation import AtMessage, AtRoom, Operation
+from council_node.presence.noting import note_visit, note_work
 from council_node.status.model import ClusterStatus, NodeStatus
 from council_node.visibility import Sight
 
@@ -95,6 +96,7 @@ class Router:
             ctx.request_id = ctx.request_id or str(uuid.uuid4())
             ctx.deadline = time.monotonic() + WHOLE_WRITE_SECONDS
         try:
+            await note_visit(ctx, operation, args)
             return _with_warnings(await self.route(ctx, operation, args), ctx)
         except HubError:
             raise
@@ -207,6 +209,7 @@ class Router:
         if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
             await self._contests.settled(operation.subject(args))
         result = await operation.run(ctx, args)
+        note_work(ctx, operation, args)
         for follower in self._followers:
             await follower.catch_up(ctx.events)
         return result
@@ -217,6 +220,7 @@ class Router:
             operation, args, caller = self._open(envelope)
             await self.node.keyring.recheck(caller)
             ctx = self._context(operation, args, caller, envelope.request_id or None)
+            ctx.origin = Remote(self.mesh).name_of(sender) if self.mesh else None
             running = self._run(ctx, operation, args)
             # The peer may hang up, but a write with several steps must not stop between them.
             result = await (asyncio.shield(running) if operation.writes else running)

@@ -66,6 +66,12 @@ class Keyring:
         if keyed or is_the_hubs(name) or (wanted == "operator" and caller.role != "operator"):
             raise Forbidden(f"The name {name!r} is reserved. Present its key, or use another name.")
 
+    async def names(self) -> list[str]:
+        """Those that a live key holds in every room."""
+        await self._refresh()
+        now = datetime.now(UTC)
+        return [key.name for key in self._keys.values() if key.holds_name(now, None)]
+
     @asynccontextmanager
     async def while_valid(self, caller: Caller) -> AsyncIterator[None]:
         """End the body with Unauthenticated as soon as the caller's key is revoked or expires."""

@@ -1,0 +1,1 @@
+"""Who is about, and whether they would hear a post."""
