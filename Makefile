@@ -13,8 +13,9 @@ SEMANTIC := $(INSTALL) --only-binary numpy,onnxruntime,tokenizers --editable '.[
 RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
+AGENT_PROGRAMS := .tools/clients/.installed
 
-.PHONY: help run test test-slow bench-gossip bench-mesh lint format generate mcp-tools conformance-tools
+.PHONY: help run test test-slow test-clients bench-gossip bench-mesh lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -30,6 +31,9 @@ test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 
 test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 	$(BIN)/pytest -m slow $(ARGS)
+
+test-clients: $(DEVELOPMENT) client-tools ## Try `council connect` on the real Claude Code, Codex and Gemini CLI
+	$(BIN)/pytest -m clients tests/clients $(ARGS)
 
 bench-gossip: $(DEVELOPMENT) ## Simulate up to 200 nodes: detection, false deaths and traffic
 	$(BIN)/python -m benchmarks.gossip $(ARGS)
@@ -57,6 +61,8 @@ mcp-tools: $(MCP_TOOLS) ## Install the TypeScript MCP client and the conformance
 
 conformance-tools: .tools/node/bin/node mcp-tools ## Also the newer Node.js that conformance needs (needs micromamba)
 
+client-tools: $(AGENT_PROGRAMS) ## Install pinned copies of those programs (needs micromamba)
+
 $(BIN)/pip:
 	$(or $(PYTHON),$(error Python 3.11 or later was not found. Name one: make PYTHON=/path/to/python)) -m venv .venv
 
@@ -76,6 +82,12 @@ $(MCP_TOOLS): $(wildcard tests/support/typescript/*)
 	mkdir -p $(@D)
 	cp $^ $(@D)
 	cd $(@D) && npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
+	@touch $@
+
+$(AGENT_PROGRAMS): tests/clients/package.json | .tools/node/bin/node
+	mkdir -p $(@D)
+	cp $< $(@D)
+	cd $(@D) && PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
 	@touch $@
 
 .tools/node/bin/node:

@@ -64,6 +64,12 @@ class Namespace:
     def nft(self, *commands):
         self.run("nft", "-f", "-", input="\n".join(commands) + "\n")
 
+    def expose(self, port):
+        """Make a loopback port in here answer at the same loopback port outside."""
+        with socket.create_server(("127.0.0.1", port)) as listener:
+            descriptor = listener.fileno()
+            self.spawn(sys.executable, "-I", "-S", _RELAY, str(descriptor), pass_fds=[descriptor])
+
     def close(self):
         for process in reversed(self._processes):
             with process:
@@ -72,6 +78,14 @@ class Namespace:
     def _spawn(self, command, **options):
         self._processes.append(subprocess.Popen(command, process_group=self._process_group, **options))
         return self._processes[-1]
+
+
+class Isolated(Namespace):
+    """A machine with loopback alone, for programs that must reach nothing."""
+
+    def __init__(self, process_group):
+        super().__init__([_program("unshare"), "--map-root-user", "--net", "--mount"], process_group)
+        self.ip("link set dev lo up")
 
 
 class Host(Namespace):
@@ -92,12 +106,6 @@ class Host(Namespace):
         additions = [f"{it}/64 dev eth0 nodad" if ":" in it else f"{it}/24 dev eth0" for it in addresses]
         self.ip("address flush dev eth0 scope global", *(f"address add {it}" for it in additions))
         self.addresses = addresses
-
-    def expose(self, port):
-        """Make a loopback port in here answer at the same loopback port outside."""
-        with socket.create_server(("127.0.0.1", port)) as listener:
-            descriptor = listener.fileno()
-            self.spawn(sys.executable, "-I", "-S", _RELAY, str(descriptor), pass_fds=[descriptor])
 
     def ignore(self, other):
         """Drop all that another host sends, at any address, until `heal`. The cut is one-way."""

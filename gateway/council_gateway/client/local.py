@@ -7,16 +7,21 @@ the process dies, so a file that was left behind never points a client at whoeve
 import fcntl
 import json
 import os
-import tempfile
+import ssl
 from pathlib import Path
 
 NODE_FILE = "node.json"
+
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME, which `ssl` does not name.
+_NO_CHECK_TIME = 0x200000
 
 _held: dict[Path, int] = {}
 
 
 def record_local_node(data_dir: Path, url: str, certificate: str | None = None) -> None:
     """Announce `url` until `forget_local_node`, or until this process ends."""
+    import tempfile  # Slow to import, and hooks only read.
+
     forget_local_node(data_dir)
     descriptor, partial = tempfile.mkstemp(dir=data_dir, prefix=f".{NODE_FILE}.")
     _held[data_dir] = descriptor
@@ -40,6 +45,14 @@ def local_node_url(data_dir: Path) -> str | None:
 def local_node_certificate(data_dir: Path) -> str | None:
     """The certificate that it presents, if it speaks HTTPS."""
     return _recorded(data_dir, "certificate")
+
+
+def pinning_context() -> ssl.SSLContext:
+    """Trusts only the certificates that it is then given, whatever their names, issuers and dates."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = False
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _NO_CHECK_TIME
+    return context
 
 
 def _recorded(data_dir: Path, fact: str) -> str | None:

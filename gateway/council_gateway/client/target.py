@@ -2,7 +2,6 @@
 
 import ipaddress
 import os
-import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,10 +9,7 @@ import httpx
 from platformdirs import user_data_path
 
 from council_gateway.client.errors import CouncilError
-from council_gateway.client.local import local_node_certificate, local_node_url
-
-# OpenSSL's X509_V_FLAG_NO_CHECK_TIME, which `ssl` does not name.
-_NO_CHECK_TIME = 0x200000
+from council_gateway.client.local import local_node_certificate, local_node_url, pinning_context
 
 
 def default_data_dir() -> Path:
@@ -45,7 +41,7 @@ class Target:
             raise ValueError("The key holds characters that no key has. Copy it again.")
         self.own_key = key
         self._pinned = self._is_local_node()
-        self.tls = _pinning_context() if self._pinned else httpx.create_ssl_context()
+        self.tls = pinning_context() if self._pinned else httpx.create_ssl_context()
 
     def sign(self, request: httpx.Request) -> httpx.Request:
         # Looked up for each call, since a restart may have brought a new one.
@@ -85,14 +81,6 @@ class Target:
         except ValueError:
             return f".{host}".rstrip(".").endswith(".localhost")
         return address.is_loopback or address.is_unspecified
-
-
-def _pinning_context() -> ssl.SSLContext:
-    """Trusts only the certificates that it is then given, whatever their names, issuers and dates."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname = False
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN | _NO_CHECK_TIME
-    return context
 
 
 def _variable(name: str) -> str:

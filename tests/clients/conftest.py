@@ -1,0 +1,108 @@
+"""A machine of its own for each agent program: an empty home, a clean environment and only loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.namespaces import Isolated
+from tests.support.requirements import require_tool
+
+MODEL_PORT = 8099
+MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"
+MACHINE_WIDE_SETTINGS = ["/etc/claude-code", "/etc/codex", "/etc/gemini-cli"]
+SCRIPTS = {
+    "claude-code": "@anthropic-ai/claude-code/cli-wrapper.cjs",
+    "codex": "@openai/codex/bin/codex.js",
+    "gemini": "@google/gemini-cli/bundle/gemini.js",
+}
+ENVIRONMENTS = {
+    "claude-code": {
+        "ANTHROPIC_BASE_URL": MODEL_URL,
+        "ANTHROPIC_AUTH_TOKEN": "stand-in",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    },
+    "codex": {},
+    "gemini": {
+        "GOOGLE_GEMINI_BASE_URL": MODEL_URL,
+        "GEMINI_API_KEY": "stand-in",
+        "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    },
+}
+# What the user had before `council connect`. The programs reach the stand-in only if it is kept.
+SETTINGS = {
+    ".codex/config.toml": f"""\
+model = "stand-in"
+model_provider = "stand-in"
+
+[model_providers.stand-in]
+name = "stand-in"
+base_url = "{MODEL_URL}/v1"
+wire_api = "responses"
+""",
+    ".gemini/settings.json": json.dumps(
+        {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-flash"},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+    ),
+}
+
+
+class Program:
+    """A real agent program, which `council connect` has connected to `node`."""
+
+    def __init__(self, name, host, node):
+        self.name, self.node, self._host = name, node, host
+        runtime = require_tool("node/bin/node", "client-tools")
+        self._command = [runtime, require_tool(f"clients/node_modules/{SCRIPTS[name]}", "client-tools")]
+        self._log = node.home / "requests.jsonl"
+        self._log.touch()
+        self._project = node.home / "project"
+        self._project.mkdir()
+        self._env = ENVIRONMENTS[name] | {
+            "PATH": f"{runtime.parent}:{os.defpath}",
+            "HOME": str(node.home),
+            "TMPDIR": str(node.home.parent),
+            "LANG": "C.UTF-8",
+        }
+        for path, text in SETTINGS.items():
+            (node.home / path).parent.mkdir()
+            (node.home / path).write_text(text)
+        model = [sys.executable, Path(__file__).with_name("model.py"), str(MODEL_PORT), self._log]
+        assert host.spawn(*model, stdout=subprocess.PIPE).stdout.readline()
+        connected = node.start().cli("connect", name)
+        assert connected.returncode == 0, connected.stdout + connected.stderr
+
+    def start(self, *argv):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return self._host.spawn(*self._command, *argv, env=self._env, cwd=self._project, text=True, **pipes)
+
+    def run(self, *argv, input=""):
+        process = self.start(*argv)
+        printed, _ = process.communicate(input, timeout=90)
+        assert process.returncode == 0, printed
+        return printed
+
+    def requests(self):
+        """What the model has been sent, each as JSON text."""
+        return self._log.read_text().splitlines()
+
+
+@pytest.fixture
+def connected(nodes):
+    """Makes a `Program` from a client's name."""
+    host = Isolated(nodes.process_group)
+    try:
+        for folder in filter(os.path.isdir, MACHINE_WIDE_SETTINGS):
+            host.run("mount", "-t", "tmpfs", "empty", folder)
+        node = nodes.new()
+        node.command = [*host.enter, *node.command]
+        host.expose(node.http_port.number)
+        yield lambda name: Program(name, host, node)
+    finally:
+        host.close()
