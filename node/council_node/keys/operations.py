@@ -45,6 +45,11 @@ class NamedKey(Write):
     name: Name
 
 
+class RevokeKey(NamedKey):
+    issued_by: Name | None = None
+    """Only the key that this node issued, where nodes that were apart both issued the name."""
+
+
 class ListKeys(Paged):
     all: bool = False
     """Revoked and expired ones too."""
@@ -168,11 +173,15 @@ async def rotate_key(ctx: Context, args: NamedKey) -> KeyIssued:
 
 
 @tool(Access.ADMINISTER, destructive=True, examples=[{"name": "ada-agent"}])
-async def revoke_key(ctx: Context, args: NamedKey) -> KeyRevoked:
+async def revoke_key(ctx: Context, args: RevokeKey) -> KeyRevoked:
     """End a key on every node, with its open waits and streams. This cannot be undone."""
 
     def end(tx: Writing) -> KeyRevoked:
-        keys = _require_live(tx, args.name)
+        keys = [key for key in _require_live(tx, args.name) if args.issued_by in (None, key.issued_by)]
+        if not keys:
+            raise NotFound(
+                f"{args.issued_by} issued no active key named {args.name!r}. See `council keys list`."
+            )
         for key in keys:
             revoke(tx, key)
         return KeyRevoked(name=keys[0].label)

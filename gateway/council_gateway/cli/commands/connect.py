@@ -1,0 +1,96 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import AsJson, DataDir, Url
+from council_gateway.cli.terminal import Failed
+
+if TYPE_CHECKING:
+    from council_gateway.cli.connecting import Connector
+    from council_gateway.connect.clients import AgentProgram
+
+app = typer.Typer()
+
+_CLIENTS = "claude-code, claude-desktop, codex, gemini, cursor, vscode or zcode"
+
+
+@app.command()
+def connect(
+    clients: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[CLIENT]...", help=f"{_CLIENTS}. Default: all that are found."),
+    ] = None,
+    tools: Annotated[
+        str | None, typer.Option(metavar="SETS", help="The tool sets to list, such as core,huddle or all.")
+    ] = None,
+    no_rules: Annotated[bool, typer.Option("--no-rules", help="Leave the agent's rules file alone.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
+    uninstall: Annotated[bool, typer.Option("--uninstall", help="Undo it, and revoke the key.")] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Set agent programs up to use the hub: a key each, the server, hooks and a few rules.
+
+    Files are backed up, and keep everything else. The local node is started if none runs.
+    """
+    from council_gateway.cli.connecting import Connector
+    from council_gateway.settings import load_settings
+    from council_node.errors import StartupError
+
+    try:
+        settings = load_settings(url=url, data_dir=data_dir)
+    except (StartupError, ValueError) as error:
+        raise Failed(str(error)) from None
+    connector = Connector(
+        data_dir=settings.data_dir.absolute(),
+        url=None if data_dir and not url else settings.url,
+        key=settings.key.get_secret_value() if settings.key else None,
+        tools=_sets(tools),
+        rules=not no_rules,
+        dry_run=dry_run,
+        uninstall=uninstall,
+    )
+    outcomes = []
+    for program in _named(clients) if clients else _found(connector):
+        outcomes.append(connector.run(program))
+        if not as_json:
+            connector.show(program, outcomes[-1])
+    if as_json:
+        terminal.say_json({"dry_run": dry_run, "clients": outcomes})
+    if not all(outcome["ok"] for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+def _sets(tools: str | None) -> str:
+    from council_gateway.connect.launch import default_sets
+    from council_gateway.mcp.listing import parse_selection
+    from council_node.errors import InvalidArgument
+
+    try:
+        parse_selection(tools)
+    except InvalidArgument as error:
+        raise typer.BadParameter(str(error).replace("?tools=", "It"), param_hint="--tools") from None
+    return ",".join((tools or "").lower().replace(",", " ").split()) or default_sets()
+
+
+def _named(names: list[str]) -> list["AgentProgram"]:
+    from council_gateway.connect.clients import ALIASES, PROGRAMS
+
+    chosen = dict.fromkeys(ALIASES.get(name.lower(), name.lower()) for name in names)
+    if unknown := [name for name in chosen if name not in PROGRAMS]:
+        raise typer.BadParameter(f"It takes {_CLIENTS}; not {unknown[0]!r}.", param_hint="CLIENT")
+    return [PROGRAMS[name] for name in chosen]
+
+
+def _found(connector: "Connector") -> list["AgentProgram"]:
+    from council_gateway.connect.clients import PROGRAMS
+
+    if connector.uninstall:
+        if not (connected := [program for program in PROGRAMS.values() if connector.has_key(program)]):
+            terminal.note(f"No client is connected to the node in {connector.data_dir}.")
+        return connected
+    if installed := [program for program in PROGRAMS.values() if program.is_installed()]:
+        return installed
+    raise Failed(f"No agent program was found. Name one: {_CLIENTS}.")

@@ -1,0 +1,1 @@
+"""`council connect`: sets agent programs up to use the hub, and undoes it."""
