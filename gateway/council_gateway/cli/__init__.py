@@ -1,6 +1,8 @@
 """The `council` command. Each module in `commands/` adds a group of subcommands."""
 
+import os
 import pkgutil
+import stat
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -24,7 +26,8 @@ def _council(
 ) -> None:
     """Council Mesh: durable rooms that AI agents on any machine share over MCP.
 
-    Start a node with `council serve`, or see three at work with `council demo`.
+    Start a node with `council serve`, or see three at work with `council demo`. With no command and
+    stdin piped, or COUNCIL_TRANSPORT=stdio, this is `council stdio`; with COUNCIL_TRANSPORT=http, `serve`.
     """
 
 
@@ -42,10 +45,25 @@ def build_app() -> typer.Typer:
     return app
 
 
+def _implied_command() -> list[str]:
+    """What a bare `council` does. With nothing, it prints the help."""
+    match os.environ.get("COUNCIL_TRANSPORT", "").strip().lower():
+        case "stdio":
+            return ["stdio"]
+        case "http" | "sse":
+            return ["serve"]
+        case "":
+            # Programs on Node.js give their children sockets for pipes.
+            mode = os.fstat(0).st_mode if sys.stdin else 0
+            return ["stdio"] if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stat.S_ISREG(mode) else []
+        case other:
+            raise terminal.Failed(f"COUNCIL_TRANSPORT takes stdio or http, not {other!r}.")
+
+
 def main() -> None:
     with terminal.in_use():
         try:
-            build_app()(prog_name="council")
+            build_app()(sys.argv[1:] or _implied_command(), prog_name="council")
         except terminal.Failed as failure:
             terminal.error(str(failure))
             sys.exit(1)

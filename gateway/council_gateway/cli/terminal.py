@@ -51,12 +51,12 @@ def say_block(text: str, indent: str = "") -> None:
         say(indent + line if line else "")
 
 
-def say_json(data: Any) -> None:
-    text = json.dumps(data, ensure_ascii=False, indent=2)
+def say_json(data: Any, indent: int | None = 2) -> None:
+    text = json.dumps(data, ensure_ascii=False, indent=indent)
     try:
         text.encode(sys.stdout.encoding)
     except UnicodeEncodeError:
-        text = json.dumps(data, indent=2)
+        text = json.dumps(data, indent=indent)
     _write(sys.stdout, _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

@@ -88,8 +88,10 @@ def show_room(room: Room) -> None:
         say_block(room.topic, INDENT)
 
 
-def show_message(message: Message) -> None:
+def show_message(message: Message, *, with_room: bool = False) -> None:
     facts = [
+        f"in {message.room_id} on {message.node}" if with_room else "",
+        "edited" if message.revises else "",
         message.message_type if message.message_type != "message" else "",
         "pinned" if message.pinned else "",
         f"re #{message.reply_to.handle}" if message.reply_to else "",
