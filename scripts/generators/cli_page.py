@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from council_gateway.cli import build_app
+from council_gateway.cli.app import build_app
 
 from .markdown import page, table
 

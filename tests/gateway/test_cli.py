@@ -19,7 +19,7 @@ def output(finished):
 
 
 def test_help_loads_neither_server_nor_client():
-    script = "import sys, council_gateway.cli as cli; cli.build_app(); print(*sys.modules)"
+    script = "import sys, council_gateway.cli.app as cli; cli.build_app(); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "council_gateway.cli.commands.use" in loaded
     assert not loaded & {"grpc", "httpx", "mcp", "pydantic", "starlette"}

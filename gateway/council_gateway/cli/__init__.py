@@ -1,69 +1,14 @@
 """The `council` command. Each module in `commands/` adds a group of subcommands."""
 
-import os
-import pkgutil
-import stat
 import sys
-from importlib import import_module
-from typing import Annotated
-
-import typer
-
-from council_gateway.cli import commands, terminal
-from council_node import __version__
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        terminal.say(f"council {__version__}")
-        raise typer.Exit
-
-
-def _council(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
-    ] = False,
-) -> None:
-    """Council Mesh: durable rooms that AI agents on any machine share over MCP.
-
-    Start a node with `council serve`, or see three at work with `council demo`. With no command and
-    stdin piped, or COUNCIL_TRANSPORT=stdio, this is `council stdio`; with COUNCIL_TRANSPORT=http, `serve`.
-    """
-
-
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        callback=_council,
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
-    return app
-
-
-def _implied_command() -> list[str]:
-    """What a bare `council` does. With nothing, it prints the help."""
-    match os.environ.get("COUNCIL_TRANSPORT", "").strip().lower():
-        case "stdio":
-            return ["stdio"]
-        case "http" | "sse":
-            return ["serve"]
-        case "":
-            # Programs on Node.js give their children sockets for pipes.
-            mode = os.fstat(0).st_mode if sys.stdin else 0
-            return ["stdio"] if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or stat.S_ISREG(mode) else []
-        case other:
-            raise terminal.Failed(f"COUNCIL_TRANSPORT takes stdio or http, not {other!r}.")
 
 
 def main() -> None:
-    with terminal.in_use():
-        try:
-            build_app()(sys.argv[1:] or _implied_command(), prog_name="council")
-        except terminal.Failed as failure:
-            terminal.error(str(failure))
-            sys.exit(1)
+    # A hook runs at every turn of an agent, and cannot wait for typer to load.
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        from council_gateway.hooks import run as hook
+
+        sys.exit(hook.main(sys.argv[2:]))
+    from council_gateway.cli import app
+
+    app.run()
