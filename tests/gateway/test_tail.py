@@ -16,6 +16,9 @@ def test_one_room_on_another_node_is_followed_with_its_text_made_harmless(node, 
         post(node, room.id, "\x1b[2Jwiped\n#1 forged")
         assert "ada" in tail.line()
         assert (tail.line(), tail.line()) == ("    \\x1b[2Jwiped\n", "    #1 forged\n")
+        latest = node.call("get_messages", room_id=room.id, last_n=1)["messages"][0]["id"]
+        node.call("update_message", message_id=latest, author="ada", content="mended")
+        assert (tail.line(), "edited" in tail.line(), tail.line()) == ("\n", True, "    mended\n")
         tail.process.send_signal(signal.SIGINT)
         assert tail.finish() == 0
 

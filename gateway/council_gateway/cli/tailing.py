@@ -65,8 +65,7 @@ class Tail:
                     terminal.note(f"{self._room_id} is gone.")
                     return
                 elif event.kind.startswith("message.") and event.room_uid and event.room_id:
-                    if event.subject != self._places.get(event.room_uid):
-                        yield from self._news(event.room_uid, event.room_id)
+                    yield from self._news(event.room_uid, event.room_id)
 
     def _catch_up(self) -> Iterator[Message]:
         for room in reversed(self._rooms()):

@@ -37,7 +37,6 @@ class Channel:
         self._author_is_fixed = bool(author)
         self._opened, self._stale = asyncio.Event(), asyncio.Event()
         self._told: set[str] = set()
-        self._count = 0
 
     def declare(self, initialized: Message) -> None:
         initialized.setdefault("capabilities", {}).setdefault("experimental", {})["claude/channel"] = {}
@@ -98,13 +97,13 @@ class Channel:
 
     async def _tell(self, inbox: Message) -> None:
         count, ids = inbox["count"], [item["id"] for item in inbox["items"]]
-        news = [one for one in ids if one not in self._told]
-        grown = count > self._count
-        self._told, self._count = set(ids), count
-        if not (news or grown):
+        shown = [one for one in ids if one not in self._told][-IDS_SHOWN:]
+        self._told = set(ids)
+        if not shown:
             return
-        shown = (news or ids)[-IDS_SHOWN:]
         waiting = "1 message waits" if count == 1 else f"{count} messages wait"
+        if inbox.get("more"):
+            waiting = f"More than {waiting}"
         content = f"{waiting} for you in Council Mesh (ids: {', '.join(shown)}). Call check_inbox to read."
         params = {"content": content, "meta": {"count": str(count), "message_ids": ",".join(shown)}}
         await self._notify({"jsonrpc": "2.0", "method": "notifications/claude/channel", "params": params})
