@@ -15,7 +15,7 @@ DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
 AGENT_PROGRAMS := .tools/clients/.installed
 
-.PHONY: help run test test-slow test-clients bench-gossip bench-mesh lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-clients bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -37,6 +37,9 @@ test-clients: $(DEVELOPMENT) client-tools ## Try `council connect` on the real C
 
 bench-gossip: $(DEVELOPMENT) ## Simulate up to 200 nodes: detection, false deaths and traffic
 	$(BIN)/python -m benchmarks.gossip $(ARGS)
+
+bench-inbox: $(DEVELOPMENT) ## Time a wake-up across three real nodes, and what 500 waiters cost
+	$(BIN)/python -m benchmarks.inbox $(ARGS)
 
 bench-mesh: $(DEVELOPMENT) ## Time how five real nodes notice joins, crashes, freezes and stops
 	$(BIN)/python -m benchmarks.mesh $(ARGS)

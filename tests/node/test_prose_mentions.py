@@ -34,3 +34,8 @@ def test_nothing_in_a_fence_counts_or_hides_what_follows(seed):
     code = "".join(random.Random(seed).choices(pieces, k=80))
     fence = "`" * 250
     assert mentioned(f"{fence}\n{code}\n{fence}\n@ada", NAMES) == ["ada"]
+
+
+def test_strangers_are_whole_plain_names():
+    text = "@claude-2, @gpt-5.1. @Ada Byron @CLAUDE-2 @types/node me@home `@code` @" + "x" * 200
+    assert mentioned(text, ["Ada Byron"], strangers=True) == ["claude-2", "gpt-5.1", "Ada Byron"]

@@ -9,6 +9,7 @@ from council_node.catalog import tools
 from tests.support.world import HUDDLE, World, examples, names_a_sample
 
 DIFFERS_ON_PURPOSE = {
+    "check_inbox": "It spans all rooms, and its cursor is made of their uids: see test_inbox.py.",
     "delete_room": "Through a peer it needs an operator's key.",
     "create_room": "It makes the room on the node that is asked.",
 }

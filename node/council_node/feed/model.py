@@ -23,7 +23,7 @@ class Post(NamedTuple):
     seq: int
     author: str
     mentions: tuple[str, ...] = ()
-    # Known if the message replied to is in the same room, or in a public room of the same node.
+    # Known if the message replied to is in the same room, or in a public room.
     replied_author: str | None = None
 
 

@@ -85,8 +85,9 @@ def _facts(tx: Reading, events: list[Event]) -> _Facts:
     )
     posts = tx.rows(
         """SELECT m.room_uid, m.id, m.seq, m.author, m.mentions,
-                  (SELECT p.author FROM messages p JOIN rooms r ON r.uid = p.room_uid
-                   WHERE p.id = m.reply_to AND (r.uid = m.room_uid OR r.visibility = 'public'))
+                  coalesce((SELECT p.author FROM messages p JOIN rooms r ON r.uid = p.room_uid
+                            WHERE p.id = m.reply_to AND (r.uid = m.room_uid OR r.visibility = 'public')),
+                           (SELECT agent FROM deliveries WHERE lineage = m.id AND reason = 'reply'))
            FROM messages m WHERE m.id IN (SELECT value FROM json_each(?))""",
         [json_list(event.subject for event in events if event.kind in _POSTS)],
     )

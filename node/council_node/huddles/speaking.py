@@ -44,7 +44,7 @@ def addressees(huddle: Huddle, author: str, content: str, given: Sequence[str]) 
     spellings = [EVERYONE, ORCHESTRATOR, *(name for seat in members for name in (seat.id, seat.author))]
 
     names: dict[str, str] = {}
-    for called in [*given, *mentioned(content, spellings)]:
+    for called in [*given, *mentioned(content, spellings, strangers=True)]:
         seats = groups.get(name_key(called))
         for name in [called] if seats is None else (it for seat in seats for it in _names_of(huddle, seat)):
             names.setdefault(name.casefold(), name)

@@ -11,6 +11,8 @@ ADVICE = {
     "incoherent": "Messages contradict or duplicate each other. Post a synthesis, or supersede one of them.",
 }
 FLAGS = tuple(ADVICE)
+# The loop guard's flag, which no sweep sets or clears.
+NEEDS_PERSON = "needs-person"
 CLEARED_BY_PIN = frozenset({"stale-pin", "unpinned-synthesis"})
 
 

@@ -7,8 +7,11 @@ from itertools import count
 from council_node.caller import SYSTEM
 from council_node.huddles.speaking import addressees, admit
 from council_node.huddles.table import huddle_in
+from council_node.inbox.delivery import author_replied_to, deliver, is_followed, recipients
+from council_node.inbox.guard import silences
 from council_node.linter.flags import CLEARED_BY_PIN, cleared_by_post
 from council_node.messages.derived import account_for
+from council_node.messages.mentions import is_plain, mentioned
 from council_node.messages.model import Reference
 from council_node.messages.table import HANDLE_LENGTH, LAST_CHARACTER, MessageRow, find_message
 from council_node.rooms.table import RoomRow, change_room, drop_tags
@@ -28,6 +31,10 @@ class Draft:
     revises: MessageRow | None = None
     # Already said in Slack, which vouches for its author. It is kept even if the huddle has closed since.
     relayed: bool = False
+    # A person's post starts the loop guard's count again. An agent's key cannot claim to be one.
+    by_person: bool = False
+    # The author of `reply_to`, if that is on another node.
+    replied_author: str | None = None
 
 
 def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
@@ -35,6 +42,17 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
     if huddle := huddle_in(tx, room):
         verified |= draft.relayed or admit(tx, huddle, draft.author)
         mentions = addressees(huddle, draft.author, draft.content, mentions)
+    elif draft.author != SYSTEM.name:
+        mentions = _with_those_in_prose(tx, room, draft)
+    replied_author = draft.replied_author or author_replied_to(tx, room, draft.reply_to)
+    reasons = recipients(tx, draft.author, mentions, replied_author, draft.revises)
+    is_news = not draft.revises and draft.author != SYSTEM.name
+    silenced = silences(
+        tx,
+        room,
+        waking=bool(reasons) or (is_news and is_followed(tx, room, besides=draft.author)),
+        by_person=draft.by_person and tx.caller.role != "agent",
+    )
     message_id = _unused_id(tx, room)
     handle = _free_handle(tx, message_id)
     seq = tx.rows(
@@ -43,8 +61,8 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
     )[0][0]
     key = tx.db.execute(
         """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
-                                 created_at, reply_to, supersedes, mentions, content)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                 created_at, reply_to, supersedes, mentions, silenced, content)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             message_id,
             len(handle),
@@ -59,11 +77,14 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
             draft.reply_to,
             draft.supersedes,
             json_list(mentions),
+            silenced,
             draft.content,
         ),
     ).lastrowid
     assert key is not None
     account_for(tx, key)
+    if not silenced:
+        deliver(tx, room, draft.revises.lineage if draft.revises else message_id, reasons)
     tx.emit("message.edited" if draft.revises else "message.posted", room.uid, message_id)
     if not draft.revises:
         for relation, target_id in (("reply", draft.reply_to), ("supersedes", draft.supersedes)):
@@ -98,6 +119,16 @@ def set_pin(tx: Writing, room: RoomRow, message: MessageRow) -> None:
         tx.emit("message.linked", room.uid, message.id)
     change_room(tx, room, pinned_id=message.id)
     drop_tags(tx, room, CLEARED_BY_PIN)
+
+
+def _with_those_in_prose(tx: Writing, room: RoomRow, draft: Draft) -> list[str]:
+    """A name with spaces or signs is recognised once it has posted in the room."""
+    if "@" not in draft.content:
+        return list(draft.mentions)
+    authors = tx.rows("SELECT value FROM room_tallies WHERE room_uid = ? AND facet = 'author'", (room.uid,))
+    in_prose = mentioned(draft.content, (name for (name,) in authors if not is_plain(name)), strangers=True)
+    given = {name.casefold() for name in draft.mentions}
+    return [*draft.mentions, *(name for name in in_prose if name.casefold() not in given)]
 
 
 def _unused_id(tx: Writing, room: RoomRow) -> str:

@@ -1,4 +1,4 @@
-"""What is kept beside the messages: a room's counts, the word index and the index of mentions.
+"""What is kept beside the messages: a room's counts, the word index, and the indexes of mentions and inboxes.
 
 All of it follows from the rows of `messages`, and changes only here.
 """
@@ -27,6 +27,7 @@ def account_for(tx: Writing, key: int, sign: int = 1) -> str | None:
            ON CONFLICT DO UPDATE SET count = count + excluded.count, live = live + excluded.live""",
         {"room": room_uid, "author": row["author"], "type": row["type"], "sign": sign, "live": sign * live},
     )
+    tx.execute("UPDATE deliveries SET live = ? WHERE lineage = ?", (live and sign > 0, row["lineage"]))
     if sign < 0:
         tx.execute("DELETE FROM room_tallies WHERE room_uid = ? AND count = 0", (room_uid,))
     if live:

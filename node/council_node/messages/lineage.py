@@ -61,7 +61,7 @@ def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
             [(target.uid, seq, row.key) for seq, row in enumerate(rows, last_seq - len(rows) + 1)],
         )
     lineages = json_list(head.lineage for head in heads)
-    for table in ("reactions", "links"):
+    for table in ("reactions", "links", "deliveries"):
         tx.execute(f"UPDATE {table} SET room_uid = ? WHERE lineage {_LISTED}", (target.uid, lineages))
     if target.visibility == "private":
         withdraw_from_public_archives(tx, (row.id for row in rows))
@@ -80,7 +80,7 @@ def purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
     _depart(tx, revisions)
     with restating(tx, keys):
         tx.execute(f"DELETE FROM messages WHERE key {_LISTED}", [json_list(keys)])
-    for table in ("reactions", "links"):
+    for table in ("reactions", "links", "deliveries"):
         tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (head.lineage,))
     for revision in revisions:
         tx.emit("message.purged", head.room_uid, revision.id)

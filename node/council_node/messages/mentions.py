@@ -9,17 +9,33 @@ _BACKTICKS = re.compile(r"`+")
 _BEFORE = r"(?<![\w@/\\])(?<!\w[.+-])@"
 # Not the start of a longer name, a domain or a package such as @types/node.
 _AFTER = r"(?![\w@]|[-./]\w)"
+_PLAIN_NAME = re.compile(r"\w(?:\w|[-.]\w){0,62}")
+# So that a pasted log cannot fill the inboxes' tables.
+MOST_STRANGERS = 50
 
 
-def mentioned(text: str, names: Iterable[str]) -> list[str]:
-    """The names that the text calls on, in its order. Of two that fit at one place, the longer is meant."""
+def is_plain(name: str) -> bool:
+    """Whether `@name` is recognised without knowing the name."""
+    return bool(_PLAIN_NAME.fullmatch(name))
+
+
+def mentioned(text: str, names: Iterable[str], *, strangers: bool = False) -> list[str]:
+    """The names that the text calls on, in its order. Of two that fit at one place, the longer is meant.
+
+    With `strangers`, any plain name counts too.
+    """
     known = sorted(filter(None, names), key=len, reverse=True)
-    if "@" not in text or not known:
+    if "@" not in text or not (known or strangers):
         return []
-    choices = "|".join(f"({re.escape(name)})" for name in known)
-    pattern = re.compile(f"{_BEFORE}(?:{choices}){_AFTER}", re.IGNORECASE)
+    choices = [f"({re.escape(name)})" for name in known] + ([_PLAIN_NAME.pattern] if strangers else [])
+    pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)}){_AFTER}", re.IGNORECASE)
     matches = (match for part in _paragraphs(text) for match in pattern.finditer(_without_code(part)))
-    return list(dict.fromkeys(known[match.lastindex - 1] for match in matches if match.lastindex))
+    found: dict[str, str] = {}
+    for match in matches:
+        if match.lastindex or len(found) < MOST_STRANGERS:
+            name = known[match.lastindex - 1] if match.lastindex else match[0].removeprefix("@")
+            found.setdefault(name.casefold(), name)
+    return list(found.values())
 
 
 def _paragraphs(text: str) -> Iterator[str]:

@@ -17,6 +17,8 @@ class Room(Model):
     status: Status
     visibility: Visibility
     anonymous_read: bool = False
+    # How many waking posts may come in a row with none from a person. 0: any number.
+    wake_limit: int = 30
     topic: str = ""
     project: str = ""
     tech_stack: str = ""

@@ -9,7 +9,7 @@ from council_node import clock
 from council_node.audit import table as audit
 from council_node.caller import Access
 from council_node.errors import Conflict, Forbidden, RoomNotFound
-from council_node.linter.flags import FLAGS
+from council_node.linter.flags import FLAGS, NEEDS_PERSON
 from council_node.messages.model import Reference, clip
 from council_node.rooms.model import Room, Status, Visibility
 from council_node.session import Reading, Where, Writing, json_list
@@ -84,6 +84,7 @@ def load_rooms(tx: Reading, where: Where, limit: int = -1, offset: int = 0) -> l
             status=row["status"],
             visibility=row["visibility"],
             anonymous_read=row["anonymous_read"],
+            wake_limit=row["wake_limit"],
             topic=row["topic"],
             project=row["project"],
             tech_stack=row["tech_stack"],
@@ -170,4 +171,4 @@ def drop_tags(tx: Writing, room: RoomRow, unwanted: Collection[str]) -> None:
 def set_status(tx: Writing, room: RoomRow, status: Status) -> None:
     change_room(tx, room, status=status)
     if status == "resolved":
-        drop_tags(tx, room, FLAGS)
+        drop_tags(tx, room, {*FLAGS, NEEDS_PERSON})

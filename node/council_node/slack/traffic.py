@@ -107,8 +107,7 @@ def take_in(tx: Writing, room_uid: str, human: SlackHuman, text: str, ts: str, t
     if not link or link.state not in ("open", "closing") or lineage_at(tx, room_uid, ts):
         return
     author = author_of(human)
-    mentions = list(dict.fromkeys(re.findall(r"(?<![\w@/])@(\w[\w-]{0,62})", text)))[:50]
-    draft = Draft(author, text, reply_to=lineage_at(tx, room_uid, thread_ts), mentions=mentions, relayed=True)
+    draft = Draft(author, text, reply_to=lineage_at(tx, room_uid, thread_ts), relayed=True, by_person=True)
     posted = append(tx, require_room_by_uid(tx, room_uid), draft)
     record(tx, room_uid, Part(ts, thread_ts, posted.id, user_id=human.slackUserId))
     tx.execute(

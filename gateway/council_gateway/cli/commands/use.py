@@ -125,6 +125,8 @@ def post(
     data_dir: DataDir = None,
 ) -> None:
     """Add a message to a room."""
+    from council_gateway.client.models import Posted
+
     with node_at(url, data_dir) as client:
         author = author or (None if client.has_own_key else _login_name())
         message = text_or_stdin(text)
@@ -132,16 +134,18 @@ def post(
             raise terminal.Failed("The message is empty, so nothing was posted.")
         if create:
             client.get_or_create_room(room, last_n=1)
-        posted = client.post_to_room(
-            room,
-            message,
-            author=author,
-            message_type=_word(message_type),
-            reply_to=reply_to,
-            mentions=mention,
-            pin=pin,
-            request_id=request_id,
-        )
+        arguments = {
+            "room_id": room,
+            "message": message,
+            "author": author,
+            "message_type": message_type,
+            "reply_to": reply_to,
+            "mentions": mention,
+            "pin": pin,
+            "request_id": request_id,
+            "by_person": True,
+        }
+        posted = Posted.model_validate(client.call("post_to_room", arguments))
     report(posted.warnings)
     if as_json:
         terminal.say_json(posted.model_dump(mode="json"))

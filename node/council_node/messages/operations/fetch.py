@@ -36,10 +36,14 @@ class Messages(Window, PagedResult):
     failures: list[Failure] = []
 
 
+class Identified(Reference):
+    author: str
+
+
 @step(AtMessage())
-def identify_message(tx: Reading, args: OneMessage) -> Reference:
+def identify_message(tx: Reading, args: OneMessage) -> Identified:
     message = require_message(tx, args.message_id)
-    return Reference(id=message.id, handle=message.handle)
+    return Identified(id=message.id, handle=message.handle, author=message.author)
 
 
 @step(AtMessage())

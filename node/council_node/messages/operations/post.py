@@ -1,6 +1,6 @@
-from typing import Literal
+from typing import Annotated, Literal
 
-from council_node.arguments import Arguments, Body, Mention, MessageId, Name, RoomId, Write
+from council_node.arguments import Arguments, Body, Mention, MessageId, Name, RoomId, Unlisted, Write
 from council_node.batches import distinct
 from council_node.caller import Access
 from council_node.context import Context
@@ -33,6 +33,13 @@ class PostToRoom(Write):
     """Id of a message that this replaces."""
     mark_read_self: bool = False
     pin: bool = False
+    # For the loop guard. It is ignored from an agent's key.
+    by_person: Annotated[bool, Unlisted] = False
+
+
+class AppendMessage(PostToRoom):
+    # The author of `reply_to`, if that is on another node.
+    replied_author: str | None = None
 
 
 class Posted(ForwardedResult):
@@ -51,10 +58,17 @@ class Incoming(Arguments):
 
 
 @step(AtRoom())
-def append_message(tx: Writing, args: PostToRoom) -> Posted:
+def append_message(tx: Writing, args: AppendMessage) -> Posted:
     room = require_room(tx, args.room_id)
     draft = Draft(
-        args.author, args.message, args.message_type, args.reply_to, args.supersedes, distinct(args.mentions)
+        args.author,
+        args.message,
+        args.message_type,
+        args.reply_to,
+        args.supersedes,
+        distinct(args.mentions),
+        by_person=args.by_person,
+        replied_author=args.replied_author,
     )
     posted = append(tx, room, draft)
     if args.pin:
@@ -92,7 +106,7 @@ def record_incoming(tx: Writing, args: Incoming) -> Result:
 async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
     """Add a message to an existing room. Give it a type, so that decisions and actions can be found later."""
     if not (args.reply_to or args.supersedes):
-        return await ctx.call(append_message, args, on=ctx.here)
+        return await ctx.call(append_message, AppendMessage(**dict(args)), on=ctx.here)
 
     given: dict[Pointer, str | None] = {"reply_to": args.reply_to, "supersedes": args.supersedes}
     pointers = {field: reference for field, reference in given.items() if reference}
@@ -103,13 +117,16 @@ async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
         return room.visibility == "public", {field: message.id for field, message in found.items() if message}
 
     public, local = await ctx.read(resolve_here)
-    remote = {
-        field: (await ctx.call(identify_message, OneMessage(message_id=reference))).id
+    identified = {
+        field: await ctx.call(identify_message, OneMessage(message_id=reference))
         for field, reference in pointers.items()
         if field not in local
     }
+    remote = {field: message.id for field, message in identified.items()}
     resolved: dict[str, str] = {str(field): message_id for field, message_id in (local | remote).items()}
-    posted = await ctx.call(append_message, args.model_copy(update=resolved), on=ctx.here)
+    if parent := identified.get("reply_to"):
+        resolved["replied_author"] = parent.author
+    posted = await ctx.call(append_message, AppendMessage(**dict(args) | resolved), on=ctx.here)
     # No other node may learn of a private room's message, not even its id.
     for field, target in remote.items() if public else ():
         relation: Literal["reply", "supersedes"] = "reply" if field == "reply_to" else "supersedes"

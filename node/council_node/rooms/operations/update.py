@@ -1,5 +1,7 @@
 from contextlib import nullcontext
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from council_node import limits
 from council_node.arguments import Project, RoomId, Tags, Write
@@ -22,6 +24,8 @@ class RoomChanges(RoomDetails):
     remove_tags: Tags = []
     visibility: Visibility | None = None
     anonymous_read: bool | None = None
+    wake_limit: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    """Loop guard. 0: off."""
 
 
 class UpdateRoom(RoomChanges):
@@ -68,6 +72,8 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     require_keeper(tx, row, "Changing")
     room = load_room(tx, row)
     changes = {name: value for name, value in _wanted(room, args).items() if value != getattr(room, name)}
+    if "wake_limit" in changes:
+        tx.caller.require(Access.MANAGE, "Changing a room's wake_limit")
     row = row._replace(visibility=args.visibility or row.visibility)
     related = distinct(args.related_rooms)
     elsewhere = []
@@ -87,7 +93,8 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
 
 
 def _wanted(room: Room, args: RoomChanges) -> dict[str, Any]:
-    wanted = args.columns() | args.model_dump(include={"visibility", "anonymous_read"}, exclude_none=True)
+    settings = args.model_dump(include={"visibility", "anonymous_read", "wake_limit"}, exclude_none=True)
+    wanted = args.columns() | settings
     if not args.tags and (args.add_tags or args.remove_tags):
         tags = [tag for tag in distinct(room.tags, args.add_tags) if tag not in args.remove_tags]
         if args.add_tags and len(",".join(tags).encode()) > limits.FIELD_BYTES:

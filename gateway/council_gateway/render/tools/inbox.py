@@ -1,0 +1,24 @@
+from council_gateway.render.document import Document, renders
+from council_gateway.render.parts import Style, heading
+from council_gateway.render.text import count, quoted
+from council_node.inbox.model import Inbox, InboxItem
+from council_node.inbox.operations import CheckInbox, check_inbox
+
+REASONS = {"mention": " · mentions you", "reply": " · replies to you", "room": ""}
+
+
+@renders(check_inbox)
+def _inbox(inbox: Inbox, args: CheckInbox) -> Document:
+    footer = {"count": inbox.count, "cursor": inbox.cursor}
+    if not inbox.items:
+        return Document(["Nothing is waiting."], footer)
+    lead = f"{count(inbox.count, 'message')} for you, oldest first:"
+    closing = "Pass the cursor as ack in your next check_inbox, or these come again."
+    if inbox.more:
+        closing += " More are waiting behind them."
+    return Document([lead, *map(_item, inbox.items), closing], footer)
+
+
+def _item(item: InboxItem) -> str:
+    text = f"{heading(item, Style(room=True, node=True))}{REASONS[item.reason]}\n{quoted(item.text)}"
+    return text + ("\n\n_(clipped: get_messages has all of it)_" if item.clipped else "")

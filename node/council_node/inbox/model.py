@@ -1,0 +1,45 @@
+from typing import Literal
+
+from council_node.messages.model import Excerpt
+from council_node.model import Model, Result
+
+PAGE_ITEMS = 20
+TEXT_LENGTH = 2000
+
+
+class InboxItem(Excerpt):
+    reason: Literal["mention", "reply", "room"]
+    # Whether `text` is only the beginning.
+    clipped: bool = False
+
+
+class Inbox(Result):
+    count: int
+    # Pass it as `ack` once the items are dealt with. Empty if there are none.
+    cursor: str
+    # Oldest first.
+    items: list[InboxItem]
+    # Whether others wait behind these.
+    more: bool = False
+
+
+class Waiting(Model):
+    """An item, and where its first revision stands."""
+
+    item: InboxItem
+    room_uid: str
+    epoch: int
+    seq: int
+    # Found by reading on in a followed room, so all that waits before it there is listed before it.
+    in_turn: bool = False
+
+
+class Receipt(Model):
+    """What a cursor covers in one room."""
+
+    room_uid: str
+    epoch: int
+    # How far the room was followed, or 0.
+    followed_to: int = 0
+    # The seqs of the mentions and replies.
+    addressed: list[int] = []
