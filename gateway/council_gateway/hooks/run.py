@@ -13,9 +13,10 @@ from council_gateway.hooks.inbox import Inbox, Unreachable
 from council_gateway.hooks.memory import Memory
 
 LIMIT_SECONDS = 1.0
-IDLE_SECONDS = 3500
+# Less than the timeout that `council connect` gives Claude Code.
+IDLE_SECONDS = 23 * 3600
 _LONGEST_CALL_SECONDS = 50
-_PAUSE_SECONDS = 2
+_PAUSE_SECONDS = 3
 _EVENT_BYTES = 32 * 2**20
 # To Claude Code this status means "wake up". To other hooks it means "block", so no failure may use it.
 _WAKE = 2

@@ -18,7 +18,7 @@ def hook(
         bool, typer.Option("--wait", help="Wait for a message, then exit 2 to wake an idle Claude Code.")
     ] = False,
     wait_seconds: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Give up --wait after this long, not 58 minutes.")
+        float | None, typer.Option(metavar="SECONDS", help="Give up --wait after this long, not 23 hours.")
     ] = None,
     url: Url = None,
     data_dir: DataDir = None,
