@@ -13,7 +13,7 @@ from council_gateway.connect.clients import AgentProgram
 from council_gateway.connect.edits import Edit, Rules
 from council_gateway.connect.files import ManagedFile
 from council_gateway.connect.keys import ClientKey
-from council_gateway.connect.launch import Launch
+from council_gateway.connect.launch import SERVER, Launch
 from council_node.errors import StartupError
 
 Outcome = dict[str, Any]
@@ -87,6 +87,8 @@ class Connector:
             return told | {"action": "left alone", "error": cause, "snippet": snippet}
         if not change.is_needed:
             return told
+        if change.displaces:
+            terminal.warn(f"This replaces the server named {SERVER} in {path}. --uninstall brings it back.")
         return told | {
             "action": "created" if change.old is None else "removed" if change.new is None else "changed",
             "backup": str(backup) if backup else None,

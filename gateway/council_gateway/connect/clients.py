@@ -14,7 +14,8 @@ from council_gateway.connect.launch import Launch
 Files = dict[Path, list[Edit]]
 
 HOOK_SECONDS = 10
-IDLE_SECONDS = 86_400
+# The waiting hook gives up by itself a little sooner.
+WAKE_SECONDS = 3600
 # Room for the longest wait that a tool offers, and for a node that has to start first.
 CALL_SECONDS = 90
 START_SECONDS = 30
@@ -50,7 +51,7 @@ def _group(command: str, timeout: int, **options: Any) -> dict[str, Any]:
 
 def _claude_code(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS)
-    wake = _group(launch.hook("--wait"), IDLE_SECONDS, asyncRewake=True)
+    wake = _group(launch.hook("--wait"), WAKE_SECONDS, asyncRewake=True)
     return {
         _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json": [
             JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})

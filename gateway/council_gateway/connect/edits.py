@@ -43,6 +43,10 @@ class JsonServer:
             text = jsonc.put(text, [*self.section, SERVER, name], value)
         return text
 
+    def displaces(self, text: str) -> bool:
+        present = _object_at(text, self.section).get(SERVER)
+        return present is not None and not is_our_entry(present)
+
     def undo(self, text: str, before: str) -> str:
         if not is_our_entry(_object_at(text, self.section).get(SERVER)):
             return text
@@ -98,6 +102,10 @@ class TomlServer:
         document: Any = tomlkit.parse(text)
         document[self.section][SERVER].update(updates)
         return self._checked(text, tomlkit.dumps(document), present | updates)
+
+    def displaces(self, text: str) -> bool:
+        present = self._servers(text).get(SERVER)
+        return present is not None and not is_our_entry(present)
 
     def undo(self, text: str, before: str) -> str:
         if not is_our_entry(self._servers(text).get(SERVER)):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from council_gateway.connect.edits import Edit
+from council_gateway.connect.edits import Edit, JsonServer, TomlServer
 from council_node.store.folder import write_private
 
 BACKUPS_KEPT = 5
@@ -39,6 +39,8 @@ class Change:
     old: str | None
     new: str | None
     receipt: Receipt
+    # Whether the user had a server of their own under our name.
+    displaces: bool = False
 
     @property
     def is_needed(self) -> bool:
@@ -65,12 +67,15 @@ class ManagedFile:
     def plan_install(self) -> Change:
         old, receipt = self._read(), self._receipt()
         bom, text = _split_bom(old)
+        displaces = any(
+            isinstance(edit, JsonServer | TomlServer) and edit.displaces(text) for edit in self._edits
+        )
         for edit in self._edits:
             text = edit.apply(text)
         receipt.before = self._without_edits(old, receipt)
         receipt.written = _digest(bom + text)
         receipt.clients.add(self._client)
-        return Change(self._path, old, bom + text, receipt)
+        return Change(self._path, old, bom + text, receipt, displaces)
 
     def plan_uninstall(self) -> Change:
         old, receipt = self._read(), self._receipt()

@@ -37,7 +37,10 @@ class _Item:
 
 def loads(text: str) -> Any:
     """Raises ValueError, which names the line."""
-    return _parse(text).data
+    try:
+        return json.loads(text)  # Much quicker, and some of these files hold megabytes.
+    except (ValueError, RecursionError):
+        return _parse(text).data
 
 
 def put(text: str, steps: Steps, data: Any) -> str:

@@ -13,6 +13,8 @@ from council_node import catalog
 
 SERVER = "council"
 WANTED_SETS = ("core", "debate", "context")
+# -P: it runs in some project's folder, whose files must not shadow our imports.
+_AS_MODULE = ["-P", "-m", "council_gateway"]
 
 
 def default_sets() -> str:
@@ -68,10 +70,10 @@ def _program() -> list[str]:
         script = Path(sysconfig.get_path("scripts", scheme)) / "council"
         if script.is_file():
             return [str(script)]
-    return [sys.executable, "-m", "council_gateway"]
+    return [sys.executable, *_AS_MODULE]
 
 
 def _arguments(words: list[str]) -> list[str]:
-    if words[1:3] == ["-m", "council_gateway"]:
-        return words[3:]
+    if words[1:4] == _AS_MODULE:
+        return words[4:]
     return words[1:] if words and Path(words[0]).name == "council" else []

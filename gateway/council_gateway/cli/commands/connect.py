@@ -53,7 +53,9 @@ def connect(
         uninstall=uninstall,
     )
     outcomes = []
-    for program in _named(clients) if clients else _found(connector):
+    programs = _named(clients) if clients else _found(connector)
+    # Undone backwards, since a folder that was made for one program may hold a later one's.
+    for program in reversed(programs) if uninstall else programs:
         outcomes.append(connector.run(program))
         if not as_json:
             connector.show(program, outcomes[-1])
