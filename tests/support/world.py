@@ -11,6 +11,7 @@ NOTEBOOK = "current-work"
 HUDDLE = "hud_3f2b8c1e-7a54-4d09-b6e2-91c05d7a4f38"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
+CLAIM = "e7d1b6a0-52c8-4f3e-9a47-0c6b8d2f1e95"
 
 _NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT}|{NOTEBOOK})(?![\w-])")
 _HANDLE = re.compile(f"{THOUGHT}|{REVIEW}")
@@ -30,7 +31,7 @@ def examples():
 
 def names_a_sample(example):
     """Whether an example names one of the sample rooms or messages."""
-    return any(sample in repr(example) for sample in (ROOM, SECOND_ROOM, THOUGHT, REVIEW, LINK))
+    return any(sample in repr(example) for sample in (ROOM, SECOND_ROOM, THOUGHT, REVIEW, LINK, CLAIM))
 
 
 def map_text(change, data):
@@ -111,10 +112,17 @@ class World:
         seats = {"orchestrator": {"id": "lead"}, "seats": [{"id": "critic"}]}
         return self.owner.call("huddle_create", purpose="Review the token design", **seats)["huddleId"]
 
+    @cached_property
+    def claim(self):
+        """The id of a claim of codex's. Made on first use."""
+        return self.owner.call("claim", room_id=self.room, author="codex", task="sessions")["claim_id"]
+
     def substitute(self, example):
         """An example's arguments, about this world."""
         if example.get("huddleId") == HUDDLE:
             example = {**example, "huddleId": self.huddle}
+        if example.get("claim_id") == CLAIM:
+            example = {**example, "claim_id": self.claim}
         if example.get("notebook_id") == NOTEBOOK:
             example = {**example, "notebook_id": self.notebook}
 

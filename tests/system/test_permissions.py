@@ -47,6 +47,8 @@ MAY = {
     **for_(UNLIMITED_WRITERS | {"project"}, "create_room fork_thread"),
     # The examples are about somebody else's message.
     **for_(MANAGERS, "delete_messages update_message"),
+    **for_(READERS, "who_is_here"),
+    **for_(WRITERS, "claim release_claim"),
     **for_(ADMITTED, "huddle_list"),
     **for_(READERS, "huddle_read huddle_who_else"),
     # No role here has a seat, so the post is the orchestrator's.
@@ -158,7 +160,11 @@ class Visitor:
     def arguments(self, tool, example, world):
         """Under the visitor's own name, so that no refusal is merely about that."""
         field = tools()[tool].speaker_field
-        return world.substitute(example) | ({field: self.name} if field in example else {})
+        own = {field: self.name} if field in example else {}
+        if "claim_id" in example and world is self.world and tool in self.allowed:
+            held = {"room_id": world.room, "author": self.name, "task": "own"}
+            own["claim_id"] = self.send("POST", "/api/v1/claim", json=held).json().get("claim_id", "none")
+        return world.substitute(example) | own
 
     def play(self, tool, example, world=None):
         """The code of the failure or "done", and whether the answer shows anything of the world."""

@@ -29,6 +29,7 @@ class Presence:
         self._node_name = node_name
         self._traces: OrderedDict[tuple[str, str | None], Trace] = OrderedDict()
         self._waits: Counter[str] = Counter()
+        self._waited_until: OrderedDict[str, int] = OrderedDict()
 
     def note(
         self, name: str, room_uid: str | None = None, *, node: str | None = None, status: str | None = None
@@ -55,6 +56,14 @@ class Presence:
             if not self._waits[name]:
                 del self._waits[name]
             self.note(name)
+            self._waited_until[name] = clock.now()
+            self._waited_until.move_to_end(name)
+            if len(self._waited_until) > TRACES_KEPT:
+                self._waited_until.popitem(last=False)
+
+    def waited_since(self, moment: int) -> list[str]:
+        """A post ends the wait of whom it mentions, often before its author can be told that they waited."""
+        return [*self._waits, *(name for name, until in self._waited_until.items() if until >= moment)]
 
     def in_rooms(self) -> list[Trace]:
         """Private rooms are among them: `visible_traces` says which a caller may know of."""

@@ -12,7 +12,7 @@ from council_gateway.render.parts import (
     room_title,
     window_blocks,
 )
-from council_gateway.render.text import inline, name
+from council_gateway.render.text import count, inline, name
 from council_node.messages.operations.fetch import GetMessages, Messages, get_messages
 from council_node.messages.operations.post import Posted, PostToRoom, post_to_room
 from council_node.messages.operations.transcript import (
@@ -21,6 +21,8 @@ from council_node.messages.operations.transcript import (
     Transcripts,
     read_transcript,
 )
+from council_node.messages.unread import LOOKED_AT
+from council_node.presence.model import MentionedAgent
 
 _NOTHING = {
     "full": "No messages.",
@@ -39,7 +41,30 @@ def _posted(posted: Posted, args: PostToRoom) -> Document:
         "room_id": posted.room_id,
         "latest_message_id": posted.message_id,
     }
-    return Document([done, *advice_blocks(posted.flags)], footer)
+    return Document([done, *_hearing(posted), *advice_blocks(posted.flags)], footer)
+
+
+def _hearing(posted: Posted) -> list[str]:
+    lines = [f"- @{name(agent.name)} {_standing(agent)}" for agent in posted.mentioned]
+    if posted.silenced:
+        lines.append("- This post woke nobody: the room is paused, or needs a person to post.")
+    if posted.unread:
+        many = count(posted.unread, "message") + (" or more" if posted.unread >= LOOKED_AT else "")
+        how = (
+            f'read_transcript(after_id="{inline(posted.unread_after)}")'
+            if posted.unread_after
+            else "read_transcript"
+        )
+        lines.append(
+            f"- The room has {many} that you have not marked read. Catch up with {how}, then mark_read."
+        )
+    return lines
+
+
+def _standing(agent: MentionedAgent) -> str:
+    if agent.state == "unknown":
+        return "is unknown." + (f" Did you mean {name(agent.nearest)}?" if agent.nearest else "")
+    return "is waiting." if agent.state == "waiting" else "is away."
 
 
 @renders(get_messages)

@@ -1,5 +1,6 @@
 from typing import Annotated, Literal
 
+from council_node import clock
 from council_node.arguments import Arguments, Body, Mention, MessageId, Name, RoomId, Unlisted, Write
 from council_node.batches import distinct
 from council_node.caller import Access
@@ -11,8 +12,12 @@ from council_node.messages.cursors import move_cursor
 from council_node.messages.model import MessageType
 from council_node.messages.operations.fetch import OneMessage, identify_message
 from council_node.messages.table import find_message, require_message
+from council_node.messages.unread import unread_by
 from council_node.model import ForwardedResult, Result
 from council_node.operation import AtMessage, AtRoom, step, tool
+from council_node.presence.audience import audience_of
+from council_node.presence.model import MentionedAgent
+from council_node.presence.operations.reach import reach_of
 from council_node.rooms.table import require_room, tags_of
 from council_node.session import Reading, Writing
 
@@ -49,6 +54,13 @@ class Posted(ForwardedResult):
     pinned: bool = False
     # The linter's flags that the room still carries.
     flags: list[str] = []
+    # How many messages by others the poster had not read, up to 100, and the handle of the one before them.
+    unread: int = 0
+    unread_after: str | None = None
+    # The first 20 of those whom the post calls on.
+    mentioned: list[MentionedAgent] = []
+    # Whether the room's loop guard or a pause kept it from waking them.
+    silenced: bool = False
 
 
 class Incoming(Arguments):
@@ -70,13 +82,22 @@ def append_message(tx: Writing, args: AppendMessage) -> Posted:
         by_person=args.by_person,
         replied_author=args.replied_author,
     )
+    unread = unread_by(tx, room, args.author)
     posted = append(tx, room, draft)
     if args.pin:
         set_pin(tx, room, require_message(tx, posted.id))
     if args.mark_read_self:
         move_cursor(tx, room, args.author, require_message(tx, posted.id).seq)
     flags = [tag for tag in tags_of(tx, room) if tag in FLAGS]
-    return Posted(message_id=posted.id, handle=posted.handle, room_id=room.id, pinned=args.pin, flags=flags)
+    return Posted(
+        message_id=posted.id,
+        handle=posted.handle,
+        room_id=room.id,
+        pinned=args.pin,
+        flags=flags,
+        unread=unread.messages,
+        unread_after=unread.after,
+    )
 
 
 @step(AtMessage(), idempotent=True)
@@ -105,6 +126,21 @@ def record_incoming(tx: Writing, args: Incoming) -> Result:
 )
 async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
     """Add a message to an existing room. Give it a type, so that decisions and actions can be found later."""
+    begun = clock.now()
+    posted = await _store(ctx, args)
+    if not (args.mentions or "@" in args.message):
+        return posted
+    # Not part of the stored result: it holds words of the message, and a retry should say how things are now.
+    try:
+        audience = await ctx.read(lambda tx: audience_of(tx, posted.message_id))
+        mentioned = await reach_of(ctx, audience, begun)
+    except HubError as error:
+        ctx.warn(f"The post is stored, but it is not known who will hear it. {error.message}")
+        return posted
+    return posted.model_copy(update={"mentioned": mentioned, "silenced": audience.silenced})
+
+
+async def _store(ctx: Context, args: PostToRoom) -> Posted:
     if not (args.reply_to or args.supersedes):
         return await ctx.call(append_message, AppendMessage(**dict(args)), on=ctx.here)
 

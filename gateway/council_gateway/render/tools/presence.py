@@ -1,0 +1,52 @@
+from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.text import inline, name, names, when
+from council_node.claims.model import HeldClaim
+from council_node.claims.operations.release import ClaimReleased, ReleaseClaim, release_claim
+from council_node.claims.operations.take import ClaimGranted, TakeClaim, claim
+from council_node.presence.model import PresentAgent
+from council_node.presence.operations.listing import AgentsPresent, WhoIsHere, who_is_here
+
+
+@renders(who_is_here)
+def _agents(present: AgentsPresent, args: WhoIsHere) -> Document:
+    blocks: list[Block | str] = [block for agent in present.agents for block in _agent_blocks(agent)]
+    if present.total > len(present.agents):
+        blocks.append(f"These are the {len(present.agents)} most recently active of {present.total}.")
+    return Document(blocks or ["Nobody is here."])
+
+
+@renders(claim)
+def _claimed(granted: ClaimGranted, args: TakeClaim) -> Document:
+    done = f"{'Renewed' if granted.renewed else 'Claimed'} {_subject(granted)} until {when(granted.expires_at)} UTC."
+    footer = granted.model_dump(mode="json", include={"claim_id", "expires_at"})
+    return Document([f"{done} Claim it again to renew, and release_claim when you are done."], footer)
+
+
+@renders(release_claim)
+def _released(ended: ClaimReleased, args: ReleaseClaim) -> Document:
+    since = f"{names(ended.taken_by)} took it over" if ended.taken_by else "Nobody holds it now"
+    done = {
+        "held": f"Released {_subject(ended)}.",
+        "released": f"You had already released {_subject(ended)}.",
+        "expired": f"Your claim on {_subject(ended)} ran out at {when(ended.expires_at)} UTC. {since}: "
+        "check for changes that clash with yours.",
+    }[ended.was]
+    if args.outcome:
+        done += " The outcome is posted." if ended.message_id else " This outcome was not posted."
+    return Document([done], ended.model_dump(include={"claim_id", "was", "message_id"}, exclude_none=True))
+
+
+def _agent_blocks(agent: PresentAgent) -> list[Block]:
+    activity = f"last active {when(agent.last_active)}" if agent.last_active else "not seen lately"
+    line = f"- **{name(agent.name)}**{f' [{name(agent.node)}]' if agent.node else ''}: "
+    line += "waiting for messages" if agent.waiting else activity
+    blocks = [Block(line + (f" · {inline(agent.status)}" if agent.status else ""), key=agent.name)]
+    for held in agent.claims:
+        hold = f"  - holds {_subject(held)} until {when(held.expires_at)} (claim {held.claim_id})"
+        blocks.append(Block(hold + (f" · {inline(held.note)}" if held.note else ""), key=held.claim_id))
+    return blocks
+
+
+def _subject(held: HeldClaim) -> str:
+    parts = [f"task {name(held.task)}" if held.task else "", inline(", ".join(held.paths))]
+    return f"{' and '.join(filter(None, parts))} in {name(held.room_id)}"
