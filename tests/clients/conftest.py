@@ -69,22 +69,29 @@ class Program:
             "HOME": str(node.home),
             "TMPDIR": str(node.home.parent),
             "LANG": "C.UTF-8",
+            "TERM": "xterm",
         }
-        for path, text in SETTINGS.items():
-            (node.home / path).parent.mkdir()
+        onboarded = {
+            "hasCompletedOnboarding": True,
+            "projects": {str(self._project): {"hasTrustDialogAccepted": True}},
+        }
+        for path, text in (SETTINGS | {".claude.json": json.dumps(onboarded)}).items():
+            (node.home / path).parent.mkdir(exist_ok=True)
             (node.home / path).write_text(text)
         model = [sys.executable, Path(__file__).with_name("model.py"), str(MODEL_PORT), self._log]
         assert host.spawn(*model, stdout=subprocess.PIPE).stdout.readline()
         connected = node.start().cli("connect", name)
         assert connected.returncode == 0, connected.stdout + connected.stderr
 
-    def start(self, *argv):
+    def start(self, *argv, **streams):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return self._host.spawn(*self._command, *argv, env=self._env, cwd=self._project, text=True, **pipes)
+        # A folder entered from outside the namespace has no path inside it.
+        command = ["env", f"--chdir={self._project}", *self._command, *argv]
+        return self._host.spawn(*command, env=self._env, text=True, **pipes | streams)
 
     def run(self, *argv, input=""):
         process = self.start(*argv)
-        printed, _ = process.communicate(input, timeout=90)
+        printed, _ = process.communicate(input, timeout=60)
         assert process.returncode == 0, printed
         return printed
 

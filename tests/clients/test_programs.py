@@ -1,6 +1,8 @@
 """The real programs accept what `council connect` wrote."""
 
 import json
+import os
+import subprocess
 
 import pytest
 
@@ -11,10 +13,19 @@ pytestmark = [pytest.mark.clients, pytest.mark.timeout(240)]
 
 ONE_TURN = {
     "claude-code": ["-p"],
-    # A person would trust the new hooks in /hooks.
-    "codex": ["exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-"],
-    "gemini": [],
+    # A person would trust the new hooks in /hooks. Unless a server is required, no turn waits for it.
+    "codex": [
+        "exec",
+        "--skip-git-repo-check",
+        "--dangerously-bypass-hook-trust",
+        "--config=mcp_servers.council.required=true",
+        "-",
+    ],
+    # Headless, it hides every tool that would need approval. The stand-in calls none.
+    "gemini": ["--approval-mode=yolo"],
 }
+# Claude Code lists names first, and loads a tool's schema on demand.
+LISTED_AS = {"claude-code": "mcp__council__{}", "codex": '"name": "{}"', "gemini": '"name": "mcp_council_{}"'}
 
 
 @pytest.mark.parametrize("name", ONE_TURN)
@@ -25,9 +36,8 @@ def test_the_model_is_given_our_tools_and_told_of_a_mention(connected, name):
     assert "Done." in program.run(*ONE_TURN[name], input="Hello")
 
     turns = [it for it in program.requests() if json.loads(it).get("tools")]
-    tools = json.dumps(json.loads(turns[-1])["tools"])
     for tool in "check_inbox", "post_to_room", "who_is_here", "release_claim":
-        assert tool in tools
+        assert LISTED_AS[name].format(tool) in turns[-1]
     assert message_id in turns[0]
     assert len(turns) == 2, "the end of the turn is held back once, and only once"
     assert turns[1].count(message_id) > turns[0].count(message_id)
@@ -36,11 +46,17 @@ def test_the_model_is_given_our_tools_and_told_of_a_mention(connected, name):
 
 def test_an_idle_claude_code_is_woken(connected):
     program = connected("claude-code")
-    session = program.start("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json")
-    prompt = {"type": "user", "message": {"role": "user", "content": "Hello"}}
-    print(json.dumps(prompt), file=session.stdin, flush=True)
-    assert any('"type":"result"' in line for line in session.stdout)
-
-    message_id = Room(program.node).post("@claude-code wake up", author="ada")
-
-    wait_until(lambda: message_id in program.requests()[-1], "a turn that nobody typed")
+    screen, terminal = os.openpty()
+    session = program.start("Hello", stdin=terminal, stdout=terminal, stderr=terminal)
+    os.close(terminal)
+    with (program.node.home / "screen.log").open("wb") as log:
+        reader = subprocess.Popen(["cat"], stdin=screen, stdout=log, stderr=log)
+    os.close(screen)
+    try:
+        wait_until(lambda: list(program.node.data_dir.glob("hooks/*.waiter")), "the first turn to end")
+        message_id = Room(program.node).post("@claude-code wake up", author="ada")
+        wait_until(lambda: message_id in program.requests()[-1], "a turn that nobody typed")
+    finally:
+        session.kill()
+        reader.kill()
+        reader.wait()

@@ -149,6 +149,18 @@ def test_the_latest_waiter_wakes_the_session_once_for_each_message(agent):
     assert second in notice
 
 
+def test_a_waiter_ends_with_its_program(agent):
+    with agent.wait() as process:
+        wait_until(lambda: agent.is_waiting_in(process))
+        process.stderr.close()
+        assert process.wait(timeout=10) == 0
+
+
+def test_nothing_waits_in_a_headless_run(agent):
+    agent.env["CLAUDE_CODE_ENTRYPOINT"] = "sdk-cli"
+    assert outcome(agent.wait()) == SILENT
+
+
 @pytest.mark.parametrize("stdin", ["", "{", "[]", '{"hook_event_name": {}}', '{"hook_event_name": "New"}'])
 def test_rubbish_on_stdin_is_met_with_silence(agent, stdin):
     agent.mention()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import sys
 import threading
 import time
@@ -28,7 +29,6 @@ class _Watchdog:
     def __init__(self) -> None:
         self.deadline = time.monotonic() + LIMIT_SECONDS
         self.waiting_in: Memory | None = None
-        self._parent = os.getppid()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def _watch(self) -> None:
@@ -38,7 +38,19 @@ class _Watchdog:
 
     def _is_unwanted(self) -> bool:
         memory = self.waiting_in
-        return memory is not None and (os.getppid() != self._parent or not memory.is_waiter())
+        return memory is not None and (_nobody_listens() or not memory.is_waiter())
+
+
+def _nobody_listens() -> bool:
+    """The program has ended. Our parent is no guide, since it is a shell that lives on."""
+    stderr = select.poll()
+    stderr.register(sys.stderr, select.POLLHUP)
+    return bool(stderr.poll(0))
+
+
+def _is_headless() -> bool:
+    """`claude -p` does not exit until its background hooks do, so none may wait there."""
+    return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
 
 
 def main(argv: list[str]) -> int:
@@ -48,6 +60,8 @@ def main(argv: list[str]) -> int:
     except (GetoptError, ValueError) as error:
         print(f"Error: {error}. See `council hook --help`.", file=sys.stderr)
         return 1
+    if "--wait" in options and _is_headless():
+        return 0
     watchdog = _Watchdog()
     try:
         dialect = DIALECTS[client]
