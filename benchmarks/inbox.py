@@ -7,7 +7,7 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -35,15 +35,16 @@ def wake_ups(through: Node, waiting_at: Node, repeats: int) -> Iterator[float]:
             waiting = aside.submit(wait, cursor)
             time.sleep(SETTLE)
             sent = time.perf_counter()
-            through.call("post_to_room", room_id="bench", author="poster", message="Over to you, @sleeper.")
+            through.call("post_to_room", room_id="birch", author="poster", message="Over to you, @sleeper.")
             cursor, heard = waiting.result()
             yield 1000 * (heard - sent)
     waiting_at.call("check_inbox", author="sleeper", ack=cursor)
 
 
-def post_times(node: Node, repeats: int) -> list[float]:
-    post = {"room_id": "bench", "author": "poster", "message": "For @somebody-else."}
-    return [1000 * timed(lambda: node.call("post_to_room", **post)) for _ in range(repeats)]
+def post_time(node: Node) -> float:
+    """Milliseconds for a post to the node's own room."""
+    post = {"room_id": node.name, "author": "poster", "message": "For @somebody-else."}
+    return 1000 * timed(lambda: node.call("post_to_room", **post))
 
 
 def idle_cpu(node: Node) -> float:
@@ -80,21 +81,21 @@ def waiters(node: Node) -> Iterator[None]:
         assert not answers.poll(0), "Some waiters were answered, so they were not waiting"
 
 
-def measure(node: Node, repeats: int) -> tuple[float, Sequence[float]]:
-    return idle_cpu(node), post_times(node, repeats)
-
-
 def main() -> int:
     repeats = arguments(__doc__, repeats=100).parse_args().repeats
     report = Report("Three processes")
     with tempfile.TemporaryDirectory() as folder, Nodes(Path(folder)) as nodes:
         alder, birch, cedar = nodes.mesh("alder", "birch", "cedar")
-        birch.call("create_room", id="bench")
-        birch.call("update_room", room_id="bench", wake_limit=0)
+        for owner in (birch, cedar):
+            owner.call("create_room", id=owner.name)
+            owner.call("update_room", room_id=owner.name, wake_limit=0)
         woken = list(wake_ups(alder, cedar, repeats))
-        cpu_alone, posts_alone = measure(birch, repeats)
+        cpu_alone = idle_cpu(birch)
         with waiters(birch):
-            cpu_crowded, posts_crowded = measure(birch, repeats)
+            cpu_crowded = idle_cpu(birch)
+            # In turn, so that the machine's other work weighs on both alike.
+            pairs = [(post_time(cedar), post_time(birch)) for _ in range(3 * repeats)]
+    posts_alone, posts_crowded = zip(*pairs, strict=True)
     report.add("Wake-up on C, posted through A to B's room", woken, "ms")
     report.add("The median of those", [statistics.median(woken)], "ms", 25)
     report.add("Idle CPU, no waiter", [cpu_alone], "%")

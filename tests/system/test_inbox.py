@@ -1,5 +1,4 @@
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 
 import pytest
 
@@ -182,14 +181,15 @@ def test_two_agents_that_thank_each_other_stop_being_woken(cluster, room, by):
     cursors = [agent.check(**asking)["cursor"] for agent in agents]
 
     def thank_until_silence():
-        for turn in count():
+        for turn in range(40):
             speaker, hearer = agents[turn % 2], agents[1 - turn % 2]
             thanks = "Thanks!" if by == "room" else f"Thanks, @{hearer.name}!"
             speaker.node.call("post_to_room", room_id=room.id, author=speaker.name, message=thanks)
             inbox = hearer.check(ack=cursors[1 - turn % 2], wait_seconds=0.3, **asking)
             cursors[1 - turn % 2] = inbox["cursor"]
-            if not inbox["count"] or turn > 40:
+            if not inbox["count"]:
                 return turn
+        return "never"
 
     assert thank_until_silence() == 30
     assert len(room.texts()) == 31

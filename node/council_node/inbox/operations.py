@@ -57,7 +57,11 @@ class InboxPart(Result):
 @step()
 async def inbox_part(ctx: Context, args: InboxQuery) -> InboxPart:
     agent = args.agent_key
-    if args.receipts and await ctx.read(lambda tx: table.rooms_among(tx, args.receipts)):
+
+    def holds_any(tx: Reading) -> bool:
+        return bool(table.rooms_among(tx, args.receipts))
+
+    if args.receipts and await ctx.read(holds_any):
         await ctx.write(lambda tx: table.acknowledge(tx, agent, args.receipts))
 
     def look(tx: Reading) -> tuple[InboxPart, dict[str, int]]:

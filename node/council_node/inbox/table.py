@@ -39,7 +39,7 @@ def rooms_among(tx: Reading, receipts: Sequence[Receipt]) -> dict[str, str]:
         f"SELECT uid, visibility FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
         [json_list(receipt.room_uid for receipt in receipts)],
     )
-    return {uid: visibility for uid, visibility in rows}
+    return {row["uid"]: row["visibility"] for row in rows}
 
 
 def addressed_to(tx: Reading, agent: str) -> list[Waiting]:
