@@ -29,7 +29,7 @@ def test_mentions_follow_an_agent_and_match_whole_names(node, peer, project):
     first = here.post("x" * 300, mentions=[me.upper()])
     second = there.post("Your turn.", mentions=[f"@{me}"])
     secret = private.post("Quietly.", mentions=[me])
-    here.post(f"Not for @{me}.", mentions=[f"{me}ice"])
+    here.post(f"Not for @{me}-2 or `@{me}`.", mentions=[f"{me}ice"])
 
     def found(asked, **arguments):
         return [mention["id"] for mention in asked.call("get_mentions", author=me, **arguments)["mentions"]]
