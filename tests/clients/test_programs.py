@@ -46,6 +46,11 @@ def test_the_model_is_given_our_tools_and_told_of_a_mention(connected, name):
 
 def test_an_idle_claude_code_is_woken(connected):
     program = connected("claude-code")
+    # Without the ordinary Stop hook, nothing but the waiter can begin a turn.
+    file = program.node.home / ".claude" / "settings.json"
+    settings = json.loads(file.read_text())
+    settings["hooks"]["Stop"] = [it for it in settings["hooks"]["Stop"] if it["hooks"][0].get("asyncRewake")]
+    file.write_text(json.dumps(settings))
     screen, terminal = os.openpty()
     session = program.start("Hello", stdin=terminal, stdout=terminal, stderr=terminal)
     os.close(terminal)
