@@ -83,7 +83,7 @@ def test_connect_twice_and_uninstall(hub, connect, tmp_path):
     )
 
     connected = contents(tmp_path), contents(key_file.parent)
-    connect("codex")
+    assert connect("codex").stderr == ""
     assert (contents(tmp_path), contents(key_file.parent)) == connected
 
     connect("--uninstall")

@@ -6,7 +6,7 @@ from typing import TextIO
 
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
-from mcp_types import TextContent
+from mcp_types import CallToolRequest, CallToolRequestParams, CallToolResult, TextContent
 
 from council_gateway.client import CouncilError
 
@@ -37,7 +37,9 @@ async def _converse(command: list[str], log: TextIO) -> int:
     ):
         await session.initialize()
         listed = await session.list_tools()
-        reply = await session.call_tool("cluster_status", {})
+        # Not `call_tool`, which logs a warning for a tool that the chosen sets do not list.
+        call = CallToolRequest(params=CallToolRequestParams(name="cluster_status", arguments={}))
+        reply = await session.send_request(call, CallToolResult)
     if reply.is_error:
         raise ValueError(" ".join(part.text for part in reply.content if isinstance(part, TextContent)))
     return len(listed.tools)

@@ -19,7 +19,7 @@ _CLIENTS = "claude-code, claude-desktop, codex, gemini, cursor, vscode or zcode"
 def connect(
     clients: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[CLIENT]...", help=f"{_CLIENTS}. Default: all that are found."),
+        typer.Argument(metavar="CLIENT", help=f"{_CLIENTS}. Default: all that are found."),
     ] = None,
     tools: Annotated[
         str | None, typer.Option(metavar="SETS", help="The tool sets to list, such as core,huddle or all.")
