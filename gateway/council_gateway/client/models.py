@@ -24,6 +24,13 @@ class AffectedMessage(Model):
     excerpt: Excerpt | None = None
 
 
+class AgentsPresent(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    agents: list[PresentAgent]
+    total: int
+
+
 class ArchiveEntry(Model):
     room_id: str
     uid: str
@@ -66,6 +73,34 @@ class AuditLog(Model):
     next_page: str | None = None
     node: str
     entries: list[AuditEntry]
+
+
+class ClaimGranted(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    claim_id: str
+    room_id: str
+    holder: str
+    task: str | None = None
+    paths: list[str] = Field(default=[])
+    note: str = ""
+    expires_at: datetime
+    renewed: bool = False
+
+
+class ClaimReleased(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    claim_id: str
+    room_id: str
+    holder: str
+    task: str | None = None
+    paths: list[str] = Field(default=[])
+    note: str = ""
+    expires_at: datetime
+    was: Literal["held", "expired", "released"] | str
+    taken_by: list[str] = Field(default=[])
+    message_id: str | None = None
 
 
 class ClusterStatus(Model):
@@ -164,6 +199,16 @@ class Health(Model):
     disk_free_bytes: int = 0
     database_bytes: int = 0
     write_latency_ms: float = 0
+
+
+class HeldClaim(Model):
+    claim_id: str
+    room_id: str
+    holder: str
+    task: str | None = None
+    paths: list[str] = Field(default=[])
+    note: str = ""
+    expires_at: datetime
 
 
 class Hit(Model):
@@ -298,6 +343,28 @@ class ImportReport(Model):
     error: str | None = None
 
 
+class Inbox(Model):
+    warnings: list[str] = Field(default=[])
+    count: int
+    cursor: str
+    items: list[InboxItem]
+    more: bool = False
+
+
+class InboxItem(Model):
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    author: str
+    verified: bool = False
+    message_type: str
+    created_at: datetime
+    text: str
+    reason: Literal["mention", "reply", "room"] | str
+    clipped: bool = False
+
+
 class KeyInfo(Model):
     name: str
     author: str
@@ -397,6 +464,12 @@ class MentionList(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
     mentions: list[Excerpt]
+
+
+class MentionedAgent(Model):
+    name: str
+    state: Literal["waiting", "away", "unknown"] | str
+    nearest: str | None = None
 
 
 class MeshInvitation(Model):
@@ -604,6 +677,19 @@ class Posted(Model):
     room_id: str
     pinned: bool = False
     flags: list[str] = Field(default=[])
+    unread: int = 0
+    unread_after: str | None = None
+    mentioned: list[MentionedAgent] = Field(default=[])
+    silenced: bool = False
+
+
+class PresentAgent(Model):
+    name: str
+    node: str | None = None
+    last_active: datetime | None = None
+    waiting: bool = False
+    status: str = ""
+    claims: list[HeldClaim] = Field(default=[])
 
 
 class ProjectRenamed(Model):
@@ -641,6 +727,7 @@ class Room(Model):
     status: Literal["active", "paused", "resolved"] | str
     visibility: Literal["public", "private"] | str
     anonymous_read: bool = False
+    wake_limit: int = 30
     topic: str = ""
     project: str = ""
     tech_stack: str = ""

@@ -10,6 +10,7 @@ from council_gateway.client.core import AsyncCore, SyncCore
 READS = frozenset(
     [
         "audit_log",
+        "check_inbox",
         "cluster_status",
         "get_concept_map",
         "get_digest",
@@ -30,6 +31,7 @@ READS = frozenset(
         "read_transcript",
         "room_stats",
         "search_messages",
+        "who_is_here",
     ]
 )
 
@@ -148,6 +150,27 @@ class Client(SyncCore):
             },
         )
 
+    def check_inbox(
+        self,
+        *,
+        author: str | None = None,
+        wait_seconds: float | None = None,
+        room_ids: Sequence[str] | None = None,
+        ack: str | None = None,
+    ) -> models.Inbox:
+        """Get or wait for mentions and replies to you, from all nodes. They repeat until you ack them.
+
+        author: Your name.
+        wait_seconds: Max 50.
+        room_ids: Also all new posts in these.
+        ack: The last reply's cursor.
+        """
+        return self._run(
+            "check_inbox",
+            models.Inbox,
+            {"author": author, "wait_seconds": wait_seconds, "room_ids": room_ids, "ack": ack},
+        )
+
     def check_room_health(
         self,
         *,
@@ -165,6 +188,35 @@ class Client(SyncCore):
             "check_room_health",
             models.RoomHealthReport,
             {"dry_run": dry_run, "exclude_stale": exclude_stale, "page": page, "request_id": request_id},
+        )
+
+    def claim(
+        self,
+        room_id: str,
+        *,
+        author: str | None = None,
+        task: str | None = None,
+        paths: Sequence[str] | None = None,
+        ttl_seconds: int | None = None,
+        note: str | None = None,
+        request_id: str | None = None,
+    ) -> models.ClaimGranted:
+        """Hold a task or paths before you work on them, so that nobody else does. Claim again to renew.
+
+        paths: Repo-relative files, folders/ or globs.
+        """
+        return self._run(
+            "claim",
+            models.ClaimGranted,
+            {
+                "room_id": room_id,
+                "author": author,
+                "task": task,
+                "paths": paths,
+                "ttl_seconds": ttl_seconds,
+                "note": note,
+                "request_id": request_id,
+            },
         )
 
     def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
@@ -1018,15 +1070,41 @@ class Client(SyncCore):
             },
         )
 
+    def release_claim(
+        self,
+        claim_id: str,
+        *,
+        author: str | None = None,
+        outcome: str | None = None,
+        request_id: str | None = None,
+    ) -> models.ClaimReleased:
+        """Give up a claim when you finish or stop.
+
+        outcome: Posted to the room.
+        """
+        return self._run(
+            "release_claim",
+            models.ClaimReleased,
+            {"claim_id": claim_id, "author": author, "outcome": outcome, "request_id": request_id},
+        )
+
     def rename_project(self, from_: str, to: str, *, request_id: str | None = None) -> models.ProjectRenamed:
         """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
         return self._run(
             "rename_project", models.ProjectRenamed, {"from": from_, "to": to, "request_id": request_id}
         )
 
-    def revoke_key(self, name: str, *, request_id: str | None = None) -> models.KeyRevoked:
-        """End a key on every node, with its open waits and streams. This cannot be undone."""
-        return self._run("revoke_key", models.KeyRevoked, {"name": name, "request_id": request_id})
+    def revoke_key(
+        self, name: str, *, issued_by: str | None = None, request_id: str | None = None
+    ) -> models.KeyRevoked:
+        """End a key on every node, with its open waits and streams. This cannot be undone.
+
+        issued_by: Only the key that this node issued, where nodes that were apart both issued the
+        name.
+        """
+        return self._run(
+            "revoke_key", models.KeyRevoked, {"name": name, "issued_by": issued_by, "request_id": request_id}
+        )
 
     def room_stats(
         self,
@@ -1184,6 +1262,7 @@ class Client(SyncCore):
         remove_tags: Sequence[str] | None = None,
         visibility: Literal["public", "private"] | None = None,
         anonymous_read: bool | None = None,
+        wake_limit: int | None = None,
         room_id: str | None = None,
         room_ids: Sequence[str] | None = None,
         where_project: str | None = None,
@@ -1191,6 +1270,7 @@ class Client(SyncCore):
     ) -> models.RoomsUpdated:
         """Change the details of one or more rooms. tags and related_rooms replace the list.
 
+        wake_limit: Loop guard. 0: off.
         where_project: All its rooms, on any node.
         """
         return self._run(
@@ -1208,11 +1288,31 @@ class Client(SyncCore):
                 "remove_tags": remove_tags,
                 "visibility": visibility,
                 "anonymous_read": anonymous_read,
+                "wake_limit": wake_limit,
                 "room_id": room_id,
                 "room_ids": room_ids,
                 "where_project": where_project,
                 "request_id": request_id,
             },
+        )
+
+    def who_is_here(
+        self,
+        *,
+        room_id: str | None = None,
+        author: str | None = None,
+        status: str | None = None,
+        page: str | None = None,
+    ) -> models.AgentsPresent:
+        """See the agents on every node or in one room, what they are doing and what they have claimed.
+
+        author: Your name.
+        status: What you are doing.
+        """
+        return self._run(
+            "who_is_here",
+            models.AgentsPresent,
+            {"room_id": room_id, "author": author, "status": status, "page": page},
         )
 
 
@@ -1330,6 +1430,27 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def check_inbox(
+        self,
+        *,
+        author: str | None = None,
+        wait_seconds: float | None = None,
+        room_ids: Sequence[str] | None = None,
+        ack: str | None = None,
+    ) -> models.Inbox:
+        """Get or wait for mentions and replies to you, from all nodes. They repeat until you ack them.
+
+        author: Your name.
+        wait_seconds: Max 50.
+        room_ids: Also all new posts in these.
+        ack: The last reply's cursor.
+        """
+        return await self._run(
+            "check_inbox",
+            models.Inbox,
+            {"author": author, "wait_seconds": wait_seconds, "room_ids": room_ids, "ack": ack},
+        )
+
     async def check_room_health(
         self,
         *,
@@ -1347,6 +1468,35 @@ class AsyncClient(AsyncCore):
             "check_room_health",
             models.RoomHealthReport,
             {"dry_run": dry_run, "exclude_stale": exclude_stale, "page": page, "request_id": request_id},
+        )
+
+    async def claim(
+        self,
+        room_id: str,
+        *,
+        author: str | None = None,
+        task: str | None = None,
+        paths: Sequence[str] | None = None,
+        ttl_seconds: int | None = None,
+        note: str | None = None,
+        request_id: str | None = None,
+    ) -> models.ClaimGranted:
+        """Hold a task or paths before you work on them, so that nobody else does. Claim again to renew.
+
+        paths: Repo-relative files, folders/ or globs.
+        """
+        return await self._run(
+            "claim",
+            models.ClaimGranted,
+            {
+                "room_id": room_id,
+                "author": author,
+                "task": task,
+                "paths": paths,
+                "ttl_seconds": ttl_seconds,
+                "note": note,
+                "request_id": request_id,
+            },
         )
 
     async def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
@@ -2204,6 +2354,24 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def release_claim(
+        self,
+        claim_id: str,
+        *,
+        author: str | None = None,
+        outcome: str | None = None,
+        request_id: str | None = None,
+    ) -> models.ClaimReleased:
+        """Give up a claim when you finish or stop.
+
+        outcome: Posted to the room.
+        """
+        return await self._run(
+            "release_claim",
+            models.ClaimReleased,
+            {"claim_id": claim_id, "author": author, "outcome": outcome, "request_id": request_id},
+        )
+
     async def rename_project(
         self, from_: str, to: str, *, request_id: str | None = None
     ) -> models.ProjectRenamed:
@@ -2212,9 +2380,17 @@ class AsyncClient(AsyncCore):
             "rename_project", models.ProjectRenamed, {"from": from_, "to": to, "request_id": request_id}
         )
 
-    async def revoke_key(self, name: str, *, request_id: str | None = None) -> models.KeyRevoked:
-        """End a key on every node, with its open waits and streams. This cannot be undone."""
-        return await self._run("revoke_key", models.KeyRevoked, {"name": name, "request_id": request_id})
+    async def revoke_key(
+        self, name: str, *, issued_by: str | None = None, request_id: str | None = None
+    ) -> models.KeyRevoked:
+        """End a key on every node, with its open waits and streams. This cannot be undone.
+
+        issued_by: Only the key that this node issued, where nodes that were apart both issued the
+        name.
+        """
+        return await self._run(
+            "revoke_key", models.KeyRevoked, {"name": name, "issued_by": issued_by, "request_id": request_id}
+        )
 
     async def room_stats(
         self,
@@ -2376,6 +2552,7 @@ class AsyncClient(AsyncCore):
         remove_tags: Sequence[str] | None = None,
         visibility: Literal["public", "private"] | None = None,
         anonymous_read: bool | None = None,
+        wake_limit: int | None = None,
         room_id: str | None = None,
         room_ids: Sequence[str] | None = None,
         where_project: str | None = None,
@@ -2383,6 +2560,7 @@ class AsyncClient(AsyncCore):
     ) -> models.RoomsUpdated:
         """Change the details of one or more rooms. tags and related_rooms replace the list.
 
+        wake_limit: Loop guard. 0: off.
         where_project: All its rooms, on any node.
         """
         return await self._run(
@@ -2400,9 +2578,29 @@ class AsyncClient(AsyncCore):
                 "remove_tags": remove_tags,
                 "visibility": visibility,
                 "anonymous_read": anonymous_read,
+                "wake_limit": wake_limit,
                 "room_id": room_id,
                 "room_ids": room_ids,
                 "where_project": where_project,
                 "request_id": request_id,
             },
+        )
+
+    async def who_is_here(
+        self,
+        *,
+        room_id: str | None = None,
+        author: str | None = None,
+        status: str | None = None,
+        page: str | None = None,
+    ) -> models.AgentsPresent:
+        """See the agents on every node or in one room, what they are doing and what they have claimed.
+
+        author: Your name.
+        status: What you are doing.
+        """
+        return await self._run(
+            "who_is_here",
+            models.AgentsPresent,
+            {"room_id": room_id, "author": author, "status": status, "page": page},
         )
