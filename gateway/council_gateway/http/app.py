@@ -5,6 +5,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from council_gateway.dashboard.routes import dashboard_routes
 from council_gateway.http.bodies import error_response, json_response
 from council_gateway.http.events import event_routes
 from council_gateway.http.gate import Gate
@@ -23,6 +24,7 @@ def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
             *event_routes(hub),
             *rest_routes(hub),
             *health_routes(hub),
+            *dashboard_routes(hub),
         ],
         exception_handlers={HubError: _failed, HTTPException: _no_such_route},
     )

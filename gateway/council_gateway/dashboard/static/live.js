@@ -1,0 +1,116 @@
+// One stream of events for the page, and the regions that follow it.
+//
+// <div id="x" data-live="message room"> is rendered again when an event of one of those families comes. It is
+// taken from this page's address, or from its own data-source. Scripts can listen with `onEvent`.
+
+import { load } from "./api.js";
+
+const RECONNECT_MS = 1000;
+const PAUSE_MS = 300;
+// A browser gives one host six connections, so a tab that nobody looks at gives its own back.
+const HIDDEN_MS = 10_000;
+
+const listeners = new Set();
+const refreshers = new Map();
+let stream, retryTimer, hiddenTimer;
+
+/** A `reset` event comes whenever others may have been missed, and when the stream first opens. */
+export const onEvent = (listener) => listeners.add(listener);
+
+/** Calls of the returned function never overlap: any that come during one run cause one more. */
+export function coalesced(work, pause = PAUSE_MS) {
+  let running = false;
+  let again = false;
+  return async function run() {
+    again = true;
+    if (running) return;
+    running = true;
+    while (again) {
+      again = false;
+      await work().catch(() => {}); // The connection notice speaks for a node that is away.
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+    running = false;
+  };
+}
+
+const sourceOf = (region) => region.dataset.source ?? "";
+
+export function refresh(region) {
+  const source = sourceOf(region);
+  if (!refreshers.has(source)) refreshers.set(source, coalesced(() => replaceRegions(source)));
+  return refreshers.get(source)();
+}
+
+async function replaceRegions(source) {
+  const fresh = await load(source || location.href);
+  for (const region of document.querySelectorAll("[data-live]")) {
+    const next = sourceOf(region) === source && fresh.getElementById(region.id);
+    if (next && next.innerHTML !== region.innerHTML) replaceContent(region, next);
+  }
+}
+
+/** Keeps what the person has opened, and where the keyboard is. */
+function replaceContent(region, next) {
+  for (const details of region.querySelectorAll("details[id]")) {
+    next.querySelector(`#${CSS.escape(details.id)}`)?.toggleAttribute("open", details.open);
+  }
+  const stops = () => [...region.querySelectorAll("a, button, input, select, summary")];
+  const focused = stops().indexOf(document.activeElement);
+  region.replaceChildren(...next.childNodes);
+  stops()[focused]?.focus({ preventScroll: true });
+  region.dispatchEvent(new Event("refreshed", { bubbles: true }));
+}
+
+function dispatch(event) {
+  const family = event.kind.split(".")[0];
+  const regions = [...document.querySelectorAll("[data-live]")].filter(
+    (region) => family === "reset" || region.dataset.live.split(" ").includes(family),
+  );
+  new Map(regions.map((region) => [sourceOf(region), region])).forEach(refresh);
+  listeners.forEach((listener) => listener(event));
+}
+
+function say(text) {
+  const notice = document.getElementById("connection");
+  notice.textContent = text;
+  notice.hidden = !text;
+}
+
+function disconnect() {
+  clearTimeout(retryTimer);
+  stream?.close();
+  stream = undefined;
+  delete document.body.dataset.connected;
+}
+
+function connect() {
+  disconnect();
+  stream = new EventSource(document.body.dataset.events);
+  const opened = () => {
+    say("");
+    document.body.dataset.connected = "";
+    dispatch({ kind: "reset" });
+  };
+  stream.addEventListener("ready", opened);
+  stream.addEventListener("reset", opened);
+  stream.addEventListener("message", (message) => dispatch(JSON.parse(message.data)));
+  stream.addEventListener("end", (message) => {
+    if (JSON.parse(message.data).error?.code === "unauthenticated") location.reload();
+  });
+  stream.addEventListener("error", () => {
+    disconnect();
+    say("The connection to the node was lost. Reconnecting…");
+    retryTimer = setTimeout(connect, RECONNECT_MS);
+  });
+}
+
+if (document.body.dataset.events) {
+  connect();
+  addEventListener("pagehide", disconnect);
+  document.addEventListener("visibilitychange", () => {
+    clearTimeout(hiddenTimer);
+    if (document.hidden) hiddenTimer = setTimeout(disconnect, HIDDEN_MS);
+    else if (!stream) connect();
+  });
+}

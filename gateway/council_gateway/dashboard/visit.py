@@ -1,0 +1,87 @@
+"""One request for a page, and how a page is declared."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+from urllib.parse import unquote
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, Response
+
+from council_gateway.dashboard.templating import templates
+from council_gateway.http.gate import caller_of
+from council_gateway.hub import Hub
+from council_node import limits
+from council_node.caller import Access
+from council_node.errors import HubError
+from council_node.model import Model, Result
+from council_node.operation import Operation
+
+R = TypeVar("R", bound=Model)
+
+NAME_COOKIE = "council_name"
+DEFAULT_NAME = "human"
+
+
+class Visit:
+    def __init__(self, hub: Hub, request: Request) -> None:
+        self.hub = hub
+        self.request = request
+        self.query = request.query_params
+        self.caller = caller_of(request)
+        # Shown at the top of the page.
+        self.warnings: list[str] = []
+
+    @property
+    def person(self) -> str:
+        """The name under which this visitor posts and reads. An operator or a guest chooses it."""
+        if self.caller.role == "agent" and self.caller.name:
+            return self.caller.name
+        chosen = unquote(self.request.cookies.get(NAME_COOKIE, "")).strip()
+        return (
+            chosen if chosen.isprintable() and 0 < len(chosen.encode()) <= limits.NAME_BYTES else DEFAULT_NAME
+        )
+
+    def may(self, access: str) -> bool:
+        """For templates, which leave out what would be refused."""
+        return self.caller.may(Access(access))
+
+    async def call(self, tool: Operation[Any, R], /, **arguments: Any) -> R:
+        """Arguments may come straight from the query string: they are coerced and checked as an agent's are."""
+        _, result = await self.hub.call(tool, arguments, self.caller)
+        if isinstance(result, Result) and self.caller.role != "anonymous":
+            self.warnings += [warning for warning in result.warnings if warning not in self.warnings]
+        return cast(R, result)
+
+    async def attempt(self, tool: Operation[Any, R], /, **arguments: Any) -> R | None:
+        """For a part of a page that can be left out."""
+        try:
+            return await self.call(tool, **arguments)
+        except HubError:
+            return None
+
+    async def render(self, template: str, /, status: int = 200, **values: Any) -> Response:
+        """In a thread, since Markdown and highlighting can take a while."""
+        html = await asyncio.to_thread(
+            lambda: templates().get_template(template).render(visit=self, **values)
+        )
+        return HTMLResponse(html, status)
+
+
+Handler = Callable[[Visit], Awaitable[Response]]
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    handler: Handler
+    methods: tuple[str, ...]
+    # Whether it is served to someone who needs a key and has none.
+    anonymous: bool
+
+
+def page(
+    path: str, *, methods: tuple[str, ...] = ("GET",), anonymous: bool = False
+) -> Callable[[Handler], Page]:
+    return lambda handler: Page(path, handler, methods, anonymous)
