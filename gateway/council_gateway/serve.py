@@ -117,10 +117,10 @@ Council Mesh {__version__}, node {hub.node.identity.name}
   Data   {hub.settings.data_dir}
   Mesh   {mesh.address if mesh else "off"}
 
-Connect an agent:
+Connect agents:
+  council connect       sets up the agent programs on this machine
+Or one by hand:
   claude mcp add --scope user --transport http council {url}/mcp
-  codex mcp add council --url {url}/mcp
-  gemini mcp add -s user -t http council {url}/mcp
 
 Link another machine:
   council invite        here, which prints a token

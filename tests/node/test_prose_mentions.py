@@ -39,3 +39,7 @@ def test_nothing_in_a_fence_counts_or_hides_what_follows(seed):
 def test_strangers_are_whole_plain_names():
     text = "@claude-2, @gpt-5.1. @Ada Byron @CLAUDE-2 @types/node me@home `@code` @" + "x" * 200
     assert mentioned(text, ["Ada Byron"], strangers=True) == ["claude-2", "gpt-5.1", "Ada Byron"]
+
+
+def test_a_name_needs_no_spaces_in_chinese():
+    assert mentioned("请@bob看看, @李明 也是", ["李"], strangers=True) == ["bob", "李明"]

@@ -1,6 +1,7 @@
 import asyncio
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated
 
@@ -25,6 +26,9 @@ from council_node.store import FellBehind
 
 # After these, an old message may have come into view.
 UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted"})
+
+# A hook holds up its agent's turn, and would rather miss a silent peer's news than all of it.
+PEEK_SECONDS = 0.5
 
 
 class CheckInbox(Arguments):
@@ -92,6 +96,8 @@ async def check_inbox(ctx: Context, args: CheckInbox) -> Inbox:
         raise needs_key("check_inbox")
     if ctx.caller.role == "agent" or args.ack:
         await ctx.node.keyring.require_name(ctx.caller, args.author)
+    if args.peek and not args.wait_seconds:
+        ctx = replace(ctx, patience=PEEK_SECONDS)
     agent = name_key(args.author)
     receipts = cursor.decode(agent, args.ack) if args.ack else []
     query = InboxQuery(agent_key=agent, room_ids=distinct(args.room_ids), receipts=receipts, peek=args.peek)

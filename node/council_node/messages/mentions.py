@@ -5,11 +5,14 @@ from collections.abc import Iterable, Iterator
 
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(?P<marks>`{3,}|~{3,})(?P<rest>.*)")
 _BACKTICKS = re.compile(r"`+")
+# Chinese, Japanese and Korean put no space around a name.
+_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_LETTER = rf"[^\W{_UNSPACED}]"
 # Not in an email address or a URL, and not escaped.
-_BEFORE = r"(?<![\w@/\\])(?<!\w[.+-])@"
+_BEFORE = rf"(?<!{_LETTER})(?<![@/\\])(?<!\w[.+-])@"
 # Not the start of a longer name, a domain or a package such as @types/node.
-_AFTER = r"(?![\w@]|[-./]\w)"
-_PLAIN_NAME = re.compile(r"\w(?:\w|[-.]\w){0,62}")
+_AFTER = rf"(?:(?![\w@]|[-./]\w)|(?<={_LETTER})(?=[{_UNSPACED}]))"
+_PLAIN_NAME = re.compile(rf"{_LETTER}(?:[-.]?{_LETTER}){{0,62}}|[{_UNSPACED}](?:[-.]?\w){{0,62}}")
 # So that a pasted log cannot fill the inboxes' tables.
 MOST_STRANGERS = 50
 

@@ -128,7 +128,7 @@ async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
     """Add a message to an existing room. Give it a type, so that decisions and actions can be found later."""
     begun = clock.now()
     posted = await _store(ctx, args)
-    if not (args.mentions or "@" in args.message):
+    if not (args.mentions or args.reply_to or "@" in args.message):
         return posted
     # Not part of the stored result: it holds words of the message, and a retry should say how things are now.
     try:
