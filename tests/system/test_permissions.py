@@ -37,6 +37,7 @@ def for_(roles, names):
 MAY = {
     # These answer anyone, with only what the caller may see.
     **for_(ADMITTED, "load_resources list_rooms list_archives get_digest get_mentions"),
+    **for_(ADMITTED, "get_room_overview get_news"),
     **for_(ADMITTED - {"anonymous"}, "check_inbox"),
     **for_(READERS, "read_room read_transcript room_stats get_messages get_links get_concept_map"),
     **for_(READERS, "search_messages read_archive read_notebook"),

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from council_gateway.render.text import count, when
 from council_node import __version__
 from council_node.messages.model import Heading
+from council_node.rooms.templates import TEMPLATES
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -59,4 +60,5 @@ def templates() -> "Environment":
     environment.filters |= {it.__name__: it for it in (ago, hue, markdown, message_url, room_url, when)}
     environment.filters["counted"] = count
     environment.globals["version"] = __version__
+    environment.globals["room_templates"] = list(TEMPLATES)
     return environment

@@ -1,7 +1,8 @@
 // One stream of events for the page, and the regions that follow it.
 //
 // <div id="x" data-live="message room"> is rendered again when an event of one of those families comes. It is
-// taken from this page's address, or from its own data-source. Scripts can listen with `onEvent`.
+// taken from this page's address, or from its own data-source, at most once in data-pause milliseconds.
+// Scripts can listen with `onEvent`.
 
 import { load } from "./api.js";
 
@@ -38,7 +39,8 @@ const sourceOf = (region) => region.dataset.source ?? "";
 
 export function refresh(region) {
   const source = sourceOf(region);
-  if (!refreshers.has(source)) refreshers.set(source, coalesced(() => replaceRegions(source)));
+  const pause = Number(region.dataset.pause ?? PAUSE_MS);
+  if (!refreshers.has(source)) refreshers.set(source, coalesced(() => replaceRegions(source), pause));
   return refreshers.get(source)();
 }
 

@@ -1,0 +1,40 @@
+from council_gateway.render.document import Document, renders
+from council_gateway.render.text import count, inline, name, quoted, when
+from council_node.messages.model import Excerpt
+from council_node.overview.operations.news import ClusterNews, GetNews, get_news
+from council_node.overview.operations.rooms import (
+    MOST_UNREAD,
+    GetRoomOverview,
+    RoomOverview,
+    get_room_overview,
+)
+
+
+@renders(get_room_overview)
+def _overview(result: RoomOverview, args: GetRoomOverview) -> Document:
+    lines = [
+        f"- {name(room.id)} on {name(room.node)}: {room.status}, {room.visibility}, "
+        f"{room.unread}{' or more' if room.unread == MOST_UNREAD else ''} unread"
+        for room in result.rooms
+    ]
+    return Document([f"{len(result.rooms)} of {count(result.total, 'room')}.", *lines])
+
+
+@renders(get_news)
+def _news(result: ClusterNews, args: GetNews) -> Document:
+    rooms = [*result.stopped, *result.flagged]
+    return Document(
+        [
+            f"## Unread mentions ({len(result.mentions)})",
+            *map(_excerpt, result.mentions),
+            f"## Stopped ({result.stopped_total}) and flagged ({result.flagged_total}) rooms",
+            *(f"- {name(room.room_id)}: {inline(', '.join(room.flags))}" for room in rooms),
+            "## Latest messages",
+            *map(_excerpt, result.latest),
+        ]
+    )
+
+
+def _excerpt(message: Excerpt) -> str:
+    heading = f"#{message.handle} {name(message.author)} in {name(message.room_id)}"
+    return f"{heading}, {when(message.created_at)}\n{quoted(message.text)}"

@@ -1,0 +1,119 @@
+import json
+from datetime import datetime
+
+from council_node import clock
+from council_node.arguments import Name, Paged
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.linter.flags import FLAGS, NEEDS_PERSON
+from council_node.messages.model import Excerpt, clip
+from council_node.messages.table import HEADING, heading_of
+from council_node.model import Model, PagedResult
+from council_node.operation import step, tool
+from council_node.session import Reading, Where, json_list
+
+SHOWN = 20
+EXCERPT = 280
+# Unread mentions are looked for among this many of the newest.
+MENTIONS_SEARCHED = 1000
+
+
+class GetNews(Paged):
+    reader: Name
+    """Whose unread mentions to list."""
+
+
+class FlaggedRoom(Model):
+    room_id: str
+    flags: list[str]
+    updated_at: datetime
+
+
+class ClusterNews(PagedResult):
+    """Each list has at most 20, the newest first."""
+
+    # Those after the reader's cursor in their room.
+    mentions: list[Excerpt]
+    # Rooms in which the loop guard waits for a person.
+    stopped: list[FlaggedRoom]
+    stopped_total: int
+    # Rooms that the linter has flagged.
+    flagged: list[FlaggedRoom]
+    flagged_total: int
+    latest: list[Excerpt]
+
+
+@step()
+def news_of_node(tx: Reading, args: GetNews) -> ClusterNews:
+    reader = args.reader.casefold()
+    unread_mentions = Where.of(
+        f"""m.id IN (SELECT message_id FROM mentions WHERE name = ?
+                     ORDER BY created_at DESC LIMIT {MENTIONS_SEARCHED})
+            AND m.seq > coalesce((SELECT seq FROM read_cursors WHERE room_uid = r.uid AND agent = ?), 0)""",
+        reader,
+        reader,
+    )
+    stopped, stopped_total = _tagged(tx, (NEEDS_PERSON,))
+    flagged, flagged_total = _tagged(tx, FLAGS)
+    return ClusterNews(
+        mentions=_newest(tx, unread_mentions),
+        stopped=stopped,
+        stopped_total=stopped_total,
+        flagged=flagged,
+        flagged_total=flagged_total,
+        latest=_newest(tx, Where("1")),
+    )
+
+
+def _newest(tx: Reading, where: Where) -> list[Excerpt]:
+    rows = tx.rows(
+        f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, {EXCERPT + 1}) AS text
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+            WHERE {tx.sight.live_message()} AND {where} ORDER BY m.created_at DESC LIMIT {SHOWN}""",
+        where.parameters,
+    )
+    return [Excerpt(**heading_of(tx, row), text=clip(row["text"], EXCERPT)) for row in rows]
+
+
+def _tagged(tx: Reading, flags: tuple[str, ...]) -> tuple[list[FlaggedRoom], int]:
+    rows = tx.rows(
+        f"""SELECT r.id, r.tags, r.updated_at, count(*) OVER () AS total FROM rooms r
+            WHERE {tx.sight.room()} AND r.status != 'resolved'
+            AND EXISTS (SELECT 1 FROM json_each(r.tags) WHERE value IN (SELECT value FROM json_each(?)))
+            ORDER BY r.updated_at DESC LIMIT {SHOWN}""",
+        (json_list(flags),),
+    )
+    rooms = [
+        FlaggedRoom(
+            room_id=row["id"],
+            flags=[tag for tag in json.loads(row["tags"]) if tag in flags],
+            updated_at=clock.to_datetime(row["updated_at"]),
+        )
+        for row in rows
+    ]
+    return rooms, rows[0]["total"] if rows else 0
+
+
+@tool(Access.READ, examples=[{"reader": "human"}])
+async def get_news(ctx: Context, args: GetNews) -> ClusterNews:
+    """See what needs a person, on every node: unread mentions, loop-guard stops and linter flags.
+    Also the latest messages."""
+    parts = await ctx.gather(news_of_node, args)
+    return ClusterNews(
+        mentions=_merge_messages([part.mentions for part in parts]),
+        stopped=_merge_rooms([part.stopped for part in parts]),
+        stopped_total=sum(part.stopped_total for part in parts),
+        flagged=_merge_rooms([part.flagged for part in parts]),
+        flagged_total=sum(part.flagged_total for part in parts),
+        latest=_merge_messages([part.latest for part in parts]),
+    )
+
+
+def _merge_messages(shares: list[list[Excerpt]]) -> list[Excerpt]:
+    messages = [message for share in shares for message in share]
+    return sorted(messages, key=lambda message: (message.created_at, message.id), reverse=True)[:SHOWN]
+
+
+def _merge_rooms(shares: list[list[FlaggedRoom]]) -> list[FlaggedRoom]:
+    rooms = [room for share in shares for room in share]
+    return sorted(rooms, key=lambda room: (room.updated_at, room.room_id), reverse=True)[:SHOWN]
