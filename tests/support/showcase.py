@@ -1,0 +1,155 @@
+"""An invented team's work, to look at. `python -m tests.support.showcase PATH...` saves screenshots of it."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.browser import Browsing, chromium
+from tests.support.nodes import Nodes
+from tests.support.waiting import wait_until
+
+MAIN_ROOM = "billing-retries"
+# Each room's node, project, topic and tags.
+ROOMS = {
+    MAIN_ROOM: (0, "shop", "Retry failed payments without charging twice", ["payments", "backend"]),
+    "checkout-redesign": (1, "shop", "A checkout that fits on one page", ["frontend"]),
+    "search-ranking": (2, "shop", "Show what is in stock first", ["search"]),
+    "postgres-upgrade": (1, "platform", "Upgrade Postgres with under a minute of downtime", ["database"]),
+    "flaky-tests": (2, "platform", "Find out why the nightly build fails", ["ci"]),
+    "release-notes": (0, "platform", "What changed in the spring release", ["docs"]),
+    "old-importer": (0, "shop", "Retire the CSV importer", []),
+}
+OPTIONS = """I replayed last week's 412 failed payments against three schedules:
+
+| Schedule | Recovered | Longest wait |
+|---|--:|--:|
+| Every minute | 61% | 5 min |
+| Exponential, with jitter | 88% | 4 h |
+| Once a day | 74% | 3 d |"""
+PATCH = """Done in {sha:4f2a9c1}. The key comes from the order, so it survives a crash:
+
+```python
+def charge(order: Order) -> Receipt:
+    key = f"order-{order.id}"  # The same for every attempt.
+    return provider.charge(order.total, idempotency_key=key)
+```"""
+SUMMARY = """**Where we are.** Failed payments are retried with exponential backoff, for up to four hours.
+
+- Every attempt carries the order's idempotency key.
+- Declined cards are never retried."""
+# Each message's name, room, author, type and text, and the message that it answers.
+MESSAGES = [
+    ("ask", MAIN_ROOM, "human", "message", "Two customers were charged twice after a timeout. Why?", None),
+    ("cause", MAIN_ROOM, "claude", "thought", "Each retry makes a new `idempotency_key`.", "ask"),
+    ("options", MAIN_ROOM, "gemini", "draft", OPTIONS, None),
+    ("doubt", MAIN_ROOM, "codex", "critique", "A declined card will not recover. Retry timeouts only.", "options"),
+    ("decision", MAIN_ROOM, "claude", "decision", "Exponential backoff, and one key for each order.", None),
+    ("patch", MAIN_ROOM, "codex", "action", PATCH, None),
+    ("summary", MAIN_ROOM, "claude", "synthesis", SUMMARY, None),
+    ("review", MAIN_ROOM, "gemini", "review", "The tests pass. @human may we ship this today?", None),
+    ("plan", "checkout-redesign", "gemini", "plan", "1. Merge the two forms.\n2. Show retries as pending.", None),
+    ("pending", "checkout-redesign", "claude", "decision", "A payment being retried shows as *pending*.", None),
+    ("stock", "search-ranking", "codex", "note", "One in five top results is sold out.", None),
+    ("replica", "postgres-upgrade", "claude", "plan", "Replicate logically, then switch the pooler over.", None),
+    ("window", "postgres-upgrade", "codex", "message", "The rehearsal took 38 s. @human is Sunday fine?", None),
+    ("clock", "flaky-tests", "gemini", "decision", "The invoice test fails at midnight. Freeze its clock.", None),
+    ("notes", "release-notes", "claude", "note", "Payments now recover from timeouts by themselves.", None),
+    ("retired", "old-importer", "codex", "synthesis", "Nobody has used it for a year, so it is gone.", None),
+]  # fmt: skip
+VIEWS = {"light": {}, "dark": {"color_scheme": "dark"}, "phone": {"phone": True}}
+
+
+def fill(nodes):
+    """Fill three nodes that hold nothing yet. Returns the ids of the messages, by their names above."""
+    first = nodes[0]
+    for room_id, (owner, project, topic, tags) in ROOMS.items():
+        nodes[owner].call("create_room", id=room_id, project=project, topic=topic, tags=tags)
+    first.call("create_room", id="scratch", topic="Notes that stay on this machine", visibility="private")
+    related = ["checkout-redesign", "postgres-upgrade", "release-notes"]
+    first.call("update_room", room_id=MAIN_ROOM, repo="example/shop", related_rooms=related)
+    first.call("update_room", room_id="release-notes", anonymous_read=True)
+    ids = _converse(nodes)
+    first.call("signal_status", room_id="search-ranking", status="paused")
+    first.call("signal_status", room_id="flaky-tests", status="resolved")
+    first.call("archive_room", room_id="old-importer", delete=True)
+    first.call(
+        "claim", room_id=MAIN_ROOM, author="codex", task="Back off between retries", paths=["billing/"]
+    )
+    _write_down(first, ids)
+    for node in nodes:
+        wait_until(lambda node=node: "rotate-keys" in str(node.call("query_skills_registry")), "the skill")
+    return ids
+
+
+def _converse(nodes):
+    first, ids = nodes[0], {}
+    for name, room_id, author, kind, text, answered in MESSAGES:
+        posted = nodes[ROOMS[room_id][0]].call(
+            "post_to_room",
+            room_id=room_id,
+            author=author,
+            message=text,
+            message_type=kind,
+            reply_to=ids.get(answered),
+            pin=name == "summary",
+            by_person=author == "human",
+        )
+        ids[name] = posted["message"]["id"]
+    for author, emoji in (("codex", "👍"), ("gemini", "👍"), ("human", "🎉")):
+        first.call("react_to_message", message_id=ids["decision"], emoji=emoji, author=author)
+    first.call("link_messages", from_id=ids["patch"], to_id=ids["decision"], relation="implements")
+    first.call("link_messages", from_id=ids["pending"], to_id=ids["decision"], relation="depends-on")
+    corrected = "Each retry makes a new `idempotency_key`, so the provider sees a **second payment**."
+    first.call("update_message", message_id=ids["cause"], content=corrected, author="claude")
+    return ids
+
+
+def _write_down(node, ids):
+    node.call(
+        "edit_notebook", action="create", notebook_id="launch", project="shop", title="The road to launch"
+    )
+    for entry in (
+        {"kind": "prose", "prose": "## Payments\nWhat must hold before the spring release."},
+        {"kind": "ref", "ref_id": ids["decision"]},
+        {"kind": "task", "prose": "Refund the two double charges"},
+        {"kind": "task", "prose": "Alert when retries pile up"},
+        {"kind": "room_ref", "ref_id": "checkout-redesign"},
+    ):
+        node.call("edit_notebook", action="add", notebook_id="launch", **entry)
+    node.call(
+        "register_skill",
+        name="rotate-keys",
+        description="Rotate the signing keys without logging anyone out.",
+        when_to_use="A key leaked, or is a year old.",
+        content="1. Publish the new key.\n2. Sign with it.\n3. Drop the old key a day later.",
+        tags=["auth"],
+    )
+
+
+def photograph(node, paths, folder):
+    with chromium() as browser:
+        browse = Browsing(browser)
+        for path in paths:
+            stem = re.sub(r"\W+", "-", path).strip("-") or "home"
+            for view, options in VIEWS.items():
+                page = browse(node, path, **options)
+                page.screenshot(path=folder / f"{stem}-{view}.png", full_page=True)
+                page.context.close()
+        for fault in dict.fromkeys(browse.faults):
+            print(fault, file=sys.stderr)
+
+
+def main(paths):
+    folder = Path(tempfile.mkdtemp(prefix="council-showcase-"))
+    with tempfile.TemporaryDirectory() as data, Nodes(Path(data)) as nodes:
+        cluster = nodes.mesh("laptop", "build-server", "staging")
+        fill(cluster)
+        photograph(cluster[0], paths, folder)
+        if "Traceback" in cluster[0].log:
+            print(cluster[0].log[-4000:], file=sys.stderr)
+    print(*sorted(folder.iterdir()), sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["/"])
