@@ -5,6 +5,7 @@ from typing import Any
 
 from council_cluster.routing.router import Router
 from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
+from council_gateway.mcp.arrival import FirstArrival
 from council_gateway.settings import Settings
 from council_gateway.throttle import Throttle, network_of
 from council_node.arguments import Arguments, ClusterWide, Inherited, Keyed
@@ -21,6 +22,7 @@ class Hub:
         self.node = router.node
         self.settings = settings
         self.ready = False
+        self.first_arrival = FirstArrival(self.node)
         self._requests = Throttle(settings.rate_limit)
         self._failures = Throttle(settings.failed_key_limit)
 

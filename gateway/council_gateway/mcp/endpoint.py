@@ -11,6 +11,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from council_gateway.coercion import holds_lone_surrogate
 from council_gateway.http.bodies import json_response, parse_json, read_body
+from council_gateway.http.gate import caller_of
 from council_gateway.hub import Hub
 from council_gateway.mcp.listing import parse_selection
 from council_gateway.mcp.server import build_server
@@ -22,6 +23,7 @@ _EXPECTED_HEADERS = {b"accept": b"application/json, text/event-stream", b"conten
 
 class McpEndpoint:
     def __init__(self, hub: Hub) -> None:
+        self._first_arrival = hub.first_arrival
         self._transport = StreamableHTTPSessionManager(
             build_server(hub),
             json_response=True,
@@ -51,6 +53,7 @@ class McpEndpoint:
         except HubError as error:
             await json_response(_refusal(message, error), error.status)(scope, receive, send)
             return
+        self._first_arrival.note(caller_of(request), message)
         others = [(name, value) for name, value in scope["headers"] if name not in _EXPECTED_HEADERS]
         scope["headers"] = [*others, *_EXPECTED_HEADERS.items()]
         await self._transport.handle_request(scope, _replaying(body, receive), send)

@@ -7,6 +7,7 @@ The index keeps no text, so removing a message means computing its words again: 
 import re
 import unicodedata
 from hashlib import blake2b
+from itertools import groupby, pairwise
 
 # Scripts written without spaces, and emoji: each character is a word, and a query is a phrase of them.
 _STANDS_ALONE = (
@@ -18,6 +19,8 @@ _ACCENTS = re.compile("[\u0300-\u036f\u200d\ufe0e\ufe0f]")
 _PLUS_PLUS = re.compile(r"(?<=\b[a-z])\+\+")
 _SHARP = re.compile(r"(?<=\b[a-z])#(?!\w)")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
+# With the character before them, these fold into one: Hangul's vowels and finals, and narrow voicing marks.
+_JOINING = re.compile("[\u1160-\u11ff\uff9e\uff9f]")
 # Letters that carry their accent in a way that Unicode does not take apart.
 _STROKED = str.maketrans("øłđıħ", "oldih")
 
@@ -47,6 +50,24 @@ def words_of(text: str) -> list[str]:
     if text.isascii():
         return _ASCII_WORD.findall(text)
     return "".join(character if _in_a_word(character) else " " for character in text).split()
+
+
+def located_words(text: str) -> list[tuple[str, int, int]]:
+    """The twin of `words_of`, with where each starts and ends in the text. Change the two together."""
+    starts = [
+        at
+        for at, character in enumerate(text)
+        if not (at and (unicodedata.combining(character) or _JOINING.match(character)))
+    ]
+    placed = [
+        (it, start, end) for start, end in pairwise([*starts, len(text)]) for it in fold(text[start:end])
+    ]
+    for pattern, template in ((_PLUS_PLUS, "plusplus"), (_SHARP, "sharp"), (_ALONE, r" \1 ")):
+        for match in reversed(list(pattern.finditer("".join(it for it, _, _ in placed)))):
+            start, end = placed[match.start()][1], placed[match.end() - 1][2]
+            placed[match.start() : match.end()] = [(it, start, end) for it in match.expand(template)]
+    runs = (list(run) for is_word, run in groupby(placed, lambda it: _in_a_word(it[0])) if is_word)
+    return [("".join(it for it, _, _ in run), run[0][1], run[-1][2]) for run in runs]
 
 
 def _in_a_word(character: str) -> bool:
