@@ -38,10 +38,11 @@ MAY = {
     # These answer anyone, with only what the caller may see.
     **for_(ADMITTED, "load_resources list_rooms list_archives get_digest get_mentions"),
     **for_(ADMITTED, "get_room_overview get_news"),
+    **for_(ADMITTED, "list_notebooks list_related_rooms"),
     **for_(ADMITTED - {"anonymous"}, "check_inbox"),
     **for_(READERS, "read_room read_transcript room_stats get_messages get_links get_concept_map"),
     **for_(READERS, "search_messages read_archive read_notebook"),
-    **for_(UNLIMITED, "cluster_status query_skills_registry"),
+    **for_(UNLIMITED, "cluster_status cluster_vitals query_skills_registry"),
     **for_(UNLIMITED_WRITERS, "register_skill edit_notebook check_room_health"),
     **for_(WRITERS, "post_to_room react_to_message pin_message mark_read link_messages unlink_messages"),
     **for_(WRITERS, "get_or_create_room update_room signal_status bulk_status_update"),

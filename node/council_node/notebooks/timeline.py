@@ -29,7 +29,7 @@ class Moment(Model):
 
 
 class Span(Arguments):
-    """The newest `limit` messages after a moment or, with `start`, the first `limit` from there."""
+    """The newest `limit` messages between two moments or, with `start`, the first `limit` from there."""
 
     project: str
     types: list[str]
@@ -37,6 +37,7 @@ class Span(Arguments):
     since: datetime | None = None
     until: datetime | None = None
     after: Moment | None = None
+    before: Moment | None = None
     start: Moment | None = None
 
 
@@ -89,7 +90,7 @@ def mark_timeline(tx: Reading, args: Span) -> Marks:
     where.add("m.room_uid IN (SELECT value FROM json_each(?))", json_list(uid for (uid,) in rooms))
     where.add("m.type IN (SELECT value FROM json_each(?))", json_list(args.types))
     within(where, args.since, args.until)
-    for moment, comparison in ((args.after, ">"), (args.start, ">=")):
+    for moment, comparison in ((args.after, ">"), (args.before, "<"), (args.start, ">=")):
         if moment:
             where.add(f"(m.created_at, m.id) {comparison} (?, ?)", moment.at, moment.id)
     direction = "ASC" if args.start else "DESC"

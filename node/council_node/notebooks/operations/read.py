@@ -1,6 +1,16 @@
 from typing import Annotated
 
-from council_node.arguments import ClusterWide, MessageId, Name, Paged, Project, Since, Until, counted
+from council_node.arguments import (
+    ClusterWide,
+    MessageId,
+    Name,
+    Paged,
+    Project,
+    Since,
+    Unlisted,
+    Until,
+    counted,
+)
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import InvalidArgument
@@ -8,7 +18,7 @@ from council_node.messages.model import TypeFilter
 from council_node.messages.operations.fetch import OneMessage
 from council_node.model import PagedResult
 from council_node.notebooks.outline import Outline, read_outline
-from council_node.notebooks.timeline import Span, Timeline, moment_of_message, read_timeline
+from council_node.notebooks.timeline import Moment, Span, Timeline, moment_of_message, read_timeline
 from council_node.operation import tool
 
 DEFAULT_TYPES = ("decision", "plan", "action", "synthesis", "note")
@@ -21,6 +31,7 @@ class ReadNotebook(ClusterWide, Paged):
     since: Since | None = None
     until: Until | None = None
     after_id: MessageId | None = None
+    before_id: Annotated[MessageId | None, Unlisted] = None
     limit: Annotated[int, counted(100, 500)] = 100
     level: int = 0
     """Outline: headings to this depth only."""
@@ -55,9 +66,12 @@ async def read_notebook(ctx: Context, args: ReadNotebook) -> NotebookReading:
         limit=args.limit,
         since=args.since,
         until=args.until,
-        after=await ctx.call(moment_of_message, OneMessage(message_id=args.after_id))
-        if args.after_id
-        else None,
+        after=await _moment(ctx, args.after_id),
+        before=await _moment(ctx, args.before_id),
     )
     timeline, next_page = await read_timeline(ctx, span, args.page, everywhere=args.cluster_wide)
     return NotebookReading(timeline=timeline, next_page=next_page)
+
+
+async def _moment(ctx: Context, message_id: str | None) -> Moment | None:
+    return await ctx.call(moment_of_message, OneMessage(message_id=message_id)) if message_id else None

@@ -54,6 +54,7 @@ class MappedRoom(Model):
     topic: str
     project: str
     tags: list[str]
+    related_rooms: list[str] = []
     message_count: int
     depth: int
     via: MapConnection | None = None
@@ -129,7 +130,7 @@ class _Walk:
         if len(self.mapped) >= MAX_ROOMS:
             self.truncated = True
             return
-        shown = room.model_dump(include={"id", "node", "status", "project", "tags", "message_count"})
+        shown = room.model_dump(include=set(MappedRoom.model_fields) - {"topic"})
         self.mapped[room.uid] = MappedRoom(**shown, topic=clip(room.topic, TOPIC_SHOWN), depth=depth, via=via)
         self._asked.add(room.id)
         self._frontier.append(room)
