@@ -17,6 +17,8 @@ from council_node.linking.model import Linker
 from council_node.presence.registry import Presence
 from council_node.session import Identity, Reading, Writing
 from council_node.slack.port import Slack
+from council_node.status.history import History
+from council_node.status.meter import Meter
 from council_node.status.model import Health
 from council_node.stopping import Stopping
 from council_node.store import Store, Transaction
@@ -37,6 +39,8 @@ class Node:
         self.presence = Presence(identity.name)
         self.stopping = Stopping()
         self.health = Health()
+        self.meter = Meter()
+        self.history = History(self.feed)
         self.last_integrity_check: datetime | None = None
         self.heals = 0
         # None without an embedder.
@@ -55,6 +59,7 @@ class Node:
             reporter = Reporter(store, node.identity, node.feed)
             await reporter.start_over()
             node.keep_running("feed", reporter.follow)
+            node.keep_running("history", node.history.follow)
             return node
         except BaseException:
             await store.close()

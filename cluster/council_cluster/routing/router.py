@@ -88,6 +88,10 @@ class Router:
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""
+        with self.node.meter.measuring(operation.name, waits=_waits(args)):
+            return await self._call(operation, args, caller)
+
+    async def _call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         ctx = self._context(operation, args, caller, getattr(args, "request_id", None))
         if operation.writes and self.mesh:
             if self.mesh.is_copy:
@@ -253,6 +257,10 @@ class Router:
     def _internal(self, operation: str) -> HubError:
         log.exception("An operation failed", extra={"operation": operation})
         return HubError(f"{operation} failed inside node {self.node.identity.name}. Its log has the details.")
+
+
+def _waits(args: Arguments) -> bool:
+    return bool(getattr(args, "wait_seconds", None))
 
 
 def _is_about(error: HubError, subject: str) -> bool:

@@ -1,9 +1,11 @@
-from council_node.arguments import Write
+from typing import Annotated
+
+from council_node.arguments import Name, Unlisted, Write
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.embeddings import table
 from council_node.embeddings.table import EmbeddingCoverage
-from council_node.errors import Conflict
+from council_node.errors import Conflict, NotFound
 from council_node.model import Model, Result
 from council_node.operation import step, tool
 from council_node.session import Writing
@@ -12,6 +14,8 @@ from council_node.session import Writing
 class RegenerateEmbeddings(Write):
     full: bool = False
     """Redo all, not just gaps."""
+    node: Annotated[Name | None, Unlisted] = None
+    """Another node's name or id, to embed its messages instead."""
 
 
 class Requeued(Model):
@@ -40,6 +44,9 @@ def requeue_embeddings(tx: Writing, args: RegenerateEmbeddings) -> Requeued:
 @tool(Access.MANAGE, "hub", examples=[{}])
 async def regenerate_embeddings(ctx: Context, args: RegenerateEmbeddings) -> EmbeddingJob:
     """Embed this node's messages in the background, if semantic search misses some. Reports coverage."""
+    if args.node:
+        there = args.model_copy(update={"node": None})
+        return await ctx.call(regenerate_embeddings, there, on=_node_id(ctx, args.node))
     if (indexer := ctx.node.indexer) is None:
         raise Conflict(
             f"Node {ctx.node.identity.name} has no embedder. Install council-mesh[semantic] or set "
@@ -54,3 +61,10 @@ async def regenerate_embeddings(ctx: Context, args: RegenerateEmbeddings) -> Emb
         model=indexer.embedder.name,
         error=indexer.trouble,
     )
+
+
+def _node_id(ctx: Context, wanted: str) -> str:
+    matches = [node for node in ctx.cluster.status().nodes if wanted in (node.id, node.node)]
+    if not matches:
+        raise NotFound(f"This node knows no node {wanted!r}. See cluster_status.")
+    return min(matches, key=lambda node: node.state != "alive").id

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from council_node.model import Model, PagedResult
+from council_node.model import Model, PagedResult, Result
 
 NodeState = Literal["alive", "suspect", "dead", "left"]
 
@@ -49,3 +49,55 @@ class ClusterStatus(PagedResult):
     nodes: list[NodeStatus]
     seeds: list[SeedStatus] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+
+
+class Traffic(Model):
+    """The calls that came in at a node during one interval."""
+
+    calls: int = 0
+    errors: int = 0
+    median_ms: float | None = None
+
+
+class EmbeddingProgress(Model):
+    model: str
+    messages: int
+    embedded: int
+    # Messages that the embedder would not take.
+    refused: int
+    # Why the embedder last failed, if it has not worked since.
+    error: str | None = None
+
+
+class NodeVitals(Model):
+    """One node, by its own account."""
+
+    id: str
+    uptime_seconds: float
+    health: Health
+    disk_total_bytes: int
+    # None without an embedder.
+    embedding: EmbeddingProgress | None = None
+    # The ids of the peers that it takes to be alive.
+    reaches: list[str]
+    interval_seconds: int
+    # Oldest first. The last interval is still running.
+    traffic: list[Traffic]
+
+
+class NodeChange(Model):
+    """A peer's new state, which may also be `forgotten`."""
+
+    at: datetime
+    node: str
+    state: str
+    # None when it was first met.
+    before: str | None = None
+
+
+class ClusterVitals(Result):
+    status: ClusterStatus
+    # Of the nodes that answered, the one that was asked first.
+    vitals: list[NodeVitals]
+    # Since the node that was asked started, newest first.
+    changes: list[NodeChange]

@@ -2,9 +2,9 @@ from rich.filesize import decimal
 
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, when
-from council_node.arguments import Paged
-from council_node.status.model import ClusterStatus, NodeStatus
-from council_node.status.operations import cluster_status
+from council_node.arguments import Arguments, Paged
+from council_node.status.model import ClusterStatus, ClusterVitals, NodeStatus, NodeVitals
+from council_node.status.operations import cluster_status, cluster_vitals
 
 
 @renders(cluster_status)
@@ -19,6 +19,24 @@ def _status(status: ClusterStatus, args: Paged) -> Document:
     ]
     nodes = [Block(_node_line(node), key=node.id) for node in status.nodes]
     return Document([Block(lead, key="lead"), *nodes, "Seeds:" if seeds else "", *seeds])
+
+
+@renders(cluster_vitals)
+def _vitals(found: ClusterVitals, args: Arguments) -> Document:
+    vitals = {it.id: it for it in found.vitals}
+    nodes = [_node_line(node) + _vital_signs(vitals.get(node.id)) for node in found.status.nodes]
+    changes = [f"- {when(it.at)} | {name(it.node)} | {inline(it.state)}" for it in found.changes]
+    return Document([*nodes, "Changes:" if changes else "", *changes])
+
+
+def _vital_signs(vitals: NodeVitals | None) -> str:
+    if vitals is None:
+        return ""
+    calls, seconds = sum(it.calls for it in vitals.traffic), len(vitals.traffic) * vitals.interval_seconds
+    signs = f" | up {vitals.uptime_seconds:.0f} s | {count(calls, 'call')} in the last {seconds} s"
+    if progress := vitals.embedding:
+        signs += f" | {progress.embedded} of {progress.messages} embedded"
+    return signs
 
 
 def _node_line(node: NodeStatus) -> str:

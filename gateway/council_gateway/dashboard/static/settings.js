@@ -1,0 +1,118 @@
+// The name to post under, and an operator's keys, invitations and peers.
+
+import { act, call, toast } from "./api.js";
+import { refresh } from "./live.js";
+
+const YEAR_SECONDS = 365 * 86_400;
+const UNPRINTABLE = /\p{C}|(?! )\p{Z}/u;
+
+const byId = (id) => document.getElementById(id);
+const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+const reread = () => refresh(byId("keys"));
+
+function confirmed(verb, subject, consequence) {
+  const dialog = byId("confirm");
+  byId("confirm-title").textContent = `${verb} ${subject}?`;
+  byId("confirm-text").textContent = consequence;
+  byId("confirm-yes").textContent = verb;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+function reveal(title, advice, secret, notes) {
+  const fill = (text) => (byId("secret-text").textContent = byId("secret-copy").dataset.copy = text);
+  byId("secret-title").textContent = title;
+  byId("secret-advice").textContent = advice;
+  byId("secret-notes").textContent = notes.join("\n");
+  fill(secret);
+  byId("secret").onclose = () => fill("");
+  byId("secret").showModal();
+}
+
+const revealKey = ({ key, info, warnings }) =>
+  reveal(`The key of ${info.name}`, "Copy it now: it is shown only this once.", key, warnings);
+
+/** What the work returns or throws is said inside the form, which keeps its values. */
+function onSubmit(id, work) {
+  const form = byId(id);
+  form?.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const [notice, button] = [form.querySelector(".notice"), form.querySelector("button:not([type])")];
+    button.disabled = true;
+    const outcome = await work(Object.fromEntries(new FormData(form)), form).catch((error) => error);
+    button.disabled = false;
+    notice.textContent = outcome?.message ?? outcome ?? "";
+    notice.classList.toggle("bad", outcome instanceof Error);
+    notice.hidden = !outcome;
+    reread();
+  });
+}
+
+byId("name-form")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const name = event.target.elements.person.value.trim();
+  const most = Number(event.target.dataset.mostBytes);
+  if (!name || UNPRINTABLE.test(name)) return toast("A name needs visible characters, and no hidden ones.");
+  if (new TextEncoder().encode(name).length > most) return toast(`A name has at most ${most} bytes.`);
+  document.cookie = `council_name=${encodeURIComponent(name)}; path=/; max-age=${YEAR_SECONDS}; samesite=lax`;
+  toast(`You now post as ${name}.`);
+});
+
+onSubmit("key-form", async (fields, form) => {
+  const grants = ["projects", "rooms"].map((kind) => [kind, lines(fields[kind])]);
+  const issued = await call("add_key", {
+    name: fields.name,
+    operator: fields.role === "operator",
+    read_only: fields.role === "reader",
+    private_rooms: "private_rooms" in fields,
+    expires: fields.expires.trim() || undefined,
+    ...Object.fromEntries(grants.filter(([, names]) => names.length)),
+  });
+  form.reset();
+  byId("add-key").close();
+  revealKey(issued);
+});
+
+onSubmit("join-form", async (fields, form) => {
+  const leaving = "switch" in fields;
+  const consequence = "If the token is for another mesh, this node loses its present peers until it is invited back.";
+  if (leaving && !(await confirmed("Leave", "this mesh", consequence))) return;
+  const { state, reached, seeds, notes } = await call("join_mesh", { token: fields.token.trim(), switch: leaving });
+  form.reset();
+  if (state === "joined") return [`Joined the mesh with ${reached.join(", ")}.`, ...notes].join(" ");
+  const problems = seeds.filter((seed) => seed.problem).map((seed) => `${seed.seed}: ${seed.problem}`);
+  return ["The token is stored, but no node has answered yet. This node keeps trying.", ...problems, ...notes].join(" ");
+});
+
+const actions = {
+  cancel: () => byId("add-key").close(),
+  async rotate({ name }) {
+    const consequence = "Its present secret stops working on every node, and you get a new one to hand over.";
+    if (!(await confirmed("Rotate", `the key of ${name}`, consequence))) return;
+    const issued = await act("rotate_key", { name });
+    if (issued) revealKey(issued);
+  },
+  async revoke({ name, issuer }) {
+    const consequence = "It stops working on every node. This cannot be undone.";
+    if (!(await confirmed("Revoke", `the key of ${name}`, consequence))) return;
+    const revoked = await act("revoke_key", { name, issued_by: issuer });
+    if (revoked) toast([`Revoked the key of ${name}.`, ...revoked.warnings].join(" "));
+  },
+  async invite() {
+    const invitation = await act("invite_node");
+    const advice = "Paste it into Settings there, or give it to “council join”. It holds the cookie: keep it secret.";
+    if (invitation) reveal("A token for the other machine", advice, invitation.token, invitation.notes);
+  },
+  async forget({ name, id }) {
+    const consequence = "Every node drops it from its list, and the ids of its rooms become free for others to take.";
+    if (!(await confirmed("Forget", `node ${name}`, consequence))) return;
+    if (await act("forget_node", { node: id })) toast(`Forgot node ${name}.`);
+  },
+};
+
+document.querySelector(".settings").addEventListener("click", async ({ target }) => {
+  if (!target.dataset.does) return;
+  await actions[target.dataset.does](target.dataset);
+  reread();
+});

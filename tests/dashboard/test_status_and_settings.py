@@ -1,0 +1,97 @@
+from contextlib import closing
+
+from playwright.sync_api import expect
+
+from tests.support.nodes import start, unique
+from tests.support.ollama import Ollama
+from tests.support.waiting import wait_until
+
+DETECTION_MS = 20_000
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def take_secret(page):
+    secret = page.locator("#secret-text")
+    expect(secret).to_be_visible()
+    text = secret.inner_text()
+    press(page, "Done")
+    expect(secret).to_be_empty()
+    return text
+
+
+def test_a_node_is_invited_watched_lost_and_forgotten(nodes, browse):
+    with closing(Ollama()) as ollama:
+        home, away = nodes.new("home"), nodes.new("away", embeddings=1, ollama_url=ollama.url)
+        start(home, away)
+        status, settings = browse(home, "/status"), browse(home, "/settings")
+        expect(status.locator("#verdict")).to_contain_text("runs on its own")
+
+        press(settings, "Make a token")
+        joining = browse(away, "/settings")
+        joining.get_by_label("Token from another node").fill(take_secret(settings))
+        press(joining, "Join")
+        expect(joining.locator("#join-form .notice")).to_contain_text("Joined the mesh with home")
+        joining.context.close()
+        expect(status.locator("#verdict")).to_contain_text("2 of 2 nodes alive")
+
+        away.call("create_room", id="notes")
+        away.call("post_to_room", room_id="notes", author="ada", message="Something to embed.")
+        card = status.locator('[data-node="away"]')
+        expect(card).to_contain_text("1 of 1", timeout=DETECTION_MS)
+        assert card.locator("rect.served").count() >= 2
+        assert home.call("regenerate_embeddings", node="away")["msg_total"] == 1
+        press(status, "Embed what is missing on away")
+        expect(status.locator("#toast")).to_have_text("Nothing is left to embed.")
+
+    away.kill()
+    expect(status.locator("#verdict")).to_contain_text("away is down", timeout=DETECTION_MS)
+    expect(status.locator("#mesh line.down")).to_have_count(1)
+    expect(status.locator("#changes li").first).to_contain_text("away went down")
+
+    press(settings, "Forget away")
+    press(settings, "Forget")
+    expect(settings.locator("#peers")).to_contain_text("No other node")
+    expect(status.locator("#changes li").first).to_contain_text("away was forgotten")
+
+
+def test_a_key_is_added_rotated_and_revoked(node, browse):
+    name, page = unique("<b>ada"), browse(node, "/settings")
+    press(page, "Add a key")
+    page.get_by_label("Name that it posts as").fill(name)
+    page.get_by_label("Only these projects").fill("shop\n")
+    press(page, "Add key")
+    first = node.with_key(take_secret(page))
+    assert first.refusal("cluster_status")["code"] == "forbidden"
+    expect(page.locator("#keys li", has_text=name)).to_contain_text("Projects: shop")
+
+    press(page, f"Rotate {name}")
+    press(page, "Rotate")
+    second = node.with_key(take_secret(page))
+    assert first.refusal("list_rooms")["code"] == "unauthenticated"
+
+    press(page, f"Revoke {name}")
+    press(page, "Cancel")
+    second.call("list_rooms")
+    press(page, f"Revoke {name}")
+    press(page, "Revoke")
+    wait_until(lambda: name not in [key["name"] for key in node.call("list_keys")["keys"]])
+    expect(page.locator("#audit")).to_contain_text(name)
+    expect(page.get_by_role("button", name=f"Revoke {name}")).to_have_count(0)
+
+
+def test_a_person_chooses_a_name(node, browse):
+    page = browse(node, "/settings")
+    page.get_by_label("Name to post").fill("Zoë; 李")
+    press(page, "Save")
+    page.reload()
+    expect(page.locator("body")).to_have_attribute("data-person", "Zoë; 李")
+
+
+def test_an_agent_is_offered_only_signing_out(node):
+    agent = node.with_key(node.call("add_key", name=unique("ada"))["key"])
+    html = agent.http.get("/settings").text
+    assert "Sign out" in html
+    assert not any(part in html for part in ("name-form", "Add a key", "Invitations", "Audit log"))
