@@ -38,6 +38,10 @@ class Hub:
                     wait,
                 ) from None
             raise
+        return self.counted(caller)
+
+    def counted(self, caller: Caller) -> Caller:
+        """Count one request against the caller's key."""
         if wait := self._requests.spend(str(caller.key_id)):
             raise RateLimited(
                 f"The key of {caller.name!r} is over the limit of "

@@ -112,6 +112,7 @@ def _banner(hub: Hub, url: str) -> str:
     return f"""\
 Council Mesh {__version__}, node {hub.node.identity.name}
 
+  Web    {url}/  (`council open` signs you in)
   MCP    {url}/mcp
   Access {access}
   Data   {hub.settings.data_dir}

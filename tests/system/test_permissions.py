@@ -9,6 +9,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from council_gateway.dashboard.routes import declared_pages
 from council_gateway.http.app import build_app
 from council_gateway.mcp.resources import RESOURCES, TEMPLATES
 from council_gateway.settings import Settings
@@ -250,7 +251,8 @@ def test_everything_is_classified():
     assert MAY.keys() == tools().keys()
     assert RESOURCE_TEMPLATES.keys() == {template.uri_template for template in TEMPLATES}
     gate = build_app(Mock(settings=Settings()), Mock())
-    assert ROUTES.keys() == {route.path for route in gate._app.routes}
+    pages = {page.path for page in declared_pages()}
+    assert ROUTES.keys() | pages | {"/static"} == {route.path for route in gate._app.routes}
 
 
 def test_routes(visitor):
@@ -264,6 +266,22 @@ def test_routes(visitor):
             response.close()
         assert response.status_code == (200 if visitor.role in roles else 401), route
     assert ("cluster_nodes" in visitor.send("GET", "/health").text) == (visitor.role in UNLIMITED)
+
+
+def test_pages_show_nothing_without_a_grant(visitor, hidden):
+    """A page declares whether strangers may ask for it. What it shows is for the tools behind it to say."""
+    for page in declared_pages():
+        if "GET" not in page.methods:
+            continue
+        for world in hidden or [visitor.world]:
+            name = world.ids[THOUGHT] if page.path.startswith("/m/") else world.room
+            path = re.sub(r"\{.*?\}", name, page.path)
+            response = visitor.send("GET", path)
+            assert response.status_code < 500, path
+            if visitor.role in ENDED or (visitor.role == "anonymous" and not page.anonymous):
+                assert response.status_code == 401, path
+            if hidden:
+                assert not world.shows_in(response.text + response.headers.get("location", ""), path), path
 
 
 def test_only_what_a_role_may_call_is_listed(visitor):

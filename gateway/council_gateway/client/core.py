@@ -104,6 +104,16 @@ class SyncCore(_Core):
                 failure = error
             time.sleep(following.pause_after(failure))
 
+    def sign_in_link(self, path: str = "/") -> str:
+        """An address that opens a page of the dashboard once, signed in with this client's key."""
+        exchange = Exchange("sign_in_link", {}, writes=False, retries=self._retries)
+        while True:
+            try:
+                answer = exchange.result(self._http.post(f"{self.url}/sign-in/link", params={"next": path}))
+                return f"{self.url}{answer['path']}"
+            except (CouncilError, httpx.RequestError) as failure:
+                time.sleep(exchange.pause_after(failure))
+
     def close(self) -> None:
         self._http.close()
 

@@ -23,13 +23,16 @@ HEADERS = {
 }
 
 
-def dashboard_routes(hub: Hub) -> list[BaseRoute]:
+def declared_pages() -> list[Page]:
     declared = [value for module in catalog.modules_in(pages) for value in vars(module).values()]
     found = {value.path: value for value in declared if isinstance(value, Page)}
     # A path with a parameter would swallow the longer ones that begin like it.
-    ordered = sorted(found.values(), key=lambda page: ("{" in page.path, -len(page.path)))
+    return sorted(found.values(), key=lambda page: ("{" in page.path, -len(page.path)))
+
+
+def dashboard_routes(hub: Hub) -> list[BaseRoute]:
     static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    return [static, *(_route(hub, page) for page in ordered)]
+    return [static, *(_route(hub, page) for page in declared_pages())]
 
 
 def _route(hub: Hub, page: Page) -> Route:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
@@ -42,6 +42,12 @@ class Visit:
         return (
             chosen if chosen.isprintable() and 0 < len(chosen.encode()) <= limits.NAME_BYTES else DEFAULT_NAME
         )
+
+    @property
+    def address(self) -> str:
+        """This page's path and query, to come back to."""
+        path, query = (quote(self.request.scope[part], safe="/%=&+") for part in ("raw_path", "query_string"))
+        return f"{path}?{query}" if query else path
 
     def may(self, access: str) -> bool:
         """For templates, which leave out what would be refused."""

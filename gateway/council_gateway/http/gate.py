@@ -3,17 +3,18 @@
 import ipaddress
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from council_gateway.http.bodies import error_response
+from council_gateway.http.sessions import session_caller
 from council_gateway.hub import Hub
 from council_gateway.settings import Settings
 from council_node.caller import ANONYMOUS, GUEST, OPERATOR, Caller
 from council_node.errors import Forbidden, HubError, Unauthenticated
 
 FORWARDING_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-connecting-ip", "tailscale-")
+READING_METHODS = ("GET", "HEAD")
 
 
 def is_loopback(host: str) -> bool:
@@ -50,14 +51,15 @@ class Gate:
         if scope["type"] == "http":
             address = scope["client"][0] if scope.get("client") else ""
             try:
-                caller = await self._admit(Headers(scope=scope), address)
+                caller = await self._admit(HTTPConnection(scope), address)
                 scope["caller"] = caller.model_copy(update={"address": address})
             except HubError as error:
                 await error_response(error)(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 
-    async def _admit(self, headers: Headers, address: str) -> Caller:
+    async def _admit(self, connection: HTTPConnection, address: str) -> Caller:
+        headers = connection.headers
         authority = headers.get("host", "")
         if (origin := headers.get("origin")) is not None:
             self._check_origin(origin, authority)
@@ -66,6 +68,11 @@ class Gate:
         proxied = any(name.startswith(FORWARDING_HEADERS) for name in headers)
         if self._checks_host:
             self._check_host(_hostname(f"//{authority}"))
+        is_static = connection.scope["path"].startswith("/static/")
+        if not is_static and (signed_in := await session_caller(self._hub, connection)):
+            if origin is None and connection.scope["method"] not in READING_METHODS:
+                raise Forbidden("A write that relies on the sign-in cookie needs this node's Origin header.")
+            return signed_in
         if self._open:
             return GUEST
         return ANONYMOUS if self._needs_keys or proxied else OPERATOR

@@ -86,6 +86,12 @@ function disconnect() {
   delete document.body.dataset.connected;
 }
 
+/** A stream that is refused does not say why. */
+async function reloadIfSignedOut() {
+  const response = await fetch(location.href, { method: "HEAD" }).catch(() => {});
+  if (response?.status === 401) location.reload();
+}
+
 function connect() {
   disconnect();
   stream = new EventSource(document.body.dataset.events);
@@ -101,6 +107,7 @@ function connect() {
     if (JSON.parse(message.data).error?.code === "unauthenticated") location.reload();
   });
   stream.addEventListener("error", () => {
+    if (stream.readyState === EventSource.CLOSED) reloadIfSignedOut();
     disconnect();
     say("The connection to the node was lost. Reconnecting…");
     retryTimer = setTimeout(connect, RECONNECT_MS);

@@ -1,0 +1,60 @@
+"""The cookie of a browser that has signed in."""
+
+from urllib.parse import urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+
+from council_gateway.hub import Hub
+from council_node.caller import SYSTEM, Caller
+from council_node.errors import Unauthenticated
+from council_node.keys import passes
+
+
+def cookie_name(hub: Hub) -> str:
+    # A browser shares a host's cookies among its ports.
+    return f"council_session_{hub.node.identity.id}"
+
+
+async def session_caller(hub: Hub, connection: HTTPConnection) -> Caller | None:
+    """None without a cookie, and also if its session or its key has ended."""
+    if not (secret := connection.cookies.get(cookie_name(hub))):
+        return None
+    key_id = await hub.node.read(SYSTEM, lambda tx: passes.key_behind(tx, "session", secret))
+    try:
+        return hub.counted(await hub.node.keyring.caller_for(key_id)) if key_id else None
+    except Unauthenticated:
+        return None
+
+
+async def begin_session(hub: Hub, connection: HTTPConnection, response: Response, key_id: str) -> None:
+    await _forget(hub, connection)
+    response.set_cookie(
+        cookie_name(hub),
+        await hub.node.write(SYSTEM, lambda tx: passes.grant(tx, "session", key_id)),
+        max_age=passes.LIFETIME_SECONDS["session"],
+        httponly=True,
+        samesite="lax",
+        secure=_over_https(hub, connection),
+    )
+
+
+async def end_session(hub: Hub, connection: HTTPConnection, response: Response) -> None:
+    await _forget(hub, connection)
+    response.delete_cookie(cookie_name(hub), httponly=True, secure=_over_https(hub, connection))
+
+
+async def _forget(hub: Hub, connection: HTTPConnection) -> None:
+    if secret := connection.cookies.get(cookie_name(hub)):
+        await hub.node.write(SYSTEM, lambda tx: passes.surrender(tx, "session", secret))
+
+
+def _over_https(hub: Hub, connection: HTTPConnection) -> bool:
+    """As the browser sees it, which may be through a proxy."""
+    headers, public = connection.headers, urlsplit(hub.settings.public_url or "")
+    return (
+        connection.scope["scheme"] == "https"
+        or headers.get("x-forwarded-proto", "").startswith("https")
+        or headers.get("origin", "").startswith("https:")
+        or (public.scheme == "https" and headers.get("host", "").lower() == public.netloc.lower())
+    )
