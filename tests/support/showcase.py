@@ -95,7 +95,7 @@ def _converse(nodes):
             pin=name == "summary",
             by_person=author == "human",
         )
-        ids[name] = posted["message"]["id"]
+        ids[name] = posted["message_id"]
     for author, emoji in (("codex", "👍"), ("gemini", "👍"), ("human", "🎉")):
         first.call("react_to_message", message_id=ids["decision"], emoji=emoji, author=author)
     first.call("link_messages", from_id=ids["patch"], to_id=ids["decision"], relation="implements")
