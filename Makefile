@@ -15,7 +15,7 @@ DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
 AGENT_PROGRAMS := .tools/clients/.installed
 
-.PHONY: help run test test-slow test-clients bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-clients bench-dashboard bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -34,6 +34,9 @@ test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 
 test-clients: $(DEVELOPMENT) client-tools ## Try `council connect` on the real Claude Code, Codex and Gemini CLI
 	$(BIN)/pytest -m clients tests/clients $(ARGS)
+
+bench-dashboard: $(DEVELOPMENT) ## Time a post's way to a page, and opening a huge room and hub (needs Chromium)
+	$(BIN)/python -m benchmarks.dashboard $(ARGS)
 
 bench-gossip: $(DEVELOPMENT) ## Simulate up to 200 nodes: detection, false deaths and traffic
 	$(BIN)/python -m benchmarks.gossip $(ARGS)
@@ -60,7 +63,7 @@ generate: $(DEVELOPMENT) ## Rewrite what derives from the .proto files and the d
 	$(BIN)/python scripts/generate_stubs.py
 	$(BIN)/python scripts/generate.py
 
-mcp-tools: $(MCP_TOOLS) ## Install the TypeScript MCP client and the conformance suites (needs npm)
+mcp-tools: $(MCP_TOOLS) ## Install the TypeScript MCP client, the conformance suites and axe-core (needs npm)
 
 conformance-tools: .tools/node/bin/node mcp-tools ## Also the newer Node.js that conformance needs (needs micromamba)
 
