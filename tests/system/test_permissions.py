@@ -42,7 +42,7 @@ MAY = {
     **for_(ADMITTED, "list_notebooks list_related_rooms"),
     **for_(ADMITTED - {"anonymous"}, "check_inbox"),
     **for_(READERS, "read_room read_transcript room_stats get_messages get_links get_concept_map"),
-    **for_(READERS, "search_messages read_archive read_notebook"),
+    **for_(READERS, "scroll_room search_messages read_archive read_notebook"),
     **for_(UNLIMITED, "cluster_status cluster_vitals query_skills_registry"),
     **for_(UNLIMITED_WRITERS, "register_skill edit_notebook check_room_health"),
     **for_(WRITERS, "post_to_room react_to_message pin_message mark_read link_messages unlink_messages"),

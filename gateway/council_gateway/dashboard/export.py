@@ -1,0 +1,54 @@
+"""A whole room as one Markdown file, written as it is read."""
+
+import re
+from collections.abc import AsyncIterator, Iterable
+from urllib.parse import quote
+
+from starlette.responses import Response, StreamingResponse
+
+from council_gateway.dashboard.visit import Visit
+from council_gateway.render.document import Block
+from council_gateway.render.parts import Style, message_text, room_blocks
+from council_gateway.render.text import inline
+from council_node.batches import PAGE_ITEMS
+from council_node.errors import HubError
+from council_node.messages.operations.scroll import RoomScroll, scroll_room
+
+NAME_LENGTH = 60
+_STYLE = Style(link_commits=True)
+
+
+async def export(visit: Visit, room_id: str) -> Response:
+    start = await visit.call(scroll_room, room_id=room_id, after=0, limit=PAGE_ITEMS)
+    return StreamingResponse(
+        _document(visit, start),
+        media_type="text/markdown",
+        headers={"Content-Disposition": _attachment(start.room.id)},
+    )
+
+
+async def _document(visit: Visit, scroll: RoomScroll) -> AsyncIterator[str]:
+    room = scroll.room
+    pin = ["## Pinned", message_text(scroll.pinned, _STYLE)] if scroll.pinned else []
+    yield _paragraphs([*room_blocks(room, node=False), *pin, "## Messages"])
+    while True:
+        yield _paragraphs(message_text(entry.message, _STYLE) for entry in scroll.entries)
+        if not scroll.later:
+            return
+        try:
+            last = scroll.entries[-1].place
+            scroll = await visit.call(scroll_room, room_id=room.id, after=last, limit=PAGE_ITEMS)
+        except HubError as error:
+            yield f"**This export is incomplete.** {inline(error.message)}\n"
+            return
+
+
+def _paragraphs(blocks: Iterable[Block | str]) -> str:
+    return "".join(f"{block if isinstance(block, str) else block.text}\n\n" for block in blocks if block)
+
+
+def _attachment(room_id: str) -> str:
+    def file_name(flags: int) -> str:
+        return (re.sub(r"\W+", "-", room_id, flags=flags)[:NAME_LENGTH].strip("-") or "room") + ".md"
+
+    return f"attachment; filename=\"{file_name(re.ASCII)}\"; filename*=UTF-8''{quote(file_name(re.UNICODE))}"

@@ -1,0 +1,177 @@
+// Keeping the page level with the room. One request is under way at a time, so answers apply in order.
+
+import { call, load, person } from "../api.js";
+import { coalesced, onEvent } from "../live.js";
+import {
+  earlier, isFollowing, keepingPlace, later, list, placeOf, put, replace, room, timeline, trim,
+} from "./timeline.js";
+
+const PAUSE_MS = 20;
+const RETRY_MS = 2000;
+const READ_PAUSE_MS = 1000;
+const CHANGED_AT_ONCE = 40;
+const LOAD_AHEAD = "600px";
+
+const wanted = new Set();
+const changed = new Set();
+let retryTimer, markedRead;
+
+/** Every answer also has the room's summary and pin. */
+async function fetchEntries(parameters) {
+  const url = new URL(room.url, location.href);
+  for (const [name, value] of [["update", ""], ...parameters]) url.searchParams.append(name, value);
+  const fresh = await load(url);
+  // No event names the messages that lose and gain the pin.
+  const pins = [document, fresh].map((page) => page.getElementById("pin").dataset.message);
+  if (pins[0] !== pins[1]) {
+    pins.filter(Boolean).forEach((id) => changed.add(id));
+    wanted.add(loadChanged);
+  }
+  keepingPlace(() => {
+    for (const id of ["summary", "pin"]) replace(document.getElementById(id), fresh.getElementById(id));
+  });
+  const { children, dataset } = fresh.getElementById("entries");
+  return { entries: [...children], hasEarlier: "earlier" in dataset, hasLater: "later" in dataset };
+}
+
+async function loadEarlier() {
+  const first = list.firstElementChild;
+  const { entries, hasEarlier } = await fetchEntries(first ? [["before", placeOf(first)]] : []);
+  keepingPlace(() => {
+    entries.forEach(put);
+    earlier.hidden = !hasEarlier;
+  });
+}
+
+async function loadLater() {
+  const live = later.hidden;
+  const { entries, hasLater } = await fetchEntries([["after", placeOf(list.lastElementChild)]]);
+  const append = () => {
+    entries.forEach(put);
+    if (!live) later.hidden = !hasLater;
+  };
+  keepingPlace(append, { arrived: live ? entries.length : 0 });
+  if (live && hasLater) wanted.add(loadNew);
+}
+
+const loadNew = () => later.hidden && loadLater();
+
+function isInRange(entry) {
+  const place = placeOf(entry);
+  return (earlier.hidden || place >= placeOf(list.firstElementChild)) && place <= placeOf(list.lastElementChild);
+}
+
+async function loadChanged() {
+  const ids = [...changed].slice(0, CHANGED_AT_ONCE);
+  ids.forEach((id) => changed.delete(id));
+  if (changed.size) wanted.add(loadChanged);
+  if (!ids.length) return;
+  const { entries } = await fetchEntries(ids.map((id) => ["changed", id]));
+  keepingPlace(() => entries.filter(isInRange).forEach(put));
+}
+
+/** Read again all that is on the page, and drop what is no longer there. */
+async function catchUp() {
+  const last = placeOf(list.lastElementChild);
+  let done = earlier.hidden ? 0 : placeOf(list.firstElementChild) - 1;
+  while (last && done < last) {
+    const { entries, hasLater } = await fetchEntries([["after", done]]);
+    const reached = hasLater ? placeOf(entries.at(-1)) : last;
+    const kept = new Set(entries.map(placeOf));
+    keepingPlace(() => {
+      for (const entry of [...list.children]) {
+        const place = placeOf(entry);
+        if (place > done && place <= reached && !kept.has(place)) entry.remove();
+      }
+      entries.filter((entry) => placeOf(entry) <= last).forEach(put);
+    });
+    done = reached;
+  }
+  wanted.add(loadNew);
+}
+
+const work = coalesced(async () => {
+  try {
+    for (const job of wanted) {
+      wanted.delete(job);
+      await job();
+      trim();
+    }
+  } catch {
+    clearTimeout(retryTimer);
+    retryTimer = setTimeout(() => want(catchUp), RETRY_MS);
+    return;
+  }
+  watchEnds();
+  markRead();
+}, PAUSE_MS);
+
+function want(job) {
+  wanted.add(job);
+  work();
+}
+
+const loadSummary = () => fetchEntries([["before", 0]]);
+
+export const markRead = coalesced(async () => {
+  const { latest } = document.getElementById("summary").dataset;
+  const isReading = isFollowing() && !document.hidden && !("filtered" in room);
+  if (!isReading || !latest || latest === markedRead || !document.getElementById("composer")) return;
+  await call("mark_read", { room_id: room.id, cursor: latest, agent: person });
+  markedRead = latest;
+}, READ_PAUSE_MS);
+
+const ends = new IntersectionObserver(
+  (seen) => seen.filter((end) => end.isIntersecting).forEach(({ target }) => want(loaderOf(target))),
+  { root: timeline, rootMargin: LOAD_AHEAD },
+);
+const loaderOf = (link) => (link === earlier ? loadEarlier : loadLater);
+
+/** Observing anew reports an end that is still in sight. */
+function watchEnds() {
+  ends.disconnect();
+  [earlier, later].forEach((link) => ends.observe(link));
+}
+
+function follow(event) {
+  if (event.kind === "reset") return want(catchUp);
+  if (event.room_uid !== room.uid) return;
+  if (event.previous_room_id) return location.replace(`/rooms/-?id=${encodeURIComponent(event.room_id)}`);
+  switch (event.kind) {
+    case "room.deleted":
+    case "room.withdrawn":
+      return location.reload();
+    case "message.posted":
+    case "message.moved":
+      return want(later.hidden ? loadNew : loadSummary);
+    case "message.reacted":
+    case "message.linked":
+    case "message.unlinked":
+      changed.add(event.subject);
+      return want(loadChanged);
+    case "message.edited":
+    case "message.retracted":
+    case "message.restored":
+      // The message first, and then whatever quotes it.
+      changed.add(event.subject);
+      want(loadChanged);
+      return want(catchUp);
+    case "message.purged":
+    case "message.departed":
+      return want(catchUp);
+    default:
+      if (event.kind.startsWith("room.")) want(loadSummary);
+  }
+}
+
+for (const link of [earlier, later]) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    want(loaderOf(link));
+  });
+}
+watchEnds();
+onEvent(follow);
+if ("connected" in document.body.dataset) want(catchUp);
+timeline.addEventListener("scroll", () => isFollowing() && markRead(), { passive: true });
+document.addEventListener("visibilitychange", markRead);
