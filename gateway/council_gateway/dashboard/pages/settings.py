@@ -21,6 +21,6 @@ async def settings(visit: Visit) -> Response:
         name_bytes=limits.NAME_BYTES,
         keeper=keeper,
         keys=(await visit.call(list_keys, all=True)).keys if operator else None,
-        status=await visit.call(cluster_status) if operator else None,
+        cluster=await visit.call(cluster_status) if operator else None,
         audit=await visit.call(audit_log, limit=AUDIT_ENTRIES, **audit_page) if keeper else None,
     )

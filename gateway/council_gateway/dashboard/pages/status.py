@@ -26,7 +26,7 @@ async def status(visit: Visit) -> Response:
     findings = diagnose(found)
     return await visit.render(
         "status.html",
-        status=found.status,
+        cluster=found.status,
         vitals={it.id: it for it in found.vitals},
         findings=findings,
         verdict=verdict(found.status, findings),
