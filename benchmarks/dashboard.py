@@ -35,7 +35,8 @@ NOTE_ARRIVAL = """text => {
 }"""
 TIMINGS = """() => {
     const { responseEnd, domContentLoadedEventEnd } = performance.getEntriesByType("navigation")[0];
-    return [responseEnd, domContentLoadedEventEnd];
+    const sidebar = performance.getEntriesByType("resource").find(({ name }) => name.includes("/sidebar?"));
+    return [responseEnd, domContentLoadedEventEnd, sidebar.responseEnd];
 }"""
 
 
@@ -76,11 +77,12 @@ def arrivals(page: Page, owner: Node, repeats: int) -> Iterator[float]:
 
 
 def openings(page: Page, path: str, repeats: int) -> Iterator[list[float]]:
-    """Milliseconds until the HTML has come, and until it is parsed and its scripts have run."""
+    """Milliseconds until the HTML has come, until its scripts have run, and until the sidebar's rooms have come."""
     go(page, path)  # A node's first page also loads the templates.
     for _ in range(repeats):
         time.sleep(PAUSE)
         assert go(page, path).ok
+        page.wait_for_selector("#room-list a")
         yield page.evaluate(TIMINGS)
 
 
@@ -105,8 +107,9 @@ def main() -> int:
                 (f"A room of {options.messages:,} messages", "/rooms/room-0"),
                 (f"Home, with {ROOMS:,} rooms", "/"),
             ):
-                served, ready = zip(*openings(page, path, options.repeats), strict=True)
+                served, ready, listed = zip(*openings(page, path, options.repeats), strict=True)
                 report.add(f"{name}: HTML received", served, "ms")
+                report.add(f"{name}: sidebar received", listed, "ms")
                 report.add(f"{name}: ready", ready, "ms")
                 report.add("The median of those", [statistics.median(ready)], "ms", 300)
     return report.finish()

@@ -56,6 +56,7 @@ def test_no_page_is_left_out():
 @pytest.mark.parametrize("path", PATHS)
 def test_a_page_is_accessible_in_both_themes_and_fits_a_phone(browse, team, path):
     page = browse(team[0], path)
+    page.wait_for_selector("#room-list a")
     page.evaluate(require_tool("mcp/node_modules/axe-core/axe.min.js", "mcp-tools").read_text())
 
     for theme in "light", "dark":
@@ -104,6 +105,7 @@ def test_what_users_wrote_stays_text(browse, team):
 
     for path in paths:
         assert go(page, path).ok, path
+        page.wait_for_selector("#room-list a", state="attached")
         assert "<img src=x" in page.locator("main").text_content(), path
         assert page.locator(PLANTED).count() == 0, path
         assert page.evaluate(OVERFLOW) == 0, path
