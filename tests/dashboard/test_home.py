@@ -107,3 +107,19 @@ def test_a_bad_filter_is_explained_and_the_form_keeps_its_words(node):
     assert answer.status_code == 400
     assert 'value="kept words"' in answer.text
     assert "&#39;since&#39;" in answer.text
+
+
+def test_an_edited_mention_can_be_marked_read(node, room):
+    reader = unique("reader")
+    first = post(node, room.id, f"@{reader} look")
+    node.call("update_message", message_id=first, content=f"@{reader} look again", author="claude")
+    [mention] = node.call("get_news", reader=reader)["mentions"]
+    node.call("mark_read", room_id=room.id, cursor=mention["id"], agent=reader)
+    assert node.call("get_news", reader=reader)["mentions"] == []
+
+
+def test_a_search_by_meaning_says_when_it_matched_words_only(node, room):
+    post(node, room.id, "Refresh tokens")
+    answer = node.http.get("/search", params={"q": "tokens", "by": "meaning", "room_id": room.id})
+    assert "<mark>tokens</mark>" in answer.text
+    assert "matched words only" in answer.text

@@ -8,6 +8,7 @@ import { load } from "./api.js";
 
 const RECONNECT_MS = 1000;
 const PAUSE_MS = 300;
+const PRESS_MS = 600;
 // A browser gives one host six connections, so a tab that nobody looks at gives its own back.
 const HIDDEN_MS = 10_000;
 
@@ -44,8 +45,18 @@ export function refresh(region) {
   return refreshers.get(source)();
 }
 
+// A link that is replaced between press and release loses its click.
+let pressEnded;
+addEventListener("pointerdown", () => {
+  pressEnded = new Promise((resolve) => {
+    addEventListener("click", () => setTimeout(resolve), { once: true, capture: true });
+    setTimeout(resolve, PRESS_MS);
+  });
+});
+
 async function replaceRegions(source) {
   const fresh = await load(source || location.href);
+  await pressEnded;
   for (const region of document.querySelectorAll("[data-live]")) {
     const next = sourceOf(region) === source && fresh.getElementById(region.id);
     if (next && next.innerHTML !== region.innerHTML) replaceContent(region, next);

@@ -2,7 +2,7 @@ from datetime import datetime
 from typing import Annotated
 
 from council_node import clock
-from council_node.arguments import Name, Paged, RoomId, Text, counted
+from council_node.arguments import Name, Paged, Text, counted
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.model import Model, PagedResult
@@ -18,8 +18,8 @@ class GetRoomOverview(Paged):
     """Whose unread messages to count."""
     search: Text | None = None
     """Words in id, project, topic or tags."""
-    include: RoomId | None = None
-    """A room to list however quiet it is."""
+    include: Text | None = None
+    """The id of a room to list however quiet it is."""
     limit: Annotated[int, counted(100, 200)] = 100
     """Default 100, max 200."""
 
