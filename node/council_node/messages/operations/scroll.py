@@ -105,7 +105,7 @@ def scroll_room(tx: Reading, args: ScrollRoom) -> RoomScroll:
     found = _first_revision(tx, room, args.around) if args.around else None
     if args.message_ids:
         firsts = filter(None, (_first_revision(tx, room, one) for one in args.message_ids))
-        view.add("m.id IN (SELECT value FROM json_each(?))", json_list(lineage for lineage, _ in firsts))
+        view.add("m.seq IN (SELECT value FROM json_each(?))", json_list(place for _, place in firsts))
         entries, earlier, later = [_entry(tx, row) for row in _firsts(tx, view, PAGE_ITEMS)], False, False
     else:
         if found:

@@ -14,6 +14,8 @@ const LOAD_AHEAD = "600px";
 
 const wanted = new Set();
 const changed = new Set();
+// Those of the changed whose text is new, and so is every quotation of it.
+const reworded = new Set();
 let retryTimer, markedRead;
 
 /** Every answer also has the room's summary and pin. */
@@ -64,10 +66,16 @@ function isInRange(entry) {
 async function loadChanged() {
   const ids = [...changed].slice(0, CHANGED_AT_ONCE);
   ids.forEach((id) => changed.delete(id));
-  if (changed.size) wanted.add(loadChanged);
   if (!ids.length) return;
+  const anyReworded = ids.filter((id) => reworded.delete(id)).length > 0;
   const { entries } = await fetchEntries(ids.map((id) => ["changed", id]));
   keepingPlace(() => entries.filter(isInRange).forEach(put));
+  for (const { dataset } of anyReworded ? entries : []) {
+    for (const quotation of list.querySelectorAll(`[data-refers="${CSS.escape(dataset.lineage)}"]`)) {
+      changed.add(quotation.closest(".entry").dataset.lineage);
+    }
+  }
+  if (changed.size) wanted.add(loadChanged);
 }
 
 /** Read again all that is on the page, and drop what is no longer there. */
@@ -152,10 +160,11 @@ function follow(event) {
     case "message.edited":
     case "message.retracted":
     case "message.restored":
-      // The message first, and then whatever quotes it.
+      // An edit can take a message out of what the filters leave.
+      if ("filtered" in room) return want(catchUp);
       changed.add(event.subject);
-      want(loadChanged);
-      return want(catchUp);
+      reworded.add(event.subject);
+      return want(loadChanged);
     case "message.purged":
     case "message.departed":
       return want(catchUp);
