@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 MAX_VERTICES, MAX_EDGES = 200, 400
 
-BOX_WIDTH, BOX_HEIGHT, PADDING = 200, 54, 12
-ROW, MARGIN = 68, 6
+BOX_WIDTH, BOX_HEIGHT, PADDING = 200, 66, 12
+ROW, MARGIN = 80, 6
 # A gutter is a stretch in which lines bend, then a straight one that bears their labels.
 BEND, STRAIGHT = 48, 96
 COLUMN = BOX_WIDTH + BEND + STRAIGHT
@@ -50,7 +50,8 @@ class Box:
     vertex: Vertex
     x: float
     y: float
-    title: str
+    # In one line or two.
+    title: list[str]
     detail: str
 
     @property
@@ -131,6 +132,15 @@ def fit(text: str, width: float, size: int) -> str:
     return text
 
 
+def wrap(text: str, width: float, size: int) -> list[str]:
+    """At most two lines, broken after a space or a hyphen if there is one."""
+    text = fit(text, width * 2, size)
+    if (first := fit(text, width, size)) == text:
+        return [text]
+    end = max(first.rfind(" "), first.rfind("-")) + 1 or len(first) - 1
+    return [text[:end].rstrip(), fit(text[end:], width, size)]
+
+
 def lay_out(vertices: Sequence[Vertex], edges: Sequence[Edge], root: str | None = None) -> Layout:
     """The first vertices and edges are the ones kept. A part without `root` grows from its best connected."""
     kept = {vertex.id: vertex for vertex in vertices[:MAX_VERTICES]}
@@ -170,7 +180,7 @@ def _boxes(root: str, children: dict[str, list[str]], vertices: dict[str, Vertex
     while stack:
         key, column = stack.pop()
         vertex = vertices[key]
-        title, detail = fit(vertex.title, room, TITLE_SIZE), fit(vertex.detail, room, SMALL_SIZE)
+        title, detail = wrap(vertex.title, room, TITLE_SIZE), fit(vertex.detail, room, SMALL_SIZE)
         boxes[key] = Box(vertex, MARGIN + column * COLUMN, MARGIN + row * ROW, title, detail)
         stack += [(child, column + 1) for child in reversed(children[key])]
         row += not children[key]
@@ -209,12 +219,14 @@ def _free(text: str, places: list[Point], taken: list[Label]) -> Iterator[Label]
 
 
 def _crossing(source: Box, target: Box, port: int) -> tuple[str, Point, list[Point]]:
-    """A line between neighbouring columns: its path, where it meets its target, and places for its label."""
+    """A line between neighbouring columns: its path, its arrow's tip, and places for its label."""
     left, right = sorted((source, target), key=lambda box: box.x)
     x, start, end = left.x + BOX_WIDTH, left.middle + port, right.middle + port
     half = x + BEND / 2
     path = f"M{x:g} {start:g}C{half:g} {start:g} {half:g} {end:g} {x + BEND:g} {end:g}H{right.x:g}"
-    return path, (right.x, end) if target is right else (x, start), [(right.x - STRAIGHT / 2 - 2, end)]
+    # Lines share their left end, so an arrow that points left stands where its line is still its own.
+    tip = right.x if target is right else x + BEND - 2
+    return path, (tip, end), [(right.x - STRAIGHT / 2 - 2, end)]
 
 
 def _arc(source: Box, target: Box) -> tuple[str, Point, list[Point]]:

@@ -40,7 +40,7 @@ async def _around_room(visit: Visit, room_id: str, depth: str) -> Response:
         Edge(
             room.via.room_id,
             room.id,
-            f"#{room.via.shared}" if room.via.reason == "tag" else "same project",
+            f"#{room.via.shared}" if room.via.reason == "tag" else "project",
             inferred=True,
         )
         for room in found.rooms

@@ -67,6 +67,11 @@ for (const form of document.querySelectorAll("form[data-filters]")) {
   });
 }
 
+// A phone shows little of a drawing at once.
+if (matchMedia("(max-width: 40rem)").matches) {
+  for (const list of document.querySelectorAll(".as-list")) list.open = true;
+}
+
 const main = document.getElementById("main");
 
 main.addEventListener("click", async ({ target }) => {
