@@ -6,8 +6,6 @@ from tests.support.nodes import start, unique
 from tests.support.ollama import Ollama
 from tests.support.waiting import wait_until
 
-DETECTION_MS = 20_000
-
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
@@ -40,14 +38,14 @@ def test_a_node_is_invited_watched_lost_and_forgotten(nodes, browse):
         away.call("create_room", id="notes")
         away.call("post_to_room", room_id="notes", author="ada", message="Something to embed.")
         card = status.locator('[data-node="away"]')
-        expect(card).to_contain_text("1 of 1", timeout=DETECTION_MS)
+        expect(card).to_contain_text("1 of 1")
         assert card.locator("rect.served").count() >= 2
         assert home.call("regenerate_embeddings", node="away")["msg_total"] == 1
         press(status, "Embed what is missing on away")
         expect(status.locator("#toast")).to_have_text("Nothing is left to embed.")
 
     away.kill()
-    expect(status.locator("#verdict")).to_contain_text("away is down", timeout=DETECTION_MS)
+    expect(status.locator("#verdict")).to_contain_text("away is down")
     expect(status.locator("#mesh line.down")).to_have_count(1)
     expect(status.locator("#changes li").first).to_contain_text("away went down")
 
@@ -64,13 +62,13 @@ def test_a_key_is_added_rotated_and_revoked(node, browse):
     page.get_by_label("Only these projects").fill("shop\n")
     press(page, "Add key")
     first = node.with_key(take_secret(page))
-    assert first.refusal("cluster_status")["code"] == "forbidden"
+    assert first.refusal("cluster_status").code == "forbidden"
     expect(page.locator("#keys li", has_text=name)).to_contain_text("Projects: shop")
 
     press(page, f"Rotate {name}")
     press(page, "Rotate")
     second = node.with_key(take_secret(page))
-    assert first.refusal("list_rooms")["code"] == "unauthenticated"
+    assert first.refusal("list_rooms").code == "unauthenticated"
 
     press(page, f"Revoke {name}")
     press(page, "Cancel")
@@ -95,3 +93,10 @@ def test_an_agent_is_offered_only_signing_out(node):
     html = agent.http.get("/settings").text
     assert "Sign out" in html
     assert not any(part in html for part in ("name-form", "Add a key", "Invitations", "Audit log"))
+
+
+def test_only_the_key_in_use_cannot_be_rotated(node, peer):
+    wait_until(lambda: f"operator@{peer.name}" in [key["name"] for key in node.call("list_keys")["keys"]])
+    html = node.with_key(node.operator_key).http.get("/settings").text
+    assert f"Rotate operator@{peer.name}" in html
+    assert f"Rotate operator@{node.name}" not in html

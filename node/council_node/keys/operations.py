@@ -70,6 +70,8 @@ class KeyInfo(Model):
     issued_by: str
     created_at: datetime
     expires_at: datetime | None
+    # Whether this call was made with it.
+    is_callers: bool = False
 
 
 class KeyIssued(Result):
@@ -101,6 +103,7 @@ def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
             projects=grants.projects,
             matters=grants.matters,
             private_rooms=private.everything,
+            is_callers=key.id == tx.caller.key_id,
         )
 
     return [info(key) for key in keys]

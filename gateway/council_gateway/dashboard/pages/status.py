@@ -37,6 +37,7 @@ async def status(visit: Visit) -> Response:
         draw_bars=draw_bars,
         size=decimal,
         duration=_duration,
+        brief=_brief,
     )
 
 
@@ -44,6 +45,12 @@ def _happening(change: NodeChange) -> str:
     if change.state == "alive":
         return {None: "joined", "suspect": "answered again"}.get(change.before, "came back")
     return _HAPPENINGS.get(change.state, change.state)
+
+
+def _brief(milliseconds: float) -> str:
+    if milliseconds >= 1000:
+        return f"{milliseconds / 1000:.1f} s"
+    return f"{milliseconds:.{int(milliseconds < 10)}f} ms"
 
 
 def _duration(seconds: float) -> str:

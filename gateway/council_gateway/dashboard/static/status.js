@@ -14,6 +14,7 @@ setInterval(() => {
 nodes.addEventListener("click", async ({ target }) => {
   const { embed, full } = target.dataset;
   if (!embed) return;
+  if (full !== undefined && !confirm("Embed every message of this node again? It can take a long time.")) return;
   const job = await act("regenerate_embeddings", { node: embed, full: full !== undefined, request_id: newRequestId() });
   if (!job) return;
   const left = job.msg_total - job.msg_indexed;
