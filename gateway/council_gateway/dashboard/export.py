@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterable
+from dataclasses import replace
 from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
@@ -15,7 +16,6 @@ from council_node.errors import HubError
 from council_node.messages.operations.scroll import RoomScroll, scroll_room
 
 NAME_LENGTH = 60
-_STYLE = Style(link_commits=True)
 
 
 async def export(visit: Visit, room_id: str) -> Response:
@@ -28,11 +28,15 @@ async def export(visit: Visit, room_id: str) -> Response:
 
 
 async def _document(visit: Visit, scroll: RoomScroll) -> AsyncIterator[str]:
-    room = scroll.room
-    pin = ["## Pinned", message_text(scroll.pinned, _STYLE)] if scroll.pinned else []
+    room, style = scroll.room, Style(link_commits=True)
+    if visit.caller.role == "anonymous":
+        # Nothing that names another part of the hub.
+        room = room.model_copy(update={"project": "", "related_rooms": []})
+        style = replace(style, show=style.show - {"ids"})
+    pin = ["## Pinned", message_text(scroll.pinned, style)] if scroll.pinned else []
     yield _paragraphs([*room_blocks(room, node=False), *pin, "## Messages"])
     while True:
-        yield _paragraphs(message_text(entry.message, _STYLE) for entry in scroll.entries)
+        yield _paragraphs(message_text(entry.message, style) for entry in scroll.entries)
         if not scroll.later:
             return
         try:
