@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 MAX_VERTICES, MAX_EDGES = 200, 400
 
@@ -67,7 +68,7 @@ class Label:
     x: float
     y: float
 
-    @property
+    @cached_property
     def width(self) -> int:
         return round(text_width(self.text, SMALL_SIZE)) + 6
 
@@ -137,7 +138,8 @@ def wrap(text: str, width: float, size: int) -> list[str]:
     text = fit(text, width * 2, size)
     if (first := fit(text, width, size)) == text:
         return [text]
-    end = max(first.rfind(" "), first.rfind("-")) + 1 or len(first) - 1
+    fits = len(first) - 1
+    end = max(text.rfind(" ", 0, fits + 1), text.rfind("-", 0, fits)) + 1 or fits
     return [text[:end].rstrip(), fit(text[end:], width, size)]
 
 
