@@ -55,7 +55,7 @@ def _brief(milliseconds: float) -> str:
 
 def _duration(seconds: float) -> str:
     """In its two largest units, or in minutes alone."""
-    parts = []
+    parts: list[str] = []
     for length, unit in _UNITS:
         amount, seconds = divmod(seconds, length)
         if amount or parts:
