@@ -1,11 +1,11 @@
-from council_gateway.render.document import Document, renders
+from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.parts import Style, message_block, room_title
 from council_node.messages.operations.scroll import RoomScroll, ScrollRoom, scroll_room
 
 
 @renders(scroll_room)
 def _scrolled(scroll: RoomScroll, args: ScrollRoom) -> Document:
-    blocks = [message_block(entry.message, Style()) for entry in scroll.entries]
+    blocks: list[Block | str] = [message_block(entry.message, Style()) for entry in scroll.entries]
     footer: dict[str, int] = {}
     if scroll.entries and scroll.earlier:
         footer["before"] = scroll.entries[0].place

@@ -3,7 +3,7 @@
 import { load, toast } from "../api.js";
 import { startActions } from "./actions.js";
 import { startComposer } from "./composer.js";
-import { entryOf, keepingPlace, reveal } from "./timeline.js";
+import { entryOf, reveal } from "./timeline.js";
 import { markRead } from "./updates.js";
 
 const composer = document.getElementById("composer");
@@ -19,7 +19,7 @@ async function toggleHistory(link) {
   const history = (await load(link.href)).getElementById("history");
   history.removeAttribute("id");
   entry.querySelector(".history")?.remove();
-  keepingPlace(() => entry.append(history));
+  entry.append(history);
 }
 
 // These are plain links, which the page can often follow without leaving.
