@@ -20,4 +20,4 @@ def _related(found: RelatedRoomList, args: ListRelatedRooms) -> Document:
     lines = [
         Block(f"- {name(it.id)}: {', '.join(map(name, it.related_rooms))}", key=it.uid) for it in found.rooms
     ]
-    return Document([*(lines or ["No rooms are related."]), CUT if found.truncated else ""])
+    return Document([*lines, CUT if found.truncated else ""] if lines else ["No rooms are related."])
