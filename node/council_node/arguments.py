@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
@@ -23,6 +23,8 @@ class Arguments(BaseModel):
         validate_by_name=True,
         defer_build=True,
     )
+    # Fields that a tool works out for its step. A repeated request may come to other values for them.
+    derived: ClassVar[frozenset[str]] = frozenset()
 
 
 class Unlisted:

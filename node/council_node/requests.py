@@ -36,7 +36,9 @@ class Request:
         principal = getattr(args, "author", None) or getattr(args, "agent", None) or caller.name or ""
         subject = str(getattr(args, field)) if field else ""
         # The subject is left out of the digest, so that it is the same request after a room is renamed.
-        given = args.model_dump_json(exclude={"request_id", field or ""}, exclude_defaults=True)
+        given = args.model_dump_json(
+            exclude={"request_id", field or "", *args.derived}, exclude_defaults=True
+        )
         return cls(request_id, principal, subject, _hash(operation, given))
 
     def apply_once(self, tx: Writing, result_type: type[R], apply: Callable[[], R]) -> R:

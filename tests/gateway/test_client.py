@@ -43,7 +43,7 @@ def client(node):
 
 
 def test_imports_nothing_of_the_server():
-    script = "import sys, council_gateway.client; print(*sys.modules)"
+    script = "import sys; from council_gateway.client import AsyncClient, Client; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "httpx" in loaded
     assert not loaded & {"grpc", "mcp", "starlette", "council_node", "council_cluster"}

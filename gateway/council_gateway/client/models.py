@@ -103,6 +103,19 @@ class ClaimReleased(Model):
     message_id: str | None = None
 
 
+class ClusterNews(Model):
+    """Each list has at most 20, the newest first."""
+
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    mentions: list[Excerpt]
+    stopped: list[FlaggedRoom]
+    stopped_total: int
+    flagged: list[FlaggedRoom]
+    flagged_total: int
+    latest: list[Excerpt]
+
+
 class ClusterStatus(Model):
     """Every known node, the one that was asked first."""
 
@@ -112,6 +125,13 @@ class ClusterStatus(Model):
     mesh: bool
     nodes: list[NodeStatus]
     seeds: list[SeedStatus] = Field(default=[])
+
+
+class ClusterVitals(Model):
+    warnings: list[str] = Field(default=[])
+    status: ClusterStatus
+    vitals: list[NodeVitals]
+    changes: list[NodeChange]
 
 
 class ConceptMap(Model):
@@ -157,6 +177,21 @@ class EmbeddingJob(Model):
     error: str | None = None
 
 
+class EmbeddingProgress(Model):
+    model: str
+    messages: int
+    embedded: int
+    refused: int
+    error: str | None = None
+
+
+class EntryLink(Model):
+    relation: str
+    direction: Literal["in", "out"] | str
+    other_id: str
+    other: Excerpt | None = None
+
+
 class Excerpt(Model):
     id: str
     handle: str
@@ -175,6 +210,12 @@ class Failure(Model):
     item: str
     code: str
     message: str
+
+
+class FlaggedRoom(Model):
+    room_id: str
+    flags: list[str]
+    updated_at: datetime
 
 
 class Found(Model):
@@ -379,6 +420,7 @@ class KeyInfo(Model):
     issued_by: str
     created_at: datetime
     expires_at: datetime | None
+    is_callers: bool = False
 
 
 class KeyIssued(Model):
@@ -447,6 +489,7 @@ class MappedRoom(Model):
     topic: str
     project: str
     tags: list[str]
+    related_rooms: list[str] = Field(default=[])
     message_count: int
     depth: int
     via: MapConnection | None = None
@@ -579,6 +622,15 @@ class MessagesUnlinked(Model):
     author: str = ""
 
 
+class NodeChange(Model):
+    """A peer's new state, which may also be `forgotten`."""
+
+    at: datetime
+    node: str
+    state: str
+    before: str | None = None
+
+
 class NodeForgotten(Model):
     node: str
     id: str
@@ -596,6 +648,19 @@ class NodeStatus(Model):
     round_trip_ms: float | None = None
     last_contact: datetime | None = None
     health: Health | None = None
+
+
+class NodeVitals(Model):
+    """One node, by its own account."""
+
+    id: str
+    uptime_seconds: float
+    health: Health
+    disk_total_bytes: int
+    embedding: EmbeddingProgress | None = None
+    reaches: list[str]
+    interval_seconds: int
+    traffic: list[Traffic]
 
 
 class NoteLink(Model):
@@ -618,6 +683,31 @@ class NotebookEdited(Model):
     entry_id: str | None = None
     added: list[AddedEntry] = Field(default=[])
     failures: list[Failure] = Field(default=[])
+
+
+class NotebookIndex(Model):
+    warnings: list[str] = Field(default=[])
+    projects: list[NotebookProject] = Field(default=[])
+    notebooks: list[NotebookProgress] = Field(default=[])
+    truncated: bool = False
+
+
+class NotebookProgress(Model):
+    id: str
+    project: str = ""
+    title: str = ""
+    created_at: datetime
+    updated_at: datetime
+    life: int = 0
+    entries: int
+    tasks: int
+    done: int
+
+
+class NotebookProject(Model):
+    name: str
+    rooms: int
+    updated_at: datetime
 
 
 class NotebookReading(Model):
@@ -713,6 +803,12 @@ class Reference(Model):
     handle: str
 
 
+class RelatedRoomList(Model):
+    warnings: list[str] = Field(default=[])
+    rooms: list[Room]
+    truncated: bool = False
+
+
 class RenamedOnImport(Model):
     kind: Literal["room", "archive", "notebook", "skill"] | str
     source_id: str
@@ -774,6 +870,26 @@ class RoomDeleted(Model):
     message_count: int
 
 
+class RoomEntry(Model):
+    message: Message
+    lineage: str
+    place: int
+    first_author: str
+    posted_at: datetime
+    links: list[EntryLink] = Field(default=[])
+    more_links: bool = False
+
+
+class RoomGlance(Model):
+    id: str
+    node: str
+    project: str
+    status: Literal["active", "paused", "resolved"] | str
+    visibility: Literal["public", "private"] | str
+    updated_at: datetime
+    unread: int
+
+
 class RoomHealthReport(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -792,6 +908,13 @@ class RoomList(Model):
     any_word: bool = False
 
 
+class RoomOverview(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    rooms: list[RoomGlance]
+    total: int
+
+
 class RoomReading(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -801,6 +924,17 @@ class RoomReading(Model):
     room: Room
     pinned: Message | None = None
     related: list[Room] = Field(default=[])
+
+
+class RoomScroll(Model):
+    warnings: list[str] = Field(default=[])
+    room: Room
+    pinned: Message | None = None
+    entries: list[RoomEntry]
+    earlier: bool = False
+    later: bool = False
+    found: str | None = None
+    authors: list[str] = Field(default=[])
 
 
 class RoomStatusUpdate(Model):
@@ -985,6 +1119,14 @@ class TimelineEntry(Model):
     reactions: dict[str, list[str]] = Field(default={})
     links: list[NoteLink] = Field(default=[])
     page: str = ""
+
+
+class Traffic(Model):
+    """The calls that came in at a node during one interval."""
+
+    calls: int = 0
+    errors: int = 0
+    median_ms: float | None = None
 
 
 class Transcript(Model):

@@ -12,16 +12,21 @@ READS = frozenset(
         "audit_log",
         "check_inbox",
         "cluster_status",
+        "cluster_vitals",
         "get_concept_map",
         "get_digest",
         "get_links",
         "get_mentions",
         "get_messages",
+        "get_news",
+        "get_room_overview",
         "huddle_list",
         "huddle_read",
         "huddle_who_else",
         "list_archives",
         "list_keys",
+        "list_notebooks",
+        "list_related_rooms",
         "list_rooms",
         "load_resources",
         "query_skills_registry",
@@ -30,6 +35,7 @@ READS = frozenset(
         "read_room",
         "read_transcript",
         "room_stats",
+        "scroll_room",
         "search_messages",
         "who_is_here",
     ]
@@ -222,6 +228,12 @@ class Client(SyncCore):
     def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
         """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
         return self._run("cluster_status", models.ClusterStatus, {"page": page})
+
+    def cluster_vitals(self) -> models.ClusterVitals:
+        """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and
+        failures.
+        """
+        return self._run("cluster_vitals", models.ClusterVitals, {})
 
     def create_room(
         self,
@@ -474,6 +486,14 @@ class Client(SyncCore):
             },
         )
 
+    def get_news(self, reader: str, *, page: str | None = None) -> models.ClusterNews:
+        """See what needs a person, on every node: unread mentions, loop-guard stops and linter flags.
+        Also the latest messages.
+
+        reader: Whose unread mentions to list.
+        """
+        return self._run("get_news", models.ClusterNews, {"reader": reader, "page": page})
+
     def get_or_create_room(
         self,
         id: str,
@@ -513,6 +533,29 @@ class Client(SyncCore):
                 "page": page,
                 "request_id": request_id,
             },
+        )
+
+    def get_room_overview(
+        self,
+        reader: str,
+        *,
+        search: str | None = None,
+        include: str | None = None,
+        limit: int | None = None,
+        page: str | None = None,
+    ) -> models.RoomOverview:
+        """See the liveliest rooms of every node, each with the number of messages that a reader has not
+        read.
+
+        reader: Whose unread messages to count.
+        search: Words in id, project, topic or tags.
+        include: The id of a room to list however quiet it is.
+        limit: Default 100, max 200.
+        """
+        return self._run(
+            "get_room_overview",
+            models.RoomOverview,
+            {"reader": reader, "search": search, "include": include, "limit": limit, "page": page},
         )
 
     def huddle_add_seat(
@@ -728,6 +771,16 @@ class Client(SyncCore):
         all: Revoked and expired ones too.
         """
         return self._run("list_keys", models.KeyList, {"all": all, "page": page})
+
+    def list_notebooks(self) -> models.NotebookIndex:
+        """List the projects of every node, each of which has a timeline, and the outlines with their
+        progress.
+        """
+        return self._run("list_notebooks", models.NotebookIndex, {})
+
+    def list_related_rooms(self) -> models.RelatedRoomList:
+        """List the rooms of every node that have related rooms, most recently active first."""
+        return self._run("list_related_rooms", models.RelatedRoomList, {})
 
     def list_rooms(
         self,
@@ -1127,6 +1180,56 @@ class Client(SyncCore):
         """Replace a key's secret. The old one stops working on every node."""
         return self._run("rotate_key", models.KeyIssued, {"name": name, "request_id": request_id})
 
+    def scroll_room(
+        self,
+        room_id: str,
+        *,
+        before: int | None = None,
+        after: int | None = None,
+        around: str | None = None,
+        message_ids: Sequence[str] | None = None,
+        limit: int | None = None,
+        author: str | None = None,
+        message_type: Literal[
+            "message",
+            "thought",
+            "draft",
+            "critique",
+            "decision",
+            "plan",
+            "action",
+            "review",
+            "synthesis",
+            "note",
+            "code",
+        ]
+        | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+    ) -> models.RoomScroll:
+        """Read a stretch of a room with each message's links: the newest, or before, after or around a
+        place.
+
+        before: The `place` of an entry.
+        message_ids: Only the entries of these, by any revision's id.
+        """
+        return self._run(
+            "scroll_room",
+            models.RoomScroll,
+            {
+                "room_id": room_id,
+                "before": before,
+                "after": after,
+                "around": around,
+                "message_ids": message_ids,
+                "limit": limit,
+                "author": author,
+                "message_type": message_type,
+                "since": since,
+                "until": until,
+            },
+        )
+
     def search_messages(
         self,
         *,
@@ -1503,6 +1606,12 @@ class AsyncClient(AsyncCore):
         """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
         return await self._run("cluster_status", models.ClusterStatus, {"page": page})
 
+    async def cluster_vitals(self) -> models.ClusterVitals:
+        """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and
+        failures.
+        """
+        return await self._run("cluster_vitals", models.ClusterVitals, {})
+
     async def create_room(
         self,
         id: str,
@@ -1756,6 +1865,14 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def get_news(self, reader: str, *, page: str | None = None) -> models.ClusterNews:
+        """See what needs a person, on every node: unread mentions, loop-guard stops and linter flags.
+        Also the latest messages.
+
+        reader: Whose unread mentions to list.
+        """
+        return await self._run("get_news", models.ClusterNews, {"reader": reader, "page": page})
+
     async def get_or_create_room(
         self,
         id: str,
@@ -1795,6 +1912,29 @@ class AsyncClient(AsyncCore):
                 "page": page,
                 "request_id": request_id,
             },
+        )
+
+    async def get_room_overview(
+        self,
+        reader: str,
+        *,
+        search: str | None = None,
+        include: str | None = None,
+        limit: int | None = None,
+        page: str | None = None,
+    ) -> models.RoomOverview:
+        """See the liveliest rooms of every node, each with the number of messages that a reader has not
+        read.
+
+        reader: Whose unread messages to count.
+        search: Words in id, project, topic or tags.
+        include: The id of a room to list however quiet it is.
+        limit: Default 100, max 200.
+        """
+        return await self._run(
+            "get_room_overview",
+            models.RoomOverview,
+            {"reader": reader, "search": search, "include": include, "limit": limit, "page": page},
         )
 
     async def huddle_add_seat(
@@ -2012,6 +2152,16 @@ class AsyncClient(AsyncCore):
         all: Revoked and expired ones too.
         """
         return await self._run("list_keys", models.KeyList, {"all": all, "page": page})
+
+    async def list_notebooks(self) -> models.NotebookIndex:
+        """List the projects of every node, each of which has a timeline, and the outlines with their
+        progress.
+        """
+        return await self._run("list_notebooks", models.NotebookIndex, {})
+
+    async def list_related_rooms(self) -> models.RelatedRoomList:
+        """List the rooms of every node that have related rooms, most recently active first."""
+        return await self._run("list_related_rooms", models.RelatedRoomList, {})
 
     async def list_rooms(
         self,
@@ -2412,6 +2562,56 @@ class AsyncClient(AsyncCore):
     async def rotate_key(self, name: str, *, request_id: str | None = None) -> models.KeyIssued:
         """Replace a key's secret. The old one stops working on every node."""
         return await self._run("rotate_key", models.KeyIssued, {"name": name, "request_id": request_id})
+
+    async def scroll_room(
+        self,
+        room_id: str,
+        *,
+        before: int | None = None,
+        after: int | None = None,
+        around: str | None = None,
+        message_ids: Sequence[str] | None = None,
+        limit: int | None = None,
+        author: str | None = None,
+        message_type: Literal[
+            "message",
+            "thought",
+            "draft",
+            "critique",
+            "decision",
+            "plan",
+            "action",
+            "review",
+            "synthesis",
+            "note",
+            "code",
+        ]
+        | None = None,
+        since: datetime | date | str | None = None,
+        until: datetime | date | str | None = None,
+    ) -> models.RoomScroll:
+        """Read a stretch of a room with each message's links: the newest, or before, after or around a
+        place.
+
+        before: The `place` of an entry.
+        message_ids: Only the entries of these, by any revision's id.
+        """
+        return await self._run(
+            "scroll_room",
+            models.RoomScroll,
+            {
+                "room_id": room_id,
+                "before": before,
+                "after": after,
+                "around": around,
+                "message_ids": message_ids,
+                "limit": limit,
+                "author": author,
+                "message_type": message_type,
+                "since": since,
+                "until": until,
+            },
+        )
 
     async def search_messages(
         self,

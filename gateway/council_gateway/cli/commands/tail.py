@@ -1,3 +1,4 @@
+import signal
 from contextlib import suppress
 from typing import Annotated
 
@@ -25,6 +26,8 @@ def tail(
     """
     from council_gateway.cli.tailing import Tail
 
+    # A script that starts this in the background hands it an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with node_at(url, data_dir) as client, suppress(KeyboardInterrupt):
         for message in Tail(client, room).follow(last):
             if as_json:

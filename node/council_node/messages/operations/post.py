@@ -45,6 +45,7 @@ class PostToRoom(Write):
 class AppendMessage(PostToRoom):
     # The author of `reply_to`, if that is on another node.
     replied_author: str | None = None
+    derived = frozenset({"replied_author"})
 
 
 class Posted(ForwardedResult):
