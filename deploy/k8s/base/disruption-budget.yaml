@@ -1,0 +1,13 @@
+# A room is out of reach while its node is down, so a drain takes one node at a time.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: council
+  labels:
+    app.kubernetes.io/name: council
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: council
