@@ -29,7 +29,7 @@ from council_node.context import Context
 from council_node.embeddings.indexer import Indexer
 from council_node.huddles.expiry import close_when_due
 from council_node.importing.first_start import import_at_first_start
-from council_node.keys.operator import ensure_operator_key, key_file
+from council_node.keys.operator import adopt_operator_key, ensure_operator_key, key_file
 from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
 
@@ -63,6 +63,8 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         node = await Node.open(settings.data_dir, settings.node_name)
         stack.push_async_callback(node.close)
         listener: socket.socket = stack.enter_context(bind(settings))
+        if settings.operator_key:
+            await adopt_operator_key(node, settings.operator_key.get_secret_value())
         await ensure_operator_key(node)
         await upkeep.measure(node)
         upkeep.start(node)

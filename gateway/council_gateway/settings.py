@@ -25,6 +25,9 @@ from council_node.errors import StartupError
 CONFIG_FILE = "council.toml"
 HTTP_PORT = 3001
 COOKIE_LENGTH = 16
+OPERATOR_KEY_LENGTH = 32
+# Each can also be given as NAME_file.
+SECRETS_IN_FILES = ("cookie", "operator_key")
 # Council Hub's and Huddle's names, read when ours is unset.
 OTHER_NAMES = {
     "node_name": "RELEASE_NODE",
@@ -81,6 +84,15 @@ def _long_enough(cookie: SecretStr) -> SecretStr:
     return cookie
 
 
+def _operator_key(key: SecretStr) -> SecretStr:
+    if not re.fullmatch(f"[!-~]{{{OPERATOR_KEY_LENGTH},}}", key.get_secret_value()):
+        raise ValueError(
+            f"An operator key is one word of ASCII, {OPERATOR_KEY_LENGTH} characters or more. "
+            "Make one with `openssl rand -hex 32`."
+        )
+    return key
+
+
 def _slack_token(token: SecretStr) -> SecretStr:
     if not re.fullmatch(r"[!-~]+", token.get_secret_value()):
         raise ValueError("A Slack token is one word of ASCII. Copy it again from the app's settings.")
@@ -132,6 +144,13 @@ class Settings(BaseSettings):
     auth: Annotated[Literal["auto", "keys", "open"], BeforeValidator(_lower)] = "auto"
     """Who needs a key. `keys`: everyone. `open`: nobody. `auto`: everyone but a caller on a loopback
     listener who asks by a loopback name, with no forwarding header."""
+    operator_key: Annotated[SecretStr, AfterValidator(_operator_key)] | None = Field(
+        None, title="made at first start"
+    )
+    """This node's operator key, 32 characters or more. It reaches the private rooms of every node that is
+    given it. Starting with another revokes this one on all nodes, for good."""
+    operator_key_file: Path | None = None
+    """A file that holds the operator key. In `council.toml`, a relative path starts at the data folder."""
     public_url: Url | None = None
     """This node's address behind a proxy, for the host check. It makes `auto` mean `keys`."""
     tls_cert: Path | None = None
@@ -223,11 +242,13 @@ def load_settings(**flags: Any) -> Settings:
     data_dir = _path(chosen.value) if chosen else default_data_dir()
     given: _Layer = {}
     for layer in _from_file(data_dir / CONFIG_FILE), *layers:
-        if layer.keys() & {"cookie", "cookie_file"}:  # Two ways to give one setting.
-            given.pop("cookie", None)
+        for name in SECRETS_IN_FILES:
+            if f"{name}_file" in layer:  # Two ways to give one setting.
+                given.pop(name, None)
         given |= layer
-    if "cookie_file" in given and "cookie" not in given:
-        given["cookie"] = _read_cookie(given["cookie_file"])
+    for name in SECRETS_IN_FILES:
+        if f"{name}_file" in given and name not in given:
+            given[name] = _read_secret(given[f"{name}_file"])
     values: dict[str, Any] = {name: one.value for name, one in given.items()} | {"data_dir": data_dir}
     try:
         settings = Settings(**values)
@@ -280,8 +301,9 @@ def _from_file(path: Path) -> _Layer:
             nearest = get_close_matches(name.lower().removeprefix("council_"), Settings.model_fields, n=1)
             advice = f"Did you mean {nearest[0]}?" if nearest else f"Use {', '.join(Settings.model_fields)}."
             raise StartupError(f"{path} has an unknown setting {name!r}. {advice}")
-    if _is_set(cookie_file := table.get("cookie_file")):
-        table["cookie_file"] = path.parent / os.path.expanduser(str(cookie_file))  # noqa: PTH111
+    for name in SECRETS_IN_FILES:
+        if _is_set(file := table.get(f"{name}_file")):
+            table[f"{name}_file"] = path.parent / os.path.expanduser(str(file))  # noqa: PTH111
     return {
         name: _Given(value, f"{name} in {path} ({variable(name)})")
         for name, value in table.items()
@@ -289,7 +311,7 @@ def _from_file(path: Path) -> _Layer:
     }
 
 
-def _read_cookie(file: _Given) -> _Given:
+def _read_secret(file: _Given) -> _Given:
     path = _path(file.value)
     try:
         return _Given(path.read_text(encoding="utf-8-sig").strip(), file.origin)
@@ -306,7 +328,7 @@ def _explain(error: ValidationError, given: _Layer) -> str:
             reason = str(problem["ctx"]["error"])
         else:
             takes = "It takes 1 or 0" if problem["type"].startswith("bool") else problem["msg"]
-            secret = name in ("cookie", "key", "slack_bot_token", "slack_app_token")
+            secret = name in (*SECRETS_IN_FILES, "key", "slack_bot_token", "slack_app_token")
             reason = f"{takes}." if secret else f"{takes}, not {problem['input']!r}."
         lines[name] = f"{given[name].origin if name in given else variable(name)}: {reason}"
     return "\n".join(lines.values())

@@ -1,14 +1,19 @@
 """The node's own operator key: the one secret that is kept, in a file for the people who run the node."""
 
 import asyncio
+import logging
 from pathlib import Path
 
+from council_node import clock
 from council_node.caller import SYSTEM
+from council_node.errors import StartupError
 from council_node.keys.model import id_of, new_secret
-from council_node.keys.table import KEYS, issue, live_keys
+from council_node.keys.table import KEYS, grant_whole_node, issue, live_keys, revoke
 from council_node.node import Node
 from council_node.session import Writing
 from council_node.store.folder import write_private
+
+log = logging.getLogger(__name__)
 
 OPERATOR_KEY_FILE = "operator.key"
 
@@ -42,6 +47,39 @@ async def ensure_operator_key(node: Node) -> None:
         )
 
     await node.write(SYSTEM, register)
+
+
+async def adopt_operator_key(node: Node, secret: str) -> None:
+    """Make a key from the settings this node's own, and revoke the one that it replaces."""
+    key_id, in_file = id_of(secret), await stored_key_id(node)
+
+    def adopt(tx: Writing) -> bool:
+        # Named after itself, so that nodes which register it before they meet agree.
+        key = KEYS.get(tx, key_id) or issue(tx, f"operator@{key_id[:6]}", role="operator", secret=secret)[1]
+        if key.role != "operator":
+            raise StartupError(
+                f"COUNCIL_OPERATOR_KEY is the key of the agent {key.label!r}. "
+                "Make a new one with `openssl rand -hex 32`."
+            )
+        if not key.is_live(clock.to_datetime(tx.now)):
+            return False
+        grant_whole_node(tx, key)
+        # The database remembers too, in case the file was lost.
+        adopted = tx.value("SELECT value FROM meta WHERE key = 'operator_key_id'")
+        for former_id in {in_file, adopted} - {key_id}:
+            if former_id and (former := KEYS.get(tx, former_id)):
+                revoke(tx, former)
+        tx.execute("INSERT OR REPLACE INTO meta VALUES ('operator_key_id', ?)", (key_id,))
+        return True
+
+    if not await node.write(SYSTEM, adopt):
+        # Refusing to start would take rooms down when a pod restarts in the middle of a change of key.
+        log.warning(
+            "COUNCIL_OPERATOR_KEY was revoked or has expired, and is ignored. Set a new one",
+            extra={"using": str(key_file(node))},
+        )
+    elif in_file != key_id:
+        await keep(node, secret)
 
 
 def _read(path: Path) -> str:

@@ -95,6 +95,12 @@ def issue(
     return secret, key
 
 
+def grant_whole_node(tx: Writing, key: Key) -> None:
+    tx.sight.require_whole_node("Granting private rooms")
+    if privileges(tx).get(key.id) != ALL_PRIVATE:
+        _store(tx, key, ALL_PRIVATE)
+
+
 def rotate(tx: Writing, key: Key) -> tuple[str, Key]:
     """A new secret for the same identity and grants."""
     private = privileges(tx).get(key.id)
