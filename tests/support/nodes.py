@@ -57,6 +57,7 @@ class Node:
             "COUNCIL_EMBEDDINGS": "0",
         } | {f"COUNCIL_{key.upper()}": str(value) for key, value in settings.items()}
         self.command = COUNCIL
+        self.arguments = ["serve"]
         self.process = None
         self._process_group = process_group
         self._log_file = folder / "node.log"
@@ -79,7 +80,7 @@ class Node:
         assert not self.running, f"{self.name} is already running"
         with self._log_file.open("ab") as log:
             self.process = subprocess.Popen(
-                [*self.command, "serve"],
+                [*self.command, *self.arguments],
                 env=self.env,
                 cwd=self.home,
                 stdin=subprocess.DEVNULL,
