@@ -15,8 +15,10 @@ RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
 AGENT_PROGRAMS := .tools/clients/.installed
+DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
+IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-clients bench-dashboard bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench-dashboard bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -33,8 +35,14 @@ test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 	$(BIN)/pytest -m slow $(ARGS)
 
+test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean environments, and run two nodes from each
+	$(BIN)/pytest -m install tests/install $(ARGS)
+
 test-clients: $(DEVELOPMENT) client-tools ## Try `council connect` on the real Claude Code, Codex and Gemini CLI
 	$(BIN)/pytest -m clients tests/clients $(ARGS)
+
+test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Debian and root)
+	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
 
 bench-dashboard: $(DEVELOPMENT) ## Time a post's way to a page, and opening a huge room and hub (needs Chromium)
 	$(BIN)/python -m benchmarks.dashboard $(ARGS)
@@ -95,6 +103,19 @@ $(AGENT_PROGRAMS): tests/clients/package.json | .tools/node/bin/node
 	mkdir -p $(@D)
 	cp $< $(@D)
 	cd $(@D) && PATH="$(CURDIR)/.tools/node/bin:$$PATH" npm install --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel=error
+	@touch $@
+
+$(DEPLOY_TOOLS):
+	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/deploy" --override-channels --channel conda-forge \
+		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize docker-compose
+
+# Stands in for the image's base, so that the build needs no image registry.
+$(IMAGE_BASE):
+	@[ "$$(id -u)" = 0 ] || { echo "Building the image without a container engine takes root." >&2; exit 1; }
+	command -v buildah && command -v debootstrap && command -v ip && command -v systemd-analyze || { apt-get update -qq && \
+		apt-get install -qq --no-install-recommends buildah debootstrap iproute2 systemd; }
+	rm -rf --one-file-system $(@D)
+	debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates bookworm $(@D) >/dev/null
 	@touch $@
 
 .tools/node/bin/node:
