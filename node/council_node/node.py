@@ -12,6 +12,7 @@ from council_node.caller import Caller
 from council_node.embeddings.indexer import Indexer
 from council_node.feed.feed import Feed
 from council_node.feed.reporter import Reporter
+from council_node.integrity import check_if_suspect
 from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
 from council_node.presence.registry import Presence
@@ -55,7 +56,9 @@ class Node:
     async def open(cls, folder: Path, name: str) -> Self:
         store = await Store.open(folder)
         try:
+            healed = await check_if_suspect(store)
             node = cls(store, Identity(await store.write(_node_id), name))
+            node.heals += healed
             reporter = Reporter(store, node.identity, node.feed)
             await reporter.start_over()
             node.keep_running("feed", reporter.follow)

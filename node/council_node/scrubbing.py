@@ -9,9 +9,9 @@ from pathlib import Path
 
 from council_node.node import Node
 from council_node.session import Writing
+from council_node.store.database import vacuum
+from council_node.store.wal import empty_wal
 
-# Writes wait while a checkpoint waits for readers, so it tries briefly and often.
-READERS_WAIT_MS = 100
 ATTEMPTS = 10
 PAUSE_SECONDS = 0.1
 RETRY_SECONDS = 10
@@ -47,27 +47,9 @@ def _try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
         return True
     if due == "file":
         db.execute("INSERT INTO message_words (message_words) VALUES ('optimize')")
-        _rewrite(db, folder)
+        # A row that SQLite once moved between pages may have left a copy, which secure_delete does not clear.
+        vacuum(db, folder)
         db.execute("UPDATE meta SET value = 'log' WHERE key = 'scrub'")
-    usual_wait = db.execute("PRAGMA busy_timeout").fetchone()[0]
-    db.execute(f"PRAGMA busy_timeout = {READERS_WAIT_MS}")
-    try:
-        blocked = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {usual_wait}")
-    if not blocked:
+    if emptied := empty_wal(db):
         db.execute("DELETE FROM meta WHERE key = 'scrub'")
-    return not blocked
-
-
-def _rewrite(db: sqlite3.Connection, folder: Path) -> None:
-    """A row that SQLite once moved between pages may have left a copy, which secure_delete does not clear."""
-    # The working copy may not fit in memory, and must not leave the data folder.
-    quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
-    db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
-    db.execute("PRAGMA temp_store = FILE")
-    try:
-        db.execute("VACUUM")
-    finally:
-        db.execute("PRAGMA temp_store = MEMORY")
-        db.execute("PRAGMA temp_store_directory = ''")
+    return emptied

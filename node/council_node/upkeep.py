@@ -8,11 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_node import clock
+from council_node.integrity import Damaged, check_and_heal
 from council_node.node import Node
 from council_node.requests import REMEMBERED_FOR
 from council_node.scrubbing import keep_scrubbing
 from council_node.status.model import Health
 from council_node.store import Transaction
+from council_node.store.reserve import fill_reserve
 
 log = logging.getLogger(__name__)
 
@@ -78,14 +80,20 @@ async def _keep_measuring(node: Node) -> None:
 
 async def _keep_trimming(node: Node) -> None:
     while True:
+        await asyncio.to_thread(fill_reserve, node.store.folder)
         if not await node.store.write(trim):
             await asyncio.sleep(TRIM_SECONDS)
 
 
 async def _keep_checking(node: Node) -> None:
     while True:
-        verdict = await node.store.read(lambda db: db.execute("PRAGMA quick_check(1)").fetchone()[0])
+        try:
+            node.heals += await check_and_heal(node.store)
+        except Damaged as damage:
+            log.error(
+                "The database is damaged beyond its indexes, and this node will not start again: "
+                "stop it and use `council restore FILE`",
+                extra={"finding": str(damage)},
+            )
         node.last_integrity_check = clock.to_datetime(clock.now())
-        if verdict != "ok":
-            log.error("The database is damaged: restore a backup", extra={"finding": verdict})
         await asyncio.sleep(INTEGRITY_SECONDS)

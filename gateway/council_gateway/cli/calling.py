@@ -25,9 +25,10 @@ ClusterWide = Annotated[
 
 
 @contextmanager
-def node_at(url: str | None, data_dir: str | None) -> Iterator["Client"]:
+def node_at(url: str | None, data_dir: str | None, timeout: float | None = None) -> Iterator["Client"]:
     """A client, whose errors end the command with their message."""
     from council_gateway.client import Client, CouncilError
+    from council_gateway.client.core import TIMEOUT
     from council_gateway.settings import load_settings
     from council_node.errors import StartupError
 
@@ -37,6 +38,7 @@ def node_at(url: str | None, data_dir: str | None) -> Iterator["Client"]:
             None if data_dir and not url else settings.url,
             settings.key.get_secret_value() if settings.key else None,
             data_dir=settings.data_dir,
+            timeout=timeout or TIMEOUT,
         )
     except (StartupError, ValueError) as error:
         raise Failed(str(error)) from None

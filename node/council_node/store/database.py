@@ -5,9 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 from council_node.errors import StartupError
-
-# Past this, a checkpoint gives the WAL's space back.
-WAL_KEPT_BYTES = 16 * 1024 * 1024
+from council_node.store import wal
+from council_node.store.copies import COPIES_FOLDER, copy_database, new_copy_path
 
 
 def connect(path: Path, *, read_only: bool = False) -> sqlite3.Connection:
@@ -34,7 +33,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     except (sqlite3.Error, OSError) as error:
         raise StartupError(
             f"Cannot open the database {path}: {error}. Check the disk and the file's permissions; "
-            "if the file is damaged, restore a backup."
+            "if the file is damaged, put a backup in its place with `council restore FILE`."
         ) from error
     return db
 
@@ -45,6 +44,32 @@ def migrations() -> list[str]:
     return [
         file.read_text() for file in sorted(files, key=lambda file: file.name) if file.name.endswith(".sql")
     ]
+
+
+def vacuum(db: sqlite3.Connection, folder: Path) -> None:
+    # The working copy may not fit in memory, and must not leave the data folder.
+    quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
+    db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
+    db.execute("PRAGMA temp_store = FILE")
+    try:
+        db.execute("VACUUM")
+    finally:
+        db.execute("PRAGMA temp_store = MEMORY")
+        db.execute("PRAGMA temp_store_directory = ''")
+
+
+def _back_up_before_migrating(db: sqlite3.Connection, path: Path, version: int) -> None:
+    try:
+        # An upgrade that fails and is tried again and again must not fill the disk.
+        earlier = list((path.parent / COPIES_FOLDER).glob(f"before-upgrade-from-{version}-*.db"))
+        copy_database(db, new_copy_path(path.parent, f"before-upgrade-from-{version}"))
+        for copy in earlier:
+            copy.unlink()
+    except (sqlite3.Error, OSError) as error:
+        raise StartupError(
+            f"Cannot back up {path} before upgrading its format: {error}. It was not upgraded. "
+            "The disk needs room for one more copy of it."
+        ) from error
 
 
 def _prepare(db: sqlite3.Connection, path: Path) -> None:
@@ -58,6 +83,8 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")
     db.execute("PRAGMA secure_delete = ON")
-    db.execute(f"PRAGMA journal_size_limit = {WAL_KEPT_BYTES}")
+    db.execute(f"PRAGMA journal_size_limit = {wal.KEPT_BYTES}")
+    if 0 < version < len(steps):
+        _back_up_before_migrating(db, path, version)
     for number, step in enumerate(steps[version:], start=version + 1):
         db.executescript(f"BEGIN IMMEDIATE;\n{step}\nPRAGMA user_version = {number};\nCOMMIT;")

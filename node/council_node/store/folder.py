@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from council_node.errors import StartupError
@@ -36,7 +37,8 @@ class FolderLock:
                 "Stop it, or set COUNCIL_DATA_DIR to another folder."
             ) from None
         os.ftruncate(self._file, 0)
-        os.write(self._file, str(os.getpid()).encode())
+        with suppress(OSError):  # It is only for the message above, and the disk may be full.
+            os.write(self._file, str(os.getpid()).encode())
 
     def release(self) -> None:
         os.close(self._file)

@@ -63,5 +63,5 @@ class ReaderPool:
 
     async def close(self) -> None:
         for reader in self._readers:
-            await reader.interrupt()  # An integrity check may have minutes to go.
+            await reader.interrupt()  # Nobody is waiting for its answer any more.
             await reader.close()

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from council_node import clock
 from council_node.errors import Busy, StorageFailure
 from council_node.store.events import Event
+from council_node.store.wal import WalLimit
 
 T = TypeVar("T")
 
@@ -54,6 +55,7 @@ class Writer:
         self.queued = 0
         self.commit_seconds = 0.0
         self._db = db
+        self._wal = WalLimit(db)
         self._committed = committed
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
@@ -109,6 +111,7 @@ class Writer:
                 job.error = _explained(error)
         self.commit_seconds += (time.perf_counter() - started - self.commit_seconds) / 8
         self._loop.call_soon_threadsafe(self._finish, batch, events)
+        self._wal.enforce()
 
     def _apply(self, job: _Job) -> list[Event]:
         transaction = self._begin()

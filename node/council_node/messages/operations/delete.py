@@ -20,9 +20,11 @@ from council_node.model import Failure, Model, Result
 from council_node.operation import AtMessage, step, tool
 from council_node.scrubbing import request_scrub, scrub
 from council_node.session import Reading, Writing
+from council_node.store.copies import kept_copies
 
 Deletion = Literal["retract", "restore", "purge"]
 PREVIEW_LENGTH = 120
+COPIES_NAMED = 5
 
 
 class DeleteMessages(Write):
@@ -73,6 +75,8 @@ class MessagesDeleted(Result):
 
 class Scrubbed(Model):
     clean: bool
+    # Whole copies in the data folder, which a scrub leaves alone.
+    copies: list[str] = []
 
 
 def _assess(tx: Reading, args: DeleteOne) -> tuple[MessageRow, Applied]:
@@ -135,7 +139,8 @@ async def _or_from_an_archive(ctx: Context, outcome: Applied | HubError) -> Appl
 
 @step()
 async def scrub_files(ctx: Context, args: Write) -> Scrubbed:
-    return Scrubbed(clean=await scrub(ctx.node))
+    copies = await asyncio.to_thread(kept_copies, ctx.node.store.folder)
+    return Scrubbed(clean=await scrub(ctx.node), copies=copies)
 
 
 @tool(
@@ -178,21 +183,28 @@ async def delete_messages(ctx: Context, args: DeleteMessages) -> MessagesDeleted
 async def _finish_purge(ctx: Context, applied: list[Applied]) -> list[str]:
     """Scrub each owner once, and name the copies that remain."""
     owners = {one.node_id: one.node for one in applied}
-    clean = await asyncio.gather(*(_scrub_at(ctx, owner) for owner in owners))
+    outcomes = await asyncio.gather(*(_scrub_at(ctx, owner) for owner in owners))
+    scrubs = list(zip(owners.values(), outcomes, strict=True))
     await forget_at_peers(ctx, [end for one in applied for end in one.far_ends])
-    unfinished = [name for name, done in zip(owners.values(), clean, strict=True) if not done]
+    unfinished = [name for name, scrubbed in scrubs if not scrubbed.clean]
     away = [status.node for status in ctx.cluster.status().nodes if status.state != "alive"]
     return [
         *(f"the files of node {name}, until it finishes erasing them by itself" for name in unfinished),
         *(f"any copy on node {name}, which is away" for name in away),
+        *(f"{_some_of(it.copies)} in the data folder of node {name}" for name, it in scrubs if it.copies),
         "backups and exports made earlier, and a database that it was imported from",
         "anything sent to Slack",
         "what agents have already read or quoted",
     ]
 
 
-async def _scrub_at(ctx: Context, owner: str) -> bool:
+def _some_of(copies: list[str]) -> str:
+    more = len(copies) - COPIES_NAMED
+    return ", ".join(copies[:COPIES_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+async def _scrub_at(ctx: Context, owner: str) -> Scrubbed:
     try:
-        return (await ctx.call(scrub_files, Write(), on=owner)).clean
+        return await ctx.call(scrub_files, Write(), on=owner)
     except HubError:
-        return False
+        return Scrubbed(clean=False)

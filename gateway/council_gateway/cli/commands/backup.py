@@ -1,0 +1,82 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import AsJson, Url, node_at
+from council_gateway.cli.terminal import Failed
+
+app = typer.Typer()
+
+BACKUP_SECONDS = 3600
+
+Folder = Annotated[str | None, typer.Option("--data-dir", metavar="FOLDER", help="The node's data folder.")]
+
+
+@app.command()
+def backup(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The file to write.")],
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace FILE if it exists.")] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: Folder = None,
+) -> None:
+    """Write a consistent copy of a node's database, private rooms included.
+
+    The node may be running, and goes on taking writes. It writes FILE itself, so with --url FILE is on that
+    node's machine. The copy does not hold mesh.json, operator.key or the keys that clients were given.
+    """
+    from council_gateway.client.local import local_node_url
+    from council_gateway.settings import load_settings
+    from council_node.backups.taking import NOT_HELD, BackupTaken, back_up_stopped
+    from council_node.errors import HubError, StartupError
+
+    target = _full_path(file)
+    try:
+        settings = load_settings(url=url, data_dir=data_dir)
+        if url or (settings.url and not data_dir) or local_node_url(settings.data_dir):
+            with node_at(url, data_dir, timeout=BACKUP_SECONDS) as client:
+                answer = client.call("back_up_node", {"path": str(target), "overwrite": overwrite})
+            taken = BackupTaken.model_validate(answer)
+        else:
+            taken = back_up_stopped(settings.data_dir, target, overwrite=overwrite)
+    except (StartupError, HubError) as error:
+        raise Failed(str(error)) from None
+    if as_json:
+        terminal.say_json(taken.model_dump(include={"path", "size_bytes"}))
+    else:
+        terminal.say(f"Wrote {taken.size_bytes:,} bytes to {taken.path}")
+        terminal.say(NOT_HELD)
+
+
+@app.command()
+def restore(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="What `council backup` wrote.")],
+    data_dir: Folder = None,
+) -> None:
+    """Put a backup in the place of a stopped node's database.
+
+    FILE is checked first, and nothing is replaced if it fails. The database that it replaces is kept under
+    copies/ in the data folder.
+    """
+    from council_gateway.settings import load_settings
+    from council_node.backups import restoring
+    from council_node.errors import HubError, StartupError
+
+    try:
+        folder = load_settings(data_dir=data_dir).data_dir
+        restored = restoring.restore(_full_path(file), folder)
+    except (StartupError, HubError) as error:
+        raise Failed(str(error)) from None
+    terminal.say(f"Restored into {folder}. Rooms: {restored.rooms:,}. Messages: {restored.messages:,}.")
+    if restored.replaced:
+        terminal.say(f"The database that was there is kept as {restored.replaced}")
+    terminal.say("Purge and revoke again whatever was purged or revoked since the backup.")
+
+
+def _full_path(given: str) -> Path:
+    if not given.strip():
+        raise Failed("FILE is empty. Name the backup's file.")
+    return Path(os.path.expanduser(given)).absolute()  # noqa: PTH111  Path's raises for an unknown ~user.

@@ -1,0 +1,1 @@
+"""Copying the database while it is in use, and putting a copy back."""

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+from council_node.arguments import Text, Write
+from council_node.backups.taking import BackupTaken, take_backup
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.errors import InvalidArgument
+from council_node.operation import tool
+from council_node.visibility import Sight
+
+
+class BackUpNode(Write):
+    path: Text | None = None
+    """The file to write, on the node's machine. Without it: a new one under copies/ in the data folder."""
+    overwrite: bool = False
+    """Replace the file if it exists."""
+
+
+@tool(Access.ADMINISTER, examples=[{}])
+async def back_up_node(ctx: Context, args: BackUpNode) -> BackupTaken:
+    """Write a consistent copy of this node's database, private rooms included. Writes go on meanwhile."""
+    Sight(ctx.caller).require_whole_node("A backup")
+    if args.path is not None and (not Path(args.path).is_absolute() or "\0" in args.path):
+        raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
+    store, target = ctx.node.store, Path(args.path) if args.path else None
+    return await store.read_at_length(
+        lambda db: take_backup(db, store.folder, target, overwrite=args.overwrite)
+    )

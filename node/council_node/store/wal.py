@@ -1,0 +1,39 @@
+"""Keeping the write-ahead log short. SQLite starts it afresh only at a moment when nobody is reading."""
+
+import sqlite3
+from contextlib import suppress
+from pathlib import Path
+
+# Past this, a checkpoint gives the WAL's space back.
+KEPT_BYTES = 16 * 1024 * 1024
+# Writes wait while a checkpoint waits for readers, so it tries briefly and often.
+READERS_WAIT_MS = 100
+ATTEMPTS = 3
+
+
+def empty_wal(db: sqlite3.Connection) -> bool:
+    """Say whether it worked. It does not while a read that began earlier goes on."""
+    usual_wait = db.execute("PRAGMA busy_timeout").fetchone()[0]
+    db.execute(f"PRAGMA busy_timeout = {READERS_WAIT_MS}")
+    try:
+        return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {usual_wait}")
+
+
+class WalLimit:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._file = Path(db.execute("PRAGMA database_list").fetchall()[0][2] + "-wal")
+        self._tried_at = 0
+
+    def enforce(self) -> None:
+        """Between commits. A long read, such as a backup, costs writes one pause for each KEPT_BYTES."""
+        with suppress(OSError, sqlite3.Error):  # A full disk is reported by the writes that it refuses.
+            size = self._file.stat().st_size
+            if size <= KEPT_BYTES:
+                self._tried_at = 0
+            elif size > self._tried_at + KEPT_BYTES:
+                self._tried_at = size
+                if any(empty_wal(self._db) for _ in range(ATTEMPTS)):
+                    self._tried_at = 0

@@ -1,0 +1,118 @@
+import asyncio
+import sqlite3
+import time
+from contextlib import closing, suppress
+
+import pytest
+
+from council_node import integrity
+from council_node.errors import StartupError
+from council_node.search.words import scope_of
+from council_node.store import Store, database, wal
+from council_node.store.copies import kept_copies
+from council_node.store.folder import DATABASE_FILE
+from tests.support.damage import overwrite_root_page
+
+MESSAGES = 300
+
+
+@pytest.fixture
+def path(tmp_path):
+    with closing(database.open_for_writing(tmp_path / DATABASE_FILE)) as db:
+        db.execute("BEGIN")
+        for key in range(MESSAGES):
+            db.execute(
+                """INSERT INTO messages (key, id, handle_length, room_uid, seq, author, type, created_at, content)
+                   VALUES (?1, ?1, 8, 'r', ?1, 'ada', 'note', ?1, 'walrus')""",
+                (key,),
+            )
+            db.execute(
+                "INSERT INTO message_words (rowid, words, scope) VALUES (?, 'walrus', ?)",
+                (key, scope_of("r", "ada", "note")),
+            )
+        db.execute("COMMIT")
+    return tmp_path / DATABASE_FILE
+
+
+def found(db):
+    return db.execute("SELECT count(*) FROM message_words('walrus')").fetchone()[0]
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [
+        "messages_by_time",
+        "sqlite_autoindex_messages_1",
+        "message_words_data",
+        "message_words_config",
+        "DELETE FROM message_words_data WHERE id > 10",
+        "INSERT INTO message_words (message_words) VALUES ('delete-all')",
+    ],
+)
+async def test_a_damaged_index_is_rebuilt(path, harm):
+    if " " in harm:
+        with closing(database.connect(path)) as db:
+            db.execute(harm)
+    else:
+        overwrite_root_page(path, harm)
+    store = await Store.open(path.parent)
+    try:
+        for use in (store.read, store.maintain):  # Connections remember the schema that they have seen.
+            with suppress(sqlite3.DatabaseError):
+                await use(found)
+        assert await integrity.check_and_heal(store)
+        assert not await integrity.check_and_heal(store)
+        assert await store.read(found) == await store.maintain(found) == MESSAGES
+    finally:
+        await store.close()
+
+
+async def test_a_damaged_table_is_left_as_it_is_and_stops_the_next_start(path):
+    overwrite_root_page(path, "messages")
+    before = path.read_bytes()
+    store = await Store.open(path.parent)
+    try:
+        with pytest.raises(integrity.Damaged):
+            await integrity.check_and_heal(store)
+        with pytest.raises(StartupError, match="council restore"):
+            await integrity.check_if_suspect(store)
+    finally:
+        await store.close()
+    assert path.read_bytes() == before
+
+
+def test_a_migration_backs_up_first_and_keeps_one_copy_however_often_it_fails(path, monkeypatch):
+    steps = database.migrations()
+    assert not kept_copies(path.parent)
+    monkeypatch.setattr(database, "migrations", lambda: [*steps, "NO SQL;"])
+    with pytest.raises(StartupError):
+        database.open_for_writing(path)
+    monkeypatch.setattr(database, "migrations", lambda: [*steps, "DELETE FROM messages;"])
+    database.open_for_writing(path).close()
+
+    [copy] = kept_copies(path.parent)
+    with closing(sqlite3.connect(path.parent / copy)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (len(steps),)
+        assert db.execute("SELECT count(*) FROM messages").fetchone() == (MESSAGES,)
+
+
+async def test_the_wal_stays_short_beside_constant_readers(tmp_path, monkeypatch):
+    monkeypatch.setattr(wal, "KEPT_BYTES", 1_000_000)
+    store = await Store.open(tmp_path)
+
+    async def keep_reading(seconds):
+        while True:
+            await store.read(lambda db: (db.execute("SELECT key FROM meta").fetchall(), time.sleep(seconds)))
+
+    readers = [asyncio.create_task(keep_reading(seconds)) for seconds in (0.011, 0.017, 0.023)]
+    sizes = []
+    for _ in range(100):
+        await store.write(
+            lambda tx: tx.db.execute("REPLACE INTO meta VALUES ('x', randomblob(200000))").close()
+        )
+        sizes.append((tmp_path / f"{DATABASE_FILE}-wal").stat().st_size)
+    for reader in readers:
+        reader.cancel()
+    await asyncio.wait(readers)
+    await store.close()
+    assert max(sizes) < 4 * wal.KEPT_BYTES
