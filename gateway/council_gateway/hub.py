@@ -1,6 +1,7 @@
 """The door that every way in goes through: a tool's name and raw arguments, to a typed result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
@@ -11,7 +12,14 @@ from council_gateway.throttle import Throttle, network_of
 from council_node.arguments import Arguments, ClusterWide, Inherited, Keyed
 from council_node.caller import Caller, needs_key
 from council_node.catalog import AnyOperation
-from council_node.errors import InvalidArgument, NotFound, OwnerUnreachable, RateLimited, Unauthenticated
+from council_node.errors import (
+    HubError,
+    InvalidArgument,
+    NotFound,
+    OwnerUnreachable,
+    RateLimited,
+    Unauthenticated,
+)
 from council_node.keys.model import name_key
 from council_node.model import Model
 
@@ -50,19 +58,30 @@ class Hub:
             )
         return caller
 
+    @contextmanager
+    def noting_refusal(self, tool: str | None = None) -> Iterator[None]:
+        """For checks that come before the router, which counts and logs the calls that reach it."""
+        try:
+            yield
+        except HubError as error:
+            self.router.note_refusal(tool, error)
+            raise
+
     async def call(
         self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
-        if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
-            caller = await self.authenticate(str(secret), caller.address)
-            given = {**given, "key": None}
-        assert tool.tool is not None
-        caller.require(tool.tool.access, tool.name)
+        with self.noting_refusal(tool.name):
+            if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
+                caller = await self.authenticate(str(secret), caller.address)
+                given = {**given, "key": None}
+            assert tool.tool is not None
+            caller.require(tool.tool.access, tool.name)
         try:
-            args: Arguments = parse_arguments(
-                tool.arguments, self._completed(tool, given, caller), strict=tool.writes
-            )
+            with self.noting_refusal(tool.name):
+                args: Arguments = parse_arguments(
+                    tool.arguments, self._completed(tool, given, caller), strict=tool.writes
+                )
             return args, await self.router.call(tool, args, caller)
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.

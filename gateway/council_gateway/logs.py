@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from council_gateway.settings import Settings
+from council_node import tracing
 
 _OWN_PACKAGES = ("council_node", "council_cluster", "council_gateway")
 # Even in debug: these print whole requests and statements, and so people's messages and keys.
@@ -19,6 +20,7 @@ _BARE = re.compile(r'[^\s"=]+')
 def configure_logging(settings: Settings) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(JsonFormatter() if settings.log_format == "json" else TextFormatter())
+    handler.addFilter(_add_request_id)
     logging.basicConfig(
         handlers=[handler], level=logging.DEBUG if settings.debug else logging.WARNING, force=True
     )
@@ -27,6 +29,12 @@ def configure_logging(settings: Settings) -> None:
         logging.getLogger(name).setLevel(logging.DEBUG if settings.debug else logging.INFO)
     for name in _TOO_TALKATIVE:
         logging.getLogger(name).setLevel(logging.INFO if settings.debug else logging.WARNING)
+
+
+def _add_request_id(record: logging.LogRecord) -> bool:
+    if request_id := tracing.current_id():
+        record.request_id = request_id
+    return True
 
 
 class TextFormatter(logging.Formatter):

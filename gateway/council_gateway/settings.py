@@ -235,11 +235,16 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
+def chosen_data_dir(**flags: Any) -> Path:
+    """The one setting that is known even when others are wrong."""
+    chosen = (_from_environment() | _from_flags(flags)).get("data_dir")
+    return _path(chosen.value) if chosen else default_data_dir()
+
+
 def load_settings(**flags: Any) -> Settings:
     """A flag that is None was not given. Raises StartupError, naming the setting that is wrong."""
     layers = [_from_environment(), _from_flags(flags)]
-    chosen = (layers[0] | layers[1]).get("data_dir")
-    data_dir = _path(chosen.value) if chosen else default_data_dir()
+    data_dir = chosen_data_dir(**flags)
     given: _Layer = {}
     for layer in _from_file(data_dir / CONFIG_FILE), *layers:
         for name in SECRETS_IN_FILES:

@@ -50,6 +50,8 @@ class Context:
     request_id: str | None = None
     # Whether the caller would rather have part of an answer soon than all of it late.
     hurried: bool = False
+    # Whether to dial a peer even though it is taken to be down.
+    insistent: bool = False
     # On the monotonic clock. After it, no step of this call is sent to a peer.
     deadline: float = math.inf
     # How many seconds a fan-out may wait for a peer, if that is less than usual.

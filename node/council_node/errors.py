@@ -143,6 +143,7 @@ class OwnerUnreachable(HubError):
             f"{subject!r} lives on node {owner}, which is unreachable ({reason}). Retry when it is back.",
             subject=subject,
             owner=owner,
+            reason=reason,
         )
 
 

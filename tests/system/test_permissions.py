@@ -43,7 +43,7 @@ MAY = {
     **for_(ADMITTED - {"anonymous"}, "check_inbox"),
     **for_(READERS, "read_room read_transcript room_stats get_messages get_links get_concept_map"),
     **for_(READERS, "scroll_room search_messages read_archive read_notebook"),
-    **for_(UNLIMITED, "cluster_status cluster_vitals query_skills_registry"),
+    **for_(UNLIMITED, "cluster_status cluster_vitals check_peers query_skills_registry"),
     **for_(UNLIMITED_WRITERS, "register_skill edit_notebook check_room_health"),
     **for_(WRITERS, "post_to_room react_to_message pin_message mark_read link_messages unlink_messages"),
     **for_(WRITERS, "get_or_create_room update_room signal_status bulk_status_update"),
@@ -61,12 +61,12 @@ MAY = {
     **for_(WRITERS, "move_messages archive_room"),
     **for_(MANAGERS, "regenerate_embeddings rename_project bulk_visibility delete_room"),
     **for_(OPERATORS, "add_key list_keys rotate_key revoke_key audit_log"),
-    **for_(OPERATORS, "invite_node join_mesh forget_node import_council_hub"),
+    **for_(OPERATORS, "invite_node join_mesh forget_node import_council_hub back_up_node"),
 }
 # The second needs a key that was issued by the node that is asked.
 NOT_THROUGH_A_PEER = {
     "guest": {"delete_room"},
-    "operator": {"audit_log", "invite_node", "join_mesh", "forget_node", "import_council_hub"},
+    "operator": {"audit_log", "invite_node", "join_mesh", "forget_node", "import_council_hub", "back_up_node"},
 }
 # In place of a first example that the world, or an earlier example, would get in the way of.
 INSTEAD = {
@@ -93,6 +93,7 @@ ROUTES = {
     "/api/v1/events": ADMITTED - {"anonymous"},
     "/health": ADMITTED,
     "/ready": ADMITTED,
+    "/metrics": UNLIMITED,
 }
 RESOURCE_TEMPLATES = {
     "council://room/{room_id}/transcript": READERS,
@@ -252,7 +253,7 @@ def test_everything_is_classified():
     assert RESOURCE_TEMPLATES.keys() == {template.uri_template for template in TEMPLATES}
     gate = build_app(Mock(settings=Settings()), Mock())
     pages = {page.path for page in declared_pages()}
-    assert ROUTES.keys() | pages | {"/static"} == {route.path for route in gate._app.routes}
+    assert ROUTES.keys() | pages | {"/static"} == {route.path for route in gate.app._app.routes}
 
 
 def test_routes(visitor):
@@ -264,7 +265,8 @@ def test_routes(visitor):
         else:
             response = visitor.send("GET", route, stream=True)
             response.close()
-        assert response.status_code == (200 if visitor.role in roles else 401), route
+        refusal = 403 if visitor.role in ADMITTED - {"anonymous"} else 401
+        assert response.status_code == (200 if visitor.role in roles else refusal), route
     assert ("cluster_nodes" in visitor.send("GET", "/health").text) == (visitor.role in UNLIMITED)
 
 

@@ -51,7 +51,7 @@ class Remote:
         for attempt in range(WRITE_ATTEMPTS):
             await asyncio.sleep(attempt * RETRY_PAUSE)
             peer = self.mesh.peer(owner)
-            if peer and peer.state in ("dead", "left"):
+            if peer and peer.state in ("dead", "left") and not ctx.insistent:
                 reason = _absence(peer)
                 break
             if (left := ctx.deadline - time.monotonic()) <= 0:

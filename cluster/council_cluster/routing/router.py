@@ -14,6 +14,7 @@ from council_cluster.directory.listing import NameTaken
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
 from council_cluster.routing.announcer import Announcer
+from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.contests import Contests
 from council_cluster.routing.healer import Healer
 from council_cluster.routing.locating import find_message_owner, find_room_owner
@@ -88,8 +89,13 @@ class Router:
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""
-        with self.node.meter.measuring(operation.name, waits=_waits(args)):
+        with self.node.meter.measuring(operation.name, waits=_waits(args)), logged(operation.name):
             return await self._call(operation, args, caller)
+
+    def note_refusal(self, tool: str | None, error: HubError) -> None:
+        """Count and log a call that never got as far as `call`."""
+        self.node.meter.note_refusal(tool, error.code)
+        log_call(tool, error.code)
 
     async def _call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         ctx = self._context(operation, args, caller, getattr(args, "request_id", None))
@@ -130,11 +136,14 @@ class Router:
 
         async def from_peers(remote: Remote) -> list[R]:
             outcomes = [outcome async for outcome in remote.ask_all(ctx, operation, args)]
-            results = []
+            results, meter = [], self.node.meter
+            meter.fan_outs += 1
             for peer, outcome in sorted(outcomes, key=lambda pair: (pair[0].name, pair[0].id)):
                 if isinstance(outcome, Unreachable):
+                    meter.fan_out_failures["unreachable"] += 1
                     ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")
                 elif isinstance(outcome, HubError):
+                    meter.fan_out_failures["error"] += 1
                     ctx.warn(f"node {peer.name} failed, so its part is missing. {outcome.message}")
                 else:
                     results.append(outcome)
@@ -220,14 +229,16 @@ class Router:
 
     async def _answer(self, envelope: Envelope, sender: str) -> Answer:
         """A peer's call runs here or fails. It is never passed on, so it cannot go round in a circle."""
+        origin = Remote(self.mesh).name_of(sender) if self.mesh else None
         try:
-            operation, args, caller = self._open(envelope)
-            await self.node.keyring.recheck(caller)
-            ctx = self._context(operation, args, caller, envelope.request_id or None)
-            ctx.origin = Remote(self.mesh).name_of(sender) if self.mesh else None
-            running = self._run(ctx, operation, args)
-            # The peer may hang up, but a write with several steps must not stop between them.
-            result = await (asyncio.shield(running) if operation.writes else running)
+            with logged(envelope.operation, origin):
+                operation, args, caller = self._open(envelope)
+                await self.node.keyring.recheck(caller)
+                ctx = self._context(operation, args, caller, envelope.request_id or None)
+                ctx.origin = origin
+                running = self._run(ctx, operation, args)
+                # The peer may hang up, but a write with several steps must not stop between them.
+                result = await (asyncio.shield(running) if operation.writes else running)
             return Answer(_with_warnings(result, ctx).model_dump_json(exclude_defaults=True).encode())
         except HubError as error:
             failure = error

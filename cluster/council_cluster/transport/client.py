@@ -22,6 +22,7 @@ from council_cluster.transport.failures import (
 )
 from council_cluster.transport.methods import CONTEST, Method, Reply, Request
 from council_cluster.transport.twins import Twins, from_header, is_accepted, to_header
+from council_node import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
 log = logging.getLogger(__name__)
@@ -135,7 +136,9 @@ class Client:
         return self._credentials
 
     def _headers(self, credentials: Credentials, receiver: str, path: str) -> tuple[tuple[str, str], ...]:
+        request_id = tracing.current_id()
         return (
+            *([(tracing.HEADER, request_id)] if request_id else []),
             (options.RECEIVER_HEADER, receiver),
             (options.PROCESS_HEADER, to_header(self.twins.me)),
             (options.SIGNATURE_HEADER, credentials.sign(credentials.node_id, receiver, path)),

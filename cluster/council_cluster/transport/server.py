@@ -15,6 +15,7 @@ from council_cluster.transport import options
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.methods import CONTEST, Method, Reply, Request
 from council_cluster.transport.twins import Twins, from_header, to_header
+from council_node import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
 
@@ -32,7 +33,10 @@ class Server:
         """Register before `start`. `handle` gets the request and the sender's node id."""
 
         async def guarded(request: Request, context: ServicerContext[Request, Reply]) -> Reply:
-            return await handle(request, await self._admit(method, context))
+            sender = await self._admit(method, context)
+            offered = dict(iter(context.invocation_metadata() or ())).get(tracing.HEADER)
+            with tracing.traced(tracing.id_for(str(offered)) if offered else None):
+                return await handle(request, sender)
 
         handler: grpc.RpcMethodHandler[Request, Reply] = grpc.unary_unary_rpc_method_handler(
             guarded, method.request.FromString, method.reply.SerializeToString
@@ -58,7 +62,7 @@ class Server:
     async def start(self, listen: Address, credentials: Credentials) -> int:
         """Returns the port, which the system picks if `listen` has port 0."""
         self._credentials = credentials
-        await asyncio.to_thread(_require_free, listen)
+        await asyncio.to_thread(require_free, listen)
         server = grpc.aio.server(handlers=self._handlers, options=list(options.SERVER.items()))
         tls = grpc.ssl_server_credentials(
             [(credentials.private_key, credentials.certificate)],
@@ -112,7 +116,7 @@ class Server:
         return self._twins.judge(self._credentials.node_id, claimant)
 
 
-def _require_free(listen: Address) -> None:
+def require_free(listen: Address) -> None:
     """gRPC gives no cause when it cannot bind, and is content with just one of a name's addresses."""
     try:
         answers = socket.getaddrinfo(

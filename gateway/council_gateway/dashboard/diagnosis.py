@@ -23,7 +23,7 @@ class Finding(NamedTuple):
 def diagnose(found: ClusterVitals) -> list[Finding]:
     """The gravest first."""
     status, vitals = found.status, {it.id: it for it in found.vitals}
-    findings = [*_mixed_versions(status), *_unjoined_seeds(status)]
+    findings = [*mixed_versions(status), *_unjoined_seeds(status)]
     findings += [Finding("warn", "The mesh reports a problem", warning) for warning in status.warnings]
     of_nodes = []
     for node in status.nodes:
@@ -84,7 +84,7 @@ def _cuts(node: NodeStatus, vitals: dict[str, NodeVitals], status: ClusterStatus
         yield Finding("warn", f"{node.node} cannot reach {', '.join(lost)}", advice)
 
 
-def _mixed_versions(status: ClusterStatus) -> Iterator[Finding]:
+def mixed_versions(status: ClusterStatus) -> Iterator[Finding]:
     names = defaultdict(list)
     for node in status.nodes:
         if node.state == "alive":

@@ -13,12 +13,16 @@ log = logging.getLogger(__name__)
 _EXTRAS = {"ollama": ("numpy",), "semantic": ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")}
 
 
+def missing_extra(settings: Settings) -> str | None:
+    extra = "ollama" if settings.ollama_url else "semantic"
+    return None if all(map(find_spec, _EXTRAS[extra])) else extra
+
+
 def choose_embedder(settings: Settings) -> Embedder | None:
     """Nothing is loaded or downloaded yet."""
     if not settings.embeddings:
         return None
-    extra = "ollama" if settings.ollama_url else "semantic"
-    if not all(map(find_spec, _EXTRAS[extra])):
+    if extra := missing_extra(settings):
         log.info("Search by meaning needs an extra", extra={"install": f"council-mesh[{extra}]"})
         return None
     if settings.ollama_url:

@@ -63,6 +63,13 @@ def download(cache: Path | None = None) -> tuple[Path, Path]:
         ) from error
 
 
+def is_downloaded() -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = (try_to_load_from_cache(REPOSITORY, file, revision=REVISION) for file in (WEIGHTS, TOKENIZER))
+    return all(isinstance(path, str) for path in cached)
+
+
 def _in_folder(folder: Path) -> tuple[Path, Path]:
     for weights in (folder / WEIGHTS, folder / Path(WEIGHTS).name):
         if os.access(weights, os.R_OK) and os.access(folder / TOKENIZER, os.R_OK):

@@ -10,6 +10,8 @@ from council_gateway.http.bodies import error_response, json_response
 from council_gateway.http.events import event_routes
 from council_gateway.http.gate import Gate
 from council_gateway.http.health import health_routes
+from council_gateway.http.metrics import metrics_routes
+from council_gateway.http.request_ids import RequestIds
 from council_gateway.http.rest import rest_routes
 from council_gateway.hub import Hub
 from council_gateway.mcp.endpoint import McpEndpoint
@@ -24,11 +26,12 @@ def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
             *event_routes(hub),
             *rest_routes(hub),
             *health_routes(hub),
+            *metrics_routes(hub),
             *dashboard_routes(hub),
         ],
         exception_handlers={HubError: _failed, HTTPException: _no_such_route},
     )
-    return Gate(app, hub)
+    return RequestIds(Gate(app, hub))
 
 
 async def _failed(request: Request, error: Exception) -> Response:

@@ -54,6 +54,7 @@ class Gate:
                 caller = await self._admit(HTTPConnection(scope), address)
                 scope["caller"] = caller.model_copy(update={"address": address})
             except HubError as error:
+                self._hub.router.note_refusal(None, error)
                 await error_response(error)(scope, receive, send)
                 return
         await self._app(scope, receive, send)

@@ -14,11 +14,13 @@ from council_node.errors import InvalidArgument
 
 def rest_routes(hub: Hub) -> list[Route]:
     async def call(request: Request) -> Response:
-        body = await read_body(request)
-        tool = catalog.find_tool(request.path_params["tool"])
-        given = parse_json(body) if body.strip() else {}
-        if not isinstance(given, dict):
-            raise InvalidArgument("The request body must be a JSON object of the tool's arguments.")
+        with hub.noting_refusal():
+            body = await read_body(request)
+            tool = catalog.find_tool(request.path_params["tool"])
+        with hub.noting_refusal(tool.name):
+            given = parse_json(body) if body.strip() else {}
+            if not isinstance(given, dict):
+                raise InvalidArgument("The request body must be a JSON object of the tool's arguments.")
         _, result = await hub.call(tool, given, caller_of(request))
         return Response(result.model_dump_json(by_alias=True), media_type="application/json")
 

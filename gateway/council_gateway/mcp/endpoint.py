@@ -23,6 +23,7 @@ _EXPECTED_HEADERS = {b"accept": b"application/json, text/event-stream", b"conten
 
 class McpEndpoint:
     def __init__(self, hub: Hub) -> None:
+        self._router = hub.router
         self._first_arrival = hub.first_arrival
         self._transport = StreamableHTTPSessionManager(
             build_server(hub),
@@ -51,6 +52,7 @@ class McpEndpoint:
                     "The request holds a lone surrogate, which cannot be stored. Remove it."
                 )
         except HubError as error:
+            self._router.note_refusal(None, error)
             await json_response(_refusal(message, error), error.status)(scope, receive, send)
             return
         self._first_arrival.note(caller_of(request), message)

@@ -38,10 +38,12 @@ def renderers() -> Mapping[str, Renderer[Any, Any]]:
 
 async def reply_to(hub: Hub, tool_name: str, given: Mapping[str, Any], caller: Caller) -> Reply:
     try:
-        tool = catalog.find_tool(tool_name)
+        with hub.noting_refusal():
+            tool = catalog.find_tool(tool_name)
         start = Position()
         if issubclass(tool.arguments, Paged) and isinstance(page := given.get("page"), str):
-            start = Position.parse(page)
+            with hub.noting_refusal(tool.name):
+                start = Position.parse(page)
             given = {**given, "page": start.result_page}
         args, result = await hub.call(tool, given, caller)
     except HubError as error:

@@ -106,6 +106,11 @@ class Feed:
         self._recent: deque[Entry] = deque(maxlen=kept)
         self._subscriptions: set[Subscription] = set()
 
+    @property
+    def undelivered(self) -> int:
+        """Notices that subscribers have yet to take."""
+        return sum(len(subscription._waiting) for subscription in self._subscriptions)
+
     def publish(self, notice: Notice) -> None:
         self.position = Position(self.position.run, self.position.seq + 1)
         entry = Entry(self.position, notice)

@@ -4,11 +4,12 @@ import random
 import statistics
 import time
 from bisect import bisect_left
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from council_node.errors import HubError
 from council_node.status.model import Traffic
 
 # The upper bounds of the histogram, in seconds. One more count holds whatever is slower.
@@ -56,6 +57,12 @@ class Meter:
     def __init__(self, clock: Callable[[], float] = time.perf_counter) -> None:
         # By name, so the catalog bounds it.
         self.tools: dict[str, Totals] = defaultdict(Totals)
+        # By tool and code.
+        self.errors: Counter[tuple[str, str]] = Counter()
+        # By code: requests that were turned away before their tool was known.
+        self.refusals: Counter[str] = Counter()
+        self.fan_outs = 0
+        self.fan_out_failures = {"unreachable": 0, "error": 0}
         self._clock = clock
         self._started = clock()
         self._intervals: deque[_Interval] = deque(maxlen=INTERVALS_KEPT)
@@ -70,11 +77,20 @@ class Meter:
         began, failed = self._clock(), False
         try:
             yield
-        except Exception:
+        except Exception as error:
             failed = True
+            self.errors[tool, error.code if isinstance(error, HubError) else HubError.code] += 1
             raise
         finally:
             self._note(tool, self._clock() - began, failed, waits)
+
+    def note_refusal(self, tool: str | None, code: str) -> None:
+        """A call that was refused before it could be measured."""
+        if tool is None:
+            self.refusals[code] += 1
+        else:
+            self.errors[tool, code] += 1
+            self._note(tool, 0, failed=True, waited=True)
 
     def recent(self) -> list[Traffic]:
         """Oldest first, with no gaps. The last interval is still running."""

@@ -85,6 +85,22 @@ class NodeVitals(Model):
     traffic: list[Traffic]
 
 
+class PeerCheck(Model):
+    """What came of asking a peer to call back."""
+
+    node: str
+    answered: bool
+    called_back: bool = False
+    # Why it did not answer, or could not call back.
+    problem: str | None = None
+    # How far its clock is ahead of the asked node's, beyond what the call's own duration explains.
+    clock_ahead_seconds: float | None = None
+
+
+class PeerChecks(Result):
+    peers: list[PeerCheck]
+
+
 class NodeChange(Model):
     """A peer's new state, which may also be `forgotten`."""
 

@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+import time
 from dataclasses import replace
 
 from council_node import upkeep
@@ -7,9 +8,19 @@ from council_node.arguments import Arguments, Paged
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.embeddings.table import coverage
+from council_node.errors import HubError
+from council_node.model import Model
 from council_node.operation import step, tool
 from council_node.status.meter import INTERVAL_SECONDS
-from council_node.status.model import ClusterStatus, ClusterVitals, EmbeddingProgress, NodeVitals
+from council_node.status.model import (
+    ClusterStatus,
+    ClusterVitals,
+    EmbeddingProgress,
+    NodeStatus,
+    NodeVitals,
+    PeerCheck,
+    PeerChecks,
+)
 
 # For a node that has died and is not yet suspected.
 VITALS_PATIENCE = 1.0
@@ -44,6 +55,63 @@ async def cluster_vitals(ctx: Context, args: Arguments) -> ClusterVitals:
     """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and failures."""
     vitals = await replace(ctx, patience=VITALS_PATIENCE).gather(node_vitals, args)
     return ClusterVitals(status=ctx.cluster.status(), vitals=vitals, changes=list(ctx.node.history.changes))
+
+
+class NodeTime(Model):
+    seconds: float
+
+
+class CallBack(Arguments):
+    node_id: str
+
+
+class CalledBack(Model):
+    problem: str | None = None
+
+
+@step()
+async def node_time(ctx: Context, args: Arguments) -> NodeTime:
+    return NodeTime(seconds=time.time())
+
+
+@step()
+async def call_back(ctx: Context, args: CallBack) -> CalledBack:
+    """It takes an id and no address, so a node dials only members that it knows."""
+    try:
+        await replace(ctx, hurried=True, insistent=True).call(node_time, Arguments(), on=args.node_id)
+    except HubError as error:
+        return CalledBack(problem=_reason(error))
+    return CalledBack()
+
+
+@tool(Access.READ_SHARED, examples=[{}])
+async def check_peers(ctx: Context, args: Arguments) -> PeerChecks:
+    """Ask each peer to call this node back, and compare clocks."""
+    # A peer that cannot reach this node cannot answer its probes either, and so passes for dead.
+    asking = replace(ctx, hurried=True, insistent=True)
+    peers = [peer for peer in ctx.cluster.status().nodes[1:] if peer.state != "left"]
+    return PeerChecks(peers=await asyncio.gather(*(_check(asking, peer) for peer in peers)))
+
+
+async def _check(ctx: Context, peer: NodeStatus) -> PeerCheck:
+    try:
+        sent = time.time()
+        theirs = (await ctx.call(node_time, Arguments(), on=peer.id)).seconds
+        ahead = theirs - min(max(theirs, sent), time.time())
+        problem = (await ctx.call(call_back, CallBack(node_id=ctx.here), on=peer.id)).problem
+    except HubError as error:
+        return PeerCheck(node=peer.node, answered=False, problem=_reason(error))
+    return PeerCheck(
+        node=peer.node,
+        answered=True,
+        called_back=problem is None,
+        problem=problem,
+        clock_ahead_seconds=round(ahead, 3),
+    )
+
+
+def _reason(error: HubError) -> str:
+    return str(error.fields.get("reason") or error.message)
 
 
 async def _embedding_progress(ctx: Context) -> EmbeddingProgress | None:

@@ -3,8 +3,15 @@ from rich.filesize import decimal
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, when
 from council_node.arguments import Arguments, Paged
-from council_node.status.model import ClusterStatus, ClusterVitals, NodeStatus, NodeVitals
-from council_node.status.operations import cluster_status, cluster_vitals
+from council_node.status.model import (
+    ClusterStatus,
+    ClusterVitals,
+    NodeStatus,
+    NodeVitals,
+    PeerCheck,
+    PeerChecks,
+)
+from council_node.status.operations import check_peers, cluster_status, cluster_vitals
 
 
 @renders(cluster_status)
@@ -27,6 +34,19 @@ def _vitals(found: ClusterVitals, args: Arguments) -> Document:
     nodes = [_node_line(node) + _vital_signs(vitals.get(node.id)) for node in found.status.nodes]
     changes = [f"- {when(it.at)} | {name(it.node)} | {inline(it.state)}" for it in found.changes]
     return Document([*nodes, "Changes:" if changes else "", *changes])
+
+
+@renders(check_peers)
+def _checks(found: PeerChecks, args: Arguments) -> Document:
+    lines = [f"- {name(peer.node)}: {_outcome(peer)}" for peer in found.peers]
+    return Document([f"Asked {count(len(lines), 'peer')} to call back.", *lines])
+
+
+def _outcome(peer: PeerCheck) -> str:
+    if not peer.answered:
+        return f"did not answer ({inline(peer.problem or '')})"
+    reach = "called back" if peer.called_back else f"could not call back ({inline(peer.problem or '')})"
+    return f"{reach}, clock {peer.clock_ahead_seconds or 0:+.1f} s"
 
 
 def _vital_signs(vitals: NodeVitals | None) -> str:
