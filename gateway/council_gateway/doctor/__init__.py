@@ -1,0 +1,1 @@
+"""`council doctor`: examines a node, running or stopped, and changes nothing."""
