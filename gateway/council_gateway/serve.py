@@ -3,8 +3,10 @@
 import asyncio
 import gc
 import logging
+import os
 import signal
 import socket
+import threading
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -29,22 +31,34 @@ from council_node.context import Context
 from council_node.embeddings.indexer import Indexer
 from council_node.huddles.expiry import close_when_due
 from council_node.importing.first_start import import_at_first_start
+from council_node.integrity import explaining_damage
 from council_node.keys.operator import adopt_operator_key, ensure_operator_key, key_file
 from council_node.linter.sweep import sweep_periodically
 from council_node.node import Node
 
 log = logging.getLogger(__name__)
 
+# The process is gone within five seconds of a signal, whatever is stuck.
+STOP_SECONDS = 4.8
+
 
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
-    uvloop.run(_serve(settings))
+    with explaining_damage(settings.data_dir):
+        uvloop.run(_serve(settings))
 
 
 async def _serve(settings: Settings) -> None:
     stop = asyncio.Event()
+
+    def on_signal() -> None:
+        stop.set()
+        deadline = threading.Timer(STOP_SECONDS, _stop_abruptly)
+        deadline.daemon = True
+        deadline.start()
+
     for signal_number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+        asyncio.get_running_loop().add_signal_handler(signal_number, on_signal)
     async with running_node(settings) as (hub, url):
         # What exists now lives for ever. Left to the collector, it would make every full pass slow.
         gc.freeze()
@@ -53,6 +67,12 @@ async def _serve(settings: Settings) -> None:
         await stop.wait()
         log.info("Stopping")
     log.info("Stopped")
+
+
+def _stop_abruptly() -> None:
+    """As safe as a crash: a write is committed before it is acknowledged."""
+    log.error("Could not stop in order in time, and is exiting. Acknowledged writes are kept")
+    os._exit(1)
 
 
 @asynccontextmanager
@@ -96,8 +116,8 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         try:
             yield hub, url
         finally:
-            node.stopping.set()
             hub.ready = False
+            node.stopping.set()
 
 
 def _banner(hub: Hub, url: str) -> str:

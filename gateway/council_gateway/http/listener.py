@@ -7,17 +7,26 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from council_cluster.address import Address
+from council_gateway.http.bodies import json_response
+from council_gateway.http.connection import BoundedConnection
 from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
-from council_node.errors import StartupError
+from council_node.errors import Busy, OutcomeUnknown, StartupError
+from council_node.stopping import Stopping
 
 # How long calls in progress get to finish at shutdown.
 DRAIN_SECONDS = 2
+# And those that do not, to be told so.
+REFUSAL_SECONDS = 1
 # Longer than clients and proxies keep an idle connection, so that it is they who close it.
 KEEP_ALIVE_SECONDS = 95
+_CUT_SHORT = (
+    "This node shut down before the call ended, so it is unknown whether a write was applied. "
+    "Repeat it with the same request_id, or read first."
+)
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -48,11 +57,34 @@ class _Server(uvicorn.Server):
         yield  # Signals stop the whole node, in order.
 
 
+def _cut_short_by(cutoff: Stopping, app: ASGIApp) -> ASGIApp:
+    """Answers a call that outlasts the drain, where uvicorn would log a traceback and say 500."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        begun = False
+
+        async def sending(message: Message) -> None:
+            nonlocal begun
+            begun = True
+            await send(message)
+
+        try:
+            async with cutoff.interrupting():
+                await app(scope, receive, sending)
+        except Busy:
+            if not begun:
+                error = {"code": OutcomeUnknown.code, "message": _CUT_SHORT}
+                await json_response({"error": error}, OutcomeUnknown.status)(scope, receive, send)
+
+    return answer
+
+
 @asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> AsyncIterator[None]:
+    cutoff = Stopping()
     config = uvicorn.Config(
-        app,
-        http="httptools",
+        _cut_short_by(cutoff, app),
+        http=BoundedConnection,
         ws="none",
         lifespan="off",
         log_config=None,
@@ -60,7 +92,7 @@ async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> Asy
         server_header=False,
         proxy_headers=False,
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS + REFUSAL_SECONDS,
     )
     config.load()
     config.ssl = tls.context if tls else None
@@ -70,4 +102,6 @@ async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> Asy
         yield
     finally:
         server.should_exit = True
+        await asyncio.wait([task], timeout=DRAIN_SECONDS)
+        cutoff.set()
         await task

@@ -151,7 +151,7 @@ class Upstream:
                 return dict(answer, id=request["id"])
             case {"error": {"message": str(message)}} if response.status_code < 500:
                 raise CouncilError("refused", message)
-        # A stopping node answers 500 to the calls that it cuts short.
+        # A stopping node answers 504 to the calls that it cuts short.
         if response.is_server_error:
             return None
         raise CouncilError(
