@@ -66,7 +66,14 @@ MAY = {
 # The second needs a key that was issued by the node that is asked.
 NOT_THROUGH_A_PEER = {
     "guest": {"delete_room"},
-    "operator": {"audit_log", "invite_node", "join_mesh", "forget_node", "import_council_hub", "back_up_node"},
+    "operator": {
+        "audit_log",
+        "invite_node",
+        "join_mesh",
+        "forget_node",
+        "import_council_hub",
+        "back_up_node",
+    },
 }
 # In place of a first example that the world, or an earlier example, would get in the way of.
 INSTEAD = {

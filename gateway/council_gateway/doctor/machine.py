@@ -24,7 +24,10 @@ from council_node.store.database import migrations
 from council_node.store.folder import DATABASE_FILE
 
 _SECRETS = (DATABASE_FILE, TICKET_FILE, "operator.key")
-_RESTORE = "Stop the node, keep a copy of the folder, and bring back a backup with `council restore`."
+_RESTORE = (
+    "Keep a copy of the folder, then start the node afresh, which rebuilds damaged indexes. "
+    "If the damage remains, bring back a backup with `council restore`."
+)
 
 
 def check_ports(settings: Settings, url: str | None, *, in_mesh: bool) -> Iterator[Finding]:
