@@ -75,6 +75,12 @@ class AuditLog(Model):
     entries: list[AuditEntry]
 
 
+class BackupTaken(Model):
+    warnings: list[str] = Field(default=[])
+    path: str
+    size_bytes: int
+
+
 class ClaimGranted(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -747,6 +753,21 @@ class OutlineEntry(Model):
     private: bool = False
     room: Room | None = None
     message: Message | None = None
+
+
+class PeerCheck(Model):
+    """What came of asking a peer to call back."""
+
+    node: str
+    answered: bool
+    called_back: bool = False
+    problem: str | None = None
+    clock_ahead_seconds: float | None = None
+
+
+class PeerChecks(Model):
+    warnings: list[str] = Field(default=[])
+    peers: list[PeerCheck]
 
 
 class PinToggled(Model):

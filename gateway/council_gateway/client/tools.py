@@ -11,6 +11,7 @@ READS = frozenset(
     [
         "audit_log",
         "check_inbox",
+        "check_peers",
         "cluster_status",
         "cluster_vitals",
         "get_concept_map",
@@ -103,6 +104,22 @@ class Client(SyncCore):
         """
         return self._run("audit_log", models.AuditLog, {"limit": limit, "page": page})
 
+    def back_up_node(
+        self, *, path: str | None = None, overwrite: bool | None = None, request_id: str | None = None
+    ) -> models.BackupTaken:
+        """Write a consistent copy of this node's database, private rooms included. Writes go on
+        meanwhile.
+
+        path: The file to write, on the node's machine. Without it: a new one under copies/ in the
+        data folder.
+        overwrite: Replace the file if it exists.
+        """
+        return self._run(
+            "back_up_node",
+            models.BackupTaken,
+            {"path": path, "overwrite": overwrite, "request_id": request_id},
+        )
+
     def bulk_status_update(
         self,
         status: Literal["active", "paused", "resolved"],
@@ -176,6 +193,10 @@ class Client(SyncCore):
             models.Inbox,
             {"author": author, "wait_seconds": wait_seconds, "room_ids": room_ids, "ack": ack},
         )
+
+    def check_peers(self) -> models.PeerChecks:
+        """Ask each peer to call this node back, and compare clocks."""
+        return self._run("check_peers", models.PeerChecks, {})
 
     def check_room_health(
         self,
@@ -1480,6 +1501,22 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("audit_log", models.AuditLog, {"limit": limit, "page": page})
 
+    async def back_up_node(
+        self, *, path: str | None = None, overwrite: bool | None = None, request_id: str | None = None
+    ) -> models.BackupTaken:
+        """Write a consistent copy of this node's database, private rooms included. Writes go on
+        meanwhile.
+
+        path: The file to write, on the node's machine. Without it: a new one under copies/ in the
+        data folder.
+        overwrite: Replace the file if it exists.
+        """
+        return await self._run(
+            "back_up_node",
+            models.BackupTaken,
+            {"path": path, "overwrite": overwrite, "request_id": request_id},
+        )
+
     async def bulk_status_update(
         self,
         status: Literal["active", "paused", "resolved"],
@@ -1553,6 +1590,10 @@ class AsyncClient(AsyncCore):
             models.Inbox,
             {"author": author, "wait_seconds": wait_seconds, "room_ids": room_ids, "ack": ack},
         )
+
+    async def check_peers(self) -> models.PeerChecks:
+        """Ask each peer to call this node back, and compare clocks."""
+        return await self._run("check_peers", models.PeerChecks, {})
 
     async def check_room_health(
         self,
