@@ -91,7 +91,9 @@ ANY_JSON = st.recursive(
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.sampled_from(list(catalog.tools().values())), st.data())
+@given(
+    st.sampled_from([tool for tool in catalog.tools().values() if parameters_of(tool.arguments)]), st.data()
+)
 def test_any_json_is_refused_or_survives_the_trip_to_a_peer(tool, data):
     name = data.draw(st.sampled_from(list(parameters_of(tool.arguments))))
     with suppress(InvalidArgument):

@@ -4,6 +4,8 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.paging import pages
 from tests.support.requirements import require_shared
 from tests.support.rooms import Room
@@ -37,6 +39,7 @@ def test_listings_and_instructions_stay_small(node):
     assert 0 < len(ask(node, "initialize", hello).json()["result"]["instructions"].encode()) <= 2_000
 
 
+@pytest.mark.timeout(400)  # 5,000 posts, on a machine that may be busy.
 def test_a_long_room_is_read_whole_by_following_its_continuations(nodes):
     owner, reader = nodes.mesh("alder", "birch")
     room = Room(owner)

@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from council_gateway.client.target import default_data_dir
 from council_node import catalog
@@ -50,7 +50,7 @@ class Launch:
         return [*folder, *(["--url", self.url] if self.url else [])]
 
 
-def is_our_entry(entry: Any) -> bool:
+def is_our_entry(entry: Any) -> TypeGuard[dict[str, Any]]:
     """By any installation, so that one which has moved is replaced and not doubled."""
     if not isinstance(entry, dict) or not isinstance(entry.get("args"), list):
         return False

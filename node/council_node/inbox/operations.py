@@ -62,10 +62,8 @@ class InboxPart(Result):
 async def inbox_part(ctx: Context, args: InboxQuery) -> InboxPart:
     agent = args.agent_key
 
-    def holds_any(tx: Reading) -> bool:
-        return bool(table.rooms_among(tx, args.receipts))
-
-    if args.receipts and await ctx.read(holds_any):
+    rooms_here = await ctx.read(lambda tx: table.rooms_among(tx, args.receipts)) if args.receipts else {}
+    if rooms_here:
         await ctx.write(lambda tx: table.acknowledge(tx, agent, args.receipts))
 
     def look(tx: Reading) -> tuple[InboxPart, dict[str, int]]:
