@@ -131,6 +131,7 @@ def _banner(hub: Hub, url: str) -> str:
         access = (
             f"keys only. Make one with `council keys add NAME`. The operator's is in {key_file(hub.node)}"
         )
+    header = ' --header "Authorization: Bearer KEY"' if needs_keys(hub.settings) else ""
     return f"""\
 Council Mesh {__version__}, node {hub.node.identity.name}
 
@@ -143,7 +144,7 @@ Council Mesh {__version__}, node {hub.node.identity.name}
 Connect agents:
   council connect       sets up the agent programs on this machine
 Or one by hand:
-  claude mcp add --scope user --transport http council {url}/mcp
+  claude mcp add --scope user --transport http council {url}/mcp{header}
 
 Link another machine:
   council invite        here, which prints a token

@@ -89,6 +89,14 @@ def test_a_bad_file_replaces_nothing(backup, tmp_path, spoil, cause):
     assert (folder / DATABASE_FILE).read_text() == "present"
 
 
+def test_a_backup_that_lacks_its_last_bytes_is_refused(backup, tmp_path):
+    cut = tmp_path / "cut.db"
+    cut.write_bytes(backup.read_bytes()[:-100])
+    with pytest.raises(InvalidArgument, match="cut short"):
+        restore(cut, tmp_path / "data")
+    assert not (tmp_path / "data" / DATABASE_FILE).exists()
+
+
 def test_each_restore_starts_a_new_epoch(backup, tmp_path):
     for epoch in (2, 3):
         restore(backup, tmp_path)

@@ -11,7 +11,7 @@ from council_node.errors import InvalidArgument, StorageFailure
 from council_node.integrity import SUSPECT_FILE, Damaged, find_damage, is_damage, rebuild_indexes
 from council_node.store.copies import new_copy_path, partial_file, sync
 from council_node.store.database import connect, migrations
-from council_node.store.folder import DATABASE_FILE, FolderLock
+from council_node.store.folder import DATABASE_FILE, FolderInUse, FolderLock
 
 
 class Restored(NamedTuple):
@@ -26,7 +26,10 @@ def restore(backup: Path, folder: Path) -> Restored:
     if not backup.is_file():
         raise InvalidArgument(f"There is no file {backup}.")
     database = folder / DATABASE_FILE
-    lock = FolderLock(folder)
+    try:
+        lock = FolderLock(folder)
+    except FolderInUse:
+        raise FolderInUse(f"The data folder {folder} is in use. Stop its node, then restore.") from None
     try:
         with partial_file(folder) as staged:
             with closing(connect(staged)) as db:
@@ -63,6 +66,10 @@ def _load(backup: Path, db: sqlite3.Connection, folder: Path) -> None:
                 f"{backup} has format {version}, and this release reads up to {len(migrations())}. "
                 "Nothing was replaced: upgrade Council Mesh."
             )
+        # SQLite fills a last page that is cut short with zeros, and no check notices that in a text.
+        [(page_size,)] = source.execute("PRAGMA page_size")
+        if backup.stat().st_size % page_size:
+            raise InvalidArgument(f"{backup} is cut short. Nothing was replaced: copy it again.")
         source.backup(db)
     db.execute("PRAGMA journal_mode = DELETE")
     if find_damage(db):
