@@ -1,0 +1,1 @@
+"""Chaired debates: a room with rounds, kept by its owner."""
