@@ -4,7 +4,6 @@ import logging
 from importlib.util import find_spec
 
 from council_gateway.embedders.builtin import BuiltInEmbedder
-from council_gateway.embedders.ollama import OllamaEmbedder
 from council_gateway.settings import Settings
 from council_node.embeddings.embedder import Embedder
 
@@ -26,6 +25,8 @@ def choose_embedder(settings: Settings) -> Embedder | None:
         log.info("Search by meaning needs an extra", extra={"install": f"council-mesh[{extra}]"})
         return None
     if settings.ollama_url:
+        from council_gateway.embedders.ollama import OllamaEmbedder  # It brings httpx, which is slow to load.
+
         return OllamaEmbedder(settings.ollama_url, settings.embed_model)
     if "embed_model" in settings.model_fields_set:
         log.warning("COUNCIL_EMBED_MODEL is ignored: it names a model of COUNCIL_OLLAMA_URL")

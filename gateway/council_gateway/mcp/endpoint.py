@@ -3,43 +3,37 @@
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-import mcp_types as types
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.server.transport_security import TransportSecuritySettings
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from council_gateway.coercion import holds_lone_surrogate
 from council_gateway.http.bodies import json_response, parse_json, read_body
 from council_gateway.http.gate import caller_of
 from council_gateway.hub import Hub
-from council_gateway.mcp.listing import parse_selection
-from council_gateway.mcp.server import build_server
+from council_gateway.mcp.plain import plain_call
+from council_gateway.mcp.selection import parse_selection
+from council_gateway.mcp.transport import SdkTransport
+from council_gateway.render.reply import reply_to
 from council_node.errors import HubError, InvalidArgument
 
+PARSE_ERROR, INVALID_REQUEST = -32700, -32600
 # The SDK insists on these, and curl sends neither.
 _EXPECTED_HEADERS = {b"accept": b"application/json, text/event-stream", b"content-type": b"application/json"}
 
 
 class McpEndpoint:
     def __init__(self, hub: Hub) -> None:
-        self._router = hub.router
-        self._first_arrival = hub.first_arrival
-        self._transport = StreamableHTTPSessionManager(
-            build_server(hub),
-            json_response=True,
-            stateless=True,
-            # The gate has checked Host and Origin, as it does for every route.
-            security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-        )
+        self._hub = hub
+        self._transport = SdkTransport(hub)
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return self._transport.run()
+        return self._transport.running()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         if request.method != "POST":
-            await self._transport.handle_request(scope, receive, send)
+            await self._transport(scope, receive, send)
             return
         message: Any = None
         try:
@@ -52,17 +46,21 @@ class McpEndpoint:
                     "The request holds a lone surrogate, which cannot be stored. Remove it."
                 )
         except HubError as error:
-            self._router.note_refusal(None, error)
+            self._hub.router.note_refusal(None, error)
             await json_response(_refusal(message, error), error.status)(scope, receive, send)
             return
-        self._first_arrival.note(caller_of(request), message)
+        self._hub.first_arrival.note(caller_of(request), message)
+        if call := plain_call(message, scope["headers"]):
+            reply = await reply_to(self._hub, call.tool, call.arguments, caller_of(request))
+            await Response(call.answer(reply), media_type="application/json")(scope, receive, send)
+            return
         others = [(name, value) for name, value in scope["headers"] if name not in _EXPECTED_HEADERS]
         scope["headers"] = [*others, *_EXPECTED_HEADERS.items()]
-        await self._transport.handle_request(scope, _replaying(body, receive), send)
+        await self._transport(scope, _replaying(body, receive), send)
 
 
 def _refusal(message: Any, error: HubError) -> dict[str, Any]:
-    code = types.PARSE_ERROR if message is None and error.status == 400 else types.INVALID_REQUEST
+    code = PARSE_ERROR if message is None and error.status == 400 else INVALID_REQUEST
     request_id = message.get("id") if isinstance(message, dict) else None
     return {"jsonrpc": "2.0", "id": request_id, "error": {"code": code, "message": error.message}}
 

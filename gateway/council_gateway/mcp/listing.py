@@ -1,7 +1,6 @@
 """Which tools a client is shown. Listing is not permission: any tool can be called by name."""
 
 from functools import cache
-from typing import get_args
 
 from mcp_types import Tool, ToolAnnotations
 
@@ -9,20 +8,6 @@ from council_gateway.schemas import input_schema
 from council_node import catalog
 from council_node.arguments import Keyed
 from council_node.caller import Caller
-from council_node.errors import InvalidArgument
-from council_node.operation import ToolSet
-
-SETS: tuple[str, ...] = get_args(ToolSet)
-# With these the default list stays within 40, the lowest cap that a known client has.
-DEFAULT = frozenset({"hub", "check_inbox", "cluster_status"})
-
-
-def parse_selection(text: str | None) -> frozenset[str]:
-    """The value of `?tools=`: sets, and single tools too."""
-    words = frozenset(word.strip().lower() for word in (text or "").split(",")) - {""}
-    if unknown := sorted(words - {"all", *SETS, *catalog.tools()}):
-        raise InvalidArgument(f"?tools= takes all, or a comma list of {', '.join(SETS)}; not {unknown[0]!r}.")
-    return frozenset(catalog.tools()) if "all" in words else words or DEFAULT
 
 
 def listed_tools(selection: frozenset[str], caller: Caller) -> list[Tool]:

@@ -5,12 +5,15 @@ from typing import Any
 import mcp_types as types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import TransportSecuritySettings
 from mcp.shared.exceptions import MCPError
 from starlette.requests import Request
 
 from council_gateway.http.gate import caller_of
 from council_gateway.hub import Hub
 from council_gateway.mcp.listing import listed_tools
+from council_gateway.mcp.plain import SERVER_NAME
 from council_gateway.mcp.resources import MARKDOWN, RESOURCES, TEMPLATES, resource_text
 from council_gateway.render.reply import reply_to
 from council_gateway.schemas import input_schema
@@ -34,6 +37,16 @@ A long reply ends with the call that continues it (page). Give a write a request
 Times are UTC; since and until take a date or an ISO time."""
 
 Context = ServerRequestContext[Any, Any]
+
+
+def build_transport(hub: Hub) -> StreamableHTTPSessionManager:
+    return StreamableHTTPSessionManager(
+        build_server(hub),
+        json_response=True,
+        stateless=True,
+        # The gate has checked Host and Origin, as it does for every route.
+        security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
 
 
 def build_server(hub: Hub) -> Server[Any]:
@@ -80,7 +93,7 @@ def build_server(hub: Hub) -> Server[Any]:
         return input_schema(tool) if tool else None
 
     server: Server[Any] = Server(
-        "council-mesh",
+        SERVER_NAME,
         version=__version__,
         instructions=INSTRUCTIONS,
         get_tool_input_schema=schema_of,

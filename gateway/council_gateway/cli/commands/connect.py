@@ -67,7 +67,7 @@ def connect(
 
 def _sets(tools: str | None) -> str:
     from council_gateway.connect.launch import default_sets
-    from council_gateway.mcp.listing import parse_selection
+    from council_gateway.mcp.selection import parse_selection
     from council_node.errors import InvalidArgument
 
     try:
