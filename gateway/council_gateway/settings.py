@@ -18,7 +18,7 @@ from pydantic_settings import (
 )
 
 from council_cluster.address import Address
-from council_gateway.client.target import checked_url, default_data_dir
+from council_gateway.client.places import checked_url, default_data_dir
 from council_node import limits
 from council_node.errors import StartupError
 

@@ -1,9 +1,12 @@
 """The `council` command. Each module in `commands/` adds a group of subcommands."""
 
+import gc
 import sys
 
 
 def main() -> None:
+    # At the default of 700, collecting takes a fifth of the time that imports do, and finds nothing.
+    gc.set_threshold(20_000)
     # A hook runs at every turn of an agent, and cannot wait for typer to load.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
         from council_gateway.hooks import run as hook

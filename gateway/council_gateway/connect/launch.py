@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from council_gateway.client.target import default_data_dir
+from council_gateway.client.places import default_data_dir
 from council_node import catalog
 
 SERVER = "council"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from council_gateway.client.target import default_data_dir
+from council_gateway.client.places import default_data_dir
 
 
 @dataclass(frozen=True)
