@@ -178,11 +178,12 @@ def test_bad_lines_get_errors_and_the_bridge_goes_on(node):
         assert "post_to_room" not in names
 
 
-def test_a_channel_push_holds_no_text_and_leaves_the_inbox_unread(node, peer, room):
+def test_a_channel_push_holds_no_text_and_leaves_the_inbox_unread(node, peer, room, tmp_path):
     name = unique("ada")
-    (node.data_dir / "clients").mkdir(exist_ok=True)
-    (node.data_dir / "clients" / f"{name}.key").write_text(node.cli("keys", "add", name).stdout)
-    with Bridge(node, "stdio", "--channel", "--client", name) as bridge:
+    (tmp_path / "clients").mkdir()
+    (tmp_path / "clients" / f"{name}.key").write_text(node.call("add_key", name=name)["key"])
+    elsewhere = {"COUNCIL_DATA_DIR": str(tmp_path), "COUNCIL_URL": node.url}
+    with Bridge(node, "stdio", "--channel", "--client", name, env=elsewhere) as bridge:
         bridge.send("initialize", 1, **HELLO)
         assert bridge.json()["result"]["capabilities"]["experimental"]["claude/channel"] == {}
         bridge.send("notifications/initialized")

@@ -23,7 +23,10 @@ def test_start_up_says_where_the_node_is(node):
     assert str(node.data_dir) in node.log
 
 
-def test_only_the_user_can_read_the_data(node):
+def test_only_the_user_can_read_the_data(nodes):
+    node = nodes.start(cookie=nodes.cookie)
+    node.call("create_room", id=unique())
+
     for path in (node.data_dir, *node.data_dir.rglob("*")):
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), path
 
