@@ -3,7 +3,6 @@
 import asyncio
 import os
 import sys
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,9 +64,7 @@ def environment() -> dict[str, str]:
     return inherited | {"COUNCIL_NO_HOOKS": "1", "NO_COLOR": "1"}
 
 
-async def run(
-    command: list[str], *, stdin: str = "", cwd: Path | None = None, env: Mapping[str, str] | None = None
-) -> Finished:
+async def run(command: list[str], *, stdin: str = "", cwd: Path | None = None) -> Finished:
     theirs, ours = os.pipe()
     with os.fdopen(theirs, "rb", buffering=0), os.fdopen(ours, "wb", buffering=0) as lifeline:
         transport, output = await asyncio.get_running_loop().subprocess_exec(
@@ -76,7 +73,7 @@ async def run(
             str(theirs),
             *command,
             cwd=cwd,
-            env=environment() | dict(env or {}),
+            env=environment(),
             pass_fds=[theirs],
             start_new_session=True,
         )

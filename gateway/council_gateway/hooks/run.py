@@ -60,7 +60,7 @@ def main(argv: list[str]) -> int:
     except (GetoptError, ValueError) as error:
         print(f"Error: {error}. See `council hook --help`.", file=sys.stderr)
         return 1
-    if "--wait" in options and _is_headless():
+    if os.environ.get("COUNCIL_NO_HOOKS") == "1" or ("--wait" in options and _is_headless()):
         return 0
     watchdog = _Watchdog()
     try:
