@@ -18,7 +18,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench-dashboard bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench-dashboard bench-debate bench-gossip bench-inbox bench-mesh lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -46,6 +46,9 @@ test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, co
 
 bench-dashboard: $(DEVELOPMENT) ## Time a post's way to a page, and opening a huge room and hub (needs Chromium)
 	$(BIN)/python -m benchmarks.dashboard $(ARGS)
+
+bench-debate: $(DEVELOPMENT) ## Time a round of five agents that take 2 s each
+	$(BIN)/python -m benchmarks.debate $(ARGS)
 
 bench-gossip: $(DEVELOPMENT) ## Simulate up to 200 nodes: detection, false deaths and traffic
 	$(BIN)/python -m benchmarks.gossip $(ARGS)
