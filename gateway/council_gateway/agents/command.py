@@ -23,9 +23,14 @@ class Command(Program[CommandSpec]):
         if done.status:
             raise done.failure()
         text = plain(done.stdout)
-        # The last one counts, since an answer may quote others.
-        markers = _MARKER.findall(plain(done.stderr)) or _MARKER.findall(text)
-        return Reply(_MARKER.sub("", text), markers[-1].strip() if markers else None)
+        return Reply(_MARKER.sub("", text), _session_in(f"{plain(done.stderr)}\n{text}"))
+
+
+def _session_in(output: str) -> str | None:
+    """An answer may quote other markers, so the last one that has a line to itself counts first."""
+    alone = [found[1] for line in output.splitlines() if (found := _MARKER.fullmatch(line.strip()))]
+    ids = alone or _MARKER.findall(output)
+    return ids[-1].strip() if ids else None
 
 
 def shortened(prompt: str, limit: int) -> str:
