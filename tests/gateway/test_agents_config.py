@@ -26,7 +26,7 @@ def load(folder, text):
     return load_agents(folder)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_file_adds_to_the_built_in_agents_however_it_was_saved(tmp_path, encoding, newline):
     specs = load(tmp_path, FILE.replace("\n", newline).encode(encoding))
@@ -46,6 +46,7 @@ def test_the_file_adds_to_the_built_in_agents_however_it_was_saved(tmp_path, enc
     [
         (FILE.encode("cp1252"), "not UTF-8, at line 1"),
         ("[agents.a]\nkind = “codex”", "line 2.*straight quotes"),
+        ("[agents.a]\nkind =\xa0'codex'", "line 2.*no-break spaces"),
         ("[agent.a]", r"'agent' is out of place.*\[agents.NAME\]"),
         ("[[agents]]", "'agents' is out of place"),
         ("[agents]\nkind = 'codex'", "'kind' is out of place"),

@@ -4,10 +4,9 @@ import asyncio
 import re
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Generic, Literal
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
-from typing_extensions import TypeVar
 
 from council_gateway.agents.config import AgentError, AgentSpec, lacking
 
@@ -16,8 +15,6 @@ _REASON_CHARACTERS = 400
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
-
-Spec = TypeVar("Spec", bound=AgentSpec, covariant=True, default=AgentSpec)
 
 
 class Message(BaseModel):
@@ -33,8 +30,8 @@ class Conversation(BaseModel):
     messages: list[Message] = []
 
 
-class Agent(ABC, Generic[Spec]):
-    def __init__(self, name: str, spec: Spec, folder: Path) -> None:
+class Agent(ABC):
+    def __init__(self, name: str, spec: AgentSpec, folder: Path) -> None:
         self.name = name
         self.spec = spec
         self.folder = folder.absolute()

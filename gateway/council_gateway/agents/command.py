@@ -14,7 +14,9 @@ _NOTICE = "\n\n[Notice: this prompt was too long, so it was shortened. {} bytes 
 _MARKER = re.compile(r"\[session_id:([^\[\]\n]{0,1000})\]")
 
 
-class Command(Program[CommandSpec]):
+class Command(Program):
+    spec: CommandSpec
+
     async def _run(self, prompt: str, session_id: str | None) -> Reply:
         command = [*self.spec.command, *(["--resume", session_id] if session_id else [])]
         # Not every program knows "--", but none takes a word that begins with a space for an option.

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 FILE_NAME = "agents.toml"
 BUILT_IN = ("claude", "codex", "gemini")
 DEFAULT_SECONDS = 600
+_PASTED = {"“": 'Use straight quotes (").', "\xa0": "Replace its no-break spaces with plain ones."}
 
 
 class AgentError(Exception):
@@ -100,8 +101,8 @@ def load_agents(data_dir: Path) -> dict[str, AgentSpec]:
     if document or not isinstance(tables, dict):
         stray = next(iter(document), "agents")
         raise AgentError(f"{path}: {stray!r} is out of place. Each agent is a table, headed [agents.NAME].")
-    tables = {name: {} for name in BUILT_IN} | tables
-    return {name: _spec(path, name, table) for name, table in tables.items()}
+    names = dict.fromkeys([*BUILT_IN, *tables])
+    return {name: _spec(path, name, tables.get(name, {})) for name in names}
 
 
 def installed(specs: Mapping[str, AgentSpec]) -> list[str]:
@@ -133,9 +134,9 @@ def _read(path: Path) -> dict[str, Any]:
         line = data.count(b"\n", 0, error.start) + 1
         raise AgentError(f"{path} is not UTF-8, at line {line}. Save it as UTF-8.") from None
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
     except tomllib.TOMLDecodeError as error:
-        advice = ' Use straight quotes (").' if {"“", "”"} & set(text) else ""
+        advice = "".join(f" {it}" for character, it in _PASTED.items() if character in text)
         raise AgentError(f"{path} is not valid TOML: {error}.{advice}") from None
 
 

@@ -31,7 +31,9 @@ class _Refused(AgentError):
         self.transient, self.status, self.wait = transient, status, wait
 
 
-class Endpoint(Agent[EndpointSpec]):
+class Endpoint(Agent):
+    spec: EndpointSpec
+
     async def _ask(self, prompt: str, conversation: Conversation, deadline: float) -> str:
         asked = Message(role="user", content=prompt)
         try:

@@ -4,7 +4,7 @@ import re
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from council_gateway.agents.agent import Agent, Conversation, Spec, checked_answer
+from council_gateway.agents.agent import Agent, Conversation, checked_answer
 from council_gateway.agents.config import AgentError
 
 # It goes into an argument, where it must not pass for an option.
@@ -17,7 +17,7 @@ class Reply:
     session_id: object
 
 
-class Program(Agent[Spec]):
+class Program(Agent):
     @abstractmethod
     async def _run(self, prompt: str, session_id: str | None) -> Reply: ...
 

@@ -20,7 +20,9 @@ from council_gateway.agents.program import Program, Reply
 _DOCUMENT_START = re.compile(r"^[{\[]", re.MULTILINE)
 
 
-class Vendor(Program[VendorSpec]):
+class Vendor(Program):
+    spec: VendorSpec
+
     async def _start(self, arguments: list[str], prompt: str = "") -> process.Finished:
         # The same folder each time, since sessions are filed under it.
         folder = self.folder / "empty"
