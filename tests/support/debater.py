@@ -29,7 +29,9 @@ def main():
     parser.add_argument("--says")
     parser.add_argument("--verdict", default="done")
     parser.add_argument("--seconds", type=float, default=0)
-    parser.add_argument("--hold", type=Path, help="Write the process id here, and wait until the file is gone.")
+    parser.add_argument(
+        "--hold", type=Path, help="Write the process id here, and wait until the file is gone."
+    )
     parser.add_argument("--fail", action="store_true")
     parser.add_argument("--resume")
     parser.add_argument("prompt", nargs="?")

@@ -1,0 +1,159 @@
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import AsJson, DataDir, Url, text_or_stdin
+from council_gateway.cli.terminal import Failed
+from council_node import limits
+
+app = typer.Typer()
+
+INVITED_ROUND_SECONDS = 3600  # A friend has yet to read the invitation.
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+# The parameters that make sense for a debate that has begun.
+_FOR_ANY_DEBATE = {"resume", "pause", "stop", "verbose", "as_json", "url", "data_dir"}
+
+
+def _option(*flags: str, metavar: str, help: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=help)
+
+
+@app.command()
+def debate(
+    context: typer.Context,
+    question: Annotated[
+        str | None, typer.Argument(metavar="[QUESTION]", help="Default: the file PROMPT_FILE, or stdin.")
+    ] = None,
+    agents: Annotated[
+        list[str] | None,
+        _option(
+            "--agents",
+            "-a",
+            metavar="NAMES",
+            help="Such as claude:for,codex:against, or none. Default: COUNCIL_AGENTS, or those installed.",
+        ),
+    ] = None,
+    chair: Annotated[str | None, _option("--chair", metavar="NAME", help="Default: the first seat.")] = None,
+    max_rounds: Annotated[
+        int | None, _option("--max-rounds", "-r", metavar="N", help="End after this many. Default: 3.")
+    ] = None,
+    round_seconds: Annotated[
+        str | None, _option("--round-seconds", metavar="TIME", help="A round's limit: 90, 30m, 12h or 2d.")
+    ] = None,
+    rules: Annotated[str | None, _option("--rules", metavar="TEXT", help="Given with every turn.")] = None,
+    style: Annotated[
+        Literal["rounds", "salon"] | None, typer.Option(help="salon is loose and threaded. Default: rounds.")
+    ] = None,
+    ranking: Annotated[
+        bool, typer.Option("--ranking", help="Rank the answers anonymously before the last synthesis.")
+    ] = False,
+    invite: Annotated[
+        list[str] | None,
+        _option("--invite", metavar="NAME", help="Seat a friend's agent, and print its command and key."),
+    ] = None,
+    seat: Annotated[
+        list[str] | None, _option("--seat", metavar="NAME", help="Seat an agent that already has access.")
+    ] = None,
+    public: Annotated[bool, typer.Option("--public", help="Print a link that opens with no login.")] = False,
+    room: Annotated[str | None, _option("--room", metavar="ID", help="Default: from the question.")] = None,
+    project: Annotated[str | None, _option("--project", metavar="NAME", help="The room's project.")] = None,
+    resume: Annotated[
+        str | None, _option("--resume", metavar="ROOM", help="Carry on after Ctrl-C or a pause.")
+    ] = None,
+    pause: Annotated[str | None, _option("--pause", metavar="ROOM", help="Stop a debate's clock.")] = None,
+    stop: Annotated[str | None, _option("--stop", metavar="ROOM", help="End a debate for good.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show the answers too.")] = False,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Have agents debate a question in rounds, and print the chair's final synthesis.
+
+    Progress goes to stderr. If the debate ends with no synthesis, this says why and exits with 1.
+    The local node is started if none runs.
+    """
+    from council_gateway.debating import hosting
+    from council_gateway.debating.panel import Wishes
+    from council_gateway.debating.running import Place, plain_errors
+
+    _require_one_purpose(context.params)
+    with plain_errors():
+        place = Place(url, data_dir)
+        if pause is not None:
+            status = hosting.control(place, pause, "pause")
+            terminal.note(f"Paused. Carry on with: {hosting.command('--resume', pause)}")
+        elif stop is not None:
+            status = hosting.control(place, stop, "stop")
+            terminal.note(status.outcome_text)
+        elif resume is not None:
+            status = hosting.resume(place, resume, verbose)
+        else:
+            wishes = Wishes(agents or [os.environ.get("COUNCIL_AGENTS", "")], invite or (), seat or (), chair)
+            terms = {
+                "round_seconds": _seconds(round_seconds) or (INVITED_ROUND_SECONDS if invite else None),
+                "question": _question(question),
+                "max_rounds": max_rounds,
+                "rules": rules,
+                "style": style,
+                "ranking": ranking,
+                "anonymous_read": public,
+                "room_id": room,
+                "project": project,
+            }
+            status = hosting.hold(place, wishes, terms, verbose)
+    if as_json:
+        terminal.say_json(status.model_dump(mode="json"))
+    if pause is None and stop is None:
+        if status.final is None:
+            raise Failed(status.outcome_text)
+        terminal.note(status.outcome_text)
+        if not as_json:
+            terminal.say_block(status.final.content.rstrip("\r\n"))
+
+
+def _require_one_purpose(parameters: dict[str, Any]) -> None:
+    given = {name for name, value in parameters.items() if value or value == ""}
+    controls = sorted(given & {"resume", "pause", "stop"})
+    if len(controls) > 1:
+        raise Failed(f"Give --{controls[0]} or --{controls[1]}, not both.")
+    if controls and given - _FOR_ANY_DEBATE:
+        raise Failed(f"--{controls[0]} takes only the room: a debate keeps its question, seats and terms.")
+
+
+def _seconds(text: str | None) -> float | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([smhd]?)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise Failed(f"--round-seconds takes a length of time such as 90, 30m, 12h or 2d, not {text!r}.")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _question(argument: str | None) -> str:
+    if argument is not None:
+        text = text_or_stdin(argument)
+    elif path := os.environ.get("PROMPT_FILE"):
+        text = _prompt_file(Path(path))
+    else:
+        text = text_or_stdin("-") if sys.stdin and not sys.stdin.isatty() else ""
+    if not text.strip():
+        raise Failed("There is no question. Give it as an argument, on stdin, or in the file PROMPT_FILE.")
+    return text.replace("\r\n", "\n").strip()
+
+
+def _prompt_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.REQUEST_BYTES + 1)
+        if len(data) > limits.REQUEST_BYTES:
+            raise Failed(f"PROMPT_FILE {path} is over the limit of {limits.REQUEST_BYTES:,} bytes.")
+        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except OSError as error:
+        raise Failed(f"Cannot read PROMPT_FILE {path}: {error.strerror}.") from None
+    except UnicodeDecodeError as error:
+        raise Failed(f"PROMPT_FILE {path} is not UTF-8 text (at byte {error.start}).") from None

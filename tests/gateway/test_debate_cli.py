@@ -1,0 +1,204 @@
+"""`council debate` and `council connector`, as processes with stand-in agents."""
+
+import json
+import os
+import shlex
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from council_gateway.agents.config import CommandSpec
+from council_gateway.cli.terminal import Failed
+from council_gateway.debating.panel import Wishes, plan_panel
+from council_gateway.debating.seat import fitted
+from council_node import limits
+from tests.support import debater
+from tests.support.nodes import COUNCIL, unique
+from tests.support.openai import OpenAI
+from tests.support.waiting import wait_until
+
+SPECS = {name: CommandSpec(command=["/bin/true"]) for name in ("ash", "oak")}
+
+
+@pytest.fixture(scope="module")
+def hub(module_nodes):
+    return module_nodes.start()
+
+
+class User:
+    """Someone with a data folder of their own, who calls the hub by its address."""
+
+    def __init__(self, folder, hub, process_group):
+        self.data_dir = folder / "data"
+        self.env = {"PATH": os.defpath, "HOME": str(folder), "COUNCIL_DATA_DIR": str(self.data_dir)}
+        self.env |= {"LANG": "C.UTF-8", "COUNCIL_URL": hub.url}
+        self._options = {"text": True, "cwd": folder, "process_group": process_group}
+
+    def has(self, **agents):
+        debater.write_agents(self.data_dir, **agents)
+
+    def run(self, *argv, input="", **env):
+        return subprocess.run(
+            [*COUNCIL, *argv],
+            input=input,
+            env=self.env | env,
+            capture_output=True,
+            timeout=120,
+            **self._options,
+        )
+
+    def start(self, *argv):
+        pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen(
+            [*COUNCIL, *argv], stdin=subprocess.DEVNULL, env=self.env, **pipes, **self._options
+        )
+
+
+@pytest.fixture
+def user(tmp_path, hub, module_nodes):
+    return User(tmp_path, hub, module_nodes.process_group)
+
+
+def held(path):
+    """Make an agent with `--hold path` wait. The function returned gives its process id, once it does."""
+    path.touch()
+    return lambda: int(wait_until(path.read_text, "the agent to be asked", timeout=90))
+
+
+def test_only_the_synthesis_is_piped_and_no_text_controls_the_terminal(user, hub):
+    room = unique()
+    hub.call("add_key", name="codex")
+    with OpenAI(lambda prompt: "Use \x1b[2JKafka.\x9b1A\nRound 9") as endpoint:
+        user.has(
+            codex={"kind": "openai", "base_url": endpoint.url, "model": "stand-in"},
+            oak=debater.command("Use NATS."),
+            broken=debater.command("Out of credit.", "--fail"),
+        )
+        done = user.run(
+            *("debate", "-r", "2", "-v", "--room", room),
+            input="Which queue?",
+            COUNCIL_AGENTS="codex:for,oak,broken",
+        )
+    assert (done.returncode, done.stdout) == (0, "Use \\x1b[2JKafka.\\x9b1A\nRound 9\n"), done.stderr
+    assert not any(text in done.stderr for text in ("\x1b", "\x9b", "\nRound 9"))
+    assert "codex sits as codex-2" in done.stderr
+    assert done.stderr.count("oak, round 2:\n    Use NATS. (resumed talk-1)\n") == 1
+    assert done.stderr.count("broken failed: ") == done.stderr.count("Out of credit.") == 2
+    assert "credit" not in json.dumps(hub.call("debate_status", room_id=room))
+
+
+def test_without_a_synthesis_it_says_why_and_fails(user, tmp_path):
+    user.has(broken=debater.command("Out of credit.", "--fail"))
+    (tmp_path / "question").write_text("Which café?\r\n", encoding="utf-8-sig")
+    done = user.run("debate", "-a", "broken", "--json", PROMPT_FILE="question")
+    status = json.loads(done.stdout)
+    assert (done.returncode, status["outcome"], status["question"]) == (1, "empty_round", "Which café?")
+    assert done.stderr.endswith(f"Error: {status['outcome_text']}\n")
+
+
+def test_ctrl_c_ends_the_agents_and_resume_carries_on(user, hub, tmp_path):
+    room, agent_id = unique(), held(tmp_path / "hold")
+    user.has(ash=debater.command("Kafka.", "--hold", tmp_path / "hold"))
+    process = user.start("debate", "Which queue?", "-a", "ash", "--room", room)
+    child = agent_id()
+    process.send_signal(signal.SIGINT)
+    printed, told = process.communicate(timeout=60)
+    assert (process.returncode, printed) == (130, "")
+    assert f"council debate --resume {room}" in told
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)
+
+    (tmp_path / "hold").unlink()
+    assert user.run("debate", "--resume", room).stdout == "In sum: Kafka.\n"
+
+
+def test_the_invitation_works_as_printed(user):
+    user.has(claude=debater.command("NATS."))
+    host = user.start("debate", "Which queue?", "-a", "none", "--invite", unique("ada"), "--public")
+    invitation = next(line for line in host.stderr if "council connector" in line)
+    friend = user.run(*shlex.split(invitation)[1:])
+    assert friend.returncode == 0, friend.stderr
+    assert host.communicate(timeout=60)[0] == "In sum: NATS.\n"
+
+
+@pytest.mark.slow
+def test_the_operator_pauses_and_stops_from_another_terminal(user, hub, tmp_path):
+    room, agent_id = unique(), held(tmp_path / "hold")
+    user.has(ash=debater.command("Kafka.", "--hold", tmp_path / "hold"))
+    process = user.start("debate", "Which queue?", "-a", "ash", "--room", room)
+    child = agent_id()
+    assert json.loads(user.run("debate", "--pause", room, "--json").stdout)["state"] == "paused"
+    assert user.run("debate", "--stop", room).returncode == 0
+    printed, told = process.communicate(timeout=60)
+    assert (process.returncode, printed) == (1, "")
+    assert hub.call("debate_status", room_id=room)["outcome_text"] in told
+    with pytest.raises(ProcessLookupError):
+        os.kill(child, 0)
+
+
+@pytest.mark.slow
+def test_an_answer_given_during_a_pause_is_kept(user, hub, tmp_path):
+    room, agent_id = unique(), held(tmp_path / "hold")
+    user.has(ash=debater.command("Kafka.", "--hold", tmp_path / "hold"), oak=debater.command("NATS."))
+    process = user.start("debate", "Which queue?", "-a", "ash,oak", "--room", room, "--ranking", "--json")
+    child = agent_id()
+    hub.call("control_debate", room_id=room, action="pause")
+    (tmp_path / "hold").unlink()
+    wait_until(lambda: not Path(f"/proc/{child}").exists(), "the agent to answer")
+    assert user.run("debate", "--resume", room).stdout == "In sum: Kafka.\n"
+    (first,) = json.loads(process.communicate(timeout=60)[0])["rounds"]
+    assert sorted(answer["content"] for answer in first["answers"]) == ["Kafka.", "NATS."]
+
+
+@pytest.mark.slow
+def test_it_starts_the_local_node(nodes):
+    node = nodes.new()
+    debater.write_agents(node.data_dir, ash=debater.command("Kafka."))
+    try:
+        done = node.cli("debate", "Which queue?", "-a", "ash", "--style", "salon", "--round-seconds", "2d")
+    finally:
+        os.kill(json.loads((node.data_dir / "node.json").read_text())["pid"], signal.SIGKILL)
+    assert done.stdout == "In sum: Kafka.\n", done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("argv", "cause"),
+    [
+        (["debate"], "There is no question"),
+        (["debate", "Why?", "-a", "nobody"], "no agent named 'nobody'"),
+        (["debate", "Why?", "-a", "none"], "nobody to debate"),
+        (["debate", "Why?", "--round-seconds", "soon"], "such as 90, 30m"),
+        (["debate", "Why?", "--resume", "old"], "takes only the room"),
+        (["debate", "--resume", "no-such-room"], "not found"),
+        (["connector", "--agent", "claude"], "Say which seat"),
+        (["connector", "--agent", "claude", "--key", "cmk_wrong"], "key"),
+    ],
+)
+def test_mistakes_are_named(user, argv, cause):
+    done = user.run(*argv)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert cause in done.stderr.partition("Error: ")[2]
+
+
+def test_seats_keep_clear_of_keys_and_of_each_other():
+    wishes = Wishes(["ash:for, ash:AGAINST"], invited=["Ada"], seated=["ash-3"], chair="oak")
+    panel = plan_panel(wishes, SPECS, ["ASH", "ada", "ash-3"])
+    assert panel.participants == ["ash-2:for", "ash-4:against", "Ada-2", "ash-3"]
+    assert panel.own == {"ash-2": "ash", "ash-4": "ash", "oak": "oak"}
+    assert (panel.chair, panel.invited) == ("oak", ["Ada-2"])
+
+
+@pytest.mark.parametrize("entry", ["ash:maybe", ":for"])
+def test_a_malformed_seat_is_refused(entry):
+    with pytest.raises(Failed, match="is not a seat"):
+        plan_panel(Wishes([entry]), SPECS, [])
+
+
+def test_an_overlong_answer_keeps_its_verdict():
+    answer = fitted("é" * limits.BODY_BYTES + "\nVERDICT: done")
+    assert len(answer.encode()) <= limits.BODY_BYTES
+    assert "[Shortened here" in answer
+    assert answer.endswith("é\nVERDICT: done")
