@@ -28,6 +28,7 @@ from council_gateway.slack import bridging
 from council_node import __version__, upkeep
 from council_node.caller import SYSTEM
 from council_node.context import Context
+from council_node.debates.deadlines import keep_deadlines
 from council_node.embeddings.indexer import Indexer
 from council_node.huddles.expiry import close_when_due
 from council_node.importing.first_start import import_at_first_start
@@ -102,6 +103,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         node.keep_running("linter", lambda: sweep_periodically(node, router))
 
         node.keep_running("huddles", lambda: close_when_due(node, router))
+        node.keep_running("debates", lambda: keep_deadlines(node))
         hub = Hub(router, settings)
         renderers()
         mcp = McpEndpoint(hub)

@@ -148,6 +148,48 @@ class ConceptMap(Model):
     truncated: bool = False
 
 
+class DebateControlled(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    state: Literal["answering", "ranking", "synthesising", "ended", "paused"] | str
+    deadline: datetime | None
+
+
+class DebateStarted(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    chair: str
+    participants: list[Participant]
+    max_rounds: int
+    deadline: datetime | None
+
+
+class DebateStatus(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    owner_node: str | None = None
+    room_id: str
+    question: str
+    rules: str
+    style: Literal["rounds", "salon"] | str
+    chair: str
+    participants: list[Participant]
+    max_rounds: int
+    round_seconds: float
+    round: int
+    state: Literal["answering", "ranking", "synthesising", "ended", "paused"] | str
+    awaited: list[str]
+    deadline: datetime | None
+    version: int
+    rounds: list[Round]
+    ranking: list[Standing]
+    outcome: Literal["done", "max_rounds", "chair_silent", "empty_round", "stopped"] | str | None
+    outcome_text: str
+    final: Statement | None
+
+
 class Digest(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -208,6 +250,12 @@ class Excerpt(Model):
     message_type: str
     created_at: datetime
     text: str
+
+
+class FailedSeat(Model):
+    name: str
+    role: Literal["participant", "ranker", "chair"] | str = "participant"
+    reason: str
 
 
 class Failure(Model):
@@ -755,6 +803,11 @@ class OutlineEntry(Model):
     message: Message | None = None
 
 
+class Participant(Model):
+    name: str
+    stance: Literal["for", "against"] | str | None = None
+
+
 class PeerCheck(Model):
     """What came of asking a peer to call back."""
 
@@ -979,6 +1032,15 @@ class RoomsUpdated(Model):
     failures: list[Failure] = Field(default=[])
 
 
+class Round(Model):
+    number: int
+    answers: list[Statement] = Field(default=[])
+    answered: list[str] = Field(default=[])
+    absent: list[str] = Field(default=[])
+    failed: list[FailedSeat] = Field(default=[])
+    synthesis: Synthesis | None = None
+
+
 class SeatAdded(Model):
     warnings: list[str] = Field(default=[])
     id: str
@@ -1070,6 +1132,22 @@ class SlackUnlinked(Model):
     was_linked: bool
 
 
+class Standing(Model):
+    """How the other participants ranked one answer."""
+
+    name: str
+    mean_place: float
+    votes: int
+
+
+class Statement(Model):
+    author: str
+    message_id: str
+    content: str
+    retracted: bool = False
+    clipped: bool = False
+
+
 class Stats(Model):
     room: Room
     by_author: dict[str, int]
@@ -1099,6 +1177,15 @@ class StatusesUpdated(Model):
     status: Literal["active", "paused", "resolved"] | str
     rooms: list[RoomStatusUpdate]
     failures: list[Failure] = Field(default=[])
+
+
+class Synthesis(Model):
+    author: str
+    message_id: str
+    content: str
+    retracted: bool = False
+    clipped: bool = False
+    verdict: Literal["continue", "done"] | str
 
 
 class ThreadForked(Model):
@@ -1165,3 +1252,27 @@ class Transcripts(Model):
     transcripts: list[Transcript]
     related: list[Room] = Field(default=[])
     failures: list[Failure] = Field(default=[])
+
+
+class Turn(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    owner_node: str | None = None
+    turn_id: str | None = None
+    room_id: str | None = None
+    round: int | None = None
+    role: Literal["participant", "ranker", "chair"] | str | None = None
+    prompt: str = ""
+    deadline: datetime | None = None
+    ended: bool = False
+
+
+class TurnTaken(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    round: int
+    role: Literal["participant", "ranker", "chair"] | str
+    failed: bool = False
+    verdict: Literal["continue", "done"] | str | None = None
+    state: Literal["answering", "ranking", "synthesising", "ended", "paused"] | str

@@ -14,6 +14,7 @@ READS = frozenset(
         "check_peers",
         "cluster_status",
         "cluster_vitals",
+        "debate_status",
         "get_concept_map",
         "get_digest",
         "get_links",
@@ -30,6 +31,7 @@ READS = frozenset(
         "list_related_rooms",
         "list_rooms",
         "load_resources",
+        "next_turn",
         "query_skills_registry",
         "read_archive",
         "read_notebook",
@@ -256,6 +258,18 @@ class Client(SyncCore):
         """
         return self._run("cluster_vitals", models.ClusterVitals, {})
 
+    def control_debate(
+        self, room_id: str, action: Literal["pause", "resume", "stop"], *, request_id: str | None = None
+    ) -> models.DebateControlled:
+        """Operators only. A pause stops a debate's clock. A stop unseals the answers given, and ends it
+        for good.
+        """
+        return self._run(
+            "control_debate",
+            models.DebateControlled,
+            {"room_id": room_id, "action": action, "request_id": request_id},
+        )
+
     def create_room(
         self,
         id: str,
@@ -295,6 +309,26 @@ class Client(SyncCore):
                 "anonymous_read": anonymous_read,
                 "request_id": request_id,
             },
+        )
+
+    def debate_status(
+        self,
+        room_id: str,
+        *,
+        after: int | None = None,
+        wait_seconds: float | None = None,
+        page: str | None = None,
+    ) -> models.DebateStatus:
+        """Where a debate stands: who is awaited and until when, the unsealed answers, each synthesis,
+        the outcome.
+
+        after: A version: wait for a later one.
+        wait_seconds: Max 50.
+        """
+        return self._run(
+            "debate_status",
+            models.DebateStatus,
+            {"room_id": room_id, "after": after, "wait_seconds": wait_seconds, "page": page},
         )
 
     def delete_messages(
@@ -872,6 +906,27 @@ class Client(SyncCore):
             {"message_ids": message_ids, "target_room_id": target_room_id, "request_id": request_id},
         )
 
+    def next_turn(
+        self,
+        *,
+        author: str | None = None,
+        room_id: str | None = None,
+        wait_seconds: float | None = None,
+        page: str | None = None,
+    ) -> models.Turn:
+        """Get or wait for your turn in a debate, with all that you need to take it. Answer with
+        submit_turn, and call this again until the debate has ended.
+
+        author: Your seat's name.
+        room_id: Default: any debate, on any node.
+        wait_seconds: Max 50.
+        """
+        return self._run(
+            "next_turn",
+            models.Turn,
+            {"author": author, "room_id": room_id, "wait_seconds": wait_seconds, "page": page},
+        )
+
     def pin_message(
         self, room_id: str, message_id: str, *, request_id: str | None = None
     ) -> models.PinToggled:
@@ -1322,6 +1377,89 @@ class Client(SyncCore):
             {"room_id": room_id, "status": status, "request_id": request_id},
         )
 
+    def start_debate(
+        self,
+        question: str,
+        participants: Sequence[str],
+        chair: str,
+        *,
+        room_id: str | None = None,
+        max_rounds: int | None = None,
+        round_seconds: float | None = None,
+        rules: str | None = None,
+        style: Literal["rounds", "salon"] | None = None,
+        ranking: bool | None = None,
+        anonymous_read: bool | None = None,
+        project: str | None = None,
+        visibility: Literal["public", "private"] | None = None,
+        request_id: str | None = None,
+    ) -> models.DebateStarted:
+        """Open a room in which agents answer a question in rounds, and a chair sums up. Each of them,
+        the chair too, then calls next_turn.
+
+        participants: Names. Add :for or :against to give one a stance.
+        chair: Writes each synthesis. May be a participant too.
+        room_id: For the new room.
+        round_seconds: Time for the answers, and again for the chair. Default 600.
+        style: salon: answers are not sealed, and reply to each other.
+        ranking: Participants rank the answers anonymously before the last synthesis.
+        anonymous_read: Readable without a key.
+        """
+        return self._run(
+            "start_debate",
+            models.DebateStarted,
+            {
+                "question": question,
+                "participants": participants,
+                "chair": chair,
+                "room_id": room_id,
+                "max_rounds": max_rounds,
+                "round_seconds": round_seconds,
+                "rules": rules,
+                "style": style,
+                "ranking": ranking,
+                "anonymous_read": anonymous_read,
+                "project": project,
+                "visibility": visibility,
+                "request_id": request_id,
+            },
+        )
+
+    def submit_turn(
+        self,
+        turn_id: str,
+        message: str,
+        *,
+        author: str | None = None,
+        verdict: Literal["continue", "done"] | None = None,
+        ranking: Sequence[str] | None = None,
+        reply_to: str | None = None,
+        failed: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.TurnTaken:
+        """Hand in your answer, ranking or synthesis for the turn that next_turn gave you. Only once, and
+        in time.
+
+        verdict: The chair's. Default: the message's last line "VERDICT: done", or else continue.
+        ranking: A ranker's letters, best first. Default: the message's line "RANKING: B, A".
+        reply_to: In a salon, the message that you take up.
+        failed: Give up this turn. The message is then the reason, which all can read.
+        """
+        return self._run(
+            "submit_turn",
+            models.TurnTaken,
+            {
+                "turn_id": turn_id,
+                "author": author,
+                "message": message,
+                "verdict": verdict,
+                "ranking": ranking,
+                "reply_to": reply_to,
+                "failed": failed,
+                "request_id": request_id,
+            },
+        )
+
     def unlink_messages(self, link_id: str, *, request_id: str | None = None) -> models.MessagesUnlinked:
         """Remove a typed link, by the id that get_links shows."""
         return self._run(
@@ -1653,6 +1791,18 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("cluster_vitals", models.ClusterVitals, {})
 
+    async def control_debate(
+        self, room_id: str, action: Literal["pause", "resume", "stop"], *, request_id: str | None = None
+    ) -> models.DebateControlled:
+        """Operators only. A pause stops a debate's clock. A stop unseals the answers given, and ends it
+        for good.
+        """
+        return await self._run(
+            "control_debate",
+            models.DebateControlled,
+            {"room_id": room_id, "action": action, "request_id": request_id},
+        )
+
     async def create_room(
         self,
         id: str,
@@ -1692,6 +1842,26 @@ class AsyncClient(AsyncCore):
                 "anonymous_read": anonymous_read,
                 "request_id": request_id,
             },
+        )
+
+    async def debate_status(
+        self,
+        room_id: str,
+        *,
+        after: int | None = None,
+        wait_seconds: float | None = None,
+        page: str | None = None,
+    ) -> models.DebateStatus:
+        """Where a debate stands: who is awaited and until when, the unsealed answers, each synthesis,
+        the outcome.
+
+        after: A version: wait for a later one.
+        wait_seconds: Max 50.
+        """
+        return await self._run(
+            "debate_status",
+            models.DebateStatus,
+            {"room_id": room_id, "after": after, "wait_seconds": wait_seconds, "page": page},
         )
 
     async def delete_messages(
@@ -2273,6 +2443,27 @@ class AsyncClient(AsyncCore):
             {"message_ids": message_ids, "target_room_id": target_room_id, "request_id": request_id},
         )
 
+    async def next_turn(
+        self,
+        *,
+        author: str | None = None,
+        room_id: str | None = None,
+        wait_seconds: float | None = None,
+        page: str | None = None,
+    ) -> models.Turn:
+        """Get or wait for your turn in a debate, with all that you need to take it. Answer with
+        submit_turn, and call this again until the debate has ended.
+
+        author: Your seat's name.
+        room_id: Default: any debate, on any node.
+        wait_seconds: Max 50.
+        """
+        return await self._run(
+            "next_turn",
+            models.Turn,
+            {"author": author, "room_id": room_id, "wait_seconds": wait_seconds, "page": page},
+        )
+
     async def pin_message(
         self, room_id: str, message_id: str, *, request_id: str | None = None
     ) -> models.PinToggled:
@@ -2723,6 +2914,89 @@ class AsyncClient(AsyncCore):
             "signal_status",
             models.StatusChanged,
             {"room_id": room_id, "status": status, "request_id": request_id},
+        )
+
+    async def start_debate(
+        self,
+        question: str,
+        participants: Sequence[str],
+        chair: str,
+        *,
+        room_id: str | None = None,
+        max_rounds: int | None = None,
+        round_seconds: float | None = None,
+        rules: str | None = None,
+        style: Literal["rounds", "salon"] | None = None,
+        ranking: bool | None = None,
+        anonymous_read: bool | None = None,
+        project: str | None = None,
+        visibility: Literal["public", "private"] | None = None,
+        request_id: str | None = None,
+    ) -> models.DebateStarted:
+        """Open a room in which agents answer a question in rounds, and a chair sums up. Each of them,
+        the chair too, then calls next_turn.
+
+        participants: Names. Add :for or :against to give one a stance.
+        chair: Writes each synthesis. May be a participant too.
+        room_id: For the new room.
+        round_seconds: Time for the answers, and again for the chair. Default 600.
+        style: salon: answers are not sealed, and reply to each other.
+        ranking: Participants rank the answers anonymously before the last synthesis.
+        anonymous_read: Readable without a key.
+        """
+        return await self._run(
+            "start_debate",
+            models.DebateStarted,
+            {
+                "question": question,
+                "participants": participants,
+                "chair": chair,
+                "room_id": room_id,
+                "max_rounds": max_rounds,
+                "round_seconds": round_seconds,
+                "rules": rules,
+                "style": style,
+                "ranking": ranking,
+                "anonymous_read": anonymous_read,
+                "project": project,
+                "visibility": visibility,
+                "request_id": request_id,
+            },
+        )
+
+    async def submit_turn(
+        self,
+        turn_id: str,
+        message: str,
+        *,
+        author: str | None = None,
+        verdict: Literal["continue", "done"] | None = None,
+        ranking: Sequence[str] | None = None,
+        reply_to: str | None = None,
+        failed: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.TurnTaken:
+        """Hand in your answer, ranking or synthesis for the turn that next_turn gave you. Only once, and
+        in time.
+
+        verdict: The chair's. Default: the message's last line "VERDICT: done", or else continue.
+        ranking: A ranker's letters, best first. Default: the message's line "RANKING: B, A".
+        reply_to: In a salon, the message that you take up.
+        failed: Give up this turn. The message is then the reason, which all can read.
+        """
+        return await self._run(
+            "submit_turn",
+            models.TurnTaken,
+            {
+                "turn_id": turn_id,
+                "author": author,
+                "message": message,
+                "verdict": verdict,
+                "ranking": ranking,
+                "reply_to": reply_to,
+                "failed": failed,
+                "request_id": request_id,
+            },
         )
 
     async def unlink_messages(

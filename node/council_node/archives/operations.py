@@ -8,6 +8,7 @@ from council_node.arguments import Paged, RoomId, Write, undecorated
 from council_node.batches import PAGE_ITEMS, bad_page
 from council_node.caller import Access
 from council_node.context import Context
+from council_node.debates.guards import require_no_debate
 from council_node.errors import NotFound
 from council_node.model import ForwardedResult, Model, PagedResult
 from council_node.operation import AtRoom, step, tool
@@ -44,6 +45,7 @@ class Archival(ForwardedResult):
 def archive_one_room(tx: Writing, args: ArchiveRoom) -> Archival:
     room = require_room(tx, args.room_id)
     require_keeper(tx, room, "Archiving")
+    require_no_debate(tx, room)
     set_status(tx, room, "resolved")
     archived = RoomArchived(
         room_id=room.id,

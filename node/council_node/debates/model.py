@@ -41,6 +41,7 @@ class Synthesis(Statement):
 
 class FailedSeat(Model):
     name: str
+    role: Role = "participant"
     reason: str
 
 
@@ -77,7 +78,7 @@ class DebateStatus(ForwardedResult, PagedResult):
     awaited: list[str]
     # None while paused, and at the end.
     deadline: datetime | None
-    # Grows with every change.
+    # Grows with every turn and every change of state.
     version: int
     rounds: list[Round]
     # Best first. Empty until the answers have been ranked.

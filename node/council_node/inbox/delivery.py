@@ -48,3 +48,8 @@ def deliver(tx: Writing, room: RoomRow, lineage: str, reasons: Mapping[str, str]
         "INSERT OR IGNORE INTO deliveries (room_uid, lineage, agent, reason, created_at) VALUES (?, ?, ?, ?, ?)",
         [(room.uid, lineage, agent, reason, tx.now) for agent, reason in reasons.items()],
     )
+
+
+def withdraw(tx: Writing, lineage: str, name: str) -> None:
+    """For a call that needs no answer any more."""
+    tx.execute("DELETE FROM deliveries WHERE lineage = ? AND agent = ?", (lineage, name_key(name)))

@@ -35,10 +35,13 @@ class Draft:
     by_person: bool = False
     # The author of `reply_to`, if that is on another node.
     replied_author: str | None = None
+    # Its author's key handed it in earlier.
+    vouched: bool = False
 
 
 def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
-    verified, mentions = draft.relayed or draft.author in (tx.caller.name, SYSTEM.name), draft.mentions
+    verified = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
+    mentions = draft.mentions
     if huddle := huddle_in(tx, room):
         verified |= draft.relayed or admit(tx, huddle, draft.author)
         mentions = addressees(huddle, draft.author, draft.content, mentions)

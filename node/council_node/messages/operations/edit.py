@@ -3,6 +3,7 @@ from typing import Annotated
 
 from council_node.arguments import Body, Inherited, MessageId, Name, Write
 from council_node.caller import Access
+from council_node.debates.guards import require_no_turn
 from council_node.errors import Conflict, Forbidden
 from council_node.keys.table import is_reserved
 from council_node.messages.append import Draft, append
@@ -48,6 +49,7 @@ def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
     """Correct a message. The new revision gets a new id, and keeps the pin, reactions, replies and links."""
     old = require_message(tx, args.message_id)
     require_own(tx, head_of(tx, old))
+    require_no_turn(tx, old, "edited")
     if old.retracted:
         raise Conflict(
             f"Message {old.id} is retracted. Restore it first, with delete_messages(restore=true)."

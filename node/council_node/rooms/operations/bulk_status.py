@@ -8,6 +8,7 @@ from council_node.arguments import Body, Name, RoomId, Write
 from council_node.batches import distinct, sort_out
 from council_node.caller import Access
 from council_node.context import Context
+from council_node.debates.guards import require_no_debate
 from council_node.errors import InvalidArgument
 from council_node.messages.append import Draft, append
 from council_node.model import Failure, Model, Result
@@ -69,6 +70,7 @@ def update_one_status(tx: Writing, args: UpdateOneStatus) -> AppliedStatus:
         if args.author and args.message
         else None
     )
+    require_no_debate(tx, room)
     set_status(tx, room, args.status)
     retiring = args.status == "resolved" and _idle_for(tx, room, args.auto_archive_days)
     if retiring:

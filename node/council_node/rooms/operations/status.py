@@ -1,5 +1,6 @@
 from council_node.arguments import RoomId, Write
 from council_node.caller import Access
+from council_node.debates.guards import require_no_debate
 from council_node.model import ForwardedResult
 from council_node.operation import AtRoom, tool
 from council_node.rooms.model import Status
@@ -28,5 +29,6 @@ class StatusChanged(ForwardedResult):
 def signal_status(tx: Writing, args: SignalStatus) -> StatusChanged:
     """Mark a room resolved when its work is done, paused while it waits, or active again."""
     room = require_room(tx, args.room_id)
+    require_no_debate(tx, room)
     set_status(tx, room, args.status)
     return StatusChanged(room_id=room.id, status=args.status, previous=room.status)

@@ -1,0 +1,127 @@
+from collections.abc import Iterator
+from datetime import datetime
+
+from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.text import count, inline, name, names, quoted, when
+from council_node.debates.model import (
+    DebateControlled,
+    DebateStarted,
+    DebateStatus,
+    Participant,
+    Round,
+    Statement,
+    Turn,
+    TurnTaken,
+)
+from council_node.debates.operations.control import ControlDebate, control_debate
+from council_node.debates.operations.next_turn import NextTurn, next_turn
+from council_node.debates.operations.start import StartDebate, start_debate
+from council_node.debates.operations.status import GetDebateStatus, debate_status
+from council_node.debates.operations.submit import SubmitTurn, submit_turn
+
+WORK = {"participant": "answer", "ranker": "ranking", "chair": "synthesis"}
+
+
+@renders(start_debate)
+def _started(result: DebateStarted, args: StartDebate) -> Document:
+    return Document(
+        [
+            f"Started debate {name(result.room_id)}, of at most {count(result.max_rounds, 'round')}. "
+            + _seats(result.participants, result.chair),
+            f"Round 1 is open{_until(result.deadline)}. Every seat, the chair too, now calls next_turn.",
+        ],
+        {"room_id": result.room_id},
+    )
+
+
+@renders(next_turn)
+def _turn(turn: Turn, args: NextTurn) -> Document:
+    footer = turn.model_dump(include={"turn_id", "room_id", "round", "role", "ended"})
+    if turn.role is None:
+        over = "The debate has ended." if turn.room_id else "Every debate in which you have a seat has ended."
+        waiting = "No turn is open for you. Call next_turn again, with wait_seconds=50."
+        return Document([f"{over} debate_status has the outcome." if turn.ended else waiting], footer)
+    lead = (
+        f"Your turn as {turn.role} in {name(turn.room_id or '')} is open{_until(turn.deadline)}. "
+        f"Do what this brief asks, and pass your {WORK[turn.role]} to submit_turn as message, "
+        "with the turn_id below."
+    )
+    # No quotation holds an empty line, so these are the prompt's own paragraphs.
+    return Document([lead, *map(quoted, turn.prompt.split("\n\n"))], footer)
+
+
+@renders(submit_turn)
+def _taken(result: TurnTaken, args: SubmitTurn) -> Document:
+    if result.failed:
+        cause = "" if args.failed else ", since your ranking did not give each letter once"
+        said = f"Recorded your turn in round {result.round} as failed{cause}."
+    else:
+        verdict = f", with the verdict {result.verdict}" if result.verdict else ""
+        said = f"Took your {WORK[result.role]} for round {result.round}{verdict}."
+    following = (
+        "The debate has ended." if result.state == "ended" else "Call next_turn to wait for your next."
+    )
+    return Document([f"{said} {following}"], result.model_dump(include={"room_id", "round", "state"}))
+
+
+@renders(control_debate)
+def _controlled(result: DebateControlled, args: ControlDebate) -> Document:
+    state = "has ended" if result.state == "ended" else f"is {result.state}{_until(result.deadline)}"
+    return Document(
+        [f"Debate {name(result.room_id)} {state}."], result.model_dump(include={"room_id", "state"})
+    )
+
+
+@renders(debate_status)
+def _status(status: DebateStatus, args: GetDebateStatus) -> Document:
+    footer = status.model_dump(
+        mode="json", include={"room_id", "round", "state", "deadline", "version", "outcome"}
+    )
+    return Document(list(_account(status)), footer)
+
+
+def _account(status: DebateStatus) -> Iterator[Block | str]:
+    yield f"# Debate {name(status.room_id)}"
+    awaited = f" Awaited{_until(status.deadline)}: {names(status.awaited)}." if status.awaited else ""
+    standing = f"Round {status.round} of at most {status.max_rounds}: {status.state}.{awaited}"
+    yield Block(f"{standing} {status.outcome_text}".rstrip(), key="standing")
+    yield _seats(status.participants, status.chair)
+    yield f"**Question**\n{quoted(status.question)}"
+    if status.rules:
+        yield f"**Rules**\n{quoted(status.rules)}"
+    if status.final:
+        yield _statement("Final synthesis", status.final)
+    if status.ranking:
+        places = ", ".join(f"{name(it.name)} ({it.mean_place:g})" for it in status.ranking)
+        yield f"Ranking by mean place, best first: {places}."
+    for held in status.rounds:
+        yield from _round(held, status.final)
+
+
+def _round(held: Round, final: Statement | None) -> Iterator[Block | str]:
+    yield f"## Round {held.number}"
+    if held.answered and not held.answers:
+        yield f"Answered, and still sealed: {names(held.answered)}."
+    if held.absent:
+        yield f"Absent: {names(held.absent)}."
+    yield from (f"- {name(it.name)} failed as {it.role}: {inline(it.reason)}" for it in held.failed)
+    yield from (_statement("Answer", answer) for answer in held.answers)
+    if held.synthesis and not (final and final.message_id == held.synthesis.message_id):
+        yield _statement(f"Synthesis ({held.synthesis.verdict})", held.synthesis)
+
+
+def _statement(title: str, statement: Statement) -> Block:
+    text = "_(retracted)_" if statement.retracted else quoted(statement.content)
+    if statement.clipped:
+        text += "\n\n_(clipped: get_messages has all of it)_"
+    heading = f"**{title}** by {name(statement.author)} · {statement.message_id}"
+    return Block(f"{heading}\n{text}", key=statement.message_id)
+
+
+def _seats(participants: list[Participant], chair: str) -> str:
+    seats = ", ".join(name(it.name) + (f" ({it.stance})" if it.stance else "") for it in participants)
+    return f"Participants: {seats}. Chair: {name(chair)}."
+
+
+def _until(deadline: datetime | None) -> str:
+    return f" until {when(deadline)} UTC" if deadline else ""
