@@ -16,7 +16,7 @@ from council_gateway.debating.seat import fitted
 from council_node import limits
 from tests.support import debater
 from tests.support.nodes import COUNCIL, unique
-from tests.support.openai import OpenAI
+from tests.support.replies import Refused
 from tests.support.waiting import wait_until
 
 SPECS = {name: CommandSpec(command=["/bin/true"]) for name in ("ash", "oak")}
@@ -39,10 +39,10 @@ class User:
     def has(self, **agents):
         debater.write_agents(self.data_dir, **agents)
 
-    def run(self, *argv, input="", **env):
+    def run(self, *argv, **env):
         return subprocess.run(
             [*COUNCIL, *argv],
-            input=input,
+            input="",
             env=self.env | env,
             capture_output=True,
             timeout=120,
@@ -70,22 +70,21 @@ def held(path):
 def test_only_the_synthesis_is_piped_and_no_text_controls_the_terminal(user, hub):
     room = unique()
     hub.call("add_key", name="codex")
-    with OpenAI(lambda prompt: "Use \x1b[2JKafka.\x9b1A\nRound 9") as endpoint:
-        user.has(
-            codex={"kind": "openai", "base_url": endpoint.url, "model": "stand-in"},
-            oak=debater.command("Use NATS."),
-            broken=debater.command("Out of credit.", "--fail"),
-        )
-        done = user.run(
-            *("debate", "-r", "2", "-v", "--room", room),
-            input="Which queue?",
-            COUNCIL_AGENTS="codex:for,oak,broken",
-        )
-    assert (done.returncode, done.stdout) == (0, "Use \\x1b[2JKafka.\\x9b1A\nRound 9\n"), done.stderr
-    assert not any(text in done.stderr for text in ("\x1b", "\x9b", "\nRound 9"))
-    assert "codex sits as codex-2" in done.stderr
-    assert done.stderr.count("oak, round 2:\n    Use NATS. (resumed talk-1)\n") == 1
-    assert done.stderr.count("broken failed: ") == done.stderr.count("Out of credit.") == 2
+    user.has(codex=debater.command("Use NATS."), broken=debater.command("Out of credit.", "--fail"))
+    user.env["COUNCIL_AGENTS"] = "codex:for,broken"
+    host = user.start("debate", "Which?", "-r", "2", "-v", "--room", room, "--seat", "eve", "--chair", "eve")
+    wait_until(lambda: hub.call("debate_status", room_id=room), "the debate", timeout=90, ignoring=Refused)
+    while not (turn := hub.call("next_turn", author="eve", room_id=room, wait_seconds=30))["ended"]:
+        if turn["turn_id"]:
+            hub.call(
+                "submit_turn", turn_id=turn["turn_id"], author="eve", message="\x1b[2J\x9b1A\rA\nRound 9"
+            )
+    printed, told = host.communicate(timeout=60)
+    assert (host.returncode, printed) == (0, "\\x1b[2J\\x9b1A\\rA\nRound 9\n"), told
+    assert "eve, round 1:\n    \\x1b[2J\\x9b1A\\rA\n    Round 9\n" in told
+    assert "codex sits as codex-2" in told
+    assert told.count("codex-2, round 2:\n    Use NATS. (resumed talk-1)\n") == 1
+    assert told.count("broken failed: ") == told.count("Out of credit.") == 2
     assert "credit" not in json.dumps(hub.call("debate_status", room_id=room))
 
 
@@ -157,7 +156,7 @@ def test_it_starts_the_local_node(nodes):
     node = nodes.new()
     debater.write_agents(node.data_dir, ash=debater.command("Kafka."))
     try:
-        done = node.cli("debate", "Which queue?", "-a", "ash", "--style", "salon", "--round-seconds", "2d")
+        done = node.cli("debate", "-a", "ash", "--style", "salon", "--round-seconds", "2d", input="Which?")
     finally:
         os.kill(json.loads((node.data_dir / "node.json").read_text())["pid"], signal.SIGKILL)
     assert done.stdout == "In sum: Kafka.\n", done.stderr

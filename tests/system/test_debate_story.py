@@ -86,6 +86,7 @@ def test_a_debate_outlasts_silence_revocation_and_a_crash(lan, nodes, tmp_path):
         owner.kill()
         owner_is_dead.set()
         friends_hold.unlink()
+        assert any("Still trying." in line for line in host.stderr)
         owner.start()
         printed, told = host.communicate(timeout=4 * ROUND_SECONDS)
 

@@ -37,7 +37,7 @@ def connect(
     def tell(turn: Turn, reply: Reply) -> None:
         where = f"{turn.room_id}, round {turn.round}"
         if reply.failed:
-            warn(f"{where}: {chosen} failed: {reply.text}")
+            warn(f"{where}: {reply.text}")
             return
         note(f"{where}: handing in {_WORK_OF.get(str(turn.role), 'a turn')}.")
         if verbose:

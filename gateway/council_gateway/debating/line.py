@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 
 from council_gateway.cli import terminal
 from council_gateway.client import AsyncClient, CouncilError
-from council_gateway.client.models import DebateStatus, Statement
+from council_gateway.client.models import DebateStatus, Statement, Synthesis
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Line:
             )
             yield status
 
-    async def whole(self, statement: Statement) -> str:
+    async def whole(self, statement: Statement | Synthesis) -> str:
         """A status is bounded, and holds only the beginning of a long text."""
         if not statement.clipped:
             return statement.content

@@ -38,7 +38,8 @@ class Progress:
 
     def _show_failure(self, number: int | None, seat: str, role: str | None, reason: str) -> None:
         if self._is_news("failed", number, seat, role):
-            note("  ", Styled(seat, "cyan"), Styled(" failed: ", "red"), " ".join(reason.split()))
+            cause = " ".join(reason.removeprefix(f"{seat} failed: ").split())
+            note("  ", Styled(seat, "cyan"), Styled(" failed: ", "red"), cause)
 
     async def _show_round(self, round_: Round, final: Statement | None) -> None:
         number = round_.number
