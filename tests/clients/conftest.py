@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -93,6 +94,22 @@ class Program:
         process = self.start(*argv)
         printed, _ = process.communicate(input, timeout=60)
         assert process.returncode == 0, printed
+        return printed
+
+    def council(self, *argv, python=False):
+        """Run `council`, or Python, where this program is installed under its usual name."""
+        launcher = self.node.home / "bin" / self.name.removesuffix("-code")
+        launcher.parent.mkdir(exist_ok=True)
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, self._command))} "$@"\n')
+        launcher.chmod(0o755)
+        env = self.node.env | self._env | {"PATH": f"{launcher.parent}:{self._env['PATH']}"}
+        start = [sys.executable] if python else [sys.executable, "-m", "council_gateway"]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        process = self._host.spawn(
+            "env", f"--chdir={self._project}", *start, *argv, env=env, text=True, **pipes
+        )
+        printed, progress = process.communicate(timeout=200)
+        assert process.returncode == 0, progress
         return printed
 
     def requests(self):

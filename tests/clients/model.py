@@ -1,5 +1,7 @@
 """A stand-in for three vendors' model endpoints. It answers "Done." and logs each request as a line.
 
+Asked to "write-a-note", it first has Codex try to.
+
 Usage: model.py PORT LOG.
 """
 
@@ -29,6 +31,13 @@ OPENAI = [
     },
     {"type": "response.completed", "response": {"id": "r"}},
 ]
+PATCH = "*** Begin Patch\n*** Add File: note.txt\n+Hello\n*** End Patch"
+WRITE = {
+    "type": "custom_tool_call",
+    "call_id": "c",
+    "name": "exec",
+    "input": f"text(await tools.apply_patch({json.dumps(PATCH)}))",
+}
 GOOGLE = [{"candidates": [{"content": {"role": "model", "parts": [{"text": TEXT}]}, "finishReason": "STOP"}]}]
 STREAMS = {"/messages": ANTHROPIC, "/responses": OPENAI, ":streamGenerateContent": GOOGLE}
 
@@ -41,6 +50,8 @@ class Model(BaseHTTPRequestHandler):
         if not events:
             self.send_error(404)
             return
+        if events is OPENAI and "write-a-note" in json.dumps(json.loads(request)["input"][-1]):
+            events = [OPENAI[0], OPENAI[1] | {"item": WRITE}, OPENAI[2]]
         with Path(sys.argv[2]).open("a") as log:
             log.write(json.dumps(json.loads(request)) + "\n")
         self.send_response(200)

@@ -1,6 +1,6 @@
 """Claude Code, Codex and Gemini CLI.
 
-Each runs in an empty folder, with no hooks, no MCP servers and no tool that reads or writes a file. Other
+Each runs in an empty folder, without our hooks, MCP servers or a way to read or write files. Other
 people's text is in the prompt, and the answer is read by them.
 """
 
@@ -52,7 +52,13 @@ class Claude(Vendor):
 
 class Codex(Vendor):
     # Its read-only sandbox lets a shell read the whole disk, and does not cover MCP servers.
-    _SETTINGS = ['sandbox_mode="read-only"', 'approval_policy="never"', 'web_search="disabled"', "notify=[]"]
+    _SETTINGS = [
+        'sandbox_mode="read-only"',
+        'approval_policy="never"',
+        'web_search="disabled"',
+        "notify=[]",
+        "agents.enabled=false",
+    ]
     _FEATURES_OFF = [
         "apps",
         "browser_use",
@@ -61,6 +67,7 @@ class Codex(Vendor):
         "hooks",
         "image_generation",
         "multi_agent",
+        "multi_agent_v2",
         "plugins",
         "shell_tool",
         "unified_exec",
