@@ -8,12 +8,14 @@ from playwright.sync_api import expect
 from council_gateway.dashboard.routes import declared_pages
 from tests.support.browser import PHONE, go
 from tests.support.requirements import require_tool
-from tests.support.showcase import MAIN_ROOM, fill
+from tests.support.showcase import DEBATE, MAIN_ROOM, OPEN_DEBATE, fill, take_turn
 
 PATHS = [
     "/",
     f"/rooms/{MAIN_ROOM}",
     "/rooms/checkout-redesign",
+    f"/rooms/{DEBATE}",
+    f"/rooms/{OPEN_DEBATE}",
     "/search?q=payment",
     "/notebook?project=shop",
     "/notebook?notebook=launch",
@@ -86,6 +88,11 @@ def plant(node):
     node.call("edit_notebook", action="create", notebook_id=MARKUP, title=MARKUP, project=MARKUP)
     for kind in "prose", "task":
         node.call("edit_notebook", action="add", notebook_id=MARKUP, kind=kind, prose=PROSE)
+    seats = {"participants": [name, "other"], "chair": name}
+    debate = node.call("start_debate", question=PROSE, rules=PROSE, **seats)["room_id"]
+    take_turn(node, debate, "other", MARKUP, failed=True)
+    for _ in "answer", "synthesis":
+        take_turn(node, debate, name, f"{PROSE}\nVERDICT: continue")
     queries = [
         ("/search", {"q": "planted", "author": name}),
         ("/notebook", {"project": MARKUP}),
@@ -95,7 +102,14 @@ def plant(node):
         ("/graph", {"room": room}),
         ("/graph", {"message": first}),
     ]
-    plain = ["/", f"/rooms/{quote(room, safe='')}", f"/m/{first}", "/archives", "/settings"]
+    plain = [
+        "/",
+        f"/rooms/{quote(room, safe='')}",
+        f"/m/{first}",
+        f"/rooms/{debate}",
+        "/archives",
+        "/settings",
+    ]
     return plain + [f"{path}?{urlencode(query)}" for path, query in queries]
 
 

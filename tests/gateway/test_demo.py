@@ -33,6 +33,8 @@ def test_plays_the_script_and_leaves_nothing(tmp_path):
         assert process.wait() == 0
     assert "The conversation is scripted" in shown
     assert re.search(r"api-auth-redesign +laptop +resolved +3 ", shown)
+    assert re.search(r"token-storage +laptop +resolved ", shown)
+    assert "Keep it in an HttpOnly cookie." in shown
     assert not list(tmp_path.iterdir())
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from council_gateway.client.target import default_data_dir
+from council_gateway.client.places import default_data_dir
 from council_gateway.hooks import inbox
 from tests.support.nodes import COUNCIL, unique
 from tests.support.rooms import Room

@@ -57,6 +57,23 @@ MESSAGES = [
     ("notes", "release-notes", "claude", "note", "Payments now recover from timeouts by themselves.", None),
     ("retired", "old-importer", "codex", "synthesis", "Nobody has used it for a year, so it is gone.", None),
 ]  # fmt: skip
+DEBATE, OPEN_DEBATE = "which-queue", "monorepo"
+# Each turn's author and text, in order. The chair is `claude`.
+TURNS = [
+    ("codex", "**Postgres.** A job commits with the order that caused it, so none is lost:\n\n"
+              "```sql\nSELECT * FROM jobs\nFOR UPDATE SKIP LOCKED LIMIT 10;\n```"),
+    ("gemini", "**Redis Streams.** Polling a table adds load to our busiest database.\n\n"
+               "- Consumer groups come ready made.\n- We run Redis already, as a cache."),
+    ("llama", "Either copes with 40 jobs a second. Choose the one that we know how to restore from a backup."),
+    ("claude", "All agree that throughput decides nothing. Still open: may a job be lost, and what does "
+               "polling cost?\n\nVERDICT: continue"),
+    ("codex", "`LISTEN` and `NOTIFY` do away with polling. And our Redis evicts keys when it is full."),
+    ("gemini", "If no job may be lost, Redis needs an outbox table anyway. I concede, for today's load."),
+]  # fmt: skip
+FINAL = """**Use Postgres, with `SKIP LOCKED`.** A job then commits with its order, and there is nothing new to run.
+
+- **Agreed:** no payment job may be lost, and 40 jobs a second is light work for either.
+- **Still disputed:** gemini expects the table to need replacing at ten times today's load."""
 VIEWS = {"light": {}, "dark": {"color_scheme": "dark"}, "phone": {"phone": True}}
 
 
@@ -77,6 +94,7 @@ def fill(nodes):
         "claim", room_id=MAIN_ROOM, author="codex", task="Back off between retries", paths=["billing/"]
     )
     _write_down(first, ids)
+    _debate(nodes[1])
     for node in nodes:
         wait_until(lambda node=node: "rotate-keys" in str(node.call("query_skills_registry")), "the skill")
     return ids
@@ -125,6 +143,40 @@ def _write_down(node, ids):
         content="1. Publish the new key.\n2. Sign with it.\n3. Drop the old key a day later.",
         tags=["auth"],
     )
+
+
+def take_turn(node, room_id, author, message, **more):
+    turn = node.call("next_turn", room_id=room_id, author=author, wait_seconds=0)
+    return node.call("submit_turn", turn_id=turn["turn_id"], author=author, message=message, **more)
+
+
+def _debate(node):
+    """One debate that has ended, and one in its first round."""
+    panel = {"chair": "claude", "project": "platform", "round_seconds": 7200}
+    node.call(
+        "start_debate",
+        room_id=DEBATE,
+        question="Which queue should carry our payment jobs?",
+        participants=["codex", "gemini", "llama"],
+        rules="Assume 40 jobs a second, and a team of four.",
+        max_rounds=2,
+        ranking=True,
+        anonymous_read=True,
+        **panel,
+    )
+    for author, text in TURNS:
+        if author == "claude":
+            comment = "Losing a payment job is not acceptable."
+            node.call("post_to_room", room_id=DEBATE, author="human", message=comment, by_person=True)
+        take_turn(node, DEBATE, author, text)
+    take_turn(node, DEBATE, "llama", "No answer within 300 s.", failed=True)
+    for author in node.call("debate_status", room_id=DEBATE)["awaited"]:
+        take_turn(node, DEBATE, author, "RANKING: A, B")
+    take_turn(node, DEBATE, "claude", FINAL, verdict="done")
+
+    question, seats = "Should we move to one repository?", ["codex:for", "gemini:against", "llama"]
+    node.call("start_debate", room_id=OPEN_DEBATE, question=question, participants=seats, **panel)
+    take_turn(node, OPEN_DEBATE, "codex", "One change, one review.")
 
 
 def photograph(node, paths, folder):

@@ -8,6 +8,8 @@ from council_node.catalog import tools
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
 NOTEBOOK = "current-work"
+DEBATE = "queue-choice"
+TURN = f"1-0-9c1e5f3a@{DEBATE}"
 HUDDLE = "hud_3f2b8c1e-7a54-4d09-b6e2-91c05d7a4f38"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
@@ -31,7 +33,8 @@ def examples():
 
 def names_a_sample(example):
     """Whether an example names one of the sample rooms or messages."""
-    return any(sample in repr(example) for sample in (ROOM, SECOND_ROOM, THOUGHT, REVIEW, LINK, CLAIM))
+    samples = (ROOM, SECOND_ROOM, DEBATE, THOUGHT, REVIEW, LINK, CLAIM)
+    return any(sample in repr(example) for sample in samples)
 
 
 def map_text(change, data):
@@ -49,6 +52,8 @@ def map_text(change, data):
 
 class World:
     """Two related rooms on `owner`. `canary` is added to their topics and messages, to trace leaks by."""
+
+    debater = "claude"
 
     def __init__(self, owner, *, visibility="public", canary=""):
         self.owner = owner
@@ -117,8 +122,31 @@ class World:
         """The id of a claim of codex's. Made on first use."""
         return self.owner.call("claim", room_id=self.room, author="codex", task="sessions")["claim_id"]
 
+    @cached_property
+    def debate(self):
+        """The id of a debate in its first round, between `debater` and codex. Made on first use."""
+        return self.owner.call(
+            "start_debate",
+            room_id=DEBATE + self._suffix,
+            question="Which queue?" + self._canary,
+            participants=[self.debater, "codex"],
+            chair="gemini",
+            round_seconds=86_400,
+            project=self.project,
+            visibility=self._visibility,
+        )["room_id"]
+
+    @cached_property
+    def turn(self):
+        """The id of `debater`'s first turn."""
+        return self.owner.call("next_turn", author=self.debater, room_id=self.debate)["turn_id"]
+
     def substitute(self, example):
         """An example's arguments, about this world."""
+        if example.get("room_id") == DEBATE:
+            example = {**example, "room_id": self.debate}
+        if example.get("turn_id") == TURN:
+            example = {**example, "turn_id": self.turn}
         if example.get("huddleId") == HUDDLE:
             example = {**example, "huddleId": self.huddle}
         if example.get("claim_id") == CLAIM:

@@ -1,4 +1,4 @@
-"""Marked text is hidden in three ways, and then every declared read goes looking for it."""
+"""Marked text is hidden in four ways, and then every declared read goes looking for it."""
 
 import json
 from urllib.parse import quote
@@ -10,6 +10,7 @@ from tests.support.paging import pages
 from tests.support.world import REVIEW, THOUGHT, World, examples
 
 PRIVATE, RETRACTED, PURGED, VISIBLE = "zebrafinch", "kookaburra", "nightjar", "bullfinch"
+SEALED = "treecreeper"
 
 
 class Scene:
@@ -20,6 +21,8 @@ class Scene:
         self.public = World(owner, canary=VISIBLE)
         retracted = self._spread(owner, self.public.ids[THOUGHT], RETRACTED)
         purged = self._spread(owner, self.public.ids[REVIEW], PURGED)
+        turn_id = owner.call("next_turn", author="codex", room_id=self.public.debate)["turn_id"]
+        owner.call("submit_turn", turn_id=turn_id, author="codex", message=f"{SEALED} refresh tokens @claude")
         self.ids = [*self.private.message_ids, *self.public.message_ids, *retracted, *purged]
         owner.call(
             "link_messages", from_id=self.private.ids[THOUGHT], to_id=retracted[-1], relation="refines"
@@ -63,6 +66,8 @@ class Scene:
         for canary in (PRIVATE, RETRACTED, PURGED):
             yield "search_messages", {"query": canary, "cluster_wide": True, "full_content": True}
             yield "read_notebook", {"notebook_id": f"{self.public.project}-{len(canary)}"}
+        yield "search_messages", {"query": SEALED, "cluster_wide": True, "full_content": True}
+        yield "read_transcript", {"room_id": self.public.debate}
         yield "list_rooms", {"cluster_wide": True, "verbose": True}
         yield "get_messages", {"message_ids": self.ids, "history": True}
         yield "delete_messages", {"message_ids": self.ids, "dry_run": True}
@@ -74,7 +79,10 @@ class Scene:
     def resources(self, node):
         listed = rpc(node, "resources/list")["result"]["resources"]
         yield from (resource["uri"] for resource in listed)
-        values = {"{room_id}": [self.private.room, self.public.room], "{message_id}": self.ids}
+        values = {
+            "{room_id}": [self.private.room, self.public.room, self.public.debate],
+            "{message_id}": self.ids,
+        }
         for template in rpc(node, "resources/templates/list")["result"]["resourceTemplates"]:
             [slot] = [slot for slot in values if slot in template["uriTemplate"]]
             yield from (template["uriTemplate"].replace(slot, quote(value)) for value in values[slot])
@@ -113,7 +121,7 @@ def test_the_owner_shows_its_private_room_and_nothing_that_was_withdrawn(pair):
     seen = scene.seen_from(owner)
 
     assert showing(PRIVATE, seen)
-    assert showing(RETRACTED, seen) == showing(PURGED, seen) == []
+    assert showing(RETRACTED, seen) == showing(PURGED, seen) == showing(SEALED, seen) == []
 
 
 def test_a_peer_shows_none_of_them(pair):
@@ -122,6 +130,7 @@ def test_a_peer_shows_none_of_them(pair):
 
     assert showing(VISIBLE, seen)
     assert showing(PRIVATE, seen) == showing(RETRACTED, seen) == showing(PURGED, seen) == []
+    assert showing(SEALED, seen) == []
     assert [
         question for question in showing(scene.private.room, seen) if scene.private.room not in question
     ] == []
@@ -137,4 +146,4 @@ def test_no_file_holds_what_was_purged_and_no_peer_what_is_private(pair):
 
     assert RETRACTED in stored(owner)
     assert PURGED not in stored(owner)
-    assert not any(text in stored(other) for text in (PRIVATE, PURGED, scene.private.room))
+    assert not any(text in stored(other) for text in (PRIVATE, PURGED, SEALED, scene.private.room))

@@ -14,6 +14,7 @@ DIFFERS_ON_PURPOSE = {
     "create_room": "It makes the room on the node that is asked.",
 }
 NAMES_A_ROOM = {"room_id", "room_ids", "message_id", "message_ids"}
+NAMES_A_NEW_ROOM = {"start_debate"}
 # The key in a footer, or a footer that holds nothing else.
 OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+"\}\n```\Z')
 
@@ -70,7 +71,8 @@ def test_every_other_example_works(node, ask, tool, example):
 @pytest.mark.parametrize("operation", tools().values(), ids=tools())
 def test_no_room_tool_is_left_out(operation):
     assert operation.tool.examples
-    if operation.place or NAMES_A_ROOM & input_schema(operation)["properties"].keys():
+    names_a_room = NAMES_A_ROOM & input_schema(operation)["properties"].keys()
+    if operation.place or (names_a_room and operation.name not in NAMES_A_NEW_ROOM):
         assert any(names_a_sample(it) or HUDDLE in it.values() for it in operation.tool.examples), (
             "See tests/support/world.py"
         )

@@ -52,6 +52,10 @@ MAY = {
     **for_(MANAGERS, "delete_messages update_message"),
     **for_(READERS, "who_is_here"),
     **for_(WRITERS, "claim release_claim"),
+    **for_(READERS, "debate_status next_turn"),
+    **for_(WRITERS, "submit_turn"),
+    **for_(MANAGERS, "control_debate"),
+    **for_(UNLIMITED_WRITERS | {"project"}, "start_debate"),
     **for_(ADMITTED, "huddle_list"),
     **for_(READERS, "huddle_read huddle_who_else"),
     # No role here has a seat, so the post is the orchestrator's.
@@ -109,7 +113,7 @@ RESOURCE_TEMPLATES = {
 
 
 class Traced(World):
-    """A world with a huddle, and a canary in every text."""
+    """A world with a huddle, a debate with a seat for one visitor, and a canary in every text."""
 
     def __init__(self, owner, visibility="public"):
         self.canary = unique("canary").replace("-", "")
@@ -118,13 +122,15 @@ class Traced(World):
         self.huddle = owner.call("huddle_create", purpose=self.canary, **seats)["huddleId"]
         owner.call("huddle_post", huddleId=self.huddle, body=self.canary)
         owner.call("update_room", room_id=self.huddle, project=self.project, visibility=visibility)
+        self.debater = unique("visitor")
+        assert self.turn  # Now, before a key reserves the seat's name.
 
     def substitute(self, example):
         return super().substitute(example) | ({"huddleId": self.huddle} if "huddleId" in example else {})
 
     def shows_in(self, text, asked=""):
         """Whether the text holds anything of this world that the request did not."""
-        traces = [self.canary, self.room, self.second_room, *(id[:8] for id in self.message_ids)]
+        traces = [self.canary, self.room, self.second_room, self.debate, *(id[:8] for id in self.message_ids)]
         if self._visibility == "public":  # A huddle opens as a public room, so its name is out already.
             traces.append(self.huddle)
         return any(trace in text and trace not in asked for trace in traces)
@@ -135,7 +141,7 @@ class Visitor:
 
     def __init__(self, role, node, world):
         self.role, self.node, self.world = role, node, world
-        self.name = unique(role)
+        self.name = world.debater
         self._key = None if role in ("guest", "anonymous") else self._issue()
 
     def _issue(self):
@@ -143,7 +149,7 @@ class Visitor:
         options = {
             "operator": {"operator": True},
             "read-only": {"read_only": True},
-            "room": {"rooms": [world.room, world.second_room, world.huddle]},
+            "room": {"rooms": [world.room, world.second_room, world.huddle, world.debate]},
             "project": {"projects": [world.project]},
             "wrong-room": {"rooms": [unique()]},
             "revoked": {"operator": True},
@@ -301,6 +307,7 @@ def test_only_what_a_role_may_call_is_listed(visitor):
     expected = {tool for tool, roles in MAY.items() if like in roles}
     if like in WRITERS:
         expected |= {"create_room", "fork_thread", "delete_messages", "update_message", "huddle_post"}
+        expected |= {"start_debate"}
     if visitor.role == "anonymous":  # Who may pass a seat's key as an argument.
         expected = {tool for tool in expected if not tools()[tool].writes} | {"huddle_post"}
     assert {tool["name"] for tool in listing["tools"]} == expected

@@ -3,6 +3,7 @@
 import time
 
 from council_gateway.cli import views
+from council_gateway.cli.demo import debate
 from council_gateway.cli.demo.nodes import DemoNode, Interrupted, running_mesh
 from council_gateway.cli.terminal import Failed, Styled, note, say
 from council_gateway.client import CouncilError
@@ -67,6 +68,11 @@ def _converse(laptop: DemoNode, desktop: DemoNode, server: DemoNode) -> None:
     )
     server.client.signal_status(ROOM, "resolved")
     _show_newest(server)
+
+    _scene(f"The three debate for two rounds, each through its own node: {debate.QUESTION}")
+    debate.hold_debate(laptop, desktop, server)
+    if final := desktop.client.debate_status(debate.ROOM).final:
+        views.show_message(desktop.client.get_messages(message_ids=[final.message_id]).messages[0])
     say()
     views.show_rooms(server.client.list_rooms(cluster_wide=True).rooms)
 
@@ -81,6 +87,8 @@ def _show_newest(node: DemoNode) -> None:
 
 
 def _invite(laptop: DemoNode, desktop: DemoNode, server: DemoNode) -> None:
+    _scene("Read the debate in a browser:")
+    say(f"    {desktop.client.url}/rooms/{debate.ROOM}")
     _scene("Your turn. Connect an agent to any node:")
     for node in laptop, desktop, server:
         say(f"    {node.name:<8} {node.client.url}/mcp  (process {node.pid})")

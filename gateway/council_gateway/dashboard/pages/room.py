@@ -1,10 +1,11 @@
 """A room, its export, and the permalinks and histories of its messages."""
 
-from typing import get_args
+from typing import Any, get_args
 from urllib.parse import unquote, urlencode
 
 from starlette.responses import RedirectResponse, Response
 
+from council_gateway.dashboard.debate import show_debate
 from council_gateway.dashboard.export import export
 from council_gateway.dashboard.templating import room_url
 from council_gateway.dashboard.visit import Visit, page
@@ -17,6 +18,8 @@ from council_node.rooms.model import Status
 
 FILTERS = ("message_type", "author", "since", "until")
 POSITIONS = ("before", "after", "around")
+# Any of these asks for a debate's messages, instead of its rounds.
+THREAD_PARAMETERS = {"thread", "update", *FILTERS, *POSITIONS}
 EXPORT = "/export"
 
 
@@ -35,14 +38,21 @@ async def room(visit: Visit) -> Response:
     scroll = await visit.call(
         scroll_room, room_id=room_id, message_ids=changed, **filters, **_given(visit, POSITIONS)
     )
+    view = {"thread": 1} if scroll.room.kind == "debate" else {}
+    shared: dict[str, Any] = {
+        "whole_thread": _room_link(scroll.room.id, **view),
+        "types": get_args(MessageType),
+    }
+    if view and THREAD_PARAMETERS.isdisjoint(visit.query):
+        return await show_debate(visit, scroll.room.id, **shared)
     return await visit.render(
         "room/update.html" if "update" in visit.query else "room/page.html",
         scroll=scroll,
         room=scroll.room,
         filters=filters,
-        link=lambda **position: _room_link(scroll.room.id, **filters, **position),
-        types=get_args(MessageType),
+        link=lambda **position: _room_link(scroll.room.id, **view, **filters, **position),
         statuses=get_args(Status),
+        **shared,
     )
 
 

@@ -62,7 +62,7 @@ def turn_on_node(tx: Reading, args: OfSeat) -> SeatOnNode:
 @tool(
     Access.READ,
     "debate",
-    examples=[{"author": "claude", "room_id": "queue-choice"}, {"author": "codex", "wait_seconds": 1}],
+    examples=[{"author": "claude", "room_id": "queue-choice", "wait_seconds": 50}, {"author": "codex"}],
 )
 async def next_turn(ctx: Context, args: NextTurn) -> Turn:
     """Get or wait for your turn in a debate, with all that you need to take it.

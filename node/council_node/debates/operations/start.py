@@ -88,6 +88,7 @@ def open_debate(tx: Writing, args: OpenDebate) -> DebateStarted:
             "question": "Should we keep our jobs in Postgres?",
             "participants": ["claude:for", "codex:against"],
             "chair": "gemini",
+            "round_seconds": 86_400,
             "project": "shop",
         }
     ],

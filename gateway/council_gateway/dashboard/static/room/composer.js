@@ -3,33 +3,32 @@
 import { call, newRequestId, person } from "../api.js";
 import { completeNames } from "./completion.js";
 import { onSubmit, submitOnCtrlEnter } from "./forms.js";
-import { goToNewest, room } from "./timeline.js";
 
-const KEY = `draft ${room.uid} ${person}`;
 const blank = () => ({ text: "", type: "message", reply: null, requestId: newRequestId() });
 
-function stored() {
+function stored(key) {
   try {
-    return { ...blank(), ...JSON.parse(localStorage.getItem(KEY)) };
+    return { ...blank(), ...JSON.parse(localStorage.getItem(key)) };
   } catch {
     return blank();
   }
 }
 
-function store(draft) {
+function store(key, draft) {
   try {
-    if (draft.text || draft.reply) localStorage.setItem(KEY, JSON.stringify(draft));
-    else localStorage.removeItem(KEY);
+    if (draft.text || draft.reply) localStorage.setItem(key, JSON.stringify(draft));
+    else localStorage.removeItem(key);
   } catch {
     // Storage is full or switched off. The draft then lasts as long as the page.
   }
 }
 
 /** Returns a function that makes the draft a reply to `{id, label}`. */
-export function startComposer(form) {
+export function startComposer(form, room, onPosted) {
   const { text, type, send, unreply } = form.elements;
   const replying = document.getElementById("replying");
-  let draft = stored();
+  const key = `draft ${room.uid} ${person}`;
+  let draft = stored(key);
 
   function show() {
     if (text.value !== draft.text) text.value = draft.text;
@@ -41,7 +40,7 @@ export function startComposer(form) {
 
   function change(changes) {
     draft = { ...draft, ...changes, requestId: newRequestId() };
-    store(draft);
+    store(key, draft);
     show();
   }
 
@@ -69,7 +68,7 @@ export function startComposer(form) {
     // What was typed in the meantime begins the next draft.
     change({ ...blank(), text: draft.text.startsWith(posted.text) ? draft.text.slice(posted.text.length) : draft.text });
     text.focus();
-    goToNewest();
+    onPosted();
   });
   show();
   return replyTo;

@@ -3,12 +3,12 @@
 import { load, toast } from "../api.js";
 import { startActions } from "./actions.js";
 import { startComposer } from "./composer.js";
-import { entryOf, reveal } from "./timeline.js";
+import { entryOf, goToNewest, reveal, room } from "./timeline.js";
 import { markRead } from "./updates.js";
 
 const composer = document.getElementById("composer");
 if (composer) {
-  startActions(startComposer(composer));
+  startActions(startComposer(composer, room, goToNewest));
   markRead();
 }
 

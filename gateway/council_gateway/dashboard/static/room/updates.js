@@ -1,7 +1,8 @@
 // Keeping the page level with the room. One request is under way at a time, so answers apply in order.
 
 import { call, load, person } from "../api.js";
-import { coalesced, onEvent } from "../live.js";
+import { coalesced } from "../live.js";
+import { followRoom } from "./follow.js";
 import {
   earlier, isFollowing, keepingPlace, later, list, placeOf, put, replace, room, timeline, trim,
 } from "./timeline.js";
@@ -142,13 +143,7 @@ function watchEnds() {
 }
 
 function follow(event) {
-  if (event.kind === "reset") return want(catchUp);
-  if (event.room_uid !== room.uid) return;
-  if (event.previous_room_id) return location.replace(`/rooms/-?id=${encodeURIComponent(event.room_id)}`);
   switch (event.kind) {
-    case "room.deleted":
-    case "room.withdrawn":
-      return location.reload();
     case "message.posted":
     case "message.moved":
       return want(later.hidden ? loadNew : loadSummary);
@@ -165,6 +160,7 @@ function follow(event) {
       changed.add(event.subject);
       reworded.add(event.subject);
       return want(loadChanged);
+    case "reset":
     case "message.purged":
     case "message.departed":
       return want(catchUp);
@@ -180,7 +176,7 @@ for (const link of [earlier, later]) {
   });
 }
 watchEnds();
-onEvent(follow);
+followRoom(room, follow);
 if ("connected" in document.body.dataset) want(catchUp);
 timeline.addEventListener("scroll", () => isFollowing() && markRead(), { passive: true });
 document.addEventListener("visibilitychange", markRead);
