@@ -1,0 +1,1 @@
+"""The archive of agents' past conversations."""
