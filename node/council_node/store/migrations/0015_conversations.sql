@@ -44,3 +44,30 @@ CREATE VIRTUAL TABLE conversation_words USING fts5 (
     content = '', columnsize = 0,
     tokenize = "unicode61 remove_diacritics 0 categories 'L* N* M* Co So'"
 );
+
+-- The files and folders that the operator asked to have read.
+CREATE TABLE conversation_sources (
+    agent TEXT NOT NULL,
+    path  TEXT NOT NULL,
+    PRIMARY KEY (agent, path)
+) WITHOUT ROWID;
+
+-- How far each log has been read. A row changes in the transaction that stores what it accounts for.
+CREATE TABLE conversation_cursors (
+    agent           TEXT NOT NULL,
+    -- As the file system has it, which need not be UTF-8.
+    path            BLOB NOT NULL,
+    -- Size, times and inode, once the file has been read to its end.
+    fingerprint     TEXT NOT NULL,
+    offset          INTEGER NOT NULL,
+    prefix_hash     TEXT NOT NULL,
+    -- JSON: what the format needs in order to go on.
+    state           TEXT,
+    bad_lines       INTEGER NOT NULL,
+    problem         TEXT,
+    conversation_id TEXT,
+    PRIMARY KEY (agent, path)
+);
+
+-- Their logs may still exist, and must not bring them back.
+CREATE TABLE purged_conversations (id TEXT PRIMARY KEY) WITHOUT ROWID;
