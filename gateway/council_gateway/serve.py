@@ -25,6 +25,7 @@ from council_gateway.mcp.endpoint import McpEndpoint
 from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
 from council_gateway.slack import bridging
+from council_gateway.spool.clerk import serve_spools
 from council_node import __version__, upkeep
 from council_node.caller import SYSTEM
 from council_node.context import Context
@@ -105,6 +106,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         node.keep_running("huddles", lambda: close_when_due(node, router))
         node.keep_running("debates", lambda: keep_deadlines(node))
         hub = Hub(router, settings)
+        node.keep_running("spools", lambda: serve_spools(hub))
         renderers()
         mcp = McpEndpoint(hub)
         await stack.enter_async_context(mcp.running())

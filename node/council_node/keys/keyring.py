@@ -47,6 +47,14 @@ class Keyring:
             private=self._private.get(key.id, PrivateRooms()),
         )
 
+    async def caller_named(self, label: str) -> Caller:
+        """For a way in that the operator has tied to a key. It follows the key through rotations."""
+        await self._refresh()
+        now = datetime.now(UTC)
+        if not (named := [key for key in self._keys.values() if key.label == label]):
+            raise Unauthenticated(f"There is no key named {label!r}. Ask the operator for one.")
+        return await self.caller_for(max(named, key=lambda key: (key.is_live(now), key.created_at)).id)
+
     async def recheck(self, caller: Caller) -> None:
         """The node that let a caller in may not have heard of a revocation."""
         await self._refresh()
