@@ -49,7 +49,8 @@ class Clerk:
                 await self._answer_all()
                 reported = None
             except OSError as error:
-                if reported != (reported := error.errno):
+                if error.errno != reported:
+                    reported = error.errno
                     log.warning("A spool cannot be served", extra={"spool": self._name, "cause": str(error)})
                 await asyncio.sleep(TROUBLE_SECONDS)
             except (RateLimited, Busy):

@@ -62,12 +62,13 @@ class Folder:
         """The reply appears whole, and only then does the request go."""
         draft = f".{secrets.token_hex(8)}.draft"
         try:
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, dir_fd=self._fd), "wb") as file:
+            fd = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=self._fd)
+            with os.fdopen(fd, "wb") as file:
                 # The agent may be another user, whom the folder's own mode lets in.
-                os.fchmod(file.fileno(), os.fstat(self._fd).st_mode & 0o644)
+                os.fchmod(fd, os.fstat(self._fd).st_mode & 0o644)
                 file.write(reply)
                 file.flush()
-                os.fsync(file.fileno())
+                os.fsync(fd)
             name = request.name.removesuffix(REQUEST) + REPLY
             os.replace(draft, name, src_dir_fd=self._fd, dst_dir_fd=self._fd)
         finally:
