@@ -31,7 +31,12 @@ class Grants(Model):
 
     rooms: list[str] = []
     projects: list[str] = []
+    # The ids of their rooms.
     matters: list[str] = []
+
+    @property
+    def room_ids(self) -> list[str]:
+        return [*self.rooms, *self.matters]
 
 
 class PrivateRooms(Model):

@@ -36,9 +36,7 @@ class Sight:
         if caller.role == "anonymous":
             return f"({room}.anonymous_read AND {public if caller.via_peer else 1})"
         if grants := caller.grants:
-            public += (
-                f" AND ({_among(f'{room}.id', grants.rooms)} OR {_among(f'{room}.project', grants.projects)})"
-            )
+            public += f" AND ({_among(f'{room}.id', grants.room_ids)} OR {_among(f'{room}.project', grants.projects)})"
         return f"({public} OR {_among(f'{room}.uid', caller.private.uids)})"
 
     def sees(self, room: RoomLabel) -> bool:
@@ -49,7 +47,7 @@ class Sight:
         if caller.role == "anonymous":
             return room.anonymous_read and (public or not caller.via_peer)
         if grants := caller.grants:
-            public = public and (room.id in grants.rooms or room.project in grants.projects)
+            public = public and (room.id in grants.room_ids or room.project in grants.projects)
         return public or room.uid in caller.private.uids
 
     def notice(self, notice: Notice) -> Notice | None:
@@ -66,7 +64,7 @@ class Sight:
     def might_see(self, room_id: str) -> bool:
         """Whether a peer's room of this name could be the caller's to see. If not, nobody is asked."""
         grants = self._caller.grants
-        return grants is None or room_id in grants.rooms or bool(grants.projects or grants.matters)
+        return grants is None or room_id in grants.room_ids or bool(grants.projects)
 
     def require_name_in_reach(self, room_id: str) -> None:
         """Ask this before whether a new room's name is free, or the answer would show what exists."""
@@ -103,6 +101,14 @@ class Sight:
         if self._caller.is_limited:
             return "0"
         return "1" if self.sees_whole_node else f"{record}.reach = 'shared'"
+
+    def conversation(self, conversation: str = "c") -> str:
+        """Agents' past conversations are as private as a private room, and no key is granted one alone."""
+        return "1" if self.sees_whole_node else "0"
+
+    def matter_link(self, link: str = "l") -> str:
+        """A public matter shares its notes and what they cite, not what it is linked to."""
+        return self.conversation()
 
     def pointer_to_room(self, uid: str) -> str:
         """A pointer may be shown unless it leads to a room of this node that the caller may not see.

@@ -1,0 +1,1 @@
+"""Matters: what agents know about one piece of work, with its evidence."""

@@ -1,0 +1,56 @@
+"""Finding a matter on whichever node has it."""
+
+from typing import TypeVar
+
+from council_node.arguments import Arguments, Name
+from council_node.context import Context
+from council_node.errors import NotFound
+from council_node.matters.model import Matter
+from council_node.matters.names import named, require_one
+from council_node.matters.table import load_matters
+from council_node.model import Model
+from council_node.operation import Operation, step
+from council_node.session import Reading
+
+
+class InMatter(Arguments):
+    matter: Name
+    """Its name or an alias."""
+
+
+class Matters(Model):
+    matters: list[Matter]
+
+
+A = TypeVar("A", bound=InMatter)
+R = TypeVar("R", bound=Model)
+
+
+class NoArguments(Arguments):
+    pass
+
+
+@step()
+def matters_here(tx: Reading, args: NoArguments) -> Matters:
+    return Matters(matters=load_matters(tx))
+
+
+async def all_matters(ctx: Context) -> list[Matter]:
+    """Peers are asked for their lists, so that words which may name a private matter stay here."""
+    return [matter for answer in await ctx.gather(matters_here, NoArguments()) for matter in answer.matters]
+
+
+async def locate(ctx: Context, name: str) -> Matter:
+    """This node's own matter comes before a peer's of the same name."""
+    if own := named(await ctx.read(load_matters), name):
+        return require_one(own, name)
+    try:
+        return require_one(await all_matters(ctx), name)
+    except NotFound as missing:
+        raise NotFound(" ".join([str(missing), *ctx.warnings]), **missing.fields) from None
+
+
+async def at_matter(ctx: Context, operation: Operation[A, R], args: A) -> R:
+    """Run a step at the owner of the matter that its arguments name."""
+    matter = await locate(ctx, args.matter)
+    return await ctx.call(operation, args.model_copy(update={"matter": matter.id}), on=matter.node_id)
