@@ -76,3 +76,19 @@ CREATE TRIGGER links_follow_matter AFTER DELETE ON matters BEGIN
     DELETE FROM matter_links WHERE matter_uid = old.room_uid;
     DELETE FROM matter_relations WHERE old.room_uid IN (matter_uid, other_uid);
 END;
+
+-- Markdown files that a matter follows. Their paths stay on this node.
+CREATE TABLE memory_sources (
+    matter_uid TEXT NOT NULL,
+    path       TEXT NOT NULL,
+    author     TEXT NOT NULL,
+    -- Of the text that was last stored.
+    digest     TEXT NOT NULL,
+    revision   INTEGER NOT NULL,
+    note_id    TEXT NOT NULL,
+    PRIMARY KEY (matter_uid, path)
+) WITHOUT ROWID;
+
+CREATE TRIGGER memory_sources_follow_matter AFTER DELETE ON matters BEGIN
+    DELETE FROM memory_sources WHERE matter_uid = old.room_uid;
+END;
