@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -15,7 +16,12 @@ import uuid
 if len(sys.argv) < 4 or not os.environ.get("COUNCIL_KEY"):
     sys.exit(__doc__)
 URL, ROOM, *PROGRAM = sys.argv[1:]
-HEADERS = {"Authorization": f"Bearer {os.environ.pop('COUNCIL_KEY')}", "Content-Type": "application/json"}
+if not URL.startswith(("http://", "https://")):
+    sys.exit(f"URL must begin with http:// or https://, unlike {URL!r}.")
+if not shutil.which(PROGRAM[0]):
+    sys.exit(f"{PROGRAM[0]} is not installed, or is not executable.")
+KEY = os.environ.pop("COUNCIL_KEY").strip()
+HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
 
 
 def answer(prompt: str) -> str:

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,11 +16,13 @@ from council_gateway.debating.panel import Wishes, plan_panel
 from council_gateway.debating.seat import fitted
 from council_node import limits
 from tests.support import debater
+from tests.support.debates import Debate
 from tests.support.nodes import COUNCIL, unique
 from tests.support.replies import Refused
 from tests.support.waiting import wait_until
 
 SPECS = {name: CommandSpec(command=["/bin/true"]) for name in ("ash", "oak")}
+EXAMPLE = Path(__file__).parents[2] / "examples" / "connector.py"
 
 
 @pytest.fixture(scope="module")
@@ -122,6 +125,48 @@ def test_the_invitation_works_as_printed(user):
     assert host.communicate(timeout=60)[0] == "In sum: NATS.\n"
 
 
+def test_a_connector_whose_agent_is_missing_leaves_its_turn_open(user, hub):
+    debate = Debate(hub, seats=1)
+    user.has(claude=["no-such-program"], ash=debater.command("Kafka."))
+    done = user.run("connector", "--room", debate.id, "--name", debate.seats[0], "--agent", "claude")
+    assert done.returncode == 1
+    assert "no-such-program is not installed" in done.stderr
+    assert "ash" in done.stderr.partition("These can: ")[2]
+    assert debate.status()["awaited"] == debate.seats
+
+
+@pytest.mark.parametrize(
+    ("scheme", "program", "cause"),
+    [("", "cat", "must begin with http://"), ("http://", "no-such-program", "is not installed")],
+)
+def test_the_example_names_a_mistake_and_leaves_its_turn_open(hub, scheme, program, cause):
+    debate = Debate(hub, seats=1)
+    key = hub.call("add_key", name=debate.seats[0], rooms=[debate.id])["key"]
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", EXAMPLE, scheme + hub.url.removeprefix("http://"), debate.id, program],
+        env={"PATH": os.defpath, "COUNCIL_KEY": key},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert done.returncode == 1
+    assert cause in done.stderr
+    assert debate.status()["awaited"] == debate.seats
+
+
+@pytest.mark.slow
+def test_a_debate_stays_paused_while_its_chair_cannot_run(user, hub, tmp_path):
+    room, agent_id = unique(), held(tmp_path / "hold")
+    user.has(ash=debater.command("Kafka.", "--hold", tmp_path / "hold"))
+    process = user.start("debate", "Which queue?", "-a", "ash", "--room", room)
+    agent_id()
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    user.has(ash=["no-such-program"])
+    assert "The chair ash cannot run" in user.run("debate", "--resume", room).stderr
+    assert hub.call("debate_status", room_id=room)["state"] == "paused"
+
+
 @pytest.mark.slow
 def test_the_operator_pauses_and_stops_from_another_terminal(user, hub, tmp_path):
     room, agent_id = unique(), held(tmp_path / "hold")
@@ -173,10 +218,11 @@ def test_it_starts_the_local_node(nodes):
         (["debate", "Why?", "--resume", "old"], "takes only the room"),
         (["debate", "--resume", "no-such-room"], "not found"),
         (["connector", "--agent", "claude"], "Say which seat"),
-        (["connector", "--agent", "claude", "--key", "cmk_wrong"], "key"),
+        (["connector", "--agent", "ash", "--key", "cmk_wrong"], "key"),
     ],
 )
 def test_mistakes_are_named(user, argv, cause):
+    user.has(ash=debater.command("Kafka."))
     done = user.run(*argv)
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in done.stderr.partition("Error: ")[2]
@@ -188,6 +234,15 @@ def test_seats_keep_clear_of_keys_and_of_each_other():
     assert panel.participants == ["ash-2:for", "ash-4:against", "Ada-2", "ash-3"]
     assert panel.own == {"ash-2": "ash", "ash-4": "ash", "oak": "oak"}
     assert (panel.chair, panel.invited) == ("oak", ["Ada-2"])
+
+
+def test_a_chair_must_be_able_to_run_and_a_participant_need_not():
+    specs = SPECS | {"elm": CommandSpec(command=["no-such-program"])}
+    for wishes in Wishes(["elm,ash"]), Wishes(["ash"], chair="elm"):
+        with pytest.raises(Failed, match="The chair elm cannot run"):
+            plan_panel(wishes, specs, [])
+    assert plan_panel(Wishes(["ash,elm"]), specs, []).participants == ["ash", "elm"]
+    assert plan_panel(Wishes(["ash"], invited=["elm"], chair="elm"), specs, []).invited == ["elm"]
 
 
 @pytest.mark.parametrize("entry", ["ash:maybe", ":for"])

@@ -85,7 +85,7 @@ class Endpoint(Agent):
         if response.is_success:
             with suppress(ValueError, LookupError, TypeError):
                 return _answer(json.loads(text)["choices"][0]["message"]["content"])
-        # Some endpoints repeat the key in a refusal, and the whole room will read this one.
+        # Some endpoints repeat the key in a refusal, which is printed and may be logged.
         raise _refusal(response, text.replace(key, "[key]") if key else text)
 
     def _key(self) -> str:

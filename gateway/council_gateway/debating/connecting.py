@@ -8,7 +8,7 @@ from council_gateway.cli.terminal import Failed, note, warn
 from council_gateway.client.models import Turn
 from council_gateway.debating.folder import DebateFolder
 from council_gateway.debating.line import Line
-from council_gateway.debating.panel import require_agent
+from council_gateway.debating.panel import require_runnable
 from council_gateway.debating.progress import quote
 from council_gateway.debating.running import Place, run
 from council_gateway.debating.seat import Reply, Seat
@@ -24,10 +24,12 @@ def connect(
             "Say which seat to take: give its key with --key or COUNCIL_KEY, or its name with --name."
         )
     specs = load_agents(place.data_dir)
-    chosen = agent_name or next(iter(installed(specs)), None)
+    ready = installed(specs)
+    chosen = agent_name or next(iter(ready), None)
     if chosen is None:
         raise Failed("None of claude, codex and gemini is installed. Name one from agents.toml with --agent.")
-    spec = require_agent(chosen, specs)
+    others = f"These can: {', '.join(ready)}." if ready else "Add one to agents.toml in the data folder."
+    spec = require_runnable(chosen, specs, "The agent", f"Name another with --agent. {others}")
 
     @cache
     def agent_for(room: str) -> Agent:

@@ -15,7 +15,7 @@ from council_gateway.client.models import DebateStatus
 from council_gateway.debating.folder import DebateFolder
 from council_gateway.debating.line import Line
 from council_gateway.debating.opening import open_debate
-from council_gateway.debating.panel import Wishes, own_agents, require_agent
+from council_gateway.debating.panel import Wishes, own_agents, require_agent, require_runnable
 from council_gateway.debating.progress import Progress
 from council_gateway.debating.running import Place, run
 from council_gateway.debating.seat import Seat
@@ -75,6 +75,8 @@ class _Host:
         status = await self._client.debate_status(room_id=self._room_id)
         with self._folder.own_seats() as own:
             seats = [] if status.state == "ended" else [self._seat(*pair) for pair in own.items()]
+            if seats and (chair := own.get(status.chair)):
+                require_runnable(chair, self._specs, "The chair", "Put that right, and resume again.")
             if status.state == "paused":
                 await self._client.control_debate(room_id=self._room_id, action="resume")
             try:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 
-from council_gateway.agents.config import AgentSpec, installed
+from council_gateway.agents.config import AgentSpec, installed, lacking
 from council_gateway.cli.terminal import Failed
 from council_node.keys.model import name_key
 
@@ -50,6 +50,9 @@ def own_agents(wishes: Wishes, specs: Mapping[str, AgentSpec]) -> list[tuple[str
             "There is nobody to debate. Install claude, codex or gemini, name agents from agents.toml "
             "with --agents, or --invite a friend's."
         )
+    chair = wishes.chair or (agents[0][0] if agents else None)
+    if chair and not (wishes.chair and chair in others):
+        require_runnable(chair, specs, "The chair", "Name another with --chair.")
     return agents
 
 
@@ -60,6 +63,14 @@ def require_agent(name: str, specs: Mapping[str, AgentSpec]) -> AgentSpec:
             "Add others to agents.toml in the data folder."
         )
     return specs[name]
+
+
+def require_runnable(name: str, specs: Mapping[str, AgentSpec], role: str, advice: str) -> AgentSpec:
+    """A failed turn is not offered again, so what is sure to fail is refused before it takes one."""
+    spec = require_agent(name, specs)
+    if reason := lacking(spec):
+        raise Failed(f"{role} {name} cannot run: {reason}. {advice}")
+    return spec
 
 
 def plan_panel(wishes: Wishes, specs: Mapping[str, AgentSpec], key_names: Iterable[str]) -> Panel:
