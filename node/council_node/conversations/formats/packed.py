@@ -1,0 +1,42 @@
+"""A log of lines that has been packed with Zstandard, as Codex does to idle ones."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from council_node.conversations.formats.documents import LARGEST
+from council_node.conversations.formats.model import Entry, Facts, Json, LineLog, UnreadableLog
+from council_node.conversations.formats.values import parsed
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+
+class PackedLog:
+    watermark: int | None = None
+
+    def __init__(self, path: Path, log: LineLog) -> None:
+        self._path, self._log = path, log
+        self.bad_records = 0
+
+    def batches(self) -> Iterator[tuple[Facts, list[Entry]]]:
+        try:
+            for line in self._lines():
+                if entries := self._log.read(line):
+                    yield self._log.facts, entries
+        except (zstd.ZstdError, EOFError) as error:
+            raise UnreadableLog(f"It cannot be unpacked: {error}") from error
+        if self._log.facts.title:
+            yield self._log.facts, []  # It may have been renamed after its last entry.
+
+    def _lines(self) -> Iterator[Json]:
+        with zstd.ZstdFile(self._path) as file:
+            while raw := file.readline(LARGEST):
+                if (line := parsed(raw.decode("utf-8-sig", errors="replace"))) is not None:
+                    yield line
+                elif raw.strip():
+                    self.bad_records += 1
+                    while raw and not raw.endswith(b"\n"):
+                        raw = file.readline(LARGEST)
