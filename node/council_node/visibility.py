@@ -110,6 +110,9 @@ class Sight:
         """A public matter shares its notes and what they cite, not what it is linked to."""
         return self.conversation()
 
+    def matter_relation(self, relation: str = "x") -> str:
+        return self.pointer_to_room(f"{relation}.other_uid")
+
     def pointer_to_room(self, uid: str) -> str:
         """A pointer may be shown unless it leads to a room of this node that the caller may not see.
 

@@ -12,6 +12,7 @@ from council_node.digests.excerpts import OPENING, gist
 from council_node.digests.model import DigestSummary, RoomActivity
 from council_node.linter.flags import FLAGS
 from council_node.messages.tallies import live_tallies
+from council_node.rooms.table import LISTED
 from council_node.session import Reading, Where
 
 # With one of these a room is listed even if nothing in it is new.
@@ -40,7 +41,7 @@ class Standing(NamedTuple):
 
 def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> list[Standing]:
     """Rooms that were active after `since` or need attention, but not those that `agent` has read."""
-    where = Where(tx.sight.room(), "r.last_seq > coalesce(c.seq, 0)")
+    where = Where(tx.sight.room(), LISTED, "r.last_seq > coalesce(c.seq, 0)")
     where.given("r.project = ?", project)
     live = f"FROM messages m WHERE m.room_uid = r.uid AND {tx.sight.live_message()}"
     rows = tx.rows(

@@ -6,14 +6,17 @@ from pydantic import AfterValidator
 
 from council_node import clock
 from council_node.arguments import Name, Paged, Project, RoomId, Write
+from council_node.batches import distinct
 from council_node.caller import Access, Grants, PrivateRooms
 from council_node.context import Context
 from council_node.errors import InvalidArgument, NotFound
 from council_node.keys import operator
 from council_node.keys.model import Key, KeyRole
 from council_node.keys.table import all_keys, issue, live_keys, private_room_names, privileges, revoke, rotate
+from council_node.matters.locating import locate
 from council_node.model import Model, PagedResult, Result
 from council_node.operation import tool
+from council_node.rooms.model import MATTER_PREFIX
 from council_node.session import Reading, Writing
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -93,15 +96,16 @@ def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
 
     def info(key: Key) -> KeyInfo:
         grants, private = key.grants or Grants(), local.get(key.id, PrivateRooms())
+        reached = distinct(grants.room_ids, private_room_names(tx, private))
         return KeyInfo(
             **key.model_dump(include={"role", "read_only", "issued_by", "created_at", "expires_at"}),
             name=key.label,
             author=key.name,
             state="active" if key.is_live(now) else "revoked" if key.revoked_at else "expired",
             all_public_rooms=key.grants is None,
-            rooms=[*grants.rooms, *private_room_names(tx, private)],
+            rooms=[it for it in reached if not it.startswith(MATTER_PREFIX)],
             projects=grants.projects,
-            matters=grants.matters,
+            matters=[it.removeprefix(MATTER_PREFIX) for it in reached if it.startswith(MATTER_PREFIX)],
             private_rooms=private.everything,
             is_callers=key.id == tx.caller.key_id,
         )
@@ -132,6 +136,7 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
         raise InvalidArgument("An operator's key cannot be limited or read-only. Leave out one or the other.")
     if args.private_rooms and limited:
         raise InvalidArgument("private_rooms means all of them. To grant one, name it in rooms.")
+    matters = [await locate(ctx, name) for name in args.matters]
 
     def add(tx: Writing) -> KeyIssued:
         life = (
@@ -142,7 +147,8 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
             args.name,
             role="operator" if args.operator else "agent",
             expires_at=clock.to_datetime(tx.now) + life if life else None,
-            **args.model_dump(include={"rooms", "projects", "matters", "private_rooms", "read_only"}),
+            matters=matters,
+            **args.model_dump(include={"rooms", "projects", "private_rooms", "read_only"}),
         )
         return KeyIssued(key=secret, info=_describe(tx, [key])[0])
 

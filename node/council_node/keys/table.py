@@ -8,6 +8,7 @@ from council_node.audit.table import record
 from council_node.caller import ALL_PRIVATE, SYSTEM, Grants, PrivateRooms
 from council_node.errors import Conflict
 from council_node.keys.model import Key, KeyRole, id_of, is_the_hubs, name_key, new_secret
+from council_node.matters.model import Matter
 from council_node.records.table import Kind
 from council_node.rooms.table import RoomRow, find_room
 from council_node.session import Reading, Writing, json_list
@@ -54,7 +55,7 @@ def issue(
     role: KeyRole = "agent",
     rooms: Sequence[str] = (),
     projects: Sequence[str] = (),
-    matters: Sequence[str] = (),
+    matters: Sequence[Matter] = (),
     private_rooms: bool = False,
     read_only: bool = False,
     expires_at: datetime | None = None,
@@ -73,6 +74,11 @@ def issue(
     local = (find_room(tx, room_id) for room_id in rooms)
     private = {room.id: room.uid for room in local if room and room.visibility == "private"}
     public = [room for room in rooms if room not in private]
+    public_matters = [matter.id for matter in matters if matter.visibility == "public"]
+    # A key to a matter of this node outlasts the matter's being made private again.
+    for matter in matters:
+        if matter.node_id == tx.node.id and (matter.visibility == "private" or tx.sight.sees_whole_node):
+            private[matter.id] = matter.uid
     secret = secret or new_secret()
     key = Key(
         id=id_of(secret),
@@ -80,7 +86,7 @@ def issue(
         label=label,
         role=role,
         read_only=read_only,
-        grants=Grants(rooms=public, projects=projects, matters=matters)
+        grants=Grants(rooms=public, projects=projects, matters=public_matters)
         if rooms or projects or matters
         else None,
         issued_by=tx.node.name,

@@ -6,7 +6,8 @@ they are never behind the archive or the matter's keywords, and a stored rejecti
 
 from collections.abc import Iterator
 
-from council_node.matters.model import Link, Matter
+from council_node.conversations.words import role_token
+from council_node.matters.model import Link, Matter, Relation
 from council_node.search.words import words_of
 from council_node.session import Reading, json_list
 
@@ -20,6 +21,15 @@ def stored_links(tx: Reading, matter: Matter) -> list[Link]:
         (matter.uid,),
     )
     return [Link(**row) for row in rows]
+
+
+def relations_of(tx: Reading, matter: Matter) -> list[Relation]:
+    rows = tx.rows(
+        f"""SELECT other_name AS name, reason FROM matter_relations x
+            WHERE matter_uid = ? AND {tx.sight.matter_relation("x")} ORDER BY name""",
+        (matter.uid,),
+    )
+    return [Relation(**row) for row in rows]
 
 
 def linked_conversations(tx: Reading, matter: Matter) -> dict[str, Link]:
@@ -80,10 +90,13 @@ def _suggestions(
         yield f"it ran in {path}", within
     for term in (matter.name, *matter.aliases, *matter.keywords):
         if words := words_of(term):
-            yield f"it mentions {term!r}", where(_MENTIONING, f'words: "{" ".join(words)}"', rejected)
+            yield (
+                f"it mentions {term!r}",
+                where(_MENTIONING, f'words: "{" ".join(words)}" NOT scope: "{role_token("tool")}"', rejected),
+            )
 
 
 _MENTIONING = f"""c.key IN (
     SELECT e.conversation_key FROM conversation_words w CROSS JOIN conversation_records e ON e.key = w.rowid
-    WHERE conversation_words MATCH ? AND e.role != 'tool' AND e.id NOT IN (SELECT value FROM json_each(?))
+    WHERE conversation_words MATCH ? AND e.id NOT IN (SELECT value FROM json_each(?))
     ORDER BY w.rowid DESC LIMIT {MOST_FOR_EACH})"""

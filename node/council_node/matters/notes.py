@@ -23,6 +23,10 @@ _SUCCESSOR = """(SELECT later.message_id FROM matter_notes later CROSS JOIN mess
 _NOTES = "messages m CROSS JOIN rooms r ON r.uid = m.room_uid LEFT JOIN matter_notes n ON n.message_id = m.id"
 # A condition for `load_notes`: its author has not replaced it.
 CURRENT = f"{_SUCCESSOR} IS NULL"
+# An order in which a replacement takes the place of what it replaces, so that it shifts no page.
+FIRST_SAID = (
+    "coalesce((SELECT min(seq) FROM matter_notes WHERE room_uid = n.room_uid AND slot = n.slot), m.seq)"
+)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def load_notes(
     limit: int,
     length: int,
     offset: int = 0,
-    newest_first: bool = False,
+    order: str = "m.seq",
 ) -> list[Note]:
     """Bodies are cut to `length`. Conditions use `m` for the message and `n` for the note."""
     rows = tx.db.execute(
@@ -93,7 +97,7 @@ def load_notes(
                         SELECT evidence_id FROM matter_citations WHERE message_id = m.id ORDER BY position)
                    ) AS evidence
             FROM {_NOTES} WHERE m.room_uid = ? AND {tx.sight.live_message()} AND {where}
-            ORDER BY m.seq {"DESC" if newest_first else "ASC"} LIMIT ? OFFSET ?""",
+            ORDER BY {order} LIMIT ? OFFSET ?""",
         [matter.uid, *where.parameters, limit, offset],
     )
     return [_note(row, length) for row in rows]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from council_node.archives.table import purge_from_archives, withdraw_from_public_archives
 from council_node.debates.guards import require_no_turn
 from council_node.errors import Forbidden
+from council_node.matters.guards import require_no_note
 from council_node.messages.derived import restating
 from council_node.messages.table import MessageRow, in_lineage, message_rows
 from council_node.rooms.table import RoomRow, change_room, require_room
@@ -53,6 +54,7 @@ def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
     """To the end of the target and in the order given, so that a reader who was up to date there sees them."""
     for head in heads:
         require_no_turn(tx, head, "moved")
+        require_no_note(tx, head, "moved")
     rows = [revision for head in heads for revision in revisions_of(tx, head)]
     last_seq = tx.rows(
         "UPDATE rooms SET last_seq = last_seq + ? WHERE uid = ? RETURNING last_seq", (len(rows), target.uid)

@@ -3,6 +3,7 @@
 import json
 
 from council_node.rooms.model import Room
+from council_node.rooms.table import LISTED
 from council_node.search.words import words_of
 from council_node.session import Reading
 
@@ -20,7 +21,7 @@ def similar_rooms(tx: Reading, room: Room) -> list[str]:
     scores = {}
     for row in tx.rows(
         f"""SELECT id, tags, substr(topic, 1, 300) AS topic FROM rooms r
-            WHERE status = 'active' AND uid != ? AND {tx.sight.room()} ORDER BY updated_at DESC LIMIT ?""",
+            WHERE status = 'active' AND uid != ? AND {LISTED} AND {tx.sight.room()} ORDER BY updated_at DESC LIMIT ?""",
         (room.uid, CONSIDERED),
     ):
         other_tags, other_words = _traits(json.loads(row["tags"]), row["topic"])

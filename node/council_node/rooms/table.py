@@ -11,10 +11,12 @@ from council_node.caller import Access
 from council_node.errors import Conflict, Forbidden, RoomNotFound
 from council_node.linter.flags import FLAGS, NEEDS_PERSON
 from council_node.messages.model import Reference, clip
-from council_node.rooms.model import Room, Status, Visibility
+from council_node.rooms.model import MATTER_PREFIX, Room, Status, Visibility
 from council_node.session import Reading, Where, Writing, json_list
 
 PIN_EXCERPT = 200
+# Matters have a list of their own.
+LISTED = "r.kind != 'matter'"
 
 # The events after which the cluster's directory of public rooms may be out of date.
 CREATED, RELISTED, DELETED = "room.created", "room.relisted", "room.deleted"
@@ -114,6 +116,10 @@ def load_room(tx: Reading, room: RoomRow) -> Room:
 def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
     """A public name must be reserved with the cluster first."""
     tx.sight.require_name_in_reach(name)
+    if name.startswith(MATTER_PREFIX) and columns.get("kind") != "matter":
+        raise Conflict(
+            f"Ids that begin with {MATTER_PREFIX!r} are for matters. Use create_matter.", room=name
+        )
     if name_in_use(tx, name):
         raise Conflict(f"The room id {name!r} is not available. Choose another.", room=name)
     row = {

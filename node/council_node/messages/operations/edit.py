@@ -6,6 +6,7 @@ from council_node.caller import Access
 from council_node.debates.guards import require_no_turn
 from council_node.errors import Conflict, Forbidden
 from council_node.keys.table import is_reserved
+from council_node.matters.guards import require_no_note
 from council_node.messages.append import Draft, append
 from council_node.messages.derived import restating
 from council_node.messages.lineage import head_of, require_own
@@ -50,6 +51,7 @@ def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
     old = require_message(tx, args.message_id)
     require_own(tx, head_of(tx, old))
     require_no_turn(tx, old, "edited")
+    require_no_note(tx, old, "edited")
     if old.retracted:
         raise Conflict(
             f"Message {old.id} is retracted. Restore it first, with delete_messages(restore=true)."

@@ -10,6 +10,7 @@ from council_node.messages.model import Excerpt, clip
 from council_node.messages.table import HEADING, heading_of
 from council_node.model import Model, PagedResult
 from council_node.operation import step, tool
+from council_node.rooms.table import LISTED
 from council_node.session import Reading, Where, json_list
 
 SHOWN = 20
@@ -69,7 +70,7 @@ def _newest(tx: Reading, where: Where) -> list[Excerpt]:
     rows = tx.rows(
         f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, {EXCERPT + 1}) AS text
             FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
-            WHERE {tx.sight.live_message()} AND {where} ORDER BY m.created_at DESC LIMIT {SHOWN}""",
+            WHERE {tx.sight.live_message()} AND {LISTED} AND {where} ORDER BY m.created_at DESC LIMIT {SHOWN}""",
         where.parameters,
     )
     return [Excerpt(**heading_of(tx, row), text=clip(row["text"], EXCERPT)) for row in rows]
@@ -78,7 +79,7 @@ def _newest(tx: Reading, where: Where) -> list[Excerpt]:
 def _tagged(tx: Reading, flags: tuple[str, ...]) -> tuple[list[FlaggedRoom], int]:
     rows = tx.rows(
         f"""SELECT r.id, r.tags, r.updated_at, count(*) OVER () AS total FROM rooms r
-            WHERE {tx.sight.room()} AND r.status != 'resolved'
+            WHERE {tx.sight.room()} AND {LISTED} AND r.status != 'resolved'
             AND EXISTS (SELECT 1 FROM json_each(r.tags) WHERE value IN (SELECT value FROM json_each(?)))
             ORDER BY r.updated_at DESC LIMIT {SHOWN}""",
         (json_list(flags),),

@@ -8,6 +8,7 @@ from council_node.context import Context
 from council_node.model import Model, PagedResult
 from council_node.operation import step, tool
 from council_node.rooms.model import Status, Visibility
+from council_node.rooms.table import LISTED
 from council_node.session import Reading, Where, json_list
 
 MOST_UNREAD = 100
@@ -44,7 +45,7 @@ class RoomOverview(PagedResult):
 
 @step()
 def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
-    where = Where(tx.sight.room())
+    where = Where(tx.sight.room(), LISTED)
     if words := (args.search or "").casefold().split():
         where.add(
             """NOT EXISTS (SELECT 1 FROM json_each(?) word WHERE NOT

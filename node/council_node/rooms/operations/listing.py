@@ -6,7 +6,7 @@ from council_node.context import Context
 from council_node.model import PagedResult
 from council_node.operation import step, tool
 from council_node.rooms.model import Room, Status
-from council_node.rooms.table import load_rooms
+from council_node.rooms.table import LISTED, load_rooms
 from council_node.session import Reading, Where, json_list
 
 
@@ -47,7 +47,7 @@ def find_rooms(tx: Reading, args: FindRooms) -> RoomList:
 
 
 def _find(tx: Reading, args: FindRooms, words: list[str], needed: int) -> RoomList:
-    where = Where()
+    where = Where(LISTED)
     where.given("r.project = ?", args.project)
     where.given("r.status = ?", args.status)
     where.given("EXISTS (SELECT 1 FROM json_each(r.tags) WHERE casefold(value) = casefold(?))", args.tag)

@@ -9,6 +9,7 @@ from council_node.context import Context
 from council_node.errors import HubError
 from council_node.model import Model
 from council_node.operation import step
+from council_node.rooms.table import LISTED
 from council_node.session import Reading, Where
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ class Target(NamedTuple):
 
 
 class SelectRooms(Arguments):
+    matters: bool = False
     project: str | None = None
 
 
@@ -33,7 +35,7 @@ class Selection(Model):
 
 @step()
 def name_rooms(tx: Reading, args: SelectRooms) -> Selection:
-    where = Where(tx.sight.room())
+    where = Where(tx.sight.room(), "1" if args.matters else LISTED)
     where.given("r.project = ?", args.project)
     rows = tx.rows(f"SELECT id FROM rooms r WHERE {where} ORDER BY id", where.parameters)
     return Selection(node_id=tx.node.id, room_ids=[name for (name,) in rows])

@@ -171,9 +171,10 @@ async def bulk_visibility(ctx: Context, args: BulkVisibility) -> RoomsUpdated:
     """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids."""
     if sum(map(bool, (args.all, args.project, args.room_ids))) != 1:
         raise InvalidArgument("Give exactly one of all=true, project or room_ids.")
-    targets = [Target(name) for name in distinct(args.room_ids)] or await select(
-        ctx, SelectRooms(project=args.project), everywhere=not args.all
-    )
+    # A matter is never published by a sweep, but hiding everything hides it too.
+    wanted = SelectRooms(project=args.project, matters=args.all and args.visibility == "private")
+    named = [Target(name) for name in distinct(args.room_ids)]
+    targets = named or await select(ctx, wanted, everywhere=not args.all)
     return await _update(ctx, targets, {"visibility": args.visibility}, alone=False)
 
 
