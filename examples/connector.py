@@ -27,7 +27,7 @@ HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
 def answer(prompt: str) -> str:
     """Put your own model here. This gives the prompt to PROGRAM on stdin."""
     done = subprocess.run(PROGRAM, input=prompt.encode(), stdout=subprocess.PIPE, timeout=600, check=True)
-    return done.stdout.decode(errors="replace")
+    return done.stdout.decode(errors="replace").strip()
 
 
 def call(tool: str, **arguments: object) -> dict:

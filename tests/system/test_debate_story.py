@@ -106,7 +106,8 @@ def test_a_debate_outlasts_silence_revocation_and_a_crash(lan, nodes, tmp_path):
         "model": "Use Postgres.",
         "friend": "Use NATS.",
     }
-    assert sorted(second["absent"]) == ["revoked", "silent"]
+    assert second["absent"] == ["silent"]
+    assert [(it["name"], it["reason"]) for it in second["failed"]] == [("revoked", "Its key was revoked.")]
     asked_first, asked_again = (request.body["messages"][-1]["content"] for request in endpoint.requests)
     assert "Use NATS." in asked_again
     assert "Use NATS." not in asked_first
