@@ -13,7 +13,8 @@ from council_node.embeddings.indexer import EmbeddedQuery
 from council_node.messages.append import Draft, append
 from council_node.node import Node
 from council_node.rooms.table import require_room
-from council_node.search.by_meaning import SHORTLIST, search_fused
+from council_node.search.by_meaning import search_fused
+from council_node.search.fusion import SHORTLIST
 from council_node.search.model import Search
 
 

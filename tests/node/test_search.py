@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from council_node.search.by_words import RANKED
+from council_node.search.fusion import RANKED
 from council_node.search.query import Query
 from council_node.search.words import indexed
 from council_node.store.database import migrations

@@ -2,16 +2,19 @@
 
 import json
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
 from itertools import islice
+from typing import NamedTuple
 
 from council_node import clock
 from council_node.conversations.reading_model import Conversation, Record, Todo
 from council_node.errors import Conflict, NotFound
 from council_node.messages.model import clip
 from council_node.search.words import fold
-from council_node.session import Reading, Where
+from council_node.session import Reading, Where, json_list
 
-RECORDS = "conversation_records cr CROSS JOIN conversations c ON c.key = cr.conversation_key"
+RECORDS = "conversation_records cr JOIN conversations c ON c.key = cr.conversation_key"
 CONVERSATION = """c.id, c.agent, c.native_id, c.parent, c.directory, c.title, c.started_at, c.updated_at,
     c.record_count"""
 RECORD = "cr.id, cr.seq, cr.role, cr.created_at, cr.revision, cr.text"
@@ -59,7 +62,7 @@ def _titled(tx: Reading, words: str) -> list[Conversation]:
     fitting = [id_ for id_, title in titles.items() if wanted and title == wanted] or [
         id_ for id_, title in titles.items() if wanted and all(word in title for word in wanted.split())
     ]
-    among = Where.of("c.id IN (SELECT value FROM json_each(?))", json.dumps(fitting[: OFFERED + 1]))
+    among = Where.of("c.id IN (SELECT value FROM json_each(?))", json_list(fitting[: OFFERED + 1]))
     return load_conversations(tx, among, OFFERED + 1)
 
 
@@ -71,15 +74,17 @@ def todos_of(tx: Reading, conversation: Conversation) -> list[Todo]:
 
 
 def current_records(
-    tx: Reading, conversation: Conversation, where: Where, limit: int = -1, *, backwards: bool = False
-) -> sqlite3.Cursor:
-    """A cursor, since a single record can be megabytes."""
-    return tx.db.execute(
+    tx: Reading, conversation: Conversation, where: Where, limit: int, *, backwards: bool = False
+) -> Iterator[sqlite3.Row]:
+    """One at a time, since a record can be megabytes."""
+    rows = tx.db.execute(
         f"""SELECT {RECORD} FROM conversations c CROSS JOIN conversation_records cr ON cr.conversation_key = c.key
             WHERE c.id = ? AND NOT cr.revised AND {tx.sight.conversation()} AND {where}
             ORDER BY cr.seq {"DESC" if backwards else ""} LIMIT ?""",
         [conversation.id, *where.parameters, limit],
     )
+    with closing(rows):
+        yield from rows
 
 
 def record_of(row: sqlite3.Row, length: int, offset: int = 0) -> Record:
@@ -92,3 +97,29 @@ def record_of(row: sqlite3.Row, length: int, offset: int = 0) -> Record:
         length=len(row["text"]),
         revision=row["revision"],
     )
+
+
+class Ending(NamedTuple):
+    """How a conversation ends, without its tool calls."""
+
+    # The request that began it, unless that is among `recent`.
+    opening: Record | None
+    recent: list[Record]
+    left_out: int
+
+
+def ending_of(tx: Reading, conversation: Conversation, *, most: int, each: int, total: int) -> Ending:
+    """At most so many messages, of so many characters each and in all."""
+    dialogue = "cr.role <> 'tool'"
+    recent: list[Record] = []
+    for row in current_records(tx, conversation, Where(dialogue), most, backwards=True):
+        record = record_of(row, each)
+        if (total := total - len(record.text)) < 0:
+            break
+        recent.append(record)
+    first = current_records(tx, conversation, Where("cr.role = 'user'"), 1)
+    opening = next((record_of(row, each) for row in first if all(row["id"] != it.id for it in recent)), None)
+    messages = tx.value(
+        f"SELECT count(*) FROM {RECORDS} WHERE c.id = ? AND NOT cr.revised AND {dialogue}", (conversation.id,)
+    )
+    return Ending(opening, recent[::-1], messages - len(recent) - bool(opening))

@@ -1,1 +1,1 @@
-"""Vectors of messages, for search by meaning. Only `space` and `signs` need numpy: import them late."""
+"""Vectors of texts, for search by meaning. Only `space` and `signs` need numpy: import them late."""

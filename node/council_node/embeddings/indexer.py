@@ -1,4 +1,4 @@
-"""The background job that gives messages their vectors, and lends its model to searches."""
+"""The background job that gives texts their vectors, and lends its model to searches."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from council_node.caller import SYSTEM
-from council_node.embeddings import table
 from council_node.embeddings.chunks import chunks_of
+from council_node.embeddings.corpus import CORPORA, Corpus, Embedded, Waiting
 from council_node.embeddings.embedder import Embedder, EmbedderUnavailable, TextRefused
-from council_node.embeddings.table import Embedded, Waiting
+from council_node.session import Reading
 
 if TYPE_CHECKING:
     from council_node.embeddings.space import Space
@@ -124,26 +124,29 @@ class Indexer:
 
             space = Space(self.embedder.name, await self.embedder.embed(PROBES))
             await self._node.write(SYSTEM, space.adopt)
-            while not await self._node.read(SYSTEM, space.signs.catch_up):
-                pass
+            for signs in space.signs.values():
+                while not await self._node.read(SYSTEM, signs.catch_up):
+                    pass
             log.info("Search by meaning is ready", extra={"model": space.name, "dimension": space.dimension})
             self.trouble, self._space = None, space
             self.wake()
             return space
 
     async def _catch_up(self) -> None:
-        while self.trouble is not None or await self._node.read(SYSTEM, table.has_work):
+        if self.trouble is not None:
+            await self._prepared()
+        while corpus := await self._node.read(SYSTEM, _first_with_work):
             space = await self._prepared()
-            if await self._node.read(SYSTEM, table.has_stale):
-                await self._node.write(SYSTEM, table.release_stale)
-            elif batch := await self._node.read(SYSTEM, table.next_batch):
-                await self._index(space, batch)
+            if await self._node.read(SYSTEM, corpus.has_stale):
+                await self._node.write(SYSTEM, corpus.release_stale)
+            elif batch := await self._node.read(SYSTEM, corpus.next_batch):
+                await self._index(space, corpus, batch)
 
-    async def _index(self, space: Space, batch: Sequence[Waiting]) -> None:
+    async def _index(self, space: Space, corpus: Corpus, batch: Sequence[Waiting]) -> None:
         embedded = await self._embed_around_refusals(space, batch)
         if space is self._space:
-            await self._node.write(SYSTEM, lambda tx: table.store(tx, embedded))
-            await self._node.read(SYSTEM, space.signs.catch_up)
+            await self._node.write(SYSTEM, lambda tx: corpus.store(tx, embedded))
+            await self._node.read(SYSTEM, space.signs[corpus].catch_up)
 
     async def _embed_around_refusals(self, space: Space, batch: Sequence[Waiting]) -> list[Embedded]:
         """One text that the embedder will not take must not hold up the others for ever."""
@@ -153,13 +156,17 @@ class Indexer:
             await self.embedder.embed(["hello"])  # Raises if it refuses everything.
         if len(batch) == 1:
             return [Embedded(batch[0], None)]
-        return [one for message in batch for one in await self._embed_around_refusals(space, [message])]
+        return [one for text in batch for one in await self._embed_around_refusals(space, [text])]
 
     async def _embed(self, space: Space, batch: Sequence[Waiting]) -> list[Embedded]:
-        chunked = [list(chunks_of(message.content)) for message in batch]
+        chunked = [list(chunks_of(text.content)) for text in batch]
         floats = await self.embedder.embed([chunk.text for chunks in chunked for chunk in chunks])
         vectors = iter(await asyncio.to_thread(space.pack, floats))
         return [
-            Embedded(message, [(chunk.start, next(vectors)) for chunk in chunks])
-            for message, chunks in zip(batch, chunked, strict=True)
+            Embedded(text, [(chunk.start, next(vectors)) for chunk in chunks])
+            for text, chunks in zip(batch, chunked, strict=True)
         ]
+
+
+def _first_with_work(tx: Reading) -> Corpus | None:
+    return next((corpus for corpus in CORPORA if corpus.has_work(tx)), None)

@@ -4,6 +4,7 @@ from council_node.arguments import Name, Unlisted, Write
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.embeddings import table
+from council_node.embeddings.corpus import CORPORA, MESSAGES
 from council_node.embeddings.table import EmbeddingCoverage
 from council_node.errors import Conflict, NotFound
 from council_node.model import Model, Result
@@ -33,10 +34,11 @@ class EmbeddingJob(Result, EmbeddingCoverage):
 
 @step()
 def requeue_embeddings(tx: Writing, args: RegenerateEmbeddings) -> Requeued:
-    started = args.full or not table.has_work(tx)
-    table.retry_refused(tx)
-    if args.full:
-        table.outdate_all(tx)
+    started = args.full or not MESSAGES.has_work(tx)
+    for corpus in CORPORA:
+        corpus.retry_refused(tx)
+        if args.full:
+            corpus.outdate(tx)
     tx.emit("embeddings.requeued")
     return Requeued(started=started)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from council_node.embeddings.table import stale_through
+from council_node.embeddings.corpus import Corpus
 from council_node.session import Reading
 
 LOADED_AT_ONCE = 10_000
@@ -19,7 +19,8 @@ def matrix_of(vectors: Sequence[bytes]) -> NDArray[np.int8]:
 class SignIndex:
     """It only suggests ids. The database decides which of them still exist and who may see them."""
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, corpus: Corpus, dimension: int) -> None:
+        self._corpus = corpus
         self._dimension = dimension
         self._lock = threading.Lock()
         self._clear(0)
@@ -27,10 +28,11 @@ class SignIndex:
     def catch_up(self, tx: Reading) -> bool:
         """Load some of the vectors stored since last time, and say whether that was all of them."""
         with self._lock:
-            if (stale := stale_through(tx)) > self._stale_through:
+            if (stale := self._corpus.stale_through(tx)) > self._stale_through:
                 self._clear(stale)
             rows = tx.rows(
-                "SELECT id, vector FROM embeddings WHERE id > ? AND length(vector) = ? ORDER BY id LIMIT ?",
+                f"""SELECT id, vector FROM {self._corpus.vectors}
+                    WHERE id > ? AND length(vector) = ? ORDER BY id LIMIT ?""",
                 (
                     int(self._ids[self._size - 1]) if self._size else self._stale_through,
                     self._dimension,

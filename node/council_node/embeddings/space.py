@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from council_node.embeddings.corpus import CORPORA
 from council_node.embeddings.embedder import EmbedderUnavailable, Vector
 from council_node.embeddings.signs import SignIndex, matrix_of
-from council_node.embeddings.table import outdate_all, retry_refused
 from council_node.session import Writing
 
 # Unrelated on purpose. The first is also the model's fingerprint, so changing it re-embeds everything.
@@ -29,7 +29,7 @@ class Space:
     def __init__(self, name: str, probes: Sequence[Vector]) -> None:
         self.name = name
         self.dimension = len(probes[0])
-        self.signs = SignIndex(self.dimension)
+        self.signs = {corpus: SignIndex(corpus, self.dimension) for corpus in CORPORA}
         packed = self.pack(probes)
         self._fingerprint = packed[0]
         # Unrelated texts have a cosine near 0 in some models, and 0.7 in others.
@@ -58,8 +58,9 @@ class Space:
             then, now = _units([fingerprint, self._fingerprint])
             if then @ now >= SAME_MODEL:
                 return
-        outdate_all(tx)
-        retry_refused(tx)
+        for corpus in CORPORA:
+            corpus.outdate(tx)
+            corpus.retry_refused(tx)
         tx.execute("UPDATE embedding_model SET name = ?, fingerprint = ?", (self.name, self._fingerprint))
 
 

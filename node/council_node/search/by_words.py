@@ -1,22 +1,19 @@
 """Searching this node's messages by their words, with a bound on the work."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from council_node.messages.model import clip
 from council_node.messages.table import HEADING, heading_of, within
 from council_node.rooms.table import require_room
+from council_node.search.fusion import RANKED_CHARACTERS, Matched, Scores, match_terms
 from council_node.search.model import Hit, Hits, Search, best_first
 from council_node.search.query import Query, Term
 from council_node.search.words import scope_token
 from council_node.session import Reading, Where, json_list
 
-# Only this many of the newest matches are ranked, on this much of their text.
-RANKED = 400
-RANKED_CHARACTERS = 8000
 # A query of punctuation alone has no index to use, so it reads this many of the newest messages.
 SCANNED = 20_000
-
-Scores = dict[int, float]
 
 
 class Filters:
@@ -29,6 +26,8 @@ class Filters:
         self.where.given("m.author = ?", search.author)
         self.where.given("m.type = ?", search.message_type)
         self.where.given("r.project = ?", search.project)
+        if search.in_matters:
+            self.where.add("r.uid IN (SELECT room_uid FROM matters)")
         within(self.where, search.since, search.until)
         facets = {"room": self.room_uid, "author": search.author, "type": search.message_type}
         self.scope = [f'scope : "{scope_token(facet, value)}"' for facet, value in facets.items() if value]
@@ -44,20 +43,11 @@ def search_words(tx: Reading, search: Search) -> Hits:
     return Hits(hits=load_hits(tx, search, query, scores), any_word=any_word, cut=cut)
 
 
-def match_words(tx: Reading, filters: Filters, query: Query, limit: int) -> tuple[Scores, bool, bool]:
-    """The scores, whether they settle for any word, and whether older matches were left out."""
+def match_words(tx: Reading, filters: Filters, query: Query, limit: int) -> Matched:
     if query.terms[0].tokens:
-        scores, cut = _matching(tx, filters, query, query.terms, RANKED)
-    else:
-        scores, cut = _containing(tx, filters, query)
-    any_word = not scores and len(query.terms) > 1 and bool(query.terms[0].tokens)
-    if any_word:
-        # Term by term, so that a common word cannot crowd out a rare one.
-        for term in query.terms:
-            found, crowded = _matching(tx, filters, query, (term,), max(limit, RANKED // len(query.terms)))
-            scores |= found
-            cut |= crowded
-    return scores, any_word, cut
+        return match_terms(query, limit, partial(_matching, tx, filters, query))
+    scores, cut = _containing(tx, filters, query)
+    return Matched(scores, any_word=False, cut=cut)
 
 
 def load_hits(

@@ -5,6 +5,7 @@ from council_node.batches import distinct, require_any
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.embeddings.embedder import EmbedderUnavailable
+from council_node.embeddings.indexer import EmbeddedQuery
 from council_node.errors import InvalidArgument, RoomNotFound
 from council_node.messages.model import TypeFilter
 from council_node.model import Failure, PagedResult
@@ -12,7 +13,8 @@ from council_node.operation import AtRoom, step, tool
 from council_node.rooms.operations.read import InRoom, describe_room
 from council_node.rooms.table import require_room
 from council_node.search.by_meaning import search_fused
-from council_node.search.by_words import RANKED, search_words
+from council_node.search.by_words import search_words
+from council_node.search.fusion import RANKED
 from council_node.search.model import Hit, Hits, Search, best_first
 
 EXCERPT, SUMMARY_EXCERPT = 300, 120
@@ -47,6 +49,13 @@ class Found(PagedResult):
     failures: list[Failure] = []
 
 
+async def embedded(ctx: Context, query: str) -> EmbeddedQuery:
+    if ctx.node.indexer is None:
+        raise EmbedderUnavailable("it has no embedder")
+    hurried = ctx.hurried or ctx.caller.via_peer
+    return await ctx.node.indexer.embed_query(query, HURRIED_EMBED_SECONDS if hurried else EMBED_SECONDS)
+
+
 @step(AtRoom())
 async def search_here(ctx: Context, args: Search) -> Hits:
     if not (args.semantic and args.query and args.query.strip()):
@@ -55,12 +64,7 @@ async def search_here(ctx: Context, args: Search) -> Hits:
         await ctx.read(lambda tx: require_room(tx, room_id))  # A peer's room is no reason to wait here.
     asked, words_only = None, None
     try:
-        if ctx.node.indexer is None:
-            raise EmbedderUnavailable("it has no embedder")
-        hurried = ctx.hurried or ctx.caller.via_peer
-        asked = await ctx.node.indexer.embed_query(
-            args.query, HURRIED_EMBED_SECONDS if hurried else EMBED_SECONDS
-        )
+        asked = await embedded(ctx, args.query)
     except EmbedderUnavailable as error:
         words_only = str(error)
     hits = await ctx.read(lambda tx: search_fused(tx, args, asked))

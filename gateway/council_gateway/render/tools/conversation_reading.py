@@ -1,5 +1,5 @@
 from council_gateway.render.document import Block, Document, renders
-from council_gateway.render.text import count, inline, name, quoted, when
+from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.conversations.operations.read import (
     ConversationList,
     ConversationPage,
@@ -8,7 +8,18 @@ from council_node.conversations.operations.read import (
     list_conversations,
     read_conversation,
 )
+from council_node.conversations.operations.record import ReadRecord, RecordReading, read_record
+from council_node.conversations.operations.search import ContextFound, SearchContext, search_context
+from council_node.conversations.operations.session import (
+    ContinueSession,
+    Exported,
+    ExportSession,
+    Session,
+    continue_session,
+    export_session,
+)
 from council_node.conversations.reading_model import Conversation, Record, Todo
+from council_node.conversations.search_model import ContextHit
 
 
 @renders(list_conversations)
@@ -24,6 +35,76 @@ def _page(page: ConversationPage, args: ReadConversation) -> Document:
     records = [_record(record) for record in page.records]
     footer = {"previous_page": page.previous_page} if page.previous_page else {}
     return Document([page.caution, *head, *(records or ["No records."])], footer)
+
+
+@renders(read_record)
+def _reading(reading: RecordReading, args: ReadRecord) -> Document:
+    record, conversation = reading.record, reading.conversation
+    source = f"From {_line(conversation)}" if conversation else f"A cited copy, from {name(reading.agent)}."
+    revisions = f"Revisions, oldest first: {names(reading.revisions)}" if reading.revisions else ""
+    stretch = f"characters {reading.offset} to {reading.offset + len(record.text)} of {record.length}"
+    text = (
+        f"{stretch}\n{quoted(record.text)}"
+        if record.text
+        else f"nothing is kept past character {reading.offset}"
+    )
+    return Document(
+        [reading.caution, source, revisions, Block(f"{_heading(record)} | {text}", key=record.id)],
+        {"length": record.length, "next_offset": reading.next_offset},
+    )
+
+
+@renders(search_context)
+def _found(found: ContextFound, args: SearchContext) -> Document:
+    notes = [inline(note) for note in found.notes]
+    if not found.hits:
+        return Document(["Nothing found.", *notes])
+    hits = [Block(f"{_origin(hit)}\n{quoted(hit.text)}", key=hit.id) for hit in found.hits]
+    return Document([found.caution, *notes, *hits])
+
+
+@renders(continue_session)
+def _session(session: Session, args: ContinueSession) -> Document:
+    gap = f"Left out: tool calls and {count(session.left_out, 'message')}. read_conversation has everything."
+    return Document(
+        [
+            session.caution,
+            f"Conversation {_line(session.conversation)}",
+            *_todos(session.todos),
+            *(["## First request", _record(session.opening)] if session.opening else []),
+            "## Latest messages",
+            *map(_record, session.messages),
+            gap,
+        ],
+        {"conversation_id": session.conversation.id},
+    )
+
+
+@renders(export_session)
+def _exported(result: Exported, args: ExportSession) -> Document:
+    gap = f" and {count(result.left_out, 'earlier message')}" if result.left_out else ""
+    return Document(
+        [
+            f"Wrote {count(result.messages, 'message')} to {name(result.path)}, leaving out tool calls{gap}.",
+            f"On the node's machine, in {name(result.directory)}, run: {inline(result.command)}",
+        ],
+        {"thread_id": result.thread_id, "command": result.command},
+    )
+
+
+def _origin(hit: ContextHit) -> str:
+    facts = [f"**{hit.id}**", name(hit.speaker), when(hit.created_at)]
+    if hit.superseded:
+        facts.append("superseded")
+    if hit.offset:
+        facts.append(f"offset {hit.offset}")
+    if hit.kind == "note":
+        facts.append(
+            f"{name(hit.status or '')} {name(hit.note_kind or '')} in matter {name(hit.matter or '')}"
+        )
+    else:
+        facts.append(f"{name(hit.agent or '')} {hit.conversation_id}: {inline(hit.title or '(untitled)')}")
+    return " | ".join(facts)
 
 
 def _line(it: Conversation) -> str:

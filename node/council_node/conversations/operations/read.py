@@ -1,8 +1,9 @@
+import re
 from typing import Annotated
 
 from council_node import clock
 from council_node.arguments import Name, Paged, Text, counted
-from council_node.batches import bad_page, fill_page, offset_of, page_at, page_number
+from council_node.batches import bad_page, fill_page, offset_of, page_at
 from council_node.caller import Access
 from council_node.conversations.reading import (
     current_records,
@@ -13,6 +14,8 @@ from council_node.conversations.reading import (
 )
 from council_node.conversations.reading_model import Conversation, Record, Todo, Untrusted
 from council_node.errors import NotFound
+from council_node.matters.links import in_matter
+from council_node.matters.table import require_matter
 from council_node.model import PagedResult
 from council_node.operation import tool
 from council_node.session import Reading, Where
@@ -28,7 +31,7 @@ class ListConversations(Paged):
     """codex, claude, gemini, opencode or zcode."""
     directory: Text | None = None
     """Held in this directory or below it."""
-    matter: Text | None = None
+    matter: Name | None = None
     limit: Annotated[int, counted(20, 100)] = 20
     """Default 20, max 100."""
 
@@ -45,22 +48,20 @@ def list_conversations(tx: Reading, args: ListConversations) -> ConversationList
     if args.directory:
         folder = args.directory.replace("\\", "/").rstrip("/") + "/"
         where.add(r"instr(replace(c.directory, '\', '/') || '/', ?) = 1", folder)
+    if args.matter:
+        where.add(*in_matter(tx, require_matter(tx, args.matter)))
     if args.page:
         last_id, _, last_time = args.page.rpartition(".")
-        if not last_id:
+        if not (last_id and re.fullmatch(r"-?[0-9]{1,18}", last_time)):
             raise bad_page()
-        where.add("(c.updated_at, c.id) < (?, ?)", _signed(last_time), last_id)
+        where.add("(c.updated_at, c.id) < (?, ?)", int(last_time), last_id)
     found = load_conversations(tx, where, args.limit + 1)
     last = found[args.limit - 1] if len(found) > args.limit else None
-    return ConversationList(conversations=found[: args.limit], next_page=last and page_after(last))
+    return ConversationList(conversations=found[: args.limit], next_page=_page_after(last) if last else None)
 
 
-def page_after(conversation: Conversation) -> str:
+def _page_after(conversation: Conversation) -> str:
     return f"{conversation.id}.{clock.to_stored(conversation.updated_at)}"
-
-
-def _signed(text: str) -> int:
-    return -page_number(text[1:]) if text.startswith("-") else page_number(text)
 
 
 class ReadConversation(Paged):
