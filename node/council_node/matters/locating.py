@@ -1,16 +1,21 @@
 """Finding a matter on whichever node has it."""
 
+import asyncio
 from typing import TypeVar
 
 from council_node.arguments import Arguments, Name
 from council_node.context import Context
 from council_node.errors import NotFound
+from council_node.keys.model import name_key
 from council_node.matters.model import Matter
 from council_node.matters.names import named, require_one
 from council_node.matters.table import load_matters
+from council_node.messages.model import clip
 from council_node.model import Model
 from council_node.operation import Operation, step
 from council_node.session import Reading
+
+DESCRIPTION_IN_LIST = 500
 
 
 class InMatter(Arguments):
@@ -32,20 +37,32 @@ class NoArguments(Arguments):
 
 @step()
 def matters_here(tx: Reading, args: NoArguments) -> Matters:
-    return Matters(matters=load_matters(tx))
+    return Matters(
+        matters=[
+            it.model_copy(update={"description": clip(it.description, DESCRIPTION_IN_LIST)})
+            for it in load_matters(tx)
+        ]
+    )
 
 
 async def all_matters(ctx: Context) -> list[Matter]:
-    """Peers are asked for their lists, so that words which may name a private matter stay here."""
-    return [matter for answer in await ctx.gather(matters_here, NoArguments()) for matter in answer.matters]
+    """Peers are asked for their lists, so that words which may name a private matter stay here.
+
+    As with rooms, a matter of this node hides a peer's of the same name.
+    """
+    by_name: dict[str, Matter] = {}
+    for answer in await ctx.gather(matters_here, NoArguments()):
+        for matter in answer.matters:
+            by_name.setdefault(name_key(matter.id), matter)
+    return list(by_name.values())
 
 
 async def locate(ctx: Context, name: str) -> Matter:
-    """This node's own matter comes before a peer's of the same name."""
-    if own := named(await ctx.read(load_matters), name):
-        return require_one(own, name)
+    """By its id, its name or an alias."""
+    if own := await ctx.read(lambda tx: named(load_matters(tx), name, by_alias=False)):
+        return own[0]
     try:
-        return require_one(await all_matters(ctx), name)
+        return await asyncio.to_thread(require_one, await all_matters(ctx), name)
     except NotFound as missing:
         raise NotFound(" ".join([str(missing), *ctx.warnings]), **missing.fields) from None
 

@@ -29,23 +29,24 @@ class Fit(IntEnum):
     EXACT = 5
 
 
-def named(matters: Sequence[Matter], name: str) -> list[Matter]:
-    """Those with just this id, name or alias."""
+def named(matters: Sequence[Matter], name: str, *, by_alias: bool = True) -> list[Matter]:
+    """Those with just this id, or else this name, or else this alias."""
     key = name_key(name)
-    return [
-        it for it in matters if name == it.id or any(key == name_key(own) for own in (it.name, *it.aliases))
-    ]
+    return (
+        [it for it in matters if it.id == name]
+        or [it for it in matters if name_key(it.name) == key]
+        or [it for it in matters if by_alias and key in map(name_key, it.aliases)]
+    )
 
 
 def require_one(matters: Sequence[Matter], name: str) -> Matter:
     """For a tool that acts on a matter, where a near miss is only suggested."""
     found = named(matters, name)
-    found = [it for it in found if name_key(it.name) == name_key(name)] or found
     if len(found) == 1:
         return found[0]
     if found:
-        choices = ", ".join(f"{it.id!r} on node {it.node}" for it in found[:MOST_OFFERED])
-        raise Conflict(f"{name!r} fits several matters: {choices}. Give the id of one.")
+        choices = ", ".join(f"{it.name!r} on node {it.node}" for it in found[:MOST_OFFERED])
+        raise Conflict(f"{name!r} fits several matters: {choices}. Give the name of one.")
     near = ", ".join(repr(it.name) for it in resolve(matters, name)[1])
     advice = f"Did you mean {near}?" if near else "See list_matters, or start one with create_matter."
     raise NotFound(f"There is no matter {name!r}. {advice}", matter=name)
@@ -103,12 +104,13 @@ def _nearly_holds(words: list[str], name: list[str]) -> bool:
     numbers = {word for word in words if _has_digit(word)}
     if numbers and not numbers >= {word for word in name if _has_digit(word)}:
         return False
-    matcher = SequenceMatcher(b="".join(name), autojunk=False)
-    for stretch in (words, *_stretches(words, len(name))):
-        matcher.set_seq1("".join(stretch))
-        if matcher.quick_ratio() >= ALIKE and matcher.ratio() >= ALIKE:
-            return True
-    return False
+    whole = any(_alike(stretch, name) for stretch in (words, *_stretches(words, len(name))))
+    return whole or any(_alike(words, part) for part in _stretches(name, len(words)))
+
+
+def _alike(some: list[str], others: list[str]) -> bool:
+    matcher = SequenceMatcher(a="".join(some), b="".join(others), autojunk=False)
+    return matcher.real_quick_ratio() >= ALIKE and matcher.ratio() >= ALIKE
 
 
 def _has_digit(word: str) -> bool:
