@@ -22,6 +22,7 @@ from council_gateway.http.tls import load_tls
 from council_gateway.hub import Hub
 from council_gateway.linking.linker import MeshLinker
 from council_gateway.mcp.endpoint import McpEndpoint
+from council_gateway.own_secrets import own_secrets
 from council_gateway.render.reply import renderers
 from council_gateway.settings import Settings
 from council_gateway.slack import bridging
@@ -90,6 +91,9 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         await ensure_operator_key(node)
         await upkeep.measure(node)
         upkeep.start(node)
+        node.syncer.own_secrets = lambda: own_secrets(settings)
+        if settings.sync_seconds:
+            node.keep_running("refresh", lambda: node.syncer.keep_refreshing(settings.sync_seconds))
         if embedder := choose_embedder(settings):
             node.indexer = Indexer(node, embedder, settings.embed_min_closeness)
             node.keep_running("embed", node.indexer.run)

@@ -174,6 +174,8 @@ class Settings(BaseSettings):
     """How close in meaning a message must be to count as a hit: 0 is unrelated, 1 the same text."""
     db: Annotated[Path, AfterValidator(lambda path: _path(path))] | None = None
     """A Council Hub database, or its folder. The first start with it imports it. It is never written."""
+    sync_seconds: float = Field(180, ge=0, le=86_400)
+    """How often [agents' logs](conversations.md) are read again, once they are followed. `0` is never."""
     slack_bot_token: SlackToken | None = None
     """A Slack bot token (`xoxb-…`). It turns on [the bridge](slack.md) for this node's rooms."""
     slack_app_token: SlackToken | None = None

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from council_node.conversations.storing import INDEX_RECORD, index_rows
+from council_node.conversations.words import record_scope
 from council_node.errors import StartupError, StorageFailure
 from council_node.search.words import indexed, scope_of
 from council_node.store import Store
@@ -18,7 +20,11 @@ log = logging.getLogger(__name__)
 SUSPECT_FILE = "damaged"
 
 _LIVE_MESSAGES = "messages WHERE NOT revised AND retracted_at IS NULL"
-_SCOPE_TOKENS = len(scope_of("", "", "").split())
+# Each word index, the rows that it covers, and an example of the scope that it has for each.
+_WORD_INDEXES = (
+    ("message_words", _LIVE_MESSAGES, scope_of("", "", "")),
+    ("conversation_words", "conversation_records", record_scope("", "")),
+)
 
 
 class Damaged(Exception):
@@ -59,6 +65,7 @@ def rebuild_indexes(db: sqlite3.Connection, folder: Path) -> None:
                 )
             ),
         )
+        db.executemany(INDEX_RECORD, index_rows(db))
         for (verdict,) in db.execute("PRAGMA integrity_check(2000000000)").fetchall():
             for line in verdict.splitlines():
                 if line != "ok" and not line.startswith("***") and not line.endswith("never used"):
@@ -126,15 +133,21 @@ def _code(error: sqlite3.Error) -> int:
 
 def _damage_to_words(db: sqlite3.Connection) -> str | None:
     """FTS5's own check would hold up writes. Counting every word reads as much, and also finds gaps."""
-    db.execute("CREATE VIRTUAL TABLE temp.vocabulary USING fts5vocab(main, message_words, col)")
-    [(tokens,)] = db.execute("SELECT total(cnt) FROM temp.vocabulary WHERE col = 'scope'")
-    [(messages,)] = db.execute(f"SELECT count(*) FROM {_LIVE_MESSAGES}")
-    return None if tokens == messages * _SCOPE_TOKENS else "the word index does not match the messages"
+    for index, covered, scope in _WORD_INDEXES:
+        db.execute(f"CREATE VIRTUAL TABLE temp.{index}_counts USING fts5vocab(main, {index}, col)")
+        [(tokens,)] = db.execute(f"SELECT total(cnt) FROM temp.{index}_counts WHERE col = 'scope'")
+        [(rows,)] = db.execute(f"SELECT count(*) FROM {covered}")
+        if tokens != rows * len(scope.split()):
+            return f"the word index does not match the {covered.split()[0]}"
+    return None
 
 
 def _abandon_indexes(db: sqlite3.Connection) -> None:
     """Leave every index empty without reading its pages, on which DROP and REINDEX would fail."""
-    [(word_index,)] = db.execute("SELECT sql FROM sqlite_master WHERE name = 'message_words'")
+    definitions = {
+        index: db.execute("SELECT sql FROM sqlite_master WHERE name = ?", (index,)).fetchall()[0][0]
+        for index, _, _ in _WORD_INDEXES
+    }
     names = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'index'")]
     db.execute("CREATE TABLE spare (value)")
     for number in range(len(names)):
@@ -146,7 +159,11 @@ def _abandon_indexes(db: sqlite3.Connection) -> None:
                WHERE name = ?""",
             enumerate(names),
         )
-        db.execute("DELETE FROM sqlite_master WHERE tbl_name = 'spare' OR tbl_name GLOB 'message_words*'")
+        db.executemany(
+            "DELETE FROM sqlite_master WHERE tbl_name GLOB ?",
+            [("spare",), *((f"{index}*",) for index in definitions)],
+        )
     finally:
         db.execute("PRAGMA writable_schema = RESET")
-    db.execute(word_index)
+    for definition in definitions.values():
+        db.execute(definition)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from council_node.caller import Caller
+from council_node.conversations.syncer import Syncer
 from council_node.embeddings.indexer import Indexer
 from council_node.feed.feed import Feed
 from council_node.feed.reporter import Reporter
@@ -42,6 +43,7 @@ class Node:
         self.health = Health()
         self.meter = Meter()
         self.history = History(self.feed)
+        self.syncer = Syncer(self)
         self.last_integrity_check: datetime | None = None
         self.heals = 0
         # None without an embedder.

@@ -46,7 +46,8 @@ def _try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
     if not (due := _due(db)):
         return True
     if due == "file":
-        db.execute("INSERT INTO message_words (message_words) VALUES ('optimize')")
+        for index in ("message_words", "conversation_words"):
+            db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
         # A row that SQLite once moved between pages may have left a copy, which secure_delete does not clear.
         vacuum(db, folder)
         db.execute("UPDATE meta SET value = 'log' WHERE key = 'scrub'")
