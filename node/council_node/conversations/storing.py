@@ -14,6 +14,7 @@ from council_node.conversations.pieces import (
     stored_time,
 )
 from council_node.conversations.words import record_scope, record_words
+from council_node.matters.evidence import forget_conversation
 from council_node.session import Writing, json_list
 
 # These name no room, so they stay in this node's log: the feed does not carry them.
@@ -64,8 +65,9 @@ def is_purged(tx: Writing, conversation: str) -> bool:
 
 
 def purge(tx: Writing, conversation: str) -> int:
-    """Return how many records went. Triggers remove what other features keep of them."""
+    """Return how many records went."""
     key = tx.value("SELECT key FROM conversations WHERE id = ?", (conversation,))
+    forget_conversation(tx, key)
     tx.db.executemany(
         "INSERT INTO conversation_words (conversation_words, rowid, words, scope) VALUES ('delete', ?, ?, ?)",
         index_rows(tx.db, key),
