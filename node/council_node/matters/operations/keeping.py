@@ -32,7 +32,7 @@ def _sayable(name: str) -> str:
     return name
 
 
-Terms = Annotated[list[Name], Field(max_length=30), AfterValidator(distinct)]
+Terms = Annotated[list[Name], Field(max_length=30), AfterValidator(lambda terms: distinct(terms))]
 
 
 class CreateMatter(Write):
