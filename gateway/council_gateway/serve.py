@@ -37,6 +37,7 @@ from council_node.importing.first_start import import_at_first_start
 from council_node.integrity import explaining_damage
 from council_node.keys.operator import adopt_operator_key, ensure_operator_key, key_file
 from council_node.linter.sweep import sweep_periodically
+from council_node.matters.memory_sources import refresh_memory_sources
 from council_node.node import Node
 
 log = logging.getLogger(__name__)
@@ -92,6 +93,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         await upkeep.measure(node)
         upkeep.start(node)
         node.syncer.own_secrets = lambda: own_secrets(settings)
+        node.syncer.followers.append(lambda: refresh_memory_sources(node))
         if settings.sync_seconds:
             node.keep_running("refresh", lambda: node.syncer.keep_refreshing(settings.sync_seconds))
         if embedder := choose_embedder(settings):

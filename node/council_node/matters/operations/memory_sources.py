@@ -1,0 +1,58 @@
+import asyncio
+import os
+
+from council_node.arguments import Name, Text, Write
+from council_node.caller import Access
+from council_node.context import Context
+from council_node.errors import InvalidArgument, NotFound
+from council_node.matters.locating import InMatter
+from council_node.matters.memory_sources import Revision, read_file, stop_following, store_revision
+from council_node.matters.table import require_matter
+from council_node.model import Result
+from council_node.operation import tool
+from council_node.visibility import Sight
+
+
+class RegisterMemorySource(InMatter, Write):
+    path: Text
+    """A Markdown file on the machine of this node, which must own the matter."""
+    author: Name
+    """Who writes the file."""
+    follow: bool = True
+    """False stops following it. Its notes stay."""
+
+
+class MemorySource(Result):
+    matter: str
+    path: str
+    author: str
+    # None once it is no longer followed.
+    revision: Revision | None = None
+
+
+@tool(
+    Access.ADMINISTER,
+    "context",
+    examples=[{"matter": "Database migration", "path": "~/shop/MEMORY.md", "author": "claude"}],
+)
+async def register_memory_source(ctx: Context, args: RegisterMemorySource) -> MemorySource:
+    """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision."""
+    Sight(ctx.caller).require_whole_node("Following a local file")
+    path = _full_path(args.path)
+    matter = await ctx.read(lambda tx: require_matter(tx, args.matter))
+    revision = None
+    if args.follow:
+        file = await asyncio.to_thread(lambda: read_file(path, ctx.node.syncer.own_secrets()))
+        revision = await ctx.write(lambda tx: store_revision(tx, matter, file, args.author))
+    elif not await ctx.write(lambda tx: stop_following(tx, matter, path)):
+        raise NotFound(f"{matter.name!r} does not follow {path}. Give the path as it was registered.")
+    return MemorySource(matter=matter.name, path=path, author=args.author, revision=revision)
+
+
+def _full_path(given: str) -> str:
+    path = os.path.expanduser(given) if given.isprintable() else ""  # noqa: PTH111 - Path's would raise.
+    if not path.startswith("/"):
+        raise InvalidArgument(
+            f"path takes a full path on the node's machine, not {given!r}.", parameter="path"
+        )
+    return os.path.normpath(path)
