@@ -5,6 +5,7 @@ import secrets
 from functools import cached_property, partial
 
 from council_node.catalog import tools
+from tests.support.archived import archived_on
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
 NOTEBOOK = "current-work"
@@ -14,6 +15,7 @@ HUDDLE = "hud_3f2b8c1e-7a54-4d09-b6e2-91c05d7a4f38"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
 CLAIM = "e7d1b6a0-52c8-4f3e-9a47-0c6b8d2f1e95"
+MATTER, SECOND_MATTER = "Database migration", "Checkout rewrite"
 
 _NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT}|{NOTEBOOK})(?![\w-])")
 _HANDLE = re.compile(f"{THOUGHT}|{REVIEW}")
@@ -32,8 +34,8 @@ def examples():
 
 
 def names_a_sample(example):
-    """Whether an example names one of the sample rooms or messages."""
-    samples = (ROOM, SECOND_ROOM, DEBATE, THOUGHT, REVIEW, LINK, CLAIM)
+    """Whether an example names one of the sample rooms, matters or messages."""
+    samples = (ROOM, SECOND_ROOM, DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM)
     return any(sample in repr(example) for sample in samples)
 
 
@@ -57,7 +59,8 @@ class World:
 
     def __init__(self, owner, *, visibility="public", canary=""):
         self.owner = owner
-        self._suffix = f"-w{secrets.token_hex(4)}"
+        self._stem = f"w{secrets.token_hex(4)}"
+        self._suffix = f"-{self._stem}"
         self.room, self.second_room, self.project = (n + self._suffix for n in (ROOM, SECOND_ROOM, PROJECT))
         self.message_ids = []
         self._uids = []
@@ -141,8 +144,66 @@ class World:
         """The id of `debater`'s first turn."""
         return self.owner.call("next_turn", author=self.debater, room_id=self.debate)["turn_id"]
 
+    @property
+    def archived(self):
+        """A conversation on the owner, which all its worlds share."""
+        return archived_on(self.owner)
+
+    @cached_property
+    def matter(self):
+        """The name of a matter with a note that cites a record. Made on first use."""
+        matter = self._start_matter("ledger")
+        note = {"kind": "decision", "topic": "Order", "body": "A database migration in steps." + self._canary}
+        self.owner.call("remember", matter=matter, author="claude", evidence=[self.archived.record], **note)
+        return matter
+
+    @cached_property
+    def second_matter(self):
+        return self._start_matter("basket")
+
+    def _start_matter(self, word):
+        # In one word, so that it is no near miss for another world's.
+        name = self._stem + word
+        self._uids.append(
+            self.owner.call("create_matter", name=name, description=word + self._canary)["matter"]["uid"]
+        )
+        if self._visibility == "public":
+            self.owner.call("update_matter", matter=name, visibility="public")
+        return name
+
+    def _local(self, path):
+        """A file or an empty folder in the owner's home, in place of an example's path."""
+        local = self.owner.home / self._stem / path.rpartition("/")[2]
+        local.parent.mkdir(exist_ok=True)
+        if local.suffix == ".md":
+            local.write_text("Back up first." + self._canary)
+        else:
+            local.mkdir(exist_ok=True)
+        return str(local)
+
+    def _in_context(self, parameter, value):
+        """An argument of a tool for matters or conversations."""
+        match parameter:
+            case "matter" | "source" if value == MATTER:
+                return self.matter
+            case "query" if value == f"continue the {MATTER.lower()}":
+                return f"continue the {self.matter}"
+            case "target" if value == SECOND_MATTER:
+                return self.second_matter
+            case "name" if value == SECOND_MATTER:
+                return f"{self._stem}checkout"
+            case "session" | "conversation":
+                return self.archived.id
+            case "record":
+                return self.matter and self.archived.record
+            case "path" if value.endswith((".md", "/.codex")):
+                return self._local(value)
+            case _:
+                return value
+
     def substitute(self, example):
         """An example's arguments, about this world."""
+        example = {parameter: self._in_context(parameter, value) for parameter, value in example.items()}
         if example.get("room_id") == DEBATE:
             example = {**example, "room_id": self.debate}
         if example.get("turn_id") == TURN:
@@ -163,7 +224,9 @@ class World:
     def state(self):
         """What the owner holds about the rooms. A room that is gone is among the failures."""
         rooms = [self.room, self.second_room]
+        made = vars(self)
         return {
+            "matter": self.owner.call("continue_matter", query=self.matter) if "matter" in made else None,
             "stats": self.owner.call("room_stats", room_ids=rooms),
             "transcripts": self.owner.call("read_transcript", room_ids=rooms),
             "messages": self.owner.call("get_messages", message_ids=self.message_ids, history=True),
@@ -173,7 +236,7 @@ class World:
         """Text or JSON without what tells two worlds apart: names, times and ids, which become numbers."""
 
         def plain(text):
-            text = text.replace(self._suffix, "")
+            text = text.replace(self._suffix, "").replace(self._stem, "")
             for uid in self._uids:
                 text = text.replace(f".{uid[:6]}.", ".<room>.")  # As a page holds it.
             text = _ID.sub(lambda id: f"<{'id' if id[2] else 'handle'} {self._label(id[1])}>", text)

@@ -1,11 +1,13 @@
-"""Marked text is hidden in four ways, and then every declared read goes looking for it."""
+"""Marked text is hidden in several ways, and then every declared read goes looking for it."""
 
 import json
+from functools import partial
 from urllib.parse import quote
 
 import pytest
 
 from council_node.catalog import tools
+from tests.support.archived import Archived
 from tests.support.paging import pages
 from tests.support.world import REVIEW, THOUGHT, World, examples
 
@@ -23,6 +25,8 @@ class Scene:
         purged = self._spread(owner, self.public.ids[REVIEW], PURGED)
         turn_id = owner.call("next_turn", author="codex", room_id=self.public.debate)["turn_id"]
         owner.call("submit_turn", turn_id=turn_id, author="codex", message=f"{SEALED} refresh tokens @claude")
+        self.archived = self.public.archived
+        self._note_and_withdraw(owner)
         self.ids = [*self.private.message_ids, *self.public.message_ids, *retracted, *purged]
         owner.call(
             "link_messages", from_id=self.private.ids[THOUGHT], to_id=retracted[-1], relation="refines"
@@ -33,6 +37,21 @@ class Scene:
         for world in (self.private, self.public):
             owner.call("archive_room", room_id=world.room)
             owner.call("signal_status", room_id=world.room, status="active")
+
+    def _note_and_withdraw(self, owner):
+        """In the public matter: a retracted note, a purged one, a purged conversation, and local links."""
+        matter = self.public.matter
+        remember = partial(owner.call, "remember", matter=matter, kind="task", author="codex")
+        for canary in RETRACTED, PURGED:
+            note_id = remember(topic=canary, body=f"{canary} database migration")["note_id"]
+            owner.call("delete_messages", message_ids=[note_id], purge=canary == PURGED)
+        doomed = Archived(owner, f"{PURGED} database migration")
+        self.doomed = [it["id"] for it in owner.call("read_conversation", conversation=doomed.id)["records"]]
+        remember(topic="Cites", body="See the evidence.", evidence=self.doomed)
+        owner.call("purge_conversation", conversation=doomed.id)
+        for kind, target in ("directory", f"/srv/{self.archived.canary}"), ("room", self.private.room):
+            owner.call("link_context", matter=matter, kind=kind, target=target, reason=PRIVATE)
+        owner.call("relate_matters", source=matter, target=self.private.matter, reason=PRIVATE)
 
     def _spread(self, owner, message_id, canary):
         """Put a canary in two revisions, and point at them from everywhere that can. Return their ids."""
@@ -66,6 +85,11 @@ class Scene:
         for canary in (PRIVATE, RETRACTED, PURGED):
             yield "search_messages", {"query": canary, "cluster_wide": True, "full_content": True}
             yield "read_notebook", {"notebook_id": f"{self.public.project}-{len(canary)}"}
+        for canary in (PRIVATE, RETRACTED, PURGED, self.archived.canary):
+            yield "search_context", {"query": canary, "cluster_wide": True}
+        yield "search_context", {"query": "database migration", "matter": self.public.matter}
+        for record in (self.archived.uncited, *self.doomed):
+            yield "read_record", {"record": record}
         yield "search_messages", {"query": SEALED, "cluster_wide": True, "full_content": True}
         yield "read_transcript", {"room_id": self.public.debate}
         yield "list_rooms", {"cluster_wide": True, "verbose": True}
@@ -121,6 +145,7 @@ def test_the_owner_shows_its_private_room_and_nothing_that_was_withdrawn(pair):
     seen = scene.seen_from(owner)
 
     assert showing(PRIVATE, seen)
+    assert showing(scene.archived.canary, seen)
     assert showing(RETRACTED, seen) == showing(PURGED, seen) == showing(SEALED, seen) == []
 
 
@@ -130,10 +155,10 @@ def test_a_peer_shows_none_of_them(pair):
 
     assert showing(VISIBLE, seen)
     assert showing(PRIVATE, seen) == showing(RETRACTED, seen) == showing(PURGED, seen) == []
-    assert showing(SEALED, seen) == []
-    assert [
-        question for question in showing(scene.private.room, seen) if scene.private.room not in question
-    ] == []
+    assert showing(SEALED, seen) == showing(scene.archived.canary, seen) == []
+    assert showing("Copy the orders first.", seen), "The copy of the record that a public note cites"
+    for name in scene.private.room, scene.private.matter, scene.archived.id:
+        assert [question for question in showing(name, seen) if name not in question] == []
 
 
 def test_no_file_holds_what_was_purged_and_no_peer_what_is_private(pair):
@@ -146,4 +171,5 @@ def test_no_file_holds_what_was_purged_and_no_peer_what_is_private(pair):
 
     assert RETRACTED in stored(owner)
     assert PURGED not in stored(owner)
-    assert not any(text in stored(other) for text in (PRIVATE, PURGED, SEALED, scene.private.room))
+    kept = (PRIVATE, PURGED, SEALED, scene.private.room, scene.private.matter, scene.archived.canary)
+    assert not any(text in stored(other) for text in kept)

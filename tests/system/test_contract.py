@@ -12,6 +12,8 @@ DIFFERS_ON_PURPOSE = {
     "check_inbox": "It spans all rooms, and its cursor is made of their uids: see test_inbox.py.",
     "delete_room": "Through a peer it needs an operator's key.",
     "create_room": "It makes the room on the node that is asked.",
+    "link_context": "Links stay on the matter's node.",
+    "register_memory_source": "It reads a file on the node that is asked.",
 }
 NAMES_A_ROOM = {"room_id", "room_ids", "message_id", "message_ids"}
 NAMES_A_NEW_ROOM = {"start_debate"}
@@ -26,11 +28,14 @@ NEEDS_ITS_OWN_MESH = {"join_mesh", "forget_node"}
 NEEDS_SLACK = {"link_slack"}
 # A key's name can be used once: see test_keys.py.
 NAMES_A_KEY = {"add_key", "rotate_key", "revoke_key"}
+# Every world of a node shares one conversation: see test_permissions.py.
+USES_UP_THE_ARCHIVE = {"purge_conversation"}
 
 CASES = [
     pytest.param(operation.name, example, id=id)
     for id, operation, example in examples()
-    if operation.name not in NEEDS_SLACK | NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH | NAMES_A_KEY
+    if operation.name
+    not in NEEDS_SLACK | NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH | NAMES_A_KEY | USES_UP_THE_ARCHIVE
 ]
 ROOM_CASES = [
     case for case in CASES if names_a_sample(case.values[1]) and case.values[0] not in DIFFERS_ON_PURPOSE

@@ -15,6 +15,7 @@ from council_gateway.mcp.resources import RESOURCES, TEMPLATES
 from council_gateway.settings import Settings
 from council_node.caller import Access
 from council_node.catalog import tools
+from tests.support.archived import Archived
 from tests.support.nodes import start, unique, wait_for_mesh
 from tests.support.waiting import wait_until
 from tests.support.world import PROJECT, REVIEW, ROOM, THOUGHT, World, names_a_sample
@@ -34,6 +35,11 @@ def for_(roles, names):
     return dict.fromkeys(names.split(), roles)
 
 
+LOCAL_PATHS = (
+    "add_context_source remove_context_source refresh_context register_memory_source export_session "
+    "purge_conversation"
+)
+ON_ITS_NODE = "read_conversation continue_session link_context"
 # Who may play each tool's first example. They are played in this order on one world, so destroying comes last.
 MAY = {
     # These answer anyone, with only what the caller may see.
@@ -62,6 +68,14 @@ MAY = {
     **for_(OPERATORS, "huddle_post huddle_create huddle_add_seat huddle_invite_human"),
     **for_(OPERATORS, "huddle_revoke_key huddle_close"),
     **for_(OPERATORS, "link_slack unlink_slack"),
+    **for_(ADMITTED, "list_matters continue_matter search_context list_conversations context_status"),
+    # The key of the role "room" names the matter too.
+    **for_(UNLIMITED | {"room"}, "read_notes read_discussion read_record"),
+    **for_(UNLIMITED_WRITERS | {"room"}, "remember"),
+    **for_(UNLIMITED_WRITERS, "update_matter relate_matters"),
+    # These need the node's private data.
+    **for_(MANAGERS, f"create_matter {ON_ITS_NODE}"),
+    **for_(OPERATORS, LOCAL_PATHS),
     **for_(WRITERS, "move_messages archive_room"),
     **for_(MANAGERS, "regenerate_embeddings rename_project bulk_visibility delete_room"),
     **for_(OPERATORS, "add_key list_keys rotate_key revoke_key audit_log"),
@@ -69,7 +83,7 @@ MAY = {
 }
 # The second needs a key that was issued by the node that is asked.
 NOT_THROUGH_A_PEER = {
-    "guest": {"delete_room"},
+    "guest": {"delete_room", *ON_ITS_NODE.split()},
     "operator": {
         "audit_log",
         "invite_node",
@@ -77,6 +91,9 @@ NOT_THROUGH_A_PEER = {
         "forget_node",
         "import_council_hub",
         "back_up_node",
+        "create_matter",
+        *ON_ITS_NODE.split(),
+        *LOCAL_PATHS.split(),
     },
 }
 # In place of a first example that the world, or an earlier example, would get in the way of.
@@ -113,7 +130,7 @@ RESOURCE_TEMPLATES = {
 
 
 class Traced(World):
-    """A world with a huddle, a debate with a seat for one visitor, and a canary in every text."""
+    """A world with a matter, a huddle, a debate with a seat for one visitor, and a canary in every text."""
 
     def __init__(self, owner, visibility="public"):
         self.canary = unique("canary").replace("-", "")
@@ -122,6 +139,7 @@ class Traced(World):
         self.huddle = owner.call("huddle_create", purpose=self.canary, **seats)["huddleId"]
         owner.call("huddle_post", huddleId=self.huddle, body=self.canary)
         owner.call("update_room", room_id=self.huddle, project=self.project, visibility=visibility)
+        assert self.matter != self.second_matter
         self.debater = unique("visitor")
         assert self.turn  # Now, before a key reserves the seat's name.
 
@@ -131,6 +149,7 @@ class Traced(World):
     def shows_in(self, text, asked=""):
         """Whether the text holds anything of this world that the request did not."""
         traces = [self.canary, self.room, self.second_room, self.debate, *(id[:8] for id in self.message_ids)]
+        traces += [self.matter, self.archived.canary]
         if self._visibility == "public":  # A huddle opens as a public room, so its name is out already.
             traces.append(self.huddle)
         return any(trace in text and trace not in asked for trace in traces)
@@ -149,7 +168,11 @@ class Visitor:
         options = {
             "operator": {"operator": True},
             "read-only": {"read_only": True},
-            "room": {"rooms": [world.room, world.second_room, world.huddle, world.debate]},
+            "room": {
+                "rooms": [world.room, world.second_room, world.huddle, world.debate],
+                "matters": [world.matter],
+            },
+            "matter": {"matters": [world.matter]},
             "project": {"projects": [world.project]},
             "wrong-room": {"rooms": [unique()]},
             "revoked": {"operator": True},
@@ -181,6 +204,8 @@ class Visitor:
         if "claim_id" in example and world is self.world and tool in self.allowed:
             held = {"room_id": world.room, "author": self.name, "task": "own"}
             own["claim_id"] = self.send("POST", "/api/v1/claim", json=held).json().get("claim_id", "none")
+        if tool == "purge_conversation" and tool in self.allowed:
+            own["conversation"] = Archived(world.owner).id
         return world.substitute(example) | own
 
     def play(self, tool, example, world=None):
@@ -214,6 +239,8 @@ def all_that_is_held(world):
         ask("get_links", message_id=world.ids[REVIEW]),
         ask("read_archive", room_id=world.second_room),
         ask("huddle_who_else", huddleId=world.huddle),
+        ask("read_conversation", conversation=world.archived.id),
+        ask("context_status")["sources"],
         ask("list_archives"),
         ask("query_skills_registry"),
         ask("audit_log"),
@@ -307,7 +334,11 @@ def test_only_what_a_role_may_call_is_listed(visitor):
     expected = {tool for tool, roles in MAY.items() if like in roles}
     if like in WRITERS:
         expected |= {"create_room", "fork_thread", "delete_messages", "update_message", "huddle_post"}
-        expected |= {"start_debate"}
+        expected |= {"start_debate", "remember"}
+    if like in UNLIMITED_WRITERS:
+        expected |= {"create_matter", "link_context"}
+    if like in READERS:
+        expected |= {"read_notes", "read_discussion", "read_record", "read_conversation", "continue_session"}
     if visitor.role == "anonymous":  # Who may pass a seat's key as an argument.
         expected = {tool for tool in expected if not tools()[tool].writes} | {"huddle_post"}
     assert {tool["name"] for tool in listing["tools"]} == expected
@@ -383,6 +414,39 @@ def test_a_key_for_named_rooms_cannot_tell_which_others_exist(pair, bystanders):
             visitor.send("POST", f"/api/v1/{tool}", json={"id": id}).text.replace(id, "") for id in names
         }
         assert len(answers) == 1, answers
+
+
+def test_only_a_nodes_own_operator_and_guests_read_its_archive(visitor):
+    archived = visitor.world.archived
+    questions = {
+        "list_conversations": {},
+        "search_context": {"query": "database migration", "cluster_wide": True, "limit": 50},
+        "continue_matter": {"query": visitor.world.matter},
+        "continue_session": {"session": archived.id},
+        "read_conversation": {"conversation": archived.id},
+        "read_record": {"record": archived.uncited},
+    }
+    answers = [visitor.send("POST", f"/api/v1/{tool}", json=asked) for tool, asked in questions.items()]
+    pages = ["", f"/conversation?id={archived.id}", f"/record?id={archived.uncited}", "/search?q=migration"]
+    answers += [visitor.send("GET", f"/matters{page}") for page in pages]
+    at_home = visitor.node is visitor.world.owner
+
+    assert {archived.canary in answer.text for answer in answers} == {at_home and visitor.role in MANAGERS}
+    paths = visitor.send("POST", "/api/v1/context_status").text
+    assert (archived.canary in paths) == (at_home and visitor.role in OPERATORS)
+
+
+def test_a_key_for_a_private_matter_reaches_it_and_nothing_else(pair, bystanders):
+    world = Traced(pair[0], visibility="private")
+    visitor = Visitor("matter", pair[0], world)
+    reached = {"read_notes", "read_discussion", "read_record", "remember"}
+
+    outcomes = {tool: visitor.play(tool, first_example(tool))[0] for tool in MAY}
+
+    answers_anyone = {tool for tool, roles in MAY.items() if "wrong-room" in roles}
+    assert {tool for tool, code in outcomes.items() if code not in REFUSALS} == reached | answers_anyone
+    for other in bystanders.values():
+        assert [it for it in reached | answers_anyone if visitor.play(it, first_example(it), other)[1]] == []
 
 
 def test_refused_calls_show_and_change_nothing(visitor):

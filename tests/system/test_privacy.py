@@ -37,9 +37,10 @@ def test_a_peer_answers_as_if_the_room_did_not_exist(node, peer, secret, loner, 
     absent = World(loner)
     if "notebook_id" in example and example.get("action") != "create":
         node.call("edit_notebook", action="create", notebook_id=absent.notebook)  # Notebooks are not private.
+    arguments = secret.substitute(example)
     before = secret.state()
 
-    about_secret = peer.say(tool, **secret.substitute(example))
+    about_secret = peer.say(tool, **arguments)
     about_absent = peer.say(tool, **absent.substitute(example))
 
     assert CANARY not in about_secret.text
@@ -75,6 +76,7 @@ def test_peers_neither_store_nor_count_it(nodes):
     owner, other = nodes.mesh("alder", "birch")
     secret = World(owner, visibility="private", canary=CANARY)
     public = World(owner)
+    assert secret.matter
     owner.call("cluster_status")
 
     def counted_by_peer():
@@ -86,7 +88,14 @@ def test_peers_neither_store_nor_count_it(nodes):
     assert wait_until(counted_by_peer, "the owner's counts") == (2, 5)
     wait_until(lambda: public.room.encode() in stored_by(other), "the public room to reach the directory")
     stored = stored_by(other)
-    for private in (CANARY, secret.room, secret.second_room, *secret.message_ids):
+    for private in (
+        CANARY,
+        secret.room,
+        secret.second_room,
+        secret.matter,
+        secret.archived.canary,
+        *secret.message_ids,
+    ):
         assert private.encode() not in stored
 
 

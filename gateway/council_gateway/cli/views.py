@@ -62,7 +62,7 @@ def _health_row(name: str, health: Health) -> list[str | Styled]:
 def _ago(moment: datetime) -> str:
     seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
     if seconds >= 3600:
-        return _time(moment)
+        return local_time(moment)
     return f"{seconds // 60} min ago" if seconds >= 60 else f"{seconds} s ago"
 
 
@@ -73,7 +73,7 @@ def show_rooms(rooms: list[Room]) -> None:
             room.node + (" (private)" if room.visibility == "private" else ""),
             _state(room.status),
             f"{room.message_count:,}",
-            _time(room.updated_at),
+            local_time(room.updated_at),
             _first_words(room.topic),
         ]
         for room in rooms
@@ -110,7 +110,7 @@ def show_hit(hit: Hit) -> None:
 
 def _heading(message: Message | Hit, facts: str) -> None:
     say(
-        Styled(f"#{message.handle}  {_time(message.created_at)}  ", "dim"),
+        Styled(f"#{message.handle}  {local_time(message.created_at)}  ", "dim"),
         Styled(message.author, "cyan"),
         f"  {facts}" if facts else "",
     )
@@ -120,7 +120,7 @@ def _state(word: str) -> Styled:
     return Styled(word, _COLOURS.get(word, "dim"))
 
 
-def _time(moment: datetime) -> str:
+def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 

@@ -1,4 +1,4 @@
-// The controls of the notebook, the skills and the graph.
+// The controls of the notebook, the skills, the matters and the graph.
 
 import { act, call, newRequestId, person, toast } from "./api.js";
 import { refresh } from "./live.js";
@@ -16,6 +16,10 @@ const submissions = {
   async createOutline(fields) {
     const { notebook_id } = await call("edit_notebook", { ...fields, action: "create" });
     location.assign(`/notebook?${new URLSearchParams({ notebook: notebook_id })}`);
+  },
+  async createMatter(fields) {
+    await call("create_matter", fields);
+    location.assign(`/matters?${new URLSearchParams({ matter: fields.name })}`);
   },
   addTask: (fields) => call("edit_notebook", { ...fields, action: "add", kind: "task" }),
   async addReference(fields) {
