@@ -34,13 +34,13 @@ def load_conversations(tx: Reading, where: Where, limit: int) -> list[Conversati
     return [Conversation(**dict(row) | {it: clock.to_datetime(row[it]) for it in times}) for row in rows]
 
 
-def require_conversation(tx: Reading, words: str, *, by_title: bool = False) -> Conversation:
-    """By our id or the agent's, whole or by its beginning. Of several that fit, none is picked."""
+def require_conversation(tx: Reading, words: str, *, loosely: bool = False) -> Conversation:
+    """By our id or the agent's, and `loosely` by its beginning or by title. Of several, none is picked."""
     ways = [Where.of("c.id = ?", words), Where.of("c.native_id = ?", words)]
-    if len(words) >= SHORTEST_PREFIX:
+    if loosely and len(words) >= SHORTEST_PREFIX:
         ways.append(Where.of("instr(c.id, ?) = 1 OR instr(c.native_id, ?) = 1", words, words))
     found = next(filter(None, (load_conversations(tx, way, OFFERED + 1) for way in ways)), [])
-    if not found and by_title:
+    if not found and loosely:
         found = _titled(tx, words)
     if len(found) > 1:
         offers = ", ".join(f"{it.id} ({it.agent}, {clip(it.title, 60)!r})" for it in found[:OFFERED])
@@ -88,7 +88,6 @@ def current_records(
 
 
 def record_of(row: sqlite3.Row, length: int, offset: int = 0) -> Record:
-    # Cut here and not in SQL, whose functions stop at a NUL.
     return Record(
         id=row["id"],
         role=row["role"],

@@ -78,7 +78,8 @@ class ArchiveSearch:
         return self.corpus.has_work(self._tx)
 
     def _matching(self, terms: tuple[Term, ...], most: int) -> tuple[Scores, bool]:
-        scores, cut = {}, False
+        scores: Scores = {}
+        cut = False
         for roles, weight in (_DIALOGUE, 1.0), (_TOOLS, TOOL_WEIGHT):
             match = " AND ".join([*(term.phrase for term in terms), roles, *self._scope])
             rows = self._tx.rows(
@@ -93,13 +94,14 @@ class ArchiveSearch:
         return scores, cut
 
     def _ranked(self, scores: Scores) -> list[tuple[Rank, int]]:
-        """Best first. Of a record's revisions, only the latest that was found counts."""
+        """Best first. Of a record's revisions, one counts: the current if it was found, else the latest."""
         rows = self._tx.rows(
-            """SELECT max(key), created_at, id FROM conversation_records
-               WHERE key IN (SELECT value FROM json_each(?)) GROUP BY conversation_key, seq""",
+            """SELECT key, created_at, id, conversation_key, seq FROM conversation_records
+               WHERE key IN (SELECT value FROM json_each(?)) ORDER BY revised DESC, key""",
             (json_list(scores),),
         )
-        return sorted(((Rank.of(scores[key], time, id_), key) for key, time, id_ in rows), reverse=True)
+        places = {tuple(place): (Rank.of(scores[key], time, id_), key) for key, time, id_, *place in rows}
+        return sorted(places.values(), reverse=True)
 
     def _hit(self, key: int, fused: Fused) -> ContextHit:
         [row] = self._tx.rows(

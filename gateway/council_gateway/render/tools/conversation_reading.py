@@ -32,7 +32,7 @@ def _list(result: ConversationList, args: ListConversations) -> Document | str:
 @renders(read_conversation)
 def _page(page: ConversationPage, args: ReadConversation) -> Document:
     head = [] if args.page else [f"Conversation {_line(page.conversation)}", *_todos(page.todos)]
-    records = [_record(record) for record in page.records]
+    records: list[Block | str] = [_record(record) for record in page.records]
     footer = {"previous_page": page.previous_page} if page.previous_page else {}
     return Document([page.caution, *head, *(records or ["No records."])], footer)
 
@@ -66,12 +66,13 @@ def _found(found: ContextFound, args: SearchContext) -> Document:
 @renders(continue_session)
 def _session(session: Session, args: ContinueSession) -> Document:
     gap = f"Left out: tool calls and {count(session.left_out, 'message')}. read_conversation has everything."
+    opening: list[Block | str] = ["## First request", _record(session.opening)] if session.opening else []
     return Document(
         [
             session.caution,
             f"Conversation {_line(session.conversation)}",
             *_todos(session.todos),
-            *(["## First request", _record(session.opening)] if session.opening else []),
+            *opening,
             "## Latest messages",
             *map(_record, session.messages),
             gap,

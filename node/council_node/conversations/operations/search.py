@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from council_node.conversations.words import conversation_token
 from council_node.embeddings.embedder import EmbedderUnavailable
 from council_node.embeddings.indexer import EmbeddedQuery
 from council_node.errors import InvalidArgument
-from council_node.matters.links import in_matter, stored_links
+from council_node.matters.links import linked_conversations, stored_links
 from council_node.matters.locating import locate
 from council_node.matters.model import Matter
 from council_node.model import PagedResult
@@ -22,6 +23,9 @@ from council_node.search.operations import embedded
 from council_node.search.query import Query
 from council_node.session import Reading, Where, json_list
 from council_node.visibility import Sight
+
+# With more conversations than this, checking each match is quicker than naming them to the word index.
+MOST_IN_SCOPE = 200
 
 
 class SearchContext(ClusterWide, Paged):
@@ -132,7 +136,10 @@ async def _meaning(ctx: Context, query: str) -> tuple[EmbeddedQuery | None, list
 def _narrowed(tx: Reading, matter: Matter | None, conversation: str | None) -> tuple[Where, list[str]]:
     where, scope = Where(), []
     if matter:
-        where.add(*in_matter(tx, matter))
+        linked = linked_conversations(tx, matter)
+        where.add("c.id IN (SELECT value FROM json_each(?))", json_list(linked))
+        if len(linked) <= MOST_IN_SCOPE:
+            scope.append(_among(linked))
         rejected = [
             it.target for it in stored_links(tx, matter) if (it.kind, it.status) == ("record", "rejected")
         ]
@@ -140,5 +147,10 @@ def _narrowed(tx: Reading, matter: Matter | None, conversation: str | None) -> t
     if conversation:
         conversation_id = require_conversation(tx, conversation).id
         where.add("c.id = ?", conversation_id)
-        scope.append(f'scope : "{conversation_token(conversation_id)}"')
+        scope.append(_among([conversation_id]))
     return where, scope
+
+
+def _among(conversation_ids: Iterable[str]) -> str:
+    tokens = " OR ".join(f'"{conversation_token(it)}"' for it in conversation_ids)
+    return f"scope : ({tokens or 'none'})"

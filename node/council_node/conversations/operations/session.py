@@ -39,7 +39,7 @@ class Session(PagedResult, Untrusted):
 @tool(Access.READ, "context", examples=[{"session": "database migration"}])
 def continue_session(tx: Reading, args: ContinueSession) -> Session:
     """Pick up one conversation of any agent: its title, todos, first request and latest messages."""
-    conversation = require_conversation(tx, args.session.strip(), by_title=True)
+    conversation = require_conversation(tx, args.session.strip(), loosely=True)
     ending = ending_of(tx, conversation, most=RECENT_MESSAGES, each=RECENT_EACH, total=RECENT_TOTAL)
     return Session(
         conversation=conversation,
@@ -81,7 +81,7 @@ async def export_session(ctx: Context, args: ExportSession) -> Exported:
     home = Path(args.codex_home or os.environ.get("CODEX_HOME") or usual)
 
     def prepare(tx: Reading) -> tuple[Exported, str]:
-        conversation = require_conversation(tx, args.session.strip(), by_title=True)
+        conversation = require_conversation(tx, args.session.strip(), loosely=True)
         ending = ending_of(tx, conversation, most=EXPORTED_MESSAGES, each=EXPORTED_EACH, total=EXPORTED_TOTAL)
         if not ending.recent:
             raise Conflict(f"Conversation {conversation.id} has only tool calls. Use read_conversation.")
