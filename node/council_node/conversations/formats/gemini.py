@@ -1,4 +1,7 @@
-"""Gemini CLI's chats. A message that is written again becomes a revision, and a rewound one stays."""
+"""Gemini CLI's chats. A message that is written again becomes a revision, and a rewound one stays.
+
+`$patch` lines are passed over: they bring earlier messages into line with what the model is now sent.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,11 +12,11 @@ from typing import Any
 
 from council_node.conversations.formats.documents import read_document
 from council_node.conversations.formats.model import Entry, Facts, Json, Mask, Role, UnreadableLog
-from council_node.conversations.formats.transcript import Titled, Transcript, id_from_path
+from council_node.conversations.formats.transcript import Titled, Transcript, id_from_path, in_batches
 from council_node.conversations.formats.values import call, mapping, mappings, moment, plain, string, texts
 
 # A command, but not a prompt that begins with a path.
-_INJECTED = re.compile(r"\s*(<session_context>|<hook_context>|/[\w:-]+(\s|$)|\?\w*$)")
+_INJECTED = re.compile(r"\s*(<session_context>|<hook_context>|<state_snapshot>|/[\w:-]+(\s|$)|\?\w*$)")
 
 
 class GeminiLog(Transcript):
@@ -68,10 +71,7 @@ class GeminiDocument:
     def batches(self) -> Iterator[tuple[Facts, list[Entry]]]:
         document = read_document(self._path)
         log = GeminiLog(self._path, self._mask)
-        log.read(document | {"messages": []})
-        for message in mappings(document.get("messages")):
-            if entries := log.read(message):
-                yield log.facts, entries
+        yield from in_batches(log.facts, log.read({"$set": document}))
 
 
 def _without_thoughts(content: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What every agent's history is read into. Times are as `clock` stores them, and all text is masked."""
+"""What every agent's history is read into. Times are Unix milliseconds, and all text is masked."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from council_node.conversations.formats.model import Entry, Facts, Json, Mask, Role
-from council_node.conversations.formats.transcript import Titled, Transcript
+from council_node.conversations.formats.transcript import Titled, Transcript, in_batches
 from council_node.conversations.formats.values import call, mapping, plain, string
 
 _UNTITLED = ("New session - ", "Child session - ")
@@ -20,12 +20,16 @@ class Message(NamedTuple):
 class OpenCodeSession(Transcript):
     def __init__(self, native_id: str, mask: Mask, *, parent: Any, directory: Any, title: Any) -> None:
         super().__init__(native_id, mask)
+        self._has_todo_rows = False
         self.descend_from(parent)
         self.locate(directory)
         if not string(title).startswith(_UNTITLED):
             self.entitle(title, Titled.BY_AGENT)
 
     def batches(self, messages: Iterable[Message]) -> Iterator[tuple[Facts, list[Entry]]]:
+        return in_batches(self.facts, self._entries(messages))
+
+    def _entries(self, messages: Iterable[Message]) -> Iterator[Entry]:
         for data, at, parts in messages:
             is_hidden = mapping(data.get("semantics")).get("transcriptVisibility") == "hidden"
             # A user message's `summary` is an object. `true` marks a recap that replaces the history.
@@ -35,8 +39,7 @@ class OpenCodeSession(Transcript):
                 and data.get("summary") is not True
             ):
                 for position, part in parts:
-                    if entries := self._part(position, data["role"], part, at):
-                        yield self.facts, entries
+                    yield from self._part(position, data["role"], part, at)
 
     def _part(self, position: str, role: Role, part: Json, at: int | None) -> list[Entry]:
         if part.get("type") == "text" and not part.get("synthetic") and not part.get("ignored"):
@@ -45,7 +48,7 @@ class OpenCodeSession(Transcript):
         if part.get("type") != "tool" or state.get("status") == "pending":
             return []
         name = part.get("tool") or part.get("name")
-        if name == "todowrite" and not self.memory.get("has_todo_rows"):
+        if name == "todowrite" and not self._has_todo_rows:
             self.plan(mapping(state.get("input")).get("todos"), "content")
         result = plain(state.get("output") or state.get("content") or state.get("error"))
         return [
@@ -56,4 +59,4 @@ class OpenCodeSession(Transcript):
     def take_todos(self, rows: list[Json]) -> None:
         """The table's todos are newer than any that a tool call shows."""
         self.plan(rows, "content")
-        self.memory["has_todo_rows"] = bool(rows)
+        self._has_todo_rows = bool(rows)

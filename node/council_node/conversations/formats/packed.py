@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from council_node.conversations.formats.documents import LARGEST
 from council_node.conversations.formats.model import Entry, Facts, Json, LineLog, UnreadableLog
+from council_node.conversations.formats.transcript import in_batches
 from council_node.conversations.formats.values import parsed
 
 if sys.version_info >= (3, 14):
@@ -23,13 +25,9 @@ class PackedLog:
 
     def batches(self) -> Iterator[tuple[Facts, list[Entry]]]:
         try:
-            for line in self._lines():
-                if entries := self._log.read(line):
-                    yield self._log.facts, entries
+            yield from in_batches(self._log.facts, chain.from_iterable(map(self._log.read, self._lines())))
         except (zstd.ZstdError, EOFError) as error:
             raise UnreadableLog(f"It cannot be unpacked: {error}") from error
-        if self._log.facts.title:
-            yield self._log.facts, []  # It may have been renamed after its last entry.
 
     def _lines(self) -> Iterator[Json]:
         with zstd.ZstdFile(self._path) as file:

@@ -23,6 +23,8 @@ _LOG_FOLDERS: dict[Agent, set[str]] = {
     "opencode": {"storage"},
     "zcode": {"cli"},
 }
+# The same at any depth: beside these lie a session's parts, or what its tools wrote.
+_ONLY_FOLDER: dict[Agent, str] = {"opencode": "session", "gemini": "chats"}
 
 
 def usual_places(home: Path, environ: Mapping[str, str]) -> list[tuple[Agent, Path]]:
@@ -55,8 +57,8 @@ def log_files(agent: Agent, source: Path, problems: list[OSError] | None = None)
         if folder == source:
             folders[:] = _LOG_FOLDERS[agent].intersection(folders) or folders
         stored_as_files = agent == "opencode" and folder.parent.name == "session"
-        if agent == "opencode" and "session" in folders:
-            folders[:] = ["session"]
+        if (only := _ONLY_FOLDER.get(agent, "")) in folders:
+            folders[:] = [only]
         folders.sort()
         present = set(files)
         for name in sorted(files):

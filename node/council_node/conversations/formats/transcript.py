@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from enum import IntEnum
 from hashlib import blake2b
@@ -16,6 +17,7 @@ MOST_TODOS = 100
 _LONGEST_TITLE, _LONGEST_TODO, _LONGEST_NAME = 120, 500, 1000
 # A repeat is told from its original while fewer other keys than this lie between them.
 _COUNTED_TIMES, _COUNTED_TEXTS = 64, 4096
+_BATCH_ENTRIES, _BATCH_CHARACTERS = 500, 1_000_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -31,6 +33,20 @@ class Titled(IntEnum):
 
 def digest(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+def in_batches(facts: Facts, entries: Iterable[Entry]) -> Iterator[tuple[Facts, list[Entry]]]:
+    """The last batch comes when the facts are final. A conversation without entries has none."""
+    batch: list[Entry] = []
+    characters = 0
+    for entry in entries:
+        if characters >= _BATCH_CHARACTERS or len(batch) >= _BATCH_ENTRIES:
+            yield facts, batch
+            batch, characters = [], 0
+        batch.append(entry)
+        characters += len(entry.text)
+    if batch:
+        yield facts, batch
 
 
 def id_from_path(path: Path) -> str:

@@ -4,10 +4,10 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from council_node.clock import SECOND, to_stored
+from council_node.clock import to_stored
 from council_node.conversations.formats.model import Json
 
-_LATEST = to_stored(datetime(3000, 1, 1, tzinfo=UTC))
+_LATEST = to_stored(datetime(3000, 1, 1, tzinfo=UTC)) // 1000
 _DEEPEST = 12
 _PICTURES = ("image", "input_image", "document")
 
@@ -34,16 +34,16 @@ def parsed(document: Any) -> Json | None:
 
 
 def moment(value: Any) -> int | None:
-    """From ISO 8601 or Unix milliseconds."""
+    """Unix milliseconds, from those or from ISO 8601."""
     try:
         if isinstance(value, str):
             time = datetime.fromisoformat(value)
-            stored = to_stored(time if time.tzinfo else time.replace(tzinfo=UTC))
+            unix = to_stored(time if time.tzinfo else time.replace(tzinfo=UTC)) // 1000
         else:
-            stored = int(value) * (SECOND // 1000)
+            unix = int(value)
     except (ValueError, TypeError, OverflowError):
         return None
-    return stored if 0 < stored < _LATEST else None
+    return unix if 0 < unix < _LATEST else None
 
 
 def texts(content: Any) -> list[str]:
