@@ -55,6 +55,10 @@ def restore(backup: Path, folder: Path) -> Restored:
 def _load(backup: Path, db: sqlite3.Connection, folder: Path) -> None:
     with closing(sqlite3.connect(f"{backup.resolve().as_uri()}?mode=ro", uri=True)) as source:
         [(version,)] = source.execute("PRAGMA user_version")
+        # SQLite fills a last page that is cut short with zeros, and no check notices that in a text.
+        [(page_size,)] = source.execute("PRAGMA page_size")
+        if backup.stat().st_size % page_size:
+            raise InvalidArgument(f"{backup} is cut short. Nothing was replaced: copy it again.")
         tables = {name for (name,) in source.execute("SELECT name FROM sqlite_master")}
         if version < 1 or not {"meta", "rooms", "messages", "message_words"} <= tables:
             raise InvalidArgument(
@@ -66,10 +70,6 @@ def _load(backup: Path, db: sqlite3.Connection, folder: Path) -> None:
                 f"{backup} has format {version}, and this release reads up to {len(migrations())}. "
                 "Nothing was replaced: upgrade Council Mesh."
             )
-        # SQLite fills a last page that is cut short with zeros, and no check notices that in a text.
-        [(page_size,)] = source.execute("PRAGMA page_size")
-        if backup.stat().st_size % page_size:
-            raise InvalidArgument(f"{backup} is cut short. Nothing was replaced: copy it again.")
         source.backup(db)
     db.execute("PRAGMA journal_mode = DELETE")
     if find_damage(db):
