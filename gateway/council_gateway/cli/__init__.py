@@ -5,7 +5,7 @@ import sys
 
 
 def main() -> None:
-    # At the default of 700, collecting takes a fifth of the time that imports do, and finds nothing.
+    # At the default of 700, the collector runs again and again during imports, and finds nothing.
     gc.set_threshold(20_000)
     # A hook runs at every turn of an agent, and cannot wait for typer to load.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):

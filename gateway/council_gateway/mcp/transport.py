@@ -1,4 +1,4 @@
-"""The SDK's transport, loaded at first need: that takes a third of a node's start-up, and 25 MB."""
+"""The SDK's transport, loaded at first need: a node starts sooner and smaller without it."""
 
 import asyncio
 import gc
