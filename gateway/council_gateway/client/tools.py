@@ -14,6 +14,9 @@ READS = frozenset(
         "check_peers",
         "cluster_status",
         "cluster_vitals",
+        "context_status",
+        "continue_matter",
+        "continue_session",
         "debate_status",
         "get_concept_map",
         "get_digest",
@@ -26,7 +29,9 @@ READS = frozenset(
         "huddle_read",
         "huddle_who_else",
         "list_archives",
+        "list_conversations",
         "list_keys",
+        "list_matters",
         "list_notebooks",
         "list_related_rooms",
         "list_rooms",
@@ -34,11 +39,16 @@ READS = frozenset(
         "next_turn",
         "query_skills_registry",
         "read_archive",
+        "read_conversation",
+        "read_discussion",
         "read_notebook",
+        "read_notes",
+        "read_record",
         "read_room",
         "read_transcript",
         "room_stats",
         "scroll_room",
+        "search_context",
         "search_messages",
         "who_is_here",
     ]
@@ -49,6 +59,21 @@ class Client(SyncCore):
     """Calls a node's tools. An argument left as None takes the node's default."""
 
     _READS = READS
+
+    def add_context_source(
+        self,
+        kind: Literal["codex", "claude", "gemini", "opencode", "zcode"],
+        path: str,
+        *,
+        request_id: str | None = None,
+    ) -> models.SourceChanged:
+        """Follow an agent's logs from the next sync on. They are only ever read.
+
+        path: A file or a folder: a full path on the node's machine.
+        """
+        return self._run(
+            "add_context_source", models.SourceChanged, {"kind": kind, "path": path, "request_id": request_id}
+        )
 
     def add_key(
         self,
@@ -258,6 +283,28 @@ class Client(SyncCore):
         """
         return self._run("cluster_vitals", models.ClusterVitals, {})
 
+    def context_status(self, *, wait_seconds: int | None = None) -> models.ContextStatus:
+        """Say how much of agents' past conversations this node holds, and how its last sync went.
+
+        wait_seconds: How long to wait for a running sync to end, at most 50.
+        """
+        return self._run("context_status", models.ContextStatus, {"wait_seconds": wait_seconds})
+
+    def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
+        """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
+        If several matters fit, they are listed: ask the user which.
+
+        query: The user's own words will do.
+        """
+        return self._run("continue_matter", models.Brief, {"query": query, "page": page})
+
+    def continue_session(self, session: str, *, page: str | None = None) -> models.Session:
+        """Pick up one conversation of any agent: its title, todos, first request and latest messages.
+
+        session: A conversation's id, the agent's own id for it, or words of its title.
+        """
+        return self._run("continue_session", models.Session, {"session": session, "page": page})
+
     def control_debate(
         self, room_id: str, action: Literal["pause", "resume", "stop"], *, request_id: str | None = None
     ) -> models.DebateControlled:
@@ -268,6 +315,33 @@ class Client(SyncCore):
             "control_debate",
             models.DebateControlled,
             {"room_id": room_id, "action": action, "request_id": request_id},
+        )
+
+    def create_matter(
+        self,
+        name: str,
+        *,
+        aliases: Sequence[str] | None = None,
+        keywords: Sequence[str] | None = None,
+        description: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MatterSaved:
+        """Start a matter: one piece of work, with notes and evidence that any agent can pick up. It is
+        private to this node. If it may exist, try continue_matter first.
+
+        aliases: Other names, in any language.
+        keywords: Conversations that mention one, or a name, are linked automatically.
+        """
+        return self._run(
+            "create_matter",
+            models.MatterSaved,
+            {
+                "name": name,
+                "aliases": aliases,
+                "keywords": keywords,
+                "description": description,
+                "request_id": request_id,
+            },
         )
 
     def create_room(
@@ -399,6 +473,20 @@ class Client(SyncCore):
                 "after_entry_id": after_entry_id,
                 "request_id": request_id,
             },
+        )
+
+    def export_session(
+        self, session: str, *, codex_home: str | None = None, request_id: str | None = None
+    ) -> models.Exported:
+        """Write a conversation's dialogue as a new Codex session, and get the command that resumes it.
+
+        session: As for continue_session.
+        codex_home: Codex's folder on the node's machine. Default: $CODEX_HOME, or ~/.codex.
+        """
+        return self._run(
+            "export_session",
+            models.Exported,
+            {"session": session, "codex_home": codex_home, "request_id": request_id},
         )
 
     def forget_node(self, node: str, *, request_id: str | None = None) -> models.NodeForgotten:
@@ -780,6 +868,36 @@ class Client(SyncCore):
             "join_mesh", models.MeshJoined, {"token": token, "switch": switch, "request_id": request_id}
         )
 
+    def link_context(
+        self,
+        matter: str,
+        kind: Literal["directory", "conversation", "record", "project", "room"],
+        target: str,
+        reason: str,
+        *,
+        status: Literal["confirmed", "rejected"] | None = None,
+        request_id: str | None = None,
+    ) -> models.ContextLinked:
+        """Link a matter of this node to a directory, conversation, record, project or room, or reject an
+        automatic link. Links stay on this node.
+
+        matter: Its name or an alias.
+        target: An absolute path, or an id.
+        status: rejected: it is never linked automatically again.
+        """
+        return self._run(
+            "link_context",
+            models.ContextLinked,
+            {
+                "matter": matter,
+                "kind": kind,
+                "target": target,
+                "reason": reason,
+                "status": status,
+                "request_id": request_id,
+            },
+        )
+
     def link_messages(
         self,
         from_id: str,
@@ -820,12 +938,43 @@ class Client(SyncCore):
         """List the archived rooms of every node, newest first."""
         return self._run("list_archives", models.ArchiveList, {"page": page})
 
+    def list_conversations(
+        self,
+        *,
+        from_agent: str | None = None,
+        directory: str | None = None,
+        matter: str | None = None,
+        limit: int | None = None,
+        page: str | None = None,
+    ) -> models.ConversationList:
+        """List the agents' archived conversations, the most recently active first.
+
+        from_agent: codex, claude, gemini, opencode or zcode.
+        directory: Held in this directory or below it.
+        limit: Default 20, max 100.
+        """
+        return self._run(
+            "list_conversations",
+            models.ConversationList,
+            {
+                "from_agent": from_agent,
+                "directory": directory,
+                "matter": matter,
+                "limit": limit,
+                "page": page,
+            },
+        )
+
     def list_keys(self, *, all: bool | None = None, page: str | None = None) -> models.KeyList:
         """List the cluster's keys, and what each may do.
 
         all: Revoked and expired ones too.
         """
         return self._run("list_keys", models.KeyList, {"all": all, "page": page})
+
+    def list_matters(self, *, page: str | None = None) -> models.MatterList:
+        """List this node's matters and other nodes' public ones, most recently active first."""
+        return self._run("list_matters", models.MatterList, {"page": page})
 
     def list_notebooks(self) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
@@ -988,6 +1137,20 @@ class Client(SyncCore):
             },
         )
 
+    def purge_conversation(
+        self, conversation: str, *, request_id: str | None = None
+    ) -> models.ConversationPurged:
+        """Destroy an archived conversation for good: no later sync brings it back. The agent's own log
+        stays.
+
+        conversation: Its id, or the agent's own id for it.
+        """
+        return self._run(
+            "purge_conversation",
+            models.ConversationPurged,
+            {"conversation": conversation, "request_id": request_id},
+        )
+
     def query_skills_registry(
         self,
         *,
@@ -1019,6 +1182,43 @@ class Client(SyncCore):
     def read_archive(self, room_id: str, *, page: str | None = None) -> models.ArchiveReading:
         """Read a room as it was archived, even if it has been deleted."""
         return self._run("read_archive", models.ArchiveReading, {"room_id": room_id, "page": page})
+
+    def read_conversation(
+        self,
+        conversation: str,
+        *,
+        around: str | None = None,
+        tools: bool | None = None,
+        limit: int | None = None,
+        page: str | None = None,
+    ) -> models.ConversationPage:
+        """Read an archived conversation in order. Long records are cut: read_record gives them whole.
+
+        conversation: Its id, or the agent's own id for it.
+        around: Begin just before this record.
+        tools: Include tool calls and their output.
+        limit: Default 50, max 200.
+        """
+        return self._run(
+            "read_conversation",
+            models.ConversationPage,
+            {"conversation": conversation, "around": around, "tools": tools, "limit": limit, "page": page},
+        )
+
+    def read_discussion(
+        self, matter: str, *, after: str | None = None, limit: int | None = None, page: str | None = None
+    ) -> models.Discussion:
+        """Read everything said in a matter in order, with replies and the earlier states of tasks.
+
+        matter: Its name or an alias.
+        after: The next_after of an earlier reply, or a note's id.
+        limit: Default 20, max 50.
+        """
+        return self._run(
+            "read_discussion",
+            models.Discussion,
+            {"matter": matter, "after": after, "limit": limit, "page": page},
+        )
 
     def read_notebook(
         self,
@@ -1069,6 +1269,32 @@ class Client(SyncCore):
                 "page": page,
                 "cluster_wide": cluster_wide,
             },
+        )
+
+    def read_notes(
+        self, matter: str, *, limit: int | None = None, offset: int | None = None, page: str | None = None
+    ) -> models.Notes:
+        """Read a matter's current notes in full, oldest first.
+
+        matter: Its name or an alias.
+        limit: Default 20, max 50.
+        """
+        return self._run(
+            "read_notes", models.Notes, {"matter": matter, "limit": limit, "offset": offset, "page": page}
+        )
+
+    def read_record(
+        self, record: str, *, offset: int | None = None, length: int | None = None, page: str | None = None
+    ) -> models.RecordReading:
+        """Read one record of a conversation, by an id from search_context or from a note's evidence.
+
+        offset: In characters.
+        length: Default 8000.
+        """
+        return self._run(
+            "read_record",
+            models.RecordReading,
+            {"record": record, "offset": offset, "length": length, "page": page},
         )
 
     def read_room(
@@ -1154,6 +1380,21 @@ class Client(SyncCore):
             },
         )
 
+    def refresh_context(
+        self, *, wait_seconds: int | None = None, verify: bool | None = None, request_id: str | None = None
+    ) -> models.ContextStatus:
+        """Archive what is new in the agents' logs that this node follows. It also does so every few
+        minutes.
+
+        wait_seconds: How long to wait for the end, at most 50. The sync goes on regardless.
+        verify: Also check the logs that look unchanged, as the daily pass does.
+        """
+        return self._run(
+            "refresh_context",
+            models.ContextStatus,
+            {"wait_seconds": wait_seconds, "verify": verify, "request_id": request_id},
+        )
+
     def regenerate_embeddings(
         self, *, full: bool | None = None, request_id: str | None = None
     ) -> models.EmbeddingJob:
@@ -1164,6 +1405,28 @@ class Client(SyncCore):
         """
         return self._run(
             "regenerate_embeddings", models.EmbeddingJob, {"full": full, "request_id": request_id}
+        )
+
+    def register_memory_source(
+        self,
+        matter: str,
+        path: str,
+        *,
+        author: str | None = None,
+        follow: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.MemorySource:
+        """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision.
+
+        matter: Its name or an alias.
+        path: A Markdown file on the machine of this node, which must own the matter.
+        author: Who writes the file.
+        follow: False stops following it. Its notes stay.
+        """
+        return self._run(
+            "register_memory_source",
+            models.MemorySource,
+            {"matter": matter, "path": path, "author": author, "follow": follow, "request_id": request_id},
         )
 
     def register_skill(
@@ -1199,6 +1462,16 @@ class Client(SyncCore):
             },
         )
 
+    def relate_matters(
+        self, source: str, target: str, reason: str, *, request_id: str | None = None
+    ) -> models.MattersRelated:
+        """Say that two matters bear on each other. Each keeps its own notes and links."""
+        return self._run(
+            "relate_matters",
+            models.MattersRelated,
+            {"source": source, "target": target, "reason": reason, "request_id": request_id},
+        )
+
     def release_claim(
         self,
         claim_id: str,
@@ -1215,6 +1488,73 @@ class Client(SyncCore):
             "release_claim",
             models.ClaimReleased,
             {"claim_id": claim_id, "author": author, "outcome": outcome, "request_id": request_id},
+        )
+
+    def remember(
+        self,
+        matter: str,
+        kind: Literal["memory", "decision", "task", "opinion"],
+        topic: str,
+        body: str,
+        *,
+        evidence: Sequence[str] | None = None,
+        status: Literal[
+            "proposed",
+            "accepted",
+            "confirmed",
+            "rejected",
+            "open",
+            "in_progress",
+            "blocked",
+            "done",
+            "cancelled",
+        ]
+        | None = None,
+        reply_to: str | None = None,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.Remembered:
+        """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old
+        one. Other authors' notes stay beside yours.
+
+        matter: Its name or an alias.
+        topic: A few words. Use the same ones for a task's next state, or for your view of the same
+        question.
+        evidence: Ids of records (r_…) or of this matter's notes.
+        status: Say accepted only of what the user has accepted.
+        author: Your name.
+        """
+        return self._run(
+            "remember",
+            models.Remembered,
+            {
+                "matter": matter,
+                "kind": kind,
+                "topic": topic,
+                "body": body,
+                "evidence": evidence,
+                "status": status,
+                "reply_to": reply_to,
+                "author": author,
+                "request_id": request_id,
+            },
+        )
+
+    def remove_context_source(
+        self,
+        kind: Literal["codex", "claude", "gemini", "opencode", "zcode"],
+        path: str,
+        *,
+        request_id: str | None = None,
+    ) -> models.SourceChanged:
+        """Stop following an agent's logs. What was archived from them stays.
+
+        path: A file or a folder: a full path on the node's machine.
+        """
+        return self._run(
+            "remove_context_source",
+            models.SourceChanged,
+            {"kind": kind, "path": path, "request_id": request_id},
         )
 
     def rename_project(self, from_: str, to: str, *, request_id: str | None = None) -> models.ProjectRenamed:
@@ -1303,6 +1643,40 @@ class Client(SyncCore):
                 "message_type": message_type,
                 "since": since,
                 "until": until,
+            },
+        )
+
+    def search_context(
+        self,
+        query: str,
+        *,
+        matter: str | None = None,
+        conversation: str | None = None,
+        limit: int | None = None,
+        semantic: bool | None = None,
+        page: str | None = None,
+        cluster_wide: bool | None = None,
+    ) -> models.ContextFound:
+        """Search every agent's past conversations on this node, and matters' notes. Hits' ids serve as
+        evidence.
+
+        query: Plain words.
+        matter: Only its notes and conversations.
+        conversation: Only this conversation.
+        limit: Default 10, max 50.
+        semantic: Also match by meaning, where the node can.
+        """
+        return self._run(
+            "search_context",
+            models.ContextFound,
+            {
+                "query": query,
+                "matter": matter,
+                "conversation": conversation,
+                "limit": limit,
+                "semantic": semantic,
+                "page": page,
+                "cluster_wide": cluster_wide,
             },
         )
 
@@ -1470,6 +1844,34 @@ class Client(SyncCore):
         """Stop bridging a room. Its channel stays as it is."""
         return self._run("unlink_slack", models.SlackUnlinked, {"room_id": room_id, "request_id": request_id})
 
+    def update_matter(
+        self,
+        matter: str,
+        *,
+        aliases: Sequence[str] | None = None,
+        keywords: Sequence[str] | None = None,
+        description: str | None = None,
+        visibility: Literal["public", "private"] | None = None,
+        request_id: str | None = None,
+    ) -> models.MatterSaved:
+        """Change a matter's details. aliases and keywords replace the list.
+
+        matter: Its name or an alias.
+        visibility: public: shares its notes, and copies of the records that they cite.
+        """
+        return self._run(
+            "update_matter",
+            models.MatterSaved,
+            {
+                "matter": matter,
+                "aliases": aliases,
+                "keywords": keywords,
+                "description": description,
+                "visibility": visibility,
+                "request_id": request_id,
+            },
+        )
+
     def update_message(
         self,
         message_id: str,
@@ -1582,6 +1984,21 @@ class AsyncClient(AsyncCore):
     """`Client`, for asyncio."""
 
     _READS = READS
+
+    async def add_context_source(
+        self,
+        kind: Literal["codex", "claude", "gemini", "opencode", "zcode"],
+        path: str,
+        *,
+        request_id: str | None = None,
+    ) -> models.SourceChanged:
+        """Follow an agent's logs from the next sync on. They are only ever read.
+
+        path: A file or a folder: a full path on the node's machine.
+        """
+        return await self._run(
+            "add_context_source", models.SourceChanged, {"kind": kind, "path": path, "request_id": request_id}
+        )
 
     async def add_key(
         self,
@@ -1791,6 +2208,28 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("cluster_vitals", models.ClusterVitals, {})
 
+    async def context_status(self, *, wait_seconds: int | None = None) -> models.ContextStatus:
+        """Say how much of agents' past conversations this node holds, and how its last sync went.
+
+        wait_seconds: How long to wait for a running sync to end, at most 50.
+        """
+        return await self._run("context_status", models.ContextStatus, {"wait_seconds": wait_seconds})
+
+    async def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
+        """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
+        If several matters fit, they are listed: ask the user which.
+
+        query: The user's own words will do.
+        """
+        return await self._run("continue_matter", models.Brief, {"query": query, "page": page})
+
+    async def continue_session(self, session: str, *, page: str | None = None) -> models.Session:
+        """Pick up one conversation of any agent: its title, todos, first request and latest messages.
+
+        session: A conversation's id, the agent's own id for it, or words of its title.
+        """
+        return await self._run("continue_session", models.Session, {"session": session, "page": page})
+
     async def control_debate(
         self, room_id: str, action: Literal["pause", "resume", "stop"], *, request_id: str | None = None
     ) -> models.DebateControlled:
@@ -1801,6 +2240,33 @@ class AsyncClient(AsyncCore):
             "control_debate",
             models.DebateControlled,
             {"room_id": room_id, "action": action, "request_id": request_id},
+        )
+
+    async def create_matter(
+        self,
+        name: str,
+        *,
+        aliases: Sequence[str] | None = None,
+        keywords: Sequence[str] | None = None,
+        description: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MatterSaved:
+        """Start a matter: one piece of work, with notes and evidence that any agent can pick up. It is
+        private to this node. If it may exist, try continue_matter first.
+
+        aliases: Other names, in any language.
+        keywords: Conversations that mention one, or a name, are linked automatically.
+        """
+        return await self._run(
+            "create_matter",
+            models.MatterSaved,
+            {
+                "name": name,
+                "aliases": aliases,
+                "keywords": keywords,
+                "description": description,
+                "request_id": request_id,
+            },
         )
 
     async def create_room(
@@ -1934,6 +2400,20 @@ class AsyncClient(AsyncCore):
                 "after_entry_id": after_entry_id,
                 "request_id": request_id,
             },
+        )
+
+    async def export_session(
+        self, session: str, *, codex_home: str | None = None, request_id: str | None = None
+    ) -> models.Exported:
+        """Write a conversation's dialogue as a new Codex session, and get the command that resumes it.
+
+        session: As for continue_session.
+        codex_home: Codex's folder on the node's machine. Default: $CODEX_HOME, or ~/.codex.
+        """
+        return await self._run(
+            "export_session",
+            models.Exported,
+            {"session": session, "codex_home": codex_home, "request_id": request_id},
         )
 
     async def forget_node(self, node: str, *, request_id: str | None = None) -> models.NodeForgotten:
@@ -2317,6 +2797,36 @@ class AsyncClient(AsyncCore):
             "join_mesh", models.MeshJoined, {"token": token, "switch": switch, "request_id": request_id}
         )
 
+    async def link_context(
+        self,
+        matter: str,
+        kind: Literal["directory", "conversation", "record", "project", "room"],
+        target: str,
+        reason: str,
+        *,
+        status: Literal["confirmed", "rejected"] | None = None,
+        request_id: str | None = None,
+    ) -> models.ContextLinked:
+        """Link a matter of this node to a directory, conversation, record, project or room, or reject an
+        automatic link. Links stay on this node.
+
+        matter: Its name or an alias.
+        target: An absolute path, or an id.
+        status: rejected: it is never linked automatically again.
+        """
+        return await self._run(
+            "link_context",
+            models.ContextLinked,
+            {
+                "matter": matter,
+                "kind": kind,
+                "target": target,
+                "reason": reason,
+                "status": status,
+                "request_id": request_id,
+            },
+        )
+
     async def link_messages(
         self,
         from_id: str,
@@ -2357,12 +2867,43 @@ class AsyncClient(AsyncCore):
         """List the archived rooms of every node, newest first."""
         return await self._run("list_archives", models.ArchiveList, {"page": page})
 
+    async def list_conversations(
+        self,
+        *,
+        from_agent: str | None = None,
+        directory: str | None = None,
+        matter: str | None = None,
+        limit: int | None = None,
+        page: str | None = None,
+    ) -> models.ConversationList:
+        """List the agents' archived conversations, the most recently active first.
+
+        from_agent: codex, claude, gemini, opencode or zcode.
+        directory: Held in this directory or below it.
+        limit: Default 20, max 100.
+        """
+        return await self._run(
+            "list_conversations",
+            models.ConversationList,
+            {
+                "from_agent": from_agent,
+                "directory": directory,
+                "matter": matter,
+                "limit": limit,
+                "page": page,
+            },
+        )
+
     async def list_keys(self, *, all: bool | None = None, page: str | None = None) -> models.KeyList:
         """List the cluster's keys, and what each may do.
 
         all: Revoked and expired ones too.
         """
         return await self._run("list_keys", models.KeyList, {"all": all, "page": page})
+
+    async def list_matters(self, *, page: str | None = None) -> models.MatterList:
+        """List this node's matters and other nodes' public ones, most recently active first."""
+        return await self._run("list_matters", models.MatterList, {"page": page})
 
     async def list_notebooks(self) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
@@ -2525,6 +3066,20 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def purge_conversation(
+        self, conversation: str, *, request_id: str | None = None
+    ) -> models.ConversationPurged:
+        """Destroy an archived conversation for good: no later sync brings it back. The agent's own log
+        stays.
+
+        conversation: Its id, or the agent's own id for it.
+        """
+        return await self._run(
+            "purge_conversation",
+            models.ConversationPurged,
+            {"conversation": conversation, "request_id": request_id},
+        )
+
     async def query_skills_registry(
         self,
         *,
@@ -2556,6 +3111,43 @@ class AsyncClient(AsyncCore):
     async def read_archive(self, room_id: str, *, page: str | None = None) -> models.ArchiveReading:
         """Read a room as it was archived, even if it has been deleted."""
         return await self._run("read_archive", models.ArchiveReading, {"room_id": room_id, "page": page})
+
+    async def read_conversation(
+        self,
+        conversation: str,
+        *,
+        around: str | None = None,
+        tools: bool | None = None,
+        limit: int | None = None,
+        page: str | None = None,
+    ) -> models.ConversationPage:
+        """Read an archived conversation in order. Long records are cut: read_record gives them whole.
+
+        conversation: Its id, or the agent's own id for it.
+        around: Begin just before this record.
+        tools: Include tool calls and their output.
+        limit: Default 50, max 200.
+        """
+        return await self._run(
+            "read_conversation",
+            models.ConversationPage,
+            {"conversation": conversation, "around": around, "tools": tools, "limit": limit, "page": page},
+        )
+
+    async def read_discussion(
+        self, matter: str, *, after: str | None = None, limit: int | None = None, page: str | None = None
+    ) -> models.Discussion:
+        """Read everything said in a matter in order, with replies and the earlier states of tasks.
+
+        matter: Its name or an alias.
+        after: The next_after of an earlier reply, or a note's id.
+        limit: Default 20, max 50.
+        """
+        return await self._run(
+            "read_discussion",
+            models.Discussion,
+            {"matter": matter, "after": after, "limit": limit, "page": page},
+        )
 
     async def read_notebook(
         self,
@@ -2606,6 +3198,32 @@ class AsyncClient(AsyncCore):
                 "page": page,
                 "cluster_wide": cluster_wide,
             },
+        )
+
+    async def read_notes(
+        self, matter: str, *, limit: int | None = None, offset: int | None = None, page: str | None = None
+    ) -> models.Notes:
+        """Read a matter's current notes in full, oldest first.
+
+        matter: Its name or an alias.
+        limit: Default 20, max 50.
+        """
+        return await self._run(
+            "read_notes", models.Notes, {"matter": matter, "limit": limit, "offset": offset, "page": page}
+        )
+
+    async def read_record(
+        self, record: str, *, offset: int | None = None, length: int | None = None, page: str | None = None
+    ) -> models.RecordReading:
+        """Read one record of a conversation, by an id from search_context or from a note's evidence.
+
+        offset: In characters.
+        length: Default 8000.
+        """
+        return await self._run(
+            "read_record",
+            models.RecordReading,
+            {"record": record, "offset": offset, "length": length, "page": page},
         )
 
     async def read_room(
@@ -2691,6 +3309,21 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def refresh_context(
+        self, *, wait_seconds: int | None = None, verify: bool | None = None, request_id: str | None = None
+    ) -> models.ContextStatus:
+        """Archive what is new in the agents' logs that this node follows. It also does so every few
+        minutes.
+
+        wait_seconds: How long to wait for the end, at most 50. The sync goes on regardless.
+        verify: Also check the logs that look unchanged, as the daily pass does.
+        """
+        return await self._run(
+            "refresh_context",
+            models.ContextStatus,
+            {"wait_seconds": wait_seconds, "verify": verify, "request_id": request_id},
+        )
+
     async def regenerate_embeddings(
         self, *, full: bool | None = None, request_id: str | None = None
     ) -> models.EmbeddingJob:
@@ -2701,6 +3334,28 @@ class AsyncClient(AsyncCore):
         """
         return await self._run(
             "regenerate_embeddings", models.EmbeddingJob, {"full": full, "request_id": request_id}
+        )
+
+    async def register_memory_source(
+        self,
+        matter: str,
+        path: str,
+        *,
+        author: str | None = None,
+        follow: bool | None = None,
+        request_id: str | None = None,
+    ) -> models.MemorySource:
+        """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision.
+
+        matter: Its name or an alias.
+        path: A Markdown file on the machine of this node, which must own the matter.
+        author: Who writes the file.
+        follow: False stops following it. Its notes stay.
+        """
+        return await self._run(
+            "register_memory_source",
+            models.MemorySource,
+            {"matter": matter, "path": path, "author": author, "follow": follow, "request_id": request_id},
         )
 
     async def register_skill(
@@ -2736,6 +3391,16 @@ class AsyncClient(AsyncCore):
             },
         )
 
+    async def relate_matters(
+        self, source: str, target: str, reason: str, *, request_id: str | None = None
+    ) -> models.MattersRelated:
+        """Say that two matters bear on each other. Each keeps its own notes and links."""
+        return await self._run(
+            "relate_matters",
+            models.MattersRelated,
+            {"source": source, "target": target, "reason": reason, "request_id": request_id},
+        )
+
     async def release_claim(
         self,
         claim_id: str,
@@ -2752,6 +3417,73 @@ class AsyncClient(AsyncCore):
             "release_claim",
             models.ClaimReleased,
             {"claim_id": claim_id, "author": author, "outcome": outcome, "request_id": request_id},
+        )
+
+    async def remember(
+        self,
+        matter: str,
+        kind: Literal["memory", "decision", "task", "opinion"],
+        topic: str,
+        body: str,
+        *,
+        evidence: Sequence[str] | None = None,
+        status: Literal[
+            "proposed",
+            "accepted",
+            "confirmed",
+            "rejected",
+            "open",
+            "in_progress",
+            "blocked",
+            "done",
+            "cancelled",
+        ]
+        | None = None,
+        reply_to: str | None = None,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.Remembered:
+        """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old
+        one. Other authors' notes stay beside yours.
+
+        matter: Its name or an alias.
+        topic: A few words. Use the same ones for a task's next state, or for your view of the same
+        question.
+        evidence: Ids of records (r_…) or of this matter's notes.
+        status: Say accepted only of what the user has accepted.
+        author: Your name.
+        """
+        return await self._run(
+            "remember",
+            models.Remembered,
+            {
+                "matter": matter,
+                "kind": kind,
+                "topic": topic,
+                "body": body,
+                "evidence": evidence,
+                "status": status,
+                "reply_to": reply_to,
+                "author": author,
+                "request_id": request_id,
+            },
+        )
+
+    async def remove_context_source(
+        self,
+        kind: Literal["codex", "claude", "gemini", "opencode", "zcode"],
+        path: str,
+        *,
+        request_id: str | None = None,
+    ) -> models.SourceChanged:
+        """Stop following an agent's logs. What was archived from them stays.
+
+        path: A file or a folder: a full path on the node's machine.
+        """
+        return await self._run(
+            "remove_context_source",
+            models.SourceChanged,
+            {"kind": kind, "path": path, "request_id": request_id},
         )
 
     async def rename_project(
@@ -2842,6 +3574,40 @@ class AsyncClient(AsyncCore):
                 "message_type": message_type,
                 "since": since,
                 "until": until,
+            },
+        )
+
+    async def search_context(
+        self,
+        query: str,
+        *,
+        matter: str | None = None,
+        conversation: str | None = None,
+        limit: int | None = None,
+        semantic: bool | None = None,
+        page: str | None = None,
+        cluster_wide: bool | None = None,
+    ) -> models.ContextFound:
+        """Search every agent's past conversations on this node, and matters' notes. Hits' ids serve as
+        evidence.
+
+        query: Plain words.
+        matter: Only its notes and conversations.
+        conversation: Only this conversation.
+        limit: Default 10, max 50.
+        semantic: Also match by meaning, where the node can.
+        """
+        return await self._run(
+            "search_context",
+            models.ContextFound,
+            {
+                "query": query,
+                "matter": matter,
+                "conversation": conversation,
+                "limit": limit,
+                "semantic": semantic,
+                "page": page,
+                "cluster_wide": cluster_wide,
             },
         )
 
@@ -3011,6 +3777,34 @@ class AsyncClient(AsyncCore):
         """Stop bridging a room. Its channel stays as it is."""
         return await self._run(
             "unlink_slack", models.SlackUnlinked, {"room_id": room_id, "request_id": request_id}
+        )
+
+    async def update_matter(
+        self,
+        matter: str,
+        *,
+        aliases: Sequence[str] | None = None,
+        keywords: Sequence[str] | None = None,
+        description: str | None = None,
+        visibility: Literal["public", "private"] | None = None,
+        request_id: str | None = None,
+    ) -> models.MatterSaved:
+        """Change a matter's details. aliases and keywords replace the list.
+
+        matter: Its name or an alias.
+        visibility: public: shares its notes, and copies of the records that they cite.
+        """
+        return await self._run(
+            "update_matter",
+            models.MatterSaved,
+            {
+                "matter": matter,
+                "aliases": aliases,
+                "keywords": keywords,
+                "description": description,
+                "visibility": visibility,
+                "request_id": request_id,
+            },
         )
 
     async def update_message(
