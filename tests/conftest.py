@@ -2,6 +2,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.matters import Matter  # noqa: E402
 from tests.support.namespaces import Lan  # noqa: E402
 from tests.support.nodes import Node, Nodes  # noqa: E402
 from tests.support.rooms import Room  # noqa: E402
@@ -53,6 +54,20 @@ def peer(cluster):
 def room(node):
     """An empty room on the first of the shared nodes."""
     return Room(node)
+
+
+@pytest.fixture
+def matters(node):
+    """Makes matters on the shared nodes, and deletes them after the test."""
+    made = []
+
+    def make(at=node, **details):
+        made.append(Matter(at, **details))
+        return made[-1]
+
+    yield make
+    for it in made:
+        it.node.call("delete_room", room_id=it.id)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,6 +9,7 @@ from hashlib import blake2b
 from council_node import clock
 from council_node.errors import InvalidArgument
 from council_node.keys.model import name_key
+from council_node.limits import NAME_BYTES
 from council_node.matters.evidence import cite, note_in
 from council_node.matters.model import Matter, Note, NoteKind, NoteStatus
 from council_node.matters.table import room_of
@@ -92,7 +93,9 @@ def load_notes(
 ) -> list[Note]:
     """Bodies are cut to `length`. Conditions use `m` for the message and `n` for the note."""
     rows = tx.db.execute(
-        f"""SELECT m.*, n.kind, n.status, {_SUCCESSOR} AS replaced_by,
+        f"""SELECT m.id, m.handle_length, m.seq, m.author, m.verified, m.created_at, m.reply_to,
+                   substr(m.content, 1, {NAME_BYTES + length + 2}) AS content,
+                   n.kind, n.status, {_SUCCESSOR} AS replaced_by,
                    (SELECT json_group_array(evidence_id) FROM (
                         SELECT evidence_id FROM matter_citations WHERE message_id = m.id ORDER BY position)
                    ) AS evidence

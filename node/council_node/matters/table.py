@@ -5,6 +5,7 @@ import json
 from council_node import clock
 from council_node.matters.model import Matter
 from council_node.matters.names import require_one
+from council_node.rooms.model import MATTER_PREFIX
 from council_node.rooms.table import RoomRow, require_room_by_uid
 from council_node.session import Reading, Where
 
@@ -25,7 +26,7 @@ def load_matters(tx: Reading, where: Where | None = None) -> list[Matter]:
         Matter(
             id=row["id"],
             uid=row["room_uid"],
-            name=row["name"],
+            name=row["id"].removeprefix(MATTER_PREFIX),
             node=tx.node.name,
             node_id=tx.node.id,
             visibility=row["visibility"],

@@ -83,8 +83,8 @@ def start_matter(tx: Writing, args: CreateMatter) -> MatterSaved:
     # Notes are a record and not a conversation, so a long run of them is no loop.
     room = insert_room(tx, MATTER_PREFIX + args.name, "private", kind="matter", wake_limit=0)
     tx.execute(
-        "INSERT INTO matters VALUES (?, ?, ?, ?, ?)",
-        (room.uid, args.name, json_list(args.aliases), json_list(args.keywords), args.description),
+        "INSERT INTO matters VALUES (?, ?, ?, ?)",
+        (room.uid, json_list(args.aliases), json_list(args.keywords), args.description),
     )
     return MatterSaved(matter=require_matter(tx, room.id))
 

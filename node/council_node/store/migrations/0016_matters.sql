@@ -1,7 +1,6 @@
--- A matter is a room of kind 'matter'.
+-- A matter is a room of kind 'matter', whose id is 'matter:' and its name.
 CREATE TABLE matters (
     room_uid    TEXT PRIMARY KEY,
-    name        TEXT NOT NULL,
     aliases     TEXT NOT NULL DEFAULT '[]',
     keywords    TEXT NOT NULL DEFAULT '[]',
     description TEXT NOT NULL DEFAULT ''
