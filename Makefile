@@ -38,7 +38,7 @@ test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean environments, and run two nodes from each
 	$(BIN)/pytest -m install tests/install $(ARGS)
 
-test-clients: $(DEVELOPMENT) client-tools ## Try `council connect` and `council debate` on the real Claude Code, Codex and Gemini CLI
+test-clients: $(DEVELOPMENT) client-tools ## Try `council connect`, `debate` and `sync` on real agent programs
 	$(BIN)/pytest -m clients tests/clients $(ARGS)
 
 test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Debian and root)

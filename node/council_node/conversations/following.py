@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from council_node.conversations import formats
 from council_node.conversations.formats.model import Json, Mask, UnreadableLog
+from council_node.conversations.formats.values import parsed
 from council_node.conversations.pieces import (
     Cursor,
     LogFile,
@@ -26,6 +27,8 @@ from council_node.conversations.pieces import (
 PIECE_WEIGHT = 32_000
 MAX_LINE_BYTES = 32 * 2**20
 CHUNK_BYTES = 2**20
+# A watermark misses rows that arrive with old times, so it is used only where it saves much.
+SMALL_DATABASE_BYTES = 16 * 2**20
 # A last line that is whole but for its newline is taken once the file has been still for this long.
 STILL_SECONDS = 60
 
@@ -37,7 +40,8 @@ def follow(file: LogFile, cursor: Cursor, mask: Mask, *, verify: bool = False) -
         if formats.grows_by_lines(file.agent, path):
             pieces = _follow_lines(file, path, cursor, mask)
         else:
-            pieces = _follow_whole(file, path, Cursor() if verify else cursor, mask)
+            afresh = verify or file.size < SMALL_DATABASE_BYTES
+            pieces = _follow_whole(file, path, Cursor() if afresh else cursor, mask)
         for piece in pieces:
             cursor = piece.cursor or cursor
             yield piece
@@ -78,20 +82,20 @@ class _Lines:
     def __iter__(self) -> Iterator[Json]:
         while line := self._stream.readline(MAX_LINE_BYTES):
             if line.endswith(b"\n"):
-                parsed = _parsed(line)
+                value = _parsed(line)
             elif len(line) == MAX_LINE_BYTES:
                 if self._skip_long(line):
                     continue
                 return
-            elif (parsed := _parsed(line)) is None:
+            elif (value := _parsed(line)) is None:
                 return
             elif time.time() - os.fstat(self._stream.fileno()).st_mtime < STILL_SECONDS:
                 self.waiting = True
                 return
             self.offset += len(line)
             self.digest.update(line)
-            if parsed is not None:
-                yield parsed
+            if value is not None:
+                yield value
             elif line.removeprefix(BOM_UTF8).strip():
                 self.bad += 1
 
@@ -109,11 +113,7 @@ class _Lines:
 
 
 def _parsed(line: bytes) -> Json | None:
-    try:
-        value = json.loads(line.removeprefix(BOM_UTF8).decode(errors="replace"))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
+    return parsed(line.removeprefix(BOM_UTF8).decode(errors="replace"))
 
 
 def _follow_lines(file: LogFile, path: Path, cursor: Cursor, mask: Mask) -> Iterator[Piece]:

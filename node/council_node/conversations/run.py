@@ -15,7 +15,7 @@ from council_node.conversations import sources
 from council_node.conversations.child import Worker, running_worker
 from council_node.conversations.pieces import Cursor, LogFile, Piece
 from council_node.conversations.status import Problem, SyncRun
-from council_node.conversations.storing import Stored, store_excerpts
+from council_node.conversations.storing import Stored, merge_index_evenly, store_excerpts
 from council_node.session import Reading, Writing
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ class Run:
             files=len(files), files_to_read=len(due), bytes_to_read=sum(file.size for file in due)
         )
         if due:
+            await node.write(SYSTEM, merge_index_evenly)
             async with running_worker() as worker, asyncio.TaskGroup() as tasks:
                 await worker.send((tuple(own_secrets), self.verify))
                 tasks.create_task(self._feed(worker, due))

@@ -22,6 +22,9 @@ SYNCED = "conversation.synced"
 PURGED = "conversation.purged"
 
 INDEX_RECORD = "INSERT INTO conversation_words (rowid, words, scope) VALUES (?, ?, ?)"
+_COMMAND_INDEX = "INSERT INTO conversation_words (conversation_words, rank) VALUES (?, ?)"
+# Enough to keep up: a page of the index is merged about three times in its life.
+_CHARACTERS_FOR_EACH_PAGE_MERGED = 2000
 
 
 @dataclass(slots=True)
@@ -57,7 +60,14 @@ def store_excerpts(tx: Writing, excerpts: Iterable[Excerpt]) -> Stored:
         tx.emit(SYNCED, subject=conversation)
     # Last and together, since FTS5 may write a segment whenever another statement comes between.
     tx.db.executemany(INDEX_RECORD, stored.index_rows)
+    if characters := sum(len(words) + len(scope) for _, words, scope in stored.index_rows):
+        tx.execute(_COMMAND_INDEX, ("merge", 4 + characters // _CHARACTERS_FOR_EACH_PAGE_MERGED))
     return stored
+
+
+def merge_index_evenly(tx: Writing) -> None:
+    """Leave merging to `store_excerpts`. FTS5 would do it in bursts, for which posts would wait."""
+    tx.db.executemany(_COMMAND_INDEX, {"automerge": 0, "usermerge": 16, "crisismerge": 200}.items())
 
 
 def is_purged(tx: Writing, conversation: str) -> bool:
@@ -131,10 +141,8 @@ def _add_records(
             key += 1
             place.ids.add(record.id)
             added.append(record)
-            rows.append(
-                (key, record.id, conversation["key"], record.position, place.seq, len(place.ids))
-                + (record.role, record.created_at, record.text)
-            )
+            where = (conversation["key"], record.position, place.seq, len(place.ids))
+            rows.append((key, record.id, *where, record.role, record.created_at, record.text))
             stored.index_rows.append((key, record.words, scopes[record.role]))
     tx.db.executemany(
         """INSERT INTO conversation_records

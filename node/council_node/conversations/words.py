@@ -7,7 +7,7 @@ functions return needs a migration that rebuilds the index.
 from council_node.search.words import indexed, scope_token
 
 # Long tool output is mostly files and listings. What ran stands at its start, and how it went at its end.
-TOOL_HEAD, TOOL_TAIL = 3000, 1000
+TOOL_HEAD, TOOL_TAIL = 1500, 500
 
 
 def record_words(role: str, text: str) -> str:
