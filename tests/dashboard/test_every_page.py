@@ -6,9 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from council_gateway.dashboard.routes import declared_pages
+from tests.support.agent_logs import Codex
+from tests.support.archived import sync
 from tests.support.browser import PHONE, go
 from tests.support.requirements import require_tool
-from tests.support.showcase import DEBATE, MAIN_ROOM, OPEN_DEBATE, fill, take_turn
+from tests.support.showcase import CONVERSATION, DEBATE, MAIN_ROOM, MATTER, OPEN_DEBATE, fill, take_turn
 
 PATHS = [
     "/",
@@ -20,6 +22,9 @@ PATHS = [
     "/notebook?project=shop",
     "/notebook?notebook=launch",
     "/skills?open=rotate-keys",
+    "/matters",
+    f"/matters?matter={MATTER}",
+    f"/matters/conversation?id={CONVERSATION}",
     "/archives",
     "/archives?room=old-importer",
     f"/graph?room={MAIN_ROOM}",
@@ -27,6 +32,8 @@ PATHS = [
     "/settings",
     "/sign-in",
 ]
+# Made of the same parts as pages above, so their accessibility is checked only in the slow run.
+ALIKE = [f"/matters/notes?matter={MATTER}", "/matters/search?q=backfill"]
 # A piece of other pages, and a redirection.
 NOT_WHOLE_PAGES = {"/sidebar", "/m/{message:path}"}
 
@@ -50,12 +57,16 @@ def team(module_nodes):
 
 
 def test_no_page_is_left_out():
-    visited = {path.partition("?")[0] for path in PATHS} | {"/rooms/{room:path}"} | NOT_WHOLE_PAGES
+    visited = (
+        {path.partition("?")[0] for path in PATHS + ALIKE}
+        | {"/rooms/{room:path}", "/matters/record"}
+        | NOT_WHOLE_PAGES
+    )
 
     assert {page.path for page in declared_pages() if "GET" in page.methods} <= visited
 
 
-@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("path", PATHS + [pytest.param(path, marks=pytest.mark.slow) for path in ALIKE])
 def test_a_page_is_accessible_in_both_themes_and_fits_a_phone(browse, team, path):
     page = browse(team[0], path)
     page.wait_for_selector("#room-list a")
@@ -93,7 +104,20 @@ def plant(node):
     take_turn(node, debate, "other", MARKUP, failed=True)
     for _ in "answer", "synthesis":
         take_turn(node, debate, name, f"{PROSE}\nVERDICT: continue")
+    log = Codex(node.home / "planted", directory=MARKUP).say(PROSE, PROSE)
+    sync(node, log.append(log.title(MARKUP), log.tool(MARKUP, {}, PROSE), log.todos({MARKUP: MARKUP})))
+    record = node.call("read_conversation", conversation=log.native_id)["records"][0]["id"]
+    node.call("create_matter", name=MARKUP, aliases=[f"a {MARKUP}"], keywords=[MARKUP], description=MARKUP)
+    node.call(
+        "remember", matter=MARKUP, kind="task", topic=MARKUP, body=PROSE, author=name, evidence=[record]
+    )
+    node.call("link_context", matter=MARKUP, kind="directory", target=f"/{MARKUP}", reason=MARKUP)
     queries = [
+        ("/matters", {}),
+        ("/matters", {"matter": MARKUP}),
+        ("/matters/search", {"q": "planted"}),
+        ("/matters/conversation", {"id": log.native_id}),
+        ("/matters/record", {"id": record}),
         ("/search", {"q": "planted", "author": name}),
         ("/notebook", {"project": MARKUP}),
         ("/notebook", {"notebook": MARKUP}),

@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.support.agent_logs import Claude, Codex
+from tests.support.archived import sync
 from tests.support.browser import Browsing, chromium
 from tests.support.nodes import Nodes
 from tests.support.waiting import wait_until
@@ -74,6 +76,14 @@ FINAL = """**Use Postgres, with `SKIP LOCKED`.** A job then commits with its ord
 
 - **Agreed:** no payment job may be lost, and 40 jobs a second is light work for either.
 - **Still disputed:** gemini expects the table to need replacing at ten times today's load."""
+MATTER, CONVERSATION = "Orders migration", "0199a213-81c0-7800-8aa1-bbab2a035a53"
+# Each note's author, kind, status, topic and body.
+NOTES = [
+    ("codex", "decision", "accepted", "How to copy", "Copy in batches of 10,000, by primary key."),
+    ("claude", "task", "in_progress", "Backfill the orders", "41 of 60 million rows are copied."),
+    ("codex", "opinion", "proposed", "When to switch", "On Sunday, while the shop is quiet."),
+    ("gemini", "opinion", "proposed", "When to switch", "On a weekday, with everyone at hand."),
+]
 VIEWS = {"light": {}, "dark": {"color_scheme": "dark"}, "phone": {"phone": True}}
 
 
@@ -95,6 +105,7 @@ def fill(nodes):
     )
     _write_down(first, ids)
     _debate(nodes[1])
+    _remember(first)
     for node in nodes:
         wait_until(lambda node=node: "rotate-keys" in str(node.call("query_skills_registry")), "the skill")
     return ids
@@ -143,6 +154,29 @@ def _write_down(node, ids):
         content="1. Publish the new key.\n2. Sign with it.\n3. Drop the old key a day later.",
         tags=["auth"],
     )
+
+
+def _remember(node):
+    codex = Codex(node.home / ".codex", "/srv/shop", CONVERSATION)
+    codex.append(
+        codex.user("Plan the orders migration."),
+        codex.tool("shell", {"command": "psql -c 'SELECT count(*) FROM orders'"}, "60214877"),
+        codex.assistant(
+            "One `UPDATE` would lock the table for an hour. Batches of **10,000** take 80 ms each."
+        ),
+        codex.todos({"Measure a batch": "completed", "Write the backfill": "pending"}),
+    )
+    claude = Claude(node.home / ".claude", "/srv/reports").say("Does the backfill slow the reports?", "No.")
+    sync(node, codex, claude)
+    described = {"description": "Move the orders to a partitioned table.", "keywords": ["backfill"]}
+    node.call("create_matter", name=MATTER, aliases=["订单迁移"], **described)
+    node.call("link_context", matter=MATTER, kind="room", target="postgres-upgrade", reason="It comes first.")
+    measured = node.call("read_conversation", conversation=CONVERSATION, tools=False)["records"][-1]["id"]
+    for author, kind, status, topic, body in NOTES:
+        note = {"kind": kind, "status": status, "topic": topic, "body": body}
+        node.call(
+            "remember", matter=MATTER, author=author, evidence=[measured] * (kind == "decision"), **note
+        )
 
 
 def take_turn(node, room_id, author, message, **more):

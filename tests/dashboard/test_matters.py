@@ -1,0 +1,54 @@
+"""Matters, and the reader for conversations."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.agent_logs import Codex
+from tests.support.archived import archived_on, sync
+from tests.support.browser import go
+from tests.support.nodes import unique
+
+
+def test_a_matter_is_made_follows_its_notes_and_leads_to_their_evidence(node, browse):
+    name, archived = unique("w").replace("-", ""), archived_on(node)
+    page = browse(node, "/matters")
+    page.get_by_role("button", name="New matter").click()
+    page.get_by_label("Matter name").fill(name)
+    page.get_by_label("Keywords").fill(archived.canary)
+    page.get_by_role("button", name="Create matter").click()
+    expect(page.locator("h1")).to_have_text(name)
+    expect(page.locator("#conversations")).to_contain_text("auto")
+    page.get_by_role("button", name="Reject").click()
+    expect(page.locator("#conversations")).to_have_count(0)
+
+    note = {"kind": "decision", "topic": "Order", "body": "Orders go *first*.", "evidence": [archived.record]}
+    node.call("remember", matter=name, author="codex", **note)
+    expect(page.locator("#decisions .prose")).to_have_text("Orders go first.")
+    page.get_by_role("link", name=archived.record).click()
+    page.get_by_role("link", name="Read it in").click()
+    expect(page.locator(":target .prose")).to_have_text("Copy the orders first.")
+
+
+@pytest.mark.slow
+def test_a_hit_opens_a_long_conversation_at_its_place(node, browse, tmp_path):
+    word = unique("w").replace("-", "")
+    log = Codex(tmp_path).say(*(f"Turn {n}" for n in range(70)))
+    log.append(log.tool("shell", {}, "y " * 2000 + "the end"), log.user(f"Find {word}"))
+    sync(node, log.say(*(f"Later {n}" for n in range(60))))
+    page = browse(node, "/matters", tolerate=("404", "400"))
+    page.get_by_label("Words in a note").fill(word)
+    page.keyboard.press("Enter")
+    expect(page.locator("#hits mark")).to_have_text(word)
+    page.locator("#hits a").click()
+    expect(page.locator(":target .prose")).to_have_text(f"Find {word}")
+    here = page.url
+
+    page.locator(".tool summary").last.click()
+    page.get_by_role("link", name="Read all").click()
+    expect(page.locator("pre")).to_contain_text("the end")
+    for direction, text in ("Earlier", "Turn 30"), ("Later", "Later 59"):
+        go(page, here)
+        page.get_by_role("link", name=direction, exact=True).click()
+        expect(page.locator(".records")).to_contain_text(text)
+    unknown = ["?matter=zzzzqqqq", "/conversation?id=c_0", "/record?id=r_0", "/notes?matter=zzzzqqqq"]
+    assert [go(page, f"/matters{path}").status for path in [*unknown, "/search?q="]] == [404] * 4 + [400]
