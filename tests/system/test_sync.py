@@ -34,14 +34,14 @@ def test_logs_are_read_when_asked_then_followed_until_purged(nodes):
     assert nodes.cookie not in archived(node)[1]
     assert node.operator_key not in archived(node)[1]
 
-    agent = node.with_key(node.call("create_key", name="ada")["key"])
+    agent = node.with_key(node.call("add_key", name="ada")["key"])
     assert str(node.home) not in json.dumps(agent.call("context_status"))
     assert agent.refusal("refresh_context").status == 403
 
     [conversation] = node.call("list_conversations")["conversations"]
     [record] = node.call("search_context", query="migration")["hits"]
     node.call("create_matter", name="Migration")
-    note = {"kind": "memory", "topic": "Origin", "body": "See this.", "author": "ada"}
+    note = {"kind": "memory", "topic": "Origin", "body": "See this.", "author": "bo"}
     node.call("remember", matter="Migration", evidence=[record["id"]], **note)
     assert node.call("purge_conversation", conversation=conversation["id"])["records"] == 2
     assert node.call("refresh_context", verify=True)["records"] == 0

@@ -16,7 +16,7 @@ from council_node.conversations.following import follow
 from council_node.conversations.masking import mask
 from council_node.conversations.pieces import FRAME_LENGTH, frame
 
-NICENESS = 10
+NICENESS = 5
 
 
 def _messages() -> Iterator[Any]:

@@ -14,7 +14,6 @@ from council_node.conversations.reading import require_conversation
 from council_node.conversations.sources import known_sources
 from council_node.conversations.status import ContextStatus, Source, SyncRun
 from council_node.errors import InvalidArgument, NotFound, TooLarge
-from council_node.matters.evidence import forget_conversation
 from council_node.model import Result
 from council_node.operation import step, tool
 from council_node.scrubbing import request_scrub, scrub
@@ -137,7 +136,6 @@ def delete_conversation(tx: Writing, args: PurgeConversation) -> ConversationPur
             raise
         return ConversationPurged(conversation_id=args.conversation, records=0)
     request_scrub(tx)
-    forget_conversation(tx, tx.value("SELECT key FROM conversations WHERE id = ?", (conversation,)))
     return ConversationPurged(conversation_id=conversation, records=storing.purge(tx, conversation))
 
 
