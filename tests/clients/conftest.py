@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import shlex
 import subprocess
 import sys
@@ -14,12 +15,14 @@ from tests.support.requirements import require_tool
 
 MODEL_PORT = 8099
 MODEL_URL = f"http://127.0.0.1:{MODEL_PORT}"
-MACHINE_WIDE_SETTINGS = ["/etc/claude-code", "/etc/codex", "/etc/gemini-cli"]
+MACHINE_WIDE_SETTINGS = ["/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode"]
 SCRIPTS = {
     "claude-code": "@anthropic-ai/claude-code/cli-wrapper.cjs",
     "codex": "@openai/codex/bin/codex.js",
     "gemini": "@google/gemini-cli/bundle/gemini.js",
 }
+# It is no script, and `council connect` does not know it: only its history is tried.
+OPENCODE = f"opencode-linux-{'arm64' if platform.machine() == 'aarch64' else 'x64'}/bin/opencode"
 ENVIRONMENTS = {
     "claude-code": {
         "ANTHROPIC_BASE_URL": MODEL_URL,
@@ -31,6 +34,21 @@ ENVIRONMENTS = {
         "GOOGLE_GEMINI_BASE_URL": MODEL_URL,
         "GEMINI_API_KEY": "stand-in",
         "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    },
+    "opencode": {
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_CONFIG_CONTENT": json.dumps(
+            {
+                "model": "anthropic/stand-in",
+                "provider": {
+                    "anthropic": {
+                        "options": {"baseURL": f"{MODEL_URL}/v1", "apiKey": "stand-in"},
+                        "models": {"stand-in": {}},
+                    }
+                },
+            }
+        ),
     },
 }
 # What the user had before `council connect`. The programs reach the stand-in only if it is kept.
@@ -60,7 +78,8 @@ class Program:
     def __init__(self, name, host, node):
         self.name, self.node, self._host = name, node, host
         runtime = require_tool("node/bin/node", "client-tools")
-        self._command = [runtime, require_tool(f"clients/node_modules/{SCRIPTS[name]}", "client-tools")]
+        installed = require_tool(f"clients/node_modules/{SCRIPTS.get(name, OPENCODE)}", "client-tools")
+        self._command = [runtime, installed] if name in SCRIPTS else [installed]
         self._log = node.home / "requests.jsonl"
         self._log.touch()
         self._project = node.home / "project"
@@ -81,8 +100,10 @@ class Program:
             (node.home / path).write_text(text)
         model = [sys.executable, Path(__file__).with_name("model.py"), str(MODEL_PORT), self._log]
         assert host.spawn(*model, stdout=subprocess.PIPE).stdout.readline()
-        connected = node.start().cli("connect", name)
-        assert connected.returncode == 0, connected.stdout + connected.stderr
+        node.start()
+        if name in SCRIPTS:
+            connected = node.cli("connect", name)
+            assert connected.returncode == 0, connected.stdout + connected.stderr
 
     def start(self, *argv, **streams):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

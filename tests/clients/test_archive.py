@@ -12,6 +12,7 @@ TURNS = {
     "claude-code": (["-p"], ["-p", "--continue"]),
     "codex": ([*CODEX, "-"], [*CODEX, "resume", "--last", "-"]),
     "gemini": ([], ["--resume=latest"]),
+    "opencode": (["run"], ["run", "--continue"]),
 }
 QUESTION = "Why did the 釉 crack? My token is ghp_"
 
@@ -32,7 +33,8 @@ def test_a_conversation_is_archived_as_it_grows(connected, name):
         assert [(it["role"], it["text"], it["revision"]) for it in records] == turn * turns
         assert conversation["agent"] == name.removesuffix("-code")
         assert conversation["directory"] == str(node.home / "project")
-        assert conversation["title"] == f"{QUESTION}[masked]"
+        # OpenCode asks the model for a title.
+        assert conversation["title"] == ("Done." if name == "opencode" else f"{QUESTION}[masked]")
         times = [datetime.fromisoformat(it["created_at"]) for it in records]
         assert times == sorted(set(times)), "each record has its own time, and not the file's"
         assert times[-1] < ended
