@@ -100,6 +100,9 @@ class Run:
             sources.save_cursors(tx, batch)
             return store_excerpts(tx, [piece.excerpt for piece in batch if piece.excerpt]), len(tx.events)
 
+        if self._node.store.writer.queued:
+            # Let those writes commit first, or they would share a transaction with this batch and wait for it.
+            await self._node.store.write(lambda _: None)
         stored, own_events = await self._node.write(SYSTEM, store)
         latest = self._node.store.events.latest
         if latest > self._seen_seq + own_events:

@@ -17,8 +17,6 @@ from council_node.conversations.operations.sync import (
 from council_node.conversations.status import ContextStatus, SyncRun
 
 
-@renders(context_status)
-@renders(refresh_context)
 def _status(status: ContextStatus, args: Arguments) -> Document | str:
     if not status.readable:
         return "This node's archive of conversations is not open to this key. Matters and their notes may be."
@@ -40,6 +38,10 @@ def _status(status: ContextStatus, args: Arguments) -> Document | str:
         lines,
         {"conversations": status.conversations, "records": status.records, "running": bool(status.running)},
     )
+
+
+renders(context_status)(_status)
+renders(refresh_context)(_status)
 
 
 def _account(run: SyncRun) -> Iterator[str]:
