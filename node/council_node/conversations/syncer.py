@@ -55,8 +55,9 @@ class Syncer:
     async def wait(self, seconds: float) -> None:
         """Until every run that has been asked for has ended."""
         if run := self._next or self._current:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(run.ended.wait(), seconds)
+            async with self._node.stopping.interrupting():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(run.ended.wait(), seconds)
 
     async def keep_refreshing(self, seconds: float) -> None:
         while True:
