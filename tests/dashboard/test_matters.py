@@ -24,6 +24,8 @@ def test_a_matter_is_made_follows_its_notes_and_leads_to_their_evidence(node, br
     note = {"kind": "decision", "topic": "Order", "body": "Orders go *first*.", "evidence": [archived.record]}
     node.call("remember", matter=name, author="codex", **note)
     expect(page.locator("#decisions .prose")).to_have_text("Orders go first.")
+    permalink = page.locator("#decisions .when").get_attribute("href")
+    assert "Orders go <em>first</em>." in node.http.get(permalink, follow_redirects=True).text
     page.get_by_role("link", name=archived.record).click()
     page.get_by_role("link", name="Read it in").click()
     expect(page.locator(":target .prose")).to_have_text("Copy the orders first.")

@@ -46,6 +46,16 @@ def test_each_change_is_a_revision_until_the_file_is_let_go(node, peer, matter, 
     assert str(tmp_path) not in json.dumps([shared, peer.call("continue_matter", query=matter)])
 
 
+def test_a_removed_matter_follows_nothing(node, matter, tmp_path):
+    file = tmp_path / "MEMORY.md"
+    file.write_text("Back up.")
+    node.call("register_memory_source", matter=matter, path=str(file), author="claude")
+    node.call("delete_room", room_id=f"matter:{matter}")
+    file.unlink()
+
+    assert str(file) not in json.dumps(node.call("refresh_context", wait_seconds=50))
+
+
 def test_what_is_no_memory_is_refused_with_the_cause(node, matter, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for name, data in {"latin": b"caf\xe9", "large": b"x" * 100_000, "binary": b"a\0b"}.items():

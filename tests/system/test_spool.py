@@ -2,9 +2,11 @@
 
 import json
 import os
+import time
 
 import pytest
 
+from council_gateway.spool.clerk import SETTLE_SECONDS
 from council_gateway.spool.registry import register, unregister
 from tests.support.nodes import unique
 from tests.support.rooms import Room
@@ -83,7 +85,9 @@ def test_each_bad_request_gets_its_error_and_odd_files_are_left_alone(spool, roo
 def test_a_half_written_request_waits(spool):
     half = spool.folder / "half.request.json"
     half.write_text('{"tool": "list')
+    written = half.stat().st_mtime
     assert "result" in spool.ask("later", b'\xef\xbb\xbf{"tool": "list_rooms"}\r\n')
+    assert half.exists() or time.time() - written >= SETTLE_SECONDS
     spool.drop("half", {"tool": "list_rooms"})
 
     assert spool.reply("half")["result"]["total"] == 1
