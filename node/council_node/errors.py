@@ -84,6 +84,13 @@ class Busy(HubError):
     status = 503
 
 
+class RoomMoving(Busy):
+    code = "room_moving"
+
+    def __init__(self) -> None:
+        super().__init__("The room is moving to another node, and nothing was written. Retry.", retry_after=1)
+
+
 class StorageFailure(HubError):
     code = "storage_failure"
     status = 507

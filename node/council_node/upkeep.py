@@ -14,6 +14,7 @@ from council_node.requests import REMEMBERED_FOR
 from council_node.scrubbing import keep_scrubbing
 from council_node.status.model import Health
 from council_node.store import Transaction
+from council_node.store.capture import unlogged
 from council_node.store.reserve import fill_reserve
 
 log = logging.getLogger(__name__)
@@ -58,10 +59,12 @@ def trim(tx: Transaction) -> bool:
                                                (SELECT min(seq) FROM events) + ?)""",
         (EVENTS_KEPT, TRIM_AT_ONCE),
     )
-    requests = tx.db.execute(
-        "DELETE FROM requests WHERE rowid IN (SELECT rowid FROM requests ORDER BY rowid LIMIT ?) AND at < ?",
-        (TRIM_AT_ONCE, tx.now - REMEMBERED_FOR),
-    )
+    with unlogged(tx.db):
+        requests = tx.db.execute(
+            """DELETE FROM requests
+               WHERE rowid IN (SELECT rowid FROM requests ORDER BY rowid LIMIT ?) AND at < ?""",
+            (TRIM_AT_ONCE, tx.now - REMEMBERED_FOR),
+        )
     return max(events.rowcount, requests.rowcount) >= TRIM_AT_ONCE
 
 

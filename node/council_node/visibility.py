@@ -127,3 +127,22 @@ class Sight:
             "NOT EXISTS (SELECT 1 FROM messages pm JOIN rooms pr ON pr.uid = pm.room_uid "
             f"WHERE pm.id = {message_id} AND NOT ({self.message('pm', 'pr')}))"
         )
+
+    @staticmethod
+    def copied_row(table: str) -> str:
+        """Whether the row `t` of a public room may go to another node: not if it tells of a private one."""
+        return {
+            "room_relations": _PEER.pointer_to_room("t.target_uid"),
+            "links": _PEER.pointer_to_message("t.other_id"),
+            "requests": "NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.visibility = 'private' "
+            "AND instr(t.result, json_quote(pr.id)))",
+        }.get(table, "1")
+
+    @staticmethod
+    def copied_column(table: str, column: str) -> str:
+        if table == "messages" and column in ("reply_to", "supersedes"):
+            return f"CASE WHEN {_PEER.pointer_to_message(f't.{column}')} THEN t.{column} END"
+        return f't."{column}"'
+
+
+_PEER = Sight(Caller(role="operator", via_peer=True))

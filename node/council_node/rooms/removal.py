@@ -4,6 +4,7 @@ from council_node.archives.table import drop_retracted_text
 from council_node.audit import table as audit
 from council_node.huddles.seating import end_seat_keys
 from council_node.model import Model
+from council_node.replication.tables import RoomTables
 from council_node.rooms.table import DELETED, RoomRow
 from council_node.search.words import indexed, scope_of
 from council_node.session import Reading, Writing
@@ -29,7 +30,7 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     tx.execute(
         "DELETE FROM links WHERE other_id IN (SELECT id FROM messages WHERE room_uid = ?)", (room.uid,)
     )
-    for table in _tables_of_rooms(tx):
+    for table in sorted(RoomTables.of(tx).keys() - {"rooms"}):
         tx.execute(f"DELETE FROM {table} WHERE room_uid = ?", (room.uid,))
     tx.execute("DELETE FROM rooms WHERE uid = ?", (room.uid,))
     # First, since a request id is remembered with the room of its first event.
@@ -73,12 +74,3 @@ def _linked_elsewhere(tx: Reading, room: RoomRow) -> list[str]:
         {"room": room.uid},
     )
     return [message_id for (message_id,) in rows]
-
-
-def _tables_of_rooms(tx: Reading) -> list[str]:
-    """Asked of the schema, so that a feature which adds a table need not know of this."""
-    rows = tx.rows(
-        """SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c
-           WHERE t.type = 'table' AND c.name = 'room_uid' AND t.name != 'events'"""
-    )
-    return [table for (table,) in rows]

@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 
 from council_node.errors import StartupError
-from council_node.store import wal
+from council_node.store import capture, wal
 from council_node.store.copies import COPIES_FOLDER, copy_database, new_copy_path
 
 
@@ -47,6 +47,7 @@ def migrations() -> list[str]:
 
 
 def vacuum(db: sqlite3.Connection, folder: Path) -> None:
+    captured = capture.is_installed(db)
     # The working copy may not fit in memory, and must not leave the data folder.
     quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
     db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
@@ -56,6 +57,9 @@ def vacuum(db: sqlite3.Connection, folder: Path) -> None:
     finally:
         db.execute("PRAGMA temp_store = MEMORY")
         db.execute("PRAGMA temp_store_directory = ''")
+        # Changing where temporary tables are kept drops them, with their triggers.
+        if captured:
+            capture.install(db)
 
 
 def _back_up_before_migrating(db: sqlite3.Connection, path: Path, version: int) -> None:
@@ -88,3 +92,4 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
         _back_up_before_migrating(db, path, version)
     for number, step in enumerate(steps[version:], start=version + 1):
         db.executescript(f"BEGIN IMMEDIATE;\n{step}\nPRAGMA user_version = {number};\nCOMMIT;")
+    capture.install(db)

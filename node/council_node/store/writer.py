@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from council_node import clock
-from council_node.errors import Busy, StorageFailure
+from council_node.errors import Busy, RoomMoving, StorageFailure
+from council_node.store import capture
 from council_node.store.events import Event
 from council_node.store.wal import WalLimit
 
@@ -102,6 +103,7 @@ class Writer:
         try:
             self._db.execute("BEGIN IMMEDIATE")
             events = [event for job in batch for event in self._apply(job)]
+            self._name_changed_rows(events)
             self._db.execute("COMMIT")
         except Exception as error:
             with suppress(sqlite3.Error):
@@ -126,6 +128,14 @@ class Writer:
             transaction.events.clear()
         self._db.execute("RELEASE job")
         return transaction.events
+
+    def _name_changed_rows(self, events: list[Event]) -> None:
+        if notes := capture.take_notes(self._db):
+            if not events:
+                transaction = self._begin()
+                transaction.emit("rows.changed")
+                events += transaction.events
+            self._db.execute("UPDATE events SET rows = ? WHERE seq = ?", (notes, events[-1].seq))
 
     def _run_alone(self, job: _Job) -> None:
         transaction = self._begin()
@@ -153,6 +163,8 @@ class Writer:
 
 
 def _explained(error: Exception) -> Exception:
+    if isinstance(error, sqlite3.IntegrityError) and str(error) == capture.FENCED:
+        return RoomMoving()
     if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS:
         return StorageFailure(
             f"The write was not stored: {error}. Free space on the node's disk, then retry."

@@ -1,0 +1,100 @@
+"""Writing a copy's rows, and dropping them. The word index is the one thing that a copy makes for itself."""
+
+from collections.abc import Iterable, Sequence
+
+from council_node.errors import Conflict, UnknownOperation
+from council_node.replication.model import HEAD_TABLES, Rows
+from council_node.replication.tables import RoomTables, decoded, listed, matching, unit_of
+from council_node.search.words import indexed, scope_of
+from council_node.session import Reading, Writing, json_list
+from council_node.store.capture import unlogged
+from council_node.store.room_tables import RoomTable
+
+DROPPED_AT_ONCE = 500
+
+
+def store_rows(tx: Writing, parts: Sequence[Rows]) -> int:
+    """Return how many messages that deleted, whose bytes are then due a scrub."""
+    checked = [(_table_for(tx, part), part) for part in parts]
+    with unlogged(tx.db):
+        # Every deletion first, since what takes a row's place may come in another part.
+        deleted = sum(_delete(tx, table, part) for table, part in checked if part.gone)
+        for table, part in checked:
+            if part.rows:
+                _store(tx, table, part)
+    return deleted
+
+
+def drop_head(tx: Writing, uid: str) -> None:
+    """From here on nothing finds the room. `drop_some_rows` clears the rest."""
+    with unlogged(tx.db):
+        for name in HEAD_TABLES:
+            tx.execute(f"DELETE FROM {name} WHERE {RoomTables.of(tx)[name].room_column} = ?", (uid,))
+
+
+def drop_some_rows(tx: Writing, uid: str) -> bool:
+    """Delete a few rows of a room that has no head here, and say whether there may be more."""
+    if tx.row("SELECT 1 FROM rooms WHERE uid = ?", (uid,)):
+        return False
+    with unlogged(tx.db):
+        for table in RoomTables.of(tx).values():
+            some = f"SELECT {listed(unit_of(table))} FROM {table.name} WHERE {table.room_column} = ? LIMIT ?"
+            if keys := tx.rows(some, (uid, DROPPED_AT_ONCE)):
+                _delete_keys(tx, table, uid, [list(key) for key in keys])
+                return True
+    return False
+
+
+def _table_for(tx: Reading, part: Rows) -> RoomTable:
+    table = RoomTables.of(tx).get(part.table)
+    if table is None or not set(part.columns) <= set(table.columns):
+        raise UnknownOperation(
+            f"Node {tx.node.name} runs a release that cannot store all of a room's {part.table}. Upgrade it."
+        )
+    return table
+
+
+def _delete(tx: Writing, table: RoomTable, part: Rows) -> int:
+    return _delete_keys(tx, table, part.uid, [decoded(table, unit_of(table), key) for key in part.gone])
+
+
+def _delete_keys(tx: Writing, table: RoomTable, uid: str, keys: Sequence[Sequence[object]]) -> int:
+    if table.name == "messages":
+        _index(tx, (key[0] for key in keys), "delete", only_in=uid)
+    deleted = tx.db.executemany(
+        f"DELETE FROM {table.name} WHERE {matching(unit_of(table))} AND {table.room_column} = ?",
+        [(*key, uid) for key in keys],
+    ).rowcount
+    return deleted if table.name == "messages" else 0
+
+
+def _store(tx: Writing, table: RoomTable, part: Rows) -> None:
+    rows = [decoded(table, part.columns, row) for row in part.rows]
+    room = part.columns.index(table.room_column)
+    if any(row[room] != part.uid for row in rows):
+        raise Conflict("A copy of one room held rows of another, and was not stored.")
+    ids = [row[part.columns.index("id")] for row in rows] if table.name == "messages" else []
+    changing = ", ".join(f'"{column}" = excluded."{column}"' for column in part.columns)
+    _index(tx, ids, "delete")
+    tx.db.executemany(
+        f"""INSERT INTO {table.name} ({listed(part.columns)}) VALUES ({", ".join("?" * len(part.columns))})
+            ON CONFLICT ({listed(table.key)}) DO UPDATE SET {changing}""",
+        rows,
+    )
+    _index(tx, ids, None)
+
+
+def _index(tx: Writing, ids: Iterable[object], command: str | None, only_in: str | None = None) -> None:
+    """Add these messages to the word index as they now stand, or with "delete" take them out."""
+    if not (wanted := list(ids)):
+        return
+    live = tx.rows(
+        """SELECT key, content, room_uid, author, type FROM messages
+           WHERE id IN (SELECT value FROM json_each(?1)) AND NOT revised AND retracted_at IS NULL
+             AND room_uid = coalesce(?2, room_uid) ORDER BY key""",
+        (json_list(wanted), only_in),
+    )
+    tx.db.executemany(
+        "INSERT INTO message_words (message_words, rowid, words, scope) VALUES (?, ?, ?, ?)",
+        [(command, key, indexed(content), scope_of(*scope)) for key, content, *scope in live],
+    )

@@ -1,0 +1,50 @@
+"""The tables that hold rooms. They are read from the schema, so a feature that adds one need not say so."""
+
+import sqlite3
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RoomTable:
+    name: str
+    room_column: str
+    # What tells its rows apart on every node.
+    key: tuple[str, ...]
+    # Without those that are generated, or that mean something in this file only.
+    columns: tuple[str, ...]
+    blobs: frozenset[str]
+    has_rowid: bool
+
+
+def room_tables(db: sqlite3.Connection) -> dict[str, RoomTable]:
+    names = db.execute(
+        """SELECT DISTINCT t.name, t.sql LIKE '%WITHOUT ROWID' FROM sqlite_master t, pragma_table_info(t.name) c
+           WHERE t.type = 'table' AND t.name != 'events' AND (c.name = 'room_uid' OR t.name = 'rooms')
+           ORDER BY t.name"""
+    ).fetchall()
+    return {name: _describe(db, name, has_rowid=not without_rowid) for name, without_rowid in names}
+
+
+def _describe(db: sqlite3.Connection, name: str, *, has_rowid: bool) -> RoomTable:
+    columns = db.execute(
+        "SELECT name, type FROM pragma_table_info(?) WHERE NOT (? AND pk = 1 AND type = 'INTEGER')",
+        (name, has_rowid),
+    ).fetchall()
+    key = db.execute(
+        """SELECT name FROM pragma_index_info((SELECT name FROM pragma_index_list(?) WHERE origin IN ('pk', 'u')
+                                               ORDER BY origin, seq DESC LIMIT 1))
+           ORDER BY seqno""",
+        (name,),
+    ).fetchall()
+    if not key:
+        raise TypeError(
+            f"The table {name} holds rooms' rows, so it needs a key that is the same on every node"
+        )
+    return RoomTable(
+        name,
+        room_column="uid" if name == "rooms" else "room_uid",
+        key=tuple(column for (column,) in key),
+        columns=tuple(column for column, _ in columns),
+        blobs=frozenset(column for column, kind in columns if kind == "BLOB"),
+        has_rowid=has_rowid,
+    )

@@ -1,0 +1,24 @@
+"""Comparing a room with a copy of it."""
+
+import sqlite3
+from contextlib import closing
+
+from council_node.store.room_tables import room_tables
+
+# The tables whose rows are shown in the order in which they were stored.
+ORDERED = ("room_relations", "seats", "reactions")
+
+
+def rows_of(database, uid):
+    """A room's rows in a database file, by table. Empty tables are left out."""
+    with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
+        db.execute("BEGIN")
+        found = {
+            name: db.execute(
+                f"""SELECT {", ".join(table.columns)} FROM {name} WHERE {table.room_column} = ?
+                    ORDER BY {"rowid" if name in ORDERED else ", ".join(table.key)}""",
+                (uid,),
+            ).fetchall()
+            for name, table in room_tables(db).items()
+        }
+    return {name: rows for name, rows in found.items() if rows}
