@@ -17,9 +17,11 @@ class RoomTable:
 
 
 def room_tables(db: sqlite3.Connection) -> dict[str, RoomTable]:
+    # A virtual table has no root page. Asking for its columns would fail if it were damaged.
     names = db.execute(
-        """SELECT DISTINCT t.name, t.sql LIKE '%WITHOUT ROWID' FROM sqlite_master t, pragma_table_info(t.name) c
-           WHERE t.type = 'table' AND t.name != 'events' AND (c.name = 'room_uid' OR t.name = 'rooms')
+        """WITH t AS MATERIALIZED (SELECT * FROM sqlite_master WHERE type = 'table' AND rootpage > 0)
+           SELECT DISTINCT t.name, t.sql LIKE '%WITHOUT ROWID' FROM t, pragma_table_info(t.name) c
+           WHERE t.name != 'events' AND (c.name = 'room_uid' OR t.name = 'rooms')
            ORDER BY t.name"""
     ).fetchall()
     return {name: _describe(db, name, has_rowid=not without_rowid) for name, without_rowid in names}
