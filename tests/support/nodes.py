@@ -55,6 +55,7 @@ class Node:
             "COUNCIL_ADVERTISE_ADDR": self.mesh_port.address,
             "COUNCIL_NO_DISCOVER": "1",
             "COUNCIL_EMBEDDINGS": "0",
+            "COUNCIL_MIRRORS": "0",
         } | {f"COUNCIL_{key.upper()}": str(value) for key, value in settings.items()}
         self.command = COUNCIL
         self.arguments = ["serve"]
