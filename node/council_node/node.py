@@ -76,6 +76,10 @@ class Node:
     async def write(self, caller: Caller, work: Callable[[Writing], T]) -> T:
         return await self.store.write(lambda transaction: work(Writing(transaction, caller, self.identity)))
 
+    def report_health(self, **figures: float) -> None:
+        """Each feature reports its own fields of `Health`, whenever they change."""
+        self.health = self.health.model_copy(update=figures)
+
     def keep_running(self, name: str, job: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
         """Run a job until it returns or the node closes. If it fails, log that and start it again."""
 

@@ -49,7 +49,8 @@ async def measure(node: Node) -> None:
             write_latency_ms=round(node.store.writer.commit_seconds * 1000, 2),
         )
 
-    node.health = await node.store.read(look)
+    measured = await node.store.read(look)
+    node.report_health(**measured.model_dump(exclude_unset=True))
 
 
 def trim(tx: Transaction) -> bool:

@@ -52,11 +52,17 @@ class Health(_message.Message):
     DISK_FREE_BYTES_FIELD_NUMBER: _builtins.int
     DATABASE_BYTES_FIELD_NUMBER: _builtins.int
     WRITE_LATENCY_MS_FIELD_NUMBER: _builtins.int
+    MIRROR_LAG_MS_FIELD_NUMBER: _builtins.int
+    ROOMS_WITHOUT_COPY_FIELD_NUMBER: _builtins.int
+    OUTBOX_DEPTH_FIELD_NUMBER: _builtins.int
     rooms: _builtins.int
     messages: _builtins.int
     disk_free_bytes: _builtins.int
     database_bytes: _builtins.int
     write_latency_ms: _builtins.float
+    mirror_lag_ms: _builtins.float
+    rooms_without_copy: _builtins.int
+    outbox_depth: _builtins.int
     def __init__(
         self,
         *,
@@ -65,10 +71,13 @@ class Health(_message.Message):
         disk_free_bytes: _builtins.int = ...,
         database_bytes: _builtins.int = ...,
         write_latency_ms: _builtins.float = ...,
+        mirror_lag_ms: _builtins.float = ...,
+        rooms_without_copy: _builtins.int = ...,
+        outbox_depth: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["database_bytes", b"database_bytes", "disk_free_bytes", b"disk_free_bytes", "messages", b"messages", "rooms", b"rooms", "write_latency_ms", b"write_latency_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["database_bytes", b"database_bytes", "disk_free_bytes", b"disk_free_bytes", "messages", b"messages", "mirror_lag_ms", b"mirror_lag_ms", "outbox_depth", b"outbox_depth", "rooms", b"rooms", "rooms_without_copy", b"rooms_without_copy", "write_latency_ms", b"write_latency_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -18,6 +18,12 @@ class Health(Model):
     disk_free_bytes: int = 0
     database_bytes: int = 0
     write_latency_ms: float = 0
+    # How long the oldest change that a live mirror of its rooms still lacks has waited.
+    mirror_lag_ms: float = 0
+    # Its public rooms of which no other node is known to hold a whole copy.
+    rooms_without_copy: int = 0
+    # Posts made there that wait for their room's owner.
+    outbox_depth: int = 0
 
 
 class NodeStatus(Model):
