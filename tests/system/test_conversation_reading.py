@@ -227,6 +227,8 @@ def test_a_session_is_continued_by_id_or_title_and_never_guessed(archive, logs):
     assert [it["text"] for it in session["messages"]] == [f"firing step {n}" for n in range(10, 30)]
     for words in session["conversation"]["id"], logs["kiln"].native_id[:8]:
         assert archive.call("continue_session", session=words) == session
+    assert "tool calls and 10 messages." in archive.say("continue_session", session="firing schedule").text
+    assert "Left out: tool calls. " in archive.say("continue_session", session="celadon ready").text
     doubt = archive.refusal("continue_session", session="kiln").message
     assert "Kiln shop" in doubt
     assert "Kiln firing schedule" in doubt

@@ -44,6 +44,7 @@ def test_each_change_is_a_revision_until_the_file_is_let_go(node, peer, matter, 
         ("claude", file.name, second)
     ]
     assert str(tmp_path) not in json.dumps([shared, peer.call("continue_matter", query=matter)])
+    assert f"at node {node.name}" in peer.refusal("register_memory_source", **source).message
 
 
 def test_a_removed_matter_follows_nothing(node, matter, tmp_path):

@@ -58,6 +58,8 @@ def test_the_command_works_with_no_node_running(nodes):
     assert f"claude={log.root / 'projects'}" in offered.stderr
     assert archived(node) == []
     assert node.cli("sync", "--source", "cursor=/tmp").returncode == 2
+    assert "Check that it holds codex logs" in node.cli("sync", "--source", f"codex={log.path}").stderr
+    assert node.cli("sync", "--forget", f"codex={log.path}").returncode == 0
     assert "No such file" in node.cli("sync", "--source", "claude=missing").stderr
 
     for new_records in (2, 0):

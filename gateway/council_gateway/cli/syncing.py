@@ -30,9 +30,10 @@ def parse_source(text: str) -> Source:
 
 
 async def sync(ask: Ask, sources: list[Source], yes: bool, verify: bool) -> ContextStatus:
-    if not sources:
-        status = ContextStatus.model_validate(await ask("context_status", {}))
-        sources = _offer_usual_places(status.sources, yes) if status.readable else []
+    before = ContextStatus.model_validate(await ask("context_status", {}))
+    newly_named = [source for source in sources if source not in before.sources]
+    if not sources and before.readable:
+        sources = _offer_usual_places(before.sources, yes)
     for source in sources:
         await ask("add_context_source", source.model_dump())
     waiting = {"wait_seconds": PROGRESS_SECONDS}
@@ -44,6 +45,10 @@ async def sync(ask: Ask, sources: list[Source], yes: bool, verify: bool) -> Cont
             f"{run.bytes_read / 1e6:,.0f} of {run.bytes_to_read / 1e6:,.0f} MB: {run.new_records:,} new records"
         )
         status = ContextStatus.model_validate(await ask("context_status", waiting))
+    if status.records == before.records:
+        # Another agent's log is good JSON in which nothing is a message, so it raises no error.
+        for source in newly_named:
+            terminal.warn(f"Nothing new came from {source.path}. Check that it holds {source.kind} logs.")
     return status
 
 

@@ -65,7 +65,8 @@ def _found(found: ContextFound, args: SearchContext) -> Document:
 
 @renders(continue_session)
 def _session(session: Session, args: ContinueSession) -> Document:
-    gap = f"Left out: tool calls and {count(session.left_out, 'message')}. read_conversation has everything."
+    messages = f" and {count(session.left_out, 'message')}" if session.left_out else ""
+    gap = f"Left out: tool calls{messages}. read_conversation has everything."
     opening: list[Block | str] = ["## First request", _record(session.opening)] if session.opening else []
     return Document(
         [

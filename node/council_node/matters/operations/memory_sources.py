@@ -4,10 +4,9 @@ import os
 from council_node.arguments import Name, Text, Write
 from council_node.caller import Access
 from council_node.context import Context
-from council_node.errors import InvalidArgument, NotFound
-from council_node.matters.locating import InMatter
+from council_node.errors import Forbidden, InvalidArgument, NotFound
+from council_node.matters.locating import InMatter, locate
 from council_node.matters.memory_sources import Revision, read_file, stop_following, store_revision
-from council_node.matters.table import require_matter
 from council_node.model import Result
 from council_node.operation import tool
 from council_node.visibility import Sight
@@ -39,7 +38,11 @@ async def register_memory_source(ctx: Context, args: RegisterMemorySource) -> Me
     """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision."""
     Sight(ctx.caller).require_whole_node("Following a local file")
     path = _full_path(args.path)
-    matter = await ctx.read(lambda tx: require_matter(tx, args.matter))
+    matter = await locate(ctx, args.matter)
+    if matter.node_id != ctx.here:
+        raise Forbidden(
+            f"A matter follows files only on its own node. Register it for {matter.name!r} at node {matter.node}."
+        )
     revision = None
     if args.follow:
         file = await asyncio.to_thread(lambda: read_file(path, ctx.node.syncer.own_secrets()))
