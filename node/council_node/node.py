@@ -16,6 +16,7 @@ from council_node.feed.reporter import Reporter
 from council_node.integrity import check_if_suspect
 from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
+from council_node.mirrors.shelf import Shelf
 from council_node.presence.registry import Presence
 from council_node.session import Identity, Reading, Writing
 from council_node.slack.port import Slack
@@ -44,6 +45,7 @@ class Node:
         self.meter = Meter()
         self.history = History(self.feed)
         self.syncer = Syncer(self)
+        self.shelf = Shelf(store.folder)
         self.last_integrity_check: datetime | None = None
         self.heals = 0
         # None without an embedder.
@@ -104,6 +106,7 @@ class Node:
         await asyncio.gather(*self._background, return_exceptions=True)
         if self.indexer:
             await self.indexer.close()
+        await self.shelf.close()
         await self.store.close()
 
 

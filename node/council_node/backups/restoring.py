@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from council_node.errors import InvalidArgument, StorageFailure
 from council_node.integrity import SUSPECT_FILE, Damaged, find_damage, is_damage, rebuild_indexes
+from council_node.mirrors.lives import begin_life
 from council_node.store.copies import new_copy_path, partial_file, sync
 from council_node.store.database import connect, migrations
 from council_node.store.folder import DATABASE_FILE, FolderInUse, FolderLock
@@ -84,6 +85,7 @@ def _start_new_epochs(db: sqlite3.Connection, database: Path) -> None:
         """UPDATE rooms SET epoch = epoch + 1,
                             epoch_node = coalesce((SELECT value FROM meta WHERE key = 'node_id'), epoch_node)"""
     )
+    begin_life(db)
     db.execute("COMMIT")
 
 

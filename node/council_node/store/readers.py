@@ -42,8 +42,8 @@ class ReaderPool:
             self._idle.put_nowait(reader)
 
     @classmethod
-    async def open(cls, path: Path) -> Self:
-        readers = [_Reader(lambda: connect(path, read_only=True), 64) for _ in range(POOL_SIZE)]
+    async def open(cls, path: Path, size: int = POOL_SIZE) -> Self:
+        readers = [_Reader(lambda: connect(path, read_only=True), 64) for _ in range(size)]
         for reader in readers:
             await reader
         return cls(readers)

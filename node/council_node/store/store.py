@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 from council_node.store.database import connect, open_for_writing
 from council_node.store.events import EventLog, latest_seq
 from council_node.store.folder import DATABASE_FILE, FolderLock
-from council_node.store.readers import ReaderPool
+from council_node.store.readers import POOL_SIZE, ReaderPool
 from council_node.store.reserve import draw_on_reserve
 from council_node.store.writer import Transaction, Writer
 
@@ -26,12 +26,12 @@ class Store:
         self._lock = lock
 
     @classmethod
-    async def open(cls, folder: Path) -> Self:
+    async def open(cls, folder: Path, readers: int = POOL_SIZE) -> Self:
         lock = FolderLock(folder)
         try:
             await asyncio.to_thread(draw_on_reserve, folder)
             db = await asyncio.to_thread(open_for_writing, folder / DATABASE_FILE)
-            return cls(folder, lock, db, await ReaderPool.open(folder / DATABASE_FILE))
+            return cls(folder, lock, db, await ReaderPool.open(folder / DATABASE_FILE, readers))
         except BaseException:
             lock.release()
             raise

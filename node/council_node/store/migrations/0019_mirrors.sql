@@ -1,6 +1,7 @@
--- Empty in a node's own file. In a mirror's, the rooms that it follows.
+-- Empty in a node's own file. In a mirror's, the rooms that it has some or all of.
 CREATE TABLE copies (
     uid TEXT PRIMARY KEY,
-    -- Whether a whole snapshot is here. Until then the room has no head, and nothing finds it.
-    complete INTEGER NOT NULL DEFAULT 0
+    -- Both null while the room keeps up with the owner's log. Otherwise how far it got, and when.
+    position INTEGER,
+    as_of INTEGER
 ) WITHOUT ROWID;
