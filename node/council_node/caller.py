@@ -49,6 +49,16 @@ class PrivateRooms(Model):
 ALL_PRIVATE = PrivateRooms(everything=True)
 
 
+class Scope(Model):
+    """Which rooms a node answers for in one step, so that no two nodes answer for the same."""
+
+    # The id of an absent owner. The step then runs on copies of its rooms, those in `only`.
+    copy_of: str | None = None
+    only: list[str] = []
+    # The uids of rooms that another node has taken over.
+    without: list[str] = []
+
+
 class Caller(Model):
     role: Role
     # With a key. Without one, callers only declare who they are.
@@ -60,6 +70,8 @@ class Caller(Model):
     # Never sent to a peer, and never believed from one.
     private: PrivateRooms = Field(PrivateRooms(), exclude=True)
     via_peer: bool = False
+    # Set by the router, and not passed on to further steps.
+    scope: Scope | None = None
     # Where the request came from, to count failed attempts by.
     address: str = Field("", exclude=True)
 
@@ -93,6 +105,9 @@ class Caller(Model):
 
     def through_peer(self) -> "Caller":
         return self.model_copy(update={"via_peer": True, "private": PrivateRooms()})
+
+    def within(self, scope: Scope | None) -> "Caller":
+        return self if scope == self.scope else self.model_copy(update={"scope": scope})
 
     def _refusal(self, access: Access, what: str) -> HubError:
         if self.role == "anonymous":

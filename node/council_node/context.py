@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from council_node.arguments import Arguments
 from council_node.caller import Caller
-from council_node.errors import HubError
+from council_node.errors import Conflict, HubError
 from council_node.model import Model
 from council_node.session import Reading, Writing
 from council_node.store import Event
@@ -33,6 +33,8 @@ class Routing(Protocol):
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]: ...
 
+    async def part_of(self, ctx: Context, operation: Operation[A, R], args: A, node_id: str) -> list[R]: ...
+
     def reserve(self, name: str, *, ask_peers: bool = True) -> AbstractAsyncContextManager[None]:
         """Hold this while giving a room a public name. Raises RoomTaken if a peer has it."""
 
@@ -52,6 +54,8 @@ class Context:
     hurried: bool = False
     # Whether to dial a peer even though it is taken to be down.
     insistent: bool = False
+    # Whether a mirror may answer for an owner that is away. Nothing that a write relies on may be stale.
+    accepts_copies: bool = False
     # On the monotonic clock. After it, no step of this call is sent to a peer.
     deadline: float = math.inf
     # How many seconds a fan-out may wait for a peer, if that is less than usual.
@@ -68,10 +72,17 @@ class Context:
         """This node's id."""
         return self.node.identity.id
 
+    @property
+    def on_copy(self) -> bool:
+        """Whether `node` stands in for an absent owner."""
+        return bool(self.caller.scope and self.caller.scope.copy_of)
+
     async def read(self, work: Callable[[Reading], T]) -> T:
         return await self.node.read(self.caller, work)
 
     async def write(self, work: Callable[[Writing], T]) -> T:
+        if self.on_copy:
+            raise Conflict(f"Only node {self.node.identity.name} can change its rooms, and it is away.")
         result, events = await self.node.write(self.caller, lambda tx: (work(tx), tx.events))
         self.events += events
         return result
@@ -95,6 +106,10 @@ class Context:
         if not everywhere:
             return [await self.call(operation, args, on=self.here)]
         return await self.cluster.fan_out(replace(self, events=[]), operation, args)
+
+    async def ask(self, operation: Operation[A, R], args: A, *, of: str) -> list[R]:
+        """One node's part of what `gather` would give. While it is away, that comes in pieces from mirrors."""
+        return await self.cluster.part_of(replace(self, events=[]), operation, args, of)
 
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:

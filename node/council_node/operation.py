@@ -11,7 +11,7 @@ import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Literal, Protocol, TypeVar, get_type_hints, overload
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_type_hints, overload
 
 from council_node.arguments import Arguments, Write
 from council_node.caller import Access
@@ -46,6 +46,26 @@ class AtMessage:
 Place = AtRoom | AtMessage | None
 
 
+class Ticket(NamedTuple):
+    """What is known of a post when it is queued."""
+
+    message_id: str
+    room_id: str
+    owner: str
+
+
+@dataclass(frozen=True)
+class Queueing:
+    """The operation adds one message to a room, and may wait in the outbox while the owner is away.
+
+    Not for a write whose caller needs the owner's verdict before going on.
+    """
+
+    text_field: str
+    # Makes the result from the arguments. If it raises, nothing is queued.
+    answer: Callable[[Context, Any, Ticket], Awaitable[Any]]
+
+
 @dataclass(frozen=True)
 class Tool:
     """What makes an operation callable from outside."""
@@ -67,6 +87,9 @@ class Operation(Generic[A, R]):
     writes: bool
     tool: Tool | None
     run: Callable[[Context, A], Awaitable[R]]
+    queueing: Queueing | None = None
+    # Whether a mirror can answer it while the owner is away.
+    from_copy: bool = False
 
     @cached_property
     def speaker_field(self) -> str | None:
@@ -94,21 +117,37 @@ def tool(
     examples: Sequence[Mapping[str, Any]],
     at: Place = None,
     destructive: bool = False,
+    queueing: Queueing | None = None,
 ) -> Declare:
     """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
-    return _declarer(at, Tool(access, sets, examples, destructive), idempotent=False)
+    return _declarer(at, Tool(access, sets, examples, destructive), queueing, idempotent=False)
 
 
-def step(at: Place = None, *, idempotent: bool = False) -> Declare:
+def step(
+    at: Place = None,
+    *,
+    idempotent: bool = False,
+    queueing: Queueing | None = None,
+    from_copy: bool | None = None,
+) -> Declare:
     """Declare a part of a tool. Only other operations call it, on this node or from a peer.
 
     A request id is remembered for one write to each room or message. Any further write that the same
     tool makes there must be `idempotent`: harmless to repeat.
+
+    While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
+    node's part of a fan-out over rooms, False where a stale answer would mislead.
     """
-    return _declarer(at, None, idempotent)
+    return _declarer(at, None, queueing, idempotent, from_copy)
 
 
-def _declarer(place: Place, tool: Tool | None, idempotent: bool) -> Declare:
+def _declarer(
+    place: Place,
+    tool: Tool | None,
+    queueing: Queueing | None,
+    idempotent: bool,
+    from_copy: bool | None = None,
+) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
         session, arguments, result = get_type_hints(handler).values()
         writes = session is Writing or issubclass(arguments, Write)
@@ -134,7 +173,9 @@ def _declarer(place: Place, tool: Tool | None, idempotent: bool) -> Declare:
             place=place,
             writes=writes,
             tool=tool,
+            queueing=queueing,
             run={Reading: read, Writing: write, Context: handler}[session],
+            from_copy=not writes and (place is not None if from_copy is None else from_copy),
         )
         return operation
 

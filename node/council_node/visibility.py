@@ -30,6 +30,14 @@ class Sight:
             )
 
     def room(self, room: str = "r") -> str:
+        granted, scope = self._granted(room), self._caller.scope
+        if scope is None:
+            return granted
+        uid = f"+{room}.uid"  # The plus keeps SQLite from planning the query around the list.
+        in_scope = _among(uid, scope.only) if scope.copy_of else f"NOT {_among(uid, scope.without)}"
+        return f"({granted} AND {in_scope})"
+
+    def _granted(self, room: str) -> str:
         caller, public = self._caller, f"{room}.visibility = 'public'"
         if self.sees_whole_node:
             return "1"
@@ -40,7 +48,7 @@ class Sight:
         return f"({public} OR {_among(f'{room}.uid', caller.private.uids)})"
 
     def sees(self, room: RoomLabel) -> bool:
-        """The twin of `room`. Change the two together."""
+        """The twin of `_granted`. Change the two together."""
         caller, public = self._caller, room.visibility == "public"
         if self.sees_whole_node:
             return True
@@ -81,7 +89,7 @@ class Sight:
         if not self._caller.is_limited:
             return public
         return (
-            f"EXISTS (SELECT 1 FROM rooms ar WHERE ar.uid = {archive}.source_uid AND {self.room('ar')} "
+            f"EXISTS (SELECT 1 FROM rooms ar WHERE ar.uid = {archive}.source_uid AND {self._granted('ar')} "
             f"AND ({public} OR ar.visibility = 'private'))"
         )
 
@@ -96,6 +104,12 @@ class Sight:
     def text(self, message: str = "m") -> str:
         """A message's content, empty in every revision once it is retracted."""
         return f"CASE WHEN {message}.retracted_at IS NULL THEN {message}.content ELSE '' END"
+
+    def returned_post(self, post: str = "p") -> str:
+        """Its room may be gone, so it goes by what that was called. Seats of two huddles may share a name."""
+        if grants := self._caller.grants:
+            return f"({_among(f'{post}.room_id', grants.room_ids)} OR {_among(f'{post}.project', grants.projects)})"
+        return "0" if self._caller.is_limited else "1"
 
     def record(self, record: str = "c") -> str:
         if self._caller.is_limited:
@@ -119,13 +133,13 @@ class Sight:
         A limited caller is not told even the names of other nodes' rooms.
         """
         if self._caller.is_limited:
-            return f"EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND {self.room('pr')})"
-        return f"NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND NOT ({self.room('pr')}))"
+            return f"EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND {self._granted('pr')})"
+        return f"NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.uid = {uid} AND NOT ({self._granted('pr')}))"
 
     def pointer_to_message(self, message_id: str) -> str:
         return (
             "NOT EXISTS (SELECT 1 FROM messages pm JOIN rooms pr ON pr.uid = pm.room_uid "
-            f"WHERE pm.id = {message_id} AND NOT ({self.message('pm', 'pr')}))"
+            f"WHERE pm.id = {message_id} AND NOT ({self._granted('pr')}))"
         )
 
     @staticmethod

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+FIRST_EPOCH = 1
+
 
 @dataclass(frozen=True)
 class Listing:

@@ -52,6 +52,10 @@ class Directory:
     def rooms_of(self, owner: str) -> int:
         return len(self._catalogues[owner].rooms) if owner in self._catalogues else 0
 
+    def listed_by(self, owner: str) -> Mapping[str, Listing]:
+        """By uid. It may have lost some of them: see `holder_of`."""
+        return self._catalogues[owner].rooms if owner in self._catalogues else {}
+
     def digest(self) -> dict[str, Version]:
         return {owner: catalogue.version for owner, catalogue in self._catalogues.items()}
 

@@ -1,9 +1,11 @@
 """Keeping the directory's list of this node's public rooms in step with the event log."""
 
+import asyncio
 import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 
-from council_cluster.directory.listing import Listing
+from council_cluster.directory.listing import FIRST_EPOCH, Listing
 from council_cluster.mesh import Mesh
 from council_cluster.routing.progress import Progress
 from council_node.node import Node
@@ -11,6 +13,8 @@ from council_node.rooms.table import LISTING_EVENTS
 from council_node.session import json_list
 from council_node.store import Event, FellBehind
 from council_node.store.events import latest_seq
+
+ARRIVAL_SECONDS = 0.3
 
 _PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'public'"
 
@@ -21,6 +25,8 @@ class Announcer:
         self._mesh = mesh
         self._listed: set[str] = set()
         self._progress = Progress()
+        self._arrivals_told = asyncio.Event()
+        self._arrivals_told.set()
 
     async def snapshot(self) -> list[Listing]:
         def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
@@ -52,8 +58,24 @@ class Announcer:
         if needed := max((event.seq for event in events if event.kind in LISTING_EVENTS), default=0):
             await self._progress.wait_for(needed)
 
+    async def tell_arrivals(self) -> None:
+        """Hold an answer that may cover a room which has just moved here, until the asker knows of the move."""
+        if not self._arrivals_told.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._arrivals_told.wait(), ARRIVAL_SECONDS)
+
     async def _publish(self, uids: Iterable[str]) -> None:
-        changed = set(uids)
+        self._arrivals_told.clear()
+        try:
+            changes = await self._changes_to(set(uids))
+            if not any(listing and listing.epoch > FIRST_EPOCH for listing in changes.values()):
+                self._arrivals_told.set()
+            if changes:
+                await self._mesh.publish(changes)
+        finally:
+            self._arrivals_told.set()
+
+    async def _changes_to(self, changed: set[str]) -> dict[str, Listing | None]:
         rows = await self._node.store.read(
             lambda db: db.execute(
                 f"{_PUBLIC} AND uid IN (SELECT value FROM json_each(?))", (json_list(changed),)
@@ -63,5 +85,4 @@ class Announcer:
         # A room that was never listed is not mentioned, not even by its uid.
         withdrawn = changed & self._listed - public.keys()
         self._listed = self._listed - withdrawn | public.keys()
-        if public or withdrawn:
-            await self._mesh.publish({**public, **dict.fromkeys(withdrawn)})
+        return {**public, **dict.fromkeys(withdrawn)}

@@ -4,7 +4,8 @@ import asyncio
 import json
 import time
 import uuid
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection, Mapping
+from dataclasses import replace
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -14,8 +15,9 @@ from council_cluster.mesh import Mesh
 from council_cluster.peer import Peer
 from council_cluster.transport.failures import TIMED_OUT
 from council_node.arguments import Arguments
+from council_node.caller import Caller, Scope
 from council_node.context import Context
-from council_node.errors import Busy, HubError, OutcomeUnknown, OwnerUnreachable, UnknownOperation
+from council_node.errors import Busy, HubError, OutcomeUnknown, OwnerUnreachable, RoomMoving, UnknownOperation
 from council_node.model import ForwardedResult, Model, Result
 from council_node.operation import Operation
 
@@ -41,6 +43,11 @@ class Remote:
         peer = self.mesh.peer(node_id)
         return peer.name if peer else node_id
 
+    def absence_of(self, node_id: str) -> str | None:
+        """Why a peer is not expected to answer, if it is not."""
+        peer = self.mesh.peer(node_id)
+        return _absence(peer) if peer and peer.state != "alive" else None
+
     async def forward(self, ctx: Context, operation: Operation[A, R], args: A, owner: str) -> R:
         """A write always goes with a request id, which makes it safe to send again."""
         request_id = (ctx.request_id or str(uuid.uuid4())) if operation.writes else ""
@@ -59,6 +66,8 @@ class Remote:
                 break
             try:
                 result = await self._call(ctx, operation, envelope, owner, min(seconds, left))
+            except RoomMoving:
+                raise
             except Busy:
                 if not maybe_applied:  # Otherwise an earlier attempt may be in the queue that is full.
                     raise
@@ -79,20 +88,31 @@ class Remote:
         raise OwnerUnreachable(operation.subject(args) or operation.name, name, reason)
 
     async def ask_all(
-        self, ctx: Context, operation: Operation[A, R], args: A
+        self,
+        ctx: Context,
+        operation: Operation[A, R],
+        args: A,
+        *,
+        scopes: Mapping[str, Scope] | None = None,
+        skip: Collection[str] = (),
     ) -> AsyncGenerator[tuple[Peer, R | HubError | Unreachable]]:
         """Every peer's outcome, as it arrives. One that is not known to be alive costs no wait."""
-        envelope = _envelope(ctx, operation, args, ctx.request_id or "")
+        usual = _envelope(ctx, operation, args, ctx.request_id or "")
+        scoped = {
+            node_id: replace(usual, caller=_encoded(ctx.caller.within(scope)))
+            for node_id, scope in (scopes or {}).items()
+        }
 
         async def ask(peer: Peer) -> tuple[Peer, R | HubError | Unreachable]:
             if peer.state != "alive":
                 return peer, Unreachable(_absence(peer), maybe_delivered=False)
+            envelope = scoped.get(peer.id, usual)
             try:
                 return peer, await self._call(ctx, operation, envelope, peer.id, _patience(ctx))
             except (HubError, Unreachable) as failure:
                 return peer, failure
 
-        asking = [asyncio.create_task(ask(peer)) for peer in self.mesh.peers()]
+        asking = [asyncio.create_task(ask(peer)) for peer in self.mesh.peers() if peer.id not in skip]
         try:
             for outcome in asyncio.as_completed(asking):
                 yield await outcome
@@ -122,8 +142,11 @@ def _absence(peer: Peer) -> str:
 def _envelope(ctx: Context, operation: Operation[A, R], args: A, request_id: str) -> Envelope:
     # Without defaults, a parameter that an older peer lacks matters only when it is used.
     arguments = args.model_dump_json(exclude_defaults=True)
-    caller = ctx.caller.model_dump_json(exclude_defaults=True)
-    return Envelope(operation.name, arguments.encode(), caller.encode(), request_id)
+    return Envelope(operation.name, arguments.encode(), _encoded(ctx.caller), request_id)
+
+
+def _encoded(caller: Caller) -> bytes:
+    return caller.model_dump_json(exclude_defaults=True).encode()
 
 
 def _decode(ctx: Context, operation: Operation[A, R], answer: Answer, node: str) -> R:

@@ -5,6 +5,8 @@ import time
 import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -16,10 +18,13 @@ from council_cluster.mesh import Mesh, MeshConfig
 from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.contests import Contests
+from council_cluster.routing.gathering import Gathering
 from council_cluster.routing.healer import Healer
-from council_cluster.routing.locating import find_message_owner, find_room_owner
+from council_cluster.routing.moves import Moves
+from council_cluster.routing.placing import Placing, is_about
 from council_cluster.routing.publisher import Publisher
 from council_cluster.routing.remote import WHOLE_WRITE_SECONDS, Remote
+from council_cluster.routing.stand_ins import Absence, StandIns
 from council_node import __version__, catalog
 from council_node.arguments import Arguments, undecorated
 from council_node.caller import SYSTEM, Caller
@@ -28,7 +33,7 @@ from council_node.errors import (
     Busy,
     Conflict,
     HubError,
-    MessageNotFound,
+    OwnerUnreachable,
     RoomNotFound,
     RoomTaken,
     UnknownOperation,
@@ -38,7 +43,6 @@ from council_node.node import Node
 from council_node.operation import AtMessage, AtRoom, Operation
 from council_node.presence.noting import note_visit, note_work
 from council_node.status.model import ClusterStatus, NodeStatus
-from council_node.visibility import Sight
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -54,6 +58,8 @@ class Router:
         self.mesh: Mesh | None = None
         self._followers: list[Announcer | Publisher] = []
         self._contests: Contests | None = None
+        self._moves: Moves | None = None
+        self._announcer: Announcer | None = None
         self._jobs: list[asyncio.Task[None]] = []
 
     async def join(self, config: MeshConfig) -> Mesh:
@@ -73,6 +79,7 @@ class Router:
             ),
         ]
         self.mesh, self._followers = mesh, [announcer, publisher]
+        self._moves, self._announcer = Moves(mesh.directory), announcer
         return mesh
 
     async def leave(self) -> None:
@@ -83,6 +90,7 @@ class Router:
             await self.mesh.stop()
         finally:
             self.mesh, self._contests, self._followers = None, None, []
+            self._moves, self._announcer = None, None
             for job in self._jobs:
                 job.cancel()
             await asyncio.gather(*self._jobs, return_exceptions=True)
@@ -107,50 +115,51 @@ class Router:
             ctx.deadline = time.monotonic() + WHOLE_WRITE_SECONDS
         try:
             await note_visit(ctx, operation, args)
-            return _with_warnings(await self.route(ctx, operation, args), ctx)
+            attempt = partial(self.route, ctx, operation, args)
+            # A tool with no place may send its steps to the node that had the room when it began.
+            moves = None if operation.place else self._moves
+            return _with_warnings(await (moves.outlasting(attempt) if moves else attempt()), ctx)
         except HubError:
             raise
         except Exception as error:
             raise self._internal(operation.name) from error
 
     async def route(self, ctx: Context, operation: Operation[A, R], args: A, on: str | None = None) -> R:
-        if on and on != ctx.here and self.mesh:
-            return await Remote(self.mesh).forward(ctx, operation, args, on)
+        if on == ctx.here or (not on and operation.place is None):
+            return await self._run(ctx, operation, args)
+        ctx = self._unscoped(ctx)
+        if on and on != ctx.here and self.mesh and self._moves:
+            return await Placing(self.mesh, self._moves, ctx, operation, args, self._run).on(on)
         if on or operation.place is None:
             return await self._run(ctx, operation, args)
         if isinstance(operation.place, AtMessage):
-            return await self._at_message(ctx, operation, args)
+            return await self._at_place(ctx, operation, args)
         name = operation.subject(args)
         try:
-            return await self._at_room(ctx, operation, args, operation.place)
+            return await self._at_place(ctx, operation, args)
         except RoomNotFound as missing:
             # An id may itself begin with "#", so it is taken as decoration only when nothing has it.
-            if not (_is_about(missing, name) and name != undecorated(name)):
+            if not (is_about(missing, name) and name != undecorated(name)):
                 raise
         bare = args.model_copy(update={operation.place.field: undecorated(name)})
-        return await self._at_room(ctx, operation, bare, operation.place)
+        return await self._at_place(ctx, operation, bare)
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:
-        if self.mesh is None:
+        if not (self.mesh and self._moves):
             return [await self._run(ctx, operation, args)]
+        return await Gathering(self.mesh, self._moves).gather(
+            self._unscoped(ctx), operation, args, lambda here: self._run(here, operation, args)
+        )
 
-        async def from_peers(remote: Remote) -> list[R]:
-            outcomes = [outcome async for outcome in remote.ask_all(ctx, operation, args)]
-            results, meter = [], self.node.meter
-            meter.fan_outs += 1
-            for peer, outcome in sorted(outcomes, key=lambda pair: (pair[0].name, pair[0].id)):
-                if isinstance(outcome, Unreachable):
-                    meter.fan_out_failures["unreachable"] += 1
-                    ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")
-                elif isinstance(outcome, HubError):
-                    meter.fan_out_failures["error"] += 1
-                    ctx.warn(f"node {peer.name} failed, so its part is missing. {outcome.message}")
-                else:
-                    results.append(outcome)
-            return results
-
-        own, others = await asyncio.gather(self._run(ctx, operation, args), from_peers(Remote(self.mesh)))
-        return [own, *others]
+    async def part_of(self, ctx: Context, operation: Operation[A, R], args: A, node_id: str) -> list[R]:
+        try:
+            return [await self.route(ctx, operation, args, node_id)]
+        except OwnerUnreachable as failure:
+            if self.mesh and ctx.accepts_copies and operation.from_copy:
+                away = Absence(node_id, failure.fields["reason"])
+                if pieces := await StandIns(self.mesh).part_of(ctx, operation, args, away, silent=()):
+                    return pieces
+            raise
 
     @asynccontextmanager
     async def reserve(self, name: str, *, ask_peers: bool = True) -> AsyncIterator[None]:
@@ -181,40 +190,14 @@ class Router:
         )
         return ClusterStatus(node=me.name, mesh=False, nodes=[alone])
 
-    async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A, place: AtRoom) -> R:
-        """This node is tried first, so its private room hides a peer's room of the same name."""
-        name = operation.subject(args)
-        try:
+    async def _at_place(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        if not (self.mesh and self._moves):
             return await self._run(ctx, operation, args)
-        except RoomNotFound as missing:
-            if self.mesh is None or not _is_about(missing, name) or not Sight(ctx.caller).might_see(name):
-                raise
-            remote = Remote(self.mesh)
-            owner = self.mesh.owner_of(name)
-            if not owner and not place.ask_peers:
-                raise
-        owner = owner or await find_room_owner(remote, ctx, name)
-        try:
-            return await remote.forward(ctx, operation, args, owner)
-        except RoomNotFound as missing:
-            if not _is_about(missing, name):
-                raise
-            # The id may have passed to another node's room a moment ago.
-            await self.refresh(owner)
-            if (heir := remote.mesh.owner_of(name)) is None or heir == owner:
-                raise
-        return await remote.forward(ctx, operation, args, heir)
+        return await Placing(self.mesh, self._moves, ctx, operation, args, self._run).run()
 
-    async def _at_message(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        reference = operation.subject(args)
-        try:
-            return await self._run(ctx, operation, args)
-        except MessageNotFound as missing:
-            if self.mesh is None or not _is_about(missing, reference):
-                raise
-            remote = Remote(self.mesh)
-        owner = await find_message_owner(remote, ctx, reference, to_change=operation.writes)
-        return await remote.forward(ctx, operation, args, owner)
+    def _unscoped(self, ctx: Context) -> Context:
+        """For a further step, which is not confined to the copies or rooms that its caller was."""
+        return replace(ctx, node=self.node, caller=ctx.caller.within(None)) if ctx.caller.scope else ctx
 
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         if operation.writes and (speaker := getattr(args, operation.speaker_field or "", None)):
@@ -236,9 +219,12 @@ class Router:
                 await self.node.keyring.recheck(caller)
                 ctx = self._context(operation, args, caller, envelope.request_id or None)
                 ctx.origin = origin
-                running = self._run(ctx, operation, args)
+                run = StandIns(self.mesh).answer if ctx.on_copy and self.mesh else self._run
+                running = run(ctx, operation, args)
                 # The peer may hang up, but a write with several steps must not stop between them.
                 result = await (asyncio.shield(running) if operation.writes else running)
+                if self._announcer and operation.from_copy:
+                    await self._announcer.tell_arrivals()
             return Answer(_with_warnings(result, ctx).model_dump_json(exclude_defaults=True).encode())
         except HubError as error:
             failure = error
@@ -263,7 +249,14 @@ class Router:
     ) -> Context:
         if operation.tool:
             caller.require(operation.tool.access, operation.name)
-        return Context(self.node, self, caller, request_id, hurried=getattr(args, "cluster_wide", False))
+        return Context(
+            self.node,
+            self,
+            caller,
+            request_id,
+            hurried=getattr(args, "cluster_wide", False),
+            accepts_copies=operation.tool is not None and not operation.writes,
+        )
 
     def _internal(self, operation: str) -> HubError:
         log.exception("An operation failed", extra={"operation": operation})
@@ -272,10 +265,6 @@ class Router:
 
 def _waits(args: Arguments) -> bool:
     return bool(getattr(args, "wait_seconds", None))
-
-
-def _is_about(error: HubError, subject: str) -> bool:
-    return bool(error.fields.get("subject") == subject)
 
 
 def _with_warnings(result: R, ctx: Context) -> R:

@@ -35,7 +35,7 @@ class NoArguments(Arguments):
     pass
 
 
-@step()
+@step(from_copy=True)
 def matters_here(tx: Reading, args: NoArguments) -> Matters:
     return Matters(
         matters=[

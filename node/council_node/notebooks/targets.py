@@ -44,7 +44,7 @@ def target_of_message(tx: Reading, args: OneMessage) -> NotebookTarget:
     return NotebookTarget(kind="ref", ref_id=require_message(tx, args.message_id).lineage)
 
 
-@step()
+@step(from_copy=True)
 def look_up_targets(tx: Reading, args: LookUpTargets) -> Sightings:
     return Sightings(found={key: seen for key, it in args.targets.items() if (seen := _look_up(tx, it))})
 

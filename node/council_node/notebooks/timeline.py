@@ -83,7 +83,7 @@ def moment_of_message(tx: Reading, args: OneMessage) -> Moment:
     return Moment(at=tx.value("SELECT created_at FROM messages WHERE key = ?", (message.key,)), id=message.id)
 
 
-@step()
+@step(from_copy=True)
 def mark_timeline(tx: Reading, args: Span) -> Marks:
     rooms = tx.rows(f"SELECT r.uid FROM rooms r WHERE r.project = ? AND {tx.sight.room()}", (args.project,))
     where = Where(tx.sight.live_message())
@@ -103,7 +103,7 @@ def mark_timeline(tx: Reading, args: Span) -> Marks:
     return Marks(has_rooms=bool(rooms), marks=[Mark(at, id, size, tx.node.id) for at, id, size in rows])
 
 
-@step()
+@step(from_copy=True)
 def fetch_timeline(tx: Reading, args: TimelineIds) -> Timeline:
     where = Where(tx.sight.live_message())
     where.add("m.id IN (SELECT value FROM json_each(?))", json_list(args.ids))
@@ -140,11 +140,11 @@ async def _fetch(ctx: Context, marks: list[Mark]) -> dict[str, TimelineEntry]:
     for node_id in {mark.node_id for mark in marks}:
         ids = TimelineIds(ids=[mark.id for mark in marks if mark.node_id == node_id])
         try:
-            share = await ctx.call(fetch_timeline, ids, on=node_id)
+            shares = await ctx.ask(fetch_timeline, ids, of=node_id)
         except HubError as error:
             ctx.warn(f"{len(ids.ids)} of these messages are missing. {error.message}")
         else:
-            found |= {entry.id: entry for entry in share.entries}
+            found |= {entry.id: entry for share in shares for entry in share.entries}
     return found
 
 

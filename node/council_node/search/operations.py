@@ -50,6 +50,8 @@ class Found(PagedResult):
 
 
 async def embedded(ctx: Context, query: str) -> EmbeddedQuery:
+    if ctx.on_copy:
+        raise EmbedderUnavailable("a copy answered for it")
     if ctx.node.indexer is None:
         raise EmbedderUnavailable("it has no embedder")
     hurried = ctx.hurried or ctx.caller.via_peer

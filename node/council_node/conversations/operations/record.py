@@ -46,7 +46,7 @@ class MaybeRecord(Model):
     reading: RecordReading | None = None
 
 
-@step()
+@step(from_copy=True)
 def record_here(tx: Reading, args: Stretch) -> MaybeRecord:
     return MaybeRecord(reading=_archived(tx, args) or _copied(tx, args))
 

@@ -56,7 +56,7 @@ class SearchNotes(Arguments):
     limit: int
 
 
-@step()
+@step(from_copy=True)
 async def search_notes(ctx: Context, args: SearchNotes) -> Share:
     asked = None
     if args.semantic:
@@ -105,7 +105,7 @@ async def search_context(ctx: Context, args: SearchContext) -> ContextFound:
         limit=wanted,
     )
     if matter and not args.conversation:
-        shares.append(await ctx.call(search_notes, search, on=matter.node_id))
+        shares += await ctx.ask(search_notes, search, of=matter.node_id)
     elif not args.conversation:
         shares += await ctx.gather(search_notes, search, everywhere=args.cluster_wide)
 

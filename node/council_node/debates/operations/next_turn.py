@@ -37,7 +37,7 @@ class SeatOnNode(Result):
     ended: int = 0
 
 
-@step(AtRoom())
+@step(AtRoom(), from_copy=False)
 def turn_in_debate(tx: Reading, args: OfSeatInRoom) -> Turn:
     debate = require_debate(tx, args.room_id)
     idle = Turn(room_id=debate.room.id, round=debate.progress.round, ended=bool(debate.progress.outcome))

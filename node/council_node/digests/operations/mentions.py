@@ -24,7 +24,7 @@ class MentionList(PagedResult):
     mentions: list[Excerpt]
 
 
-@step()
+@step(from_copy=True)
 def find_mentions(tx: Reading, args: GetMentions) -> MentionList:
     where = Where.of("x.name = ?", args.author.casefold())
     where.given("x.room_uid IN (SELECT uid FROM rooms WHERE project = ?)", args.project)

@@ -28,7 +28,7 @@ def page_from(entry: HuddleEntry) -> str:
     return f"{clock.to_stored(entry.created_at)}.{entry.id}"
 
 
-@step()
+@step(from_copy=True)
 def list_huddles_here(tx: Reading, args: ListHuddles) -> HuddleList:
     """One more than a page holds."""
     where = Where(tx.sight.room(), "h.closed_at IS NULL" if args.active else "1")

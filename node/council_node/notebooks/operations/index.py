@@ -40,7 +40,7 @@ class NotebookIndex(Result):
     truncated: bool = False
 
 
-@step()
+@step(from_copy=True)
 def list_projects_here(tx: Reading, args: ListNotebooks) -> NotebookIndex:
     rows = tx.rows(
         f"""SELECT r.project, count(*), max(r.updated_at) FROM rooms r

@@ -44,7 +44,7 @@ class ClusterNews(PagedResult):
     latest: list[Excerpt]
 
 
-@step()
+@step(from_copy=True)
 def news_of_node(tx: Reading, args: GetNews) -> ClusterNews:
     reader = args.reader.casefold()
     unread_mentions = Where.of(

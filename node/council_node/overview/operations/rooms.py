@@ -43,7 +43,7 @@ class RoomOverview(PagedResult):
     total: int
 
 
-@step()
+@step(from_copy=True)
 def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
     where = Where(tx.sight.room(), LISTED)
     if words := (args.search or "").casefold().split():

@@ -48,7 +48,7 @@ class Sightings(Result):
     claims: list[HeldClaim] = []
 
 
-@step(AtRoom())
+@step(AtRoom(), from_copy=False)
 async def look_in_room(ctx: Context, args: LookInRoom) -> Sightings:
     room = await ctx.read(lambda tx: require_room(tx, args.room_id))
     if args.visitor:

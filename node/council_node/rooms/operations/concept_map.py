@@ -78,7 +78,7 @@ class Kin(Model):
     rooms: list[Room]
 
 
-@step()
+@step(from_copy=True)
 def find_kin(tx: Reading, args: Traits) -> Kin:
     where = Where.of(
         """r.project IN (SELECT value FROM json_each(?)) OR EXISTS (

@@ -37,7 +37,7 @@ class RoomList(PagedResult):
     any_word: bool = False
 
 
-@step()
+@step(from_copy=True)
 def find_rooms(tx: Reading, args: FindRooms) -> RoomList:
     words = (args.search or "").casefold().split()
     found = _find(tx, args, words, needed=len(words))

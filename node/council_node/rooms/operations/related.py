@@ -22,7 +22,7 @@ class RelatedRoomList(Result):
     truncated: bool = False
 
 
-@step()
+@step(from_copy=True)
 def list_related_rooms_here(tx: Reading, args: ListRelatedRooms) -> RelatedRoomList:
     shown = tx.sight.pointer_to_room("x.target_uid")
     rooms = load_rooms(

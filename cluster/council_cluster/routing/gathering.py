@@ -1,0 +1,100 @@
+"""Asking every node for its part, so that each room is answered for once: by its owner, or from a copy."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from council_cluster.envelope import Unreachable
+from council_cluster.mesh import Mesh
+from council_cluster.peer import Peer
+from council_cluster.routing.moves import CHASES, Moves
+from council_cluster.routing.remote import Remote
+from council_cluster.routing.stand_ins import Absence, StandIns
+from council_node.arguments import Arguments
+from council_node.caller import Scope
+from council_node.context import Context
+from council_node.errors import HubError, RoomMoving
+from council_node.model import Model
+from council_node.operation import Operation
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+
+class Gathering:
+    def __init__(self, mesh: Mesh, moves: Moves) -> None:
+        self._mesh = mesh
+        self._moves = moves
+
+    async def gather(
+        self, ctx: Context, operation: Operation[A, R], args: A, run_here: Callable[[Context], Awaitable[R]]
+    ) -> list[R]:
+        """This node's part first."""
+        ctx.node.meter.fan_outs += 1
+        for _ in range(CHASES):
+            before = self._moves.mark()
+            own, outcomes = await self._ask(ctx, operation, args, run_here)
+            # A room that moved meanwhile may be in two parts, or in none.
+            if operation.writes or self._moves.mark() is before:
+                break
+        silent = [peer.id for peer, outcome in outcomes if isinstance(outcome, Unreachable)]
+        # Not `ctx.warn` as they come, which would order the warnings by chance.
+        askers = [replace(ctx, warnings=[]) for _ in outcomes]
+        parts = await asyncio.gather(
+            *(
+                self._part(it, operation, args, *pair, silent)
+                for it, pair in zip(askers, outcomes, strict=True)
+            )
+        )
+        for warning in (warning for asker in askers for warning in asker.warnings):
+            ctx.warn(warning)
+        return [own, *(piece for part in parts for piece in part)]
+
+    async def _ask(
+        self, ctx: Context, operation: Operation[A, R], args: A, run_here: Callable[[Context], Awaitable[R]]
+    ) -> tuple[R, list[tuple[Peer, R | HubError | Unreachable]]]:
+        superseded = {} if operation.writes else self._moves.superseded()
+        scopes = {node_id: Scope(without=uids) for node_id, uids in superseded.items()}
+        remote = Remote(self._mesh)
+
+        async def past_fence(peer: Peer) -> R | HubError:
+            try:
+                return await self._moves.outlasting(lambda: remote.forward(ctx, operation, args, peer.id))
+            except HubError as error:
+                return error
+
+        async def from_peers() -> list[tuple[Peer, R | HubError | Unreachable]]:
+            outcomes = [
+                (peer, await past_fence(peer) if isinstance(outcome, RoomMoving) else outcome)
+                async for peer, outcome in remote.ask_all(ctx, operation, args, scopes=scopes)
+            ]
+            return sorted(outcomes, key=lambda pair: (pair[0].name, pair[0].id))
+
+        here = replace(ctx, caller=ctx.caller.within(scopes.get(ctx.here)))
+        return await asyncio.gather(run_here(here), from_peers())
+
+    async def _part(
+        self,
+        ctx: Context,
+        operation: Operation[A, R],
+        args: A,
+        peer: Peer,
+        outcome: R | HubError | Unreachable,
+        silent: list[str],
+    ) -> list[R]:
+        failures = ctx.node.meter.fan_out_failures
+        if isinstance(outcome, Unreachable):
+            failures["unreachable"] += 1
+            away = Absence(peer.id, outcome.reason)
+            if ctx.accepts_copies and operation.from_copy:
+                pieces = await StandIns(self._mesh).part_of(ctx, operation, args, away, silent)
+                if pieces:
+                    return pieces
+            ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")
+        elif isinstance(outcome, HubError):
+            failures["error"] += 1
+            ctx.warn(f"node {peer.name} failed, so its part is missing. {outcome.message}")
+        else:
+            return [outcome]
+        return []
