@@ -111,6 +111,10 @@ class Context:
         """One node's part of what `gather` would give. While it is away, that comes in pieces from mirrors."""
         return await self.cluster.part_of(replace(self, events=[]), operation, args, of)
 
+    def consulting_copies(self) -> Context:
+        """For what a write may take from a mirror, since the owner will check it again."""
+        return replace(self, accepts_copies=True, warnings=[])
+
     def warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)

@@ -141,6 +141,27 @@ class RoomTaken(Conflict):
         )
 
 
+class RequestIdReused(Conflict):
+    def __init__(self, request_id: str) -> None:
+        super().__init__(
+            f"request_id {request_id!r} was already used with other arguments. "
+            "Repeat that call unchanged, or use a new request_id.",
+            request_id=request_id,
+        )
+
+
+class OutboxFull(HubError):
+    code = "outbox_full"
+    status = 503
+
+    def __init__(self, node: str, room: str, posts: int) -> None:
+        super().__init__(
+            f"The owner of {room!r} cannot take the post now, and the outbox of node {node} is full "
+            f"({posts:,} waiting), so it was not stored. Keep the text, and retry when the owner is back.",
+            subject=room,
+        )
+
+
 class OwnerUnreachable(HubError):
     code = "owner_unreachable"
     status = 503

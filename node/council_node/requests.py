@@ -9,9 +9,9 @@ from typing import Self, TypeVar
 from council_node import clock
 from council_node.arguments import Arguments
 from council_node.caller import Caller
-from council_node.errors import Conflict
+from council_node.errors import RequestIdReused
 from council_node.model import Model
-from council_node.session import Reading, Writing
+from council_node.session import Reading, Writing, seeded_id
 
 R = TypeVar("R", bound=Model)
 
@@ -41,19 +41,19 @@ class Request:
         )
         return cls(request_id, principal, subject, _hash(operation, given))
 
+    @property
+    def id_seed(self) -> str:
+        return f"{self.principal}\0{self.id}"
+
     def apply_once(self, tx: Writing, result_type: type[R], apply: Callable[[], R]) -> R:
         """The result is stored as it is, so it must hold no message text: a purge would miss it."""
         key = self._key(self.subject)
         earlier = _recall(tx, key) or self._under_former_id(tx)
         if earlier is not None:
             if earlier["digest"] != self.digest:
-                raise Conflict(
-                    f"request_id {self.id!r} was already used with other arguments. "
-                    "Repeat that call unchanged, or use a new request_id.",
-                    request_id=self.id,
-                )
+                raise RequestIdReused(self.id)
             return result_type.model_validate_json(earlier["result"])
-        tx.id_seed = f"{self.principal}\0{self.id}"
+        tx.id_seed = self.id_seed
         result = apply()
         room_uid = next((event.room_uid for event in tx.events if event.room_uid), None)
         tx.execute(
@@ -74,6 +74,11 @@ class Request:
             if (earlier := _recall(tx, self._key(former_id))) and earlier["room_uid"] == uid:
                 return earlier
         return None
+
+
+def first_id_of(caller: Caller, request_id: str, args: Arguments, room_uid: str) -> str:
+    """The id that the room's owner will give to the message of this request."""
+    return seeded_id(Request.of(caller, request_id, "", None, args).id_seed, room_uid)
 
 
 def _recall(tx: Reading, key: bytes) -> sqlite3.Row | None:

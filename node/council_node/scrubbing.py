@@ -21,6 +21,15 @@ def request_scrub(tx: Writing) -> None:
     tx.execute("INSERT OR REPLACE INTO meta VALUES ('scrub', 'file')")
 
 
+def scrub_table(tx: Writing, table: str) -> None:
+    """For a small table with no triggers. Emptying it zeroes all its pages, so only the log is left to do."""
+    kept = tx.rows(f"SELECT * FROM {table}")
+    tx.execute(f"DELETE FROM {table}")
+    if kept:
+        tx.db.executemany(f"INSERT INTO {table} VALUES ({', '.join('?' * len(kept[0]))})", kept)
+    tx.execute("INSERT OR IGNORE INTO meta VALUES ('scrub', 'log')")
+
+
 async def scrub(node: Node) -> bool:
     """Say whether the files are clean. They are not while a read that began earlier goes on."""
     for _ in range(ATTEMPTS):

@@ -29,6 +29,10 @@ def json_list(items: Iterable[Any]) -> str:
     return to_json(list(items)).decode()
 
 
+def seeded_id(seed: str, room_uid: str) -> str:
+    return str(uuid.UUID(bytes=sha256(f"{seed}\0{room_uid}".encode()).digest()[:16], version=4))
+
+
 class Reading:
     def __init__(self, db: sqlite3.Connection, caller: Caller, node: Identity) -> None:
         self.db = db
@@ -64,9 +68,7 @@ class Writing(Reading):
     def new_id(self, room_uid: str) -> str:
         """The first id of a request follows from it, so any node can tell what it will be."""
         seed, self.id_seed = self.id_seed, None
-        if seed is None:
-            return str(uuid.uuid4())
-        return str(uuid.UUID(bytes=sha256(f"{seed}\0{room_uid}".encode()).digest()[:16], version=4))
+        return str(uuid.uuid4()) if seed is None else seeded_id(seed, room_uid)
 
 
 class Where:

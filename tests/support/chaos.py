@@ -17,7 +17,7 @@ import httpx
 from tests.support.nodes import wait_for_mesh
 from tests.support.replies import Refused
 
-PASSING_REFUSALS = {"owner_unreachable", "outcome_unknown", "busy"}
+PASSING_REFUSALS = {"owner_unreachable", "outcome_unknown", "outbox_full", "busy"}
 # Shorter than a node's own wait, so that a writer tries elsewhere while its first try may still arrive.
 PATIENCE = 1.5
 POST_PAUSE = 0.04

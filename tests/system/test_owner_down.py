@@ -10,7 +10,7 @@ CALLS = {
     "get_or_create_room": {"id": ROOM},
     "read_room": {"room_id": ROOM},
     "read_transcript": {"room_id": ROOM},
-    "post_to_room": {"room_id": ROOM, "author": "a", "message": "Anyone?"},
+    "claim": {"room_id": ROOM, "author": "a", "task": "Anything"},
     "signal_status": {"room_id": ROOM, "status": "resolved"},
 }
 

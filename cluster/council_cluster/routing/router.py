@@ -15,6 +15,7 @@ from council_cluster.conflicts import THIS_IS_A_COPY
 from council_cluster.directory.listing import NameTaken
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
+from council_cluster.outbox.outbox import Outbox
 from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.contests import Contests
@@ -60,6 +61,7 @@ class Router:
         self._contests: Contests | None = None
         self._moves: Moves | None = None
         self._announcer: Announcer | None = None
+        self._outbox: Outbox | None = None
         self._jobs: list[asyncio.Task[None]] = []
 
     async def join(self, config: MeshConfig) -> Mesh:
@@ -70,10 +72,12 @@ class Router:
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
         await publisher.prepare()
         await mesh.start(await announcer.snapshot())
+        self._outbox = await Outbox.open(Context(self.node, self, SYSTEM), mesh)
         self._contests = Contests(self.node, mesh)
         self._jobs = [
             self.node.keep_running("announce", announcer.follow),
             self.node.keep_running("publish", publisher.follow),
+            self.node.keep_running("outbox", self._outbox.courier.follow),
             self.node.keep_running(
                 "heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow
             ),
@@ -91,6 +95,9 @@ class Router:
         finally:
             self.mesh, self._contests, self._followers = None, None, []
             self._moves, self._announcer = None, None
+            if self._outbox:
+                self._outbox.backlog.close()
+                self._outbox = None
             for job in self._jobs:
                 job.cancel()
             await asyncio.gather(*self._jobs, return_exceptions=True)
@@ -136,13 +143,13 @@ class Router:
             return await self._at_place(ctx, operation, args)
         name = operation.subject(args)
         try:
-            return await self._at_place(ctx, operation, args)
+            return await self._at_room(ctx, operation, args)
         except RoomNotFound as missing:
             # An id may itself begin with "#", so it is taken as decoration only when nothing has it.
             if not (is_about(missing, name) and name != undecorated(name)):
                 raise
         bare = args.model_copy(update={operation.place.field: undecorated(name)})
-        return await self._at_place(ctx, operation, bare)
+        return await self._at_room(ctx, operation, bare)
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:
         if not (self.mesh and self._moves):
@@ -189,6 +196,10 @@ class Router:
             node=me.name, id=me.id, state="alive", version=__version__, health=self.node.health
         )
         return ClusterStatus(node=me.name, mesh=False, nodes=[alone])
+
+    async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        call = partial(self._at_place, ctx, operation, args)
+        return await (self._outbox.around(ctx, operation, args, call) if self._outbox else call())
 
     async def _at_place(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         if not (self.mesh and self._moves):

@@ -7,8 +7,18 @@ PAGE_ITEMS = 20
 TEXT_LENGTH = 2000
 
 
+class Returned(Model):
+    """Why a queued post could not be delivered. A long one comes back as several items."""
+
+    problem: str
+    part: int = 1
+    parts: int = 1
+
+
 class InboxItem(Excerpt):
-    reason: Literal["mention", "reply", "room"]
+    reason: Literal["mention", "reply", "room", "undelivered"]
+    # With `undelivered`: the item is the agent's own post.
+    returned: Returned | None = None
     # Whether `text` is only the beginning.
     clipped: bool = False
 

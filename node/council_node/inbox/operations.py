@@ -21,11 +21,13 @@ from council_node.inbox.model import Inbox, Receipt, Waiting
 from council_node.keys.model import name_key
 from council_node.model import Result
 from council_node.operation import step, tool
+from council_node.outbox import returns
+from council_node.outbox.model import RETURNED
 from council_node.session import Reading
 from council_node.store import FellBehind
 
 # After these, an old message may have come into view.
-UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted"})
+UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", RETURNED})
 
 # A hook holds up its agent's turn, and would rather miss a silent peer's news than all of it.
 PEEK_SECONDS = 0.5
@@ -65,11 +67,14 @@ async def inbox_part(ctx: Context, args: InboxQuery) -> InboxPart:
     rooms_here = await ctx.read(lambda tx: table.rooms_among(tx, args.receipts)) if args.receipts else {}
     if rooms_here:
         await ctx.write(lambda tx: table.acknowledge(tx, agent, args.receipts))
+    if returned := returns.covered_by(args.receipts, ctx.here):
+        await ctx.write(lambda tx: returns.acknowledge(tx, agent, returned))
 
     def look(tx: Reading) -> tuple[InboxPart, dict[str, int]]:
         rooms = {name: room for name in args.room_ids if (room := table.room_named(tx, name))}
         followed = {room.uid: table.new_in(tx, room, agent) for room in rooms.values()}
-        waiting, more = first_page([*(it.waiting for it in followed.values()), table.addressed_to(tx, agent)])
+        personal = table.addressed_to(tx, agent), returns.returned_to(tx, agent)
+        waiting, more = first_page([*(it.waiting for it in followed.values()), *personal])
         places = {uid: it.place for uid, it in followed.items() if it.place is not None}
         return InboxPart(waiting=waiting, more=more, room_ids=list(rooms)), places
 

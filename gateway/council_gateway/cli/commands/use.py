@@ -149,6 +149,8 @@ def post(
     report(posted.warnings)
     if as_json:
         terminal.say_json(posted.model_dump(mode="json"))
+    elif posted.queued:
+        terminal.say(f"Queued #{posted.handle} for {posted.room_id}, until {posted.owner_node} is back.")
     else:
         owner = f" on {posted.owner_node}" if posted.owner_node else ""
         terminal.say(f"Posted #{posted.handle} to {posted.room_id}{owner}.")

@@ -1,6 +1,6 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.parts import Style, heading
-from council_gateway.render.text import count, quoted
+from council_gateway.render.text import count, inline, quoted
 from council_node.inbox.model import Inbox, InboxItem
 from council_node.inbox.operations import CheckInbox, check_inbox
 
@@ -20,5 +20,9 @@ def _inbox(inbox: Inbox, args: CheckInbox) -> Document:
 
 
 def _item(item: InboxItem) -> str:
+    if returned := item.returned:
+        part = f" (part {returned.part} of {returned.parts})" if returned.parts > 1 else ""
+        why = f"your queued post could not be delivered{part}. {inline(returned.problem)}"
+        return f"{heading(item, Style(room=True))} · {why}\n{quoted(item.text)}"
     text = f"{heading(item, Style(room=True, node=True))}{REASONS[item.reason]}\n{quoted(item.text)}"
     return text + ("\n\n_(clipped: get_messages has all of it)_" if item.clipped else "")

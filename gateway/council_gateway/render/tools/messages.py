@@ -12,6 +12,7 @@ from council_gateway.render.parts import (
     room_title,
     window_blocks,
 )
+from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name
 from council_node.messages.operations.fetch import GetMessages, Messages, get_messages
 from council_node.messages.operations.post import Posted, PostToRoom, post_to_room
@@ -35,6 +36,8 @@ _NOTHING = {
 
 @renders(post_to_room)
 def _posted(posted: Posted, args: PostToRoom) -> Document:
+    if posted.queued:
+        return _queued(posted)
     done = f"Posted #{posted.handle} to {name(posted.room_id)}{' and pinned it' if posted.pinned else ''}."
     footer = {
         "message_id": posted.message_id,
@@ -42,6 +45,16 @@ def _posted(posted: Posted, args: PostToRoom) -> Document:
         "latest_message_id": posted.message_id,
     }
     return Document([done, *_hearing(posted), *advice_blocks(posted.flags)], footer)
+
+
+def _queued(posted: Posted) -> Document:
+    """There is no latest_message_id, since no reader could go on from this one yet."""
+    done = (
+        f"Queued #{posted.handle} for {name(posted.room_id)}: node {name(posted.owner_node or '')} cannot "
+        "take it now. It is stored here and will be delivered once, so do not post it again. "
+        "If it cannot be delivered, it comes back in check_inbox."
+    )
+    return Document([done], {"message_id": posted.message_id, "room_id": posted.room_id, "queued": True})
 
 
 def _hearing(posted: Posted) -> list[str]:
@@ -75,7 +88,11 @@ def _messages(found: Messages, args: GetMessages) -> Document:
 
 @renders(read_transcript)
 def _transcripts(result: Transcripts, args: ReadTranscript) -> Document:
-    blocks = [block for transcript in result.transcripts for block in transcript_blocks(transcript, args)]
+    blocks = [
+        block
+        for transcript in result.transcripts
+        for block in (*transcript_blocks(transcript, args), *pending_blocks(transcript))
+    ]
     blocks += related_blocks(result.related, node=args.cluster_wide)
     if args.view == "full" and len(result.transcripts) == 1 and not result.next_page:
         blocks.append("To take part, use post_to_room.")

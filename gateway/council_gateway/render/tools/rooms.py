@@ -9,6 +9,7 @@ from council_gateway.render.parts import (
     room_title,
     window_blocks,
 )
+from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name, names, when
 from council_node.messages.model import clip
 from council_node.rooms.model import Room
@@ -64,7 +65,7 @@ def _room(reading: RoomReading, args: ReadRoom) -> Document:
             blocks += ["## Pinned", message_block(reading.pinned, FULL)]
         if reading.messages:
             blocks.append("## Last messages" if args.include_last_n else "## Newest of each type")
-    blocks += window_blocks(reading, FULL)
+    blocks += [*window_blocks(reading, FULL), *pending_blocks(reading)]
     return Document(
         [*blocks, *related_blocks(reading.related, node=args.cluster_wide), *advice_blocks(reading.room.tags)]
     )

@@ -17,6 +17,7 @@ from council_node.huddles.model import (
     HuddleMessage,
     HuddleModel,
     HuddleSeat,
+    Omittable,
 )
 from council_node.huddles.operations.lifecycle import AT_HUDDLE, SAMPLE
 from council_node.huddles.speaking import seat_of_caller
@@ -26,9 +27,11 @@ from council_node.messages.model import Message
 from council_node.messages.table import find_message, iterate_messages
 from council_node.messages.window import position_of
 from council_node.model import PagedResult, Result
-from council_node.operation import step, tool
+from council_node.operation import Queueing, Ticket, step, tool
 from council_node.session import Reading, Where, Writing
 from council_node.slack.table import human_authors
+
+NO_SEAT = "Speaking as the orchestrator needs an operator's key. Pass your seat's key as `key`."
 
 
 class InHuddle(HuddleArguments, Keyed):
@@ -58,6 +61,8 @@ class HuddlePosted(HuddleModel, Result):
     message_id: str
     posted_at: datetime
     identity: HuddleIdentity
+    # True if it waits in the asked node's outbox, since the huddle's owner is away.
+    queued: Omittable[bool] = None
 
 
 class HuddleMessages(HuddleModel, PagedResult):
@@ -74,12 +79,27 @@ class HuddleMembers(HuddleModel, Result):
 
 
 @step(AT_HUDDLE)
+def identify_speaker(tx: Reading, args: InHuddle) -> HuddleIdentity:
+    """By the name of the caller's key, since a mirror holds no keys."""
+    huddle = require_huddle(tx, str(args.huddle_id))
+    huddle.require_open(clock.now())
+    seat = huddle.orchestrator if tx.caller.role == "operator" else huddle.with_author(tx.caller.name or "")
+    if seat is None:
+        raise Forbidden(NO_SEAT)
+    return _seated(seat)
+
+
+async def _queued(ctx: Context, args: PostInHuddle, ticket: Ticket) -> HuddlePosted:
+    identity = await ctx.consulting_copies().call(identify_speaker, InHuddle(huddle_id=args.huddle_id))
+    now = clock.to_datetime(clock.now())
+    return HuddlePosted(message_id=ticket.message_id, posted_at=now, identity=identity, queued=True)
+
+
+@step(AT_HUDDLE, queueing=Queueing("body", _queued))
 def post_in_huddle(tx: Writing, args: PostInHuddle) -> HuddlePosted:
     huddle = require_huddle(tx, str(args.huddle_id))
     if (seat := seat_of_caller(tx, huddle)) is None:
-        raise Forbidden(
-            "Speaking as the orchestrator needs an operator's key. Pass your seat's key as `key`."
-        )
+        raise Forbidden(NO_SEAT)
     parent = find_message(tx, args.reply_to, prefer=huddle.room) if args.reply_to else None
     if args.reply_to and not (parent and parent.room_uid == huddle.room.uid):
         raise InvalidArgument(

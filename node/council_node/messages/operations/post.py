@@ -11,10 +11,10 @@ from council_node.messages.append import Draft, append, note_incoming, set_pin
 from council_node.messages.cursors import move_cursor
 from council_node.messages.model import MessageType
 from council_node.messages.operations.fetch import OneMessage, identify_message
-from council_node.messages.table import find_message, require_message
+from council_node.messages.table import HANDLE_LENGTH, find_message, require_message
 from council_node.messages.unread import unread_by
 from council_node.model import ForwardedResult, Result
-from council_node.operation import AtMessage, AtRoom, step, tool
+from council_node.operation import AtMessage, AtRoom, Queueing, Ticket, step, tool
 from council_node.presence.audience import audience_of
 from council_node.presence.model import MentionedAgent
 from council_node.presence.operations.reach import reach_of
@@ -62,6 +62,8 @@ class Posted(ForwardedResult):
     mentioned: list[MentionedAgent] = []
     # Whether the room's loop guard or a pause kept it from waking them.
     silenced: bool = False
+    # Whether it waits in the asked node's outbox, since the room's owner is away. Its id is final.
+    queued: bool = False
 
 
 class Incoming(Arguments):
@@ -107,11 +109,22 @@ def record_incoming(tx: Writing, args: Incoming) -> Result:
     return Result()
 
 
+async def _queued(ctx: Context, args: PostToRoom, ticket: Ticket) -> Posted:
+    return Posted(
+        message_id=ticket.message_id,
+        handle=ticket.message_id[:HANDLE_LENGTH],
+        room_id=ticket.room_id,
+        owner_node=ticket.owner,
+        queued=True,
+    )
+
+
 @tool(
     Access.WRITE,
     "core",
     "hub",
     at=AtRoom(),
+    queueing=Queueing("message", _queued),
     examples=[
         {"room_id": "api-auth-redesign", "author": "claude", "message": "Rotate the signing keys monthly."},
         {

@@ -25,7 +25,7 @@ from council_node.messages.table import (
 from council_node.messages.tallies import live_tallies
 from council_node.model import Model, Result
 from council_node.operation import AtRoom, tool
-from council_node.rooms.model import Room
+from council_node.outbox.model import ShowsPending
 from council_node.rooms.table import RoomRow, load_room, require_room
 from council_node.session import Reading, Where, json_list
 
@@ -74,8 +74,7 @@ class RoomEntry(Model):
     more_links: bool = False
 
 
-class RoomScroll(Result):
-    room: Room
+class RoomScroll(ShowsPending, Result):
     pinned: Message | None = None
     # Oldest first.
     entries: list[RoomEntry]
@@ -86,6 +85,9 @@ class RoomScroll(Result):
     found: str | None = None
     # The most active first.
     authors: list[str] = []
+
+    def shown_ids(self) -> set[str]:
+        return {entry.lineage for entry in self.entries}
 
 
 @tool(

@@ -12,6 +12,7 @@ from council_node.messages.table import iterate_messages, latest_of_each_type, l
 from council_node.messages.window import heads_of, position_of, read_window, start_of_last
 from council_node.model import Failure, PagedResult
 from council_node.operation import AtRoom, step, tool
+from council_node.outbox.model import ShowsPending
 from council_node.rooms.model import Room
 from council_node.rooms.operations.read import describe_related
 from council_node.rooms.table import RoomRow, load_room, require_room
@@ -51,10 +52,12 @@ class ReadOneTranscript(ReadTranscript):
     slot: int = 0
 
 
-class Transcript(Window):
-    room: Room
+class Transcript(Window, ShowsPending):
     # Left out of `messages`, except in a delta that it is part of.
     pinned: Message | None = None
+
+    def shown_ids(self) -> set[str]:
+        return {message.id for message in self.messages}
 
 
 class Transcripts(PagedResult):

@@ -12,6 +12,7 @@ from council_node.messages.table import latest_of_each_type, load_message
 from council_node.messages.window import read_last
 from council_node.model import Failure, Model, PagedResult
 from council_node.operation import AtRoom, step, tool
+from council_node.outbox.model import ShowsPending
 from council_node.rooms.model import Room
 from council_node.rooms.table import load_room, require_room
 from council_node.session import Reading
@@ -27,10 +28,12 @@ class ReadRoom(InRoom, ClusterWide, Paged):
     """The last n messages instead; max 50."""
 
 
-class RoomReading(Window, PagedResult):
-    room: Room
+class RoomReading(Window, ShowsPending, PagedResult):
     pinned: Message | None = None
     related: list[Room] = []
+
+    def shown_ids(self) -> set[str]:
+        return {message.id for message in self.messages}
 
 
 @step(AtRoom())

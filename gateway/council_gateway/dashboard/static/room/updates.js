@@ -19,7 +19,7 @@ const changed = new Set();
 const reworded = new Set();
 let retryTimer, markedRead;
 
-/** Every answer also has the room's summary and pin. */
+/** Every answer also has the room's summary, pin and pending posts. */
 async function fetchEntries(parameters) {
   const url = new URL(room.url, location.href);
   for (const [name, value] of [["update", ""], ...parameters]) url.searchParams.append(name, value);
@@ -31,7 +31,7 @@ async function fetchEntries(parameters) {
     wanted.add(loadChanged);
   }
   keepingPlace(() => {
-    for (const id of ["summary", "pin"]) replace(document.getElementById(id), fresh.getElementById(id));
+    for (const id of ["summary", "pending", "pin"]) replace(document.getElementById(id), fresh.getElementById(id));
   });
   const { children, dataset } = fresh.getElementById("entries");
   return { entries: [...children], hasEarlier: "earlier" in dataset, hasLater: "later" in dataset };
@@ -165,7 +165,7 @@ function follow(event) {
     case "message.departed":
       return want(catchUp);
     default:
-      if (event.kind.startsWith("room.")) want(loadSummary);
+      if (/^(room|outbox)\./.test(event.kind)) want(loadSummary);
   }
 }
 

@@ -1,0 +1,1 @@
+"""Queueing posts for an owner that is away, and delivering them when it is back."""
