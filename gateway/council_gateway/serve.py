@@ -30,6 +30,7 @@ from council_gateway.spool.clerk import serve_spools
 from council_node import __version__, upkeep
 from council_node.caller import SYSTEM
 from council_node.context import Context
+from council_node.custody.keeper import Keeper
 from council_node.debates.deadlines import keep_deadlines
 from council_node.embeddings.indexer import Indexer
 from council_node.huddles.expiry import close_when_due
@@ -104,8 +105,10 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
 
         router = Router(node)
         stack.push_async_callback(router.leave)
+        node.keeper = Keeper(node, router)
         node.linker = linker = MeshLinker(router, settings)
         await linker.start()
+        node.keep_running("custody", node.keeper.run)
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.keep_running("linter", lambda: sweep_periodically(node, router))
 

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from council_node.caller import Caller
 from council_node.conversations.syncer import Syncer
@@ -25,6 +25,9 @@ from council_node.status.meter import Meter
 from council_node.status.model import Health
 from council_node.stopping import Stopping
 from council_node.store import Store, Transaction
+
+if TYPE_CHECKING:
+    from council_node.custody.keeper import Keeper
 
 T = TypeVar("T")
 
@@ -52,6 +55,7 @@ class Node:
         self.indexer: Indexer | None = None
         # Set by whoever wires the node to a mesh.
         self.linker: Linker | None = None
+        self.keeper: Keeper | None = None
         # None without a bot token.
         self.slack: Slack | None = None
         self._background: set[asyncio.Task[None]] = set()

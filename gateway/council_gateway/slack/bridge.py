@@ -14,7 +14,7 @@ from council_gateway.slack.socket_mode import Socket
 from council_gateway.slack.text import channel_name
 from council_node.caller import SYSTEM
 from council_node.node import Node
-from council_node.rooms.table import DELETED, RoomRow
+from council_node.rooms.table import DELETED, DEPARTED, RELISTED, RoomRow
 from council_node.session import Writing, json_list
 from council_node.slack.port import SkippedInvite, SlackChannel, SlackHuman, SlackInvites
 from council_node.slack.table import LINK_CHANGED, Link, bridged_rooms, change_link, link_of, open_link
@@ -121,10 +121,10 @@ class Bridge:
             with suppress(FellBehind):
                 async for events in log.follow(after):
                     for _, _, kind, uid, _ in events:
-                        if uid and (kind == LINK_CHANGED or uid in self._couriers):
+                        if uid and (kind in (LINK_CHANGED, RELISTED) or uid in self._couriers):
                             courier, _ = self._courier(uid)
-                            courier.room_changed(old_messages=kind in _RESTATING)
-                            if kind in (LINK_CHANGED, DELETED):
+                            courier.room_changed(old_messages=kind in (*_RESTATING, RELISTED))
+                            if kind in (LINK_CHANGED, RELISTED, DELETED, DEPARTED):
                                 courier.missed()
 
     def _courier(self, room_uid: str) -> tuple[Courier, asyncio.Task[None]]:

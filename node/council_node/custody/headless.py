@@ -3,7 +3,7 @@
 from council_node import clock
 from council_node.replication.fences import lower_fence
 from council_node.replication.storing import drop_head, drop_some_rows
-from council_node.rooms.table import RELISTED
+from council_node.rooms.table import DEPARTED
 from council_node.scrubbing import request_scrub
 from council_node.session import Reading, Writing
 
@@ -22,7 +22,7 @@ def give_up(tx: Writing, uid: str) -> None:
     )
     drop_head(tx, uid)
     abandon(tx, uid)
-    tx.emit(RELISTED, uid)
+    tx.emit(DEPARTED, uid)
 
 
 def abandon(tx: Writing, uid: str) -> None:

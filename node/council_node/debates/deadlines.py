@@ -11,6 +11,7 @@ from council_node.debates.revocation import locked_out
 from council_node.debates.table import MOVED, debate_in, load_debates
 from council_node.keys.table import KEYS, all_keys
 from council_node.node import Node
+from council_node.rooms.table import RELISTED
 from council_node.session import Reading, Where, Writing
 from council_node.store.events import EventLog, FellBehind
 
@@ -31,7 +32,9 @@ async def keep_deadlines(node: Node) -> None:
 
 def _survey(tx: Reading) -> tuple[list[str], int | None]:
     """The rooms that need settling now, and the earliest deadline."""
-    if not (running := load_debates(tx, Where("d.due_at IS NOT NULL"))):
+    if not (
+        running := load_debates(tx, Where("d.due_at IS NOT NULL", "r.uid NOT IN (SELECT uid FROM fences)"))
+    ):
         return [], None
     keys, now = all_keys(tx), clock.now()
     unsettled = [
@@ -50,5 +53,7 @@ def _settle(room_uid: str, tx: Writing) -> None:
 async def _a_debate_or_key_changes(log: EventLog, after: int) -> None:
     async with aclosing(log.follow(after)) as batches:
         async for events in batches:
-            if any(it.kind == MOVED or str(it.subject).startswith(f"{KEYS.name}/") for it in events):
+            if any(
+                it.kind in (MOVED, RELISTED) or str(it.subject).startswith(f"{KEYS.name}/") for it in events
+            ):
                 return

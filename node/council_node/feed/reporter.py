@@ -12,7 +12,7 @@ from council_node.feed.model import RESET, Notice, Post, RoomLabel
 from council_node.keys.table import KEYS
 from council_node.records.model import RecordId
 from council_node.records.table import MERGED, WRITTEN, load_record
-from council_node.rooms.table import DELETED
+from council_node.rooms.table import DELETED, DEPARTED
 from council_node.session import Identity, Reading, json_list
 from council_node.store import Event, FellBehind, Store
 from council_node.store.events import latest_seq
@@ -72,6 +72,8 @@ class Reporter:
                 self._labels[label.uid] = label
                 post = facts.posts.get((label.uid, event.subject)) if event.kind in _POSTS else None
                 yield notice(room=label, was=None if before == label else before, post=post)
+            elif event.kind == DEPARTED:
+                self._labels.pop(event.room_uid, None)  # Its new owner tells of it.
 
 
 def _label(uid: str, room_id: str, project: str, visibility: str, anonymous_read: int) -> RoomLabel:

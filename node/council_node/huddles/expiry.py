@@ -9,6 +9,7 @@ from council_node.context import Context, Routing
 from council_node.huddles.operations.lifecycle import ChangeHuddle, huddle_close
 from council_node.huddles.table import OPENED
 from council_node.node import Node
+from council_node.rooms.table import RELISTED
 from council_node.session import Reading
 from council_node.store.events import EventLog, FellBehind
 
@@ -31,7 +32,8 @@ async def close_when_due(node: Node, cluster: Routing) -> None:
 def _next_due(tx: Reading) -> tuple[str, int] | None:
     row = tx.row(
         """SELECT r.id, h.expires_at FROM huddles h JOIN rooms r ON r.uid = h.room_uid
-           WHERE h.closed_at IS NULL AND h.expires_at IS NOT NULL ORDER BY h.expires_at LIMIT 1"""
+           WHERE h.closed_at IS NULL AND h.expires_at IS NOT NULL AND r.uid NOT IN (SELECT uid FROM fences)
+           ORDER BY h.expires_at LIMIT 1"""
     )
     return (row[0], row[1]) if row else None
 
@@ -39,5 +41,5 @@ def _next_due(tx: Reading) -> tuple[str, int] | None:
 async def _another_opens(log: EventLog, after: int) -> None:
     async with aclosing(log.follow(after)) as batches:
         async for events in batches:
-            if any(event.kind == OPENED for event in events):
+            if any(event.kind in (OPENED, RELISTED) for event in events):
                 return

@@ -91,7 +91,7 @@ def acknowledge(tx: Writing, agent: str, receipts: Sequence[Receipt]) -> None:
     here = rooms_among(tx, receipts)
     for receipt in receipts:
         room = require_room_by_uid(tx, receipt.room_uid) if receipt.room_uid in here else None
-        if room is None or room.epoch != receipt.epoch:
+        if room is None or room.numbering != receipt.epoch:
             continue
         if tx.execute(
             """UPDATE deliveries SET acknowledged = 1 WHERE agent = ? AND NOT acknowledged AND lineage IN (
@@ -138,7 +138,8 @@ def _first_place(tx: Reading, room: RoomRow, agent: str) -> int:
 
 def _load(tx: Reading, lineage: str, reason: str, *, in_turn: bool) -> Waiting | None:
     row = tx.row(
-        f"""SELECT {HEADING}, r.uid, r.epoch, (SELECT seq FROM messages WHERE id = :lineage) AS first_seq,
+        f"""SELECT {HEADING}, r.uid, r.numbering AS epoch,
+                   (SELECT seq FROM messages WHERE id = :lineage) AS first_seq,
                    substr({tx.sight.text()}, 1, {TEXT_LENGTH + 1}) AS text
             FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
             WHERE (m.id = :lineage OR m.first_id = :lineage) AND {tx.sight.live_message()}""",

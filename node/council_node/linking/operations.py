@@ -54,11 +54,15 @@ def _linker(ctx: Context) -> Linker:
     return ctx.node.linker
 
 
-def _gone_node(nodes: list[NodeStatus], wanted: str) -> NodeStatus:
-    """A name that a replacement has taken over means the node that it replaced."""
-    matches = [node for node in nodes if wanted in (node.id, node.node)] or [
+def nodes_called(nodes: list[NodeStatus], wanted: str) -> list[NodeStatus]:
+    return [node for node in nodes if wanted in (node.id, node.node)] or [
         node for node in nodes if len(wanted) >= SHORTEST_ID and node.id.startswith(wanted)
     ]
+
+
+def _gone_node(nodes: list[NodeStatus], wanted: str) -> NodeStatus:
+    """A name that a replacement has taken over means the node that it replaced."""
+    matches = nodes_called(nodes, wanted)
     gone = [node for node in matches if _is_gone(node)]
     if len(gone) == 1:
         return gone[0]

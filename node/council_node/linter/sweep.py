@@ -23,7 +23,7 @@ from council_node.session import Reading, Writing
 
 SWEEP_SECONDS = 6 * 3600
 ROOMS_AT_ONCE = 50
-LINTED = "r.kind = 'room' AND r.status = 'active'"
+LINTED = "r.kind = 'room' AND r.status = 'active' AND r.uid NOT IN (SELECT uid FROM fences)"
 # The other flags go when someone does what they ask.
 CLEARED_BY_SWEEP = "incoherent"
 

@@ -97,7 +97,8 @@ def stop_following(tx: Writing, matter: Matter, path: str) -> bool:
 
 async def refresh_memory_sources(node: Node) -> list[Problem]:
     """A file that has gone is reported, and its notes stay."""
-    sources = await node.read(SYSTEM, lambda tx: tx.rows("SELECT path, digest FROM memory_sources"))
+    of_matters_here = "SELECT path, digest FROM memory_sources WHERE matter_uid IN (SELECT uid FROM rooms)"
+    sources = await node.read(SYSTEM, lambda tx: tx.rows(of_matters_here))
     own_secrets = await asyncio.to_thread(node.syncer.own_secrets) if sources else ()
     problems = {}
     for path, digest in sources:

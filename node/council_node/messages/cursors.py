@@ -7,6 +7,6 @@ from council_node.session import Writing
 def move_cursor(tx: Writing, room: RoomRow, agent: str, seq: int) -> None:
     tx.execute(
         "INSERT OR REPLACE INTO read_cursors VALUES (?, ?, ?, ?)",
-        (room.uid, agent.casefold(), room.epoch, seq),
+        (room.uid, agent.casefold(), room.numbering, seq),
     )
     tx.emit("cursor.moved", room.uid)

@@ -50,7 +50,7 @@ def read_window(
 ) -> Window:
     """Matching messages from seq `start`, or from where `page` says.
 
-    A page is "slot.room.epoch.seq". The slot is the room's place in a call that reads several.
+    A page is "slot.room.numbering.seq". The slot is the room's place in a call that reads several.
     """
     if page:
         _, room_uid, _, seq = _parts(page)
@@ -59,7 +59,7 @@ def read_window(
         start = page_number(seq)
     rest = iterate_messages(tx, Where.of(f"{where} AND m.seq >= ?", *where.parameters, start))
     messages, following = fill_page(rest, lambda message: len(message.content))
-    prefix = f"{slot}.{room.uid[:_UID_LENGTH]}.{room.epoch}."
+    prefix = f"{slot}.{room.uid[:_UID_LENGTH]}.{room.numbering}."
     return Window(
         messages=messages,
         continued=bool(page),

@@ -20,7 +20,8 @@ LISTED = "r.kind != 'matter'"
 
 # The events after which the cluster's directory of public rooms may be out of date.
 CREATED, RELISTED, DELETED = "room.created", "room.relisted", "room.deleted"
-LISTING_EVENTS = frozenset({CREATED, RELISTED, DELETED})
+DEPARTED = "room.departed"  # It goes on at another node.
+LISTING_EVENTS = frozenset({CREATED, RELISTED, DELETED, DEPARTED})
 
 
 class RoomRow(NamedTuple):
@@ -33,6 +34,8 @@ class RoomRow(NamedTuple):
     status: Status
     pinned_id: str | None
     summary_seq: int
+    # What cursors name in place of the epoch: while it stays the same, so does the meaning of each seq.
+    numbering: int
 
 
 _ROW = ", ".join(f"r.{column}" for column in RoomRow._fields)

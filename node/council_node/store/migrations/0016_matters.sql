@@ -71,7 +71,9 @@ CREATE TABLE matter_relations (
     PRIMARY KEY (matter_uid, other_uid)
 ) WITHOUT ROWID;
 
-CREATE TRIGGER links_follow_matter AFTER DELETE ON matters BEGIN
+-- Only when it is deleted. A matter that moves to another node loses its row in `rooms` first, and may return.
+CREATE TRIGGER links_follow_matter AFTER DELETE ON matters
+WHEN EXISTS (SELECT 1 FROM rooms WHERE uid = old.room_uid) BEGIN
     DELETE FROM matter_links WHERE matter_uid = old.room_uid;
     DELETE FROM matter_relations WHERE old.room_uid IN (matter_uid, other_uid);
 END;
@@ -88,6 +90,7 @@ CREATE TABLE memory_sources (
     PRIMARY KEY (matter_uid, path)
 ) WITHOUT ROWID;
 
-CREATE TRIGGER memory_sources_follow_matter AFTER DELETE ON matters BEGIN
+CREATE TRIGGER memory_sources_follow_matter AFTER DELETE ON matters
+WHEN EXISTS (SELECT 1 FROM rooms WHERE uid = old.room_uid) BEGIN
     DELETE FROM memory_sources WHERE matter_uid = old.room_uid;
 END;
