@@ -103,6 +103,11 @@ class Caller(Model):
                 owner=owner,
             )
 
+    def require_node(self) -> None:
+        """For the steps that nodes call on their own behalf."""
+        if (self.role, self.name, self.key_id) != (SYSTEM.role, SYSTEM.name, None):
+            raise Forbidden("Only a node itself can call this step.")
+
     def through_peer(self) -> "Caller":
         return self.model_copy(update={"via_peer": True, "private": PrivateRooms()})
 

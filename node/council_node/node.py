@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Self, TypeVar
 
 from council_node.caller import Caller
 from council_node.conversations.syncer import Syncer
+from council_node.custody.adopting import Adopter
 from council_node.embeddings.indexer import Indexer
 from council_node.feed.feed import Feed
 from council_node.feed.reporter import Reporter
 from council_node.integrity import check_if_suspect
 from council_node.keys.keyring import Keyring
 from council_node.linking.model import Linker
+from council_node.mirrors.protocol import Mirrored
 from council_node.mirrors.shelf import Shelf
 from council_node.presence.registry import Presence
 from council_node.session import Identity, Reading, Writing
@@ -55,6 +57,8 @@ class Node:
         self.indexer: Indexer | None = None
         # Set by whoever wires the node to a mesh.
         self.linker: Linker | None = None
+        self.mirrored: Mirrored | None = None
+        self.adopter: Adopter | None = None
         self.keeper: Keeper | None = None
         # None without a bot token.
         self.slack: Slack | None = None

@@ -12,6 +12,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from council_cluster.conflicts import THIS_IS_A_COPY
+from council_cluster.custody.recovery import start_recovery
 from council_cluster.directory.listing import NameTaken
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
@@ -77,6 +78,7 @@ class Router:
         self._jobs = [
             self.node.keep_running("announce", announcer.follow),
             self.node.keep_running("publish", publisher.follow),
+            *start_recovery(Context(self.node, self, SYSTEM), mesh),
             self.node.keep_running("outbox", self._outbox.courier.follow),
             self.node.keep_running(
                 "heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow

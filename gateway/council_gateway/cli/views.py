@@ -27,13 +27,19 @@ def show_status(status: ClusterStatus, url: str) -> None:
     # What a node said before it went is no account of its health now.
     present = [node for node in status.nodes if node.state == "alive"]
     say_table(headings, [_health_row(node.node, node.health) for node in present if node.health])
+    if len(status.nodes) > 1:
+        say()
+        headings = ["NODE", "MIRROR LAG", "ROOMS WITH NO COPY", "OUTBOX"]
+        say_table(headings, [_safekeeping_row(node.node, node.health) for node in present if node.health])
     for seed in status.seeds:
         if not seed.joined:
             warn(f"Not joined through the seed {seed.seed}: {seed.problem or 'still trying'}")
     if not status.mesh:
         note("This node stands alone. To link it to others, run `council invite` or `council join TOKEN`.")
     if any(node.state in ("dead", "left") for node in status.nodes):
-        note("If a node is gone for good, drop it with `council forget NODE`.")
+        note(
+            "If a node is gone for good, `council adopt NODE` keeps its rooms and `council forget NODE` drops it."
+        )
 
 
 def _node_row(node: NodeStatus) -> list[str | Styled]:
@@ -43,7 +49,7 @@ def _node_row(node: NodeStatus) -> list[str | Styled]:
         node.address or "-",
         node.version,
         "-" if node.round_trip_ms is None else f"{node.round_trip_ms:.1f} ms",
-        _ago(node.last_contact) if node.last_contact else "-",
+        ago(node.last_contact) if node.last_contact else "-",
         Styled(node.id, "dim"),
     ]
 
@@ -59,7 +65,16 @@ def _health_row(name: str, health: Health) -> list[str | Styled]:
     ]
 
 
-def _ago(moment: datetime) -> str:
+def _safekeeping_row(name: str, health: Health) -> list[str | Styled]:
+    return [
+        name,
+        f"{health.mirror_lag_ms:.0f} ms",
+        f"{health.rooms_without_copy:,}",
+        f"{health.outbox_depth:,}",
+    ]
+
+
+def ago(moment: datetime) -> str:
     seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
     if seconds >= 3600:
         return local_time(moment)

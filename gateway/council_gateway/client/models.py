@@ -16,6 +16,12 @@ class AddedEntry(Model):
     private: bool = False
 
 
+class AdoptedRoom(Model):
+    room_id: str
+    node: str
+    as_of: datetime
+
+
 class AffectedMessage(Model):
     id: str
     handle: str
@@ -323,6 +329,13 @@ class Discussion(Model):
     has_more: bool = False
 
 
+class DrainPlan(Model):
+    warnings: list[str] = Field(default=[])
+    node: str
+    moves: list[PlannedMove]
+    private_rooms: list[str]
+
+
 class EmbeddingJob(Model):
     msg_total: int
     msg_indexed: int
@@ -416,6 +429,9 @@ class Health(Model):
     disk_free_bytes: int = 0
     database_bytes: int = 0
     write_latency_ms: float = 0
+    mirror_lag_ms: float = 0
+    rooms_without_copy: int = 0
+    outbox_depth: int = 0
 
 
 class HeldClaim(Model):
@@ -516,6 +532,7 @@ class HuddlePosted(Model):
     message_id: str = Field(alias="messageId")
     posted_at: datetime = Field(alias="postedAt")
     identity: HuddleIdentity
+    queued: bool | None = None
 
 
 class HuddleSeat(Model):
@@ -578,7 +595,8 @@ class InboxItem(Model):
     message_type: str
     created_at: datetime
     text: str
-    reason: Literal["mention", "reply", "room"] | str
+    reason: Literal["mention", "reply", "room", "undelivered"] | str
+    returned: Returned | None = None
     clipped: bool = False
 
 
@@ -620,6 +638,15 @@ class KeyedSeat(Model):
     id: str
     display_name: str = Field(alias="displayName")
     key: str
+
+
+class LeftBehind(Model):
+    """Counts of what stays on the former owner."""
+
+    matter_links: int = 0
+    followed_files: int = 0
+    archives: int = 0
+    private_pointers: int = 0
 
 
 class Link(Model):
@@ -856,6 +883,18 @@ class MessagesUnlinked(Model):
     author: str = ""
 
 
+class NodeAdopted(Model):
+    warnings: list[str] = Field(default=[])
+    node: str
+    id: str
+    last_contact: datetime | None = None
+    dry_run: bool
+    rooms: list[AdoptedRoom] = Field(default=[])
+    without_copy: list[str] = Field(default=[])
+    failures: list[Failure] = Field(default=[])
+    forgotten: bool = False
+
+
 class NodeChange(Model):
     """A peer's new state, which may also be `forgotten`."""
 
@@ -1042,6 +1081,21 @@ class PeerChecks(Model):
     peers: list[PeerCheck]
 
 
+class PendingPost(Model):
+    """`node` is where it waits, and `created_at` is when it was queued."""
+
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    author: str
+    verified: bool = False
+    message_type: str
+    created_at: datetime
+    text: str
+    clipped: bool = False
+
+
 class PinToggled(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -1050,6 +1104,11 @@ class PinToggled(Model):
     handle: str
     pinned: bool
     replaced: str | None = None
+
+
+class PlannedMove(Model):
+    room_id: str
+    heirs: list[str]
 
 
 class Posted(Model):
@@ -1064,6 +1123,7 @@ class Posted(Model):
     unread_after: str | None = None
     mentioned: list[MentionedAgent] = Field(default=[])
     silenced: bool = False
+    queued: bool = False
 
 
 class PresentAgent(Model):
@@ -1161,6 +1221,14 @@ class RenamedOnImport(Model):
     kind: Literal["room", "archive", "notebook", "skill"] | str
     source_id: str
     id: str
+
+
+class Returned(Model):
+    """Why a queued post could not be delivered. A long one comes back as several items."""
+
+    problem: str
+    part: int = 1
+    parts: int = 1
 
 
 class Revision(Model):
@@ -1272,10 +1340,12 @@ class RoomOverview(Model):
 class RoomReading(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
+    room: Room
+    pending: list[PendingPost] = Field(default=[])
+    pending_count: int = 0
     messages: list[Message] = Field(default=[])
     continued: bool = False
     page_prefix: str = ""
-    room: Room
     pinned: Message | None = None
     related: list[Room] = Field(default=[])
 
@@ -1283,6 +1353,8 @@ class RoomReading(Model):
 class RoomScroll(Model):
     warnings: list[str] = Field(default=[])
     room: Room
+    pending: list[PendingPost] = Field(default=[])
+    pending_count: int = 0
     pinned: Message | None = None
     entries: list[RoomEntry]
     earlier: bool = False
@@ -1296,6 +1368,20 @@ class RoomStatusUpdate(Model):
     previous: Literal["active", "paused", "resolved"] | str
     message_id: str | None = None
     archived_and_deleted: bool = False
+
+
+class RoomTransferred(Model):
+    """`moving`: still being copied. `in_doubt`: the room takes no writes until `to_node` answers."""
+
+    warnings: list[str] = Field(default=[])
+    state: Literal["moved", "already_there", "moving", "in_doubt"] | str
+    room_id: str
+    from_node: str
+    to_node: str
+    left_behind: LeftBehind = Field(
+        default={"matter_links": 0, "followed_files": 0, "archives": 0, "private_pointers": 0},
+        validate_default=True,
+    )
 
 
 class RoomUpdate(Model):
@@ -1562,11 +1648,13 @@ class Traffic(Model):
 
 
 class Transcript(Model):
+    room: Room
+    pending: list[PendingPost] = Field(default=[])
+    pending_count: int = 0
     messages: list[Message] = Field(default=[])
     continued: bool = False
     page_prefix: str = ""
     next_page: str | None = None
-    room: Room
     pinned: Message | None = None
 
 

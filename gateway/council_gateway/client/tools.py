@@ -37,6 +37,7 @@ READS = frozenset(
         "list_rooms",
         "load_resources",
         "next_turn",
+        "plan_drain",
         "query_skills_registry",
         "read_archive",
         "read_conversation",
@@ -109,6 +110,19 @@ class Client(SyncCore):
                 "expires": expires,
                 "request_id": request_id,
             },
+        )
+
+    def adopt_node(
+        self, node: str, *, dry_run: bool | None = None, request_id: str | None = None
+    ) -> models.NodeAdopted:
+        """Declare a dead node lost, and carry its public rooms on from their freshest mirrors. If it
+        does come back, it hands over what only it had.
+
+        node: Its name, or its id from cluster_status.
+        dry_run: Only report which copies would be used.
+        """
+        return self._run(
+            "adopt_node", models.NodeAdopted, {"node": node, "dry_run": dry_run, "request_id": request_id}
         )
 
     def archive_room(
@@ -1086,6 +1100,14 @@ class Client(SyncCore):
             {"room_id": room_id, "message_id": message_id, "request_id": request_id},
         )
 
+    def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
+        """List where each of this node's public rooms could go with transfer_room, and the private rooms
+        that would stay. It changes nothing.
+
+        to_node: Send every room there, in place of spreading them.
+        """
+        return self._run("plan_drain", models.DrainPlan, {"to_node": to_node})
+
     def post_to_room(
         self,
         room_id: str,
@@ -1834,6 +1856,20 @@ class Client(SyncCore):
             },
         )
 
+    def transfer_room(
+        self, room_id: str, to_node: str, *, request_id: str | None = None
+    ) -> models.RoomTransferred:
+        """Move a public room to another node, while it is in use. Ids and cursors stay valid. If the
+        answer is that it is still moving, call again to wait.
+
+        to_node: Its name, or its id from cluster_status.
+        """
+        return self._run(
+            "transfer_room",
+            models.RoomTransferred,
+            {"room_id": room_id, "to_node": to_node, "request_id": request_id},
+        )
+
     def unlink_messages(self, link_id: str, *, request_id: str | None = None) -> models.MessagesUnlinked:
         """Remove a typed link, by the id that get_links shows."""
         return self._run(
@@ -2034,6 +2070,19 @@ class AsyncClient(AsyncCore):
                 "expires": expires,
                 "request_id": request_id,
             },
+        )
+
+    async def adopt_node(
+        self, node: str, *, dry_run: bool | None = None, request_id: str | None = None
+    ) -> models.NodeAdopted:
+        """Declare a dead node lost, and carry its public rooms on from their freshest mirrors. If it
+        does come back, it hands over what only it had.
+
+        node: Its name, or its id from cluster_status.
+        dry_run: Only report which copies would be used.
+        """
+        return await self._run(
+            "adopt_node", models.NodeAdopted, {"node": node, "dry_run": dry_run, "request_id": request_id}
         )
 
     async def archive_room(
@@ -3015,6 +3064,14 @@ class AsyncClient(AsyncCore):
             {"room_id": room_id, "message_id": message_id, "request_id": request_id},
         )
 
+    async def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
+        """List where each of this node's public rooms could go with transfer_room, and the private rooms
+        that would stay. It changes nothing.
+
+        to_node: Send every room there, in place of spreading them.
+        """
+        return await self._run("plan_drain", models.DrainPlan, {"to_node": to_node})
+
     async def post_to_room(
         self,
         room_id: str,
@@ -3763,6 +3820,20 @@ class AsyncClient(AsyncCore):
                 "failed": failed,
                 "request_id": request_id,
             },
+        )
+
+    async def transfer_room(
+        self, room_id: str, to_node: str, *, request_id: str | None = None
+    ) -> models.RoomTransferred:
+        """Move a public room to another node, while it is in use. Ids and cursors stay valid. If the
+        answer is that it is still moving, call again to wait.
+
+        to_node: Its name, or its id from cluster_status.
+        """
+        return await self._run(
+            "transfer_room",
+            models.RoomTransferred,
+            {"room_id": room_id, "to_node": to_node, "request_id": request_id},
         )
 
     async def unlink_messages(

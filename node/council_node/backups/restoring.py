@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from council_node.backups.restores import note_restored_epochs
 from council_node.errors import InvalidArgument, StorageFailure
 from council_node.integrity import SUSPECT_FILE, Damaged, find_damage, is_damage, rebuild_indexes
 from council_node.mirrors.lives import begin_life
@@ -85,6 +86,7 @@ def _start_new_epochs(db: sqlite3.Connection, database: Path) -> None:
         """UPDATE rooms SET epoch = epoch + 1,
                             epoch_node = coalesce((SELECT value FROM meta WHERE key = 'node_id'), epoch_node)"""
     )
+    note_restored_epochs(db)
     begin_life(db)
     db.execute("COMMIT")
 

@@ -42,7 +42,7 @@ async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
     """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it does
     come back, it rejoins."""
     linker = _linker(ctx)
-    target = _gone_node(ctx.cluster.status().nodes, args.node)
+    target = gone_node(ctx.cluster.status().nodes, args.node, "forget", "forgotten")
     await ctx.write(lambda tx: audit.record(tx, "forget_node", target.node))
     return NodeForgotten(node=target.node, id=target.id, rooms=await linker.forget(target.id))
 
@@ -60,7 +60,7 @@ def nodes_called(nodes: list[NodeStatus], wanted: str) -> list[NodeStatus]:
     ]
 
 
-def _gone_node(nodes: list[NodeStatus], wanted: str) -> NodeStatus:
+def gone_node(nodes: list[NodeStatus], wanted: str, verb: str, participle: str) -> NodeStatus:
     """A name that a replacement has taken over means the node that it replaced."""
     matches = nodes_called(nodes, wanted)
     gone = [node for node in matches if _is_gone(node)]
@@ -74,14 +74,14 @@ def _gone_node(nodes: list[NodeStatus], wanted: str) -> NodeStatus:
         )
     if not matches:
         absent = ", ".join([node.node for node in nodes if _is_gone(node)][:NAMES_SHOWN])
-        advice = f"These can be forgotten: {absent}." if absent else "No known node is dead or has left."
+        advice = f"These can be {participle}: {absent}." if absent else "No known node is dead or has left."
         raise NotFound(f"This node knows no node {wanted!r}. {advice}")
     if matches == nodes[:1]:
-        raise Conflict(f"{wanted!r} is this node. Stop it, then forget it on another.")
+        raise Conflict(f"{wanted!r} is this node. Stop it, then {verb} it on another.")
     advice = "Stop it first." if matches[-1].state == "alive" else "Retry once it is dead."
     raise Conflict(
         f"Node {matches[-1].node} is {matches[-1].state}, and only one that is dead or has left can be "
-        f"forgotten. {advice}"
+        f"{participle}. {advice}"
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import NamedTuple
 
 from council_node.caller import SYSTEM
 from council_node.huddles.speaking import addressees, admit
@@ -16,6 +17,14 @@ from council_node.messages.model import Reference
 from council_node.messages.table import HANDLE_LENGTH, LAST_CHARACTER, MessageRow, find_message
 from council_node.rooms.table import RoomRow, change_room, drop_tags
 from council_node.session import Writing, json_list
+
+
+class Original(NamedTuple):
+    """What a message keeps when a former owner of its room has already accepted it."""
+
+    id: str
+    created_at: int
+    verified: bool
 
 
 @dataclass(frozen=True)
@@ -37,12 +46,15 @@ class Draft:
     replied_author: str | None = None
     # Its author's key handed it in earlier.
     vouched: bool = False
+    original: Original | None = None
 
 
 def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
     verified = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
     mentions = draft.mentions
-    if huddle := huddle_in(tx, room):
+    if draft.original:
+        verified = draft.original.verified
+    elif huddle := huddle_in(tx, room):
         verified |= draft.relayed or admit(tx, huddle, draft.author)
         mentions = addressees(huddle, draft.author, draft.content, mentions)
     elif draft.author != SYSTEM.name:
@@ -56,7 +68,7 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
         waking=bool(reasons) or (is_news and is_followed(tx, room, besides=draft.author)),
         by_person=draft.by_person and tx.caller.role != "agent",
     )
-    message_id = _unused_id(tx, room)
+    message_id = draft.original.id if draft.original else _unused_id(tx, room)
     handle = _free_handle(tx, message_id)
     seq = tx.rows(
         "UPDATE rooms SET last_seq = last_seq + 1, latest_id = ?, updated_at = ? WHERE uid = ? RETURNING last_seq",
@@ -76,7 +88,7 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
             draft.author,
             verified,
             draft.message_type,
-            tx.now,
+            draft.original.created_at if draft.original else tx.now,
             draft.reply_to,
             draft.supersedes,
             json_list(mentions),

@@ -1,0 +1,1 @@
+"""Changing which node owns a room: the parts that need the mesh."""

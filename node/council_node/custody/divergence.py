@@ -1,0 +1,130 @@
+"""What an owner did to a room without knowing that the room had gone on elsewhere.
+
+Posts and purges are found by comparing the two rooms. A retraction or a change of privacy can be undone, so
+only the event log can tell which side acted last. Where the log no longer reaches, whatever hides text wins.
+"""
+
+import json
+from typing import NamedTuple
+
+from council_node.model import Model
+from council_node.requests import RememberedRequest
+from council_node.session import Reading, json_list
+from council_node.visibility import Sight
+
+AT_ONCE = 1000
+POSTS_AT_ONCE = 100
+CHARACTERS_AT_ONCE = 500_000
+
+
+class Post(Model):
+    """One revision of a message."""
+
+    id: str
+    seq: int
+    first_id: str | None
+    author: str
+    verified: bool
+    type: str
+    created_at: int
+    reply_to: str | None
+    supersedes: str | None
+    mentions: list[str]
+    content: str
+    retracted: bool
+    retracted_by: str | None
+
+
+class Retraction(Model):
+    lineage: str
+    # False if it was undone.
+    retracted: bool
+    by: str | None = None
+
+
+class Departure(Model):
+    id: str
+    seq: int
+    # Known to be a purge, and not a move that may since have been undone.
+    purged: bool = False
+
+
+class Divergence(NamedTuple):
+    uid: str
+    # The place in this node's event log up to which the other side had everything, if that is known.
+    since: int | None
+    # The last seq that may leave this node.
+    until: int
+
+    def places(self, tx: Reading, after: int) -> dict[str, int]:
+        """The seqs of the next few messages, by id."""
+        rows = tx.rows(
+            "SELECT id, seq FROM messages WHERE room_uid = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?",
+            (self.uid, after, self.until, AT_ONCE),
+        )
+        return dict(map(tuple, rows))
+
+    def posts(self, tx: Reading, ids: list[str], after: int) -> list[Post]:
+        """The next few of these."""
+        posts, characters = [], 0
+        for row in tx.rows(
+            f"""SELECT id, seq, first_id, author, verified, type, created_at, mentions, content, retracted_by,
+                       retracted_at IS NOT NULL AS retracted,
+                       {Sight.copied_column("messages", "reply_to")} AS reply_to,
+                       {Sight.copied_column("messages", "supersedes")} AS supersedes
+                FROM messages t WHERE id IN (SELECT value FROM json_each(?)) AND +room_uid = ?
+                  AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?""",
+            (json_list(ids), self.uid, after, self.until, POSTS_AT_ONCE),
+        ):
+            posts.append(Post(**dict(row) | {"mentions": json.loads(row["mentions"])}))
+            if (characters := characters + len(row["content"])) >= CHARACTERS_AT_ONCE:
+                break
+        return posts
+
+    def retractions(self, tx: Reading) -> list[Retraction]:
+        changed = self._subjects(tx, "message.retracted", "message.restored")
+        rows = tx.rows(
+            """SELECT lineage, retracted_at IS NOT NULL, retracted_by FROM messages
+               WHERE room_uid = :uid AND first_id IS NULL AND seq <= :until
+                 AND iif(:changed IS NULL, retracted_at IS NOT NULL, id IN (
+                     SELECT lineage FROM messages WHERE id IN (SELECT value FROM json_each(:changed))))""",
+            {
+                "uid": self.uid,
+                "until": self.until,
+                "changed": None if changed is None else json_list(changed),
+            },
+        )
+        return [Retraction(lineage=lineage, retracted=retracted, by=by) for lineage, retracted, by in rows]
+
+    def departures(self, tx: Reading) -> list[Departure]:
+        """Messages that were purged, or moved to another room."""
+        purged = self._subjects(tx, "message.purged") or set()
+        rows = tx.rows(
+            """SELECT id, seq FROM departures d WHERE room_uid = ? AND seq <= ?
+               AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.id = d.id AND m.room_uid = d.room_uid)""",
+            (self.uid, self.until),
+        )
+        return [Departure(id=id_, seq=seq, purged=id_ in purged) for id_, seq in rows]
+
+    def requests(self, tx: Reading, after: int) -> dict[int, RememberedRequest]:
+        """By position. With them, a caller that repeats a write at the new owner gets its first answer."""
+        rows = tx.rows(
+            f"""SELECT rowid, key, digest, result, at FROM requests t
+                WHERE room_uid = ? AND rowid > ? AND {Sight.copied_row("requests")}
+                  AND json_extract(result, '$.message_id') IS NOT NULL
+                ORDER BY rowid LIMIT ?""",
+            (self.uid, after, AT_ONCE),
+        )
+        return {
+            position: RememberedRequest(key=key.hex(), digest=digest.hex(), result=result, at=at)
+            for position, key, digest, result, at in rows
+        }
+
+    def _subjects(self, tx: Reading, *kinds: str) -> set[str] | None:
+        if self.since is None or (tx.value("SELECT min(seq) FROM events") or 0) > self.since + 1:
+            return None
+        rows = tx.rows(
+            "SELECT subject FROM events WHERE seq > ? AND room_uid = ? AND kind IN (SELECT value FROM json_each(?))",
+            (self.since, self.uid, json_list(kinds)),
+        )
+        return {subject for (subject,) in rows}

@@ -1,0 +1,38 @@
+"""Who goes on with a room that two nodes believe they own. These decisions are pure."""
+
+from collections.abc import Container, Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+
+# A lost owner may have offered the room to an heir, or be restored from a backup. Either takes epoch + 1.
+ADOPTION_STRIDE = 2
+
+
+class Title(NamedTuple):
+    """A node's right to a room. The greatest wins."""
+
+    epoch: int
+    node: str
+
+
+class Course(Enum):
+    CARRY_ON = auto()
+    STEP_DOWN = auto()
+    # The room was to go on at a node that has been declared lost, and so goes on here.
+    RECLAIM = auto()
+
+
+def adoption_epoch(known: Iterable[int]) -> int:
+    return max(known) + ADOPTION_STRIDE
+
+
+def course_of(
+    own: Title, rivals: Iterable[Title], offered: Title | None = None, lost: Container[str] = ()
+) -> tuple[Course, Title]:
+    """What an owner does, and whose title it is answering. `offered` is that of a transfer's heir."""
+    best = max([own, *(rival for rival in rivals if rival.node != own.node), offered or own])
+    if best == own:
+        return Course.CARRY_ON, own
+    if best.node in lost:
+        return Course.RECLAIM, best
+    return Course.CARRY_ON if best == offered else Course.STEP_DOWN, best
