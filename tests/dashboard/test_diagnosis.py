@@ -31,6 +31,17 @@ def found(peer=None, own=None, **status):
         ({"own": {"health": Health(disk_free_bytes=2 * GB)}}, "warn", "b is low on disk"),
         ({"own": {"health": Health(disk_free_bytes=1000)}}, "bad", "b is low on disk"),
         ({"own": {"disk_total_bytes": 4000 * GB}}, "good", "All is well"),
+        ({"own": {"health": Health(disk_free_bytes=50 * GB, mirror_lag_ms=900)}}, "good", "All is well"),
+        (
+            {"own": {"health": Health(disk_free_bytes=50 * GB, mirror_lag_ms=60_000)}},
+            "warn",
+            "The mirrors of b are 60 s behind",
+        ),
+        (
+            {"own": {"health": Health(disk_free_bytes=50 * GB, outbox_depth=2)}},
+            "warn",
+            "b has 2 posts in its outbox",
+        ),
         ({"own": {"reaches": ["a"]}}, "warn", "b cannot reach c"),
         (
             {"seeds": [{"seed": "x:1", "joined": False, "problem": "refused"}]},

@@ -9,6 +9,7 @@ from rich.filesize import decimal
 from council_gateway.render.text import count
 from council_node.status.model import ClusterStatus, ClusterVitals, NodeStatus, NodeVitals
 
+LAGGING_SECONDS = 30
 LOW_DISK_BYTES = 10**9
 # A small share of a large disk is still plenty.
 LOW_DISK_SHARE, AMPLE_DISK_BYTES = 0.05, 10 * 10**9
@@ -45,10 +46,12 @@ def verdict(status: ClusterStatus, findings: list[Finding]) -> Finding:
 
 def _absence(node: NodeStatus) -> Finding:
     name = node.node
-    remedy = "If it is gone for good, an operator can forget it in Settings."
+    remedy = "If it is gone for good, `council adopt` continues its rooms, and Settings can forget it."
     match node.state:
         case "dead":
-            advice = f"Its rooms are out of reach. Start it again, or check the network to it. {remedy}"
+            advice = (
+                f"Only copies of its rooms can be read. Start it again, or check the network to it. {remedy}"
+            )
             return Finding("bad", f"{name} is down", advice)
         case "left":
             return Finding("warn", f"{name} has shut down", f"Start it to reach its rooms again. {remedy}")
@@ -69,6 +72,12 @@ def _ailments(name: str, vitals: NodeVitals) -> Iterator[Finding]:
             f"{name} is low on disk",
             f"{decimal(free)} is left, and writes fail once it is full. Free some space, or enlarge the volume.",
         )
+    if (lag := vitals.health.mirror_lag_ms / 1000) > LAGGING_SECONDS:
+        advice = "What was written since exists only there. Look at its mirrors' load, disks and logs."
+        yield Finding("warn", f"The mirrors of {name} are {lag:.0f} s behind", advice)
+    if waiting := vitals.health.outbox_depth:
+        advice = "They exist only there until their rooms' owners return, or those rooms are adopted."
+        yield Finding("warn", f"{name} has {count(waiting, 'post')} in its outbox", advice)
     if vitals.embedding and vitals.embedding.error:
         yield Finding(
             "warn",

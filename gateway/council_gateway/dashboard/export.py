@@ -35,7 +35,11 @@ async def _document(visit: Visit, scroll: RoomScroll) -> AsyncIterator[str]:
         style = replace(style, show=style.show - {"ids"})
     pin = ["## Pinned", message_text(scroll.pinned, style)] if scroll.pinned else []
     yield _paragraphs([*room_blocks(room, node=False), *pin, "## Messages"])
+    told = 0
     while True:
+        # The owner may go away in the middle.
+        yield _paragraphs(f"**Cluster Warning:** {inline(warning)}" for warning in visit.warnings[told:])
+        told = len(visit.warnings)
         yield _paragraphs(message_text(entry.message, style) for entry in scroll.entries)
         if not scroll.later:
             return

@@ -6,6 +6,7 @@ from pathlib import Path
 from council_gateway.client import Client, CouncilError
 from council_gateway.dashboard.diagnosis import diagnose, mixed_versions
 from council_gateway.doctor.findings import Finding
+from council_gateway.render.tools.cluster import safekeeping
 from council_node import __version__
 from council_node.status.model import ClusterStatus, ClusterVitals, PeerCheck, PeerChecks
 
@@ -32,7 +33,13 @@ def check_cluster(folder: Path | None) -> list[Finding]:
             *(Finding(check, "skipped", "The node could not be asked", fix) for check in _CHECKS),
         ]
     status = vitals.status
-    return [*_reachability(peers, status), *clocks(peers), *_versions(status), *_warnings(vitals)]
+    return [
+        *_reachability(peers, status),
+        *clocks(peers),
+        *_versions(status),
+        *_mirrors(status),
+        *_warnings(vitals),
+    ]
 
 
 def _reachability(peers: list[PeerCheck], status: ClusterStatus) -> Iterator[Finding]:
@@ -71,6 +78,12 @@ def _versions(status: ClusterStatus) -> list[Finding]:
         what = f"The node runs {running}, but {__version__} is installed"
         findings.append(Finding("versions", "warning", what, "Restart the node."))
     return findings or [Finding("versions", "ok", f"Every live node runs {running}")]
+
+
+def _mirrors(status: ClusterStatus) -> Iterator[Finding]:
+    """The figures. `diagnose` says when they are a trouble."""
+    if len(status.nodes) > 1 and (health := status.nodes[0].health):
+        yield Finding("mirrors", "ok", f"This node has {safekeeping(health)}")
 
 
 def _warnings(vitals: ClusterVitals) -> Iterator[Finding]:

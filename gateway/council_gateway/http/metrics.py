@@ -18,7 +18,7 @@ from council_node import __version__
 from council_node.caller import Access
 from council_node.node import Node
 from council_node.status.meter import LATENCY_BOUNDS, Meter
-from council_node.status.model import NodeState
+from council_node.status.model import Health, NodeState
 
 _BUCKETS = [*map(str, LATENCY_BOUNDS), "+Inf"]
 
@@ -50,6 +50,7 @@ class NodeCollector(Collector):
         )
         yield from _calls(node.meter)
         yield from _storage(node)
+        yield from _safekeeping(node.health)
 
 
 def _calls(meter: Meter) -> Iterator[Metric]:
@@ -82,6 +83,15 @@ def _storage(node: Node) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "council_disk_free_bytes", "Left on the data folder's disk.", health.disk_free_bytes
     )
+
+
+def _safekeeping(health: Health) -> Iterator[Metric]:
+    lag = health.mirror_lag_ms / 1000
+    yield GaugeMetricFamily("council_mirror_lag_seconds", "How far this node's live mirrors are behind.", lag)
+    yield GaugeMetricFamily(
+        "council_rooms_without_copy", "Its public rooms that no other node holds.", health.rooms_without_copy
+    )
+    yield GaugeMetricFamily("council_outbox_depth", "Posts that wait here for an owner.", health.outbox_depth)
 
 
 def _gauges(name: str, meaning: str, label: str, values: Mapping[str, int]) -> Metric:

@@ -6,6 +6,7 @@ from council_node.arguments import Arguments, Paged
 from council_node.status.model import (
     ClusterStatus,
     ClusterVitals,
+    Health,
     NodeStatus,
     NodeVitals,
     PeerCheck,
@@ -59,6 +60,13 @@ def _vital_signs(vitals: NodeVitals | None) -> str:
     return signs
 
 
+def safekeeping(health: Health) -> str:
+    return (
+        f"mirror lag {health.mirror_lag_ms:.0f} ms, {count(health.rooms_without_copy, 'room')} with no copy, "
+        f"{count(health.outbox_depth, 'post')} in the outbox"
+    )
+
+
 def _node_line(node: NodeStatus) -> str:
     parts = [
         f"- **{name(node.node)}**",
@@ -70,9 +78,11 @@ def _node_line(node: NodeStatus) -> str:
         held = f"{count(health.rooms, 'public room')}, {count(health.messages, 'message')}"
         if node.state == "alive":
             free, latency = decimal(health.disk_free_bytes), health.write_latency_ms
-            parts += [held, f"{free} of disk free, writes take {latency:.1f} ms"]
+            parts += [held, f"{free} of disk free, writes take {latency:.1f} ms", safekeeping(health)]
         else:
-            parts.append(f"last known to have {held}")
+            parts.append(
+                f"last known to have {held}, {count(health.rooms_without_copy, 'room')} with no copy"
+            )
     if node.round_trip_ms is not None:
         parts.append(f"round trip {node.round_trip_ms:.1f} ms")
     if node.last_contact:

@@ -177,6 +177,13 @@ async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) ->
         except RoomNotFound:
             await ctx.cluster.refresh(owner)
             raise
+        except OwnerUnreachable:
+            # Joining is mostly reading, which a mirror can answer.
+            reading = replace(ctx, accepts_copies=True)
+            opened = await reading.call(show_opened, show.model_copy(update={"similar": False}), on=owner)
+            if wanted.model_dump(exclude_defaults=True, exclude={"id", "fill"}):
+                ctx.warn("The details that you gave were not applied, since the room's owner is away.")
+            return opened
     await link_back_from_peers(ctx, wanted.id, ensured.related_elsewhere)
     opened = await ctx.call(show_opened, show.model_copy(update={"similar": ensured.created}), on=owner)
     return opened.model_copy(update={"created": ensured.created, "filled": ensured.filled})
