@@ -53,6 +53,9 @@ class MeshConfig:
     advertise: str | None = None
     seeds: tuple[str, ...] = ()
     discover: bool = False
+    # Copies of each public room, and whether to hold those of other nodes.
+    mirrors: int = 0
+    hold_mirrors: bool = False
     timing: Timing = field(default_factory=Timing)
 
 
@@ -288,6 +291,9 @@ class Mesh:
     async def _sync(self, node_id: str) -> None:
         await self._replicas.sync(node_id)
         await wait_at_most(FIRST_CONTACT_WAIT, [self._records.sync(node_id)])
+
+    def is_forgotten(self, node_id: str) -> bool:
+        return node_id in self._view.forgotten
 
     def is_alive(self, node_id: str) -> bool:
         member = self._view.members.get(node_id)

@@ -139,6 +139,10 @@ class Settings(BaseSettings):
     """Nodes to join through: a comma list of `host`, `host:port` or `name@host`. Every DNS answer counts."""
     no_discover: bool = False
     """Turns off finding peers by mDNS."""
+    mirrors: int = Field(2, ge=0, le=16)
+    """How many other nodes [keep a copy](mirrors.md) of each public room of this one. `0` opts out."""
+    hold_mirrors: bool = True
+    """`0` keeps copies of other nodes' rooms off this one."""
     cluster_wide: bool = False
     """Makes `cluster_wide` the default of every tool, for nodes behind one address."""
     auth: Annotated[Literal["auto", "keys", "open"], BeforeValidator(_lower)] = "auto"

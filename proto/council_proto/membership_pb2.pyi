@@ -55,6 +55,8 @@ class Health(_message.Message):
     MIRROR_LAG_MS_FIELD_NUMBER: _builtins.int
     ROOMS_WITHOUT_COPY_FIELD_NUMBER: _builtins.int
     OUTBOX_DEPTH_FIELD_NUMBER: _builtins.int
+    MIRRORS_WANTED_FIELD_NUMBER: _builtins.int
+    HOLDS_MIRRORS_FIELD_NUMBER: _builtins.int
     rooms: _builtins.int
     messages: _builtins.int
     disk_free_bytes: _builtins.int
@@ -63,6 +65,8 @@ class Health(_message.Message):
     mirror_lag_ms: _builtins.float
     rooms_without_copy: _builtins.int
     outbox_depth: _builtins.int
+    mirrors_wanted: _builtins.int
+    holds_mirrors: _builtins.bool
     def __init__(
         self,
         *,
@@ -74,10 +78,12 @@ class Health(_message.Message):
         mirror_lag_ms: _builtins.float = ...,
         rooms_without_copy: _builtins.int = ...,
         outbox_depth: _builtins.int = ...,
+        mirrors_wanted: _builtins.int = ...,
+        holds_mirrors: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["database_bytes", b"database_bytes", "disk_free_bytes", b"disk_free_bytes", "messages", b"messages", "mirror_lag_ms", b"mirror_lag_ms", "outbox_depth", b"outbox_depth", "rooms", b"rooms", "rooms_without_copy", b"rooms_without_copy", "write_latency_ms", b"write_latency_ms"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["database_bytes", b"database_bytes", "disk_free_bytes", b"disk_free_bytes", "holds_mirrors", b"holds_mirrors", "messages", b"messages", "mirror_lag_ms", b"mirror_lag_ms", "mirrors_wanted", b"mirrors_wanted", "outbox_depth", b"outbox_depth", "rooms", b"rooms", "rooms_without_copy", b"rooms_without_copy", "write_latency_ms", b"write_latency_ms"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

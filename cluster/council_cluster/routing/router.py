@@ -16,6 +16,7 @@ from council_cluster.custody.recovery import start_recovery
 from council_cluster.directory.listing import NameTaken
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
+from council_cluster.mirrors.mirroring import Mirroring
 from council_cluster.outbox.outbox import Outbox
 from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.call_log import log_call, logged
@@ -71,13 +72,16 @@ class Router:
             config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health, self.node.feed
         )
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
+        mirroring = Mirroring(self.node, self, mesh, config)
         await publisher.prepare()
+        await mirroring.prepare()
         await mesh.start(await announcer.snapshot())
         self._outbox = await Outbox.open(Context(self.node, self, SYSTEM), mesh)
         self._contests = Contests(self.node, mesh)
         self._jobs = [
             self.node.keep_running("announce", announcer.follow),
             self.node.keep_running("publish", publisher.follow),
+            self.node.keep_running("mirrors", mirroring.run),
             *start_recovery(Context(self.node, self, SYSTEM), mesh),
             self.node.keep_running("outbox", self._outbox.courier.follow),
             self.node.keep_running(

@@ -432,6 +432,8 @@ class Health(Model):
     mirror_lag_ms: float = 0
     rooms_without_copy: int = 0
     outbox_depth: int = 0
+    mirrors_wanted: int = 0
+    holds_mirrors: bool = False
 
 
 class HeldClaim(Model):

@@ -113,6 +113,7 @@ class MeshLinker:
         await self._router.leave()
         # Or the old mesh's nodes and rooms would be gossiped to the new one.
         await self._store.write(lambda tx: erase_nodes(tx.db))
+        await self._router.node.shelf.clear()
         if peers:
             me = self._router.node.identity.name
             return [f"Left the mesh with {names}. To free its room ids there, forget {me} on one of them."]
@@ -143,6 +144,8 @@ class MeshLinker:
             advertise=settings.advertise_addr,
             seeds=settings.seeds,
             discover=not settings.no_discover,
+            mirrors=settings.mirrors,
+            hold_mirrors=settings.hold_mirrors,
         )
         with _naming_the_setting():
             return await self._router.join(config)

@@ -31,6 +31,10 @@ class Mirror:
         self.orphaned = orphaned
         self.label = Label()
         self.held: dict[str, Held] = {}
+        # The rooms that do not keep up with the owner's log: incomplete, left behind or moved away.
+        self.lagging: set[str] = set()
+        # It is fetched again as soon as the owner answers. Until then it is better than none.
+        self.damaged = False
         # Held while the set of rooms or their rows change.
         self.changing = asyncio.Lock()
 
@@ -71,14 +75,21 @@ class Mirror:
         ]
 
     def keeping_up(self) -> set[str]:
-        return {uid for uid, room in self.held.items() if room.position is None}
+        return self.held.keys() - self.lagging
 
     def relabel(self, label: Label) -> None:
         self.label = label
         self.node.identity = Identity(self.owner, label.owner_name or self.owner)
 
-    async def take_stock(self) -> None:
-        self.held = await self.read(table.held)
+    async def take_stock(self, uids: Collection[str] | None = None) -> None:
+        """Read again what the file holds, or how it stands with these rooms."""
+        if uids is None:
+            self.held = await self.read(table.held)
+        elif uids:
+            self.held = self.held | await self.read(partial(table.held, among=uids))
+        else:
+            return
+        self.lagging = {uid for uid, room in self.held.items() if room.position is not None}
 
     async def read(self, work: Callable[[Reading], T]) -> T:
         return await self.node.read(SYSTEM, work)

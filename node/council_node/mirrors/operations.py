@@ -1,8 +1,22 @@
 from council_node.arguments import Arguments
 from council_node.caller import Access
 from council_node.context import Context
+from council_node.errors import Busy
 from council_node.mirrors.model import Copies
+from council_node.mirrors.protocol import (
+    AskPlan,
+    AskRemovals,
+    AskSpare,
+    Mirrored,
+    Plan,
+    Pull,
+    Pulled,
+    Removals,
+    Spare,
+)
+from council_node.mirrors.sending import read_removals
 from council_node.operation import step
+from council_node.session import Reading
 
 
 class ListCopies(Arguments):
@@ -28,3 +42,36 @@ async def discard_copies(ctx: Context, args: DiscardCopies) -> Copies:
     ctx.caller.require(Access.ADMINISTER, "Discarding copies")
     await ctx.node.shelf.discard(args.owner, args.life, args.uids)
     return Copies(holder=ctx.here, copies=ctx.node.shelf.copies(args.owner))
+
+
+@step()
+async def plan_copies(ctx: Context, args: AskPlan) -> Plan:
+    """Which of this node's rooms a mirror is to follow, and which to let go."""
+    return await _mirrored(ctx).plan(args)
+
+
+@step()
+async def pull_copies(ctx: Context, args: Pull) -> Pulled:
+    """What a mirror lacks. If that is nothing, it waits a few seconds for something."""
+    async with ctx.node.stopping.interrupting():
+        return await _mirrored(ctx).pull(args)
+
+
+@step()
+def pull_removals(tx: Reading, args: AskRemovals) -> Removals:
+    """What was purged and retracted in these rooms, for a mirror that has been away."""
+    tx.caller.require(Access.ADMINISTER, "Mirroring")
+    return read_removals(tx, args)
+
+
+@step()
+async def spare_copies(ctx: Context, args: AskSpare) -> Spare:
+    """The rooms among these of which the copies from a former owner are no longer needed."""
+    return await _mirrored(ctx).spare(args)
+
+
+def _mirrored(ctx: Context) -> Mirrored:
+    ctx.caller.require(Access.ADMINISTER, "Mirroring")
+    if ctx.node.mirrored is None:
+        raise Busy(f"Node {ctx.node.identity.name} is not ready for mirrors. Retry.", retry_after=1)
+    return ctx.node.mirrored

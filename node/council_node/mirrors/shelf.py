@@ -37,6 +37,8 @@ class Shelf:
         self._mirrors: dict[str, Mirror] = {}
         self._lent: Counter[Mirror] = Counter()
         self._returned = asyncio.Event()
+        # Held while a folder is made, renamed or removed.
+        self._moving = asyncio.Lock()
 
     def copies(self, owner: str | None = None) -> list[Copy]:
         """From memory. Some may be incomplete or orphaned, or of rooms that have another owner by now."""
@@ -83,23 +85,32 @@ class Shelf:
                     await asyncio.to_thread(shutil.rmtree, folder)
 
     async def begin(self, owner: str) -> Mirror:
-        await asyncio.to_thread(self._folder.mkdir, mode=0o700, exist_ok=True)
-        return await self._open(owner)
+        async with self._moving:
+            await asyncio.to_thread(self._folder.mkdir, mode=0o700, exist_ok=True)
+            return await self._open(owner)
 
     async def orphan(self, mirror: Mirror) -> None:
         """Set it aside as it is, which leaves its place to the owner's new life."""
         folder, name = mirror.node.store.folder, f"{mirror.owner}.{mirror.label.mark.life}"
         if earlier := self._mirrors.get(name):
             if earlier.label.mark.position >= mirror.label.mark.position:
-                return await self.remove(mirror)
+                await self.remove(mirror)
+                return
             await self.remove(earlier)
-        await self._take_down(mirror)
-        await asyncio.to_thread(folder.rename, self._folder / name)
-        await self._open(name)
+        async with self._moving:
+            await self._take_down(mirror)
+            await asyncio.to_thread(folder.rename, self._folder / name)
+            await self._open(name)
 
     async def remove(self, mirror: Mirror) -> None:
-        if await self._take_down(mirror):
-            await asyncio.to_thread(shutil.rmtree, mirror.node.store.folder)
+        async with self._moving:
+            if await self._take_down(mirror):
+                await asyncio.to_thread(shutil.rmtree, mirror.node.store.folder)
+
+    async def clear(self) -> None:
+        """For a node that leaves a mesh, whose purges would no longer reach these copies."""
+        await self.close()
+        await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
 
     async def close(self) -> None:
         mirrors, self._mirrors = self.mirrors(), {}

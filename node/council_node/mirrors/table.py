@@ -7,7 +7,7 @@ from council_node.mirrors.model import Mark
 from council_node.model import Model
 from council_node.replication.storing import drop_head
 from council_node.scrubbing import request_scrub
-from council_node.session import Reading, Writing, json_list
+from council_node.session import Reading, Where, Writing, json_list
 
 
 class Label(Model):
@@ -35,9 +35,12 @@ def write_label(tx: Writing, label: Label) -> None:
     tx.execute("INSERT OR REPLACE INTO meta VALUES ('mirror', ?)", (label.model_dump_json(),))
 
 
-def held(tx: Reading) -> dict[str, Held]:
+def held(tx: Reading, among: Iterable[str] | None = None) -> dict[str, Held]:
+    where = Where()
+    where.given("uid IN (SELECT value FROM json_each(?))", None if among is None else json_list(among))
     rows = tx.rows(
-        "SELECT uid, r.id, r.epoch, c.position, c.as_of FROM copies c LEFT JOIN rooms r USING (uid)"
+        f"SELECT uid, r.id, r.epoch, c.position, c.as_of FROM copies c LEFT JOIN rooms r USING (uid) WHERE {where}",
+        where.parameters,
     )
     return {uid: Held(*rest) for uid, *rest in rows}
 

@@ -59,7 +59,7 @@ def changes_since(tx: Reading, position: int, uids: Container[str]) -> Changes:
     parts: list[Rows] = []
     for uid in sorted(touched.keys() - withdrawn - afresh):
         own = [_changed(tx, tables[name], uid, keys) for name, keys in sorted(touched[uid].items())]
-        size = sum(_size(row) for part in own for row in part.rows)
+        size = sum(size_of(row) for part in own for row in part.rows)
         if characters + size > MAX_CHANGED_CHARACTERS:
             afresh.add(uid)
         else:
@@ -121,7 +121,7 @@ def _stretch(
     rows, characters = [], 0
     for row in _select(tx, table, uid, following, decoded(table, order, after) if after else ()):
         rows.append(row)
-        characters += _size(row)
+        characters += size_of(row)
         if len(rows) == limit or characters >= PAGE_CHARACTERS:
             return _part(table, uid, rows), encoded(row[len(table.columns) :])
     return _part(table, uid, rows), None
@@ -155,5 +155,5 @@ def _part(table: RoomTable, uid: str, rows: Iterable[sqlite3.Row]) -> Rows:
     )
 
 
-def _size(row: Iterable[object]) -> int:
+def size_of(row: Iterable[object]) -> int:
     return sum(len(value) for value in row if isinstance(value, str))

@@ -25,6 +25,16 @@ def store_rows(tx: Writing, parts: Sequence[Rows]) -> int:
     return deleted
 
 
+def store_retractions(tx: Writing, uid: str, retracted: Sequence[tuple[str, int, str | None]]) -> None:
+    """Ahead of the messages' own rows: each one's id, when it was retracted and by whom."""
+    with unlogged(tx.db):
+        _index(tx, (message_id for message_id, _, _ in retracted), "delete", only_in=uid)
+        tx.db.executemany(
+            "UPDATE messages SET retracted_at = ?2, retracted_by = ?3 WHERE id = ?1 AND room_uid = ?4",
+            [(*message, uid) for message in retracted],
+        )
+
+
 def drop_head(tx: Writing, uid: str) -> None:
     """From here on nothing finds the room. `drop_some_rows` clears the rest."""
     with unlogged(tx.db):

@@ -24,6 +24,9 @@ class Health(Model):
     rooms_without_copy: int = 0
     # Posts made there that wait for their room's owner.
     outbox_depth: int = 0
+    # How many copies it asks for of each public room, and whether it holds copies for others.
+    mirrors_wanted: int = 0
+    holds_mirrors: bool = False
 
 
 class NodeStatus(Model):

@@ -1,0 +1,29 @@
+"""Which nodes mirror a room: rendezvous hashing, so a node that joins or goes moves only its own share."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+
+
+@dataclass(frozen=True)
+class Placement:
+    copies: int = 0
+    # The other nodes that hold mirrors, awake or not, so that a nap moves nothing. Then those that are awake.
+    candidates: frozenset[str] = frozenset()
+    present: frozenset[str] = frozenset()
+
+    def holders(self, uid: str) -> tuple[str, ...]:
+        """While all the chosen nodes are away, the first that is present stands in for them."""
+        order = ranked(uid, self.candidates) if self.copies else []
+        chosen = order[: self.copies]
+        if self.present.isdisjoint(chosen):
+            chosen += [node for node in order if node in self.present][:1]
+        return tuple(chosen)
+
+    def is_covered(self, uid: str, whole_at: Collection[str]) -> bool:
+        """Whether every holder that could have a whole copy has one, so that any other copy can go."""
+        return all(node in whole_at for node in self.holders(uid) if node in self.present)
+
+
+def ranked(uid: str, nodes: Iterable[str]) -> list[str]:
+    return sorted(nodes, key=lambda node: blake2b(f"{uid}\0{node}".encode(), digest_size=8).digest())
