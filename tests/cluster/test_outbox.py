@@ -118,8 +118,8 @@ async def test_a_post_to_a_deleted_room_comes_back_whole_and_not_to_its_namesake
 
 async def test_a_key_is_checked_when_a_post_is_queued_and_when_it_is_delivered(pair):
     owner, asked = pair
-    key = await asked.run("create_key", name="ada")
-    ada = await asked.node.keyring.authenticate(key.secret)
+    key = await asked.run("add_key", name="ada")
+    ada = await asked.node.keyring.authenticate(key.key)
     await owner.leave()
     with pytest.raises(RoomNotFound):
         await asked.post("Out of reach.", agent(rooms=["other"]))

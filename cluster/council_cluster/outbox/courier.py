@@ -67,7 +67,8 @@ class Courier:
             try:
                 problem = await self._attempt(post)
             except HubError:
-                return await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(RETRY_SECONDS)
+                return
             self._failing.pop(room_uid, None)
             await self._backlog.settle(post, problem)
 

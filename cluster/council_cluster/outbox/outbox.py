@@ -14,7 +14,7 @@ from council_node.context import Context
 from council_node.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
 from council_node.feed.model import RoomLabel
 from council_node.model import Model
-from council_node.operation import AtRoom, Operation, Ticket
+from council_node.operation import Operation, Ticket
 from council_node.outbox.model import QueuedPost, ShowsPending
 from council_node.outbox.table import pending_in
 from council_node.requests import first_id_of
@@ -83,7 +83,9 @@ class Outbox:
 
     async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, uid: str) -> R:
         queueing, place, name = operation.queueing, operation.place, operation.subject(args)
-        assert queueing and ctx.request_id and isinstance(place, AtRoom)
+        assert queueing
+        assert place
+        assert ctx.request_id
         project = await _require_in_reach(ctx, uid, name)
         if author := getattr(args, operation.speaker_field or "", None):
             await ctx.node.keyring.require_name(ctx.caller, author, name)
