@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from council_node.caller import SYSTEM
 from council_node.custody.adoptions import ADOPTIONS, Adoption
+from council_node.custody.belongings import seclude_archives
 from council_node.custody.divergence import Divergence
 from council_node.custody.headless import give_up
 from council_node.custody.succession import Title
@@ -88,6 +89,7 @@ def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: Title) 
     if not was_public and room.visibility == "private":
         _settle(tx, room, successor)
     elif was_public and tx.row("SELECT 1 FROM fences WHERE uid = ? AND attempt IS NULL", (room.uid,)):
+        seclude_archives(tx, room.uid)
         give_up(tx, room.uid)
     else:
         raise Conflict(f"Room {room.id!r} changed while it was being handed over.")

@@ -7,6 +7,7 @@ only the event log can tell which side acted last. Where the log no longer reach
 import json
 from typing import NamedTuple
 
+from council_node.custody.notes import Note, note_of
 from council_node.model import Model
 from council_node.requests import RememberedRequest
 from council_node.session import Reading, json_list
@@ -33,13 +34,13 @@ class Post(Model):
     content: str
     retracted: bool
     retracted_by: str | None
+    note: Note | None = None
 
 
 class Retraction(Model):
     lineage: str
-    # False if it was undone.
-    retracted: bool
     by: str | None = None
+    undone_at: int | None = None
 
 
 class Departure(Model):
@@ -76,29 +77,29 @@ class Divergence(NamedTuple):
                   AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?""",
             (json_list(ids), self.uid, after, self.until, POSTS_AT_ONCE),
         ):
-            posts.append(Post(**dict(row) | {"mentions": json.loads(row["mentions"])}))
+            posts.append(
+                Post(**dict(row) | {"mentions": json.loads(row["mentions"])}, note=note_of(tx, row["id"]))
+            )
             if (characters := characters + len(row["content"])) >= CHARACTERS_AT_ONCE:
                 break
         return posts
 
     def retractions(self, tx: Reading) -> list[Retraction]:
-        changed = self._subjects(tx, "message.retracted", "message.restored")
-        rows = tx.rows(
-            """SELECT lineage, retracted_at IS NOT NULL, retracted_by FROM messages
-               WHERE room_uid = :uid AND first_id IS NULL AND seq <= :until
-                 AND iif(:changed IS NULL, retracted_at IS NOT NULL, id IN (
-                     SELECT lineage FROM messages WHERE id IN (SELECT value FROM json_each(:changed))))""",
-            {
-                "uid": self.uid,
-                "until": self.until,
-                "changed": None if changed is None else json_list(changed),
-            },
-        )
-        return [Retraction(lineage=lineage, retracted=retracted, by=by) for lineage, retracted, by in rows]
+        firsts = "m.room_uid = :uid AND m.first_id IS NULL AND m.seq <= :until"
+        query = f"SELECT id, retracted_by, NULL FROM messages m WHERE {firsts} AND retracted_at IS NOT NULL"
+        if self._is_logged(tx):
+            query = f"""SELECT m.id, m.retracted_by, iif(m.retracted_at IS NULL, max(e.at), NULL) FROM events e
+                        CROSS JOIN messages head ON head.id = e.subject
+                        CROSS JOIN messages m ON m.id = head.lineage
+                        WHERE e.seq > :since AND e.kind IN ('message.retracted', 'message.restored')
+                          AND {firsts} GROUP BY m.id"""
+        rows = tx.rows(query, self._asdict())
+        return [Retraction(lineage=lineage, by=by, undone_at=undone_at) for lineage, by, undone_at in rows]
 
     def departures(self, tx: Reading) -> list[Departure]:
         """Messages that were purged, or moved to another room."""
-        purged = self._subjects(tx, "message.purged") or set()
+        purges = "SELECT subject FROM events WHERE kind = 'message.purged' AND room_uid = ?"
+        purged = {subject for (subject,) in tx.rows(purges, (self.uid,))}
         rows = tx.rows(
             """SELECT id, seq FROM departures d WHERE room_uid = ? AND seq <= ?
                AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.id = d.id AND m.room_uid = d.room_uid)""",
@@ -120,11 +121,5 @@ class Divergence(NamedTuple):
             for position, key, digest, result, at in rows
         }
 
-    def _subjects(self, tx: Reading, *kinds: str) -> set[str] | None:
-        if self.since is None or (tx.value("SELECT min(seq) FROM events") or 0) > self.since + 1:
-            return None
-        rows = tx.rows(
-            "SELECT subject FROM events WHERE seq > ? AND room_uid = ? AND kind IN (SELECT value FROM json_each(?))",
-            (self.since, self.uid, json_list(kinds)),
-        )
-        return {subject for (subject,) in rows}
+    def _is_logged(self, tx: Reading) -> bool:
+        return self.since is not None and (tx.value("SELECT min(seq) FROM events") or 0) <= self.since + 1

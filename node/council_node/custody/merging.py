@@ -1,6 +1,7 @@
 """Taking in what a room's former owner alone had. All of it is harmless to repeat."""
 
 from council_node.custody.divergence import Departure, Post, Retraction
+from council_node.custody.notes import store_note
 from council_node.links.table import detach
 from council_node.messages.append import Draft, Original, append
 from council_node.messages.derived import restating
@@ -35,13 +36,19 @@ def merge_post(tx: Writing, room: RoomRow, post: Post) -> None:
     elif not post.first_id or unknown_among(tx, room, [post.first_id]):
         _append(tx, room, post, None)
         if post.retracted:
-            merge_retraction(tx, room, Retraction(lineage=post.id, retracted=True, by=post.retracted_by))
+            merge_retraction(tx, room, Retraction(lineage=post.id, by=post.retracted_by))
 
 
 def merge_retraction(tx: Writing, room: RoomRow, retraction: Retraction) -> None:
+    """Undoing a retraction does not undo a later one."""
     message = _message(tx, retraction.lineage)
-    if message and message.retracted != retraction.retracted and _came_from(tx, room, message):
-        set_retracted(tx, message, retracted=retraction.retracted, by=retraction.by)
+    if message is None or not _came_from(tx, room, message):
+        return
+    retracted_at = tx.value("SELECT retracted_at FROM messages WHERE key = ?", (message.key,))
+    if retraction.undone_at is None and retracted_at is None:
+        set_retracted(tx, message, retracted=True, by=retraction.by)
+    elif retraction.undone_at and retracted_at and retracted_at < retraction.undone_at:
+        set_retracted(tx, message, retracted=False, by=None)
 
 
 def merge_departure(tx: Writing, room: RoomRow, departure: Departure) -> bool:
@@ -75,6 +82,8 @@ def _append(tx: Writing, room: RoomRow, post: Post, revises: MessageRow | None) 
     pointers = (post.reply_to, post.supersedes)
     draft = Draft(post.author, post.content, post.type, *pointers, post.mentions, revises, original=original)
     append(tx, room, draft)
+    if post.note:
+        store_note(tx, room.uid, post.id, post.note)
 
 
 def _came_from(tx: Reading, room: RoomRow, message: MessageRow) -> bool:
