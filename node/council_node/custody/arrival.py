@@ -15,6 +15,7 @@ from council_node.replication.storing import drop_some_rows, store_rows
 from council_node.rooms.table import RELISTED, name_in_use
 from council_node.scrubbing import request_scrub
 from council_node.session import Reading, Writing, json_list
+from council_node.store.capture import note_whole_room
 
 Pages = Callable[[Bookmark | None], Awaitable[SnapshotPage]]
 
@@ -79,6 +80,7 @@ def take_over(tx: Writing, attempt: str, parts: Sequence[Rows], epoch: int, *, w
         (whole, epoch, tx.node.id, uid),
     )
     _point_relations(tx, uid, name)
+    note_whole_room(tx.db, uid)
     tx.execute("DELETE FROM headless_rooms WHERE uid = ?", (uid,))
     tx.execute("INSERT INTO takeovers VALUES (?)", (attempt,))
     tx.emit(RELISTED, uid)

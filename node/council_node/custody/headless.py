@@ -6,6 +6,7 @@ from council_node.replication.storing import drop_head, drop_some_rows
 from council_node.rooms.table import DEPARTED
 from council_node.scrubbing import request_scrub
 from council_node.session import Reading, Writing
+from council_node.store.capture import note_whole_room
 
 ABANDONED_AFTER = 120 * clock.SECOND
 
@@ -21,6 +22,7 @@ def give_up(tx: Writing, uid: str) -> None:
         (uid,),
     )
     drop_head(tx, uid)
+    note_whole_room(tx.db, uid)
     abandon(tx, uid)
     tx.emit(DEPARTED, uid)
 

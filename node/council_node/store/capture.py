@@ -1,7 +1,7 @@
 """Noting which rows of which rooms a commit changes. Triggers do it, so no way of writing can miss it.
 
 The notes go into the `rows` column of the commit's last event, as JSON: by room uid, a list of
-`[table, was it deleted, *key]`, or null when there were too many to name.
+`[table, was it deleted, *key]`, or null when the room must be read afresh.
 """
 
 import sqlite3
@@ -29,11 +29,17 @@ def is_installed(db: sqlite3.Connection) -> bool:
     return db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'touched'").fetchone() is not None
 
 
+def note_whole_room(db: sqlite3.Connection, uid: str) -> None:
+    """For a room that arrives or leaves, whose rows do so unlogged."""
+    db.execute("INSERT INTO touched VALUES (?, NULL)", (uid,))
+
+
 def take_notes(db: sqlite3.Connection) -> str | None:
     """What was changed since the last call."""
     [(notes,)] = db.execute(
         f"""SELECT nullif(json_group_object(uid, json(entries)), '{{}}') FROM (
-                SELECT uid, iif(count(*) <= {MAX_ROWS_NAMED}, '[' || group_concat(entry) || ']', NULL) AS entries
+                SELECT uid, iif(count(*) <= {MAX_ROWS_NAMED} AND count(entry) = count(*),
+                                '[' || group_concat(entry) || ']', NULL) AS entries
                 FROM (SELECT DISTINCT uid, entry FROM touched) GROUP BY uid)"""
     )
     if notes:
