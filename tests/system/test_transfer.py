@@ -3,12 +3,15 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from tests.support.copies import rows_of
+from tests.support.debates import Debate
 from tests.support.nodes import unique
 from tests.support.rooms import Room
+from tests.support.slack import BOT_TOKEN, Slack
 from tests.support.waiting import wait_until
 
 SEATS = {"orchestrator": {"id": "o", "displayName": "Lead"}, "seats": [{"id": "a", "displayName": "Ann"}]}
@@ -66,6 +69,8 @@ def test_callers_on_every_node_see_no_error_while_a_room_goes_round(cluster, roo
 
 def test_a_matter_keeps_its_relations_and_finds_its_links_again(node, peer, matters):
     matter, other = matters(), matters()
+    for it in (matter, other):
+        it.call("update_matter", visibility="public")
     matter.call("link_context", kind="directory", target="/srv/shop", reason="The code.")
     (notes := node.home / f"{unique()}.md").write_text("# Notes\n\nUse the blue key.\n")
     matter.call("register_memory_source", path=str(notes), author="ada")
@@ -79,6 +84,37 @@ def test_a_matter_keeps_its_relations_and_finds_its_links_again(node, peer, matt
     assert all("Twins." in brief for brief in away)
     assert "/srv/shop" not in away[0]
     assert "/srv/shop" in json.dumps(matter.brief())
+
+
+def test_a_debate_and_those_who_wait_on_it_go_on(node, peer):
+    debate = Debate(node)
+    first, second = debate.seats
+    debate.submit(first, "Kafka")
+    turn_id = debate.turn(second)["turn_id"]
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(debate.turn, debate.chair, wait_seconds=30)
+        move(debate.id, node, peer)
+        node.call("submit_turn", turn_id=turn_id, author=second, message="Redis")
+
+        assert waiting.result(timeout=20)["turn_id"]
+
+
+def test_what_is_private_stays_and_the_mover_is_told(node, peer, room):
+    secret = Room(node, visibility="private")
+    hidden, shown = secret.post("The real reason"), room.post("The official reason")
+    node.call("link_messages", from_id=hidden, to_id=shown, relation="refines")
+    room.call("archive_room")
+    uid = secret.details()["uid"]
+    before = stored(node, uid)
+
+    left = move(room.id, node, peer)["left_behind"]
+
+    assert (left["archives"], left["private_pointers"]) == (1, 1)
+    assert hidden not in str(stored(peer, room.details()["uid"]))
+    assert stored(node, uid) == before
+    assert node.call("read_archive", room_id=room.id)
+    assert peer.refusal("read_archive", room_id=room.id).status == 404
 
 
 def test_a_transfer_that_cannot_be_says_why(node, peer, room):
@@ -130,3 +166,25 @@ def test_a_huddle_still_closes_on_time_at_its_new_node(node, peer):
     move(room_id, node, peer)
 
     wait_until(lambda: peer.call("read_room", room_id=room_id)["room"]["status"] == "resolved")
+
+
+@pytest.mark.slow
+def test_the_slack_bridge_moves_with_its_room(nodes):
+    with closing(Slack()) as slack:
+        bot = {"slack_bot_token": BOT_TOKEN, "slack_api_url": slack.url, "slack_poll_seconds": 0.2}
+        giver, heir = nodes.mesh("giver", "heir", **bot)
+        plain = nodes.start("plain", cookie=nodes.cookie, seeds=giver.mesh_port.address)
+        giver.wait_to_see(plain)
+        room = Room(giver)
+        channel = room.call("link_slack")["channel"]["id"]
+        room.post("one")
+
+        refused = giver.refusal("transfer_room", room_id=room.id, to_node="plain")
+        move(room.id, giver, heir)
+        room.post("two")
+        slack.say(channel, "three")
+
+        assert "no Slack bot token" in refused.message
+        wait_until(lambda: len(slack.texts(channel)) >= 2 and len(room.texts()) >= 3)
+        assert [text.split()[-1] for text in slack.texts(channel)] == room.texts()[:2] == ["one", "two"]
+        assert "background job failed" not in giver.log + heir.log
