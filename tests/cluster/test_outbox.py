@@ -109,6 +109,8 @@ async def test_a_post_to_a_deleted_room_comes_back_whole_and_not_to_its_namesake
     assert await owner.messages() == []
     assert (await asked.run("check_inbox", author="bob")).items == []
     assert (await asked.run("check_inbox", agent(rooms=["other"]), author="ada")).items == []
+    assert len((await asked.run("get_news", reader="ada")).returned) == len(inbox.items)
+    assert (await asked.run("get_news", Caller(role="agent", name="bob"), reader="ada")).returned == []
     await until(lambda: owner.mesh.is_alive(asked.node.identity.id))
     assert (await owner.run("check_inbox", author="ada")).items == inbox.items
     assert (await owner.run("check_inbox", author="ada", ack=inbox.cursor)).items == []
@@ -169,6 +171,7 @@ async def test_a_post_whose_answer_was_lost_is_not_doubled_once_its_request_is_f
     assert [it.id for it in await owner.messages()] == [posted.message_id]
 
 
+@pytest.mark.slow
 async def test_a_request_id_that_the_owner_knows_for_another_post_loses_no_text(pair):
     owner, asked = pair
     await asked.post("First use.", request_id="1")
@@ -178,3 +181,22 @@ async def test_a_request_id_that_the_owner_knows_for_another_post_loses_no_text(
     await asked.emptied()
     assert [it.content for it in await owner.messages()] == ["First use."]
     assert [it.text for it in (await asked.run("check_inbox", author="ada")).items] == ["Second use."]
+
+
+@pytest.mark.slow
+async def test_a_post_follows_its_room_to_another_name(pair):
+    owner, asked = pair
+    await owner.leave()
+    queued = await asked.post("For the first plan.")
+
+    def rename(tx):
+        tx.execute("UPDATE rooms SET id = 'plan-owner'")
+        tx.emit("room.relisted", tx.value("SELECT uid FROM rooms"))
+
+    await owner.node.write(SYSTEM, rename)
+    await owner.run("create_room", id="plan")
+    await owner.meet(asked)
+    await asked.emptied()
+    assert await owner.messages() == []
+    (message,) = (await owner.run("get_messages", room_id="plan-owner")).messages
+    assert message.id == queued.message_id

@@ -54,3 +54,20 @@ def test_posts_are_pending_through_kills_of_both_sides_and_then_arrive(nodes, br
         lambda: owner.call("huddle_read", huddleId=huddle.id)["messages"], "the seat's post"
     )
     assert (arrived["id"], arrived["identity"]) == (seated["messageId"], seated["identity"])
+
+
+def test_posts_follow_an_adopted_room_or_come_back_to_the_person_who_wrote_them(nodes, browse):
+    owner, asked = nodes.mesh("alder", "birch", mirrors=1)
+    owner.call("create_room", id="plan")
+    wait_for_copies(owner, rooms=1)
+    owner.stop()
+    post = {"room_id": "plan", "author": "human"}
+    asked.call("post_to_room", **post, message="To <nothing>.", reply_to="00000000")
+    kept = asked.call("post_to_room", **post, message="Kept.")
+    assert asked.cli("adopt", "alder", "--yes").returncode == 0
+
+    page = browse(asked, "/")
+    expect(page.locator(".returned blockquote")).to_have_text("To <nothing>.", timeout=90_000)
+    page.get_by_role("button", name="Discard").click()
+    expect(page.locator(".returned")).to_have_count(0)
+    wait_until(lambda: asked.call("get_messages", message_ids=[kept["message_id"]])["messages"], "the post")

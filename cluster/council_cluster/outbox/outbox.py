@@ -92,7 +92,7 @@ class Outbox:
         holder = self._mesh.directory.holder_of(uid) or ctx.here
         owner = ctx.node.identity.name if holder == ctx.here else Remote(self._mesh).name_of(holder)
         ticket = Ticket(first_id_of(ctx.caller, ctx.request_id, args, uid), name, owner)
-        answer = await queueing.answer(ctx, args, ticket)
+        answer: R = await queueing.answer(ctx, args, ticket)
         post = QueuedPost(
             message_id=ticket.message_id,
             destination=uid,

@@ -144,6 +144,7 @@ class ClusterNews(Model):
     flagged: list[FlaggedRoom]
     flagged_total: int
     latest: list[Excerpt]
+    returned: list[ReturnedPost] = Field(default=[])
 
 
 class ClusterStatus(Model):
@@ -1231,6 +1232,22 @@ class Returned(Model):
     problem: str
     part: int = 1
     parts: int = 1
+
+
+class ReturnedPost(Model):
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    author: str
+    verified: bool = False
+    message_type: str
+    created_at: datetime
+    text: str
+    reason: Literal["mention", "reply", "room", "undelivered"] | str
+    returned: Returned | None = None
+    clipped: bool = False
+    ack: str
 
 
 class Revision(Model):

@@ -503,13 +503,20 @@ class Client(SyncCore):
             {"session": session, "codex_home": codex_home, "request_id": request_id},
         )
 
-    def forget_node(self, node: str, *, request_id: str | None = None) -> models.NodeForgotten:
+    def forget_node(
+        self, node: str, *, discard_copies: bool | None = None, request_id: str | None = None
+    ) -> models.NodeForgotten:
         """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it
         does come back, it rejoins.
 
         node: Its name, or its id from cluster_status.
+        discard_copies: Delete the mirrors of its rooms too, and with them the rooms.
         """
-        return self._run("forget_node", models.NodeForgotten, {"node": node, "request_id": request_id})
+        return self._run(
+            "forget_node",
+            models.NodeForgotten,
+            {"node": node, "discard_copies": discard_copies, "request_id": request_id},
+        )
 
     def fork_thread(
         self,
@@ -2465,13 +2472,20 @@ class AsyncClient(AsyncCore):
             {"session": session, "codex_home": codex_home, "request_id": request_id},
         )
 
-    async def forget_node(self, node: str, *, request_id: str | None = None) -> models.NodeForgotten:
+    async def forget_node(
+        self, node: str, *, discard_copies: bool | None = None, request_id: str | None = None
+    ) -> models.NodeForgotten:
         """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it
         does come back, it rejoins.
 
         node: Its name, or its id from cluster_status.
+        discard_copies: Delete the mirrors of its rooms too, and with them the rooms.
         """
-        return await self._run("forget_node", models.NodeForgotten, {"node": node, "request_id": request_id})
+        return await self._run(
+            "forget_node",
+            models.NodeForgotten,
+            {"node": node, "discard_copies": discard_copies, "request_id": request_id},
+        )
 
     async def fork_thread(
         self,

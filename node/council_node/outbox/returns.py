@@ -6,6 +6,7 @@ In a cursor they stand as the messages of a room whose uid is this node's id.
 from collections.abc import Sequence
 
 from council_node import clock
+from council_node.inbox import cursor
 from council_node.inbox.model import PAGE_ITEMS, TEXT_LENGTH, InboxItem, Receipt, Returned, Waiting
 from council_node.keys.model import name_key
 from council_node.messages.model import clip
@@ -59,6 +60,22 @@ def returned_to(tx: Reading, agent: str) -> list[Waiting]:
             seq=row["seq"],
         )
         for row in rows
+    ]
+
+
+class ReturnedPost(InboxItem):
+    # Pass it to check_inbox to be done with this item.
+    ack: str
+
+
+def returned_for(tx: Reading, reader: str) -> list[ReturnedPost]:
+    """For showing outside an inbox, and under its rule: an agent's key reads only its own."""
+    agent = name_key(reader)
+    if tx.caller.role == "agent" and agent != name_key(tx.caller.name or ""):
+        return []
+    return [
+        ReturnedPost(**dict(waiting.item), ack=cursor.encode(agent, cursor.receipts_for([waiting])))
+        for waiting in returned_to(tx, agent)
     ]
 
 

@@ -29,6 +29,8 @@ def _news(result: ClusterNews, args: GetNews) -> Document:
             *map(_excerpt, result.mentions),
             f"## Stopped ({result.stopped_total}) and flagged ({result.flagged_total}) rooms",
             *(f"- {name(room.room_id)}: {inline(', '.join(room.flags))}" for room in rooms),
+            "## Your undelivered posts" if result.returned else "",
+            *map(_excerpt, result.returned),
             "## Latest messages",
             *map(_excerpt, result.latest),
         ]

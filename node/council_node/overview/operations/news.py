@@ -10,6 +10,7 @@ from council_node.messages.model import Excerpt, clip
 from council_node.messages.table import HEADING, heading_of
 from council_node.model import Model, PagedResult
 from council_node.operation import step, tool
+from council_node.outbox.returns import ReturnedPost, returned_for
 from council_node.rooms.table import LISTED
 from council_node.session import Reading, Where, json_list
 
@@ -42,6 +43,8 @@ class ClusterNews(PagedResult):
     flagged: list[FlaggedRoom]
     flagged_total: int
     latest: list[Excerpt]
+    # The reader's queued posts that could not be delivered. These are oldest first.
+    returned: list[ReturnedPost] = []
 
 
 @step(from_copy=True)
@@ -63,6 +66,7 @@ def news_of_node(tx: Reading, args: GetNews) -> ClusterNews:
         flagged=flagged,
         flagged_total=flagged_total,
         latest=_newest(tx, Where("1")),
+        returned=returned_for(tx, args.reader),
     )
 
 
@@ -107,6 +111,7 @@ async def get_news(ctx: Context, args: GetNews) -> ClusterNews:
         flagged=_merge_rooms([part.flagged for part in parts]),
         flagged_total=sum(part.flagged_total for part in parts),
         latest=_merge_messages([part.latest for part in parts]),
+        returned=sorted((it for part in parts for it in part.returned), key=lambda it: it.created_at)[:SHOWN],
     )
 
 
