@@ -11,14 +11,18 @@ ORDERED = ("room_relations", "seats", "reactions")
 
 def rows_of(database, uid):
     """A room's rows in a database file, by table. Empty tables are left out."""
+    return rows_by_room(database, [uid])[uid]
+
+
+def rows_by_room(database, uids):
     with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
         db.execute("BEGIN")
-        found = {
-            name: db.execute(
-                f"""SELECT {", ".join(table.columns)} FROM {name} WHERE {table.room_column} = ?
-                    ORDER BY {"rowid" if name in ORDERED else ", ".join(table.key)}""",
-                (uid,),
-            ).fetchall()
+        queries = {
+            name: f"""SELECT {", ".join(table.columns)} FROM {name} WHERE {table.room_column} = ?
+                      ORDER BY {"rowid" if name in ORDERED else ", ".join(table.key)}"""
             for name, table in room_tables(db).items()
         }
-    return {name: rows for name, rows in found.items() if rows}
+        return {
+            uid: {name: rows for name, sql in queries.items() if (rows := db.execute(sql, (uid,)).fetchall())}
+            for uid in uids
+        }

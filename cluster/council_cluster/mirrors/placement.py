@@ -22,7 +22,8 @@ class Placement:
 
     def is_covered(self, uid: str, whole_at: Collection[str]) -> bool:
         """Whether every holder that could have a whole copy has one, so that any other copy can go."""
-        return all(node in whole_at for node in self.holders(uid) if node in self.present)
+        holders = self.holders(uid)
+        return all(node in whole_at for node in self.present.intersection(holders) or holders)
 
 
 def ranked(uid: str, nodes: Iterable[str]) -> list[str]:

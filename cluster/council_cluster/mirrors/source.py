@@ -12,6 +12,7 @@ from council_cluster.mesh import Mesh
 from council_cluster.mirrors.placement import Placement
 from council_node import clock
 from council_node.caller import SYSTEM
+from council_node.errors import Busy
 from council_node.mirrors import sending
 from council_node.mirrors.lives import former_lives
 from council_node.mirrors.protocol import AskPlan, AskSpare, Plan, Pull, Pulled, Spare
@@ -69,6 +70,8 @@ class Source:
             self._node.store.events.listeners.remove(self._on_commit)
 
     async def plan(self, asked: AskPlan) -> Plan:
+        if self._mesh.peer(asked.mirror) is None:
+            raise Busy("This node has not met that mirror yet. Retry.", retry_after=1)
         if await self._node.read(SYSTEM, partial(sending.has_lost, mark=asked.mark)):
             await self._node.write(SYSTEM, partial(sending.admit_loss, mark=asked.mark))
             for subscriber in self._subscribers.values():

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 from council_node.arguments import Name, Text, Write
 from council_node.audit import table as audit
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import Conflict, Forbidden, InvalidArgument, NotFound
 from council_node.linking.model import Linker, MeshInvitation, MeshJoined, NodeForgotten
+from council_node.mirrors.operations import ListCopies, list_copies
 from council_node.operation import tool
 from council_node.status.model import NodeStatus
 from council_node.visibility import Sight
@@ -22,6 +25,8 @@ class JoinMesh(Write):
 class ForgetNode(Write):
     node: Name
     """Its name, or its id from cluster_status."""
+    discard_copies: bool = False
+    """Delete the mirrors of its rooms too, and with them the rooms."""
 
 
 @tool(Access.ADMINISTER, examples=[{}])
@@ -43,8 +48,20 @@ async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
     come back, it rejoins."""
     linker = _linker(ctx)
     target = gone_node(ctx.cluster.status().nodes, args.node, "forget", "forgotten")
+    if not args.discard_copies:
+        await _require_no_copies(ctx, target)
     await ctx.write(lambda tx: audit.record(tx, "forget_node", target.node))
     return NodeForgotten(node=target.node, id=target.id, rooms=await linker.forget(target.id))
+
+
+async def _require_no_copies(ctx: Context, target: NodeStatus) -> None:
+    """Mirrors delete their copies of a forgotten node's rooms, which may be all that is left of them."""
+    answers = await replace(ctx, warnings=[]).gather(list_copies, ListCopies(owner=target.id))
+    if rooms := {copy.uid for answer in answers for copy in answer.copies if copy.complete}:
+        raise Conflict(
+            f"Mirrors hold {len(rooms):,} of the rooms of node {target.node}, and forgetting it would delete "
+            f"them. Keep them with `council adopt {target.id}`, or give them up with --discard-copies."
+        )
 
 
 def _linker(ctx: Context) -> Linker:

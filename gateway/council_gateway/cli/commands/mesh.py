@@ -67,6 +67,10 @@ def join(
 @app.command()
 def forget(
     node: Annotated[str, typer.Argument(metavar="NODE", help="Its name or id, from `council status`.")],
+    discard_copies: Annotated[
+        bool,
+        typer.Option("--discard-copies", help="Delete the mirrors of its rooms, and with them the rooms."),
+    ] = False,
     as_json: AsJson = False,
     url: Url = None,
     data_dir: DataDir = None,
@@ -74,10 +78,10 @@ def forget(
     """Drop a node that is gone for good, on every node.
 
     It must be dead or have left. Warnings about it end, and the ids of its rooms are free again. It keeps
-    the cookie: if it comes back, it rejoins with its rooms.
+    the cookie: if it comes back, it rejoins with its rooms. To keep its rooms without it, use `council adopt`.
     """
     with node_at(url, data_dir) as client:
-        result = client.call("forget_node", {"node": node})
+        result = client.call("forget_node", {"node": node, "discard_copies": discard_copies})
     if as_json:
         terminal.say_json(result)
     else:
