@@ -84,7 +84,7 @@ class SteppingDown:
             with suppress(HubError):
                 if course is Course.RECLAIM or await self._outranks_a_backup(holding, rival):
                     await self._write(partial(ceding.reclaim, holding=holding, rival=rival))
-                else:
+                elif self._mesh.is_alive(rival.node) or self._needs_fence(holding):
                     cession = await self._write(partial(ceding.cede, holding=holding, successor=rival))
                     ceded.append((holding, cession, rival))
         for holding, cession, rival in ceded:
@@ -97,6 +97,9 @@ class SteppingDown:
     async def _write(self, work: Callable[[Writing], T]) -> T:
         """Not through the context, which would keep every event for as long as the node runs."""
         return await self._ctx.node.write(SYSTEM, work)
+
+    def _needs_fence(self, holding: Holding) -> bool:
+        return not holding.ceded and holding.uid in self._mesh.directory.own.rooms
 
     def _rivals(self, holding: Holding) -> list[Title]:
         return [*holding.rivals, *self._listed(holding.uid)]

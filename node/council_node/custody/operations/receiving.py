@@ -2,12 +2,11 @@
 
 from council_node.arguments import Arguments, Write
 from council_node.audit import table as audit
-from council_node.caller import SYSTEM
 from council_node.context import Context
 from council_node.custody import arrival
 from council_node.custody.belongings import MatterRelation, store_relations
 from council_node.custody.handover import Verdict
-from council_node.errors import Conflict, Forbidden
+from council_node.errors import Conflict
 from council_node.model import Model
 from council_node.operation import step
 from council_node.replication.model import Rows
@@ -51,7 +50,7 @@ class Decision(Model):
 @step()
 async def expect_room(ctx: Context, args: Announcement) -> Expectation:
     def begin(tx: Writing) -> str | None:
-        _require_a_node(tx)
+        tx.caller.require_node()
         arrival.require_free_name(tx, args.name)
         if args.bridged and ctx.node.slack is None:
             raise Conflict(
@@ -65,14 +64,14 @@ async def expect_room(ctx: Context, args: Announcement) -> Expectation:
 
 @step(idempotent=True)
 def stage_rows(tx: Writing, args: Load) -> Model:
-    _require_a_node(tx)
+    tx.caller.require_node()
     arrival.stage(tx, args.attempt, args.parts, args.number)
     return Model()
 
 
 @step(idempotent=True)
 def take_room(tx: Writing, args: Offer) -> Decision:
-    _require_a_node(tx)
+    tx.caller.require_node()
     if not arrival.has_taken(tx, args.attempt):
         arrival.take_over(tx, args.attempt, args.parts, args.epoch, whole=True)
         store_relations(tx, args.uid, args.relations)
@@ -82,10 +81,5 @@ def take_room(tx: Writing, args: Offer) -> Decision:
 
 @step(idempotent=True)
 def settle_attempt(tx: Writing, args: OfAttempt) -> Decision:
-    _require_a_node(tx)
+    tx.caller.require_node()
     return Decision(verdict=arrival.settle(tx, args.attempt))
-
-
-def _require_a_node(tx: Writing) -> None:
-    if (tx.caller.role, tx.caller.name, tx.caller.key_id) != (SYSTEM.role, SYSTEM.name, None):
-        raise Forbidden("Only a node hands over its rooms. Use transfer_room.")
