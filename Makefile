@@ -18,7 +18,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench-dashboard bench-debate bench-gossip bench-inbox bench-mesh bench-sync lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench-dashboard bench-debate bench-gossip bench-inbox bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -58,6 +58,9 @@ bench-inbox: $(DEVELOPMENT) ## Time a wake-up across three real nodes, and what 
 
 bench-mesh: $(DEVELOPMENT) ## Time how five real nodes notice joins, crashes, freezes and stops
 	$(BIN)/python -m benchmarks.mesh $(ARGS)
+
+bench-mirrors: $(DEVELOPMENT) ## Time mirrors' lag at 200 posts a second, and moving a room of 100,000 messages
+	$(BIN)/python -m benchmarks.mirrors $(ARGS)
 
 bench-sync: $(DEVELOPMENT) ## Archive 1 GB of agents' logs while an agent posts (Linux; needs 3 GB of disk)
 	$(BIN)/python -m benchmarks.sync $(ARGS)

@@ -1,0 +1,68 @@
+"""An event loop on a fake clock, with no threads, whose tasks belong to processes that can crash."""
+
+import asyncio
+import selectors
+from contextvars import ContextVar, copy_context
+
+current_process = ContextVar("current_process", default=None)
+
+
+class Process:
+    """One run of a node. Once it has crashed, none of its work reaches the disk or the network."""
+
+    def __init__(self, name):
+        self.name = name
+        self.crashed = False
+        self.tasks = {}  # Ordered, unlike a set.
+        self.open_files = []
+
+    def spawn(self, work):
+        context = copy_context()
+        context.run(current_process.set, self)
+        return context.run(asyncio.create_task, work)
+
+    def require_running(self):
+        if self.crashed:
+            raise asyncio.CancelledError
+
+    def crash(self):
+        self.crashed = True
+        for close in self.open_files:
+            close()
+        for task in self.tasks:
+            task.cancel()
+
+
+class _Skipping(selectors.DefaultSelector):
+    now = 0.0
+
+    def select(self, timeout=None):
+        assert timeout is not None, "Every task is waiting for another"
+        self.now += timeout
+        return []
+
+
+class VirtualLoop(asyncio.SelectorEventLoop):
+    """Where a real loop would sleep, this one moves its clock."""
+
+    def __init__(self):
+        self._clock = _Skipping()
+        super().__init__(self._clock)
+
+    def time(self):
+        return self._clock.now
+
+    def create_task(self, coro, **options):
+        task = super().create_task(coro, **options)
+        if process := current_process.get():
+            process.tasks[task] = None
+            task.add_done_callback(process.tasks.pop)
+            if process.crashed:
+                task.cancel()
+        return task
+
+    async def run_in_executor(self, executor, func, *args):
+        await asyncio.sleep(0)
+        if process := current_process.get():
+            process.require_running()
+        return func(*args)

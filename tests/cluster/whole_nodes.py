@@ -1,0 +1,125 @@
+"""Whole nodes in one simulation: the product's router, mesh, mirrors, outbox and custody, on real SQLite files."""
+
+import asyncio
+from contextlib import closing
+from random import Random
+
+import pytest
+
+from council_cluster.mesh import MeshConfig
+from council_cluster.routing.router import Router
+from council_node import catalog
+from council_node.caller import OPERATOR
+from council_node.custody.keeper import Keeper
+from council_node.node import Node
+from council_node.scrubbing import keep_scrubbing
+from tests.cluster import virtual_hardware
+from tests.cluster.virtual_time import Process, VirtualLoop
+from tests.support.disks import Reigns
+
+MIRRORS = 2
+
+
+class Down(Exception):
+    """The node was not running, or crashed during the call."""
+
+
+class Host:
+    """A machine, with the disk that outlasts its node's runs."""
+
+    def __init__(self, name, folder, seeds):
+        self.name = name
+        self.folder = folder
+        self.process = None
+        self.router = None
+        self._config = MeshConfig(
+            "no secret", f"{name}:3002", seeds=seeds, mirrors=MIRRORS, hold_mirrors=True
+        )
+
+    def __repr__(self):
+        return self.name
+
+    @property
+    def up(self):
+        return self.router is not None
+
+    async def boot(self):
+        self.crash()
+        self.process = Process(self.name)
+        self.router = await self.process.spawn(self._start())
+
+    def crash(self):
+        if self.process and not self.process.crashed:
+            self.process.crash()
+        self.router = None
+
+    async def call(self, tool, /, **arguments):
+        if not self.up:
+            raise Down
+        operation = catalog.operations()[tool]
+        calling = self.process.spawn(self.router.call(operation, operation.arguments(**arguments), OPERATOR))
+        await asyncio.wait([calling])
+        if calling.cancelled():
+            raise Down
+        return calling.result()
+
+    async def _start(self):
+        node = await Node.open(self.folder, self.name)
+        node.keep_running("scrub", lambda: keep_scrubbing(node))
+        router = Router(node)
+        node.keeper = Keeper(node, router)
+        await router.join(self._config)
+        node.keep_running("custody", node.keeper.run)
+        return router
+
+
+class Cluster:
+    def __init__(self, folder, size, seed):
+        self.rng = Random(seed)
+        self.network = virtual_hardware.Network(Random(self.rng.random()))
+        self.reigns = Reigns()
+        seeds = tuple(f"n{index}:3002" for index in range(size))
+        self.hosts = [Host(f"n{index}", folder / f"n{index}", seeds) for index in range(size)]
+
+    def run(self, story):
+        """Boot every host, and play a coroutine function that takes this cluster."""
+        with closing(VirtualLoop()) as loop, pytest.MonkeyPatch.context() as monkeypatch:
+            entropy = Random(self.rng.random())
+            virtual_hardware.install(monkeypatch, loop, self.network, entropy, self._note_owners)
+            return loop.run_until_complete(self._play(story))
+
+    async def until(self, problems, limit):
+        """Fails with what `problems()` lists, unless that is nothing within `limit` simulated seconds."""
+        for _ in range(limit):
+            if not problems():
+                return
+            await asyncio.sleep(1)
+        assert not problems(), "\n".join(problems())
+
+    def strangers(self):
+        running = [host for host in self.hosts if host.up]
+        return [
+            f"{host} does not see {other}"
+            for host in running
+            for other in running
+            if other is not host and not host.router.mesh.is_alive(other.router.node.identity.id)
+        ]
+
+    async def _play(self, story):
+        try:
+            for host in self.hosts:
+                await host.boot()
+            await self.until(self.strangers, 10)
+            return await story(self)
+        finally:
+            for host in self.hosts:
+                host.crash()
+            while others := asyncio.all_tasks() - {asyncio.current_task()}:
+                for task in others:
+                    task.cancel()
+                await asyncio.wait(others, timeout=1)
+
+    def _note_owners(self, db):
+        # A mirror's file has no node id.
+        for (node_id,) in db.execute("SELECT value FROM meta WHERE key = 'node_id'").fetchall():
+            self.reigns.note(node_id, db.execute("SELECT uid, epoch FROM rooms").fetchall())

@@ -1,0 +1,85 @@
+"""What nodes' data folders say about who owns and who copies each room. It asks no node."""
+
+import sqlite3
+from collections import defaultdict
+from contextlib import closing
+from typing import NamedTuple
+
+from council_node.mirrors.shelf import MIRRORS_FOLDER
+from council_node.store.folder import DATABASE_FILE
+from tests.support.copies import rows_of
+
+
+class Owned(NamedTuple):
+    uid: str
+    name: str
+    epoch: int
+    fenced: bool
+
+
+def select(database, query, parameters=()):
+    with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
+        return db.execute(query, parameters).fetchall()
+
+
+def owned_in(folder):
+    query = "SELECT uid, id, epoch, uid IN (SELECT uid FROM fences) FROM rooms"
+    return [Owned(*row) for row in select(folder / DATABASE_FILE, query)]
+
+
+def mirrors_in(folder):
+    return sorted(folder.glob(f"{MIRRORS_FOLDER}/*/{DATABASE_FILE}"))
+
+
+def message_ids_in(folder):
+    """Of every post that could be had from this disk: in a room, in a whole copy, or in the outbox."""
+    in_rooms = "SELECT m.id FROM messages m JOIN rooms r ON r.uid = m.room_uid"
+    own = folder / DATABASE_FILE
+    rows = [row for database in (own, *mirrors_in(folder)) for row in select(database, in_rooms)]
+    return {message_id for (message_id,) in rows + select(own, "SELECT message_id FROM outbox")}
+
+
+def unsettled(folders, copies):
+    """Every way in which these disks are not yet as a quiet cluster leaves them."""
+    owners, holders, problems = defaultdict(list), defaultdict(list), []
+    for folder in folders:
+        for room in owned_in(folder):
+            owners[room.uid].append((folder, room))
+        for mirror in mirrors_in(folder):
+            for (uid,) in select(mirror, "SELECT uid FROM copies"):
+                holders[uid].append(mirror)
+        if select(folder / DATABASE_FILE, "SELECT 1 FROM outbox"):
+            problems.append(f"Posts wait in {folder}")
+    problems += [f"{holders[uid]} hold a room that has no owner" for uid in holders.keys() - owners.keys()]
+    for uid, [(folder, room), *rivals] in owners.items():
+        if rivals or room.fenced:
+            problems.append(f"{room.name} has no single writable owner: {owners[uid]}")
+        if len(holders[uid]) != copies:
+            problems.append(f"{room.name} of {folder} is copied in {holders[uid]}")
+        original = rows_of(folder / DATABASE_FILE, uid)
+        for mirror in holders[uid]:
+            copy = rows_of(mirror, uid)
+            if tables := [name for name in original | copy if original.get(name) != copy.get(name)]:
+                problems.append(f"{room.name} differs in {mirror}: {tables}")
+    return problems
+
+
+class Reigns:
+    """Every owner that each room has been seen to have, by epoch."""
+
+    def __init__(self):
+        self._owners = defaultdict(set)
+
+    def note(self, node_id, rooms):
+        for uid, epoch in rooms:
+            self._owners[uid, epoch].add(node_id)
+
+    def note_folder(self, folder):
+        [(node_id,)] = select(folder / DATABASE_FILE, "SELECT value FROM meta WHERE key = 'node_id'")
+        self.note(node_id, [(room.uid, room.epoch) for room in owned_in(folder)])
+
+    def shared(self):
+        return {reign: owners for reign, owners in self._owners.items() if len(owners) > 1}
+
+    def successions(self):
+        return len(self._owners) - len({uid for uid, _ in self._owners})
