@@ -1,4 +1,4 @@
-# A room is out of reach while its node is down, so a drain takes one node at a time.
+# A room takes no claims or edits while its node is down, so evictions take one node at a time.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
