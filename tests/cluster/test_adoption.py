@@ -296,6 +296,7 @@ async def test_the_freshest_copy_goes_on_and_a_room_with_none_is_reported(story)
     assert story.texts(fresh) == ["on one mirror", "carries on"]
 
 
+@pytest.mark.slow
 @simulated
 async def test_a_restored_node_rejoins_as_a_former_owner(story):
     leaked = await story.post(story.old, "leaked")
