@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.waiting import wait_until
+
 ROOM = "design"
 
 
@@ -44,4 +46,19 @@ def test_a_room_that_moves_under_load_gives_no_error_and_is_listed_once(nodes):
     for reader in readers:
         reader.result()
     posted = sum(poster.result() for poster in posters)
-    assert cluster[1].call("room_stats", room_id=ROOM)["rooms"][0]["message_count"] >= posted + 1
+    assert cluster[1].call("room_stats", room_id=ROOM)["rooms"][0]["room"]["message_count"] == posted + 1
+
+
+@pytest.mark.slow
+def test_waiters_on_every_node_hear_a_post_made_after_the_room_moved(nodes):
+    owner, heir, third = cluster = nodes.mesh("alder", "birch", "cedar")
+    owner.call("create_room", id=ROOM)
+    with ThreadPoolExecutor(3) as pool:
+        waits = [
+            pool.submit(node.call, "check_inbox", author=f"at-{node.name}", room_ids=[ROOM], wait_seconds=40)
+            for node in cluster
+        ]
+        wait_until(lambda: len(owner.call("who_is_here")["agents"]) == 3, "the waiters")
+        owner.with_key(owner.operator_key).call("transfer_room", room_id=ROOM, to_node=heir.name)
+        posted = third.call("post_to_room", room_id=ROOM, author="ann", message="After.")["message_id"]
+    assert [[item["id"] for item in wait.result()["items"]] for wait in waits] == [[posted]] * 3

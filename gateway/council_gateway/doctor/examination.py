@@ -13,7 +13,7 @@ from council_node.errors import StartupError
 
 CHECKS = (
     *("settings", "ports", "data folder", "database", "seeds", "cookie"),
-    *("reachability", "clock", "versions", "cluster", "embedder"),
+    *("reachability", "clock", "versions", "mirrors", "cluster", "embedder"),
 )
 
 
