@@ -77,9 +77,10 @@ MAY = {
     **for_(MANAGERS, f"create_matter {ON_ITS_NODE}"),
     **for_(OPERATORS, LOCAL_PATHS),
     **for_(WRITERS, "move_messages archive_room"),
-    **for_(MANAGERS, "regenerate_embeddings rename_project bulk_visibility delete_room"),
+    **for_(MANAGERS, "transfer_room regenerate_embeddings rename_project bulk_visibility delete_room"),
     **for_(OPERATORS, "add_key list_keys rotate_key revoke_key audit_log"),
     **for_(OPERATORS, "invite_node join_mesh forget_node import_council_hub back_up_node"),
+    **for_(OPERATORS, "plan_drain adopt_node"),
 }
 # The second needs a key that was issued by the node that is asked.
 NOT_THROUGH_A_PEER = {
@@ -89,6 +90,8 @@ NOT_THROUGH_A_PEER = {
         "invite_node",
         "join_mesh",
         "forget_node",
+        "plan_drain",
+        "adopt_node",
         "import_council_hub",
         "back_up_node",
         "create_matter",
@@ -108,6 +111,7 @@ IDLE = {
     "regenerate_embeddings": "conflict",
     "join_mesh": "invalid_argument",
     "forget_node": "not_found",
+    "adopt_node": "not_found",
     "link_slack": "conflict",
 }
 REFUSALS = {"unauthenticated", "forbidden", "not_found", "room_not_found", "message_not_found"}

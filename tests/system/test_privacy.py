@@ -24,9 +24,9 @@ def secret(node):
 
 
 @pytest.fixture(scope="module")
-def loner(module_nodes):
-    """A node outside the cluster, for rooms that the cluster really lacks."""
-    return module_nodes.start()
+def loner(module_nodes, node):
+    """A namesake of `node` outside the cluster, for rooms that the cluster really lacks."""
+    return module_nodes.start(node.name)
 
 
 @pytest.mark.parametrize(
