@@ -66,8 +66,8 @@ def _spawn(work, *arguments):
 class CabledMesh:
     """Running nodes that all see each other, each through its cable."""
 
-    def __init__(self, factory, *names):
-        self.nodes = [factory.new(name, cookie=factory.cookie) for name in names]
+    def __init__(self, factory, *names, **settings):
+        self.nodes = [factory.new(name, cookie=factory.cookie, **settings) for name in names]
         self.cables = {node: Cable(node.mesh_port.number) for node in self.nodes}
         for node, cable in self.cables.items():
             node.env["COUNCIL_ADVERTISE_ADDR"] = cable.address
