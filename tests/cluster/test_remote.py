@@ -56,14 +56,15 @@ async def test_a_write_whose_answer_is_lost_is_applied_once(pair, monkeypatch):
     owner, asked = pair
     post = {"room_id": "one", "author": "a", "message": "Only once."}
     owner.answers_to_lose = remote.WRITE_ATTEMPTS
+    # The tool's own step, since the tool would be queued.
     with pytest.raises(OutcomeUnknown) as unknown:
-        await asked.run("post_to_room", **post)
+        await asked.run("append_message", **post)
     request_id = unknown.value.fields["request_id"]
     assert request_id in unknown.value.message
 
     monkeypatch.setattr(remote, "WRITE_SECONDS", 1)
     owner.answers_to_lose = 1  # The retry gets through by itself.
-    await asked.run("post_to_room", **post, request_id=request_id)
+    await asked.run("append_message", **post, request_id=request_id)
     assert await owner.count("Only once.", "one") == 1
 
 
@@ -87,7 +88,7 @@ async def test_a_calls_deadline_cuts_its_retries_short(pair, monkeypatch):
     owner.answers_to_lose = remote.WRITE_ATTEMPTS
     with pytest.raises(OutcomeUnknown):
         async with asyncio.timeout(30):
-            await asked.run("post_to_room", room_id="one", author="a", message="Late.")
+            await asked.run("signal_status", room_id="one", status="resolved")
 
 
 async def test_an_operation_that_an_older_peer_lacks_is_reported(pair, monkeypatch):
