@@ -83,7 +83,7 @@ def test_a_new_room_opens_and_a_taken_name_is_refused(node, room, browse):
     page.get_by_role("button", name="Create room").click()
     expect(page.locator("#new-room-error")).to_contain_text("already")
     page.get_by_label("Room name").fill(name)
-    page.get_by_label("Private").check()
+    page.get_by_role("checkbox", name="Private").check()
     page.get_by_role("button", name="Create room").click()
     page.wait_for_url(f"**/rooms/{quote(name)}")
     expect(page.locator(".room-entry[aria-current]").get_by_role("img", name="private")).to_be_visible()
