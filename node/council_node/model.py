@@ -1,5 +1,7 @@
 """The bases of everything an operation returns."""
 
+from typing import ClassVar
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -7,6 +9,8 @@ class Model(BaseModel):
     """Immutable data. Unknown keys are dropped, so a newer peer's answer still reads."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+    # True of a write's result that no copy of its room may hold.
+    stays_on_node: ClassVar[bool] = False
 
 
 class Result(Model):

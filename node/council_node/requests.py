@@ -56,9 +56,11 @@ class Request:
         tx.id_seed = self.id_seed
         result = apply()
         room_uid = next((event.room_uid for event in tx.events if event.room_uid), None)
+        stored = result.model_dump_json(exclude_defaults=True)
         tx.execute(
-            "INSERT OR REPLACE INTO requests (key, room_uid, digest, result, at) VALUES (?, ?, ?, ?, ?)",
-            (key, room_uid, self.digest, result.model_dump_json(exclude_defaults=True), tx.now),
+            "INSERT OR REPLACE INTO requests (key, room_uid, digest, result, at, local) "
+            "VALUES (?, ?, ?, ?, ?, ?)",
+            (key, room_uid, self.digest, stored, tx.now, result.stays_on_node),
         )
         return result
 

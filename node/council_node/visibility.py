@@ -148,7 +148,7 @@ class Sight:
         return {
             "room_relations": _PEER.pointer_to_room("t.target_uid"),
             "links": _PEER.pointer_to_message("t.other_id"),
-            "requests": "NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.visibility = 'private' "
+            "requests": "NOT t.local AND NOT EXISTS (SELECT 1 FROM rooms pr WHERE pr.visibility = 'private' "
             "AND instr(t.result, json_quote(pr.id))) AND NOT EXISTS (SELECT 1 FROM json_tree(t.result) j "
             f"WHERE j.type = 'text' AND NOT ({_PEER.pointer_to_message('j.atom')}))",
         }.get(table, "1")

@@ -106,7 +106,9 @@ async def test_a_follower_behind_the_trimmed_log_is_told(store, monkeypatch):
 async def test_request_ids_are_kept_for_seven_days(store):
     ages = {b"old": 8, b"new": 6}
     rows = [(key, clock.now() - days * clock.DAY) for key, days in ages.items()]
-    await store.write(lambda tx: tx.db.executemany("INSERT INTO requests VALUES (?, NULL, x'', '', ?)", rows))
+    await store.write(
+        lambda tx: tx.db.executemany("INSERT INTO requests VALUES (?, NULL, x'', '', ?, 0)", rows)
+    )
     await store.write(upkeep.trim)
     assert await store.read(lambda db: [key for (key,) in db.execute("SELECT key FROM requests")]) == [b"new"]
 

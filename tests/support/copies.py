@@ -19,6 +19,7 @@ def rows_by_room(database, uids):
         db.execute("BEGIN")
         queries = {
             name: f"""SELECT {", ".join(table.columns)} FROM {name} WHERE {table.room_column} = ?
+                      {"AND NOT local" if name == "requests" else ""}
                       ORDER BY {"rowid" if name in ORDERED else ", ".join(table.key)}"""
             for name, table in room_tables(db).items()
         }

@@ -9,6 +9,7 @@ import pytest
 from council_node.catalog import tools
 from tests.support.archived import Archived
 from tests.support.paging import pages
+from tests.support.waiting import wait_until
 from tests.support.world import REVIEW, THOUGHT, World, examples
 
 PRIVATE, RETRACTED, PURGED, VISIBLE = "zebrafinch", "kookaburra", "nightjar", "bullfinch"
@@ -131,7 +132,7 @@ def showing(canary, seen):
 
 @pytest.fixture(scope="module")
 def pair(module_nodes):
-    owner, other = module_nodes.mesh("alder", "birch")
+    owner, other = module_nodes.mesh("alder", "birch", mirrors=1)
     return Scene(owner), owner, other
 
 
@@ -171,5 +172,11 @@ def test_no_file_holds_what_was_purged_and_no_peer_what_is_private(pair):
 
     assert RETRACTED in stored(owner)
     assert PURGED not in stored(owner)
-    kept = (PRIVATE, PURGED, SEALED, scene.private.room, scene.private.matter, scene.archived.canary)
-    assert not any(text in stored(other) for text in kept)
+    # Retracted text and sealed answers are in a mirror, hidden as they are at the owner.
+    kept = (PRIVATE, PURGED, scene.private.room, scene.private.matter, scene.archived.canary)
+
+    def mirrored_without_them():
+        files = stored(other)
+        return RETRACTED in files and SEALED in files and not any(text in files for text in kept)
+
+    wait_until(mirrored_without_them, "the mirror to be level and scrubbed", ignoring=FileNotFoundError)

@@ -30,6 +30,8 @@ class LinkContext(InMatter, Write):
 
 
 class ContextLinked(Result):
+    stays_on_node = True
+
     matter: str
     link: Link
 

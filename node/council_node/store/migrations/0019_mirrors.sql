@@ -5,3 +5,6 @@ CREATE TABLE copies (
     position INTEGER,
     as_of INTEGER
 ) WITHOUT ROWID;
+
+-- A remembered result that tells of what stays on this node, such as a path, is left out of its room's copies.
+ALTER TABLE requests ADD COLUMN local INTEGER NOT NULL DEFAULT 0;
