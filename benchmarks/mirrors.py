@@ -23,7 +23,7 @@ from council_node.caller import OPERATOR
 from council_node.messages.append import Draft, append
 from council_node.rooms.table import RoomRow, insert_room
 from council_node.session import Writing
-from tests.support.disks import mirrors_in, unsettled
+from tests.support.disks import mirrors_in, select, unsettled
 from tests.support.nodes import Node, Nodes, start, wait_for_mesh
 from tests.support.waiting import wait_until
 
@@ -157,7 +157,14 @@ async def fill(data_dir: Path, messages: int) -> None:
 
 def wait_until_level(mesh: list[Node]) -> None:
     folders = [node.data_dir for node in mesh]
-    wait_until(lambda: not unsettled(folders, MIRRORS), "the mirrors", timeout=300, ignoring=sqlite3.Error)
+
+    def is_level() -> bool:
+        # Comparing every row takes the nodes' CPU, so it waits until the copies are whole.
+        mirrors = [mirror for folder in folders for mirror in mirrors_in(folder)]
+        whole = sum(len(select(mirror, "SELECT uid FROM rooms")) for mirror in mirrors)
+        return whole == MIRRORS and not unsettled(folders, MIRRORS)
+
+    wait_until(is_level, "the mirrors", timeout=300, ignoring=sqlite3.Error)
 
 
 def main() -> int:
