@@ -1,19 +1,22 @@
-"""A seeded team's worth of messages, written through the node's own code and kept for the next run."""
+"""A seeded team's worth of messages, kept for the next run."""
 
-import asyncio
 import shutil
+import sqlite3
 import sys
-from functools import cache, partial
-from itertools import accumulate
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
+from itertools import accumulate, cycle, islice, repeat
 from pathlib import Path
 from random import Random
+from typing import Any
 
-from council_node import clock, upkeep
-from council_node.caller import OPERATOR
-from council_node.messages.append import Draft, append
-from council_node.node import Node
-from council_node.rooms.table import RoomRow, insert_room
-from council_node.session import Writing
+from council_node import clock
+from council_node.search.words import indexed, scope_of
+from council_node.session import json_list
+from council_node.store.database import open_for_writing
 from council_node.store.folder import DATABASE_FILE
 
 KEPT_IN = Path(__file__).parents[2] / ".bench"
@@ -25,7 +28,7 @@ DAYS = 60
 WORDS_IN_A_MESSAGE = 60
 VOCABULARY = 50_000
 WITH_A_MENTION = 0.05
-BATCH = 500
+BATCH = 5_000
 
 
 @cache
@@ -64,39 +67,72 @@ def fill(data_dir: Path, messages: int) -> None:
         print(f"Writing {messages:,} messages to {kept}, once", file=sys.stderr)
         unfinished = kept.with_suffix(".unfinished")
         shutil.rmtree(unfinished, ignore_errors=True)
-        asyncio.run(_write(unfinished, messages))
+        _write(unfinished, messages)
         unfinished.rename(kept)
     data_dir.mkdir(mode=0o700, parents=True)
     shutil.copy(kept / DATABASE_FILE, data_dir)
 
 
-async def _write(folder: Path, messages: int) -> None:
-    node, rng = await Node.open(folder, "corpus"), Random(messages)
-    try:
-        end = clock.now()
-        times = range(end - DAYS * clock.DAY, end, DAYS * clock.DAY // messages)[:messages]
-        rooms = await node.write(OPERATOR, partial(_add_rooms, at=times[0]))
-        for start in range(0, messages, BATCH):
-            batch = times[start : start + BATCH]
-            await node.write(OPERATOR, partial(_add_messages, rooms=rooms, times=batch, rng=rng))
-            await node.store.write(upkeep.trim)
-        # Each node that starts from this file takes an id of its own.
-        await node.write(OPERATOR, lambda tx: tx.execute("DELETE FROM meta WHERE key = 'node_id'"))
-    finally:
-        await node.close()
-
-
-def _add_rooms(tx: Writing, at: int) -> list[RoomRow]:
-    tx.now = at
-    # No person posts here, so the loop guard would soon silence every mention.
-    return [
-        insert_room(
-            tx, name, "public", project=PROJECTS[number % len(PROJECTS)], topic=f"About {name}", wake_limit=0
+def _write(folder: Path, messages: int) -> None:
+    """In bulk, which is several times quicker than posting. A test holds the rows to what posts would store."""
+    folder.mkdir(parents=True)
+    rng, end = Random(messages), clock.now()
+    times = range(end - DAYS * clock.DAY, end, DAYS * clock.DAY // messages)[:messages]
+    uids = [rng.randbytes(8).hex() for _ in ROOMS]
+    open_for_writing(folder / DATABASE_FILE).close()
+    with closing(sqlite3.connect(folder / DATABASE_FILE)) as db:
+        db.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; PRAGMA journal_mode = OFF")
+        # No person posts here, so the loop guard would soon silence every mention.
+        db.executemany(
+            """INSERT INTO rooms (uid, id, epoch_node, visibility, created_at, updated_at, project, topic, wake_limit)
+               VALUES (?1, ?2, '', 'public', ?3, ?3, ?4, 'About ' || ?2, 0)""",
+            zip(uids, ROOMS, repeat(times[0]), cycle(PROJECTS)),
         )
-        for number, name in enumerate(ROOMS)
-    ]
+        rows = _messages(rng, uids, times)
+        while batch := list(islice(rows, BATCH)):
+            db.executemany(
+                """INSERT INTO messages (key, id, handle_length, room_uid, seq, author, type, created_at, mentions,
+                                         content)
+                   VALUES (:key, :id, 8, :room, :seq, :author, :type, :at, :mentions, :content)""",
+                batch,
+            )
+            db.executemany(
+                "INSERT INTO message_words (rowid, words, scope) VALUES (?, ?, ?)",
+                ((m["key"], indexed(m["content"]), _scope(m["room"], m["author"], m["type"])) for m in batch),
+            )
+            db.commit()
+        db.executescript(_DERIVED)
 
 
-def _add_messages(tx: Writing, rooms: list[RoomRow], times: range, rng: Random) -> None:
-    for tx.now in times:
-        append(tx, rng.choice(rooms), Draft(rng.choice(AUTHORS), text(rng), rng.choice(TYPES)))
+def _messages(rng: Random, uids: list[str], times: range) -> Iterator[dict[str, Any]]:
+    seqs: Counter[str] = Counter()
+    for key, (at, handle) in enumerate(zip(times, rng.sample(range(2**32), len(times)), strict=True), 1):
+        room, content = rng.choice(uids), text(rng)
+        seqs[room] += 1
+        yield {
+            "key": key,
+            "id": str(uuid.UUID(int=handle << 96 | rng.getrandbits(96), version=4)),
+            "room": room,
+            "seq": seqs[room],
+            "author": rng.choice(AUTHORS),
+            "type": rng.choice(TYPES),
+            "at": at,
+            "mentions": json_list([content[1 : content.index(" ")]]) if content[0] == "@" else "[]",
+            "content": content,
+        }
+
+
+_scope = cache(scope_of)
+_DERIVED = """
+    UPDATE rooms SET (last_seq, message_count, latest_id, updated_at) =
+        (SELECT seq, seq, id, created_at FROM messages WHERE room_uid = uid ORDER BY seq DESC LIMIT 1)
+    WHERE EXISTS (SELECT 1 FROM messages WHERE room_uid = uid);
+    INSERT INTO room_tallies
+        SELECT room_uid, 'author', author, count(*), count(*) FROM messages NOT INDEXED GROUP BY room_uid, author
+        UNION ALL
+        SELECT room_uid, 'type', type, count(*), count(*) FROM messages WHERE NOT revised GROUP BY room_uid, type;
+    INSERT INTO mentions SELECT value, created_at, m.id, room_uid FROM messages m, json_each(mentions);
+    INSERT INTO deliveries (room_uid, lineage, agent, reason, created_at)
+        SELECT room_uid, m.id, value, 'mention', created_at FROM messages m, json_each(mentions)
+        WHERE value != author;
+"""
