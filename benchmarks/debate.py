@@ -34,7 +34,7 @@ def debate(node: Node, _: int) -> Iterator[tuple[str, float]]:
 
 def main() -> int:
     repeats = arguments(__doc__, repeats=5).parse_args().repeats
-    report = Report("One node, and `council debate` with command agents")
+    report = Report("One node, and `council debate` with command agents", judged_by=max)
     agent = debater.command("Kafka.", "--seconds", AGENT_SECONDS, "--verdict", "continue")
     with tempfile.TemporaryDirectory() as folder, Nodes(Path(folder)) as nodes:
         node = nodes.start()

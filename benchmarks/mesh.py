@@ -96,7 +96,7 @@ def trial(nodes: Nodes, watchers: Sequence[Node], number: int) -> Iterator[tuple
 
 def main() -> int:
     options = arguments(__doc__, repeats=5).parse_args()
-    report = Report("Five processes")
+    report = Report("Five processes", judged_by=max)
     with tempfile.TemporaryDirectory() as folder, Nodes(Path(folder)) as nodes:
         watchers = nodes.mesh("alder", "birch", "cedar", "elm")
         for watcher in watchers:

@@ -172,7 +172,7 @@ def main() -> int:
     parser.add_argument("--messages", type=positive, default=100_000, help="default: %(default)s")
     parser.add_argument("--only", choices=["lag", "moves"])
     options = parser.parse_args()
-    report = Report("Three processes, two mirrors of each room")
+    report = Report("Three processes, two mirrors of each room", judged_by=max)
     with tempfile.TemporaryDirectory() as folder:
         if options.only != "moves":
             measure_lag(report, Path(folder, "lag"), options.repeats)

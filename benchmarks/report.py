@@ -41,7 +41,9 @@ def repeat(trial: Callable[[int], Iterable[tuple[str, float]]], times: int) -> d
 class Report:
     """A Markdown table, printed a row at a time so that a long run shows its progress."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, judged_by: Callable[[Sequence[float]], float] = statistics.median) -> None:
+        """`judged_by` picks the figure that must meet a target: `max` for a deadline that every sample keeps."""
+        self._judged_by = judged_by
         self._missed = False
         self._load_before = os.getloadavg()[0]
         print(f"{title}\n{_hardware()}\n")
@@ -49,10 +51,9 @@ class Report:
         _print_row(*["---"] * 5)
 
     def add(self, name: str, samples: Sequence[float], unit: str = "", at_most: float | None = None) -> None:
-        """A target holds for the worst sample, not just the median."""
         target = ""
         if at_most is not None:
-            met = max(samples) <= at_most
+            met = self._judged_by(samples) <= at_most
             self._missed |= not met
             target = f"{_figure(at_most, unit)}: {'met' if met else 'MISSED'}"
         spread = f"{_figure(min(samples))} to {_figure(max(samples))}" if len(samples) > 1 else ""

@@ -120,7 +120,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, Nodes(Path(folder)) as nodes:
         logs = Path(folder) / "logs"
         megabytes = write_logs(logs, options.megabytes * 10**6, options.files, options.tool_calls) / 1e6
-        report = Report(f"One node, and {megabytes:,.0f} MB in {options.files:,} logs")
+        report = Report(f"One node, and {megabytes:,.0f} MB in {options.files:,} logs", judged_by=max)
         node = nodes.start(sync_seconds=0, rate_limit=0)
         node.call("create_room", id="busy")
         for kind in ("codex", "claude"):
