@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
+from council_gateway.admission import Admission
 from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.mcp.arrival import FirstArrival
 from council_gateway.settings import Settings
@@ -31,6 +32,7 @@ class Hub:
         self.settings = settings
         self.ready = False
         self.first_arrival = FirstArrival(self.node)
+        self._admission = Admission(self.node.store)
         self._requests = Throttle(settings.rate_limit)
         self._failures = Throttle(settings.failed_key_limit)
 
@@ -72,6 +74,7 @@ class Hub:
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
         with self.noting_refusal(tool.name):
+            await self._admission.admit(writes=tool.writes)
             if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
                 caller = await self.authenticate(str(secret), caller.address)
                 given = {**given, "key": None}

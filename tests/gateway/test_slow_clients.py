@@ -61,3 +61,15 @@ async def test_a_client_that_does_not_read_is_dropped(client, answered):
     writer.write(REQUEST)
     await asyncio.wait_for(answered.wait(), 20)
     assert await received_until_dropped(reader) < REPLY_BYTES
+
+
+@pytest.mark.parametrize("client", [600], indirect=True)
+async def test_one_connection_too_many_is_told_when_to_retry(client, monkeypatch):
+    monkeypatch.setattr(connection, "MAX_CONNECTIONS", 1)
+    reader, writer = await asyncio.open_connection(*client[1].get_extra_info("peername"))
+    writer.write(REQUEST)
+    reply = await asyncio.wait_for(reader.read(), 20)
+    writer.close()
+    assert reply.startswith(b"HTTP/1.1 503")
+    assert b"retry-after: 5\r\n" in reply
+    assert b'"code":"busy"' in reply

@@ -1,15 +1,45 @@
 """Limits on one HTTP connection. Uvicorn alone would hold a slow or endless request for ever."""
 
 import asyncio
+import resource
+from contextlib import suppress
 from typing import Any
 
+from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from council_gateway.http.bodies import error_response
+from council_node.errors import Busy
+
 MAX_CONNECTIONS = 4096
+# So many more are told that the node is busy. Any beyond them are dropped.
+MAX_TURNED_AWAY = 1024
+# For the databases, peers and logs.
+OTHER_FILES = 1024
 MAX_HEADER_BYTES = 64 * 1024
 MAX_PIPELINED = 32
 # For a request to arrive whole, and for a reply that is backed up to be taken.
 PATIENCE_SECONDS = 60.0
+
+
+def allow_enough_files() -> None:
+    """Many systems start a process with 256 or 1,024, and a crowd of clients would leave none for peers."""
+    wanted = MAX_CONNECTIONS + MAX_TURNED_AWAY + OTHER_FILES
+    allowed, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= allowed < wanted:
+        with suppress(OSError, ValueError):
+            raised = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (raised, ceiling))
+
+
+async def _turn_away(scope: Scope, receive: Receive, send: Send) -> None:
+    reason = f"This node is busy: it has its limit of {MAX_CONNECTIONS:,} connections. Retry in 5 s."
+    response = error_response(Busy(reason, retry_after=5))
+    response.headers["Connection"] = "close"
+    # Closing with a body unread would reset the connection, and the reply with it.
+    while (await receive()).get("more_body"):
+        pass
+    await response(scope, receive, send)
 
 
 class BoundedConnection(HttpToolsProtocol):
@@ -21,8 +51,10 @@ class BoundedConnection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._expect("request")
-        if len(self.connections) > MAX_CONNECTIONS:
+        if len(self.connections) > MAX_CONNECTIONS + MAX_TURNED_AWAY:
             transport.abort()
+        elif len(self.connections) > MAX_CONNECTIONS:
+            self.app = _turn_away
 
     def connection_lost(self, exc: Exception | None) -> None:
         for what in list(self._deadlines):

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from council_cluster.address import Address
 from council_gateway.http.bodies import json_response
-from council_gateway.http.connection import BoundedConnection
+from council_gateway.http.connection import BoundedConnection, allow_enough_files
 from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
 from council_node.errors import Busy, OutcomeUnknown, StartupError
@@ -81,6 +81,7 @@ def _cut_short_by(cutoff: Stopping, app: ASGIApp) -> ASGIApp:
 
 @asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> AsyncIterator[None]:
+    allow_enough_files()
     cutoff = Stopping()
     config = uvicorn.Config(
         _cut_short_by(cutoff, app),
