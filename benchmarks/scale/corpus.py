@@ -14,7 +14,7 @@ from random import Random
 from typing import Any
 
 from council_node import clock
-from council_node.search.words import indexed, scope_of
+from council_node.search.index import index_all
 from council_node.session import json_list
 from council_node.store.database import open_for_writing
 from council_node.store.folder import DATABASE_FILE
@@ -96,10 +96,7 @@ def _write(folder: Path, messages: int) -> None:
                    VALUES (:key, :id, 8, :room, :seq, :author, :type, :at, :mentions, :content)""",
                 batch,
             )
-            db.executemany(
-                "INSERT INTO message_words (rowid, words, scope) VALUES (?, ?, ?)",
-                ((m["key"], indexed(m["content"]), _scope(m["room"], m["author"], m["type"])) for m in batch),
-            )
+            index_all(db)
             db.commit()
         db.executescript(_DERIVED)
 
@@ -122,7 +119,6 @@ def _messages(rng: Random, uids: list[str], times: range) -> Iterator[dict[str, 
         }
 
 
-_scope = cache(scope_of)
 _DERIVED = """
     UPDATE rooms SET (last_seq, message_count, latest_id, updated_at) =
         (SELECT seq, seq, id, created_at FROM messages WHERE room_uid = uid ORDER BY seq DESC LIMIT 1)

@@ -9,7 +9,8 @@ from pathlib import Path
 from council_node.conversations.storing import INDEX_RECORD, index_rows
 from council_node.conversations.words import record_scope
 from council_node.errors import StartupError, StorageFailure
-from council_node.search.words import indexed, scope_of
+from council_node.search.index import COVERED, add_words
+from council_node.search.words import scope_of
 from council_node.store import Store
 from council_node.store.database import vacuum
 from council_node.store.folder import DATABASE_FILE
@@ -19,10 +20,9 @@ log = logging.getLogger(__name__)
 # While this file is in the data folder, the node starts only after a full check.
 SUSPECT_FILE = "damaged"
 
-_LIVE_MESSAGES = "messages WHERE NOT revised AND retracted_at IS NULL"
 # Each word index, the rows that it covers, and an example of the scope that it has for each.
 _WORD_INDEXES = (
-    ("message_words", _LIVE_MESSAGES, scope_of("", "", "")),
+    ("message_words", f"messages WHERE {COVERED}", scope_of("", "", "")),
     ("conversation_words", "conversation_records", record_scope("", "")),
 )
 
@@ -56,15 +56,7 @@ def rebuild_indexes(db: sqlite3.Connection, folder: Path) -> None:
     try:
         _abandon_indexes(db)
         db.execute("REINDEX")
-        db.executemany(
-            "INSERT INTO message_words (rowid, words, scope) VALUES (?, ?, ?)",
-            (
-                (key, indexed(content), scope_of(*scope))
-                for key, content, *scope in db.execute(
-                    f"SELECT key, content, room_uid, author, type FROM {_LIVE_MESSAGES}"
-                )
-            ),
-        )
+        add_words(db, "1")
         db.executemany(INDEX_RECORD, index_rows(db))
         for (verdict,) in db.execute("PRAGMA integrity_check(2000000000)").fetchall():
             for line in verdict.splitlines():

@@ -20,6 +20,7 @@ from council_node.linking.model import Linker
 from council_node.mirrors.protocol import Mirrored
 from council_node.mirrors.shelf import Shelf
 from council_node.presence.registry import Presence
+from council_node.search.index import WordIndexer
 from council_node.session import Identity, Reading, Writing
 from council_node.slack.port import Slack
 from council_node.status.history import History
@@ -44,6 +45,7 @@ class Node:
         self.identity = identity
         self.keyring = Keyring(store, identity)
         self.feed = Feed()
+        self.words = WordIndexer(store)
         self.presence = Presence(identity.name)
         self.stopping = Stopping()
         self.health = Health()
@@ -75,6 +77,7 @@ class Node:
             await reporter.start_over()
             node.keep_running("feed", reporter.follow)
             node.keep_running("history", node.history.follow)
+            node.keep_running("words", node.words.follow)
             return node
         except BaseException:
             await store.close()

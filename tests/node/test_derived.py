@@ -67,9 +67,12 @@ def check(db):
         for row in live
         for name in json.loads(row["mentions"])
     }
+    [(through,)] = db.execute("SELECT through_key FROM words_indexed")
+    assert through <= max((row["key"] for row in rows), default=0)
     assert table("SELECT term, doc FROM temp.terms") == {
         (term, row["key"])
         for row in live
+        if row["key"] <= through
         for term in (
             *words_of(row["content"]),
             *scope_of(row["room_uid"], row["author"], row["type"]).split(),
@@ -94,7 +97,7 @@ async def test_counts_tallies_words_and_mentions_follow_the_rows(tmp_path, seed)
     try:
         for room in rooms:
             await call("create_room", {"id": room})
-        for _ in range(150):
+        for turn in range(150):
             name, arguments = random_call(rng, rooms, ids)
             with suppress(Conflict, InvalidArgument, NotFound):
                 result = await call(name, arguments)
@@ -103,6 +106,8 @@ async def test_counts_tallies_words_and_mentions_follow_the_rows(tmp_path, seed)
                     ids.append(result.message_id)
                 elif name == "fork_thread":
                     rooms.append(result.new_room)
+            if turn % 4 == 0:
+                assert await node.words.caught_up(60)
             await node.store.maintain(check)
         assert worked >= {
             "update_message",

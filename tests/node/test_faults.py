@@ -7,7 +7,7 @@ import pytest
 
 from council_node import integrity
 from council_node.errors import StartupError
-from council_node.search.words import scope_of
+from council_node.search.index import index_all
 from council_node.store import Store, database, wal
 from council_node.store.copies import kept_copies
 from council_node.store.folder import DATABASE_FILE
@@ -20,16 +20,13 @@ MESSAGES = 300
 def path(tmp_path):
     with closing(database.open_for_writing(tmp_path / DATABASE_FILE)) as db:
         db.execute("BEGIN")
-        for key in range(MESSAGES):
+        for key in range(1, MESSAGES + 1):
             db.execute(
                 """INSERT INTO messages (key, id, handle_length, room_uid, seq, author, type, created_at, content)
                    VALUES (?1, ?1, 8, 'r', ?1, 'ada', 'note', ?1, 'walrus')""",
                 (key,),
             )
-            db.execute(
-                "INSERT INTO message_words (rowid, words, scope) VALUES (?, 'walrus', ?)",
-                (key, scope_of("r", "ada", "note")),
-            )
+        index_all(db)
         db.execute("COMMIT")
     return tmp_path / DATABASE_FILE
 

@@ -80,6 +80,7 @@ async def test_a_copy_taken_during_writes_ends_equal(pair, seed, monkeypatch):
 
     for room in rooms:
         assert rows_of(copy.store.path, room.uid) == rows_of(owner.store.path, room.uid)
+    assert await owner.words.caught_up(60)
     found = "SELECT count(*) FROM message_words WHERE message_words MATCH 'word'"
     counts = [await node.read(SYSTEM, lambda tx: tx.value(found)) for node in pair]
     assert counts[0] == counts[1] > 0

@@ -116,6 +116,7 @@ def test_deleting_leaves_no_row_word_or_mention_of_the_name(node, peer):
     parent = far.post("Asked elsewhere")
     posted = room.post(f"{word} 東京", mentions=["codex"], reply_to=parent)
     assert stored(peer, "SELECT 1 FROM links WHERE other_id = ?", posted)
+    assert node.call("search_messages", query=word)["hits"]
     assert stored(node, "SELECT 1 FROM message_words(?)", word)
 
     first = room.call("delete_room", request_id="once")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from council_node import clock
 from council_node.caller import SYSTEM
@@ -56,6 +57,10 @@ class Reporter:
                 self._feed.publish(Notice(RESET, self._me.id, self._me.name, clock.now()))
 
     async def _look_up(self, events: list[Event]) -> _Facts:
+        # Posts alone leave every label as it was, and bring the rest with them.
+        if all(isinstance(it.detail, Post) and it.room_uid in self._labels for it in events):
+            posts = {(it.room_uid, it.subject): cast(Post, it.detail) for it in events}
+            return _Facts(self._labels, posts, confined={})
         return await self._store.read(lambda db: _facts(Reading(db, SYSTEM, self._me), events))
 
     def _notices(self, events: list[Event], facts: _Facts) -> Iterator[Notice]:

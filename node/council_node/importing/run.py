@@ -13,6 +13,7 @@ from council_node.importing.plan import Plan
 from council_node.importing.source import Source, remove_scratch
 from council_node.importing.tally import Tally
 from council_node.rooms.table import RoomRow, find_room
+from council_node.search.index import index_all
 from council_node.session import Reading, Writing
 
 T = TypeVar("T")
@@ -60,8 +61,13 @@ class Run:
             await self.write_batch(batch, write)
 
     async def write_batch(self, batch: Iterable[T], write: Callable[[Writing, T], R]) -> list[R]:
+        def write_all(tx: Writing) -> list[R]:
+            results = [write(tx, item) for item in batch]
+            index_all(tx.db)  # Or the word index would fall ever further behind, and searches wait for it.
+            return results
+
         # Not through `ctx`, which would keep every event.
-        return await self.ctx.node.write(self.ctx.caller, lambda tx: [write(tx, item) for item in batch])
+        return await self.ctx.node.write(self.ctx.caller, write_all)
 
     def room_for(self, tx: Reading, source_id: str) -> RoomRow | None:
         """None if the source has no such room, or it was deleted here."""

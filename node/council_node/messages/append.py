@@ -6,12 +6,13 @@ from itertools import count
 from typing import NamedTuple
 
 from council_node.caller import SYSTEM
+from council_node.feed.model import Post
 from council_node.huddles.speaking import addressees, admit
 from council_node.huddles.table import huddle_in
 from council_node.inbox.delivery import author_replied_to, deliver, is_followed, recipients
 from council_node.inbox.guard import silences
 from council_node.linter.flags import CLEARED_BY_PIN, cleared_by_post
-from council_node.messages.derived import account_for
+from council_node.messages.derived import list_mentions, tally
 from council_node.messages.mentions import is_plain, mentioned
 from council_node.messages.model import Reference
 from council_node.messages.table import HANDLE_LENGTH, LAST_CHARACTER, MessageRow, find_message
@@ -68,13 +69,16 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
         waking=bool(reasons) or (is_news and is_followed(tx, room, besides=draft.author)),
         by_person=draft.by_person and tx.caller.role != "agent",
     )
-    message_id = draft.original.id if draft.original else _unused_id(tx, room)
-    handle = _free_handle(tx, message_id)
-    seq = tx.rows(
-        "UPDATE rooms SET last_seq = last_seq + 1, latest_id = ?, updated_at = ? WHERE uid = ? RETURNING last_seq",
+    message_id, handle = _identity(tx, room, draft.original)
+    created_at = draft.original.created_at if draft.original else tx.now
+    tx.execute(
+        """UPDATE rooms SET last_seq = last_seq + 1, message_count = message_count + 1, latest_id = ?,
+                            updated_at = ? WHERE uid = ?""",
         (message_id, tx.now, room.uid),
-    )[0][0]
-    key = tx.db.execute(
+    )
+    # RETURNING would build a temporary table, which costs more than asking.
+    seq, tags = tx.rows("SELECT last_seq, tags FROM rooms WHERE uid = ?", (room.uid,))[0]
+    tx.execute(
         """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
                                  created_at, reply_to, supersedes, mentions, silenced, content)
            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
@@ -88,24 +92,29 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
             draft.author,
             verified,
             draft.message_type,
-            draft.original.created_at if draft.original else tx.now,
+            created_at,
             draft.reply_to,
             draft.supersedes,
             json_list(mentions),
             silenced,
             draft.content,
         ),
-    ).lastrowid
-    assert key is not None
-    account_for(tx, key)
-    if not silenced:
+    )
+    tally(tx, room.uid, draft.author, draft.message_type)
+    list_mentions(tx, room.uid, message_id, created_at, mentions)
+    if draft.revises:
+        tx.execute("UPDATE deliveries SET live = 1 WHERE lineage = ?", (draft.revises.lineage,))
+    if reasons and not silenced:
         deliver(tx, room, draft.revises.lineage if draft.revises else message_id, reasons)
-    tx.emit("message.edited" if draft.revises else "message.posted", room.uid, message_id)
+    post = Post(seq, draft.author, tuple(mentions), replied_author)
+    tx.emit("message.edited" if draft.revises else "message.posted", room.uid, message_id, post)
     if not draft.revises:
         for relation, target_id in (("reply", draft.reply_to), ("supersedes", draft.supersedes)):
             if target_id and (target := find_message(tx, target_id)):
                 note_incoming(tx, target, relation, message_id)
-    drop_tags(tx, room, cleared_by_post(draft.author, draft.message_type, supersedes=bool(draft.supersedes)))
+    if tags != "[]":
+        cleared = cleared_by_post(draft.author, draft.message_type, supersedes=bool(draft.supersedes))
+        drop_tags(tx, room, cleared)
     return Reference(id=message_id, handle=handle)
 
 
@@ -146,15 +155,17 @@ def _with_those_in_prose(tx: Writing, room: RoomRow, draft: Draft) -> list[str]:
     return [*draft.mentions, *(name for name in in_prose if name.casefold() not in given)]
 
 
-def _unused_id(tx: Writing, room: RoomRow) -> str:
-    # A request id that comes again after it was forgotten would give the same id twice.
-    message_id = tx.new_id(room.uid)
-    return tx.new_id(room.uid) if tx.row("SELECT 1 FROM messages WHERE id = ?", (message_id,)) else message_id
-
-
-def _free_handle(tx: Writing, message_id: str) -> str:
-    """Long enough to begin no other id. An older message keeps its shorter handle, which still finds it."""
+def _identity(tx: Writing, room: RoomRow, original: Original | None) -> tuple[str, str]:
+    """An id, and a handle that begins no other. An older message keeps its shorter handle, which still finds it."""
+    message_id = original.id if original else tx.new_id(room.uid)
     start = message_id[:HANDLE_LENGTH]
-    rivals = tx.rows("SELECT id FROM messages WHERE id >= ? AND id < ?", (start, start + LAST_CHARACTER))
+    rows = tx.rows("SELECT id FROM messages WHERE id >= ? AND id < ?", (start, start + LAST_CHARACTER))
+    if not (rivals := [rival for (rival,) in rows]):
+        return message_id, start
+    if message_id in rivals and not original:
+        # A request id that comes again after it was forgotten gives the same id, but only at first.
+        return _identity(tx, room, None)
     prefixes = (message_id[:length] for length in count(HANDLE_LENGTH))
-    return next(p for p in prefixes if p == message_id or not any(rival.startswith(p) for (rival,) in rivals))
+    return message_id, next(
+        p for p in prefixes if p == message_id or not any(it.startswith(p) for it in rivals)
+    )

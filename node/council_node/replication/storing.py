@@ -5,12 +5,13 @@ from collections.abc import Iterable, Sequence
 from council_node.errors import Conflict, UnknownOperation
 from council_node.replication.model import HEAD_TABLES, Rows
 from council_node.replication.tables import RoomTables, decoded, listed, matching, unit_of
-from council_node.search.words import indexed, scope_of
+from council_node.search.index import add_words, index_all, remove_words
 from council_node.session import Reading, Writing, json_list
 from council_node.store.capture import unlogged
 from council_node.store.room_tables import RoomTable
 
 DROPPED_AT_ONCE = 500
+_WITH_IDS = "id IN (SELECT value FROM json_each(?))"
 
 
 def store_rows(tx: Writing, parts: Sequence[Rows]) -> int:
@@ -28,7 +29,7 @@ def store_rows(tx: Writing, parts: Sequence[Rows]) -> int:
 def store_retractions(tx: Writing, uid: str, retracted: Sequence[tuple[str, int, str | None]]) -> None:
     """Ahead of the messages' own rows: each one's id, when it was retracted and by whom."""
     with unlogged(tx.db):
-        _index(tx, (message_id for message_id, _, _ in retracted), "delete", only_in=uid)
+        _unindex(tx, uid, (message_id for message_id, _, _ in retracted))
         tx.db.executemany(
             "UPDATE messages SET retracted_at = ?2, retracted_by = ?3 WHERE id = ?1 AND room_uid = ?4",
             [(*message, uid) for message in retracted],
@@ -70,7 +71,7 @@ def _delete(tx: Writing, table: RoomTable, part: Rows) -> int:
 
 def _delete_keys(tx: Writing, table: RoomTable, uid: str, keys: Sequence[Sequence[object]]) -> int:
     if table.name == "messages":
-        _index(tx, (key[0] for key in keys), "delete", only_in=uid)
+        _unindex(tx, uid, (key[0] for key in keys))
     deleted = tx.db.executemany(
         f"DELETE FROM {table.name} WHERE {matching(unit_of(table))} AND {table.room_column} = ?",
         [(*key, uid) for key in keys],
@@ -85,26 +86,17 @@ def _store(tx: Writing, table: RoomTable, part: Rows) -> None:
         raise Conflict("A copy of one room held rows of another, and was not stored.")
     ids = [row[part.columns.index("id")] for row in rows] if table.name == "messages" else []
     changing = ", ".join(f'"{column}" = excluded."{column}"' for column in part.columns)
-    _index(tx, ids, "delete")
+    if ids:
+        remove_words(tx.db, _WITH_IDS, (json_list(ids),))
     tx.db.executemany(
         f"""INSERT INTO {table.name} ({listed(part.columns)}) VALUES ({", ".join("?" * len(part.columns))})
             ON CONFLICT ({listed(table.key)}) DO UPDATE SET {changing}""",
         rows,
     )
-    _index(tx, ids, None)
+    if ids:
+        add_words(tx.db, _WITH_IDS, (json_list(ids),))
+        index_all(tx.db)  # A copy does no work in the background.
 
 
-def _index(tx: Writing, ids: Iterable[object], command: str | None, only_in: str | None = None) -> None:
-    """Add these messages to the word index as they now stand, or with "delete" take them out."""
-    if not (wanted := list(ids)):
-        return
-    live = tx.rows(
-        """SELECT key, content, room_uid, author, type FROM messages
-           WHERE id IN (SELECT value FROM json_each(?1)) AND NOT revised AND retracted_at IS NULL
-             AND room_uid = coalesce(?2, room_uid) ORDER BY key""",
-        (json_list(wanted), only_in),
-    )
-    tx.db.executemany(
-        "INSERT INTO message_words (message_words, rowid, words, scope) VALUES (?, ?, ?, ?)",
-        [(command, key, indexed(content), scope_of(*scope)) for key, content, *scope in live],
-    )
+def _unindex(tx: Writing, uid: str, ids: Iterable[object]) -> None:
+    remove_words(tx.db, f"{_WITH_IDS} AND +room_uid = ?", (json_list(ids), uid))

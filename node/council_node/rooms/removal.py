@@ -6,7 +6,7 @@ from council_node.huddles.seating import end_seat_keys
 from council_node.model import Model
 from council_node.replication.tables import RoomTables
 from council_node.rooms.table import DELETED, RoomRow
-from council_node.search.words import indexed, scope_of
+from council_node.search.index import remove_words
 from council_node.session import Reading, Writing
 
 
@@ -25,7 +25,8 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     public = room.visibility == "public"
     remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
     end_seat_keys(tx, room)
-    _unindex(tx, room)
+    # Unlike `restating`, this spends nothing on counts that are about to go.
+    remove_words(tx.db, "room_uid = ?", (room.uid,))
     drop_retracted_text(tx, room)
     tx.execute(
         "DELETE FROM links WHERE other_id IN (SELECT id FROM messages WHERE room_uid = ?)", (room.uid,)
@@ -47,19 +48,6 @@ def withdraw_name(tx: Writing, name: str, target_uid: str | None) -> None:
         "DELETE FROM room_relations WHERE name = ? AND target_uid IS ? RETURNING room_uid", (name, target_uid)
     ):
         tx.emit("room.updated", room_uid)
-
-
-def _unindex(tx: Writing, room: RoomRow) -> None:
-    """Unlike `restating`, this spends nothing on counts that are about to go."""
-    live = tx.db.execute(
-        """SELECT key, author, type, content FROM messages
-           WHERE room_uid = ? AND NOT revised AND retracted_at IS NULL ORDER BY key""",
-        (room.uid,),
-    )
-    tx.db.executemany(
-        "INSERT INTO message_words (message_words, rowid, words, scope) VALUES ('delete', ?, ?, ?)",
-        ((key, indexed(text), scope_of(room.uid, author, kind)) for key, author, kind, text in live),
-    )
 
 
 def _linked_elsewhere(tx: Reading, room: RoomRow) -> list[str]:

@@ -18,8 +18,8 @@ from council_node.search.fusion import RANKED
 from council_node.search.model import Hit, Hits, Search, best_first
 
 EXCERPT, SUMMARY_EXCERPT = 300, 120
-# How long a search waits for its embedder. A peer must answer within the deadline of a fan-out.
-EMBED_SECONDS, HURRIED_EMBED_SECONDS = 5.0, 1.2
+# How long a search waits for an index or embedder. A peer must answer within a fan-out's deadline.
+WAIT_SECONDS, HURRIED_WAIT_SECONDS = 5.0, 1.2
 
 
 class SearchMessages(ClusterWide, Paged):
@@ -54,12 +54,23 @@ async def embedded(ctx: Context, query: str) -> EmbeddedQuery:
         raise EmbedderUnavailable("a copy answered for it")
     if ctx.node.indexer is None:
         raise EmbedderUnavailable("it has no embedder")
-    hurried = ctx.hurried or ctx.caller.via_peer
-    return await ctx.node.indexer.embed_query(query, HURRIED_EMBED_SECONDS if hurried else EMBED_SECONDS)
+    return await ctx.node.indexer.embed_query(query, _patience(ctx))
+
+
+def _patience(ctx: Context) -> float:
+    return HURRIED_WAIT_SECONDS if ctx.hurried or ctx.caller.via_peer else WAIT_SECONDS
+
+
+async def await_new_words(ctx: Context) -> None:
+    if not await ctx.node.words.caught_up(_patience(ctx)):
+        ctx.warn(
+            f"Node {ctx.node.identity.name} cannot write just now, so its newest posts were not searched."
+        )
 
 
 @step(AtRoom())
 async def search_here(ctx: Context, args: Search) -> Hits:
+    await await_new_words(ctx)
     if not (args.semantic and args.query and args.query.strip()):
         return await ctx.read(lambda tx: search_words(tx, args))
     if room_id := args.room_id:

@@ -6,6 +6,7 @@ The index keeps no text, so removing a message means computing its words again: 
 
 import re
 import unicodedata
+from functools import lru_cache
 from hashlib import blake2b
 from itertools import groupby, pairwise
 
@@ -22,7 +23,8 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+")
 # With the character before them, these fold into one: Hangul's vowels and finals, and narrow voicing marks.
 _JOINING = re.compile("[\u1160-\u11ff\uff9e\uff9f]")
 # Letters that carry their accent in a way that Unicode does not take apart.
-_STROKED = str.maketrans("øłđıħ", "oldih")
+_STROKED = tuple(zip("øłđıħ", "oldih", strict=True))
+_NOT_ASCII = re.compile(r"[^\0-\x7f]")
 
 
 def fold(text: str) -> str:
@@ -30,7 +32,18 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+    folded = unicodedata.normalize("NFC", bare)
+    for stroked, plain in _STROKED:  # Many times quicker than `translate`.
+        folded = folded.replace(stroked, plain)
+    return folded
+
+
+def fold_in_place(text: str) -> str:
+    """One character for each, so that positions stay those of the original."""
+    if text.isascii():
+        return text.lower()
+    ascii_lowered = text.encode().lower().decode()
+    return _NOT_ASCII.sub(lambda match: fold(match[0])[:1] or " ", ascii_lowered)
 
 
 def indexed(text: str) -> str:
@@ -75,6 +88,7 @@ def _in_a_word(character: str) -> bool:
     return category[0] in "LNM" or category in ("Co", "So")
 
 
+@lru_cache(maxsize=4096)
 def scope_token(facet: str, value: str) -> str:
     """A word that stands for one room, author or type."""
     return blake2b(f"{facet}\0{value}".encode(), digest_size=6).hexdigest()

@@ -21,6 +21,8 @@ class Event(NamedTuple):
     kind: str
     room_uid: str | None
     subject: str | None
+    # What spares a follower a read. It is not stored, so one that is far behind does without.
+    detail: object = None
 
 
 class FellBehind(Exception):

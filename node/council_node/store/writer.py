@@ -32,14 +32,16 @@ class Transaction:
     now: int
     events: list[Event] = field(default_factory=list)
 
-    def emit(self, kind: str, room_uid: str | None = None, subject: str | None = None) -> None:
+    def emit(
+        self, kind: str, room_uid: str | None = None, subject: str | None = None, detail: object = None
+    ) -> None:
         """Log a change by the ids of what changed. Followers hear of it after the commit."""
         cursor = self.db.execute(
             "INSERT INTO events (at, kind, room_uid, subject) VALUES (?, ?, ?, ?)",
             (self.now, kind, room_uid, subject),
         )
         assert cursor.lastrowid is not None
-        self.events.append(Event(cursor.lastrowid, self.now, kind, room_uid, subject))
+        self.events.append(Event(cursor.lastrowid, self.now, kind, room_uid, subject, detail))
 
 
 @dataclass(slots=True)

@@ -19,7 +19,7 @@ from council_node.matters.locating import locate
 from council_node.matters.model import Matter
 from council_node.model import PagedResult
 from council_node.operation import step, tool
-from council_node.search.operations import embedded
+from council_node.search.operations import await_new_words, embedded
 from council_node.search.query import Query
 from council_node.session import Reading, Where, json_list
 from council_node.visibility import Sight
@@ -63,6 +63,7 @@ async def search_notes(ctx: Context, args: SearchNotes) -> Share:
         with suppress(EmbedderUnavailable):
             asked = await embedded(ctx, args.query)
     after = Rank(*args.after) if args.after else None
+    await await_new_words(ctx)
     return await ctx.read(
         lambda tx: notes_share(
             tx, args.query, asked, matter_id=args.matter_id, until=args.until, after=after, limit=args.limit
