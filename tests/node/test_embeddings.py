@@ -15,6 +15,7 @@ from council_node.node import Node
 from council_node.rooms.table import require_room
 from council_node.search.by_meaning import search_fused
 from council_node.search.fusion import SHORTLIST
+from council_node.search.index import index_all
 from council_node.search.model import Search
 
 
@@ -59,6 +60,7 @@ async def test_filters_apply_before_the_shortlist(tmp_path):
         )
         append(tx, require_room(tx, "quiet"), Draft("gemini", "further"))
         append(tx, require_room(tx, "crowd"), Draft("claude", "near"))
+        index_all(tx.db)
         vectors = [(1, further), *[(2, near)] * (SHORTLIST + 1)]
         tx.db.executemany("INSERT INTO embeddings (message_key, start, vector) VALUES (?, 0, ?)", vectors)
 

@@ -3,7 +3,8 @@
 from council_node.embeddings.corpus import MESSAGES
 from council_node.embeddings.indexer import EmbeddedQuery
 from council_node.embeddings.table import is_behind
-from council_node.search.by_words import Filters, load_hits, match_words
+from council_node.search.by_words import load_hits, match_words
+from council_node.search.filters import Filters
 from council_node.search.fusion import Chunks, fuse
 from council_node.search.model import Hits, Search
 from council_node.search.query import Query
@@ -29,9 +30,9 @@ class _Messages:
     def passing(self) -> list[int]:
         filters = self._filters
         messages, scope = "messages m", []
-        if filters.scope and not filters.room_uid:
+        if not filters.room_uid and (conditions := filters.full_scope()):
             messages = "message_words(?) w CROSS JOIN messages m ON m.key = w.rowid"
-            scope = [" AND ".join(filters.scope)]
+            scope = [" AND ".join(conditions)]
         rows = self._tx.db.execute(
             f"""SELECT e.id FROM {messages} JOIN rooms r ON r.uid = m.room_uid
                 CROSS JOIN embeddings e ON e.message_key = m.key WHERE {filters.where}""",

@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from typing import Self
 
 from council_node.errors import InvalidArgument
-from council_node.search.words import fold, words_of
+from council_node.search.words import fold, fold_in_place, words_of
 
 MAX_TERMS = 64
+_OCCURRENCES_TRIED = 5
 # BM25's constants, and the length in characters that counts as usual.
 _SATURATION, _LENGTH_EFFECT, _USUAL_LENGTH = 1.2, 0.75, 400
 
@@ -19,7 +22,7 @@ class Term:
     text: str
     tokens: tuple[str, ...]
 
-    @property
+    @cached_property
     def weight(self) -> int:
         return min(len(self.text.encode()), 8)
 
@@ -27,6 +30,19 @@ class Term:
     def phrase(self) -> str:
         # Tokens hold no quotes, so nothing that was typed can act as FTS5 syntax.
         return f'words : "{" ".join(self.tokens)}"'
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        """Finds it in folded text, as typed or with other punctuation."""
+        forms = []
+        for parts in dict.fromkeys([(self.text,), self.tokens or (self.text,)]):
+            first, *rest = map(re.escape, parts)
+            if self.tokens and self.text.isascii():
+                # Looking back after the first part, not before it, lets the engine skip ahead to that part.
+                forms.append(r"[\W_]*".join([f"{first}(?<![a-z0-9]{first})", *rest]) + "(?![a-z0-9])")
+            else:
+                forms.append(r"[\W_]*".join([first, *rest]))
+        return re.compile("|".join(forms))
 
 
 @dataclass(frozen=True)
@@ -70,24 +86,26 @@ class Query:
         """The part of a text that holds most of the query."""
         if len(text) <= length:
             return text
-        # Folded character by character, so that positions stay those of the original.
-        folded = text.lower() if text.isascii() else "".join(fold(c)[:1] or " " for c in text)
-        found = [(match.start(), term) for term in self.terms for match in _occurrences(term, folded)]
         lead = length // 4
-
-        def terms_near(start: int) -> int:
-            return len({term for at, term in found if start <= at < start + length - lead})
-
-        best = max(sorted(at for at, _ in found), key=terms_near, default=0)
+        best = self._densest(fold_in_place(text), length - lead)
         start = max(0, min(best - lead, len(text) - length))
         if start and (space := text.find(" ", start, best)) >= 0:
             start = space + 1
         end = start + length
         return f"{'...' if start else ''}{text[start:end]}{'...' if end < len(text) else ''}"
 
+    def _densest(self, folded: str, width: int) -> int:
+        """Where the first stretch of this width with the most terms begins."""
+        if len(self.terms) == 1:
+            first = self.terms[0].pattern.search(folded)
+            return first.start() if first else 0
+        found = [
+            (match.start(), number)
+            for number, term in enumerate(self.terms)
+            for match in islice(term.pattern.finditer(folded), _OCCURRENCES_TRIED)
+        ]
 
-def _occurrences(term: Term, folded: str, most: int = 5) -> list[re.Match[str]]:
-    forms = [re.escape(term.text), r"[\W_]*".join(map(re.escape, term.tokens))]
-    whole = rf"(?<![a-z0-9])(?:{'|'.join(filter(None, forms))})(?![a-z0-9])"
-    pattern = whole if term.tokens and term.text.isascii() else "|".join(filter(None, forms))
-    return [match for match, _ in zip(re.finditer(pattern, folded), range(most), strict=False)]
+        def terms_near(start: int) -> int:
+            return len({number for at, number in found if start <= at < start + width})
+
+        return max(sorted(at for at, _ in found), key=terms_near, default=0)
