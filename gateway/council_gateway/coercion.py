@@ -35,7 +35,7 @@ def parse_arguments(arguments: type[A], given: Mapping[str, Any], *, strict: boo
         )
     values = {}
     for name, parameter in parameters.items():
-        if not is_blank(value := given.get(name)):
+        if name in given and not is_blank(value := given[name]):
             values[name] = _coerced(parameter, value)
         if parameter.required and values.get(name, []) == []:
             raise _refusal(name, f"is required, and takes {_describe(parameter.shape)}")
@@ -59,6 +59,8 @@ def parse_arguments(arguments: type[A], given: Mapping[str, Any], *, strict: boo
 def unknown_parameters(arguments: type[BaseModel], given: Mapping[str, Any]) -> dict[str, str]:
     """Each name that the operation does not have, with advice."""
     parameters = parameters_of(arguments)
+    if given.keys() <= parameters.keys():
+        return {}
     unknown = [name[:_SHOWN] for name in given if name not in parameters and name not in IGNORED]
     return {name: _advice(name, parameters) for name in unknown[:5]}
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -31,7 +31,7 @@ class Parameter:
     shape: Shape
     field: FieldInfo
 
-    @property
+    @cached_property
     def required(self) -> bool:
         return self.field.is_required()
 

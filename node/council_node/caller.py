@@ -81,14 +81,19 @@ class Caller(Model):
 
     def may(self, access: Access) -> bool:
         writes = self.role != "anonymous" and not self.read_only
-        return {
-            Access.READ: True,
-            Access.WRITE: writes,
-            Access.READ_SHARED: not self.is_limited,
-            Access.WRITE_SHARED: writes and not self.is_limited,
-            Access.MANAGE: self.role in ("operator", "guest"),
-            Access.ADMINISTER: self.role == "operator",
-        }[access]
+        match access:
+            case Access.READ:
+                return True
+            case Access.WRITE:
+                return writes
+            case Access.READ_SHARED:
+                return not self.is_limited
+            case Access.WRITE_SHARED:
+                return writes and not self.is_limited
+            case Access.MANAGE:
+                return self.role in ("operator", "guest")
+            case Access.ADMINISTER:
+                return self.role == "operator"
 
     def require(self, access: Access, what: str) -> None:
         if not self.may(access):

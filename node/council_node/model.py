@@ -1,6 +1,6 @@
 """The bases of everything an operation returns."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -11,6 +11,11 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
     # True of a write's result that no copy of its room may hold.
     stays_on_node: ClassVar[bool] = False
+
+
+def field_of(model: BaseModel, name: str, default: Any = None) -> Any:
+    """A field that only some models have. Pydantic makes `getattr` slow to find out that one does not."""
+    return model.__dict__.get(name, default)
 
 
 class Result(Model):

@@ -10,7 +10,7 @@ from council_node import clock
 from council_node.arguments import Arguments
 from council_node.caller import Caller
 from council_node.errors import RequestIdReused
-from council_node.model import Model
+from council_node.model import Model, field_of
 from council_node.session import Reading, Writing, seeded_id
 
 R = TypeVar("R", bound=Model)
@@ -33,8 +33,8 @@ class Request:
     def of(cls, caller: Caller, request_id: str, operation: str, field: str | None, args: Arguments) -> Self:
         """`field` is the argument that names the room or message, if one does."""
         # Keyless agents share a role, and two of them may well both count from "1".
-        principal = getattr(args, "author", None) or getattr(args, "agent", None) or caller.name or ""
-        subject = str(getattr(args, field)) if field else ""
+        principal = field_of(args, "author") or field_of(args, "agent") or caller.name or ""
+        subject = str(field_of(args, field)) if field else ""
         # The subject is left out of the digest, so that it is the same request after a room is renamed.
         given = args.model_dump_json(
             exclude={"request_id", field or "", *args.derived}, exclude_defaults=True

@@ -41,7 +41,7 @@ from council_node.errors import (
     RoomTaken,
     UnknownOperation,
 )
-from council_node.model import Model, Result
+from council_node.model import Model, Result, field_of
 from council_node.node import Node
 from council_node.operation import AtMessage, AtRoom, Operation
 from council_node.presence.noting import note_visit, note_work
@@ -119,7 +119,7 @@ class Router:
         log_call(tool, error.code)
 
     async def _call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
-        ctx = self._context(operation, args, caller, getattr(args, "request_id", None))
+        ctx = self._context(operation, args, caller, field_of(args, "request_id"))
         if operation.writes and self.mesh:
             if self.mesh.is_copy:
                 raise Conflict(THIS_IS_A_COPY)
@@ -217,7 +217,7 @@ class Router:
         return replace(ctx, node=self.node, caller=ctx.caller.within(None)) if ctx.caller.scope else ctx
 
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        if operation.writes and (speaker := getattr(args, operation.speaker_field or "", None)):
+        if operation.writes and (speaker := field_of(args, operation.speaker_field or "")):
             await self.node.keyring.require_name(ctx.caller, speaker, operation.subject(args))
         if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
             await self._contests.settled(operation.subject(args))
@@ -271,7 +271,7 @@ class Router:
             self,
             caller,
             request_id,
-            hurried=getattr(args, "cluster_wide", False),
+            hurried=field_of(args, "cluster_wide", False),
             accepts_copies=operation.tool is not None and not operation.writes,
         )
 
@@ -281,7 +281,7 @@ class Router:
 
 
 def _waits(args: Arguments) -> bool:
-    return bool(getattr(args, "wait_seconds", None))
+    return bool(field_of(args, "wait_seconds"))
 
 
 def _with_warnings(result: R, ctx: Context) -> R:

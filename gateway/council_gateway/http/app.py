@@ -2,8 +2,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
-from starlette.routing import Route
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from council_gateway.dashboard.routes import dashboard_routes
 from council_gateway.http.bodies import error_response, json_response
@@ -17,12 +16,12 @@ from council_gateway.hub import Hub
 from council_gateway.mcp.endpoint import McpEndpoint
 from council_node.errors import HubError
 
+MCP_PATHS = ("/mcp", "/mcp/")
+
 
 def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
     app = Starlette(
         routes=[
-            Route("/mcp", mcp),
-            Route("/mcp/", mcp),
             *event_routes(hub),
             *rest_routes(hub),
             *health_routes(hub),
@@ -31,7 +30,12 @@ def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
         ],
         exception_handlers={HubError: _failed, HTTPException: _no_such_route},
     )
-    return RequestIds(Gate(app, hub))
+
+    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
+        """Most calls are to MCP, which needs none of Starlette's layers."""
+        await (mcp if scope["path"] in MCP_PATHS else app)(scope, receive, send)
+
+    return RequestIds(Gate(dispatch, hub))
 
 
 async def _failed(request: Request, error: Exception) -> Response:

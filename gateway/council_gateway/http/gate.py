@@ -1,6 +1,7 @@
 """Who may come in: the Host and Origin checks, and the caller that a request stands for."""
 
 import ipaddress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
@@ -17,6 +18,7 @@ FORWARDING_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-conne
 READING_METHODS = ("GET", "HEAD")
 
 
+@lru_cache(maxsize=16)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -60,7 +62,8 @@ class Gate:
         await self._app(scope, receive, send)
 
     async def _admit(self, connection: HTTPConnection, address: str) -> Caller:
-        headers = connection.headers
+        # Reversed, so that the first of a repeated header counts, as it does in `connection.headers`.
+        headers = dict(reversed(connection.headers.items()))
         authority = headers.get("host", "")
         if (origin := headers.get("origin")) is not None:
             self._check_origin(origin, authority)
@@ -69,8 +72,8 @@ class Gate:
         proxied = any(name.startswith(FORWARDING_HEADERS) for name in headers)
         if self._checks_host:
             self._check_host(_hostname(f"//{authority}"))
-        is_static = connection.scope["path"].startswith("/static/")
-        if not is_static and (signed_in := await session_caller(self._hub, connection)):
+        may_be_signed_in = "cookie" in headers and not connection.scope["path"].startswith("/static/")
+        if may_be_signed_in and (signed_in := await session_caller(self._hub, connection)):
             if origin is None and connection.scope["method"] not in READING_METHODS:
                 raise Forbidden("A write that relies on the sign-in cookie needs this node's Origin header.")
             return signed_in
@@ -99,6 +102,7 @@ def _bearer(authorization: str) -> str:
     return secret
 
 
+@lru_cache(maxsize=16)
 def _hostname(url: str) -> str:
     try:
         return urlsplit(url).hostname or ""

@@ -39,7 +39,9 @@ class McpEndpoint:
         try:
             body = (await read_body(request)).removeprefix(b"\xef\xbb\xbf")
             message = parse_json(body)
-            scope["tools"] = parse_selection(request.query_params.get("tools"))
+            scope["tools"] = parse_selection(
+                request.query_params.get("tools") if scope["query_string"] else None
+            )
             # The SDK's parser would call this a parse error, and say no more.
             if (b"\\ud" in body or b"\\uD" in body) and holds_lone_surrogate(message):
                 raise InvalidArgument(

@@ -16,7 +16,7 @@ from council_node.arguments import Paged
 from council_node.caller import Caller
 from council_node.errors import HubError
 from council_node.messages.model import clip
-from council_node.model import Model
+from council_node.model import Model, field_of
 
 # Longer arguments than this are not repeated in the call that continues a reply.
 REPEATED_ARGUMENTS = 3000
@@ -70,7 +70,7 @@ def _text(
     blocks = [Block(block) if isinstance(block, str) else block for block in document.blocks if block]
     blocks += [
         Block(f"- {name(failed.item)}: Error: {inline(failed.message)}")
-        for failed in getattr(result, "failures", ())
+        for failed in field_of(result, "failures", ())
     ]
     notices = _notices(tool, given, result)
     repeated = _repeatable(given) if issubclass(tool.arguments, Paged) else None
@@ -81,9 +81,10 @@ def _text(
     counts: Counter[str] = Counter()
     for block in cut.shown:
         footer |= block.facts
-        counts.update(block.counts)
+        if block.counts:
+            counts.update(block.counts)
     footer |= counts
-    if owner := getattr(result, "owner_node", None):
+    if owner := field_of(result, "owner_node"):
         footer["owner_node"] = owner
     parts = [cut.text, notices]
     if next_page := _next_page(cut.rest, result):
@@ -116,7 +117,7 @@ def _json_text(
 
 
 def _next_page(rest: Position | None, result: Model) -> str | None:
-    return getattr(result, "next_page", None) if rest is None else str(rest)
+    return field_of(result, "next_page") if rest is None else str(rest)
 
 
 def _repeatable(given: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -131,7 +132,7 @@ def _how_to_continue(tool: catalog.AnyOperation, arguments: dict[str, Any] | Non
 
 
 def _notices(tool: catalog.AnyOperation, given: Mapping[str, Any], result: Model) -> str:
-    warnings: list[str] = getattr(result, "warnings", [])
+    warnings: list[str] = field_of(result, "warnings", [])
     lines = [
         f"**Cluster Warning:** {clip(inline(warning), NOTICE_LENGTH)}" for warning in warnings[:NOTICES_SHOWN]
     ]

@@ -10,6 +10,7 @@ from council_node.arguments import Arguments
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import Forbidden
+from council_node.model import field_of
 from council_node.operation import Operation
 
 # Not links or room changes: those also touch rooms in which the caller did nothing.
@@ -22,7 +23,7 @@ async def note_visit(ctx: Context, operation: Operation[Any, Any], args: Argumen
     """A read in the caller's own name that is about no one room, such as a look at the inbox."""
     if not operation.tool or operation.tool.access not in (Access.READ, Access.READ_SHARED):
         return
-    if ctx.caller.role == "anonymous" or operation.place or getattr(args, "room_id", None):
+    if ctx.caller.role == "anonymous" or operation.place or field_of(args, "room_id"):
         return
     if speaker := _speaker(operation, args):
         with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
@@ -40,7 +41,7 @@ def note_work(ctx: Context, operation: Operation[Any, Any], args: Arguments) -> 
 def _speaker(operation: Operation[Any, Any], args: Arguments) -> str | None:
     """None if it was left to a default, or if a hook or bridge is looking on the agent's behalf."""
     field = operation.speaker_field
-    if field is None or field not in args.model_fields_set or getattr(args, "peek", False):
+    if field is None or field not in args.model_fields_set or field_of(args, "peek", False):
         return None
-    name: str | None = getattr(args, field)
+    name: str | None = field_of(args, field)
     return name

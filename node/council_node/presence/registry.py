@@ -37,10 +37,11 @@ class Presence:
         if is_the_hubs(name):
             return
         key, now = (name_key(name), room_uid), clock.now()
-        trace = Trace(name, room_uid, node or self._node_name, now)
-        before = self._traces.pop(key, trace)
-        said, said_at = (before.status, before.status_at) if status is None else (status, now)
-        self._traces[key] = trace._replace(status=said, status_at=said_at)
+        before = self._traces.pop(key, None)
+        said = (before.status, before.status_at) if before else ("", 0)
+        if status is not None:
+            said = (status, now)
+        self._traces[key] = Trace(name, room_uid, node or self._node_name, now, *said)
         if len(self._traces) > TRACES_KEPT:
             self._traces.popitem(last=False)
 

@@ -8,6 +8,9 @@ from council_node.errors import StartupError
 from council_node.store import capture, wal
 from council_node.store.copies import COPIES_FOLDER, copy_database, new_copy_path
 
+# Holds the inner pages of the indexes that a post goes into, which the default would keep reading again.
+WRITER_CACHE_KIB = 8192
+
 
 def connect(path: Path, *, read_only: bool = False) -> sqlite3.Connection:
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=256)
@@ -87,6 +90,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")
     db.execute("PRAGMA secure_delete = ON")
+    db.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
     db.execute(f"PRAGMA journal_size_limit = {wal.KEPT_BYTES}")
     if 0 < version < len(steps):
         _back_up_before_migrating(db, path, version)

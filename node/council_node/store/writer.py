@@ -104,7 +104,7 @@ class Writer:
         started = time.perf_counter()
         try:
             self._db.execute("BEGIN IMMEDIATE")
-            events = [event for job in batch for event in self._apply(job)]
+            events = [event for job in batch for event in self._apply(job, first=job is batch[0])]
             self._name_changed_rows(events)
             self._db.execute("COMMIT")
         except Exception as error:
@@ -117,18 +117,22 @@ class Writer:
         self._loop.call_soon_threadsafe(self._finish, batch, events)
         self._wal.enforce()
 
-    def _apply(self, job: _Job) -> list[Event]:
+    def _apply(self, job: _Job, *, first: bool) -> list[Event]:
+        """A savepoint copies every page that changes under it, and the first job has no need of one."""
         transaction = self._begin()
-        self._db.execute("SAVEPOINT job")
+        if not first:
+            self._db.execute("SAVEPOINT job")
         try:
             job.value = job.work(transaction)
         except Exception as error:
             if not self._db.in_transaction:
                 raise  # SQLite gave up the whole batch, as it does on a full disk.
-            self._db.execute("ROLLBACK TO job")
+            for statement in ("ROLLBACK", "BEGIN IMMEDIATE") if first else ("ROLLBACK TO job",):
+                self._db.execute(statement)
             job.error = _explained(error)
             transaction.events.clear()
-        self._db.execute("RELEASE job")
+        if not first:
+            self._db.execute("RELEASE job")
         return transaction.events
 
     def _name_changed_rows(self, events: list[Event]) -> None:

@@ -156,7 +156,7 @@ async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
 
 async def _store(ctx: Context, args: PostToRoom) -> Posted:
     if not (args.reply_to or args.supersedes):
-        return await ctx.call(append_message, AppendMessage(**dict(args)), on=ctx.here)
+        return await ctx.call(append_message, AppendMessage(**vars(args)), on=ctx.here)
 
     given: dict[Pointer, str | None] = {"reply_to": args.reply_to, "supersedes": args.supersedes}
     pointers = {field: reference for field, reference in given.items() if reference}
@@ -176,7 +176,7 @@ async def _store(ctx: Context, args: PostToRoom) -> Posted:
     resolved: dict[str, str] = {str(field): message_id for field, message_id in (local | remote).items()}
     if parent := identified.get("reply_to"):
         resolved["replied_author"] = parent.author
-    posted = await ctx.call(append_message, AppendMessage(**dict(args) | resolved), on=ctx.here)
+    posted = await ctx.call(append_message, AppendMessage(**vars(args) | resolved), on=ctx.here)
     # No other node may learn of a private room's message, not even its id.
     for field, target in remote.items() if public else ():
         relation: Literal["reply", "supersedes"] = "reply" if field == "reply_to" else "supersedes"

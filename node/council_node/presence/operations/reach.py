@@ -43,8 +43,10 @@ async def recognise_names(ctx: Context, args: SomeNames) -> Recognised:
     roomless = [] if ctx.caller.is_limited else [*await ctx.node.keyring.names(), *(t.name for t in outside)]
 
     def look(tx: Reading) -> Recognised:
-        names = {*roomless, *all_authors(tx), *(trace.name for trace in visible_traces(tx, inside))}
-        asked, known = set(map(name_key, args.names)), set(map(name_key, names))
+        asked, names = set(map(name_key, args.names)), {*roomless, *all_authors(tx)}
+        if not asked <= set(map(name_key, names)):
+            names.update(trace.name for trace in visible_traces(tx, inside))
+        known = set(map(name_key, names))
         return Recognised(
             known=sorted(asked & known),
             waiting=sorted(asked & set(map(name_key, waiters))),
