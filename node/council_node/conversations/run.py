@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -16,6 +15,7 @@ from council_node.conversations.child import Worker, running_worker
 from council_node.conversations.pieces import Cursor, LogFile, Piece
 from council_node.conversations.status import Problem, SyncRun
 from council_node.conversations.storing import Stored, merge_index_evenly, store_excerpts
+from council_node.pacing import Pace
 from council_node.session import Reading, Writing
 
 if TYPE_CHECKING:
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 # A post waits for the batch before it, so batches are small while anything else is being written.
 BATCH_WEIGHT_IN_COMPANY = 64_000
 BATCH_WEIGHT_ALONE = 512_000
-COMPANY_SECONDS = 30
 CURSORS_AT_ONCE = 200
 ERRORS_SHOWN = 20
 
@@ -40,8 +39,7 @@ class Run:
         self._started_at = clock.to_datetime(clock.now())
         self._counts: Counter[str] = Counter()
         self._bytes_in_file = 0
-        self._seen_seq = node.store.events.latest
-        self._company_until = time.monotonic() + 1
+        self._pace = Pace(node, SYSTEM)
 
     def report(self) -> SyncRun:
         return SyncRun.model_validate(
@@ -86,7 +84,7 @@ class Run:
                 await worker.send(message)
 
     async def _next_batch(self, worker: Worker) -> list[Piece]:
-        room = BATCH_WEIGHT_IN_COMPANY if time.monotonic() < self._company_until else BATCH_WEIGHT_ALONE
+        room = BATCH_WEIGHT_IN_COMPANY if self._pace.in_company else BATCH_WEIGHT_ALONE
         files_left = self._counts["files_to_read"] - self._counts["files_read"]
         batch = []
         while room > 0 and files_left:
@@ -96,18 +94,11 @@ class Run:
         return batch
 
     async def _store(self, batch: list[Piece]) -> None:
-        def store(tx: Writing) -> tuple[Stored, int]:
+        def store(tx: Writing) -> Stored:
             sources.save_cursors(tx, batch)
-            return store_excerpts(tx, [piece.excerpt for piece in batch if piece.excerpt]), len(tx.events)
+            return store_excerpts(tx, [piece.excerpt for piece in batch if piece.excerpt])
 
-        if self._node.store.writer.queued:
-            # Let those writes commit first, or they would share a transaction with this batch and wait for it.
-            await self._node.store.write(lambda _: None)
-        stored, own_events = await self._node.write(SYSTEM, store)
-        latest = self._node.store.events.latest
-        if latest > self._seen_seq + own_events:
-            self._company_until = time.monotonic() + COMPANY_SECONDS
-        self._seen_seq = latest
+        stored = await self._pace.write(store)
         ended = [piece.file for piece in batch if piece.ends_file]
         self._counts.update(
             new_conversations=stored.conversations,

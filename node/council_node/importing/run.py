@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ from council_node.context import Context
 from council_node.importing.plan import Plan
 from council_node.importing.source import Source, remove_scratch
 from council_node.importing.tally import Tally
+from council_node.pacing import Pace
 from council_node.rooms.table import RoomRow, find_room
 from council_node.search.index import index_all
 from council_node.session import Reading, Writing
@@ -20,7 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # Posts wait for the writer behind one batch at most.
-BATCH_ITEMS, BATCH_CHARACTERS = 100, 100_000
+BATCH_ITEMS, BATCH_ITEMS_IN_COMPANY, BATCH_CHARACTERS = 100, 40, 100_000
 
 
 class Home(NamedTuple):
@@ -39,6 +41,7 @@ class Run:
     source: Source
     plan: Plan
     _thread: ThreadPoolExecutor
+    _pace: Pace
     homes: dict[str, Home] = field(default_factory=dict)
 
     async def off_loop(self, work: Callable[[], T]) -> T:
@@ -47,9 +50,13 @@ class Run:
     async def batches(
         self, items: Iterator[T], size: Callable[[T], int] = lambda _: 0
     ) -> AsyncIterator[list[T]]:
-        while batch := await self.off_loop(lambda: _take(items, size)):
+        while batch := await self.off_loop(partial(_take, items, size, self._batch_items())):
             yield batch
             self.tally.done += len(batch)
+            await self._pace.rest()
+
+    def _batch_items(self) -> int:
+        return BATCH_ITEMS_IN_COMPANY if self._pace.in_company else BATCH_ITEMS
 
     async def write_each(
         self,
@@ -67,7 +74,7 @@ class Run:
             return results
 
         # Not through `ctx`, which would keep every event.
-        return await self.ctx.node.write(self.ctx.caller, write_all)
+        return await self._pace.write(write_all)
 
     def room_for(self, tx: Reading, source_id: str) -> RoomRow | None:
         """None if the source has no such room, or it was deleted here."""
@@ -80,6 +87,7 @@ class Run:
 async def opened(ctx: Context, path: Path, tally: Tally) -> AsyncIterator[Run]:
     folder, held = ctx.node.store.folder, ExitStack()
     thread = ThreadPoolExecutor(1, "council-import")
+    pace = Pace(ctx.node, ctx.caller)
 
     def open_copy() -> Run:
         held.callback(remove_scratch, folder)
@@ -87,7 +95,7 @@ async def opened(ctx: Context, path: Path, tally: Tally) -> AsyncIterator[Run]:
         held.enter_context(closing(source.db))
         plan = Plan(source, tally)
         held.enter_context(closing(plan.db))
-        return Run(ctx, tally, source, plan, thread)
+        return Run(ctx, tally, source, plan, thread, pace)
 
     try:
         yield await asyncio.wrap_future(thread.submit(open_copy))
@@ -97,11 +105,11 @@ async def opened(ctx: Context, path: Path, tally: Tally) -> AsyncIterator[Run]:
         await asyncio.shield(asyncio.wrap_future(closed))
 
 
-def _take(items: Iterator[T], size: Callable[[T], int]) -> list[T]:
+def _take(items: Iterator[T], size: Callable[[T], int], most: int) -> list[T]:
     batch, characters = [], 0
     for item in items:
         batch.append(item)
         characters += size(item)
-        if len(batch) == BATCH_ITEMS or characters >= BATCH_CHARACTERS:
+        if len(batch) == most or characters >= BATCH_CHARACTERS:
             break
     return batch

@@ -18,6 +18,7 @@ from council_node.linter.rules import Inspection
 from council_node.messages.append import Draft, append
 from council_node.messages.operations.fetch import FetchMessage, fetch_message
 from council_node.node import Node
+from council_node.pacing import Pace
 from council_node.rooms.table import RoomRow, change_room, find_room, tags_of
 from council_node.session import Reading, Writing
 
@@ -43,13 +44,15 @@ async def sweep_periodically(node: Node, cluster: Routing) -> None:
 
 async def sweep(node: Node, cluster: Routing) -> int:
     """Return how many flags were newly set."""
-    ctx = Context(node, cluster, SYSTEM)
+    ctx, pace = Context(node, cluster, SYSTEM), Pace(node, SYSTEM)
     names = await ctx.read(lambda tx: [name for (name,) in tx.rows(f"SELECT id FROM rooms r WHERE {LINTED}")])
     raised = 0
     for first in range(0, len(names), ROOMS_AT_ONCE):
         for suspect in await ctx.read(partial(_suspects, names[first : first + ROOMS_AT_ONCE])):
             standing = [other for other in suspect.duplicates_elsewhere if await _stands(ctx, other, suspect)]
-            raised += await ctx.write(partial(_flag, suspect.room_id, standing))
+            raised += await pace.write(partial(_flag, suspect.room_id, standing))
+            await pace.rest()
+        await pace.rest()
     return raised
 
 
