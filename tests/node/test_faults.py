@@ -2,6 +2,7 @@ import asyncio
 import sqlite3
 import time
 from contextlib import closing, suppress
+from unittest.mock import Mock
 
 import pytest
 
@@ -113,3 +114,26 @@ async def test_the_wal_stays_short_beside_constant_readers(tmp_path, monkeypatch
     await asyncio.wait(readers)
     await store.close()
     assert max(sizes) < 4 * wal.KEPT_BYTES
+
+
+async def test_one_long_read_pauses_writes_only_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(wal, "KEPT_BYTES", 100_000)
+    monkeypatch.setattr(wal, "READERS_WAIT_MS", 1)
+    monkeypatch.setattr(wal, "empty_wal", pauses := Mock(wraps=wal.empty_wal))
+    store = await Store.open(tmp_path)
+
+    async def write_a_lot():
+        for _ in range(5):
+            await store.write(lambda tx: tx.db.execute("REPLACE INTO meta VALUES ('x', randomblob(200000))"))
+        await store.maintain(lambda _: None)
+
+    await store.maintain(lambda db: db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall())
+    with closing(database.connect(store.path)) as reader:
+        reader.execute("BEGIN")
+        reader.execute("SELECT * FROM meta").fetchall()
+        await write_a_lot()
+        assert pauses.call_count == wal.ATTEMPTS
+    await write_a_lot()
+    size = (tmp_path / f"{DATABASE_FILE}-wal").stat().st_size
+    await store.close()
+    assert size < 500_000

@@ -26,14 +26,23 @@ class WalLimit:
         self._db = db
         self._file = Path(db.execute("PRAGMA database_list").fetchall()[0][2] + "-wal")
         self._tried_at = 0
+        self._stuck_at: int | None = None
 
     def enforce(self) -> None:
-        """Between commits. A long read, such as a backup, costs writes one pause for each KEPT_BYTES."""
+        """Between commits. A long read, such as a backup, costs writes one pause in all."""
         with suppress(OSError, sqlite3.Error):  # A full disk is reported by the writes that it refuses.
             size = self._file.stat().st_size
             if size <= KEPT_BYTES:
-                self._tried_at = 0
+                self._tried_at, self._stuck_at = 0, None
             elif size > self._tried_at + KEPT_BYTES:
                 self._tried_at = size
+                if self._copied_pages() == self._stuck_at:
+                    return  # The read that was in the way last time still is.
                 if any(empty_wal(self._db) for _ in range(ATTEMPTS)):
-                    self._tried_at = 0
+                    self._tried_at, self._stuck_at = 0, None
+                else:
+                    self._stuck_at = self._copied_pages()
+
+    def _copied_pages(self) -> int:
+        """A checkpoint that waits for nobody gets as far as the oldest read."""
+        return int(self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()[0][2])
