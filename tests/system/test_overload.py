@@ -5,7 +5,7 @@ import json
 import sqlite3
 import time
 from contextlib import asynccontextmanager, closing
-from itertools import count
+from itertools import count, islice
 
 import pytest
 
@@ -82,8 +82,8 @@ async def test_with_a_stalled_disk_a_node_refuses_more_writes_and_still_reads(no
         with database(node) as db:
             db.execute("BEGIN IMMEDIATE")
             posts = [asyncio.create_task(poster.post(str(number))) for number, poster in enumerate(posters)]
-            while sum(post.done() for post in posts) < 40:
-                await asyncio.sleep(0.01)
+            for refusal in islice(asyncio.as_completed(posts), 40):
+                assert not await refusal
             assert node.call("read_room", room_id=ROOM)
         acknowledged = [str(number) for number, post in enumerate(posts) if await post]
         assert await posters[0].post("afterwards")
