@@ -1,5 +1,7 @@
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -8,15 +10,19 @@ from hypothesis import strategies as st
 from council_gateway.embedders.builtin import BuiltInEmbedder
 from council_node.caller import OPERATOR
 from council_node.embeddings.chunks import CHUNK_BYTES, chunks_of
+from council_node.embeddings.corpus import MESSAGES
 from council_node.embeddings.embedder import EmbedderUnavailable
 from council_node.embeddings.indexer import EmbeddedQuery
 from council_node.messages.append import Draft, append
 from council_node.node import Node
 from council_node.rooms.table import require_room
 from council_node.search.by_meaning import search_fused
-from council_node.search.fusion import SHORTLIST
+from council_node.search.fusion import SHORTLIST, Matched, fuse
 from council_node.search.index import index_all
 from council_node.search.model import Search
+from council_node.search.query import Query
+from council_node.session import Identity, Reading
+from council_node.store.database import migrations
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -83,3 +89,50 @@ async def test_filters_apply_before_the_shortlist(tmp_path):
         )
     finally:
         await node.close()
+
+
+class Sparse:
+    """Stored vectors of which a filter lets every so many pass."""
+
+    corpus, narrow = MESSAGES, False
+
+    def __init__(self, vectors, every):
+        self.vectors = dict(list(enumerate(vectors, 1))[::every])
+        self.listed = False
+
+    def passing(self):
+        self.listed = True
+        return list(self.vectors)
+
+    def chunks(self, column, values):
+        return [(key, 0, self.vectors[key]) for key in values if key in self.vectors]
+
+    def is_behind(self):
+        return False
+
+
+@pytest.mark.parametrize(("every", "listed"), [(1, False), (16, False), (200, True)])
+def test_the_nearest_are_found_among_more_than_are_compared(every, listed):
+    np = pytest.importorskip("numpy")
+    from council_node.embeddings.signs import CANDIDATES
+    from council_node.embeddings.space import Space
+
+    space = Space("axes", np.eye(100).tolist())
+    # As in a real model, the dimensions follow from fewer themes.
+    rng = np.random.default_rng(0)
+    query, *vectors = space.pack(rng.normal(size=(2 * CANDIDATES, 20)) @ rng.normal(size=(20, 100)))
+    haystack = Sparse(vectors, every)
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript("".join(migrations()))
+        db.executemany("INSERT INTO embeddings (message_key, start, vector) VALUES (0, 0, ?)", zip(vectors))
+        tx = Reading(db, OPERATOR, Identity("id", "solo"))
+        while not space.signs[MESSAGES].catch_up(tx):
+            pass
+        asked, unmatched = EmbeddedQuery(space, query, 0), Matched({}, any_word=False, cut=False)
+        found = fuse(tx, haystack, Query.parse("anything"), unmatched, asked, 20).scores
+    exact = sorted(
+        zip(space.closeness(query, list(haystack.vectors.values())), haystack.vectors, strict=True)
+    )
+    assert sum(key in found for _, key in exact[-20:]) >= 19
+    assert len(found) <= SHORTLIST
+    assert haystack.listed == listed

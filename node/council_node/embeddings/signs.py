@@ -10,6 +10,9 @@ from council_node.embeddings.corpus import Corpus
 from council_node.session import Reading
 
 LOADED_AT_ONCE = 10_000
+CANDIDATES = 10_000
+# So many vectors' signs fit a processor's cache.
+SCANNED_AT_ONCE = 2**15
 
 
 def matrix_of(vectors: Sequence[bytes]) -> NDArray[np.int8]:
@@ -43,19 +46,20 @@ class SignIndex:
                 self._append([row[0] for row in rows], self._pack([row[1] for row in rows]))
             return len(rows) < LOADED_AT_ONCE
 
-    def nearest(self, vector: bytes, count: int, among: Sequence[int] | None = None) -> list[int]:
-        """The ids whose signs differ least from this vector's, in no order."""
+    def nearest(self, vector: bytes, among: Sequence[int] | None = None) -> list[int]:
+        """The ids of up to `CANDIDATES` vectors whose signs agree with this one, the best first."""
         with self._lock:
             ids, words = self._ids[: self._size], self._words[:, : self._size]
         if among is not None:
             chosen = np.isin(ids, among)
             ids, words = ids[chosen], words[:, chosen]
-        if len(ids) > count:
-            distances = np.zeros(len(ids), np.int32)
-            for stored, asked in zip(words, self._pack([vector])[:, 0], strict=True):
-                distances += np.bitwise_count(stored ^ asked)
-            ids = ids[np.argpartition(distances, count)[:count]]
-        return list(ids.tolist())
+        if len(ids) > CANDIDATES:
+            closest = _fewest_differences(words, self._pack([vector]))
+            ids, words = ids[closest], words[:, closest]
+        # A sign counts for more where the query is far from zero. That is too slow to work out for all.
+        bits = np.unpackbits(np.ascontiguousarray(words.T).view(np.uint8), axis=1, count=self._dimension)
+        agreement = np.einsum("ij,j->i", bits, matrix_of([vector])[0].astype(np.float32))
+        return list(ids[np.argsort(-agreement)].tolist())
 
     def _clear(self, stale: int) -> None:
         self._stale_through = stale
@@ -77,3 +81,12 @@ class SignIndex:
         self._ids[self._size : end] = ids
         self._words[:, self._size : end] = words
         self._size = end
+
+
+def _fewest_differences(words: NDArray[np.uint64], asked: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """The positions of the `CANDIDATES` whose signs differ least."""
+    differences = np.empty(words.shape[1], np.int32)
+    for start in range(0, len(differences), SCANNED_AT_ONCE):
+        part = slice(start, start + SCANNED_AT_ONCE)
+        differences[part] = np.bitwise_count(words[:, part] ^ asked).sum(axis=0, dtype=np.uint16)
+    return np.argpartition(differences, CANDIDATES)[:CANDIDATES]

@@ -12,8 +12,8 @@ from council_node.session import Reading
 RANKED = 400
 RANKED_CHARACTERS = 8000
 # This many chunks, the nearest by their signs, are compared in full.
-SHORTLIST = 2000
-# If the filters leave fewer of them than this, the list is drawn again from what passes the filters.
+SHORTLIST = 1000
+# If the filters leave fewer of them than this, more are taken.
 ENOUGH = SHORTLIST // 4
 # Below 1, so that the words still count between two texts that mean the same.
 MEANING_WEIGHT = 0.9
@@ -108,12 +108,15 @@ def _nearest(tx: Reading, haystack: Haystack, asked: EmbeddedQuery) -> dict[int,
     signs = asked.space.signs[haystack.corpus]
     signs.catch_up(tx)
     if not haystack.narrow:
-        shortlist = signs.nearest(asked.vector, SHORTLIST)
-        chunks = haystack.chunks("id", shortlist)
-        if len(shortlist) < SHORTLIST or len(chunks) >= ENOUGH:
+        candidates = signs.nearest(asked.vector)
+        chunks = haystack.chunks("id", candidates[:SHORTLIST])
+        if len(candidates) <= SHORTLIST or len(chunks) >= ENOUGH:
             return _compared(asked, chunks)
-    shortlist = signs.nearest(asked.vector, SHORTLIST, among=haystack.passing())
-    return _compared(asked, haystack.chunks("id", shortlist))
+        # At this rate, so many must be read for enough to pass.
+        if chunks and (needed := SHORTLIST * ENOUGH // len(chunks)) <= len(candidates):
+            return _compared(asked, chunks + haystack.chunks("id", candidates[SHORTLIST:needed]))
+    candidates = signs.nearest(asked.vector, among=haystack.passing())
+    return _compared(asked, haystack.chunks("id", candidates[:SHORTLIST]))
 
 
 def _compared(asked: EmbeddedQuery, chunks: Chunks) -> dict[int, Near]:
