@@ -16,7 +16,7 @@ def now() -> int:
 
 
 def to_datetime(stored: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=stored)
+    return _EPOCH + _TICK * stored
 
 
 def to_stored(moment: datetime) -> int:

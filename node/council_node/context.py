@@ -99,7 +99,9 @@ class Context:
 
     async def each(self, operation: Operation[A, R], items: Iterable[A]) -> list[R | HubError]:
         """Split a batch by owner: every item runs at its own place, at once, and fails alone."""
-        return await asyncio.gather(*(self.attempt(operation, args) for args in items))
+        attempts = [self.attempt(operation, args) for args in items]
+        # One alone needs no task of its own.
+        return [await attempts[0]] if len(attempts) == 1 else await asyncio.gather(*attempts)
 
     async def gather(self, operation: Operation[A, R], args: A, *, everywhere: bool = True) -> list[R]:
         """This node's answer, then those of the peers that gave one. The others become warnings."""

@@ -1,8 +1,9 @@
 """What a handler holds while it runs on the database."""
 
+import json
 import sqlite3
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Self
@@ -29,6 +30,11 @@ def json_list(items: Iterable[Any]) -> str:
     return to_json(list(items)).decode()
 
 
+def json_items(array: str | None) -> list[Any]:
+    """The items of such a list. Most are empty."""
+    return [] if not array or array == "[]" else json.loads(array)
+
+
 def seeded_id(seed: str, room_uid: str) -> str:
     return str(uuid.UUID(bytes=sha256(f"{seed}\0{room_uid}".encode()).digest()[:16], version=4))
 
@@ -46,6 +52,12 @@ class Reading:
     def row(self, sql: str, parameters: Parameters = ()) -> sqlite3.Row | None:
         row: sqlite3.Row | None = self.db.execute(sql, parameters).fetchone()
         return row
+
+    def records(self, sql: str, parameters: Parameters = ()) -> Iterator[dict[str, Any]]:
+        """Rows as dicts, read as they are taken. A `Row` is slow to ask for many columns by name."""
+        cursor = self.db.execute(sql, parameters)
+        names = [column[0] for column in cursor.description]
+        return (dict(zip(names, row, strict=True)) for row in cursor)
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         row = self.row(sql, parameters)

@@ -1,4 +1,5 @@
 import re
+import unicodedata
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 from council_gateway.render.document import Block
 from council_gateway.render.paging import Position, cut_blocks
 from council_gateway.render.reply import renderers
+from council_gateway.render.text import inline, quoted
 from council_node import catalog
 from tests.support.paging import pages
 from tests.support.rooms import Room
@@ -95,3 +97,14 @@ def test_cuts_lose_and_repeat_nothing(texts, room):
         read += re.sub(r"_\(continued.*?\)_", "", cut.text)
         position = cut.rest
     assert re.sub("[^ab]", "", read) == re.sub("[^ab]", "", "".join(texts))
+
+
+def test_no_break_or_control_passes_for_harmless():
+    reordering = {*range(0x202A, 0x202F), *range(0x2066, 0x206A)}
+    for character in map(chr, range(0x2100)):
+        breaks = len(f"a{character}b".splitlines()) > 1
+        steers = (unicodedata.category(character) == "Cc" and character != "\t") or ord(
+            character
+        ) in reordering
+        assert quoted(f"a{character}b").endswith("\n> b") == breaks
+        assert (inline(character) != character) == (breaks or steers)

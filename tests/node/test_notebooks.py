@@ -174,3 +174,20 @@ def test_edits_made_apart_both_last(nodes):
     wait_until(lambda: len(notebook.prose(one)) == len(notebook.prose(other)) == 3)
     assert notebook.prose(one) == notebook.prose(other)
     assert sorted(notebook.prose(one)) == ["before", "from one", "from other"]
+
+
+def test_the_timeline_finds_the_newest_of_a_type_however_far_back_they_are(node):
+    project = unique("project")
+    rooms = [Room(node, project=project) for _ in range(2)]
+    types = ["action"] + ["decision"] * 30 + ["message"] * 12
+    ids = [rooms[number % 2].post(str(number), message_type=kind) for number, kind in enumerate(types)]
+
+    def newest(kind, **more):
+        return timeline(node, project=project, types=[kind], limit=2, **more)
+
+    assert newest("message") == ["41", "42"]
+    assert newest("decision") == ["29", "30"]
+    assert newest("decision", before_id=ids[20]) == ["18", "19"]
+    assert newest("decision", after_id=ids[29]) == ["30"]
+    assert newest("action") == ["0"]
+    assert newest("plan") == []

@@ -53,15 +53,19 @@ def map_text(change, data):
 
 
 class World:
-    """Two related rooms on `owner`. `canary` is added to their topics and messages, to trace leaks by."""
+    """Two related rooms on `owner`. `canary` is added to their topics and messages, to trace leaks by.
+
+    `names` puts rooms or a project that exist in place of the samples.
+    """
 
     debater = "claude"
 
-    def __init__(self, owner, *, visibility="public", canary=""):
+    def __init__(self, owner, *, visibility="public", canary="", names=()):
         self.owner = owner
         self._stem = f"w{secrets.token_hex(4)}"
         self._suffix = f"-{self._stem}"
-        self.room, self.second_room, self.project = (n + self._suffix for n in (ROOM, SECOND_ROOM, PROJECT))
+        self._names = {n: n + self._suffix for n in (ROOM, SECOND_ROOM, PROJECT, NOTEBOOK)} | dict(names)
+        self.room, self.second_room, self.project = (self._names[n] for n in (ROOM, SECOND_ROOM, PROJECT))
         self.message_ids = []
         self._uids = []
         self._labels = {}
@@ -106,7 +110,7 @@ class World:
     @cached_property
     def notebook(self):
         """An outline of the rooms. Made on first use, since every node stores it."""
-        notebook = NOTEBOOK + self._suffix
+        notebook = self._names[NOTEBOOK]
         edit = partial(self.owner.call, "edit_notebook", notebook_id=notebook)
         edit(action="create", project=PROJECT + "-plans")
         edit(action="add", ref_id=self.ids[THOUGHT])
@@ -218,7 +222,7 @@ class World:
             example = {**example, "notebook_id": self.notebook}
 
         def rename(text):
-            text = _NAME.sub(lambda name: name[0] + self._suffix, text).replace(LINK, self.link_id)
+            text = _NAME.sub(lambda name: self._names[name[0]], text).replace(LINK, self.link_id)
             return _HANDLE.sub(lambda handle: self.ids[handle[0]][:8], text)
 
         return map_text(rename, dict(example))

@@ -20,6 +20,9 @@ def repository_url(repo: str) -> str | None:
 
 
 def link_commits(text: str, repo: str) -> str:
+    if "{" not in text:
+        return text
+
     def link(match: re.Match[str]) -> str:
         base, label = repository_url(repo), f"`{match[1][:7]}`"
         return f"[{label}]({base}/commit/{match[1]})" if base else label

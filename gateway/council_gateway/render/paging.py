@@ -12,6 +12,8 @@ from council_gateway.render.document import Block, JsonDocument
 from council_gateway.render.text import one_line_json
 from council_node.batches import bad_page, page_number
 
+_ITEM_MARKS = ("- ", "  - ")
+
 
 class Position(NamedTuple):
     """In the text of one result. The checksum finds the block if the index has shifted."""
@@ -42,10 +44,11 @@ class Cut:
 
 def cut_blocks(blocks: Sequence[Block], start: Position, room: int) -> Cut:
     first, offset = _find(blocks, start)
-    text = ""
+    text, in_list = "", False
     for index, block in enumerate(blocks[first:], first):
-        gap = "" if not text else "\n" if _is_item(blocks[index - 1]) and _is_item(block) else "\n\n"
-        lead = _continuing(block, offset)
+        was_in_list, in_list = in_list, block.text.startswith(_ITEM_MARKS)
+        gap = "" if not text else "\n" if was_in_list and in_list else "\n\n"
+        lead = _continuing(block, offset) if offset else ""
         space = room - len(text) - len(gap) - len(lead)
         if len(block.text) - offset > space:
             # A block that would fit in a reply of its own is kept whole.
@@ -60,7 +63,8 @@ def cut_blocks(blocks: Sequence[Block], start: Position, room: int) -> Cut:
 
 
 def cut_json(document: JsonDocument, start: Position, room: int) -> tuple[dict[str, Any], Position | None]:
-    if not (items := document.data.get(document.items)):
+    items = document.data.get(document.items)
+    if not items or (not start.block and len(one_line_json(document.data)) <= room):
         return dict(document.data), None
     space = room - len(one_line_json({**document.data, document.items: []}))
     end = start.block
@@ -94,13 +98,7 @@ def _position(block: Block, index: int, offset: int, start: Position) -> Positio
     return Position(block.resume, _checksum(block), 0, offset) if offset else Position(block.resume)
 
 
-def _is_item(block: Block) -> bool:
-    return block.text.startswith(("- ", "  - "))
-
-
 def _continuing(block: Block, offset: int) -> str:
-    if not offset:
-        return ""
     # Text that resumes within a line is quoted, or it could begin a line of its own choosing.
     return "_(continued)_\n" if block.text[offset - 1 : offset] == "\n" else "_(continued, in mid-line)_\n> "
 

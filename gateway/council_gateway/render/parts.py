@@ -7,6 +7,7 @@ from typing import Self
 from council_gateway.render.commits import link_commits
 from council_gateway.render.document import Block
 from council_gateway.render.text import count, inline, name, names, quoted, when
+from council_node import limits
 from council_node.linter.flags import ADVICE
 from council_node.messages.model import Heading, Message, Window, clip
 from council_node.rooms.model import Room
@@ -43,16 +44,17 @@ def speaker(message: Heading) -> str:
 
 
 def heading(message: Heading, style: Style) -> str:
-    label = [
-        f"#{inline(message.id if style.full_ids else message.handle)}" if "ids" in style.show else "",
-        when(message.created_at) if "time" in style.show else "",
-    ]
-    parts = [
-        f"[{' '.join(filter(None, label))}]" if any(label) else "",
-        speaker(message) if "author" in style.show else "",
-        f"({name(message.message_type)})" if message.message_type != "message" else "",
-    ]
-    text = f"**{' '.join(filter(None, parts)) or '·'}**"
+    label = []
+    if "ids" in style.show:
+        label.append(f"#{inline(message.id if style.full_ids else message.handle)}")
+    if "time" in style.show:
+        label.append(when(message.created_at))
+    parts = [f"[{' '.join(label)}]"] if label else []
+    if "author" in style.show:
+        parts.append(speaker(message))
+    if message.message_type != "message":
+        parts.append(f"({name(message.message_type)})")
+    text = f"**{' '.join(parts) or '·'}**"
     if style.room:
         text += f" in {name(message.room_id)}"
     return text + on_node(message.node, style.node)
@@ -76,7 +78,7 @@ def body(message: Message, style: Style) -> str:
 
 def message_text(message: Message, style: Style) -> str:
     marks = ["pinned"] if message.pinned else []
-    if "ids" in style.show:
+    if "ids" in style.show and (message.reply_to or message.supersedes or message.superseded_by):
         pointers = [("re:", message.reply_to), ("supersedes", message.supersedes)]
         pointers += [("superseded by", successor) for successor in message.superseded_by]
         marks += [f"{word} #{inline(to.id if style.full_ids else to.handle)}" for word, to in pointers if to]
@@ -99,14 +101,22 @@ def message_block(message: Message, style: Style) -> Block:
 
 
 def window_blocks(window: Window, style: Style) -> list[Block]:
-    """The renderer must put nothing before these if the window is `continued`."""
-    prefix = window.page_prefix
-    return [
-        Block(
-            message_text(message, style), key=message.id, resume=f"{prefix}{message.seq}" if prefix else None
-        )
-        for message in window.messages
-    ]
+    """The renderer must put nothing before these if the window is `continued`.
+
+    Those that no reply could reach are left out: the cut comes earlier, and its page reads them afresh.
+    """
+    if not (prefix := window.page_prefix):
+        return [message_block(message, style) for message in window.messages]
+    blocks: list[Block] = []
+    characters = 0
+    for message in window.messages:
+        text = message_text(message, style)
+        # A reply may begin at the very end of the first.
+        characters += len(text) if blocks else 0
+        blocks.append(Block(text, key=message.id, resume=f"{prefix}{message.seq}"))
+        if characters > limits.REPLY_CHARACTERS:
+            break
+    return blocks
 
 
 def room_title(room: Room, *, node: bool) -> str:

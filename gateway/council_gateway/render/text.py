@@ -12,6 +12,13 @@ _BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _JSON_FENCE = re.compile(r"(?<=```)(?=json)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[\w.@/+:-]+(?: [\w.@/+:-]+)*")
+_JSON = json.JSONEncoder(ensure_ascii=False)
+_UNSAFE_IN_JSON = re.compile("[`\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+def _is_harmless(text: str) -> bool:
+    """True of most text, and much quicker to find out than by the patterns. No break or control is printable."""
+    return text.isprintable() and "```" not in text
 
 
 def _defused(text: str) -> str:
@@ -22,11 +29,14 @@ def _defused(text: str) -> str:
 
 def inline(text: str) -> str:
     """For the middle of a line."""
-    return _defused(_BREAK.sub(" ", text)).replace("**Cluster Warning:**", "Cluster Warning:")
+    line = text if _is_harmless(text) else _defused(_BREAK.sub(" ", text))
+    return line.replace("**Cluster Warning:**", "Cluster Warning:")
 
 
 def quoted(text: str) -> str:
     """As lines of their own."""
+    if _is_harmless(text.replace("\n", " ")):
+        return "> " + text.replace("\n", "\n> ")
     return "> " + _defused(_BREAK.sub("\n> ", text))
 
 
@@ -34,7 +44,7 @@ def name(text: str) -> str:
     """An author, id or tag. One that could be mistaken for the marks around it is a JSON string."""
     if _PLAIN_NAME.fullmatch(text):
         return text
-    return inline(json.dumps(text, ensure_ascii=False)).replace("**", "*\\u002a")
+    return inline(_JSON.encode(text)).replace("**", "*\\u002a")
 
 
 def names(texts: list[str]) -> str:
@@ -51,5 +61,7 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 def one_line_json(data: object) -> str:
     """JSON that stays on one line by anyone's idea of a line, and cannot close its fence."""
-    text = json.dumps(data, ensure_ascii=False)
-    return re.sub("[`\x7f-\x9f\u2028\u2029\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
+    text = _JSON.encode(data)
+    if text.isascii() and "`" not in text and "\x7f" not in text:
+        return text
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)

@@ -1,6 +1,5 @@
 """Finding and loading the rows of `messages`. Conditions use the aliases `m` and, for its room, `r`."""
 
-import json
 import sqlite3
 from collections.abc import Iterator
 from datetime import datetime
@@ -10,7 +9,7 @@ from council_node import clock
 from council_node.errors import InvalidArgument, MessageNotFound
 from council_node.messages.model import Excerpt, Message, Reference, clip
 from council_node.rooms.table import RoomRow
-from council_node.session import Reading, Where
+from council_node.session import Reading, Where, json_items
 
 HANDLE_LENGTH = 8
 CANDIDATES_SHOWN = 6
@@ -103,38 +102,35 @@ def in_lineage(lineage: str) -> Where:
 
 def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") -> Iterator[Message]:
     """Rows are read only as they are taken."""
-    sight = tx.sight
-    for row in tx.db.execute(
-        f"""SELECT {HEADING}, m.seq, {sight.text()} AS content, r.repo, m.mentions, m.revises, m.revised,
-                   m.reply_to, m.supersedes, m.retracted_at, m.retracted_by, m.id IS r.pinned_id AS pinned,
+    sight, node = tx.sight, tx.node.name
+    for fields in tx.records(
+        f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, r.id AS room_id, m.author, m.verified,
+                   m.type AS message_type, m.created_at, m.seq, {sight.text()} AS content, r.repo,
+                   iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions, m.revises, m.revised,
+                   m.reply_to, m.supersedes, m.retracted_at IS NOT NULL AS retracted, m.retracted_by,
+                   m.id IS r.pinned_id AS pinned,
                    (SELECT json_group_array(json_array(emoji, author)) FROM reactions x
                     WHERE x.lineage = m.lineage) AS reactions,
                    (SELECT json_group_array(other_id) FROM links x
-                    WHERE x.lineage = m.lineage AND direction = 'in' AND relation = 'supersedes') AS successors
+                    WHERE x.lineage = m.lineage AND direction = 'in' AND relation = 'supersedes') AS superseded_by
             FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
             WHERE {sight.message()} AND {where} {tail}""",
         where.parameters,
     ):
         reactions: dict[str, list[str]] = {}
-        for emoji, author in _items(row["reactions"]):
+        for emoji, author in json_items(fields["reactions"]):
             reactions.setdefault(emoji, []).append(author)
-        successors = (_pointer(tx, other) for other in _items(row["successors"]))
-        yield Message(
-            **heading_of(tx, row),
-            seq=row["seq"],
-            content=row["content"],
-            repo=row["repo"],
-            mentions=[] if row["retracted_at"] else _items(row["mentions"]),
-            reply_to=_pointer(tx, row["reply_to"]),
-            supersedes=_pointer(tx, row["supersedes"]),
-            superseded_by=[successor for successor in successors if successor],
-            revises=row["revises"],
-            revised=row["revised"],
-            pinned=row["pinned"],
-            retracted=row["retracted_at"] is not None,
-            retracted_by=row["retracted_by"],
+        successors = json_items(fields["superseded_by"])
+        fields.update(
+            node=node,
+            created_at=clock.to_datetime(fields["created_at"]),
+            mentions=json_items(fields["mentions"]),
+            reply_to=_pointer(tx, fields["reply_to"]),
+            supersedes=_pointer(tx, fields["supersedes"]),
+            superseded_by=successors and [to for other in successors if (to := _pointer(tx, other))],
             reactions=reactions,
         )
+        yield Message.model_validate(fields)
 
 
 def load_message(tx: Reading, message_id: str | None) -> Message | None:
@@ -152,22 +148,16 @@ def load_excerpt(tx: Reading, message: MessageRow, length: int) -> Excerpt:
 
 def latest_of_each_type(tx: Reading, room: RoomRow, count: int = 2) -> list[Message]:
     """Types in alphabetical order, and the newest first in each."""
-    types = tx.rows(
-        "SELECT value FROM room_tallies WHERE room_uid = ? AND facet = 'type' AND live", (room.uid,)
+    newest = Where.of(
+        f"""m.key IN (
+                SELECT n.key FROM rooms r CROSS JOIN room_tallies t ON t.room_uid = r.uid
+                CROSS JOIN messages n ON n.key IN (
+                    SELECT key FROM messages m WHERE m.room_uid = r.uid AND m.type = t.value
+                    AND {tx.sight.live_message()} ORDER BY m.seq DESC LIMIT {count})
+                WHERE r.uid = ? AND t.facet = 'type' AND t.live)""",
+        room.uid,
     )
-    return [
-        message
-        for (message_type,) in types
-        for message in iterate_messages(
-            tx,
-            Where.of(f"m.room_uid = ? AND m.type = ? AND {tx.sight.live_message()}", room.uid, message_type),
-            f"ORDER BY m.seq DESC LIMIT {count}",
-        )
-    ]
-
-
-def _items(array: str) -> list[Any]:
-    return [] if array == "[]" else json.loads(array)
+    return sorted(iterate_messages(tx, newest, ""), key=lambda message: (message.message_type, -message.seq))
 
 
 def _pointer(tx: Reading, message_id: str | None) -> Reference | None:

@@ -4,6 +4,7 @@ Each node first says only where its messages stand in that order. Their texts ar
 which of them make the page.
 """
 
+import sqlite3
 from datetime import datetime
 from typing import NamedTuple
 
@@ -39,6 +40,10 @@ class Span(Arguments):
     after: Moment | None = None
     before: Moment | None = None
     start: Moment | None = None
+
+    @property
+    def direction(self) -> str:
+        return "ASC" if self.start else "DESC"
 
 
 class Mark(NamedTuple):
@@ -85,22 +90,64 @@ def moment_of_message(tx: Reading, args: OneMessage) -> Moment:
 
 @step(from_copy=True)
 def mark_timeline(tx: Reading, args: Span) -> Marks:
-    rooms = tx.rows(f"SELECT r.uid FROM rooms r WHERE r.project = ? AND {tx.sight.room()}", (args.project,))
-    where = Where(tx.sight.live_message())
-    where.add("m.room_uid IN (SELECT value FROM json_each(?))", json_list(uid for (uid,) in rooms))
-    where.add("m.type IN (SELECT value FROM json_each(?))", json_list(args.types))
-    within(where, args.since, args.until)
-    for moment, comparison in ((args.after, ">"), (args.before, "<"), (args.start, ">=")):
+    has_rooms = tx.row(f"SELECT 1 FROM rooms r WHERE r.project = ? AND {tx.sight.room()}", (args.project,))
+    marks = [Mark(at, id, size, tx.node.id) for at, id, size in _nearest(tx, args)]
+    return Marks(has_rooms=has_rooms is not None, marks=marks)
+
+
+def _nearest(tx: Reading, span: Span) -> list[sqlite3.Row]:
+    """No index has both type and time. Common types are looked for in ever longer stretches of time."""
+    every, wanted = tx.rows(
+        f"""SELECT total(live), total(live) FILTER (WHERE value IN (SELECT value FROM json_each(?)))
+            FROM rooms r CROSS JOIN room_tallies t ON t.room_uid = r.uid AND t.facet = 'type'
+            WHERE r.project = ? AND {tx.sight.room()}""",
+        (json_list(span.types), span.project),
+    )[0]
+    if not wanted:
+        return []
+    # Half as many again as should hold enough.
+    stretch = int(1.5 * span.limit * every / wanted)
+    while stretch < wanted:
+        where = _in_span(tx, span)
+        edge = tx.value(
+            f"""SELECT m.created_at FROM {_by("live_messages_by_time")} WHERE {where}
+                ORDER BY m.created_at {span.direction} LIMIT 1 OFFSET ?""",
+            [*where.parameters, stretch],
+        )
+        where.given("m.created_at <= ?" if span.start else "m.created_at >= ?", edge)
+        found = _of_types(tx, span, where, "live_messages_by_time")
+        if edge is None or len(found) == span.limit:
+            return found
+        stretch *= 4
+    return _of_types(tx, span, _in_span(tx, span), "messages_by_type")
+
+
+def _in_span(tx: Reading, span: Span) -> Where:
+    where = Where.of(f"r.project = ? AND {tx.sight.live_message()}", span.project)
+    within(where, span.since, span.until)
+    for moment, side, comparison in (
+        (span.after, ">=", ">"),
+        (span.before, "<=", "<"),
+        (span.start, ">=", ">="),
+    ):
         if moment:
-            where.add(f"(m.created_at, m.id) {comparison} (?, ?)", moment.at, moment.id)
-    direction = "ASC" if args.start else "DESC"
-    rows = tx.rows(
+            # The id is not in the index, so it is read only to break a tie.
+            where.add(f"m.created_at {side} ?", moment.at)
+            where.add(f"m.created_at != ? OR m.id {comparison} ?", moment.at, moment.id)
+    return where
+
+
+def _of_types(tx: Reading, span: Span, where: Where, index: str) -> list[sqlite3.Row]:
+    return tx.rows(
         f"""SELECT created_at, id, length(content) FROM messages WHERE key IN (
-                SELECT m.key FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
-                WHERE {where} ORDER BY m.created_at {direction}, m.id {direction} LIMIT ?)""",
-        [*where.parameters, args.limit],
+                SELECT m.key FROM {_by(index)} WHERE {where} AND m.type IN (SELECT value FROM json_each(?))
+                ORDER BY m.created_at {span.direction}, m.id {span.direction} LIMIT ?)""",
+        [*where.parameters, json_list(span.types), span.limit],
     )
-    return Marks(has_rooms=bool(rooms), marks=[Mark(at, id, size, tx.node.id) for at, id, size in rows])
+
+
+def _by(index: str) -> str:
+    return f"rooms r CROSS JOIN messages m INDEXED BY {index} ON m.room_uid = r.uid"
 
 
 @step(from_copy=True)

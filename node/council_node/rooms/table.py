@@ -10,9 +10,9 @@ from council_node.audit import table as audit
 from council_node.caller import Access
 from council_node.errors import Conflict, Forbidden, RoomNotFound
 from council_node.linter.flags import FLAGS, NEEDS_PERSON
-from council_node.messages.model import Reference, clip
+from council_node.messages.model import clip
 from council_node.rooms.model import MATTER_PREFIX, Room, Status, Visibility
-from council_node.session import Reading, Where, Writing, json_list
+from council_node.session import Reading, Where, Writing, json_items, json_list
 
 PIN_EXCERPT = 200
 # Matters have a list of their own.
@@ -65,14 +65,17 @@ def name_in_use(tx: Reading, name: str) -> bool:
 
 def load_rooms(tx: Reading, where: Where, limit: int = -1, offset: int = 0) -> list[Room]:
     """Most recently updated first. Conditions use the alias `r`."""
-    rows = tx.rows(
-        f"""SELECT r.*, substr(l.id, 1, l.handle_length) AS latest_handle,
-                   substr(p.id, 1, p.handle_length) AS pinned_handle,
+    records = tx.records(
+        f"""SELECT r.id, r.uid, r.kind, r.status, r.visibility, r.anonymous_read, r.wake_limit, r.topic,
+                   r.project, r.tech_stack, r.tags, r.system_prompt, r.repo, r.created_at, r.updated_at,
+                   r.message_count, l.id AS latest, l.handle_length AS latest_length,
+                   p.id AS pinned, p.handle_length AS pinned_length,
                    substr({tx.sight.text("p")}, 1, {PIN_EXCERPT + 1}) AS pinned_excerpt,
-                   (SELECT json_group_array(name) FROM (
-                        SELECT name FROM room_relations x
-                        WHERE x.room_uid = r.uid AND {tx.sight.pointer_to_room("x.target_uid")}
-                        ORDER BY x.rowid)) AS related
+                   CASE WHEN EXISTS (SELECT 1 FROM room_relations WHERE room_uid = r.uid) THEN (
+                       SELECT json_group_array(name) FROM (
+                           SELECT name FROM room_relations x
+                           WHERE x.room_uid = r.uid AND {tx.sight.pointer_to_room("x.target_uid")}
+                           ORDER BY x.rowid)) END AS related_rooms
             FROM rooms r
             LEFT JOIN messages l ON l.id = r.latest_id AND {tx.sight.message("l")}
             LEFT JOIN messages p ON p.id = r.pinned_id AND {tx.sight.message("p")}
@@ -80,36 +83,25 @@ def load_rooms(tx: Reading, where: Where, limit: int = -1, offset: int = 0) -> l
             ORDER BY r.updated_at DESC, r.id DESC LIMIT ? OFFSET ?""",
         [*where.parameters, limit, offset],
     )
-    return [
-        Room(
-            id=row["id"],
-            uid=row["uid"],
-            node=tx.node.name,
-            kind=row["kind"],
-            status=row["status"],
-            visibility=row["visibility"],
-            anonymous_read=row["anonymous_read"],
-            wake_limit=row["wake_limit"],
-            topic=row["topic"],
-            project=row["project"],
-            tech_stack=row["tech_stack"],
-            tags=json.loads(row["tags"]),
-            system_prompt=row["system_prompt"],
-            related_rooms=json.loads(row["related"]),
-            repo=row["repo"],
-            created_at=clock.to_datetime(row["created_at"]),
-            updated_at=clock.to_datetime(row["updated_at"]),
-            message_count=row["message_count"],
-            latest=_reference(row["latest_id"], row["latest_handle"]),
-            pinned=_reference(row["pinned_id"], row["pinned_handle"]),
-            pinned_excerpt=clip(row["pinned_excerpt"] or "", PIN_EXCERPT),
-        )
-        for row in rows
-    ]
+    return [_room(fields, tx.node.name) for fields in records]
 
 
-def _reference(message_id: str, handle: str | None) -> Reference | None:
-    return Reference(id=message_id, handle=handle) if handle else None
+def _room(fields: dict[str, Any], node: str) -> Room:
+    fields.update(
+        node=node,
+        tags=json_items(fields["tags"]),
+        related_rooms=json_items(fields["related_rooms"]),
+        created_at=clock.to_datetime(fields["created_at"]),
+        updated_at=clock.to_datetime(fields["updated_at"]),
+        latest=_reference(fields["latest"], fields["latest_length"]),
+        pinned=_reference(fields["pinned"], fields["pinned_length"]),
+        pinned_excerpt=clip(fields["pinned_excerpt"] or "", PIN_EXCERPT),
+    )
+    return Room.model_validate(fields)
+
+
+def _reference(message_id: str | None, handle_length: int) -> dict[str, str] | None:
+    return {"id": message_id, "handle": message_id[:handle_length]} if message_id else None
 
 
 def load_room(tx: Reading, room: RoomRow) -> Room:

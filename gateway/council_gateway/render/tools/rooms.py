@@ -48,7 +48,7 @@ def _opened(opened: Opened, args: NewRoom) -> Document:
         if opened.similar
         else ""
     )
-    recent = f"## Last {count(len(messages), 'message')}" if messages else ""
+    recent = f"## Last {count(len(opened.messages), 'message')}" if messages else ""
     return Document([Block(lead, key="lead"), *room_blocks(room, node=False), similar, recent, *messages])
 
 

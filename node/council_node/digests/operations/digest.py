@@ -41,7 +41,7 @@ def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
     rooms = survey(tx, args.since, args.project, args.unread_by)
     shown = [room for room in rooms if not (args.exclude_stale and room.idle_and_stale)]
     rest = (room for room in shown if args.below is None or room.place < args.below)
-    page, more = _fill(describe(tx, room, args.since) for room in rest)
+    page, more = _fill(describe(tx, rest, args.since))
     return Digest(
         summary=summarise(rooms, hidden=len(rooms) - len(shown)),
         rooms=page,
@@ -62,6 +62,13 @@ async def get_digest(ctx: Context, args: GetDigest) -> Digest:
     """See which rooms have new messages or need attention, as JSON. Call it when you start work."""
     everywhere = args.cluster_wide or args.unread_only
     parts = await ctx.gather(digest_node, _survey_for(args), everywhere=everywhere)
+    digest = parts[0] if len(parts) == 1 else _merged(parts)
+    if args.project and not digest.summary.total:
+        return digest.model_copy(update={"hint": _hint(args.project, everywhere)})
+    return digest
+
+
+def _merged(parts: list[Digest]) -> Digest:
     # Below the end of a page that one node cut short, its rooms would be missing from the merge.
     floor = max((part.rooms[-1].place for part in parts if part.next_page), default=None)
     rooms = [room for part in parts for room in part.rooms if floor is None or room.place >= floor]
@@ -71,7 +78,6 @@ async def get_digest(ctx: Context, args: GetDigest) -> Digest:
         summary=DigestSummary(**totals),
         rooms=page,
         next_page=_page_after(page[-1]) if more or floor else None,
-        hint=_hint(args.project, everywhere) if args.project and not totals else None,
     )
 
 

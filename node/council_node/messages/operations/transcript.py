@@ -82,7 +82,12 @@ def read_one_transcript(tx: Reading, args: ReadOneTranscript) -> Transcript:
         pinned = _if_in_view(tx, room, where, start if args.last_n else 0) if pinned else None
         where.given("m.id != ?", room.pinned_id)
     else:
-        where.add("m.type IN ('decision', 'action')")
+        # Through the index of types, so that the room's other messages are not read.
+        where.add(
+            """m.seq IN (SELECT seq FROM messages
+                         WHERE room_uid = ? AND type IN ('decision', 'action') AND NOT revised)""",
+            room.uid,
+        )
         pinned = None
     window = read_window(tx, room, where, start, args.page, args.slot)
     return Transcript(room=load_room(tx, room), pinned=pinned, **dict(window))

@@ -49,32 +49,37 @@ class ClusterNews(PagedResult):
 
 @step(from_copy=True)
 def news_of_node(tx: Reading, args: GetNews) -> ClusterNews:
-    reader = args.reader.casefold()
-    unread_mentions = Where.of(
-        f"""m.id IN (SELECT message_id FROM mentions WHERE name = ?
-                     ORDER BY created_at DESC LIMIT {MENTIONS_SEARCHED})
-            AND m.seq > coalesce((SELECT seq FROM read_cursors WHERE room_uid = r.uid AND agent = ?), 0)""",
-        reader,
-        reader,
-    )
     stopped, stopped_total = _tagged(tx, (NEEDS_PERSON,))
     flagged, flagged_total = _tagged(tx, FLAGS)
     return ClusterNews(
-        mentions=_newest(tx, unread_mentions),
+        mentions=_unread_mentions(tx, args.reader.casefold()),
         stopped=stopped,
         stopped_total=stopped_total,
         flagged=flagged,
         flagged_total=flagged_total,
-        latest=_newest(tx, Where("1")),
+        latest=_newest(tx, "messages m", "m.created_at", Where()),
         returned=returned_for(tx, args.reader),
     )
 
 
-def _newest(tx: Reading, where: Where) -> list[Excerpt]:
+def _unread_mentions(tx: Reading, reader: str) -> list[Excerpt]:
+    oldest = tx.value(
+        "SELECT created_at FROM mentions WHERE name = ? ORDER BY created_at DESC LIMIT 1 OFFSET ?",
+        (reader, MENTIONS_SEARCHED - 1),
+    )
+    where = Where.of("x.name = ?", reader)
+    where.given("x.created_at >= ?", oldest)
+    where.add(
+        "m.seq > coalesce((SELECT seq FROM read_cursors WHERE room_uid = r.uid AND agent = ?), 0)", reader
+    )
+    return _newest(tx, "mentions x CROSS JOIN messages m ON m.id = x.message_id", "x.created_at", where)
+
+
+def _newest(tx: Reading, source: str, time: str, where: Where) -> list[Excerpt]:
     rows = tx.rows(
         f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, {EXCERPT + 1}) AS text
-            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
-            WHERE {tx.sight.live_message()} AND {LISTED} AND {where} ORDER BY m.created_at DESC LIMIT {SHOWN}""",
+            FROM {source} CROSS JOIN rooms r ON r.uid = m.room_uid
+            WHERE {tx.sight.live_message()} AND {LISTED} AND {where} ORDER BY {time} DESC LIMIT {SHOWN}""",
         where.parameters,
     )
     return [Excerpt(**heading_of(tx, row), text=clip(row["text"], EXCERPT)) for row in rows]

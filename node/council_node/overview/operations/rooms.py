@@ -75,10 +75,14 @@ def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
 
 
 def _unread(tx: Reading, room_uid: str, reader: str) -> int:
+    """In a room where the reader has not posted, only the index is read."""
     unread: int = tx.value(
         f"""SELECT count(*) FROM (
                 SELECT 1 FROM rooms r CROSS JOIN messages m ON m.room_uid = r.uid
-                WHERE r.uid = ?1 AND {tx.sight.live_message()} AND m.author != ?2 COLLATE NOCASE
+                WHERE r.uid = ?1 AND {tx.sight.live_message()}
+                AND CASE WHEN EXISTS (SELECT 1 FROM room_tallies
+                                      WHERE room_uid = ?1 AND facet = 'author' AND value = ?2 COLLATE NOCASE)
+                    THEN m.author != ?2 COLLATE NOCASE ELSE 1 END
                 AND m.seq > coalesce((SELECT seq FROM read_cursors WHERE room_uid = ?1 AND agent = ?3), 0)
                 LIMIT {MOST_UNREAD})""",
         (room_uid, reader, reader.casefold()),
