@@ -86,8 +86,8 @@ class Node:
     async def read(self, caller: Caller, work: Callable[[Reading], T]) -> T:
         return await self.store.read(lambda db: work(Reading(db, caller, self.identity)))
 
-    async def write(self, caller: Caller, work: Callable[[Writing], T]) -> T:
-        return await self.store.write(lambda transaction: work(Writing(transaction, caller, self.identity)))
+    async def write(self, caller: Caller, work: Callable[[Writing], T], *, bulk: bool = False) -> T:
+        return await self.store.write(lambda tx: work(Writing(tx, caller, self.identity)), bulk=bulk)
 
     def report_health(self, **figures: float) -> None:
         """Each feature reports its own fields of `Health`, whenever they change."""

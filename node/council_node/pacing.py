@@ -36,10 +36,9 @@ class Pace:
 
     async def write(self, work: Callable[[Writing], T]) -> T:
         """All of the job's writes go through here, which is how it tells others' events from its own."""
-        if self._node.store.writer.queued:
-            # Let those writes commit first, or they would share a transaction with this step and wait for it.
-            await self._node.store.write(lambda _: None)
-        result, events = await self._node.write(self._caller, lambda tx: (work(tx), len(tx.events)))
+        result, events = await self._node.write(
+            self._caller, lambda tx: (work(tx), len(tx.events)), bulk=True
+        )
         self._accounted_for += events
         return result
 

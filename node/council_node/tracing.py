@@ -3,8 +3,8 @@
 It is not a write's `request_id` parameter, which makes the write safe to repeat.
 """
 
+import random
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -29,8 +29,8 @@ def current_id() -> str | None:
 
 
 def id_for(offered: str | None) -> str:
-    """The caller's own id if it is well formed, and otherwise a new one."""
-    return offered if offered and _WELL_FORMED.fullmatch(offered) else secrets.token_hex(8)
+    """The caller's own id if it is well formed, and otherwise a new one, which is no secret."""
+    return offered if offered and _WELL_FORMED.fullmatch(offered) else random.randbytes(8).hex()
 
 
 @contextmanager

@@ -59,6 +59,22 @@ async def test_queued_writes_share_one_commit_and_fail_alone(store):
         assert [(event.seq, event.subject) for event in await anext(log)] == [(1, "a"), (2, "c")]
 
 
+async def test_a_bulk_write_begins_a_batch_and_a_first_write_fails_alone(store):
+    statements = []
+    await store.maintain(lambda db: db.set_trace_callback(statements.append))
+    held, release = await hold_writer(store)
+    writes = asyncio.gather(
+        *(store.write(put(key, fail=key == "a"), bulk=key == "c") for key in "abc"), return_exceptions=True
+    )
+    await asyncio.sleep(0)
+    release.set()
+    await held
+
+    assert [type(outcome) for outcome in await writes] == [ValueError, type(None), type(None)]
+    assert (statements.count("COMMIT"), statements.count("SAVEPOINT job")) == (2, 1)
+    assert await store.read(keys) == ["b", "c"]
+
+
 async def test_commits_are_synced_and_files_private(store):
     await store.write(put("a"))
     assert await store.maintain(lambda db: db.execute("PRAGMA synchronous").fetchone()[0]) == 2

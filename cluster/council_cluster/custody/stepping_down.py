@@ -96,7 +96,7 @@ class SteppingDown:
 
     async def _write(self, work: Callable[[Writing], T]) -> T:
         """Not through the context, which would keep every event for as long as the node runs."""
-        return await self._ctx.node.write(SYSTEM, work)
+        return await self._ctx.node.write(SYSTEM, work, bulk=True)
 
     def _needs_fence(self, holding: Holding) -> bool:
         return not holding.ceded and holding.uid in self._mesh.directory.own.rooms

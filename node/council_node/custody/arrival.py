@@ -34,7 +34,7 @@ async def bring_in(
     try:
         page = await pages(None)
         while page.next:
-            await node.write(SYSTEM, partial(stage, attempt=attempt, parts=page.parts))
+            await node.write(SYSTEM, partial(stage, attempt=attempt, parts=page.parts), bulk=True)
             page = await pages(page.next)
         await node.write(SYSTEM, conclude)
     except Exception:

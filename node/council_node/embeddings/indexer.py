@@ -145,7 +145,7 @@ class Indexer:
     async def _index(self, space: Space, corpus: Corpus, batch: Sequence[Waiting]) -> None:
         embedded = await self._embed_around_refusals(space, batch)
         if space is self._space:
-            await self._node.write(SYSTEM, lambda tx: corpus.store(tx, embedded))
+            await self._node.write(SYSTEM, lambda tx: corpus.store(tx, embedded), bulk=True)
             await self._node.read(SYSTEM, space.signs[corpus].catch_up)
 
     async def _embed_around_refusals(self, space: Space, batch: Sequence[Waiting]) -> list[Embedded]:

@@ -95,7 +95,7 @@ class Mirror:
         return await self.node.read(SYSTEM, work)
 
     async def write(self, work: Callable[[Writing], T]) -> T:
-        return await self.node.write(SYSTEM, work)
+        return await self.node.write(SYSTEM, work, bulk=True)
 
     async def discard(self, uids: Collection[str]) -> None:
         """Nothing finds them from the first commit on, and their bytes are gone after the last."""

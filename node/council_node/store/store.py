@@ -52,9 +52,12 @@ class Store:
             reading.exception()  # Being interrupted is no news.
             db.close()
 
-    async def write(self, work: Callable[[Transaction], T]) -> T:
-        """Return once the change is on disk. If `work` raises, none of it is kept."""
-        return await self.writer.submit(work)
+    async def write(self, work: Callable[[Transaction], T], *, bulk: bool = False) -> T:
+        """Return once the change is on disk. If `work` raises, none of it is kept.
+
+        A `bulk` write, of hundreds of rows, begins a batch: it runs faster so, and earlier writes do not wait.
+        """
+        return await self.writer.submit(work, bulk=bulk)
 
     async def maintain(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Use the writing connection outside any transaction, as a checkpoint must. Writes wait."""

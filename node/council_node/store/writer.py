@@ -49,6 +49,7 @@ class _Job:
     work: Callable[[Transaction], Any]
     future: asyncio.Future[Any]
     batched: bool
+    bulk: bool
     value: Any = None
     error: Exception | None = None
 
@@ -67,14 +68,16 @@ class Writer:
         self._thread = threading.Thread(target=self._work, name="council-writer", daemon=True)
         self._thread.start()
 
-    async def submit(self, work: Callable[[Transaction], T], *, batched: bool = True) -> T:
+    async def submit(
+        self, work: Callable[[Transaction], T], *, batched: bool = True, bulk: bool = False
+    ) -> T:
         if self._closed:
             raise Busy("This node is shutting down. Retry in a few seconds.", retry_after=2)
         if self.queued >= MAX_QUEUED:
             raise Busy("This node has too many writes waiting. Retry in a second.", retry_after=1)
         future: asyncio.Future[T] = self._loop.create_future()
         self.queued += 1
-        self._jobs.put(_Job(work, future, batched))
+        self._jobs.put(_Job(work, future, batched, bulk))
         return await future
 
     async def close(self) -> None:
@@ -86,10 +89,11 @@ class Writer:
     def _work(self) -> None:
         batch: list[_Job] = []
         while (job := self._jobs.get()) is not None:
-            if not job.batched:
+            if job.bulk or not job.batched:
                 self._commit(batch)
-                self._run_alone(job)
                 batch = []
+            if not job.batched:
+                self._run_alone(job)
                 continue
             batch.append(job)
             if self._jobs.empty() or len(batch) == MAX_BATCH:
@@ -118,7 +122,7 @@ class Writer:
         self._wal.enforce()
 
     def _apply(self, job: _Job, *, first: bool) -> list[Event]:
-        """A savepoint copies every page that changes under it, and the first job has no need of one."""
+        """The first job needs no savepoint, under which each statement is slower than the one before."""
         transaction = self._begin()
         if not first:
             self._db.execute("SAVEPOINT job")
