@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from council_gateway.dashboard.pages.search import highlighted
@@ -27,5 +27,6 @@ def test_what_the_index_matches_is_marked_and_the_rest_stays_text(query, text, e
 
 
 @given(st.text("aCc+# _-É\u0301ßﬁİ東ｶﾞか\u3099\u1112\u1161\u11ab한ก\u0e48🙂\u200d\ufe0f½"))
+@example("\u0e48\ufe0f\uff9e")
 def test_located_words_are_the_words_of_the_index(text):
     assert [word for word, _, _ in located_words(text)] == words_of(text)

@@ -70,7 +70,10 @@ def located_words(text: str) -> list[tuple[str, int, int]]:
     starts = [
         at
         for at, character in enumerate(text)
-        if not (at and (unicodedata.combining(character) or _JOINING.match(character)))
+        if not (
+            at
+            and (unicodedata.combining(character) or _JOINING.match(character) or _ACCENTS.match(character))
+        )
     ]
     placed = [
         (it, start, end) for start, end in pairwise([*starts, len(text)]) for it in fold(text[start:end])
