@@ -1,4 +1,4 @@
-"""Lifeguard's self-doubt: a node that seems to be struggling gives others longer to answer."""
+"""Lifeguard's self-doubt: a node that seems to be struggling gives others longer, and asks less often."""
 
 MAX_STRAIN = 4
 

@@ -1,10 +1,10 @@
 """Gives the membership machine a clock, a network and a disk."""
 
+import asyncio
 import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from datetime import UTC, datetime
 from random import Random
 
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 SEND_TIMEOUT = 2.5
 LEAVE_TIMEOUT = 0.5
 DESCRIBE_INTERVAL = 0.5
-MAX_PACKETS_IN_FLIGHT = 16  # To one peer. More are dropped, which the protocol is made to survive.
+MAX_PACKETS_IN_FLIGHT = 4  # To one peer. More are dropped, which the protocol is made to survive.
 
 
 class MembershipDriver:
@@ -52,8 +52,10 @@ class MembershipDriver:
         self._describe = describe
         self._background = Background()
         self._in_flight: Counter[str] = Counter()
+        self._reached: set[str] = set()  # Peers that our last packet got to.
         self._last_contact: dict[str, int | None] = {}
         self._unsaved: set[str] = set()
+        self._changed = asyncio.Event()
         server.serve(JOIN, self._on_join)
         server.serve(DELIVER, self._on_deliver)
 
@@ -69,7 +71,7 @@ class MembershipDriver:
         self._machine.describe(*self._describe())
         self._background.repeat(self._tick, self._timing.tick)
         self._background.repeat(self._refresh_description, DESCRIBE_INTERVAL)
-        self._background.repeat(self.save, self._timing.tick)
+        self._background.repeat(self._save_changes, self._timing.tick)
 
     def move(self, addresses: tuple[str, ...]) -> None:
         self._perform(self._machine.move(addresses))
@@ -78,6 +80,7 @@ class MembershipDriver:
         self._machine.forget(node_id)
         self._last_contact.pop(node_id, None)
         self._unsaved.discard(node_id)
+        self._reached.discard(node_id)
         self._tell_watchers()
 
     async def leave(self) -> None:
@@ -125,6 +128,11 @@ class MembershipDriver:
         peers = [Remembered(self.view.members[it], self._last_contact.get(it)) for it in node_ids]
         await self._store.write(lambda tx: save_peers(tx.db, peers))
 
+    async def _save_changes(self) -> None:
+        await self._changed.wait()
+        self._changed.clear()
+        await self.save()
+
     def _greeting(self) -> pb.Packet:
         return encode_packet(self._machine.full_view(Kind.GOSSIP))
 
@@ -133,8 +141,14 @@ class MembershipDriver:
         return self._greeting()
 
     async def _on_deliver(self, request: pb.Packet, sender: str) -> pb.Delivered:
-        self._receive(decode_packet(request))
-        return pb.Delivered()
+        """Answering in the reply saves a call. A peer that we cannot call must not take us for reachable."""
+        answers = []
+        for effect in self._hear(decode_packet(request)):
+            if isinstance(effect, Send) and effect.to == sender and sender in self._reached:
+                answers.append(encode_packet(effect.packet))
+            else:
+                self._perform([effect])
+        return pb.Delivered(answers=answers)
 
     async def _tick(self) -> None:
         self._perform(self._machine.tick(time.monotonic()))
@@ -143,8 +157,11 @@ class MembershipDriver:
         self._machine.describe(*self._describe())
 
     def _receive(self, packet: Packet) -> None:
+        self._perform(self._hear(packet))
+
+    def _hear(self, packet: Packet) -> list[Effect]:
         self._last_contact[packet.sender.id] = time.time_ns() // 1000
-        self._perform(self._machine.receive(packet, time.monotonic()))
+        return self._machine.receive(packet, time.monotonic())
 
     def _perform(self, effects: Iterable[Effect]) -> None:
         for effect in effects:
@@ -157,6 +174,7 @@ class MembershipDriver:
         member = change.member
         self._client.advertises(member.id, member.addresses)
         self._unsaved.add(member.id)
+        self._changed.set()
         if change.before is None or change.before.state != member.state:
             facts = {"peer": member.name, "peer_id": member.id, "state": member.state}
             log.info("Peer %s: %s", member.name, member.state, extra=facts)
@@ -169,7 +187,14 @@ class MembershipDriver:
     async def _deliver(self, send: Send) -> None:
         self._in_flight[send.to] += 1
         try:
-            with suppress(Unreachable):  # The machine learns of it from the silence.
-                await self._client.call(send.to, DELIVER, encode_packet(send.packet), SEND_TIMEOUT)
+            reply = await self._client.call(send.to, DELIVER, encode_packet(send.packet), SEND_TIMEOUT)
+        except Unreachable:  # The machine learns of it from the silence.
+            self._reached.discard(send.to)
+            return
         finally:
             self._in_flight[send.to] -= 1
+        # An answer that was on its way must not bring back a node that has been forgotten since.
+        if send.to in self.view.members:
+            self._reached.add(send.to)
+            for answer in reply.answers:
+                self._receive(decode_packet(answer))

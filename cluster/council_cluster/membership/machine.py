@@ -104,11 +104,12 @@ class Membership:
         if self.view.me.is_gone:
             return []
         self._forgive_own_pause(now)
-        timing = self._timing
+        # A node that struggles says less, or its probes and gossip would add to the overload that caused them.
+        timing, stretch = self._timing, self._awareness.stretch
         effects = [*self._chase_probes(now), *self._expire_relays(now), *self.view.bury_overdue(now)]
-        if self._is_due("probe", timing.probe_interval, now):
+        if self._is_due("probe", stretch(timing.probe_interval), now):
             effects += self._probe_next(now)
-        if self.view.news and self._is_due("gossip", timing.gossip_interval, now):
+        if self.view.news and self._is_due("gossip", stretch(timing.gossip_interval), now):
             listeners = self._pick(self.view.present(), timing.gossip_fanout)
             effects += [self._send(node_id, Kind.GOSSIP) for node_id in listeners]
         if self._is_due("sync", timing.sync_interval, now):
@@ -141,7 +142,9 @@ class Membership:
         if relay := self._relays.pop(packet.sequence, None):
             return [self._send(relay.requester, Kind.ACK, relay.sequence)]
         if probe := self._probes.pop(packet.sequence, None):
-            self._awareness.improve()
+            # An answer that needed our added patience is no reason to give that up.
+            if now - probe.sent < self._timing.ack_timeout:
+                self._awareness.improve()
             if packet.sender.id == probe.target.id:
                 self.round_trips[probe.target.id] = now - probe.sent
         return []
