@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 import uvicorn
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -52,6 +52,17 @@ def local_url(listener: socket.socket, tls: Tls | None) -> str:
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.closing = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second to look for a signal. The Date header needs only one."""
+        while not self.closing.is_set():
+            await self.on_tick(0)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.closing.wait(), 1)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # Signals stop the whole node, in order.
@@ -102,7 +113,7 @@ async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> Asy
     try:
         yield
     finally:
-        server.should_exit = True
+        server.closing.set()
         await asyncio.wait([task], timeout=DRAIN_SECONDS)
         cutoff.set()
         await task
