@@ -1,57 +1,41 @@
-"""Which calls a node takes on. One that is refused here has done nothing, so it is safe to repeat."""
+"""How many calls a node works on at once. One that is refused here has done nothing, and may be repeated."""
 
 import asyncio
-import time
-from collections import deque
+from contextlib import ExitStack
 
 from council_node.errors import Busy
-from council_node.store import Store
 
-# Each turn of the event loop begins only so many calls, so that a peer's probe never waits behind a crowd.
-CALLS_IN_A_TURN = 32
-LONGEST_WAIT_SECONDS = 1
-# Far below the store's own limits, which leaves room for peers, upkeep and the later steps of a call.
-MAX_BACKLOG = 512
+# For writes, and as many for reads. This bounds a turn of the event loop, which a peer's probe waits for.
+PLACES = 256
+# A refusal that came at once would be retried at once, and refusing would then take all the node's time.
+LONGEST_WAIT_SECONDS = 2
 RETRY_SECONDS = 1
 
 
 class Admission:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._begun = 0
-        # As long as there are connections, at most.
-        self._line: deque[asyncio.Future[None]] = deque()
+    """The line for a place is as long as there are connections, at most."""
 
-    async def admit(self, *, writes: bool) -> None:
-        """Refusals wait their turn too, or clients that retry at once would fill every turn."""
-        if self._begun < CALLS_IN_A_TURN:
-            self._begin()
-        elif await self._wait_in_line() > LONGEST_WAIT_SECONDS:
-            raise _too_many("calls")
-        if (self._store.writer.queued if writes else self._store.readers.waiting) >= MAX_BACKLOG:
-            raise _too_many("writes" if writes else "reads")
+    def __init__(self) -> None:
+        self._places = {kind: asyncio.Semaphore(PLACES) for kind in ("writes", "reads")}
 
-    async def _wait_in_line(self) -> float:
-        arrived = time.monotonic()
-        self._line.append(turn := asyncio.get_running_loop().create_future())
-        await turn
-        return time.monotonic() - arrived
-
-    def _begin(self) -> None:
-        if not self._begun:
-            asyncio.get_running_loop().call_soon(self._next_turn)
-        self._begun += 1
-
-    def _next_turn(self) -> None:
-        self._begun = 0
-        while self._line and self._begun < CALLS_IN_A_TURN:
-            if not (turn := self._line.popleft()).cancelled():
-                turn.set_result(None)
-                self._begin()
+    async def admit(self, *, writes: bool) -> ExitStack:
+        """Closing the result gives the place to the next in line."""
+        places = self._places[kind := "writes" if writes else "reads"]
+        if places.locked():
+            await _wait_for_one(places, kind)
+        else:
+            await places.acquire()
+        place = ExitStack()
+        place.callback(places.release)
+        return place
 
 
-def _too_many(what: str) -> Busy:
-    return Busy(
-        f"This node is busy: too many {what} are waiting. Nothing was done. Retry in {RETRY_SECONDS} s.",
-        retry_after=RETRY_SECONDS,
-    )
+async def _wait_for_one(places: asyncio.Semaphore, kind: str) -> None:
+    try:
+        async with asyncio.timeout(LONGEST_WAIT_SECONDS):
+            await places.acquire()
+    except TimeoutError:
+        raise Busy(
+            f"This node is busy: too many {kind} are waiting. Nothing was done. Retry in {RETRY_SECONDS} s.",
+            retry_after=RETRY_SECONDS,
+        ) from None

@@ -1,7 +1,7 @@
 """The door that every way in goes through: a tool's name and raw arguments, to a typed result."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
@@ -22,7 +22,7 @@ from council_node.errors import (
     Unauthenticated,
 )
 from council_node.keys.model import name_key
-from council_node.model import Model
+from council_node.model import Model, field_of
 
 
 class Hub:
@@ -32,7 +32,7 @@ class Hub:
         self.settings = settings
         self.ready = False
         self.first_arrival = FirstArrival(self.node)
-        self._admission = Admission(self.node.store)
+        self._admission = Admission()
         self._requests = Throttle(settings.rate_limit)
         self._failures = Throttle(settings.failed_key_limit)
 
@@ -74,7 +74,14 @@ class Hub:
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
         with self.noting_refusal(tool.name):
-            await self._admission.admit(writes=tool.writes)
+            place = await self._admission.admit(writes=tool.writes)
+        with place:
+            return await self._call(tool, given, caller, place)
+
+    async def _call(
+        self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller, place: ExitStack
+    ) -> tuple[Arguments, Model]:
+        with self.noting_refusal(tool.name):
             if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
                 caller = await self.authenticate(str(secret), caller.address)
                 given = {**given, "key": None}
@@ -85,6 +92,8 @@ class Hub:
                 args: Arguments = parse_arguments(
                     tool.arguments, self._completed(tool, given, caller), strict=tool.writes
                 )
+            if field_of(args, "wait_seconds"):
+                place.close()  # A long poll is no work.
             return args, await self.router.call(tool, args, caller)
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.

@@ -1,59 +1,58 @@
 import asyncio
-import threading
 
 import pytest
 
+from council_cluster.routing.router import Router
 from council_gateway import admission
-from council_gateway.admission import CALLS_IN_A_TURN, Admission
-from council_node.errors import Busy
-from council_node.store import Store
+from council_gateway.admission import Admission
+from council_gateway.hub import Hub
+from council_gateway.settings import Settings
+from council_node.caller import OPERATOR
+from council_node.catalog import find_tool
+from council_node.errors import Busy, NotFound
+from council_node.node import Node
 
 
-@pytest.fixture
-async def store(tmp_path):
-    store = await Store.open(tmp_path)
-    yield store
-    await store.close()
+@pytest.fixture(autouse=True)
+def one_place(monkeypatch):
+    monkeypatch.setattr(admission, "PLACES", 1)
+    monkeypatch.setattr(admission, "LONGEST_WAIT_SECONDS", 0.01)
 
 
-async def test_a_crowd_is_let_in_by_turns_and_in_order(store, monkeypatch):
-    monkeypatch.setattr(admission, "LONGEST_WAIT_SECONDS", 600)
-    door, admitted = Admission(store), []
-
-    async def call(number):
-        await door.admit(writes=False)
-        admitted.append(number)
-
-    calls = [asyncio.create_task(call(number)) for number in range(10 * CALLS_IN_A_TURN)]
-    await asyncio.sleep(0)
-    calls.pop().cancel()
-    before = 0
-    while len(admitted) < len(calls):
-        assert len(admitted) - before <= CALLS_IN_A_TURN
-        before = len(admitted)
-        await asyncio.sleep(0)
-    assert admitted == list(range(len(calls)))
-
-
-async def test_a_call_that_waited_too_long_is_refused(store, monkeypatch):
-    monkeypatch.setattr(admission, "LONGEST_WAIT_SECONDS", -1)
-    door = Admission(store)
-    calls = (door.admit(writes=False) for _ in range(CALLS_IN_A_TURN + 1))
-    *admitted, last = await asyncio.gather(*calls, return_exceptions=True)
-    assert admitted == [None] * CALLS_IN_A_TURN
-    assert (last.code, last.fields) == ("busy", {"retry_after": 1})
-
-
-async def test_a_backlog_of_writes_refuses_only_writes_and_only_while_it_lasts(store, monkeypatch):
-    monkeypatch.setattr(admission, "MAX_BACKLOG", 1)
-    door, disk = Admission(store), threading.Event()
-    stalled = asyncio.create_task(store.write(lambda _: disk.wait(60)))
-    await asyncio.sleep(0)
-    try:
-        await door.admit(writes=False)
-        with pytest.raises(Busy, match="too many writes are waiting"):
+async def test_a_backlog_of_writes_refuses_only_writes_and_only_while_it_lasts():
+    door = Admission()
+    with await door.admit(writes=True), await door.admit(writes=False):
+        with pytest.raises(Busy, match="too many writes are waiting") as refusal:
             await door.admit(writes=True)
-    finally:
-        disk.set()
-    await stalled
+        assert refusal.value.fields == {"retry_after": 1}
     await door.admit(writes=True)
+
+
+async def test_a_place_goes_to_the_next_in_line_who_is_still_there(monkeypatch):
+    monkeypatch.setattr(admission, "LONGEST_WAIT_SECONDS", 60)
+    door = Admission()
+    with await door.admit(writes=True):
+        gone, second, third = (asyncio.create_task(door.admit(writes=True)) for _ in range(3))
+        await asyncio.sleep(0)
+        gone.cancel()
+    with await second:
+        assert not third.done()
+    await third
+
+
+async def test_neither_a_failed_call_nor_a_long_poll_keeps_its_place(tmp_path):
+    node = await Node.open(tmp_path, "solo")
+    hub = Hub(Router(node), Settings(data_dir=tmp_path))
+    poll = asyncio.create_task(
+        hub.call(find_tool("check_inbox"), {"author": "ada", "wait_seconds": 50}, OPERATOR)
+    )
+    try:
+        await asyncio.sleep(0)
+        for _ in range(2):
+            with pytest.raises(NotFound):
+                await hub.call(find_tool("read_room"), {"room_id": "nowhere"}, OPERATOR)
+        assert not poll.done()
+    finally:
+        poll.cancel()
+        await asyncio.wait([poll])
+        await node.close()

@@ -9,7 +9,7 @@ from itertools import count, islice
 
 import pytest
 
-from council_gateway.admission import MAX_BACKLOG
+from council_gateway.admission import LONGEST_WAIT_SECONDS, PLACES
 from council_gateway.http.connection import allow_enough_files
 from council_node.store.folder import DATABASE_FILE
 
@@ -78,7 +78,7 @@ def stored_after_a_crash(node):
 async def test_with_a_stalled_disk_a_node_refuses_more_writes_and_still_reads(nodes):
     node = nodes.start()
     node.call("create_room", id=ROOM)
-    async with crowd(node, MAX_BACKLOG + 40) as posters:
+    async with crowd(node, PLACES + 40) as posters:
         with database(node) as db:
             db.execute("BEGIN IMMEDIATE")
             posts = [asyncio.create_task(poster.post(str(number))) for number, poster in enumerate(posters)]
@@ -87,7 +87,7 @@ async def test_with_a_stalled_disk_a_node_refuses_more_writes_and_still_reads(no
             assert node.call("read_room", room_id=ROOM)
         acknowledged = [str(number) for number, post in enumerate(posts) if await post]
         assert await posters[0].post("afterwards")
-    assert 0 < len(acknowledged) <= MAX_BACKLOG
+    assert len(acknowledged) == PLACES
     assert stored_after_a_crash(node) == sorted([*acknowledged, "afterwards"])
 
 
@@ -107,9 +107,15 @@ async def test_a_node_that_is_mobbed_stays_alive_to_its_peers(nodes):
             states.update(peer.states()[node.name] for peer in peers)
             time.sleep(0.05)
 
-    async with crowd(node, 3000) as posters:
+    def stall():
+        """So that the crowd is too much for any machine."""
+        with database(node) as db:
+            db.execute("BEGIN IMMEDIATE")
+            time.sleep(LONGEST_WAIT_SECONDS + 1)
+
+    async with crowd(node, 1000) as posters:
         end = time.monotonic() + 8
-        await asyncio.gather(asyncio.to_thread(watch), *map(post_without_pause, posters))
+        await asyncio.gather(*map(asyncio.to_thread, (stall, watch)), *map(post_without_pause, posters))
     assert states == {"alive"}
     assert set(outcomes.values()) == {True, False}
     assert stored_after_a_crash(node) == sorted(text for text, kept in outcomes.items() if kept)
