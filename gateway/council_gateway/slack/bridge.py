@@ -120,7 +120,8 @@ class Bridge:
                 self._courier(room_uid)[0].room_changed(old_messages=True)
             with suppress(FellBehind):
                 async for events in log.follow(after):
-                    for _, _, kind, uid, _ in events:
+                    for event in events:
+                        kind, uid = event.kind, event.room_uid
                         if uid and (kind in (LINK_CHANGED, RELISTED) or uid in self._couriers):
                             courier, _ = self._courier(uid)
                             courier.room_changed(old_messages=kind in (*_RESTATING, RELISTED))
