@@ -196,6 +196,10 @@ class Mesh:
         member = self._view.members.get(node_id)
         return self._membership.peer(member) if member else None
 
+    def name_of(self, node_id: str) -> str:
+        member = self._view.members.get(node_id)
+        return member.name if member else node_id
+
     async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
         """Dials the peer whatever its state. Raises Unreachable."""
         request = pb.Envelope(sender=self._membership.introduction(), **vars(envelope))

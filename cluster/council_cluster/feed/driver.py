@@ -22,6 +22,8 @@ from council_node.store import FellBehind
 from council_proto import feed_pb2 as pb
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
+# The least time between two replies to one peer. Under load, one then carries many notices.
+GATHER_SECONDS = 0.01
 FORGOTTEN = "forgotten"  # The state of a node that is no longer in our mesh.
 
 _A_PEER = SYSTEM.through_peer()
@@ -45,6 +47,7 @@ class FeedDriver:
         self._on_membership()
 
     async def stop(self) -> None:
+        await asyncio.sleep(2 * GATHER_SECONDS)  # For the notices that are being gathered.
         self._stopping.set()
         self._match({})
         await self._background.close()
@@ -112,6 +115,8 @@ class FeedDriver:
                     else:
                         ours = [notice for _, notice in entries if is_ours(notice)]
                         await send(_reply(entries[-1].position, ours))
+                        if subscription.is_level:
+                            await asyncio.sleep(GATHER_SECONDS)
 
 
 def _reply(position: Position, notices: list[Notice], *, missed: bool = False) -> pb.Notices:

@@ -1,5 +1,7 @@
 """Membership's values to and from protobuf."""
 
+from functools import lru_cache
+
 from council_cluster.directory.listing import Version
 from council_cluster.membership.model import Kind, Member, Packet, Rumour
 from council_node.status.model import Health, NodeState
@@ -12,9 +14,13 @@ _STATES: dict[int, NodeState] = {
     pb.Member.LEFT: "left",
 }
 _KINDS = {kind.value: kind for kind in Kind}
+# Every call carries its sender's description, which seldom changes.
+DESCRIPTIONS_KEPT = 64
 
 
+@lru_cache(DESCRIPTIONS_KEPT)
 def encode_member(member: Member) -> pb.Member:
+    """The result is shared, so it is only to be copied into other messages."""
     return pb.Member(
         id=member.id,
         name=member.name,
@@ -29,6 +35,12 @@ def encode_member(member: Member) -> pb.Member:
 
 
 def decode_member(message: pb.Member) -> Member:
+    return _decode_member(message.SerializeToString())
+
+
+@lru_cache(DESCRIPTIONS_KEPT)
+def _decode_member(serialized: bytes) -> Member:
+    message = pb.Member.FromString(serialized)
     health = {field: getattr(message.health, field) for field in Health.model_fields}
     return Member(
         id=message.id,

@@ -40,8 +40,7 @@ class Remote:
         self.mesh = mesh
 
     def name_of(self, node_id: str) -> str:
-        peer = self.mesh.peer(node_id)
-        return peer.name if peer else node_id
+        return self.mesh.name_of(node_id)
 
     def absence_of(self, node_id: str) -> str | None:
         """Why a peer is not expected to answer, if it is not."""
@@ -57,7 +56,7 @@ class Remote:
         maybe_applied = False
         for attempt in range(WRITE_ATTEMPTS):
             await asyncio.sleep(attempt * RETRY_PAUSE)
-            peer = self.mesh.peer(owner)
+            peer = None if self.mesh.is_alive(owner) else self.mesh.peer(owner)
             if peer and peer.state in ("dead", "left") and not ctx.insistent:
                 reason = _absence(peer)
                 break

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -253,13 +253,13 @@ class Router:
         try:
             operation = catalog.operations()[envelope.operation]
             args = operation.arguments.model_validate_json(envelope.arguments)
-            caller = Caller.model_validate_json(envelope.caller)
+            caller = _caller_through_peer(envelope.caller)
         except (KeyError, ValidationError) as error:
             raise UnknownOperation(
                 f"Node {self.node.identity.name} runs release {__version__}, which cannot do "
                 f"{envelope.operation} in this form. Upgrade that node."
             ) from error
-        return operation, args, caller.through_peer()
+        return operation, args, caller
 
     def _context(
         self, operation: Operation[A, R], args: A, caller: Caller, request_id: str | None
@@ -278,6 +278,11 @@ class Router:
     def _internal(self, operation: str) -> HubError:
         log.exception("An operation failed", extra={"operation": operation})
         return HubError(f"{operation} failed inside node {self.node.identity.name}. Its log has the details.")
+
+
+@lru_cache(64)
+def _caller_through_peer(encoded: bytes) -> Caller:
+    return Caller.model_validate_json(encoded).through_peer()
 
 
 def _waits(args: Arguments) -> bool:

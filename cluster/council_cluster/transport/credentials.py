@@ -4,6 +4,7 @@ import hashlib
 import hmac
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Self
 
 from cryptography import x509
@@ -57,7 +58,12 @@ class Credentials:
         )
 
     def sign(self, sender: str, receiver: str, method: str) -> str:
-        return hmac.new(self.call_key, f"{sender}\0{receiver}\0{method}".encode(), "sha256").hexdigest()
+        return _signature(self.call_key, f"{sender}\0{receiver}\0{method}")
+
+
+@lru_cache(1024)
+def _signature(key: bytes, text: str) -> str:
+    return hmac.new(key, text.encode(), "sha256").hexdigest()
 
 
 def _certificate(subject: str, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
