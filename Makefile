@@ -11,6 +11,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --prefer-binar
 SEMANTIC := $(INSTALL) --only-binary numpy,onnxruntime,tokenizers --editable '.[semantic]' || { \
 	echo "The built-in model could not be installed: search by meaning needs COUNCIL_OLLAMA_URL." >&2; \
 	$(INSTALL) --only-binary numpy --editable '.[ollama]' || true; }
+SCALE := $(BIN)/python -m benchmarks.scale
 RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
@@ -18,7 +19,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench-dashboard bench-debate bench-gossip bench-inbox bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-inbox bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -43,6 +44,21 @@ test-clients: $(DEVELOPMENT) client-tools ## Try `council connect`, `debate` and
 
 test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Debian and root)
 	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
+
+bench: $(DEVELOPMENT) ## Measure all of docs/performance.md but the soak, and redraw its chart (Linux; needs 10 GB of disk)
+	@missed=0; \
+	$(SCALE) --chart docs/performance.svg || missed=1; \
+	for part in every_read meaning beside footprint across; do echo; $(SCALE).$$part || missed=1; done; \
+	exit $$missed
+
+bench-quick: $(DEVELOPMENT) ## Time the everyday calls at up to 100,000 messages, and across three nodes (Linux)
+	@missed=0; \
+	$(SCALE) --sizes 1000 100000 --repeats 3 --seconds 0.3 || missed=1; echo; \
+	$(SCALE).across --nodes 3 --repeats 3 --seconds 0.3 --idle-seconds 8 || missed=1; \
+	exit $$missed
+
+soak: $(DEVELOPMENT) ## Put three mirrored nodes under ten minutes of mixed load, and see that nothing grows (Linux)
+	$(SCALE).soak $(ARGS)
 
 bench-dashboard: $(DEVELOPMENT) ## Time a post's way to a page, and opening a huge room and hub (needs Chromium)
 	$(BIN)/python -m benchmarks.dashboard $(ARGS)

@@ -54,6 +54,7 @@ def search_for(word: str) -> Requests:
     return lambda rng: Request.to_tool("search_messages", {"query": word}, word)
 
 
+RARE_WORD = corpus.word_in(0.0002)
 # The posts come last, since they add to the corpus.
 CALLS = [
     Call("read_transcript, last 20", _in_a_room("read_transcript", last_n=20), (1.2, 1.2)),
@@ -61,7 +62,7 @@ CALLS = [
     Call("list_rooms", _rooms, (2, 2)),
     Call("get_digest, one project", _digest, (4, 4)),
     Call("get_mentions", _mentions, (2, 2)),
-    Call("search, a word in 0.02%", search_for(corpus.word_in(0.0002)), (1.5, 3)),
+    Call("search, a word in 0.02%", search_for(RARE_WORD), (1.5, 3)),
     Call("search, a word in 1%", search_for(corpus.word_in(0.01)), (4, 8)),
     Call("search, a word in 83%", search_for(corpus.word_in(0.83)), (10, 30)),
     Call("post_to_room, 1 client", post, (1.5, 1.5)),

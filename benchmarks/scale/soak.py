@@ -31,14 +31,16 @@ SAMPLES = 120
 LEVEL = 1.1
 
 
+def _databases(node: Node) -> list[Path]:
+    return [node.data_dir / DATABASE_FILE, *mirrors_in(node.data_dir)]
+
+
 def _write_ahead_megabytes(node: Node) -> float:
-    databases = [node.data_dir / DATABASE_FILE, *mirrors_in(node.data_dir)]
-    return sum(wal.stat().st_size for it in databases if (wal := Path(f"{it}-wal")).exists()) / 1e6
+    return sum(wal.stat().st_size for it in _databases(node) if (wal := Path(f"{it}-wal")).exists()) / 1e6
 
 
 def _events(node: Node) -> float:
-    databases = [node.data_dir / DATABASE_FILE, *mirrors_in(node.data_dir)]
-    return sum(select(it, "SELECT count(*) FROM events")[0][0] for it in databases)
+    return sum(select(it, "SELECT count(*) FROM events")[0][0] for it in _databases(node))
 
 
 GAUGES: dict[tuple[str, str], Callable[[Node], float]] = {
