@@ -27,7 +27,8 @@ class Trace(NamedTuple):
 class Presence:
     def __init__(self, node_name: str) -> None:
         self._node_name = node_name
-        self._traces: OrderedDict[tuple[str, str | None], Trace] = OrderedDict()
+        # Oldest first. Each mention walks through them all, which is much slower in an OrderedDict.
+        self._traces: dict[tuple[str, str | None], Trace] = {}
         self._waits: Counter[str] = Counter()
         self._waited_until: OrderedDict[str, int] = OrderedDict()
 
@@ -43,7 +44,7 @@ class Presence:
             said = (status, now)
         self._traces[key] = Trace(name, room_uid, node or self._node_name, now, *said)
         if len(self._traces) > TRACES_KEPT:
-            self._traces.popitem(last=False)
+            del self._traces[next(iter(self._traces))]
 
     @contextmanager
     def waiting(self, name: str) -> Iterator[None]:
