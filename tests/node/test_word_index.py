@@ -71,3 +71,13 @@ async def test_while_writes_are_held_up_a_search_answers_and_says_what_it_lacks(
         released.set()
         await holding
     assert "newest posts were not searched" in warning
+
+
+async def test_searches_without_pause_leave_the_writer_to_posts_between_batches(solo, monkeypatch):
+    monkeypatch.setattr(index, "REST_SECONDS", 0.2)
+    now = asyncio.get_running_loop().time
+    started = now()
+    for word in ("walrus", "narwhal"):
+        posted = await solo.post(word)
+        assert await solo.found(word) == {posted}
+    assert now() - started > 0.19

@@ -21,6 +21,8 @@ INDEXED_AT_ONCE = 200
 CHARACTERS_AT_ONCE = 200_000
 # Lets a burst of posts become one batch.
 GATHER_SECONDS = 0.25
+# Searches without pause would put a commit between any two posts, so each batch is followed by a rest.
+REST_SECONDS = 0.01
 
 
 def add_words(db: sqlite3.Connection, condition: str, parameters: Sequence[Any] = ()) -> None:
@@ -63,6 +65,7 @@ class WordIndexer:
         # The index has all that the event log tells of up to here.
         self._seq = -1
         self._catching_up = asyncio.Lock()
+        self._rested_at = 0.0
 
     async def follow(self) -> None:
         while True:
@@ -81,14 +84,17 @@ class WordIndexer:
         return True
 
     async def _catch_up(self) -> None:
-        needed = self._store.events.latest
+        needed, now = self._store.events.latest, asyncio.get_running_loop().time
         async with self._catching_up:
             if self._seq >= needed:
                 return
+            if (rest := self._rested_at - now()) > 0:
+                await asyncio.sleep(rest)
             seq = self._store.events.latest
             behind = await self._store.read(_is_behind)
             while behind:
                 behind = await self._store.write(lambda tx: index_batch(tx.db))
+                self._rested_at = now() + REST_SECONDS
             self._seq = seq
 
 
