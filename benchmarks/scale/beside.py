@@ -43,7 +43,7 @@ class Jobs:
         # Each of these is one transaction, for which a post must wait.
         self.pausing = (self.archive, self.delete, self.purge)
         self._big = size // 100
-        self._megabytes = max(6, size // 20_000)
+        self._megabytes = max(10, size // 25_000)
         node.env["COUNCIL_EMBED_MODEL_DIR"] = str(folder / "model")
         _write_council_hub(folder / "council.db", self._big)
         write_logs(folder / "logs", self._megabytes * 10**6, files=5 * self._megabytes, tool_calls=4)

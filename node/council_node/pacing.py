@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# For how long after somebody else's write a job keeps its steps small, and for how long it also rests.
-COMPANY_SECONDS, RESTING_SECONDS = 30, 1
-# So two posts in three find the writer free.
+# For how long after somebody else's write a job keeps its steps small.
+COMPANY_SECONDS = 30
+# So in a stream of posts, two in three find the writer free.
 REST_FOR_EACH_SECOND_OF_WORK = 2
 LONGEST_REST_SECONDS = 0.1
 
@@ -32,7 +32,7 @@ class Pace:
 
     @property
     def in_company(self) -> bool:
-        return self._seconds_alone() < COMPANY_SECONDS
+        return time.monotonic() - self._last_met() < COMPANY_SECONDS
 
     async def write(self, work: Callable[[Writing], T]) -> T:
         """All of the job's writes go through here, which is how it tells others' events from its own."""
@@ -43,13 +43,13 @@ class Pace:
         return result
 
     async def rest(self) -> None:
-        if self._seconds_alone() < RESTING_SECONDS:
+        """After a step. A job that has met no other write since its last rest goes straight on."""
+        if self._last_met() > self._rested_at:
             worked = time.monotonic() - self._rested_at
             await asyncio.sleep(min(worked * REST_FOR_EACH_SECOND_OF_WORK, LONGEST_REST_SECONDS))
         self._rested_at = time.monotonic()
 
-    def _seconds_alone(self) -> float:
-        now, latest = time.monotonic(), self._node.store.events.latest
-        if latest > self._accounted_for:
-            self._met_at, self._accounted_for = now, latest
-        return now - self._met_at
+    def _last_met(self) -> float:
+        if (latest := self._node.store.events.latest) > self._accounted_for:
+            self._met_at, self._accounted_for = time.monotonic(), latest
+        return self._met_at

@@ -50,9 +50,9 @@ async def test_a_job_rests_only_while_somebody_else_writes(alone, clock):
     await step(2)
     assert (pace.in_company, clock.rests) == (False, [])
     await asyncio.gather(alone.write(SYSTEM, change), step(0.01))
-    await step(0.5)
+    await asyncio.gather(alone.write(SYSTEM, change), step(0.5))
     assert clock.rests == pytest.approx([0.02, pacing.LONGEST_REST_SECONDS])
-    await step(pacing.RESTING_SECONDS)
+    await step(1)
     assert (pace.in_company, len(clock.rests)) == (True, 2)
     await step(pacing.COMPANY_SECONDS)
     assert not pace.in_company

@@ -39,6 +39,7 @@ class Run:
         self._started_at = clock.to_datetime(clock.now())
         self._counts: Counter[str] = Counter()
         self._bytes_in_file = 0
+        # A sync never rests: that would spare each post a few milliseconds, and take three times as long.
         self._pace = Pace(node, SYSTEM)
 
     def report(self) -> SyncRun:
