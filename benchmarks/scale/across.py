@@ -40,16 +40,21 @@ def posts_to(owner: Node) -> Requests:
 
 
 async def furnish(node: Node, messages: int, word: str) -> None:
-    rng, post = Random(node.name), posts_to(node)
-    with closing(await Connection.open(node.http_port.address)) as connection:
-        for room in rooms_of(node):
-            await connection.ask(Request.to_tool("create_room", {"id": room}))
-        for _ in range(messages):
-            await connection.ask(post(rng))
-        # So that a search finds something on every node, however few the messages.
-        await connection.ask(
-            Request.to_tool("post_to_room", {"room_id": room, "author": "a", "message": word})
-        )
+    """With a client for each room, so that commits and mirrors' pulls carry many posts."""
+    rng = Random(node.name)
+
+    async def fill(room: str, texts: list[str]) -> None:
+        with closing(await Connection.open(node.http_port.address)) as connection:
+            for text in texts:
+                post = {"room_id": room, "author": corpus.AUTHORS[0], "message": text}
+                await connection.ask(Request.to_tool("post_to_room", post, '"message_id"'))
+
+    rooms = rooms_of(node)
+    for room in rooms:
+        await asyncio.to_thread(node.call, "create_room", id=room)
+    # The word too, so that a search finds something on every node, however few the messages.
+    texts = [word, *(corpus.text(rng) for _ in range(messages - 1))]
+    await asyncio.gather(*(fill(room, texts[first :: len(rooms)]) for first, room in enumerate(rooms)))
 
 
 def wait_until_mirrored(mesh: Sequence[Node]) -> None:
