@@ -53,6 +53,7 @@ def main() -> int:
         for size, node in nodes.items():
             corpus.fill(node.data_dir, size)
             freshen(node.start())
+            node.wait_until_checked()
         report, units, medians = Report("Time per call"), [], {}
         for call in calls:
             samples = compare(call, unit, nodes, options.seconds, options.repeats)

@@ -62,7 +62,7 @@ class Jobs:
 
     def check(self) -> None:
         """A node begins it as it starts."""
-        wait_until_checked(self._node)
+        self._node.wait_until_checked()
 
     def search(self) -> None:
         uvloop.run(drive(self._node.http_port.address, search_for(corpus.vocabulary()[0]), self._seconds))
@@ -94,13 +94,6 @@ class Jobs:
         self._node.call("regenerate_embeddings")
         wait_until(lambda: "Search by meaning is ready" in self._node.log, "the model", timeout=60)
         time.sleep(self._seconds)
-
-
-def wait_until_checked(node: Node) -> None:
-    deadline = time.monotonic() + LONGEST_JOB_SECONDS
-    while not node.http.get("/health").json().get("last_integrity_check"):
-        assert time.monotonic() < deadline, "The integrity check has not ended"
-        time.sleep(0.25)
 
 
 def _write_council_hub(path: Path, messages: int) -> None:

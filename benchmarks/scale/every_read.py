@@ -120,7 +120,7 @@ def main() -> int:
         nodes = [made.new(name) for name in ("small", "large")]
         for node, size in zip(nodes, options.sizes, strict=True):
             corpus.fill(node.data_dir, size)
-            node.start()
+            node.start().wait_until_checked()
         reads = [[*world.tool_calls(), *world.page_visits()] for world in map(CorpusWorld, nodes)]
         report = Report("Every read: its time at {1:,} messages over that at {0:,}".format(*options.sizes))
         for (name, small), (_, large) in zip(*reads, strict=True):

@@ -85,7 +85,7 @@ def measure_speed(report: Report, size: int, seconds: float, repeats: int) -> No
         without = megabytes(node)
         node.stop()
         node.env |= {"COUNCIL_EMBEDDINGS": "1", "COUNCIL_EMBED_MODEL_DIR": str(download(MODELS)[1].parent)}
-        node.start()
+        node.start().wait_until_checked()
         wait_until(lambda: planted in node.say("search_messages", **search).text, "the vectors", timeout=120)
         request = Request.to_tool("search_messages", search, planted)
 

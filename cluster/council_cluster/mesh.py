@@ -219,6 +219,10 @@ class Mesh:
                 return True
         return False
 
+    async def sync_records(self, node_id: str) -> bool:
+        """Trade records with a live peer now, and say whether it answered."""
+        return self.is_alive(node_id) and await asyncio.shield(self._records.sync(node_id))
+
     def owner_of(self, name: str) -> str | None:
         """The node id of the peer that lists this name. Our own rooms do not count."""
         return self._directory.owner_of(name)

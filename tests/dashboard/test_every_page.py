@@ -32,7 +32,9 @@ PATHS = [
     "/settings",
     "/sign-in",
 ]
-# Made of the same parts as pages above, so their accessibility is checked only in the slow run.
+# The accessibility of the others is checked in the slow run.
+MOST_USED = {"/", f"/rooms/{MAIN_ROOM}", "/search?q=payment", "/status", "/sign-in"}
+# Made of the same parts as pages above.
 ALIKE = [f"/matters/notes?matter={MATTER}", "/matters/search?q=backfill"]
 # A piece of other pages, and a redirection.
 NOT_WHOLE_PAGES = {"/sidebar", "/m/{message:path}"}
@@ -66,7 +68,10 @@ def test_no_page_is_left_out():
     assert {page.path for page in declared_pages() if "GET" in page.methods} <= visited
 
 
-@pytest.mark.parametrize("path", PATHS + [pytest.param(path, marks=pytest.mark.slow) for path in ALIKE])
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=() if path in MOST_USED else pytest.mark.slow) for path in PATHS + ALIKE],
+)
 def test_a_page_is_accessible_in_both_themes_and_fits_a_phone(browse, team, path):
     page = browse(team[0], path)
     page.wait_for_selector("#room-list a")
@@ -149,6 +154,7 @@ def test_what_users_wrote_stays_text(browse, team):
         assert page.evaluate(OVERFLOW) == 0, path
 
 
+@pytest.mark.slow
 def test_after_a_dropped_connection_a_page_says_so_and_catches_up(browse, team):
     serving, owner, _ = team
     pages = [browse(serving, path, tolerate="net::ERR_") for path in ("/", "/rooms/checkout-redesign")]

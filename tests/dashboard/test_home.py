@@ -3,6 +3,7 @@
 import time
 from urllib.parse import quote
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.nodes import unique
@@ -16,6 +17,7 @@ def post(node, room, text, author="claude", **more):
     return node.call("post_to_room", room_id=room, author=author, message=text, **more)["message_id"]
 
 
+@pytest.mark.slow
 def test_a_new_hub_notices_its_first_agent(nodes, browse):
     node = nodes.start()
     page = browse(node, "/")

@@ -4,6 +4,7 @@ import re
 from urllib.parse import urlencode
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import go
@@ -13,6 +14,7 @@ from tests.support.rooms import Room
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+@pytest.mark.slow
 def test_a_timeline_follows_a_peer_and_feeds_an_outline(node, peer, browse):
     project, outline = unique("project"), unique("outline")
     room = Room(peer, project=project)

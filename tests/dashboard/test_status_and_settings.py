@@ -1,5 +1,6 @@
 from contextlib import closing
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.nodes import start, unique
@@ -20,6 +21,7 @@ def take_secret(page):
     return text
 
 
+@pytest.mark.slow
 def test_a_node_is_invited_watched_lost_and_forgotten(nodes, browse):
     with closing(Ollama()) as ollama:
         home, away = nodes.new("home"), nodes.new("away", embeddings=1, ollama_url=ollama.url)

@@ -59,6 +59,7 @@ def test_post_can_create_and_be_repeated(node):
     )
 
 
+@pytest.mark.slow
 def test_rooms_lists_past_one_calls_limit(node):
     project = unique("project")
     made = {node.call("create_room", id=unique(), project=project)["room"]["id"] for _ in range(105)}
@@ -118,6 +119,7 @@ def test_failures_are_plain(node, argv, status, complaint):
     assert "Traceback" not in finished.stderr
 
 
+@pytest.mark.slow
 def test_cluster_warning_goes_to_stderr(nodes):
     first, second = nodes.mesh("first", "second")
     second.kill()

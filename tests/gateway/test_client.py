@@ -127,6 +127,7 @@ def test_loopback_skips_the_proxy(node, monkeypatch):
     assert not calls
 
 
+@pytest.mark.slow
 def test_local_node_is_followed_and_a_killed_one_is_not_called(nodes):
     solo = nodes.start()
     with Client(data_dir=solo.data_dir, retries=0) as client:

@@ -116,6 +116,7 @@ def test_ctrl_c_ends_the_agents_and_resume_carries_on(user, hub, tmp_path):
     assert user.run("debate", "--resume", room).stdout == "In sum: Kafka.\n"
 
 
+@pytest.mark.slow
 def test_the_invitation_works_as_printed(user):
     user.has(claude=debater.command("NATS."))
     host = user.start("debate", "Which queue?", "-a", "none", "--invite", unique("ada"), "--public")

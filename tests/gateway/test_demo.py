@@ -38,6 +38,7 @@ def test_plays_the_script_and_leaves_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_serves_until_it_is_stopped(tmp_path):
     with demo(tmp_path) as process:
         shown = "".join(takewhile(lambda line: "Ctrl-C" not in line, process.stdout))

@@ -96,6 +96,7 @@ def test_the_official_client_works_through_a_bare_council(node, room, tmp_path, 
     assert not (tmp_path / "unused").exists()
 
 
+@pytest.mark.slow
 def test_twenty_bridges_on_an_empty_folder_make_one_node(unstarted):
     bridges = [Bridge(unstarted, "stdio") for _ in range(20)]
     try:
@@ -115,6 +116,7 @@ def test_twenty_bridges_on_an_empty_folder_make_one_node(unstarted):
     assert "in use" not in log
 
 
+@pytest.mark.slow
 def test_a_node_that_dies_under_writes_is_started_again_and_each_is_there_once(unstarted):
     with Bridge(unstarted, "stdio") as bridge:
         bridge.say("get_or_create_room", id="hardy")
@@ -130,6 +132,7 @@ def test_a_node_that_dies_under_writes_is_started_again_and_each_is_there_once(u
     assert sorted(map(int, contents(unstarted, "hardy"))) == list(range(1, 41))
 
 
+@pytest.mark.slow
 def test_a_wait_outlasts_the_restart_of_a_remote_node(nodes, tmp_path):
     node = nodes.start()
     with Bridge(node, "stdio", env=remote(node, tmp_path)) as bridge:

@@ -1,5 +1,7 @@
 import signal
 
+import pytest
+
 from tests.support.programs import Program
 
 
@@ -28,6 +30,7 @@ def test_an_unknown_room_is_an_error(node):
     assert (done.returncode, "no-such-room" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_all_rooms_are_followed_through_a_restart_without_gaps_or_repeats(nodes):
     near, far = nodes.mesh("near", "far")
     near.call("create_room", id="here")

@@ -10,6 +10,7 @@ from tests.support.certificates import https_client, write_certificate
 from tests.support.waiting import wait_until
 
 
+@pytest.mark.slow
 def test_a_node_serves_https_and_local_callers_still_reach_it(nodes, tmp_path):
     node = nodes.new(tls_cert="fullchain.pem", tls_key="privkey.pem", auth="keys")
     node.http = https_client(node.http_port.address, write_certificate(node.data_dir))

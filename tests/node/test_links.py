@@ -74,6 +74,7 @@ def test_no_peer_hears_of_a_private_end(node, peer, room):
     assert edges(node, secret) == []
 
 
+@pytest.mark.slow
 def test_what_an_absent_node_holds_is_named_and_can_be_finished_later(nodes):
     here, there = nodes.mesh("alder", "birch")
     near, far = Room(here).post("near"), Room(there).post("far")

@@ -124,6 +124,7 @@ async def test_a_contradiction_stands_until_it_is_settled(lab):
     assert await lab.flags() == set()
 
 
+@pytest.mark.slow
 def test_duplicate_syntheses_flag_both_rooms_across_nodes(nodes):
     rooms = [Room(owner) for owner in nodes.mesh("east", "west")]
     one, other = (room.post("All is well.", message_type="synthesis", pin=True) for room in rooms)

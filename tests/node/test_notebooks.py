@@ -160,6 +160,7 @@ def test_a_long_timeline_is_read_whole_while_posts_arrive(node, peer):
     assert text.count("§") == 15_000 * 12
 
 
+@pytest.mark.slow
 def test_edits_made_apart_both_last(nodes):
     one, other = nodes.mesh("one", "other")
     notebook = Notebook(one)

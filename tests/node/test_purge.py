@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import closing
 from random import Random
 
+import pytest
+
 from council_node.caller import OPERATOR
 from council_node.messages.append import Draft, append
 from council_node.messages.lineage import purge, set_retracted
@@ -12,13 +14,14 @@ from council_node.node import Node
 from council_node.rooms.table import insert_room
 from council_node.scrubbing import scrub
 from council_node.store.folder import DATABASE_FILE
+from tests.support.nodes import stored_bytes
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 
 
 def traces(node, words):
     """The index stores a token without the start that it shares with the one before, so look for its end."""
-    stored = b"".join(path.read_bytes() for path in node.data_dir.rglob("*") if path.is_file())
+    stored = stored_bytes(node)
     return [word for word in words if word[-16:].encode() in stored]
 
 
@@ -89,6 +92,7 @@ def test_links_to_a_purged_message_go_on_every_node(node, room, peer):
     assert [node.call("get_links", message_id=each)["links"] for each in (parent, near, far)] == [[], [], []]
 
 
+@pytest.mark.slow
 def test_a_long_read_postpones_the_erasing_and_a_crash_does_not_cancel_it(nodes):
     node, word = nodes.start(), secrets.token_hex(12)
     room = Room(node)

@@ -100,6 +100,7 @@ def test_a_list_that_named_a_room_in_advance_hides_it_once_private(node, peer):
     assert peer.call("read_room", room_id=lister.id)["room"]["related_rooms"] == []
 
 
+@pytest.mark.slow
 def test_all_means_this_node(nodes):
     here, there = nodes.mesh("alder", "birch")
     rooms = [Room(here), Room(there)]

@@ -6,8 +6,9 @@ import secrets
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import httpx
 
@@ -96,6 +97,14 @@ class Node:
             return self.http.get("/ready").is_success
 
         wait_until(ready, f"{self.name} to be ready", timeout=60, ignoring=httpx.TransportError)
+
+    def wait_until_checked(self):
+        """The integrity check that follows each start keeps a core busy."""
+        wait_until(
+            lambda: self.http.get("/health").json().get("last_integrity_check"),
+            "the integrity check",
+            timeout=600,
+        )
 
     def start(self):
         start(self)
@@ -249,3 +258,13 @@ class Nodes:
                 node.close()
         finally:
             self._reaper.communicate(timeout=30)
+
+
+def stored_bytes(node):
+    """All that is in a node's files, some of which may go away meanwhile."""
+    stored = []
+    for folder, _, names in os.walk(node.data_dir):
+        for name in names:
+            with suppress(FileNotFoundError):
+                stored.append(Path(folder, name).read_bytes())
+    return b"".join(stored)

@@ -8,6 +8,7 @@ import pytest
 
 from council_node.catalog import tools
 from tests.support.archived import Archived
+from tests.support.nodes import stored_bytes
 from tests.support.paging import pages
 from tests.support.waiting import wait_until
 from tests.support.world import REVIEW, THOUGHT, World, examples
@@ -166,9 +167,7 @@ def test_no_file_holds_what_was_purged_and_no_peer_what_is_private(pair):
     scene, owner, other = pair
 
     def stored(node):
-        return b"".join(path.read_bytes() for path in node.data_dir.rglob("*") if path.is_file()).decode(
-            "latin-1"
-        )
+        return stored_bytes(node).decode("latin-1")
 
     assert RETRACTED in stored(owner)
     assert PURGED not in stored(owner)

@@ -40,6 +40,7 @@ def test_listings_and_instructions_stay_small(node):
 
 
 @pytest.mark.timeout(400)  # 5,000 posts, on a machine that may be busy.
+@pytest.mark.slow
 def test_a_long_room_is_read_whole_by_following_its_continuations(nodes):
     owner, reader = nodes.mesh("alder", "birch")
     room = Room(owner)

@@ -210,6 +210,7 @@ def test_a_bad_plan_is_refused_with_its_cause(node, changes, cause):
     assert (refused.status, cause in refused.message) == (400, True), refused.message
 
 
+@pytest.mark.slow
 def test_time_runs_out_while_the_node_is_up_or_down(nodes):
     node = nodes.start()
     lasting, brief = Huddle(node, ttlHours=1), Huddle(node, ttlHours=0.2 / 3600)

@@ -137,6 +137,7 @@ def test_council_db_is_imported_at_the_first_start_only(nodes, tmp_path):
     assert node.call("import_council_hub")["state"] == "none"
 
 
+@pytest.mark.slow
 def test_a_killed_import_goes_on_at_the_next_start(nodes, hub):
     hub.sql(
         """WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)

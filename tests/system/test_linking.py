@@ -60,6 +60,7 @@ def test_running_nodes_link_part_and_meet_again(nodes):
         assert "Traceback" not in node.log
 
 
+@pytest.mark.slow
 def test_nodes_are_linked_before_they_first_start(nodes):
     alder, birch = nodes.new("alder"), nodes.new("birch")
     token = succeeded(alder.cli("invite"))
@@ -75,6 +76,7 @@ def test_a_cookie_in_the_environment_is_not_silently_preferred(node):
     assert not (node.data_dir / "mesh.json").exists()
 
 
+@pytest.mark.slow
 def test_join_and_status_say_why_an_address_fails(nodes, node):
     alder, absent = nodes.start("alder"), nodes.new("absent")
     with socket.create_server(("127.0.0.1", 0)) as silent:

@@ -62,6 +62,7 @@ def test_a_partition_heals_unaided_even_if_the_nodes_started_during_it(lan):
     assert_reaches(alder, birch)
 
 
+@pytest.mark.slow
 def test_a_node_that_changes_address_rejoins_as_itself(lan):
     alder = lan.node("alder", no_discover=1)  # So that only gossip can carry the news.
     birch = lan.node("birch", seeds="192.0.2.1")

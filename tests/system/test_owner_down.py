@@ -25,7 +25,7 @@ def assert_owner_is_named(asked, owner):
     assert asked.call("list_rooms")["rooms"] == []
 
 
-@pytest.mark.parametrize("going_down", ["kill", "stop"])
+@pytest.mark.parametrize("going_down", ["kill", pytest.param("stop", marks=pytest.mark.slow)])
 def test_the_room_waits_for_its_owner(nodes, going_down):
     # No mirrors: with one, the room could still be read.
     owner, asked = nodes.mesh("alder", "birch", mirrors=0)

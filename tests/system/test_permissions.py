@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 
 from council_gateway.dashboard.routes import declared_pages
-from council_gateway.http.app import build_app
+from council_gateway.http.app import MCP_PATHS, routes
 from council_gateway.mcp.resources import RESOURCES, TEMPLATES
 from council_gateway.settings import Settings
 from council_node.caller import Access
@@ -295,9 +295,9 @@ def test_everything_is_classified():
     assert all(isinstance(operation.tool.access, Access) for operation in tools().values())
     assert MAY.keys() == tools().keys()
     assert RESOURCE_TEMPLATES.keys() == {template.uri_template for template in TEMPLATES}
-    gate = build_app(Mock(settings=Settings()), Mock())
+    served = {*MCP_PATHS, *(route.path for route in routes(Mock(settings=Settings())))}
     pages = {page.path for page in declared_pages()}
-    assert ROUTES.keys() | pages | {"/static"} == {route.path for route in gate.app._app.routes}
+    assert ROUTES.keys() | pages | {"/static"} == served
 
 
 def test_routes(visitor):

@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from tests.support.nodes import unique
+from tests.support.nodes import stored_bytes, unique
 from tests.support.waiting import wait_until
 from tests.support.world import World, examples, names_a_sample
 
@@ -14,8 +14,7 @@ CANARY = "zebrafinch"
 
 def stored_by(node):
     """Every byte of a node's data folder and log."""
-    files = [path for path in node.data_dir.rglob("*") if path.is_file()]
-    return b"".join(path.read_bytes() for path in files) + node.log.encode()
+    return stored_bytes(node) + node.log.encode()
 
 
 @pytest.fixture

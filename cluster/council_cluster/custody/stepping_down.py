@@ -48,6 +48,7 @@ class SteppingDown:
         self._ctx = replace(ctx, warnings=[])
         self._mesh = mesh
         self._news = asyncio.Event()
+        self._heard_out: set[Title] = set()
         mesh.directory.watch(lambda names: self._news.set())
 
     async def follow(self) -> None:
@@ -89,10 +90,19 @@ class SteppingDown:
                     ceded.append((holding, cession, rival))
         for holding, cession, rival in ceded:
             try:
-                await self._step_down(holding, cession, rival)
+                if holding.adoptions or rival in self._heard_out:
+                    await self._step_down(holding, cession, rival)
+                else:
+                    await self._hear_out(rival)
             except HubError as error:
                 log.debug("Cannot step down yet", extra={"reason": error.message})
         return done
+
+    async def _hear_out(self, rival: Title) -> None:
+        """The directory may be ahead of the adoption's record, which says from where on to replay."""
+        if await self._mesh.sync_records(rival.node):
+            self._heard_out.add(rival)
+            self._news.set()
 
     async def _write(self, work: Callable[[Writing], T]) -> T:
         """Not through the context, which would keep every event for as long as the node runs."""

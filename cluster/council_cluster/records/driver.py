@@ -46,7 +46,7 @@ class RecordsDriver:
         self._background = Background()
         # Peers that have been alive, and have missed no push, since we last compared with them.
         self._level: set[str] = set()
-        self._syncs: dict[str, asyncio.Task[None]] = {}
+        self._syncs: dict[str, asyncio.Task[bool]] = {}
         self._pushes: dict[str, asyncio.Semaphore] = {}
         server.serve(COMPARE, self._on_compare)
         server.serve(TRADE, self._on_trade)
@@ -64,8 +64,8 @@ class RecordsDriver:
         self._level.intersection_update(peers)
         await wait_at_most(PUSH_WAIT, [self._background.spawn(self._push(peer, ids)) for peer in peers])
 
-    def sync(self, peer: str) -> asyncio.Task[None]:
-        """Leave us and a peer each with all that the other knew, if it answers. One runs at a time."""
+    def sync(self, peer: str) -> asyncio.Task[bool]:
+        """Leave us and a peer each with all that the other knew, and say whether it answered. One runs at a time."""
         if peer not in self._syncs or self._syncs[peer].done():
             self._syncs[peer] = self._background.spawn(self._sync(peer))
         return self._syncs[peer]
@@ -81,7 +81,7 @@ class RecordsDriver:
         except Unreachable:
             self._level.discard(peer)
 
-    async def _sync(self, peer: str) -> None:
+    async def _sync(self, peer: str) -> bool:
         self._level.add(peer)  # Now, so that a push that fails meanwhile is not forgotten.
         try:
             ours = await self._read(replica.fingerprints)
@@ -92,6 +92,8 @@ class RecordsDriver:
                 await self._reconcile(peer, differing[start : start + BUCKETS_AT_ONCE])
         except Unreachable:
             self._level.discard(peer)
+            return False
+        return True
 
     async def _reconcile(self, peer: str, buckets: list[int]) -> None:
         theirs = wire.decode_versions((await self._trade(peer, pb.TradeRequest(buckets=buckets))).versions)

@@ -2,6 +2,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from council_gateway.dashboard.routes import dashboard_routes
@@ -19,17 +20,19 @@ from council_node.errors import HubError
 MCP_PATHS = ("/mcp", "/mcp/")
 
 
+def routes(hub: Hub) -> list[BaseRoute]:
+    """All but MCP's."""
+    return [
+        *event_routes(hub),
+        *rest_routes(hub),
+        *health_routes(hub),
+        *metrics_routes(hub),
+        *dashboard_routes(hub),
+    ]
+
+
 def build_app(hub: Hub, mcp: McpEndpoint) -> ASGIApp:
-    app = Starlette(
-        routes=[
-            *event_routes(hub),
-            *rest_routes(hub),
-            *health_routes(hub),
-            *metrics_routes(hub),
-            *dashboard_routes(hub),
-        ],
-        exception_handlers={HubError: _failed, HTTPException: _no_such_route},
-    )
+    app = Starlette(routes=routes(hub), exception_handlers={HubError: _failed, HTTPException: _no_such_route})
 
     async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
         """Most calls are to MCP, which needs none of Starlette's layers."""

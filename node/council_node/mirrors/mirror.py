@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 # A copy is read only while its owner is away, and a node may hold those of many owners.
 READERS = 1
+CACHE_KIB = 1024
 
 
 class Mirror:
@@ -42,6 +43,7 @@ class Mirror:
     async def open(cls, folder: Path, owner: str, *, orphaned: bool = False) -> Self:
         store = await Store.open(folder, readers=READERS)
         try:
+            await store.maintain(lambda db: db.execute(f"PRAGMA cache_size = -{CACHE_KIB}").close())
             # The backup that precedes an upgrade would keep text that the owner goes on to purge.
             await asyncio.to_thread(shutil.rmtree, folder / COPIES_FOLDER, ignore_errors=True)
             mirror = cls(Node(store, Identity(owner, owner)), orphaned=orphaned)
