@@ -163,4 +163,5 @@ def test_nodes_that_all_answer_late_add_little_to_the_overload_and_settle_after_
     sim.run(15)
     sim.changes.clear()
     sim.run(10)
-    assert sim.views_agree() and not sim.changes
+    assert sim.views_agree()
+    assert not sim.changes
