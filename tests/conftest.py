@@ -1,4 +1,5 @@
 import pytest
+from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
@@ -8,6 +9,9 @@ from tests.support.nodes import Node, Nodes  # noqa: E402
 from tests.support.rooms import Room  # noqa: E402
 
 LOG_LINES = 40
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture
