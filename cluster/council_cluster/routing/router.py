@@ -141,7 +141,7 @@ class Router:
         if on == ctx.here or (not on and operation.place is None):
             return await self._run(ctx, operation, args)
         ctx = self._unscoped(ctx)
-        if on and on != ctx.here and self.mesh and self._moves:
+        if on and self.mesh and self._moves:
             return await Placing(self.mesh, self._moves, ctx, operation, args, self._run).on(on)
         if on or operation.place is None:
             return await self._run(ctx, operation, args)

@@ -4,13 +4,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from council_node.conversations.formats.model import Agent, Entry, Facts
+from council_node.conversations.formats.model import Facts
 from council_node.conversations.pieces import (
     Excerpt,
     Record,
-    conversation_id,
-    excerpt_of,
-    record_of,
     stored_time,
 )
 from council_node.conversations.words import record_scope, record_words
@@ -42,14 +39,6 @@ class _Place:
     seq: int
     current: str = ""
     ids: set[str] = field(default_factory=set)
-
-
-def store_conversation(tx: Writing, agent: Agent, facts: Facts, entries: Iterable[Entry]) -> str:
-    """Store entries whose text is masked already, and return the conversation's id."""
-    conversation = conversation_id(agent, facts.native_id)
-    records = [record_of(conversation, entry, tx.now) for entry in entries]
-    store_excerpts(tx, [excerpt_of(agent, facts, records)])
-    return conversation
 
 
 def store_excerpts(tx: Writing, excerpts: Iterable[Excerpt]) -> Stored:
