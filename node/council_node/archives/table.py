@@ -99,7 +99,8 @@ def drop_retracted_text(tx: Writing, room: RoomRow) -> None:
 def find_archived(tx: Reading, reference: str) -> sqlite3.Row | None:
     """The archived message with this id or handle, if there is just one."""
     rows = tx.rows(
-        f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, m.content, a.id AS room_id
+        f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, m.content, a.id AS room_id,
+                   m.revises, m.created_at, a.visibility
             FROM archived_messages m JOIN archives a ON a.uid = m.archive_uid
             WHERE m.id BETWEEN :id AND :id || 'z' AND :id IN (m.id, handle) AND {tx.sight.archive()}
             GROUP BY m.id""",

@@ -80,6 +80,14 @@ def purge(tx: Writing, conversation: str) -> int:
     return records
 
 
+def erase_purged_conversations(tx: Writing) -> bool:
+    """`purged_conversations` is their ledger, since a conversation is never on another node."""
+    held = tx.rows("SELECT id FROM purged_conversations CROSS JOIN conversations USING (id)")
+    for (conversation,) in held:
+        purge(tx, conversation)
+    return bool(held)
+
+
 def index_rows(db: sqlite3.Connection, conversation_key: int | None = None) -> Iterator[tuple[int, str, str]]:
     """What the word index should hold, for one conversation or for all."""
     rows = db.execute(

@@ -15,6 +15,7 @@ from council_node.links.table import detach
 from council_node.messages.lineage import head_of, purge, require_own, revisions_of, set_retracted
 from council_node.messages.model import Excerpt, Reference
 from council_node.messages.operations.fetch import OneMessage
+from council_node.messages.purging import PURGED_MESSAGES, note_purge
 from council_node.messages.table import MessageRow, load_excerpt, require_message
 from council_node.model import Failure, Model, Result
 from council_node.operation import AtMessage, step, tool
@@ -104,6 +105,7 @@ def apply_deletion(tx: Writing, args: DeleteOne) -> Applied:
     tx.caller.require_to_destroy(f"Message {head.id}", tx.node.name)
     audit.record(tx, "purge", head.id)
     revisions = revisions_of(tx, head)
+    note_purge(tx, revisions)
     elsewhere = detach(tx, revisions)
     purge(tx, revisions)
     ids = [revision.id for revision in revisions]
@@ -123,6 +125,8 @@ def purge_archived(tx: Writing, args: OneMessage) -> ArchivedPurge:
         return ArchivedPurge()
     tx.caller.require_to_destroy(f"Message {found['id']}", tx.node.name)
     audit.record(tx, "purge", found["id"])
+    ids = filter(None, (found["id"], found["revises"]))
+    PURGED_MESSAGES.note(tx, ids, shared=found["visibility"] == "public", made_at=found["created_at"])
     purge_from_archives(tx, [found["id"]], [found["content"]])
     request_scrub(tx)
     message = AffectedMessage(id=found["id"], handle=found["handle"], room_id=found["room_id"], changed=True)
