@@ -8,6 +8,7 @@ import sqlite3
 from pathlib import Path
 
 from council_node.node import Node
+from council_node.scrub_timing import wait_for_a_lull
 from council_node.session import Writing
 from council_node.store.database import vacuum
 from council_node.store.wal import empty_wal
@@ -41,7 +42,9 @@ async def scrub(node: Node) -> bool:
 
 async def keep_scrubbing(node: Node) -> None:
     while True:
-        if await node.store.read(_due):
+        if due := await node.store.read(_due):
+            if due == "file":
+                await wait_for_a_lull(node.store)
             await scrub(node)
         await asyncio.sleep(RETRY_SECONDS)
 

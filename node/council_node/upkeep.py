@@ -11,6 +11,7 @@ from council_node import clock
 from council_node.integrity import Damaged, check_and_heal
 from council_node.node import Node
 from council_node.purges.applying import follow_purges
+from council_node.purges.at_mirrors import follow_purges_at_mirrors
 from council_node.requests import REMEMBERED_FOR
 from council_node.scrubbing import keep_scrubbing
 from council_node.status.model import Health
@@ -33,6 +34,7 @@ def start(node: Node) -> None:
     node.keep_running("trim", lambda: _keep_trimming(node))
     node.keep_running("scrub", lambda: keep_scrubbing(node))
     node.keep_running("purges", lambda: follow_purges(node))
+    node.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
     node.keep_running("integrity", lambda: _keep_checking(node))
 
 

@@ -12,6 +12,8 @@ from council_node import catalog
 from council_node.caller import OPERATOR
 from council_node.custody.keeper import Keeper
 from council_node.node import Node
+from council_node.purges.applying import follow_purges
+from council_node.purges.at_mirrors import follow_purges_at_mirrors
 from council_node.scrubbing import keep_scrubbing
 from tests.cluster import virtual_hardware
 from tests.cluster.virtual_time import Process, VirtualLoop
@@ -66,6 +68,8 @@ class Host:
     async def _start(self):
         node = await Node.open(self.folder, self.name)
         node.keep_running("scrub", lambda: keep_scrubbing(node))
+        node.keep_running("purges", lambda: follow_purges(node))
+        node.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
         router = Router(node)
         node.keeper = Keeper(node, router)
         await router.join(self._config)

@@ -13,13 +13,24 @@ _SHOWN_COMMIT = r"(?:\{sha:\w+\}|\[`\w{7}`\]\(\S+?\)|`\w{7}`)"
 
 
 def without(archive: str, messages: Iterable[str], mark: str) -> str:
-    forms = {form.strip() for text in messages for form in (text, text[:SUMMARY_EXCERPT])}
-    for form in sorted(filter(None, forms), key=len, reverse=True):
-        pieces = _COMMIT.split(form)
-        if not all(piece in archive for piece in pieces):
+    for form in sorted({form for text in messages for form in _forms(text)}, key=len, reverse=True):
+        if not _occurs(form, archive):
             continue
-        pattern = _SHOWN_COMMIT.join(map(re.escape, pieces))
+        pattern = _SHOWN_COMMIT.join(map(re.escape, _COMMIT.split(form)))
         if len(form) < DISTINCTIVE:
             pattern = rf"(?:^|(?<=\*\* )|(?<=: )){pattern}(?=\s*$)"
         archive = re.sub(pattern, mark, archive, flags=re.MULTILINE)
     return archive
+
+
+def form_in(archive: str, message: str) -> str | None:
+    """As much of a message as the archive has."""
+    return next((form for form in _forms(message) if _occurs(form, archive)), None)
+
+
+def _forms(message: str) -> list[str]:
+    return [form for form in dict.fromkeys((message.strip(), message[:SUMMARY_EXCERPT].strip())) if form]
+
+
+def _occurs(form: str, archive: str) -> bool:
+    return all(piece in archive for piece in _COMMIT.split(form))

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from council_node import clock
-from council_node.archives.redaction import without
+from council_node.archives.redaction import form_in, without
 from council_node.rooms.model import Room
 from council_node.rooms.table import RoomRow, load_room
 from council_node.session import Reading, Writing, json_list
@@ -93,6 +93,26 @@ def drop_retracted_text(tx: Writing, room: RoomRow) -> None:
         """UPDATE archived_messages SET content = ''
            WHERE retracted_at IS NOT NULL AND archive_uid IN (SELECT uid FROM archives WHERE source_uid = ?)""",
         (room.uid,),
+    )
+
+
+def seclude_archives(tx: Writing, room_uid: str) -> None:
+    """For when the room leaves this node. A purge still reaches its archives, but nothing else does."""
+    tx.execute("UPDATE archives SET visibility = 'private' WHERE source_uid = ?", (room_uid,))
+    imported = "SELECT uid, text FROM archives WHERE source_uid = ? AND text IS NOT NULL"
+    for uid, text in tx.rows(imported, (room_uid,)):
+        _note_contents(tx, uid, text, room_uid)
+
+
+def _note_contents(tx: Writing, archive_uid: str, text: str, room_uid: str) -> None:
+    """A purge names only an id. These rows, which no reader sees, say what to take out of the text for it."""
+    messages = tx.db.execute("SELECT key, content FROM messages WHERE room_uid = ?", (room_uid,))
+    found = [(archive_uid, form, key) for key, content in messages if (form := form_in(text, content))]
+    tx.db.executemany(
+        """INSERT OR IGNORE INTO archived_messages
+           SELECT ?, seq, id, handle_length, author, verified, type, created_at, NULL, NULL,
+                  revises, NULL, NULL, '[]', '[]', '[]', ? FROM messages WHERE key = ?""",
+        found,
     )
 
 

@@ -11,7 +11,7 @@ from council_node.conversations.pieces import (
     stored_time,
 )
 from council_node.conversations.words import record_scope, record_words
-from council_node.matters.evidence import forget_conversation
+from council_node.matters.purging import forget_conversation
 from council_node.session import Writing, json_list
 
 # These name no room, so they stay in this node's log: the feed does not carry them.

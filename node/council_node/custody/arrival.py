@@ -9,6 +9,7 @@ from council_node.custody.handover import Verdict
 from council_node.custody.headless import abandon
 from council_node.errors import Conflict
 from council_node.node import Node
+from council_node.purges.applying import apply_purges
 from council_node.replication.fences import lower_fence
 from council_node.replication.model import HEAD_TABLES, Bookmark, Rows, SnapshotPage
 from council_node.replication.storing import drop_some_rows, store_rows
@@ -84,6 +85,8 @@ def take_over(tx: Writing, attempt: str, parts: Sequence[Rows], epoch: int, *, w
     tx.execute("DELETE FROM headless_rooms WHERE uid = ?", (uid,))
     tx.execute("INSERT INTO takeovers VALUES (?)", (attempt,))
     tx.emit(RELISTED, uid)
+    # The copy may be older than a purge that this node has heard of.
+    apply_purges(tx)
 
 
 def settle(tx: Writing, attempt: str) -> Verdict:

@@ -65,7 +65,3 @@ def store_relations(tx: Writing, uid: str, relations: Iterable[MatterRelation]) 
         "INSERT OR REPLACE INTO matter_relations VALUES (?, ?, ?, ?)",
         [(uid, it.other_uid, it.other_name, it.reason) for it in relations],
     )
-
-
-def seclude_archives(tx: Writing, uid: str) -> None:
-    tx.execute("UPDATE archives SET visibility = 'private' WHERE source_uid = ?", (uid,))

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from council_node.archives.table import seclude_archives
 from council_node.caller import SYSTEM
 from council_node.custody.adoptions import ADOPTIONS, Adoption
-from council_node.custody.belongings import seclude_archives
 from council_node.custody.divergence import Divergence
 from council_node.custody.headless import give_up
 from council_node.custody.succession import Title

@@ -5,9 +5,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from council_node.archives.table import seclude_archives
 from council_node.audit import table as audit
 from council_node.context import Context
-from council_node.custody.belongings import seclude_archives, shared_relations
+from council_node.custody.belongings import shared_relations
 from council_node.custody.handover import Outcome, Stage, after
 from council_node.custody.headless import give_up
 from council_node.custody.operations import receiving

@@ -42,6 +42,6 @@ def tidy(tx: Writing) -> bool:
     if unwanted and not drop_some_rows(tx, unwanted[0]):
         tx.execute("DELETE FROM headless_rooms WHERE uid = ?", unwanted[:1])
         if len(unwanted) == 1:
-            # A later purge at the new owner could not reach these bytes.
+            # A later purge would find no row here, and so would leave these bytes.
             request_scrub(tx)
     return bool(unwanted)

@@ -11,6 +11,8 @@ from council_node.custody.handover import Stage
 from council_node.custody.headless import has_headless, tidy
 from council_node.errors import Busy, Conflict, HubError, RoomNotFound
 from council_node.node import Node
+from council_node.rooms.table import DEPARTED
+from council_node.store import Event
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +66,18 @@ class Keeper:
         return self._outcomes.get((uid, heir))
 
     async def run(self) -> None:
+        listeners = self._ctx.node.store.events.listeners
+        listeners.append(self._hear)
+        try:
+            await self._finish_what_is_left()
+        finally:
+            listeners.remove(self._hear)
+
+    def _hear(self, events: list[Event]) -> None:
+        if any(event.kind == DEPARTED for event in events):
+            self._wake.set()
+
+    async def _finish_what_is_left(self) -> None:
         while True:
             self._wake.clear()
             await self._settle_doubts()

@@ -6,6 +6,7 @@ from council_node.links.table import detach
 from council_node.messages.append import Draft, Original, append
 from council_node.messages.derived import restating
 from council_node.messages.lineage import head_of, move, purge, revisions_of, set_retracted
+from council_node.messages.purging import note_purge
 from council_node.messages.table import MessageRow, message_rows
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.session import Reading, Where, Writing, json_list
@@ -59,6 +60,8 @@ def merge_departure(tx: Writing, room: RoomRow, departure: Departure) -> bool:
     if not departure.purged and (message.room_uid != room.uid or message.seq > departure.seq):
         return False
     revisions = revisions_of(tx, message)
+    if departure.purged:
+        note_purge(tx, revisions)
     detach(tx, revisions)
     purge(tx, revisions)
     return True

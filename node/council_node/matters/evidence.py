@@ -63,17 +63,3 @@ def is_archived(tx: Reading, record_id: str) -> bool:
         (record_id,),
     )
     return row is not None
-
-
-def forget_conversation(tx: Writing, conversation_key: int) -> None:
-    """Remove every copy of a conversation's records and every link to it. Call this before they go."""
-    records = "SELECT id FROM conversation_records WHERE conversation_key = :key"
-    key = {"key": conversation_key}
-    cited = tx.rows(f"DELETE FROM matter_citations WHERE evidence_id IN ({records}) RETURNING room_uid", key)
-    for room_uid in {uid for (uid,) in cited}:
-        tx.emit("room.updated", room_uid)
-    tx.execute(
-        f"""DELETE FROM matter_links WHERE (kind = 'record' AND target IN ({records}))
-            OR (kind = 'conversation' AND target = (SELECT id FROM conversations WHERE key = :key))""",
-        key,
-    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from council_node.archives.table import purge_from_archives, withdraw_from_public_archives
 from council_node.debates.guards import require_no_turn
+from council_node.debates.purging import forget_question
 from council_node.errors import Forbidden
 from council_node.matters.guards import require_no_note
 from council_node.messages.derived import restating
@@ -89,6 +90,7 @@ def purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
         tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (head.lineage,))
     for revision in revisions:
         tx.emit("message.purged", head.room_uid, revision.id)
+    forget_question(tx, head.lineage)
     purge_from_archives(tx, [revision.id for revision in revisions], texts)
     request_scrub(tx)
 

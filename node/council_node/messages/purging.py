@@ -14,7 +14,7 @@ from council_node.store.capture import unlogged
 
 PURGED_MESSAGES = Ledger("message")
 # An id follows from a request id, which a later post may use again once it is forgotten.
-_IS_PURGED = f"m.id = p.id AND m.created_at < p.made_at + {REMEMBERED_FOR}"
+IS_PURGED = f"m.id = p.id AND m.created_at < p.made_at + {REMEMBERED_FOR}"
 
 
 def note_purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
@@ -27,7 +27,7 @@ def note_purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
 
 def erase_purged_messages(tx: Writing) -> bool:
     entries = PURGED_MESSAGES.entries
-    held = tx.rows(f"SELECT m.id FROM {entries} p CROSS JOIN messages m ON {_IS_PURGED}")
+    held = tx.rows(f"SELECT m.id FROM {entries} p CROSS JOIN messages m ON {IS_PURGED}")
     erased = False
     for (message_id,) in held:
         # It may have gone with another revision, or belong to a room that is still arriving.
@@ -35,7 +35,7 @@ def erase_purged_messages(tx: Writing) -> bool:
             _erase(tx, revisions_of(tx, message))
             erased = True
     archived = tx.rows(
-        f"SELECT m.id, m.content FROM {entries} p CROSS JOIN archived_messages m ON {_IS_PURGED}"
+        f"SELECT m.id, m.content FROM {entries} p CROSS JOIN archived_messages m ON {IS_PURGED}"
     )
     if archived:
         purge_from_archives(tx, [row["id"] for row in archived], [row["content"] for row in archived])

@@ -94,7 +94,8 @@ def acknowledge(tx: Writing, agent: str, seqs: Sequence[int]) -> None:
 
 def expire(tx: Writing) -> None:
     """An author who never looks must not keep the outbox full."""
-    tx.execute("DELETE FROM returned_posts WHERE returned_at < ?", (tx.now - KEPT_FOR,))
+    if tx.execute("DELETE FROM returned_posts WHERE returned_at < ?", (tx.now - KEPT_FOR,)):
+        scrub_table(tx, "returned_posts")
 
 
 def bytes_held(tx: Reading) -> int:

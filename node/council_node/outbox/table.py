@@ -50,7 +50,7 @@ def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
     if problem:
         returns.send_back(tx, post, problem)
     tx.emit(RETURNED if problem else DELIVERED, None, post.destination)
-    # The owner may purge the message, and this node would not hear of it.
+    # The owner may purge the message, and this node would not know that it ever held it.
     if not tx.row("SELECT 1 FROM outbox WHERE destination = ?", (post.destination,)):
         scrub_table(tx, "outbox")
 

@@ -4,16 +4,25 @@ from collections.abc import Callable
 
 from council_node.caller import SYSTEM
 from council_node.conversations.storing import erase_purged_conversations
+from council_node.matters.purging import erase_purged_copies
 from council_node.messages.purging import erase_purged_messages
 from council_node.node import Node
+from council_node.outbox.purging import erase_purged_posts
 from council_node.purges.ledger import PREFIX
 from council_node.records.table import MERGED
+from council_node.replication.purging import erase_purged_without_head
 from council_node.scrubbing import request_scrub, scrub
 from council_node.session import Writing
 from council_node.store.events import FellBehind
 
 # Each erases what its feature's ledger names, and says whether there was any.
-ERASERS: list[Callable[[Writing], bool]] = [erase_purged_messages, erase_purged_conversations]
+ERASERS: list[Callable[[Writing], bool]] = [
+    erase_purged_messages,
+    erase_purged_without_head,
+    erase_purged_conversations,
+    erase_purged_copies,
+    erase_purged_posts,
+]
 
 
 def apply_purges(tx: Writing) -> bool:

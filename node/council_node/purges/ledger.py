@@ -31,9 +31,9 @@ class Ledger:
 
     @property
     def entries(self) -> str:
-        """A subquery with the columns `id` and `made_at`."""
-        return f"""(SELECT key AS id, json_extract(body, '$.made_at') AS made_at FROM records
-                    WHERE kind = '{self.kind.name}')"""
+        """A subquery with the columns `id`, `made_at` and `purged_at`."""
+        return f"""(SELECT key AS id, json_extract(body, '$.made_at') AS made_at, counter AS purged_at
+                    FROM records WHERE kind = '{self.kind.name}')"""
 
     def note(self, tx: Writing, ids: Iterable[str], *, shared: bool, made_at: int | None = None) -> None:
         """Share only ids that peers may have seen."""

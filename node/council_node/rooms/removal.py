@@ -6,6 +6,7 @@ from council_node.huddles.seating import end_seat_keys
 from council_node.model import Model
 from council_node.replication.tables import RoomTables
 from council_node.rooms.table import DELETED, RoomRow
+from council_node.scrubbing import request_scrub
 from council_node.search.index import remove_words
 from council_node.session import Reading, Writing
 
@@ -34,6 +35,7 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     for table in sorted(RoomTables.of(tx).keys() - {"rooms"}):
         tx.execute(f"DELETE FROM {table} WHERE room_uid = ?", (room.uid,))
     tx.execute("DELETE FROM rooms WHERE uid = ?", (room.uid,))
+    request_scrub(tx)
     # First, since a request id is remembered with the room of its first event.
     tx.emit(DELETED, room.uid)
     withdraw_name(tx, room.id, room.uid)

@@ -29,8 +29,8 @@ def transfer_lines(result: RoomTransferred) -> list[str]:
         )
     if left.archives:
         lines.append(
-            f"Left on node {source} and made private, since later retractions and purges will not reach "
-            f"there: {count(left.archives, 'archive')}."
+            f"Left on node {source} and made private, since later retractions will not reach there "
+            f"(purges will): {count(left.archives, 'archive')}."
         )
     if left.private_pointers:
         lines.append(

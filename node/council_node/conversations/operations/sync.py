@@ -14,6 +14,7 @@ from council_node.conversations.reading import require_conversation
 from council_node.conversations.sources import known_sources
 from council_node.conversations.status import ContextStatus, Source, SyncRun
 from council_node.errors import InvalidArgument, NotFound, TooLarge
+from council_node.matters.operations.citations import learn_of_citations
 from council_node.model import Result
 from council_node.operation import step, tool
 from council_node.scrubbing import request_scrub, scrub
@@ -142,6 +143,7 @@ def delete_conversation(tx: Writing, args: PurgeConversation) -> ConversationPur
 @tool(Access.ADMINISTER, destructive=True, examples=[{"conversation": "c_5f2a9c1e7b3d4086"}])
 async def purge_conversation(ctx: Context, args: PurgeConversation) -> ConversationPurged:
     """Destroy an archived conversation for good: no later sync brings it back. The agent's own log stays."""
+    await learn_of_citations(ctx)
     purged = await ctx.call(delete_conversation, args)
     copies = await asyncio.to_thread(kept_copies, ctx.node.store.folder)
     return purged.model_copy(update={"scrubbed": await scrub(ctx.node), "copies": copies})

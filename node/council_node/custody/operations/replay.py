@@ -15,6 +15,7 @@ from council_node.custody.divergence import Departure, Post, Retraction
 from council_node.errors import RoomNotFound
 from council_node.model import Model
 from council_node.operation import step
+from council_node.purges.applying import apply_purges
 from council_node.requests import RememberedRequest, adopt_requests
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.scrubbing import scrub
@@ -103,6 +104,8 @@ def _apply(tx: Writing, args: Replay) -> Replayed:
         merging.merge_retraction(tx, room, retraction)
     for post in args.posts:
         merging.merge_post(tx, room, post)
+    if args.posts:
+        purged += apply_purges(tx)
     if args.requests:
         adopt_requests(tx, room.uid, args.requests)
         tx.emit("room.updated", room.uid)

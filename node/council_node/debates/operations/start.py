@@ -11,10 +11,10 @@ from council_node.caller import Access
 from council_node.context import Context
 from council_node.debates import proceedings, rules
 from council_node.debates.model import DebateStarted, Participant, Style
+from council_node.debates.purging import topic_for
 from council_node.debates.table import Debate
 from council_node.errors import HubError, InvalidArgument, RoomNotFound, RoomTaken
 from council_node.keys.model import is_the_hubs, name_key
-from council_node.messages.model import clip
 from council_node.operation import AtRoom, step, tool
 from council_node.rooms.model import Visibility
 from council_node.rooms.table import find_room, insert_room
@@ -25,7 +25,7 @@ from council_node.visibility import Sight
 MAX_PARTICIPANTS = 26
 MAX_ROUNDS = 20
 MAX_ROUND_SECONDS = 30 * 86_400
-TOPIC_LENGTH, SLUG_LENGTH = 200, 40
+SLUG_LENGTH = 40
 
 
 class StartDebate(Write):
@@ -65,7 +65,7 @@ def open_debate(tx: Writing, args: OpenDebate) -> DebateStarted:
         args.room_id,
         args.visibility,
         kind="debate",
-        topic=clip(" ".join(args.question.split()), TOPIC_LENGTH),
+        topic=topic_for(args.question),
         project=args.project or "",
         anonymous_read=args.anonymous_read,
     )
