@@ -34,7 +34,7 @@ test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
 
 test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
-	$(BIN)/pytest -m slow $(ARGS)
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m slow $(ARGS)
 
 test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean environments, and run two nodes from each
 	$(BIN)/pytest -m install tests/install $(ARGS)

@@ -167,5 +167,6 @@ def _interrupted_work(node, peer):
         )
         db.execute("INSERT INTO headless_rooms VALUES (?, 'b', 0, ?)", ("0" * 16, time.time_ns() // 1000))
         db.execute(
-            "INSERT INTO outdated_relations SELECT room_uid, 'remote', former_id, 0 FROM namesakes WHERE former_id NOT NULL"
+            """INSERT INTO outdated_relations
+               SELECT room_uid, 'remote', former_id, 0 FROM namesakes WHERE former_id NOT NULL"""
         )

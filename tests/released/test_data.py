@@ -13,8 +13,8 @@ from tests.support.released import as_current, as_released
 from tests.support.slack import BOT_TOKEN, Slack
 from tests.support.waiting import wait_until
 
-# Sentences may be reworded, and the rest depends on when it is asked.
-VARYING = {"warnings"}
+# Warnings may be reworded, and reading an inbox is activity.
+VARYING = {"warnings", "last_active"}
 
 
 def read_all(node, made):
