@@ -6,6 +6,7 @@ from typing import Any
 
 from council_cluster.routing.router import Router
 from council_gateway.admission import Admission
+from council_gateway.anonymous import with_advice_on_keys
 from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.mcp.arrival import FirstArrival
 from council_gateway.settings import Settings
@@ -94,7 +95,7 @@ class Hub:
                 )
             if field_of(args, "wait_seconds"):
                 place.close()  # A long poll is no work.
-            return args, await self.router.call(tool, args, caller)
+            return args, with_advice_on_keys(await self.router.call(tool, args, caller), tool, caller)
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.
             unknown = {} if tool.writes else unknown_parameters(tool.arguments, given)

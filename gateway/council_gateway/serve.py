@@ -138,7 +138,7 @@ def _banner(hub: Hub, url: str) -> str:
     access = (
         "open to anyone who can connect"
         if hub.settings.auth == "open"
-        else "no key is needed on this machine"
+        else "no key is needed by you, on this machine"
     )
     if needs_keys(hub.settings):
         access = (

@@ -146,8 +146,8 @@ class Settings(BaseSettings):
     cluster_wide: bool = False
     """Makes `cluster_wide` the default of every tool, for nodes behind one address."""
     auth: Annotated[Literal["auto", "keys", "open"], BeforeValidator(_lower)] = "auto"
-    """Who needs a key. `keys`: everyone. `open`: nobody. `auto`: everyone but a caller on a loopback
-    listener who asks by a loopback name, with no forwarding header."""
+    """Who needs a key. `keys`: everyone. `open`: nobody. `auto`: everyone but the system user that runs the
+    node, who asks a loopback listener by a loopback name, with no forwarding header."""
     operator_key: Annotated[SecretStr, AfterValidator(_operator_key)] | None = Field(
         None, title="made at first start"
     )

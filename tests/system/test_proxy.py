@@ -4,10 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
+from tests.support.accounts import UID, other_user
 from tests.support.certificates import https_client, write_certificate
 from tests.support.ports import Port
 from tests.support.requirements import ROOT, missing
@@ -22,12 +25,12 @@ TEMPORARY = "".join(
 
 
 @contextmanager
-def nginx_before(node, nodes, folder):
+def nginx_before(node, nodes, folder, server=SERVER, **account):
     """A client of the proxy. Only the two addresses and the certificate's folder differ from the guide."""
     program = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin") or missing(
         "nginx is not installed"
     )
-    port, server = Port(), SERVER
+    port = Port()
     for documented, here in [
         ("listen 443", f"listen {port.address}"),
         ("127.0.0.1:3001", node.http_port.address),
@@ -39,8 +42,10 @@ def nginx_before(node, nodes, folder):
     (folder / "nginx.conf").write_text(
         f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {TEMPORARY} {server} }}"
     )
+    for path in [folder, *folder.iterdir()] if account else []:
+        os.chown(path, UID, UID)
     command = [program, "-p", folder, "-c", "nginx.conf", "-e", "stderr"]
-    with subprocess.Popen(command, process_group=nodes.process_group) as process:
+    with subprocess.Popen(command, process_group=nodes.process_group, **account) as process:
         try:
             wait_until(lambda: port.is_open() or process.poll() is not None, "nginx to listen")
             with https_client(port.address, authority) as client:
@@ -98,3 +103,16 @@ def test_the_header_alone_guards_a_node_without_its_public_address(node, nodes, 
     with nginx_before(node, nodes, tmp_path) as proxy:
         assert proxy.post("/api/v1/list_keys").status_code == 403
         assert proxy.post("/api/v1/list_keys", headers={"Host": "localhost"}).status_code == 401
+
+
+def test_a_proxy_that_adds_no_header_is_not_the_operator_if_it_runs_as_another_user(node, nodes):
+    bare = re.sub(r".*proxy_set_header.*", "", SERVER)
+    key = {"Authorization": f"Bearer {node.operator_key}"}
+    # Not pytest's folder, which that user cannot enter.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        nginx_before(node, nodes, Path(folder), bare, **other_user()) as proxy,
+    ):
+        refused = proxy.post("/api/v1/list_keys")
+        assert (refused.status_code, "council keys add" in refused.text) == (401, True)
+        assert proxy.post("/api/v1/list_keys", headers=key).is_success

@@ -9,6 +9,7 @@ from starlette.types import Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from council_gateway.http.bodies import error_response
+from council_gateway.http.peer_user import Peer
 from council_node.errors import Busy
 
 MAX_CONNECTIONS = 4096
@@ -50,6 +51,8 @@ class BoundedConnection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # Uvicorn copies this into the scope of each request.
+        self.app_state = {"peer": Peer(transport)}
         self._expect("request")
         if len(self.connections) > MAX_CONNECTIONS + MAX_TURNED_AWAY:
             transport.abort()

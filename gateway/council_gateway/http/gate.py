@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from council_gateway.http.bodies import error_response
+from council_gateway.http.peer_user import OwnSockets, Peer
 from council_gateway.http.sessions import session_caller
 from council_gateway.hub import Hub
 from council_gateway.settings import Settings
@@ -27,7 +28,7 @@ def is_loopback(host: str) -> bool:
 
 
 def needs_keys(settings: Settings) -> bool:
-    """Whether even a caller on this machine must present one."""
+    """Whether even the node's own user must present one."""
     if settings.auth == "auto":
         return bool(settings.public_url) or not is_loopback(settings.http_host)
     return settings.auth == "keys"
@@ -48,6 +49,7 @@ class Gate:
         # Where being on this machine counts for something, a name that merely points here must not.
         self._checks_host = is_loopback(settings.http_host) and not self._needs_keys
         self._public = urlsplit(settings.public_url or "")
+        self._own_sockets = OwnSockets()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -79,7 +81,10 @@ class Gate:
             return signed_in
         if self._open:
             return GUEST
-        return ANONYMOUS if self._needs_keys or proxied else OPERATOR
+        if self._needs_keys or proxied:
+            return ANONYMOUS
+        peer: Peer = connection.scope["state"]["peer"]
+        return OPERATOR if await peer.is_own_user(self._own_sockets) else ANONYMOUS
 
     def _check_host(self, host: str) -> None:
         """Otherwise any web page could point a name of its own at 127.0.0.1 and read the rooms."""
