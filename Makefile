@@ -19,7 +19,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-inbox bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-inbox bench-markdown bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -62,6 +62,9 @@ soak: $(DEVELOPMENT) ## Put three mirrored nodes under ten minutes of mixed load
 
 bench-dashboard: $(DEVELOPMENT) ## Time a post's way to a page, and opening a huge room and hub (needs Chromium)
 	$(BIN)/python -m benchmarks.dashboard $(ARGS)
+
+bench-markdown: $(DEVELOPMENT) ## Time pages that hold a costly message, against one of prose
+	$(BIN)/python -m benchmarks.markdown $(ARGS)
 
 bench-debate: $(DEVELOPMENT) ## Time a round of five agents that take 2 s each
 	$(BIN)/python -m benchmarks.debate $(ARGS)

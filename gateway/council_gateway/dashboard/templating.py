@@ -3,7 +3,7 @@
 import zlib
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from council_gateway.render.text import count, when
@@ -43,11 +43,18 @@ def ago(moment: datetime) -> str:
     return "just now" if seconds >= -1 else "in under a minute"
 
 
+def render_page(template: str, values: dict[str, Any], asked_at: float) -> str:
+    from council_gateway.dashboard.markdown.page import one_page
+
+    with one_page(asked_at):
+        return _templates().get_template(template).render(values)
+
+
 @cache
-def templates() -> "Environment":
+def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    from council_gateway.dashboard.markdown import markdown
+    from council_gateway.dashboard.markdown.page import markdown
 
     environment = Environment(
         loader=PackageLoader(__package__),

@@ -1,7 +1,9 @@
 """One request for a page, and how a page is declared."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, unquote
@@ -9,7 +11,7 @@ from urllib.parse import quote, unquote
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from council_gateway.dashboard.templating import templates
+from council_gateway.dashboard.templating import render_page
 from council_gateway.http.gate import caller_of
 from council_gateway.hub import Hub
 from council_node import limits
@@ -22,6 +24,9 @@ R = TypeVar("R", bound=Model)
 
 NAME_COOKIE = "council_name"
 DEFAULT_NAME = "human"
+
+# Of their own, so that slow pages keep none of the node's other work waiting for a thread.
+_RENDERING = ThreadPoolExecutor(4, "page")
 
 
 class Visit:
@@ -68,9 +73,8 @@ class Visit:
             return None
 
     async def render(self, template: str, /, status: int = 200, **values: Any) -> Response:
-        """In a thread, since Markdown and highlighting can take a while."""
-        html = await asyncio.to_thread(
-            lambda: templates().get_template(template).render(visit=self, **values)
+        html = await asyncio.get_running_loop().run_in_executor(
+            _RENDERING, render_page, template, {"visit": self, **values}, time.monotonic()
         )
         return HTMLResponse(html, status)
 

@@ -4,6 +4,8 @@ import re
 from urllib.parse import quote
 
 _SHA = re.compile(r"\{sha:([0-9a-f]{7,40})\}", re.IGNORECASE)
+# Every commit of a message repeats it.
+URL_LENGTH = 200
 
 
 def repository_url(repo: str) -> str | None:
@@ -16,15 +18,17 @@ def repository_url(repo: str) -> str | None:
         url = f"https://github.com/{repo}"
     else:
         return None
-    return quote(url, safe=":/%~@+")
+    url = quote(url, safe=":/%~@+")
+    return url if len(url) <= URL_LENGTH else None
 
 
 def link_commits(text: str, repo: str) -> str:
-    if "{" not in text:
+    if not _SHA.search(text):
         return text
+    base = repository_url(repo)
 
     def link(match: re.Match[str]) -> str:
-        base, label = repository_url(repo), f"`{match[1][:7]}`"
+        label = f"`{match[1][:7]}`"
         return f"[{label}]({base}/commit/{match[1]})" if base else label
 
     return _SHA.sub(link, text)

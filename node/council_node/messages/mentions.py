@@ -30,7 +30,8 @@ def mentioned(text: str, names: Iterable[str], *, strangers: bool = False) -> li
     known = sorted(filter(None, names), key=len, reverse=True)
     if "@" not in text or not (known or strangers):
         return []
-    choices = [f"({re.escape(name)})" for name in known] + ([_PLAIN_NAME.pattern] if strangers else [])
+    # An empty group tells which name it was. With one around each, every "@" would cost the names squared.
+    choices = [f"{re.escape(name)}()" for name in known] + ([_PLAIN_NAME.pattern] if strangers else [])
     pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)}){_AFTER}", re.IGNORECASE)
     matches = (match for part in _paragraphs(text) for match in pattern.finditer(_without_code(part)))
     found: dict[str, str] = {}
