@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
-from council_gateway.admission import Admission
 from council_gateway.anonymous import with_advice_on_keys
 from council_gateway.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.mcp.arrival import FirstArrival
@@ -33,7 +32,6 @@ class Hub:
         self.settings = settings
         self.ready = False
         self.first_arrival = FirstArrival(self.node)
-        self._admission = Admission()
         self._requests = Throttle(settings.rate_limit)
         self._failures = Throttle(settings.failed_key_limit)
 
@@ -75,7 +73,7 @@ class Hub:
     ) -> tuple[Arguments, Model]:
         """Return the arguments as they were understood, and the result."""
         with self.noting_refusal(tool.name):
-            place = await self._admission.admit(writes=tool.writes)
+            place = await self.router.admission.admit(writes=tool.writes)
         with place:
             return await self._call(tool, given, caller, place)
 

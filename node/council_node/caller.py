@@ -79,6 +79,10 @@ class Caller(Model):
     def is_limited(self) -> bool:
         return self.role == "anonymous" or self.grants is not None
 
+    @property
+    def is_node(self) -> bool:
+        return (self.role, self.name, self.key_id) == (SYSTEM.role, SYSTEM.name, None)
+
     def may(self, access: Access) -> bool:
         writes = self.role != "anonymous" and not self.read_only
         match access:
@@ -99,18 +103,18 @@ class Caller(Model):
         if not self.may(access):
             raise self._refusal(access, what)
 
-    def require_to_destroy(self, what: str, owner: str) -> None:
+    def require_to_destroy(self, what: str, owner: str, verb: str = "destroy") -> None:
         """Call this at the owner. Being let in at one node without a key gives no such power over another."""
         self.require(Access.MANAGE, f"Destroying {what[0].lower()}{what[1:]}")
         if self.via_peer and not self.key_id:
             raise Forbidden(
-                f"{what} is on node {owner}. To destroy it, ask that node directly, or use an operator's key.",
+                f"{what} is on node {owner}. To {verb} it, ask that node directly, or use an operator's key.",
                 owner=owner,
             )
 
     def require_node(self) -> None:
         """For the steps that nodes call on their own behalf."""
-        if (self.role, self.name, self.key_id) != (SYSTEM.role, SYSTEM.name, None):
+        if not self.is_node:
             raise Forbidden("Only a node itself can call this step.")
 
     def through_peer(self) -> "Caller":

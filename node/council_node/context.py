@@ -64,6 +64,8 @@ class Context:
     origin: str | None = None
     # Shared by every step of one call, and returned with its result.
     warnings: list[str] = field(default_factory=list)
+    # Shared likewise: the names of the nodes on which a step has written.
+    written_on: set[str] = field(default_factory=set)
     # What this step itself has written.
     events: list[Event] = field(default_factory=list)
 
@@ -85,6 +87,8 @@ class Context:
             raise Conflict(f"Only node {self.node.identity.name} can change its rooms, and it is away.")
         result, events = await self.node.write(self.caller, lambda tx: (work(tx), tx.events))
         self.events += events
+        if events:
+            self.written_on.add(self.node.identity.name)
         return result
 
     async def call(self, operation: Operation[A, R], args: A, *, on: str | None = None) -> R:

@@ -179,10 +179,14 @@ class OutcomeUnknown(HubError):
     code = "outcome_unknown"
     status = 504
 
-    def __init__(self, owner: str, request_id: str) -> None:
+    def __init__(self, owner: str, request_id: str, *, partly: bool = False) -> None:
+        state = (
+            f"Part of the call was applied on node {owner}, and a node was too busy for the rest."
+            if partly
+            else f"Node {owner} did not answer, so it is unknown whether the write was applied."
+        )
         super().__init__(
-            f"Node {owner} did not answer, so it is unknown whether the write was applied. Repeat the call "
-            f"with request_id={request_id!r}: it is applied at most once.",
+            f"{state} Repeat the call with request_id={request_id!r}: it is applied at most once.",
             owner=owner,
             request_id=request_id,
         )

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from council_cluster.routing.router import Router
-from council_gateway import admission
-from council_gateway.admission import Admission
+from council_cluster.routing import admission
+from council_cluster.routing.admission import Admission
 from council_gateway.hub import Hub
 from council_gateway.settings import Settings
 from council_node.caller import OPERATOR
@@ -20,7 +20,7 @@ def one_place(monkeypatch):
 
 
 async def test_a_backlog_of_writes_refuses_only_writes_and_only_while_it_lasts():
-    door = Admission()
+    door = Admission("solo")
     with await door.admit(writes=True), await door.admit(writes=False):
         with pytest.raises(Busy, match="too many writes are waiting") as refusal:
             await door.admit(writes=True)
@@ -30,7 +30,7 @@ async def test_a_backlog_of_writes_refuses_only_writes_and_only_while_it_lasts()
 
 async def test_a_place_goes_to_the_next_in_line_who_is_still_there(monkeypatch):
     monkeypatch.setattr(admission, "LONGEST_WAIT_SECONDS", 60)
-    door = Admission()
+    door = Admission("solo")
     with await door.admit(writes=True):
         gone, second, third = (asyncio.create_task(door.admit(writes=True)) for _ in range(3))
         await asyncio.sleep(0)

@@ -9,7 +9,7 @@ from itertools import count, islice
 
 import pytest
 
-from council_gateway.admission import LONGEST_WAIT_SECONDS, PLACES
+from council_cluster.routing.admission import LONGEST_WAIT_SECONDS, PLACES
 from council_gateway.http.connection import allow_enough_files
 from council_node.store.folder import DATABASE_FILE
 

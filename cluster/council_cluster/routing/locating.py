@@ -4,7 +4,7 @@ from contextlib import aclosing
 
 from council_cluster.routing.remote import Remote
 from council_node.context import Context
-from council_node.errors import InvalidArgument, MessageNotFound, NotFound, RoomNotFound
+from council_node.errors import Busy, InvalidArgument, MessageNotFound, NotFound, RoomNotFound
 from council_node.messages.model import Reference
 from council_node.messages.operations.fetch import OneMessage, identify_message
 from council_node.rooms.model import Room
@@ -13,19 +13,19 @@ from council_node.rooms.operations.read import InRoom, describe_room
 
 async def find_room_owner(remote: Remote, ctx: Context, name: str) -> str:
     """For when the directory does not list the name: it may be a moment behind."""
-    silent = []
+    silent: dict[str, object] = {}
     async with aclosing(remote.ask_all(ctx, describe_room, InRoom(room_id=name))) as outcomes:
         async for peer, outcome in outcomes:
             if isinstance(outcome, Room):
                 return peer.id
             if not isinstance(outcome, NotFound):
-                silent.append(peer.name)
-    raise RoomNotFound(name, sorted(silent))
+                silent[peer.name] = outcome
+    raise _refusal_among(silent) or RoomNotFound(name, sorted(silent))
 
 
 async def find_message_owner(remote: Remote, ctx: Context, reference: str, *, to_change: bool) -> str:
     """Before a change, a short id must be known to fit one message only, so every peer is heard out."""
-    silent = []
+    silent: dict[str, object] = {}
     holders: dict[str, str] = {}
     async with aclosing(remote.ask_all(ctx, identify_message, OneMessage(message_id=reference))) as outcomes:
         async for peer, outcome in outcomes:
@@ -36,7 +36,7 @@ async def find_message_owner(remote: Remote, ctx: Context, reference: str, *, to
             elif isinstance(outcome, InvalidArgument):
                 raise outcome
             elif not isinstance(outcome, NotFound):
-                silent.append(peer.name)
+                silent[peer.name] = outcome
     if len(holders) > 1:
         listed = "; ".join(
             f"{message_id} on {remote.name_of(node)}" for message_id, node in sorted(holders.items())
@@ -46,5 +46,10 @@ async def find_message_owner(remote: Remote, ctx: Context, reference: str, *, to
             candidates=sorted(holders),
         )
     if not holders:
-        raise MessageNotFound(reference, sorted(silent))
+        raise _refusal_among(silent) or MessageNotFound(reference, sorted(silent))
     return holders.popitem()[1]
+
+
+def _refusal_among(outcomes: dict[str, object]) -> Busy | None:
+    """A busy peer may well have it, and the caller need only retry."""
+    return next((outcome for outcome in outcomes.values() if isinstance(outcome, Busy)), None)

@@ -78,6 +78,8 @@ class Remote:
                 if not (maybe_applied or reconnecting):
                     break
             else:
+                if operation.writes:
+                    ctx.written_on.add(name)
                 if isinstance(result, ForwardedResult) and not result.owner_node:
                     return result.model_copy(update={"owner_node": name})
                 return result

@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -18,6 +18,7 @@ from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
 from council_cluster.mirrors.mirroring import Mirroring
 from council_cluster.outbox.outbox import Outbox
+from council_cluster.routing.admission import Admission
 from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.contests import Contests
@@ -36,7 +37,10 @@ from council_node.errors import (
     Busy,
     Conflict,
     HubError,
+    NotFound,
+    OutcomeUnknown,
     OwnerUnreachable,
+    RoomMoving,
     RoomNotFound,
     RoomTaken,
     UnknownOperation,
@@ -52,12 +56,15 @@ R = TypeVar("R", bound=Model)
 
 log = logging.getLogger(__name__)
 
+WARNINGS_IN_ERROR = 3
+
 
 class Router:
     """The one way to run an operation. Until it joins a mesh, everything runs here."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        self.admission = Admission(node.identity.name)
         self.mesh: Mesh | None = None
         self._followers: list[Announcer | Publisher] = []
         self._contests: Contests | None = None
@@ -132,8 +139,8 @@ class Router:
             # A tool with no place may send its steps to the node that had the room when it began.
             moves = None if operation.place else self._moves
             return _with_warnings(await (moves.outlasting(attempt) if moves else attempt()), ctx)
-        except HubError:
-            raise
+        except HubError as error:
+            raise _for_whole_call(error, ctx) from None
         except Exception as error:
             raise self._internal(operation.name) from error
 
@@ -234,10 +241,9 @@ class Router:
             with logged(envelope.operation, origin):
                 operation, args, caller = self._open(envelope)
                 await self.node.keyring.recheck(caller)
-                ctx = self._context(operation, args, caller, envelope.request_id or None)
+                ctx = self._context(operation, args, _through_peer(envelope.caller), envelope.request_id or None)
                 ctx.origin = origin
-                run = StandIns(self.mesh).answer if ctx.on_copy and self.mesh else self._run
-                running = run(ctx, operation, args)
+                running = self._run_for_peer(await self._admit(operation, args, caller), ctx, operation, args)
                 # The peer may hang up, but a write with several steps must not stop between them.
                 result = await (asyncio.shield(running) if operation.writes else running)
                 if self._announcer and operation.from_copy:
@@ -249,11 +255,26 @@ class Router:
             failure = self._internal(envelope.operation)
         return Answer(json.dumps(failure.to_json()).encode(), failed=True)
 
+    async def _admit(self, operation: Operation[A, R], args: A, sent: Caller) -> ExitStack:
+        """Mirroring and the like never wait in line, and nor does a long poll.
+
+        Nor does a step of a call that the sender was itself forwarded. That holds a place there already,
+        and two such calls could otherwise wait for each other.
+        """
+        if sent.is_node or sent.via_peer or _waits(args):
+            return ExitStack()
+        return await self.admission.admit(writes=operation.writes, forwarded=True)
+
+    async def _run_for_peer(self, place: ExitStack, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        run = StandIns(self.mesh).answer if ctx.on_copy and self.mesh else self._run
+        with place:
+            return await run(ctx, operation, args)
+
     def _open(self, envelope: Envelope) -> tuple[catalog.AnyOperation, Arguments, Caller]:
         try:
             operation = catalog.operations()[envelope.operation]
             args = operation.arguments.model_validate_json(envelope.arguments)
-            caller = _caller_through_peer(envelope.caller)
+            caller = _as_sent(envelope.caller)
         except (KeyError, ValidationError) as error:
             raise UnknownOperation(
                 f"Node {self.node.identity.name} runs release {__version__}, which cannot do "
@@ -281,8 +302,22 @@ class Router:
 
 
 @lru_cache(64)
-def _caller_through_peer(encoded: bytes) -> Caller:
-    return Caller.model_validate_json(encoded).through_peer()
+def _as_sent(encoded: bytes) -> Caller:
+    return Caller.model_validate_json(encoded)
+
+
+@lru_cache(64)
+def _through_peer(encoded: bytes) -> Caller:
+    return _as_sent(encoded).through_peer()
+
+
+def _for_whole_call(error: HubError, ctx: Context) -> HubError:
+    """A step's error may say more than is true of the call."""
+    if isinstance(error, Busy) and not isinstance(error, RoomMoving) and ctx.written_on and ctx.request_id:
+        return OutcomeUnknown(min(ctx.written_on), ctx.request_id, partly=True)
+    if isinstance(error, NotFound) and (unsaid := [it for it in ctx.warnings if it not in error.message]):
+        error.message += f" Not everything could be read: {' '.join(unsaid[:WARNINGS_IN_ERROR])}"
+    return error
 
 
 def _waits(args: Arguments) -> bool:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self, TypeVar
 
-from council_node.store.database import connect, open_for_writing
+from council_node.store import long_reads
+from council_node.store.database import open_for_writing
 from council_node.store.events import EventLog, latest_seq
 from council_node.store.folder import DATABASE_FILE, FolderLock
 from council_node.store.readers import POOL_SIZE, ReaderPool
@@ -29,6 +30,7 @@ class Store:
     async def open(cls, folder: Path, readers: int = POOL_SIZE) -> Self:
         lock = FolderLock(folder)
         try:
+            await asyncio.to_thread(long_reads.remove_leftovers, folder)
             await asyncio.to_thread(draw_on_reserve, folder)
             db = await asyncio.to_thread(open_for_writing, folder / DATABASE_FILE)
             return cls(folder, lock, db, await ReaderPool.open(folder / DATABASE_FILE, readers))
@@ -40,17 +42,8 @@ class Store:
         return await self.readers.read(work)
 
     async def read_at_length(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        """For what reads the whole file: on a connection of its own, which is interrupted if cancelled."""
-        db = await asyncio.to_thread(connect, self.path)
-        reading = asyncio.ensure_future(asyncio.to_thread(work, db))
-        try:
-            return await asyncio.shield(reading)
-        finally:
-            while not reading.done():
-                db.interrupt()
-                await asyncio.wait([reading], timeout=0.02)
-            reading.exception()  # Being interrupted is no news.
-            db.close()
+        """For what reads the whole file, on a connection of its own. It may be interrupted and run again."""
+        return await long_reads.read_at_length(self, work)
 
     async def write(self, work: Callable[[Transaction], T], *, bulk: bool = False) -> T:
         """Return once the change is on disk. If `work` raises, none of it is kept.

@@ -6,9 +6,18 @@ from pathlib import Path
 
 # Past this, a checkpoint gives the WAL's space back.
 KEPT_BYTES = 16 * 1024 * 1024
+# A long read gives way once the WAL has grown by this much behind it.
+LONG_READ_BYTES = 32 * 1024 * 1024
 # Writes wait while a checkpoint waits for readers, so it tries briefly and often.
 READERS_WAIT_MS = 100
 ATTEMPTS = 3
+
+
+def wal_size(database: Path) -> int:
+    try:
+        return Path(f"{database}-wal").stat().st_size
+    except FileNotFoundError:
+        return 0
 
 
 def empty_wal(db: sqlite3.Connection) -> bool:
@@ -29,7 +38,7 @@ class WalLimit:
         self._stuck_at: int | None = None
 
     def enforce(self) -> None:
-        """Between commits. A long read, such as a backup, costs writes one pause in all."""
+        """Between commits. A long read costs writes one pause in all."""
         with suppress(OSError, sqlite3.Error):  # A full disk is reported by the writes that it refuses.
             size = self._file.stat().st_size
             if size <= KEPT_BYTES:
