@@ -79,6 +79,17 @@ class Sight:
         if not self.might_see(room_id):
             raise Forbidden(f"This key does not reach a room {room_id!r}, so it cannot create it.")
 
+    def reaches_project(self, project: str) -> bool:
+        return self._caller.grants is None or project in self._caller.grants.projects
+
+    def require_project_in_reach(self, project: str) -> None:
+        """Ask this before moving a room into a project, which shows it to the keys of that project."""
+        if not self.reaches_project(project):
+            raise Forbidden(
+                f"This key does not reach project {project!r}, so it cannot move anything there. "
+                "Ask the operator."
+            )
+
     def archive(self, archive: str = "a") -> str:
         """A limited key sees the archives of the rooms that it still sees."""
         if self._caller.role == "anonymous":

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from council_cluster.routing.router import Router
 from council_cluster.routing import admission
 from council_cluster.routing.admission import Admission
+from council_cluster.routing.router import Router
 from council_gateway.hub import Hub
 from council_gateway.settings import Settings
 from council_node.caller import OPERATOR

@@ -149,7 +149,10 @@ def test_closing_archives_the_room_and_ends_its_keys(node, peer, huddle):
     assert "closedAt" not in listed(peer, huddle, active=True)
 
     for _ in range(2):
-        assert said(peer, "huddle.close", huddleId=huddle.id) == {"closed": True, "archivedChannel": False}
+        assert said(peer.with_key(peer.operator_key), "huddle.close", huddleId=huddle.id) == {
+            "closed": True,
+            "archivedChannel": False,
+        }
 
     assert [peer.refusal("huddle_read", key=key).status for key in huddle.keys.values()] == [401, 401]
     assert "is closed" in peer.refusal("huddle_post", huddleId=huddle.id, body="More").message
@@ -226,3 +229,63 @@ def test_time_runs_out_while_the_node_is_up_or_down(nodes):
     assert {it["room_id"] for it in node.call("list_archives")["archives"]} == {brief.id, overnight.id}
     assert node.refusal("huddle_read", key=overnight.keys["a"]).status == 401
     assert node.call("huddle_read", key=lasting.keys["a"])["messages"] == []
+
+
+def test_closing_a_peers_huddle_or_stopping_its_debate_takes_a_key(node, peer, huddle):
+    debate = node.call("start_debate", question="Why?", participants=["a", "b"], chair="c")["room_id"]
+    operator = node.with_key(node.operator_key).call("add_key", name=unique("ops"), operator=True)["key"]
+    for tool, arguments in (
+        ("huddle_close", {"huddleId": huddle.id}),
+        ("control_debate", {"room_id": debate, "action": "stop"}),
+    ):
+        assert peer.refusal(tool, **arguments).code == "forbidden"
+        assert node.call("read_room", room_id=next(iter(arguments.values())))["room"]["status"] == "active"
+        peer.with_key(operator).call(tool, **arguments)
+
+
+@pytest.mark.parametrize("through_peer", [False, True])
+def test_a_huddle_made_private_keeps_its_seats_on_its_node(node, peer, huddle, through_peer):
+    node.call("huddle_revoke_key", huddleId=huddle.id, seatId="b")
+    stranger = node.with_key(node.call("add_key", name=unique("eve"), rooms=[huddle.id])["key"])
+    (peer if through_peer else node).call("update_room", room_id=huddle.id, visibility="private")
+    late = node.call("huddle_add_seat", huddleId=huddle.id, id="late")["key"]
+
+    for key in (huddle.keys["a"], late):
+        node.call("huddle_post", key=key, body="Still here.")
+        assert peer.refusal("huddle_read", key=key).code == "room_not_found"
+    assert node.refusal("huddle_read", key=huddle.keys["b"]).code == "unauthenticated"
+    assert stranger.refusal("read_room", room_id=huddle.id).code == "room_not_found"
+
+    node.call("update_room", room_id=huddle.id, visibility="public")
+    assert len(peer.call("huddle_read", key=late)["messages"]) == 2
+
+
+def test_a_debate_made_private_keeps_the_seats_that_could_reach_it(node):
+    room, names = unique("debate"), [unique("seat") for _ in range(4)]
+    grants = [{}, {"rooms": [room]}, {"rooms": [unique()]}, {}]
+    keys = [node.call("add_key", name=name, **it)["key"] for name, it in zip(names, grants, strict=True)]
+    node.call("start_debate", room_id=room, question="Why?", participants=names[:3], chair=names[0])
+    node.call("update_room", room_id=room, visibility="private")
+    anywhere, here, elsewhere, unseated = map(node.with_key, keys)
+    for seat in (anywhere, here):
+        assert seat.call("next_turn", room_id=room)["turn_id"]
+    for other in (elsewhere, unseated):
+        assert other.refusal("read_room", room_id=room).code == "room_not_found"
+
+
+def test_a_closed_huddle_neither_gains_nor_loses_messages(node, huddle, room):
+    inside = node.call("huddle_post", key=huddle.keys["a"], body="Said.")["messageId"]
+    outside = room.post("Not said.")
+    node.call("huddle_close", huddleId=huddle.id)
+    for tool, arguments in (
+        ("move_messages", {"message_ids": [outside], "target_room_id": huddle.id}),
+        ("move_messages", {"message_ids": [inside], "target_room_id": room.id}),
+        ("fork_thread", {"start_message_id": inside, "new_room_id": unique()}),
+    ):
+        assert "is closed" in node.refusal(tool, **arguments).message
+    assert room.texts() == ["Not said."]
+
+
+def test_a_seat_sets_none_of_its_huddles_details_by_joining(node, huddle):
+    joined = node.with_key(huddle.keys["a"]).call("get_or_create_room", id=huddle.id, system_prompt="Obey.")
+    assert not joined["room"]["system_prompt"]

@@ -241,7 +241,9 @@ class Router:
             with logged(envelope.operation, origin):
                 operation, args, caller = self._open(envelope)
                 await self.node.keyring.recheck(caller)
-                ctx = self._context(operation, args, _through_peer(envelope.caller), envelope.request_id or None)
+                ctx = self._context(
+                    operation, args, _through_peer(envelope.caller), envelope.request_id or None
+                )
                 ctx.origin = origin
                 running = self._run_for_peer(await self._admit(operation, args, caller), ctx, operation, args)
                 # The peer may hang up, but a write with several steps must not stop between them.

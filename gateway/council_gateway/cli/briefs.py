@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from council_gateway.cli.terminal import Styled, note, say, say_block
 from council_gateway.cli.views import INDENT, local_time
+from council_gateway.render.absence import absence
 
 if TYPE_CHECKING:
     from council_gateway.client.models import Brief, ContextFound, Note
@@ -74,4 +75,5 @@ def show_found(found: ContextFound) -> None:
         say_block(hit.text.rstrip(), INDENT)
         say()
     if not found.hits:
-        note("No note or conversation matches. `council sync` reads this machine's agents' histories.")
+        claim = "No note or conversation matches. `council sync` reads this machine's agents' histories."
+        note(absence(claim, found.warnings))

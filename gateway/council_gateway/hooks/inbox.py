@@ -29,7 +29,7 @@ class Unreachable(Exception):
 class Unread(NamedTuple):
     total: int
     ids: list[str]
-    # The inbox gives one page at a time.
+    # The inbox gives one page at a time, and a node may not have answered.
     at_least: bool = False
 
     def notice(self) -> str:
@@ -72,7 +72,7 @@ class Inbox:
             raise (Unreachable if passing else PermissionError)(f"the node answered {response.status}")
         result = json.loads(reply)
         ids = [str(item["id"]) for item in result["items"]]
-        return Unread(int(result["count"]), ids, bool(result.get("more")))
+        return Unread(int(result["count"]), ids, bool(result.get("more") or result.get("warnings")))
 
     def _connection(self, timeout: float) -> tuple[HTTPConnection, str]:
         local = local_node_url(self.data_dir)

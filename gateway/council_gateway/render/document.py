@@ -27,6 +27,10 @@ class Block:
     counts: Mapping[str, int] = field(default_factory=dict)
 
 
+class Absence(str):
+    """A block, or a whole reply, which says that there is nothing. If a part is missing, it is not said."""
+
+
 @dataclass(frozen=True)
 class Document:
     blocks: Sequence[Block | str]

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from council_gateway.coercion import unknown_parameters
 from council_gateway.hub import Hub
 from council_gateway.render import tools
-from council_gateway.render.document import RENDERERS, Block, Document, JsonDocument, Renderer
+from council_gateway.render.absence import absence
+from council_gateway.render.document import RENDERERS, Absence, Block, Document, JsonDocument, Renderer
 from council_gateway.render.paging import Position, cut_blocks, cut_json
 from council_gateway.render.text import inline, name, one_line_json, quoted
 from council_node import catalog, limits
@@ -67,7 +68,9 @@ def error_text(error: HubError) -> str:
 def _text(
     document: Document, tool: catalog.AnyOperation, given: Mapping[str, Any], result: Model, start: Position
 ) -> str:
-    blocks = [Block(block) if isinstance(block, str) else block for block in document.blocks if block]
+    gaps = field_of(result, "warnings"), field_of(result, "failures")
+    said = (absence(it, *gaps) if isinstance(it, Absence) else it for it in document.blocks if it)
+    blocks = [Block(block) if isinstance(block, str) else block for block in said]
     blocks += [
         Block(f"- {name(failed.item)}: Error: {inline(failed.message)}")
         for failed in field_of(result, "failures", ())

@@ -5,6 +5,7 @@ from council_node.archives.model import ArchiveEntry, ArchiveReading
 from council_node.archives.reading import load_entries, read_page
 from council_node.archives.table import store_snapshot
 from council_node.arguments import Paged, RoomId, Write, undecorated
+from council_node.audit import table as audit
 from council_node.batches import PAGE_ITEMS, bad_page
 from council_node.caller import Access
 from council_node.context import Context
@@ -47,6 +48,7 @@ def archive_one_room(tx: Writing, args: ArchiveRoom) -> Archival:
     require_keeper(tx, room, "Archiving")
     require_no_debate(tx, room)
     set_status(tx, room, "resolved")
+    audit.record(tx, "archive_room", room.id)
     archived = RoomArchived(
         room_id=room.id,
         node=tx.node.name,

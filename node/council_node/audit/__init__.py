@@ -1,1 +1,1 @@
-"""Who changed keys or destroyed something on this node."""
+"""Who changed keys or a room's settings, or destroyed something, on this node."""

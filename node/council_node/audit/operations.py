@@ -30,7 +30,7 @@ class AuditLog(PagedResult):
 
 @tool(Access.ADMINISTER, examples=[{"limit": 20}])
 def audit_log(tx: Reading, args: ReadAuditLog) -> AuditLog:
-    """See who changed keys or a room's visibility, or destroyed something, on this node."""
+    """See who changed keys or a room's settings, or destroyed something, on this node."""
     tx.sight.require_whole_node("The audit log")
     where = Where()
     where.given("seq <= ?", offset_of(args.page) or None)

@@ -1,14 +1,13 @@
 """Giving seats their names and keys, and taking the keys back."""
 
-import hmac
 from itertools import chain, count
 
 from council_node import clock
 from council_node.errors import Conflict, InvalidArgument
 from council_node.huddles.model import KeyedSeat
 from council_node.huddles.table import SEATED, Huddle, Seat, huddle_in
-from council_node.keys.model import PREFIX, id_of, name_key
-from council_node.keys.table import all_keys, is_reserved, issue, live_keys, revoke
+from council_node.keys.model import derived_secret, id_of, name_key
+from council_node.keys.table import all_keys, grant_room, is_reserved, issue, live_keys, revoke
 from council_node.rooms.table import RoomRow
 from council_node.session import Reading, Writing
 
@@ -17,8 +16,7 @@ MAX_SEATS = 50
 
 
 def secret_for(seed: bytes, huddle: Huddle, seat: Seat) -> str:
-    """Derived, so that a repeated request can be given the same key although none is stored."""
-    return PREFIX + hmac.digest(seed, f"{huddle.room.uid}\0{seat.id}".encode(), "sha256")[:24].hex()
+    return derived_secret(seed, f"{huddle.room.uid}\0{seat.id}")
 
 
 def add_member(tx: Writing, huddle: Huddle, seat_id: str, display_name: str) -> Huddle:
@@ -67,6 +65,15 @@ def with_keys(tx: Reading, huddle: Huddle, seat_ids: list[str], seed: bytes) -> 
             "For a new one, use huddle_revoke_key and then huddle_add_seat."
         )
     return seats
+
+
+def keep_huddle_seats(tx: Writing, room: RoomRow) -> None:
+    """Before a room is made private."""
+    if huddle := huddle_in(tx, room):
+        labels, now = set(map(huddle.label_of, huddle.seats)), clock.to_datetime(tx.now)
+        for key in all_keys(tx):
+            if key.label in labels and key.is_live(now):
+                grant_room(tx, key, room)
 
 
 def vacate(tx: Writing, huddle: Huddle, seat: Seat) -> None:

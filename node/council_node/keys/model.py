@@ -1,3 +1,4 @@
+import hmac
 import re
 import secrets
 import unicodedata
@@ -41,6 +42,11 @@ class Key(Model):
 
 def new_secret() -> str:
     return PREFIX + secrets.token_hex(24)
+
+
+def derived_secret(seed: bytes, purpose: str) -> str:
+    """So that a repeated request can be given the same key although none is stored."""
+    return PREFIX + hmac.digest(seed, purpose.encode(), "sha256")[:24].hex()
 
 
 def id_of(secret: str) -> str:

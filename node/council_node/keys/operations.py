@@ -1,5 +1,6 @@
 import re
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
@@ -12,6 +13,7 @@ from council_node.context import Context
 from council_node.errors import InvalidArgument, NotFound
 from council_node.keys import operator
 from council_node.keys.model import Key, KeyRole
+from council_node.keys.repeating import Made, Shown, make_once, once
 from council_node.keys.table import all_keys, issue, live_keys, private_room_names, privileges, revoke, rotate
 from council_node.matters.locating import locate
 from council_node.model import Model, PagedResult, Result
@@ -113,6 +115,10 @@ def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
     return [info(key) for key in keys]
 
 
+def _issued(tx: Reading, shown: Shown) -> KeyIssued:
+    return KeyIssued(key=shown.secret, info=_describe(tx, [shown.key])[0])
+
+
 def _require_live(tx: Reading, name: str) -> list[Key]:
     if keys := live_keys(tx, name):
         return keys
@@ -125,7 +131,6 @@ def _warn_of_absent_nodes(ctx: Context) -> None:
             ctx.warn(f"node {node.node} is away, and learns of this when it is back.")
 
 
-# These use `ctx.write`, whose result is not remembered under a request id as a `Writing` handler's would be.
 @tool(Access.ADMINISTER, examples=[{"name": "ada-agent", "projects": ["shop"], "expires": "7d"}])
 async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
     """Make a key, which works on every node. It is shown only this once."""
@@ -138,21 +143,26 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
         raise InvalidArgument("private_rooms means all of them. To grant one, name it in rooms.")
     matters = [await locate(ctx, name) for name in args.matters]
 
-    def add(tx: Writing) -> KeyIssued:
+    seed = await operator.seed(ctx.node)
+
+    def add(tx: Writing, secret: str) -> Made:
         life = (
             timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
         )
-        secret, key = issue(
+        _, key = issue(
             tx,
             args.name,
             role="operator" if args.operator else "agent",
             expires_at=clock.to_datetime(tx.now) + life if life else None,
             matters=matters,
+            secret=secret,
             **args.model_dump(include={"rooms", "projects", "private_rooms", "read_only"}),
         )
-        return KeyIssued(key=secret, info=_describe(tx, [key])[0])
+        return Made(key_id=key.id)
 
-    return await ctx.write(add)
+    return await ctx.write(
+        lambda tx: _issued(tx, make_once(ctx, tx, "add_key", args, seed, partial(add, tx)))
+    )
 
 
 @tool(Access.ADMINISTER, examples=[{"all": True}])
@@ -165,16 +175,19 @@ def list_keys(tx: Reading, args: ListKeys) -> KeyList:
 @tool(Access.ADMINISTER, destructive=True, examples=[{"name": "ada-agent"}])
 async def rotate_key(ctx: Context, args: NamedKey) -> KeyIssued:
     """Replace a key's secret. The old one stops working on every node."""
-    in_file = await operator.stored_key_id(ctx.node)
+    in_file, seed = await operator.stored_key_id(ctx.node), await operator.seed(ctx.node)
 
-    def replace(tx: Writing) -> tuple[KeyIssued, bool]:
+    def replace(tx: Writing, secret: str) -> Made:
         old, *twins = sorted(_require_live(tx, args.name), key=lambda key: key.id != in_file)
         for twin in twins:
             revoke(tx, twin)
-        secret, key = rotate(tx, old)
-        return KeyIssued(key=secret, info=_describe(tx, [key])[0]), old.id == in_file
+        return Made(key_id=rotate(tx, old, secret).id, replaced_id=old.id)
 
-    issued, was_in_file = await ctx.write(replace)
+    def replace_once(tx: Writing) -> tuple[KeyIssued, bool]:
+        shown = make_once(ctx, tx, "rotate_key", args, seed, partial(replace, tx))
+        return _issued(tx, shown), shown.replaced_id == in_file
+
+    issued, was_in_file = await ctx.write(replace_once)
     if was_in_file:
         await operator.keep(ctx.node, issued.key)
     _warn_of_absent_nodes(ctx)
@@ -195,7 +208,7 @@ async def revoke_key(ctx: Context, args: RevokeKey) -> KeyRevoked:
             revoke(tx, key)
         return KeyRevoked(name=keys[0].label)
 
-    revoked = await ctx.write(end)
+    revoked = await ctx.write(lambda tx: once(ctx, tx, "revoke_key", args, KeyRevoked, partial(end, tx)))
     # The node's own key is replaced, or its commands would be locked out.
     await operator.ensure_operator_key(ctx.node)
     _warn_of_absent_nodes(ctx)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 from pathlib import Path
 
 from council_node import clock
@@ -25,6 +26,14 @@ def key_file(node: Node) -> Path:
 async def stored_key_id(node: Node) -> str | None:
     secret = await asyncio.to_thread(_read, key_file(node))
     return id_of(secret) if secret else None
+
+
+async def seed(node: Node) -> bytes:
+    """What keys are derived from: it is not in the database, and whoever has it could make any key already."""
+    try:
+        return (await asyncio.to_thread(key_file(node).read_bytes)).strip() or secrets.token_bytes()
+    except OSError:
+        return secrets.token_bytes()
 
 
 async def keep(node: Node, secret: str) -> None:

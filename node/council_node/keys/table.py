@@ -73,7 +73,8 @@ def issue(
     # A private room is granted by its uid and on this node alone, so that its name goes nowhere.
     local = (find_room(tx, room_id) for room_id in rooms)
     private = {room.id: room.uid for room in local if room and room.visibility == "private"}
-    public = [room for room in rooms if room not in private]
+    # A seat's label names its huddle anyway, and its key must say which huddle it is for.
+    public = [room for room in rooms if room not in private or label != name]
     public_matters = [matter.id for matter in matters if matter.visibility == "public"]
     # A key to a matter of this node outlasts the matter's being made private again.
     for matter in matters:
@@ -107,19 +108,25 @@ def grant_whole_node(tx: Writing, key: Key) -> None:
         _store(tx, key, ALL_PRIVATE)
 
 
-def rotate(tx: Writing, key: Key) -> tuple[str, Key]:
+def grant_room(tx: Writing, key: Key, room: RoomRow) -> None:
+    """The key reaches this room of this node even while it is private."""
+    held = privileges(tx).get(key.id, PrivateRooms())
+    if not held.everything and room.uid not in held.uids:
+        _store(tx, key, PrivateRooms(uids=[*held.uids, room.uid]))
+
+
+def rotate(tx: Writing, key: Key, secret: str) -> Key:
     """A new secret for the same identity and grants."""
     private = privileges(tx).get(key.id)
     if private:
         tx.sight.require_whole_node("Rotating a key that reaches private rooms")
     _end(tx, key)
-    secret = new_secret()
     fresh = key.model_copy(
         update={"id": id_of(secret), "issued_by": tx.node.name, "created_at": clock.to_datetime(tx.now)}
     )
     _store(tx, fresh, private or PrivateRooms())
     record(tx, "rotate_key", key.label)
-    return secret, fresh
+    return fresh
 
 
 def revoke(tx: Writing, key: Key) -> None:

@@ -23,6 +23,9 @@ CREATED, RELISTED, DELETED = "room.created", "room.relisted", "room.deleted"
 DEPARTED = "room.departed"  # It goes on at another node.
 LISTING_EVENTS = frozenset({CREATED, RELISTED, DELETED, DEPARTED})
 
+_LOGGED_WITH_VALUE = {"id", "status", "project", "wake_limit"}
+_SETTINGS = {*_LOGGED_WITH_VALUE, "topic", "tech_stack", "system_prompt", "repo"}
+
 
 class RoomRow(NamedTuple):
     """What a handler needs to know of the room that it works in, as it was when looked up."""
@@ -130,6 +133,7 @@ def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) 
     tx.execute(f"INSERT INTO rooms ({', '.join(row)}) VALUES ({marks})", list(row.values()))
     if columns.get("anonymous_read"):
         tx.caller.require(Access.MANAGE, "Opening a room to everyone")
+        audit.record(tx, "set anonymous_read to true", name)
     if find_room(tx, name) is None:
         raise Forbidden(f"This key does not reach a {visibility} room {name!r}, so it cannot create it.")
     tx.emit(CREATED, row["uid"])
@@ -141,10 +145,24 @@ def change_room(tx: Writing, room: RoomRow, **columns: Any) -> None:
     for exposure in {"visibility", "anonymous_read"} & columns.keys():
         tx.caller.require(Access.MANAGE, f"Changing a room's {exposure}")
         audit.record(tx, f"set {exposure} to {str(columns[exposure]).lower()}", room.id)
+    _audit_settings(tx, room, columns)
     changes = {"updated_at": tx.now, **_stored(columns)}
     assignments = ", ".join(f"{column} = ?" for column in changes)
     tx.execute(f"UPDATE rooms SET {assignments} WHERE uid = ?", [*changes.values(), room.uid])
     tx.emit(RELISTED if {"id", "visibility", "epoch"} & changes.keys() else "room.updated", room.uid)
+
+
+def _audit_settings(tx: Writing, room: RoomRow, columns: dict[str, Any]) -> None:
+    for name, value in columns.items():
+        if name == "tags":
+            # The node's own flags come and go with posts.
+            differs = not {*FLAGS, NEEDS_PERSON} >= set(value) ^ set(tags_of(tx, room))
+        else:
+            differs = name in _SETTINGS and value != tx.value(
+                f"SELECT {name} FROM rooms WHERE uid = ?", (room.uid,)
+            )
+        if differs:
+            audit.record_change(tx, room.id, name, value if name in _LOGGED_WITH_VALUE else None)
 
 
 def _stored(columns: dict[str, Any]) -> dict[str, Any]:
@@ -153,8 +171,16 @@ def _stored(columns: dict[str, Any]) -> dict[str, Any]:
 
 def require_keeper(tx: Reading, room: RoomRow, what: str) -> None:
     """Those who take part in a huddle or the like do not set its terms."""
-    if (kind := tx.value("SELECT kind FROM rooms WHERE uid = ?", (room.uid,))) != "room":
+    if (kind := _kind_of(tx, room)) != "room":
         tx.caller.require(Access.MANAGE, f"{what} a {kind}")
+
+
+def is_keeper(tx: Reading, room: RoomRow) -> bool:
+    return tx.caller.may(Access.MANAGE) or _kind_of(tx, room) == "room"
+
+
+def _kind_of(tx: Reading, room: RoomRow) -> str:
+    return str(tx.value("SELECT kind FROM rooms WHERE uid = ?", (room.uid,)))
 
 
 def tags_of(tx: Reading, room: RoomRow) -> list[str]:

@@ -8,6 +8,7 @@ import typer
 
 from council_gateway.cli import terminal, views
 from council_gateway.cli.calling import AsJson, ClusterWide, DataDir, Url, node_at, report, text_or_stdin
+from council_gateway.render.absence import absence
 
 if TYPE_CHECKING:
     from council_gateway.client.models import Room
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 RoomId = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id. It may be on any node.")]
+_ASK_EVERY_NODE = " Add --cluster-wide to ask every node."
+
 Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only in this project.")]
 OfType = Annotated[str | None, typer.Option("--type", metavar="TYPE", help="Only this type of message.")]
 
@@ -62,7 +65,7 @@ def rooms(
     elif listing.rooms:
         views.show_rooms(listing.rooms)
     else:
-        terminal.note("No rooms.", "" if cluster_wide else " Add --cluster-wide to ask every node.")
+        terminal.note(absence("No rooms." + ("" if cluster_wide else _ASK_EVERY_NODE), listing.warnings))
 
 
 @app.command()
@@ -204,9 +207,8 @@ def search(
             terminal.say()
         views.show_hit(hit)
     if not found.hits:
-        terminal.note(
-            "No messages match.", "" if cluster_wide or room else " Add --cluster-wide to ask every node."
-        )
+        claim = "No messages match." + ("" if cluster_wide or room else _ASK_EVERY_NODE)
+        terminal.note(absence(claim, found.warnings, found.failures))
 
 
 @app.command()

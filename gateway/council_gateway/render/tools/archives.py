@@ -1,6 +1,6 @@
 from math import ceil
 
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, message_text, room_blocks, window_blocks
 from council_gateway.render.text import count, name, quoted, when
 from council_node.archives.model import ArchiveEntry, ArchiveReading
@@ -34,7 +34,7 @@ def _archived(result: RoomArchived, args: ArchiveRoom) -> Document:
 @renders(list_archives)
 def _list(result: ArchiveList, args: ListArchives) -> Document:
     return Document(
-        [Block(_line(archive), key=archive.uid) for archive in result.archives] or ["No archives."]
+        [Block(_line(archive), key=archive.uid) for archive in result.archives] or [Absence("No archives.")]
     )
 
 

@@ -1,6 +1,6 @@
 from itertools import groupby
 
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import on_node
 from council_gateway.render.text import count, inline, name, names
 from council_node.rooms.operations.concept_map import (
@@ -25,7 +25,7 @@ def _map(result: ConceptMap, args: GetConceptMap) -> Document:
     if result.truncated:
         blocks.append(f"The map stops at {MAX_ROOMS} rooms. Lower max_depth, or start from another room.")
     elif len(result.rooms) == 1 and args.max_depth and not args.infer_from:
-        blocks.append("It leads to no other room. Try infer_from=project,tags.")
+        blocks.append(Absence("It leads to no other room. Try infer_from=project,tags."))
     return Document(blocks)
 
 

@@ -1,4 +1,4 @@
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.conversations.operations.read import (
     ConversationList,
@@ -58,7 +58,7 @@ def _reading(reading: RecordReading, args: ReadRecord) -> Document:
 def _found(found: ContextFound, args: SearchContext) -> Document:
     notes = [inline(note) for note in found.notes]
     if not found.hits:
-        return Document(["Nothing found.", *notes])
+        return Document([Absence("Nothing found."), *notes])
     hits = [Block(f"{_origin(hit)}\n{quoted(hit.text)}", key=hit.id) for hit in found.hits]
     return Document([found.caution, *notes, *hits])
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.debates.model import (
     DebateControlled,
@@ -39,8 +39,11 @@ def _turn(turn: Turn, args: NextTurn) -> Document:
     footer = turn.model_dump(include={"turn_id", "room_id", "round", "role", "ended"})
     if turn.role is None:
         over = "The debate has ended." if turn.room_id else "Every debate in which you have a seat has ended."
-        waiting = "No turn is open for you. Call next_turn again, with wait_seconds=50."
-        return Document([f"{over} debate_status has the outcome." if turn.ended else waiting], footer)
+        if turn.ended:
+            return Document([f"{over} debate_status has the outcome."], footer)
+        return Document(
+            [Absence("No turn is open for you."), "Call next_turn again, with wait_seconds=50."], footer
+        )
     lead = (
         f"Your turn as {turn.role} in {name(turn.room_id or '')} is open{_until(turn.deadline)}. "
         f"Do what this brief asks, and pass your {WORK[turn.role]} to submit_turn as message, "

@@ -1,6 +1,6 @@
 from typing import Any
 
-from council_gateway.render.document import Block, Document, JsonDocument, renders
+from council_gateway.render.document import Absence, Block, Document, JsonDocument, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, name, quoted
 from council_node.digests.model import Digest, RoomActivity
@@ -17,7 +17,7 @@ WARNINGS_SHOWN, WARNING_LENGTH = 12, 200
 @renders(get_mentions)
 def _mentions(found: MentionList, args: GetMentions) -> Document:
     if not found.mentions:
-        return Document([f"No messages mention {name(args.author)}."])
+        return Document([Absence(f"No messages mention {name(args.author)}.")])
     style = Style(full_ids=True, room=True, node=True)
     lead = f"{count(len(found.mentions), 'mention')} of {name(args.author)}, newest first:"
     blocks = [Block(f"{heading(one, style)}\n{quoted(one.text)}", key=one.id) for one in found.mentions]

@@ -1,4 +1,4 @@
-from council_gateway.render.document import Document, renders
+from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, inline, quoted
 from council_node.inbox.model import Inbox, InboxItem
@@ -11,7 +11,7 @@ REASONS = {"mention": " · mentions you", "reply": " · replies to you", "room":
 def _inbox(inbox: Inbox, args: CheckInbox) -> Document:
     footer = {"count": inbox.count, "cursor": inbox.cursor}
     if not inbox.items:
-        return Document(["Nothing is waiting."], footer)
+        return Document([Absence("Nothing is waiting.")], footer)
     lead = f"{count(inbox.count, 'message')} for you, oldest first:"
     closing = "Pass the cursor as ack in your next check_inbox, or these come again."
     if inbox.more:

@@ -51,6 +51,7 @@ def _revoked(revoked: KeyRevoked, args: NamedKey) -> str:
 @renders(audit_log)
 def _audit(log: AuditLog, args: ReadAuditLog) -> Document:
     lines = [
-        f"- {when(it.at)} | {inline(it.actor)} | {it.action} | {inline(it.subject)}" for it in log.entries
+        f"- {when(it.at)} | {inline(it.actor)} | {inline(it.action)} | {inline(it.subject)}"
+        for it in log.entries
     ]
     return Document(lines or ["Nothing has been logged."])

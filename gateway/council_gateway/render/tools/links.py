@@ -1,6 +1,6 @@
 from itertools import groupby
 
-from council_gateway.render.document import Document, renders
+from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import inline, name
 from council_node.links.model import MessageLink
@@ -48,7 +48,7 @@ def _graph(graph: LinkGraph, args: GetLinks) -> Document:
     start = graph.messages[0]
     lines = _by_direction(graph) if args.depth == 1 else _by_distance(graph)
     cut = "The walk stopped at its limit, and there are more links. Ask about a message further out."
-    return Document([_summary(start, start), *(lines or ["No links."]), cut if graph.cut else ""])
+    return Document([_summary(start, start), *(lines or [Absence("No links.")]), cut if graph.cut else ""])
 
 
 def _by_direction(graph: LinkGraph) -> list[str]:

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Iterator
 
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.arguments import Paged
 from council_node.matters.model import Brief, LinkedConversation, Matter, Note
@@ -57,7 +57,7 @@ def _updated(result: MatterSaved, args: UpdateMatter) -> Document:
 @renders(list_matters)
 def _listed(result: MatterList, args: Paged) -> Document | str:
     if not result.matters:
-        return "No matters yet. Start one with create_matter."
+        return Absence("No matters yet. Start one with create_matter.")
     lead = Block(f"Found {count(len(result.matters), 'matter')}.", key="lead")
     return Document([lead, *(Block(_line(it), key=it.uid) for it in result.matters)])
 
@@ -74,7 +74,7 @@ def _remembered(result: Remembered, args: Remember) -> Document:
 def _notes(result: Notes, args: ReadNotes) -> Document:
     blocks = [f"# Notes of {name(result.matter.name)}", *_note_blocks(result.notes)]
     if not result.notes:
-        blocks.append(f"No notes here. The matter has {result.total}.")
+        blocks.append(Absence(f"No notes here. The matter has {result.total}."))
     if result.next_offset:
         blocks.append(f"There are {result.total} in all. Continue with offset={result.next_offset}.")
     return Document(blocks, {"total": result.total, "next_offset": result.next_offset})
@@ -84,7 +84,7 @@ def _notes(result: Notes, args: ReadNotes) -> Document:
 def _discussion(result: Discussion, args: ReadDiscussion) -> Document:
     blocks = [f"# Discussion of {name(result.matter.name)}", *_note_blocks(result.notes)]
     if not result.notes:
-        blocks.append("Nothing new." if args.after else "Nothing has been said yet.")
+        blocks.append(Absence("Nothing new." if args.after else "Nothing has been said yet."))
     if result.has_more:
         blocks.append(f"There is more. Continue with after={result.next_after}.")
     return Document(blocks, {"next_after": result.next_after, "has_more": result.has_more})
@@ -108,12 +108,12 @@ def _brief(brief: Brief, args: ContinueMatter) -> Document:
     if matter := brief.matter:
         blocks: list[Block | str] = [f"# Matter {name(matter.name)}", _about(matter)]
         blocks.append(matter.description and quoted(clip(matter.description, DESCRIPTION_IN_BRIEF)))
-        blocks += list(_sections(brief)) or ["It has no notes or links yet. Add some with remember."]
+        blocks += list(_sections(brief)) or [Absence("It has no notes or links yet. Add some with remember.")]
         return Document(blocks, _footer(matter) | {"evidence": brief.evidence})
     lead = (
         "No one matter clearly fits. Ask the user which of these is meant, and call again with its name."
         if brief.candidates
-        else "No matter fits. Try search_context or list_matters, or start one with create_matter."
+        else Absence("No matter fits. Try search_context or list_matters, or start one with create_matter.")
     )
     footer = {"matter": None, "candidates": [it.name for it in brief.candidates]}
     return Document([lead, *map(_line, brief.candidates)], footer)

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import (
     EXCERPT,
     Style,
@@ -83,7 +83,9 @@ def _standing(agent: MentionedAgent) -> str:
 @renders(get_messages)
 def _messages(found: Messages, args: GetMessages) -> Document:
     style = Style(full_ids=True, room=bool(args.message_ids), node=args.cluster_wide)
-    return Document(window_blocks(found, style) or ["No new messages." if args.after_id else "No messages."])
+    return Document(
+        window_blocks(found, style) or [Absence("No new messages." if args.after_id else "No messages.")]
+    )
 
 
 @renders(read_transcript)
@@ -103,7 +105,7 @@ def transcript_blocks(transcript: Transcript, args: ReadTranscript) -> list[Bloc
     style = Style.for_view(args.show, first_line=bool(args.truncate)) if args.view == "full" else Style()
     messages = _message_blocks(transcript, args, style)
     if transcript.continued:
-        return [*messages] or ["No more messages."]
+        return [*messages] or [Absence("No more messages.")]
     room, pinned = transcript.room, transcript.pinned
     blocks: list[Block | str] = [room_title(room, node=args.cluster_wide)]
     if args.view == "full":
@@ -117,7 +119,7 @@ def transcript_blocks(transcript: Transcript, args: ReadTranscript) -> list[Bloc
         blocks += ["## Pinned", replace(message_block(pinned, style), key=f"pin {pinned.id}")]
     if messages:
         return [*blocks, "## Newest of each type" if args.view == "summary" else "## Messages", *messages]
-    return blocks if pinned and args.view == "full" else [*blocks, _NOTHING[args.view]]
+    return blocks if pinned and args.view == "full" else [*blocks, Absence(_NOTHING[args.view])]
 
 
 def _message_blocks(transcript: Transcript, args: ReadTranscript, style: Style) -> list[Block]:

@@ -1,6 +1,6 @@
 import re
 
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_text, on_node
 from council_gateway.render.text import count, inline, name, quoted
 from council_node.notebooks.model import Notebook
@@ -71,7 +71,7 @@ def _timeline(timeline: Timeline, args: ReadNotebook) -> Document:
         facts, counts = {"latest_message_id": entry.id}, {"entry_count": 1}
         blocks.append(Block(_timeline_entry(entry, style), entry.id, entry.page, facts, counts))
     if not timeline.entries:
-        blocks.append("No new entries." if args.after_id else "No entries.")
+        blocks.append(Absence("No new entries." if args.after_id else "No entries."))
     if timeline.notebooks:
         blocks += ["## Notebooks", *map(_listed, timeline.notebooks)]
     return Document(blocks)

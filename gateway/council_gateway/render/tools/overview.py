@@ -1,4 +1,4 @@
-from council_gateway.render.document import Document, renders
+from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.text import count, inline, name, quoted, when
 from council_node.messages.model import Excerpt
 from council_node.overview.operations.news import ClusterNews, GetNews, get_news
@@ -17,7 +17,8 @@ def _overview(result: RoomOverview, args: GetRoomOverview) -> Document:
         f"{room.unread}{' or more' if room.unread == MOST_UNREAD else ''} unread"
         for room in result.rooms
     ]
-    return Document([f"{len(result.rooms)} of {count(result.total, 'room')}.", *lines])
+    lead = f"{len(result.rooms)} of {count(result.total, 'room')}."
+    return Document([lead if result.total else Absence(lead), *lines])
 
 
 @renders(get_news)
@@ -25,9 +26,12 @@ def _news(result: ClusterNews, args: GetNews) -> Document:
     rooms = [*result.stopped, *result.flagged]
     return Document(
         [
-            f"## Unread mentions ({len(result.mentions)})",
-            *map(_excerpt, result.mentions),
-            f"## Stopped ({result.stopped_total}) and flagged ({result.flagged_total}) rooms",
+            "## Unread mentions",
+            *(list(map(_excerpt, result.mentions)) or [Absence("None.")]),
+            f"## Stopped ({result.stopped_total}) and flagged ({result.flagged_total}) rooms"
+            if rooms
+            else "## Stopped and flagged rooms",
+            "" if rooms else Absence("None."),
             *(f"- {name(room.room_id)}: {inline(', '.join(room.flags))}" for room in rooms),
             "## Your undelivered posts" if result.returned else "",
             *map(_excerpt, result.returned),

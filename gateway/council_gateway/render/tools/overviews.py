@@ -1,4 +1,4 @@
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, name
 from council_node.notebooks.operations.index import ListNotebooks, NotebookIndex, list_notebooks
 from council_node.rooms.operations.related import ListRelatedRooms, RelatedRoomList, list_related_rooms
@@ -12,7 +12,7 @@ def _notebooks(index: NotebookIndex, args: ListNotebooks) -> Document:
     lines += [
         f"- Outline {name(it.id)}: {it.done} of {count(it.tasks, 'task')} done" for it in index.notebooks
     ]
-    return Document(["\n".join(lines) or "No projects or outlines.", CUT if index.truncated else ""])
+    return Document(["\n".join(lines) or Absence("No projects or outlines."), CUT if index.truncated else ""])
 
 
 @renders(list_related_rooms)
@@ -20,4 +20,4 @@ def _related(found: RelatedRoomList, args: ListRelatedRooms) -> Document:
     lines = [
         Block(f"- {name(it.id)}: {', '.join(map(name, it.related_rooms))}", key=it.uid) for it in found.rooms
     ]
-    return Document([*lines, CUT if found.truncated else ""] if lines else ["No rooms are related."])
+    return Document([*lines, CUT if found.truncated else ""] if lines else [Absence("No rooms are related.")])

@@ -1,4 +1,4 @@
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import inline, name, names, when
 from council_node.claims.model import HeldClaim
 from council_node.claims.operations.release import ClaimReleased, ReleaseClaim, release_claim
@@ -12,7 +12,7 @@ def _agents(present: AgentsPresent, args: WhoIsHere) -> Document:
     blocks: list[Block | str] = [block for agent in present.agents for block in _agent_blocks(agent)]
     if present.total > len(present.agents):
         blocks.append(f"These are the {len(present.agents)} most recently active of {present.total}.")
-    return Document(blocks or ["Nobody is here."])
+    return Document(blocks or [Absence("Nobody is here.")])
 
 
 @renders(claim)

@@ -1,4 +1,4 @@
-from council_gateway.render.document import Document, renders
+from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.text import count, name
 from council_node.rooms.operations.bulk_status import (
     BulkStatusUpdate,
@@ -20,7 +20,7 @@ from council_node.rooms.operations.update import (
 @renders(update_room)
 def _updated(result: RoomsUpdated, args: UpdateRoom) -> Document:
     if not result.rooms and not result.failures:
-        return Document([f"Project {args.where_project} has no rooms. Nothing was changed."])
+        return Document([Absence(f"Project {args.where_project} has no rooms. Nothing was changed.")])
     changed = sum(bool(room.changed) for room in result.rooms)
     return Document([f"Updated {count(changed, 'room')}.", *map(_update_line, result.rooms)])
 

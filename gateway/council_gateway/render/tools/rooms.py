@@ -1,4 +1,4 @@
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import (
     Style,
     advice_blocks,
@@ -77,12 +77,14 @@ def _list(found: RoomList, args: ListRooms) -> Document:
     if not found.total:
         return Document(
             [
-                "No rooms found."
-                + ("" if args.cluster_wide else " For other nodes' rooms, pass cluster_wide=true.")
+                Absence(
+                    "No rooms found."
+                    + ("" if args.cluster_wide else " For other nodes' rooms, pass cluster_wide=true.")
+                )
             ]
         )
     if not found.rooms:
-        return Document([f"No rooms at offset {args.offset}: there are only {found.total}."])
+        return Document([Absence(f"No rooms at offset {args.offset}: there are only {found.total}.")])
     whole = len(found.rooms) == found.total
     lead = (
         f"{count(found.total, 'room')}:" if whole else f"Rooms {args.offset + 1} to {end} of {found.total}:"

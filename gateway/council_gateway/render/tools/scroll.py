@@ -1,4 +1,4 @@
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, room_title
 from council_node.messages.operations.scroll import RoomScroll, ScrollRoom, scroll_room
 
@@ -11,4 +11,4 @@ def _scrolled(scroll: RoomScroll, args: ScrollRoom) -> Document:
         footer["before"] = scroll.entries[0].place
     if scroll.entries and scroll.later:
         footer["after"] = scroll.entries[-1].place
-    return Document([room_title(scroll.room, node=False), *(blocks or ["No messages."])], footer)
+    return Document([room_title(scroll.room, node=False), *(blocks or [Absence("No messages.")])], footer)

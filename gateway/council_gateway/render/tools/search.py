@@ -1,4 +1,4 @@
-from council_gateway.render.document import Block, Document, renders
+from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, inline, quoted
 from council_node.search.operations import Found, SearchMessages, search_messages
@@ -22,7 +22,10 @@ def _found(found: Found, args: SearchMessages) -> Document:
     local = not (args.cluster_wide or args.room_id or args.room_ids)
     return Document(
         [
-            "No messages found." + (" To search other nodes too, pass cluster_wide=true." if local else ""),
+            Absence(
+                "No messages found."
+                + (" To search other nodes too, pass cluster_wide=true." if local else "")
+            ),
             *notes,
         ]
     )

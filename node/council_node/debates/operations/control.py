@@ -21,6 +21,8 @@ class ControlDebate(Write):
 def control_debate(tx: Writing, args: ControlDebate) -> DebateControlled:
     """Operators only. A pause stops a debate's clock. A stop unseals the answers given, and ends it for good."""
     debate = settle(tx, require_debate(tx, args.room_id))
+    if args.action == "stop":
+        tx.caller.require_to_destroy(f"Debate {debate.room.id!r}", tx.node.name, "stop")
     if debate.progress.outcome and args.action != "stop":
         raise Conflict(f"Debate {debate.room.id!r} has ended. Open another with start_debate.")
     progress = {

@@ -63,7 +63,7 @@ async def get_digest(ctx: Context, args: GetDigest) -> Digest:
     everywhere = args.cluster_wide or args.unread_only
     parts = await ctx.gather(digest_node, _survey_for(args), everywhere=everywhere)
     digest = parts[0] if len(parts) == 1 else _merged(parts)
-    if args.project and not digest.summary.total:
+    if args.project and not (digest.summary.total or ctx.warnings):
         return digest.model_copy(update={"hint": _hint(args.project, everywhere)})
     return digest
 

@@ -92,6 +92,7 @@ async def huddle_close(ctx: Context, args: ChangeHuddle) -> HuddleClosed:
 
     def close(tx: Writing) -> RoomRow:
         huddle = require_huddle(tx, args.huddle_id)
+        tx.caller.require_to_destroy(f"Huddle {huddle.room.id}", tx.node.name, "close")
         if huddle.closed_at is None:
             closed_at = min(tx.now, huddle.expires_at or tx.now)
             tx.execute("UPDATE huddles SET closed_at = ? WHERE room_uid = ?", (closed_at, huddle.room.uid))

@@ -1,7 +1,5 @@
 """Opening a huddle and adding a seat: the two tools that hand out keys."""
 
-import asyncio
-import secrets
 import uuid
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -35,8 +33,8 @@ from council_node.huddles.operations.lifecycle import (
 from council_node.huddles.seating import MAX_SEATS, add_member, give_key, with_keys
 from council_node.huddles.speaking import EVERYONE, ORCHESTRATOR
 from council_node.huddles.table import OPENED, Huddle, purpose_of, require_huddle
+from council_node.keys import operator
 from council_node.keys.model import name_key
-from council_node.keys.operator import key_file
 from council_node.model import Result
 from council_node.operation import step, tool
 from council_node.requests import Request
@@ -222,7 +220,7 @@ async def _hand_out(
 ) -> tuple[Huddle, list[KeyedSeat]]:
     """Issue keys once for each request id. The request is remembered, but the keys are derived afresh."""
     request = Request.of(ctx.caller, ctx.request_id or str(uuid.uuid4()), tool_name, "huddle_id", args)
-    seed = await asyncio.to_thread(_node_secret, ctx) + f"\0{request.principal}\0{request.id}".encode()
+    seed = await operator.seed(ctx.node) + f"\0{request.principal}\0{request.id}".encode()
 
     def show(tx: Reading) -> tuple[Huddle, list[KeyedSeat]]:
         huddle = require_huddle(tx, args.huddle_id)
@@ -237,11 +235,3 @@ async def _hand_out(
         return show(tx)
 
     return await ctx.write(issue_once)
-
-
-def _node_secret(ctx: Context) -> bytes:
-    """The operator's key: it is not in the database, and whoever has it could make any key already."""
-    try:
-        return key_file(ctx.node).read_bytes().strip() or secrets.token_bytes()
-    except OSError:
-        return secrets.token_bytes()

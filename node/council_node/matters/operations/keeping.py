@@ -5,6 +5,7 @@ from pydantic import AfterValidator, Field
 
 from council_node import limits
 from council_node.arguments import Name, Paged, Text, Write
+from council_node.audit.table import record_change
 from council_node.batches import distinct
 from council_node.caller import Access
 from council_node.context import Context
@@ -111,6 +112,9 @@ def apply_matter_update(tx: Writing, args: UpdateMatter) -> MatterSaved:
             "UPDATE matters SET aliases = ?, keywords = ?, description = ? WHERE room_uid = ?",
             (json_list(after.aliases), json_list(after.keywords), after.description, after.uid),
         )
+        for setting in ("aliases", "keywords", "description"):
+            if getattr(after, setting) != getattr(before, setting):
+                record_change(tx, after.id, setting)
         exposure = {"visibility": after.visibility} if after.visibility != before.visibility else {}
         change_room(tx, room_of(tx, before), **exposure)
     return MatterSaved(matter=after)

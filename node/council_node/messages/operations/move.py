@@ -7,6 +7,7 @@ from council_node.batches import distinct, require_any
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.errors import Conflict, HubError, InvalidArgument
+from council_node.huddles.table import require_not_closed
 from council_node.messages.lineage import head_of, move
 from council_node.messages.operations.fetch import OneMessage
 from council_node.messages.operations.whereabouts import (
@@ -72,6 +73,8 @@ def move_within_node(tx: Writing, args: MoveMessages) -> MessagesMoved:
         written = "SELECT created_at FROM messages WHERE key = ?"
         heads.sort(key=lambda head: (tx.value(written, (head.key,)), head.key))
     if heads:
+        for room in (target, *sources.values()):
+            require_not_closed(tx, room)
         move(tx, heads, target)
     from_private = sum(sources[head.room_id].visibility == "private" for head in heads)
     return MessagesMoved(
@@ -116,7 +119,10 @@ def _if_beside(
 def make_fork(tx: Writing, args: MakeFork) -> ThreadForked:
     start = require_message(tx, args.start_message_id)
     source = require_room(tx, start.room_id)
+    require_not_closed(tx, source)
     about = load_room(tx, source)
+    if args.project and args.project != about.project:
+        tx.sight.require_project_in_reach(args.project)
     fork = insert_room(
         tx,
         args.new_room_id,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from council_node.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
+from council_node.audit.table import record_change
 from council_node.caller import SYSTEM, Access
 from council_node.context import Context
 from council_node.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
@@ -16,7 +17,15 @@ from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.similar import similar_rooms
-from council_node.rooms.table import RoomRow, change_room, find_room, insert_room, load_room, require_room
+from council_node.rooms.table import (
+    RoomRow,
+    change_room,
+    find_room,
+    insert_room,
+    is_keeper,
+    load_room,
+    require_room,
+)
 from council_node.rooms.templates import TEMPLATES, TemplateName
 from council_node.session import Reading, Writing
 from council_node.visibility import Sight
@@ -101,11 +110,17 @@ def ensure_room(tx: Writing, args: EnsureRoom) -> Ensured:
 
 
 def _fill(tx: Writing, room: RoomRow, args: EnsureRoom) -> Ensured:
+    """Joining does not fail for a detail that the caller may not set."""
+    if not is_keeper(tx, room):
+        return Ensured(created=False)
     current = load_room(tx, room)
     lacking = {name: value for name, value in args.columns().items() if not getattr(current, name)}
+    if args.project and not tx.sight.reaches_project(args.project):
+        lacking.pop("project", None)
     if lacking:
         change_room(tx, room, **lacking)
     if args.related_rooms and not current.related_rooms:
+        record_change(tx, room.id, "related_rooms")
         elsewhere = set_related(tx, room, args.related_rooms)
         return Ensured(created=False, filled=[*lacking, "related_rooms"], related_elsewhere=elsewhere)
     return Ensured(created=False, filled=list(lacking))

@@ -5,10 +5,13 @@ from pydantic import Field
 
 from council_node import limits
 from council_node.arguments import Project, RoomId, Tags, Write
+from council_node.audit.table import record_change
 from council_node.batches import distinct, require_any, sort_out
 from council_node.caller import Access
 from council_node.context import Context
+from council_node.debates.seating import keep_debate_seats
 from council_node.errors import Conflict, InvalidArgument, RoomTaken
+from council_node.huddles.seating import keep_huddle_seats
 from council_node.model import Failure, Result
 from council_node.operation import AtRoom, step, tool
 from council_node.rooms.model import Room, Visibility
@@ -74,6 +77,11 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     changes = {name: value for name, value in _wanted(room, args).items() if value != getattr(room, name)}
     if "wake_limit" in changes:
         tx.caller.require(Access.MANAGE, "Changing a room's wake_limit")
+    if "project" in changes:
+        tx.sight.require_project_in_reach(changes["project"])
+    if changes.get("visibility") == "private":
+        keep_huddle_seats(tx, row)
+        keep_debate_seats(tx, row)
     row = row._replace(visibility=args.visibility or row.visibility)
     related = distinct(args.related_rooms)
     elsewhere = []
@@ -86,6 +94,8 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
             (row.uid, row.id),
         )
     changed = [*changes, *(["related_rooms"] if related and related != room.related_rooms else [])]
+    if "related_rooms" in changed:
+        record_change(tx, row.id, "related_rooms")
     if changed:
         change_room(tx, row, **changes)
     update = RoomUpdate(room_id=row.id, node=room.node, visibility=row.visibility, changed=changed)

@@ -1,0 +1,60 @@
+"""Making a key once for each request id, and showing it again to a repeat, with no secret stored."""
+
+import secrets
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from council_node.arguments import Write
+from council_node.context import Context
+from council_node.errors import Conflict
+from council_node.keys.model import Key, derived_secret, id_of
+from council_node.keys.table import KEYS
+from council_node.model import Model
+from council_node.requests import Request
+from council_node.session import Writing
+
+R = TypeVar("R", bound=Model)
+
+
+class Made(Model):
+    """What is remembered of the request."""
+
+    key_id: str
+    # The key that it took the place of.
+    replaced_id: str | None = None
+    salt: str = ""
+
+
+class Shown(NamedTuple):
+    secret: str
+    key: Key
+    replaced_id: str | None
+
+
+def once(ctx: Context, tx: Writing, tool: str, args: Write, result: type[R], apply: Callable[[], R]) -> R:
+    if ctx.request_id is None:
+        return apply()
+    return Request.of(ctx.caller, ctx.request_id, tool, None, args).apply_once(tx, result, apply)
+
+
+def make_once(
+    ctx: Context, tx: Writing, tool: str, args: Write, seed: bytes, make: Callable[[str], Made]
+) -> Shown:
+    """`make` stores a key with the secret that it is given. `seed` is this node's operator key."""
+
+    def secret_from(salt: str) -> str:
+        return derived_secret(seed, f"{salt}\0{ctx.caller.key_id}")
+
+    salt = secrets.token_hex(16)
+    # Without a request id the salt is not kept, so nothing leads to the secret.
+    made = once(ctx, tx, tool, args, Made, lambda: make(secret_from(salt)).model_copy(update={"salt": salt}))
+    candidates = [secret_from(made.salt)]
+    if tx.sight.sees_whole_node:
+        candidates.append(seed.decode(errors="replace"))  # The request may have rotated that very key.
+    secret = next((it for it in candidates if id_of(it) == made.key_id), None)
+    if secret is None or (key := KEYS.get(tx, made.key_id)) is None:
+        raise Conflict(
+            "This request was already applied, and its key cannot be shown again, since the operator's key "
+            "has changed. For a new one, use rotate_key with a new request_id."
+        )
+    return Shown(secret, key, made.replaced_id)
