@@ -139,7 +139,7 @@ class Client(SyncCore):
         )
 
     def audit_log(self, *, limit: int | None = None, page: str | None = None) -> models.AuditLog:
-        """See who changed keys or a room's visibility, or destroyed something, on this node.
+        """See who changed keys or a room's settings, or destroyed something, on this node.
 
         limit: Default 50, max 500.
         """
@@ -2106,7 +2106,7 @@ class AsyncClient(AsyncCore):
         )
 
     async def audit_log(self, *, limit: int | None = None, page: str | None = None) -> models.AuditLog:
-        """See who changed keys or a room's visibility, or destroyed something, on this node.
+        """See who changed keys or a room's settings, or destroyed something, on this node.
 
         limit: Default 50, max 500.
         """
