@@ -5,12 +5,14 @@ The need for a scrub is stored with the deletion, so a crash or a long read only
 
 import asyncio
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from council_node.node import Node
 from council_node.scrub_timing import wait_for_a_lull
 from council_node.session import Writing
-from council_node.store.database import vacuum
+from council_node.store.copies import partial_file, sync
+from council_node.store.database import connect, vacuum
 from council_node.store.wal import empty_wal
 
 ATTEMPTS = 10
@@ -40,6 +42,25 @@ async def scrub(node: Node) -> bool:
     return False
 
 
+def scrub_now(db: sqlite3.Connection, folder: Path) -> None:
+    """For a file that nobody else reads."""
+    _try_to_scrub(db, folder)
+
+
+def scrub_into_place(db: sqlite3.Connection, path: Path) -> None:
+    """For a copy, beside a running node: unlike `vacuum`, this changes no setting of the whole process."""
+    if not _due(db):
+        return
+    _merge_word_indexes(db)
+    with partial_file(path) as partial:
+        db.execute("VACUUM INTO ?", (str(partial),))
+        with closing(connect(partial)) as clean:
+            clean.execute("DELETE FROM meta WHERE key = 'scrub'")
+        sync(partial)
+        partial.replace(path)
+    sync(path.parent)
+
+
 async def keep_scrubbing(node: Node) -> None:
     while True:
         if due := await node.store.read(_due):
@@ -54,12 +75,16 @@ def _due(db: sqlite3.Connection) -> str | None:
     return str(row[0]) if row else None
 
 
+def _merge_word_indexes(db: sqlite3.Connection) -> None:
+    for index in ("message_words", "conversation_words"):
+        db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+
+
 def _try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
     if not (due := _due(db)):
         return True
     if due == "file":
-        for index in ("message_words", "conversation_words"):
-            db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+        _merge_word_indexes(db)
         # A row that SQLite once moved between pages may have left a copy, which secure_delete does not clear.
         vacuum(db, folder)
         db.execute("UPDATE meta SET value = 'log' WHERE key = 'scrub'")

@@ -4,10 +4,12 @@ import asyncio
 import logging
 import shutil
 import sqlite3
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from council_node import clock
+from council_node.backups.own_copies import keep_copies_scrubbed, remove_leftovers
 from council_node.integrity import Damaged, check_and_heal
 from council_node.node import Node
 from council_node.purges.applying import follow_purges
@@ -30,6 +32,9 @@ INTEGRITY_SECONDS = 6 * 3600
 
 
 def start(node: Node) -> None:
+    started = time.time()
+    node.keep_running("leftovers", lambda: asyncio.to_thread(remove_leftovers, node.store.folder, started))
+    node.keep_running("copies", lambda: keep_copies_scrubbed(node))
     node.keep_running("measure", lambda: _keep_measuring(node))
     node.keep_running("trim", lambda: _keep_trimming(node))
     node.keep_running("scrub", lambda: keep_scrubbing(node))

@@ -7,10 +7,10 @@ from unittest.mock import Mock
 import pytest
 
 from council_node import integrity
+from council_node.backups.known import own_copies
 from council_node.errors import StartupError
 from council_node.search.index import index_all
 from council_node.store import Store, database, wal
-from council_node.store.copies import kept_copies
 from council_node.store.folder import DATABASE_FILE
 from tests.support.damage import overwrite_root_page
 
@@ -81,15 +81,15 @@ async def test_a_damaged_table_is_left_as_it_is_and_stops_the_next_start(path):
 
 def test_a_migration_backs_up_first_and_keeps_one_copy_however_often_it_fails(path, monkeypatch):
     steps = database.migrations()
-    assert not kept_copies(path.parent)
+    assert not own_copies(path.parent)
     monkeypatch.setattr(database, "migrations", lambda: [*steps, "NO SQL;"])
     with pytest.raises(StartupError):
         database.open_for_writing(path)
     monkeypatch.setattr(database, "migrations", lambda: [*steps, "DELETE FROM messages;"])
     database.open_for_writing(path).close()
 
-    [copy] = kept_copies(path.parent)
-    with closing(sqlite3.connect(path.parent / copy)) as db:
+    [copy] = own_copies(path.parent)
+    with closing(sqlite3.connect(copy)) as db:
         assert db.execute("PRAGMA user_version").fetchone() == (len(steps),)
         assert db.execute("SELECT count(*) FROM messages").fetchone() == (MESSAGES,)
 

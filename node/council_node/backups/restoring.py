@@ -3,16 +3,23 @@
 import os
 import shutil
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from council_node.backups.carrying import carry_decisions, writing_to
+from council_node.backups.known import own_copies, remember_backup
+from council_node.backups.own_copies import spare_if_damaged
 from council_node.backups.restores import note_restored_epochs
+from council_node.decisions.source import Source
 from council_node.errors import InvalidArgument, StorageFailure
 from council_node.integrity import SUSPECT_FILE, Damaged, find_damage, is_damage, rebuild_indexes
 from council_node.mirrors.lives import begin_life
+from council_node.scrubbing import scrub_now
+from council_node.session import Reading
 from council_node.store.copies import new_copy_path, partial_file, sync
-from council_node.store.database import connect, migrations
+from council_node.store.database import connect, migrate, migrations
 from council_node.store.folder import DATABASE_FILE, FolderInUse, FolderLock
 
 
@@ -23,8 +30,19 @@ class Restored(NamedTuple):
     replaced: Path | None
 
 
-def restore(backup: Path, folder: Path) -> Restored:
-    """All is checked and prepared on a copy, so the backup is only read and a failure replaces nothing."""
+class Unknown(NamedTuple):
+    """Why the restore cannot tell all that was purged, revoked or hidden since the backup."""
+
+    cause: str
+    # Whether the backup knows of other nodes, which can tell some of it.
+    has_peers: bool
+
+
+def restore(backup: Path, folder: Path, warn: Callable[[Unknown], None] = lambda _: None) -> Restored:
+    """All is checked and prepared on a copy, so the backup is only read and a failure replaces nothing.
+
+    `warn` is called before anything is replaced, and may raise.
+    """
     if not backup.is_file():
         raise InvalidArgument(f"There is no file {backup}.")
     database = folder / DATABASE_FILE
@@ -33,14 +51,27 @@ def restore(backup: Path, folder: Path) -> Restored:
     except FolderInUse:
         raise FolderInUse(f"The data folder {folder} is in use. Stop its node, then restore.") from None
     try:
-        with partial_file(folder) as staged:
+        with partial_file(database) as staged:
             with closing(connect(staged)) as db:
                 _load(backup, db, folder)
-                _start_new_epochs(db, database)
+                replaced = new_copy_path(folder, "before-restore") if database.exists() else None
+                with Source.at(database) as present, writing_to(db) as tx:
+                    # First, since no mirror has seen what follows.
+                    begin_life(db)
+                    carry_decisions(tx, present)
+                    _start_new_epochs(db, present)
+                    unknown = _unknown(tx, present, folder)
+                    if replaced:
+                        spare_if_damaged(tx, present, replaced)
+                scrub_now(db, folder)
                 [(rooms, messages)] = db.execute("SELECT count(*), total(message_count) FROM rooms")
+            if unknown:
+                warn(unknown)
             sync(staged)
-            replaced = _set_aside(database)
+            _set_aside(database, replaced)
             staged.replace(database)
+        if backup.resolve() not in own_copies(folder):
+            remember_backup(folder, backup)
         (folder / SUSPECT_FILE).unlink(missing_ok=True)
         sync(folder)
         return Restored(rooms, int(messages), replaced)
@@ -74,36 +105,38 @@ def _load(backup: Path, db: sqlite3.Connection, folder: Path) -> None:
             )
         source.backup(db)
     db.execute("PRAGMA journal_mode = DELETE")
+    migrate(db)
     if find_damage(db):
         rebuild_indexes(db, folder)
 
 
-def _start_new_epochs(db: sqlite3.Connection, database: Path) -> None:
+def _start_new_epochs(db: sqlite3.Connection, present: Source) -> None:
     """Sequence numbers will be used again. Outbid the present epochs too, as one backup may be used twice."""
-    db.execute("BEGIN")
-    db.executemany("UPDATE rooms SET epoch = max(epoch, ?) WHERE uid = ?", _epochs_in(database))
+    db.executemany(
+        "UPDATE rooms SET epoch = max(epoch, ?) WHERE uid = ?", present.rows("SELECT epoch, uid FROM rooms")
+    )
     db.execute(
         """UPDATE rooms SET epoch = epoch + 1,
                             epoch_node = coalesce((SELECT value FROM meta WHERE key = 'node_id'), epoch_node)"""
     )
     note_restored_epochs(db)
-    begin_life(db)
-    db.execute("COMMIT")
 
 
-def _epochs_in(database: Path) -> list[sqlite3.Row]:
-    if not database.exists():
-        return []
-    try:
-        with closing(connect(database, read_only=True)) as db:
-            return db.execute("SELECT epoch, uid FROM rooms").fetchall()
-    except sqlite3.Error:
-        return []  # It may be why there is a restore.
+def _unknown(tx: Reading, present: Source, folder: Path) -> Unknown | None:
+    is_own = present.is_of(tx)
+    if present.fault:
+        cause = f"The database in {folder} cannot be read in full ({present.fault})"
+    elif is_own:
+        return None
+    elif present.meta("node_id"):
+        cause = f"The database in {folder} is another node's"
+    else:
+        cause = f"There is no database in {folder}"
+    return Unknown(cause, has_peers=bool(tx.value("SELECT 1 FROM mesh_peers")))
 
 
-def _set_aside(database: Path) -> Path | None:
+def _set_aside(database: Path, kept: Path | None) -> None:
     """Byte for byte, since it may be damaged. Its WAL goes with it, or would be applied to the new file."""
-    kept = new_copy_path(database.parent, "before-restore") if database.exists() else None
     for suffix in ("", "-wal"):
         if kept and (file := Path(f"{database}{suffix}")).exists():
             try:
@@ -114,4 +147,3 @@ def _set_aside(database: Path) -> Path | None:
             sync(kept.parent)
     for suffix in ("-wal", "-shm"):
         Path(f"{database}{suffix}").unlink(missing_ok=True)
-    return kept

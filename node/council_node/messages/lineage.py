@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from council_node.archives.table import purge_from_archives, withdraw_from_public_archives
 from council_node.debates.guards import require_no_turn
 from council_node.debates.purging import forget_question
+from council_node.decisions.standing import Standing
 from council_node.errors import Forbidden
 from council_node.matters.guards import require_no_note
 from council_node.messages.derived import restating
@@ -14,6 +15,8 @@ from council_node.scrubbing import request_scrub
 from council_node.session import Reading, Writing, json_list
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
+# By lineage, with the uid and id of the room that it went to, which may be or become private.
+MOVED = Standing("moved message")
 
 
 def revisions_of(tx: Reading, message: MessageRow) -> list[MessageRow]:
@@ -56,6 +59,11 @@ def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
     for head in heads:
         require_no_turn(tx, head, "moved")
         require_no_note(tx, head, "moved")
+    relocate(tx, heads, target)
+
+
+def relocate(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
+    """As `move`, whatever the rules of their rooms."""
     rows = [revision for head in heads for revision in revisions_of(tx, head)]
     last_seq = tx.rows(
         "UPDATE rooms SET last_seq = last_seq + ? WHERE uid = ? RETURNING last_seq", (len(rows), target.uid)
@@ -73,6 +81,7 @@ def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
         withdraw_from_public_archives(tx, (row.id for row in rows))
     change_room(tx, target)
     for head in heads:
+        MOVED.set(tx, head.lineage, detail=f"{target.uid} {target.id}")
         tx.emit("message.departed", head.room_uid, head.id)
         tx.emit("message.moved", target.uid, head.id)
 

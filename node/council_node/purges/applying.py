@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from council_node.caller import SYSTEM
 from council_node.conversations.storing import erase_purged_conversations
+from council_node.decisions.source import Source
 from council_node.matters.purging import erase_purged_copies
+from council_node.messages.decisions import recall_purges
 from council_node.messages.purging import erase_purged_messages
 from council_node.node import Node
 from council_node.outbox.purging import erase_purged_posts
@@ -40,6 +42,7 @@ async def catch_up_on_purges(node: Node) -> None:
 
 async def follow_purges(node: Node) -> None:
     """Apply the purges that peers tell of, and at the start those that a crash or an earlier release left."""
+    await node.write(SYSTEM, lambda tx: recall_purges(tx, Source(tx.db)), bulk=True)
     while True:
         seen = node.store.events.latest
         await catch_up_on_purges(node)

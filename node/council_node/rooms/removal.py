@@ -5,6 +5,7 @@ from council_node.audit import table as audit
 from council_node.huddles.seating import end_seat_keys
 from council_node.model import Model
 from council_node.replication.tables import RoomTables
+from council_node.rooms.decisions import note_deletion
 from council_node.rooms.table import DELETED, RoomRow
 from council_node.scrubbing import request_scrub
 from council_node.search.index import remove_words
@@ -25,6 +26,7 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     audit.record(tx, "delete_room", room.id)
     public = room.visibility == "public"
     remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
+    note_deletion(tx, room)
     end_seat_keys(tx, room)
     # Unlike `restating`, this spends nothing on counts that are about to go.
     remove_words(tx.db, "room_uid = ?", (room.uid,))

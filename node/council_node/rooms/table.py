@@ -165,6 +165,13 @@ def _audit_settings(tx: Writing, room: RoomRow, columns: dict[str, Any]) -> None
             audit.record_change(tx, room.id, name, value if name in _LOGGED_WITH_VALUE else None)
 
 
+def hide_from_related_lists(tx: Writing, room: RoomRow) -> None:
+    """For a room that turns private: lists that named it before it existed must hide it too."""
+    tx.execute(
+        "UPDATE room_relations SET target_uid = ? WHERE name = ? AND target_uid IS NULL", (room.uid, room.id)
+    )
+
+
 def _stored(columns: dict[str, Any]) -> dict[str, Any]:
     return {name: json_list(value) if isinstance(value, list) else value for name, value in columns.items()}
 

@@ -1,14 +1,17 @@
 """Whole copies of the database: backups, and what an upgrade or a restore keeps."""
 
+import fcntl
 import os
 import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 
 COPIES_FOLDER = "copies"
+PARTIAL_PREFIX = ".council-"
 
 
 def new_copy_path(folder: Path, reason: str) -> Path:
@@ -16,14 +19,9 @@ def new_copy_path(folder: Path, reason: str) -> Path:
     return folder / COPIES_FOLDER / f"{reason}-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.db"
 
 
-def kept_copies(folder: Path) -> list[str]:
-    """Named as from the data folder."""
-    return sorted(f"{COPIES_FOLDER}/{copy.name}" for copy in (folder / COPIES_FOLDER).glob("*.db"))
-
-
 def copy_database(db: sqlite3.Connection, target: Path, *, overwrite: bool = False) -> None:
     """Write one snapshot as one private file, which appears whole or not at all."""
-    with partial_file(target.parent) as partial:
+    with partial_file(target) as partial:
         db.execute("VACUUM INTO ?", (str(partial),))
         sync(partial)
         if overwrite:
@@ -34,22 +32,42 @@ def copy_database(db: sqlite3.Connection, target: Path, *, overwrite: bool = Fal
 
 
 @contextmanager
-def partial_file(folder: Path) -> Iterator[Path]:
-    descriptor, name = tempfile.mkstemp(dir=folder, prefix=".council-", suffix=".partial")
+def partial_file(target: Path) -> Iterator[Path]:
+    """An empty file beside the target, to take its place."""
+    descriptor, name = tempfile.mkstemp(dir=target.parent, prefix=partial_prefix(target), suffix=".partial")
     os.close(descriptor)
     try:
         yield Path(name)
     finally:
-        for suffix in ("", "-journal", "-wal", "-shm"):
-            Path(name + suffix).unlink(missing_ok=True)
+        remove_database(Path(name))
+
+
+def partial_prefix(target: Path) -> str:
+    """It tells the leftovers of one backup from those of another node's in the same folder."""
+    return f"{PARTIAL_PREFIX}{sha256(os.fsencode(target.name)).hexdigest()[:8]}-"
+
+
+def remove_database(path: Path) -> None:
+    # The file itself goes last, so that after a crash it still leads to the others.
+    for suffix in ("-journal", "-wal", "-shm", ""):
+        Path(f"{path}{suffix}").unlink(missing_ok=True)
 
 
 def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        flush(descriptor)
     finally:
         os.close(descriptor)
+
+
+def flush(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. Some file systems there can do no better."""
+    if (command := getattr(fcntl, "F_FULLFSYNC", None)) is not None:
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, command)
+            return
+    os.fsync(descriptor)
 
 
 def _name_anew(partial: Path, target: Path) -> None:

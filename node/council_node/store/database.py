@@ -1,23 +1,29 @@
 """Opening the SQLite file and bringing its schema up to date."""
 
 import sqlite3
+from contextlib import closing
 from importlib import resources
 from pathlib import Path
 
 from council_node.errors import StartupError
 from council_node.store import capture, wal
-from council_node.store.copies import COPIES_FOLDER, copy_database, new_copy_path
+from council_node.store.copies import COPIES_FOLDER, copy_database, new_copy_path, remove_database
+from council_node.store.library import require_sqlite
 
 # Holds the inner pages of the indexes that a post goes into, which the default would keep reading again.
 WRITER_CACHE_KIB = 8192
 
 
-def connect(path: Path, *, read_only: bool = False) -> sqlite3.Connection:
+def connect(path: Path | str, *, read_only: bool = False) -> sqlite3.Connection:
+    require_sqlite()
     db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=256)
     db.row_factory = sqlite3.Row
     db.create_function("casefold", 1, str.casefold, deterministic=True)
     # Temporary files would put users' text outside the data folder.
     db.execute("PRAGMA temp_store = MEMORY")
+    # Without these, a commit on macOS gets no further than the drive's cache. Elsewhere they do nothing.
+    db.execute("PRAGMA fullfsync = ON")
+    db.execute("PRAGMA checkpoint_fullfsync = ON")
     if read_only:
         db.execute("PRAGMA query_only = ON")
     return db
@@ -49,6 +55,23 @@ def migrations() -> list[str]:
     ]
 
 
+def migrate(db: sqlite3.Connection) -> None:
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    for number, step in enumerate(migrations()[version:], start=version + 1):
+        db.executescript(f"BEGIN IMMEDIATE;\n{step}\nPRAGMA user_version = {number};\nCOMMIT;")
+
+
+def lend_present_schema(db: sqlite3.Connection) -> None:
+    """Give a file of an earlier format, for this connection only, the tables and triggers that it lacks."""
+    own = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    with closing(connect(":memory:")) as present:
+        migrate(present)
+        parts = present.execute("SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'trigger')")
+        for name, sql in parts.fetchall():
+            if name not in own:
+                db.execute(sql.replace("CREATE ", "CREATE TEMP ", 1))
+
+
 def vacuum(db: sqlite3.Connection, folder: Path) -> None:
     captured = capture.is_installed(db)
     # The working copy may not fit in memory, and must not leave the data folder.
@@ -71,7 +94,7 @@ def _back_up_before_migrating(db: sqlite3.Connection, path: Path, version: int) 
         earlier = list((path.parent / COPIES_FOLDER).glob(f"before-upgrade-from-{version}-*.db"))
         copy_database(db, new_copy_path(path.parent, f"before-upgrade-from-{version}"))
         for copy in earlier:
-            copy.unlink()
+            remove_database(copy)
     except (sqlite3.Error, OSError) as error:
         raise StartupError(
             f"Cannot back up {path} before upgrading its format: {error}. It was not upgraded. "
@@ -94,6 +117,5 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     db.execute(f"PRAGMA journal_size_limit = {wal.KEPT_BYTES}")
     if 0 < version < len(steps):
         _back_up_before_migrating(db, path, version)
-    for number, step in enumerate(steps[version:], start=version + 1):
-        db.executescript(f"BEGIN IMMEDIATE;\n{step}\nPRAGMA user_version = {number};\nCOMMIT;")
+    migrate(db)
     capture.install(db)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from council_node.errors import StartupError
+from council_node.store.copies import flush
 
 DATABASE_FILE = "council-mesh.db"
 LOCK_FILE = "node.lock"
@@ -51,5 +52,5 @@ def write_private(path: Path, text: str) -> None:
     with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
         file.write(text)
         file.flush()
-        os.fsync(descriptor)
+        flush(descriptor)
     partial.replace(path)

@@ -41,12 +41,12 @@ async def read_at_length(store: Store, work: Callable[[sqlite3.Connection], T]) 
     limit = wal.wal_size(store.path) + wal.LONG_READ_BYTES
     try:
         with closing(await asyncio.to_thread(connect, store.path)) as db:
-            return await _read(db, work, give_way=lambda: wal.wal_size(store.path) > limit)
+            return await run_interruptibly(db, work, give_way=lambda: wal.wal_size(store.path) > limit)
     except _GaveWay:
         pass
     copy = await _nameless_copy(store)
     try:
-        return await _read(copy, work, give_way=lambda: False)
+        return await run_interruptibly(copy, work)
     finally:
         await asyncio.to_thread(copy.close)  # This frees the file.
 
@@ -57,9 +57,12 @@ def remove_leftovers(folder: Path) -> None:
         file.unlink()
 
 
-async def _read(
-    db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T], give_way: Callable[[], bool]
+async def run_interruptibly(
+    db: sqlite3.Connection,
+    work: Callable[[sqlite3.Connection], T],
+    give_way: Callable[[], bool] = lambda: False,
 ) -> T:
+    """In a thread, which is stopped if the caller is cancelled."""
     reading = asyncio.ensure_future(asyncio.to_thread(work, db))
     try:
         while not (reading.done() or give_way()):

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,14 @@ from council_gateway.cli.terminal import Failed
 app = typer.Typer()
 
 BACKUP_SECONDS = 3600
+FROM_PEERS = (
+    "Its peers will tell the node what was purged, revoked or made private since the backup, as far as they "
+    "know: start it with the cookie. They know nothing of private rooms and conversations: purge there again."
+)
+FROM_NOBODY = (
+    "The backup knows of no peer either. So what was purged, revoked or made private since the backup "
+    "may be back, and you must do that again."
+)
 
 Folder = Annotated[str | None, typer.Option("--data-dir", metavar="FOLDER", help="The node's data folder.")]
 
@@ -54,26 +63,32 @@ def backup(
 @app.command()
 def restore(
     file: Annotated[str, typer.Argument(metavar="FILE", help="What `council backup` wrote.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     data_dir: Folder = None,
 ) -> None:
     """Put a backup in the place of a stopped node's database.
 
     FILE is checked first, and nothing is replaced if it fails. The database that it replaces is kept under
-    copies/ in the data folder.
+    copies/ in the data folder. What was purged, revoked or made private since the backup stays so. If
+    neither that database nor a peer can tell what that was, it says so, and at a terminal asks first.
     """
     from council_gateway.settings import load_settings
     from council_node.backups import restoring
     from council_node.errors import HubError, StartupError
 
+    def warn(unknown: restoring.Unknown) -> None:
+        terminal.warn(f"{unknown.cause}. {FROM_PEERS if unknown.has_peers else FROM_NOBODY}")
+        if not (yes or unknown.has_peers) and sys.stdin and sys.stdin.isatty():
+            typer.confirm("Restore all the same?", abort=True, err=True)
+
     try:
         folder = load_settings(data_dir=data_dir).data_dir
-        restored = restoring.restore(_full_path(file), folder)
+        restored = restoring.restore(_full_path(file), folder, warn)
     except (StartupError, HubError) as error:
         raise Failed(str(error)) from None
     terminal.say(f"Restored into {folder}. Rooms: {restored.rooms:,}. Messages: {restored.messages:,}.")
     if restored.replaced:
         terminal.say(f"The database that was there is kept as {restored.replaced}")
-    terminal.say("Purge and revoke again whatever was purged or revoked since the backup.")
 
 
 def _full_path(given: str) -> Path:

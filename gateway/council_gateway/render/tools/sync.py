@@ -74,5 +74,5 @@ def _removed(result: SourceChanged, args: NameSource) -> str:
 def _purged(result: ConversationPurged, args: PurgeConversation) -> str:
     text = f"Purged {result.conversation_id} and {count(result.records, 'record')}, for good."
     if not result.scrubbed:
-        text += " Its bytes leave the disk when a long read has ended."
+        text += " The node is still erasing its bytes from the disk."
     return f"{text} These backups may still hold it: {names(result.copies)}." if result.copies else text

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from council_node import limits
 from council_node.arguments import Arguments, Text, Write
+from council_node.backups.known import known_backups
+from council_node.backups.own_copies import copies_are_scrubbed
 from council_node.caller import Access
 from council_node.context import Context
 from council_node.conversations import storing
@@ -19,7 +21,6 @@ from council_node.model import Result
 from council_node.operation import step, tool
 from council_node.scrubbing import request_scrub, scrub
 from council_node.session import Reading, Writing
-from council_node.store.copies import kept_copies
 from council_node.visibility import Sight
 
 MAX_SOURCES = 500
@@ -56,9 +57,9 @@ class PurgeConversation(Write):
 class ConversationPurged(Result):
     conversation_id: str
     records: int
-    # False while a long read keeps the old bytes on disk. They then go by themselves.
+    # False while a long read or a large copy keeps the old bytes on disk. They then go by themselves.
     scrubbed: bool = False
-    # The backups in the data folder, which still hold it.
+    # The backups that the node knows of, which may still hold it.
     copies: list[str] = []
 
 
@@ -145,8 +146,9 @@ async def purge_conversation(ctx: Context, args: PurgeConversation) -> Conversat
     """Destroy an archived conversation for good: no later sync brings it back. The agent's own log stays."""
     await learn_of_citations(ctx)
     purged = await ctx.call(delete_conversation, args)
-    copies = await asyncio.to_thread(kept_copies, ctx.node.store.folder)
-    return purged.model_copy(update={"scrubbed": await scrub(ctx.node), "copies": copies})
+    scrubbed = all(await asyncio.gather(scrub(ctx.node), copies_are_scrubbed(ctx.node)))
+    copies = await asyncio.to_thread(known_backups, ctx.node.store.folder)
+    return purged.model_copy(update={"scrubbed": scrubbed, "copies": copies})
 
 
 def _source(ctx: Context, args: NameSource) -> Source:

@@ -6,6 +6,8 @@ from typing import Literal
 from council_node.archives.table import find_archived, purge_from_archives
 from council_node.arguments import MessageId, Name, Write
 from council_node.audit import table as audit
+from council_node.backups.known import known_backups
+from council_node.backups.own_copies import copies_are_scrubbed
 from council_node.batches import distinct, require_any
 from council_node.caller import Access
 from council_node.context import Context
@@ -21,7 +23,6 @@ from council_node.model import Failure, Model, Result
 from council_node.operation import AtMessage, step, tool
 from council_node.scrubbing import request_scrub, scrub
 from council_node.session import Reading, Writing
-from council_node.store.copies import kept_copies
 
 Deletion = Literal["retract", "restore", "purge"]
 PREVIEW_LENGTH = 120
@@ -76,7 +77,7 @@ class MessagesDeleted(Result):
 
 class Scrubbed(Model):
     clean: bool
-    # Whole copies in the data folder, which a scrub leaves alone.
+    # The backups that it knows of, which a scrub leaves alone.
     copies: list[str] = []
 
 
@@ -143,8 +144,8 @@ async def _or_from_an_archive(ctx: Context, outcome: Applied | HubError) -> Appl
 
 @step()
 async def scrub_files(ctx: Context, args: Write) -> Scrubbed:
-    copies = await asyncio.to_thread(kept_copies, ctx.node.store.folder)
-    return Scrubbed(clean=await scrub(ctx.node), copies=copies)
+    clean = all(await asyncio.gather(scrub(ctx.node), copies_are_scrubbed(ctx.node)))
+    return Scrubbed(clean=clean, copies=await asyncio.to_thread(known_backups, ctx.node.store.folder))
 
 
 @tool(
@@ -195,8 +196,8 @@ async def _finish_purge(ctx: Context, applied: list[Applied]) -> list[str]:
     return [
         *(f"the files of node {name}, until it finishes erasing them by itself" for name in unfinished),
         *(f"any copy on node {name}, which is away" for name in away),
-        *(f"{_some_of(it.copies)} in the data folder of node {name}" for name, it in scrubs if it.copies),
-        "backups and exports made earlier, and a database that it was imported from",
+        *(f"{_some_of(it.copies)} on node {name}" for name, it in scrubs if it.copies),
+        "any other backups and exports made earlier, and a database that it was imported from",
         "anything sent to Slack",
         "what agents have already read or quoted",
     ]

@@ -18,7 +18,14 @@ from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.operations.selection import SelectRooms, Target, for_each, select
-from council_node.rooms.table import change_room, find_room, load_room, require_keeper, require_room
+from council_node.rooms.table import (
+    change_room,
+    find_room,
+    hide_from_related_lists,
+    load_room,
+    require_keeper,
+    require_room,
+)
 from council_node.session import Reading, Writing
 
 
@@ -88,11 +95,7 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     if related or changes.get("visibility") == "public":
         elsewhere = set_related(tx, row, related or room.related_rooms)
     if changes.get("visibility") == "private":
-        # Lists that named the room before it existed must hide it too.
-        tx.execute(
-            "UPDATE room_relations SET target_uid = ? WHERE name = ? AND target_uid IS NULL",
-            (row.uid, row.id),
-        )
+        hide_from_related_lists(tx, row)
     changed = [*changes, *(["related_rooms"] if related and related != room.related_rooms else [])]
     if "related_rooms" in changed:
         record_change(tx, row.id, "related_rooms")
