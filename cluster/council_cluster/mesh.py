@@ -231,6 +231,13 @@ class Mesh:
         """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
         await self._replicas.publish(changes)
 
+    def withhold_listings(self) -> None:
+        """Tell no peer of this node's rooms, until `release_listings`."""
+        self._replicas.withholding = True
+
+    async def release_listings(self) -> None:
+        await self._replicas.release()
+
     async def push_records(self, ids: Sequence[RecordId]) -> None:
         """Send these as they now are. Waits briefly for the live peers to store them."""
         await self._records.push(ids)

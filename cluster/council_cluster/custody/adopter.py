@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from council_cluster.mesh import Mesh
@@ -17,11 +18,14 @@ from council_node.custody.adoptions import Adoption, complete_adoption
 from council_node.custody.arrival import bring_in
 from council_node.custody.operations.adopt import AdoptCopy, adopt_copy
 from council_node.custody.succession import adoption_epoch
+from council_node.custody.withdrawals import withdrawn_by
 from council_node.errors import Conflict, HubError, NotFound
 from council_node.mirrors.model import Copies, Copy
 from council_node.mirrors.operations import ListCopies, list_copies
 from council_node.model import Failure
+from council_node.purges.applying import apply_purges
 from council_node.replication.export import snapshot_page
+from council_node.session import Writing
 from council_node.status.model import NodeStatus
 
 log = logging.getLogger(__name__)
@@ -171,9 +175,17 @@ class MeshAdopter:
                 uid,
                 lambda bookmark: stand_in.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),
                 epoch,
-                lambda tx: complete_adoption(tx, adoption),
+                partial(_conclude, adoption=adoption),
             )
 
     def _is_listed(self, uid: str, epoch: int) -> bool:
         listing = self._mesh.directory.own.rooms.get(uid)
         return listing is not None and listing.epoch >= epoch
+
+
+def _conclude(tx: Writing, adoption: Adoption) -> None:
+    """The copy may be older than a decision that this node has heard of in another way."""
+    if withdrawn_by(tx, adoption.uid) == adoption.former:
+        raise Conflict("The room was made private after this copy was taken.")
+    complete_adoption(tx, adoption)
+    apply_purges(tx)

@@ -2,15 +2,30 @@ import asyncio
 
 from council_cluster.custody.adopter import MeshAdopter
 from council_cluster.custody.orphans import Orphans
+from council_cluster.custody.rejoining import Rejoining
 from council_cluster.custody.stepping_down import SteppingDown
-from council_cluster.mesh import Mesh
+from council_cluster.mesh import Mesh, MeshConfig
+from council_cluster.routing.hold import Hold
 from council_node.context import Context
 
 
-def start_recovery(ctx: Context, mesh: Mesh) -> list[asyncio.Task[None]]:
-    """Start the jobs by which rooms outlive a lost or restored node."""
-    ctx.node.adopter = adopter = MeshAdopter(ctx, mesh)
-    return [
-        ctx.node.keep_running("step down", SteppingDown(ctx, mesh).follow),
-        ctx.node.keep_running("orphans", Orphans(ctx, mesh, adopter).follow),
-    ]
+class Recovery:
+    """The jobs by which rooms outlive a lost or restored node."""
+
+    def __init__(self, ctx: Context, mesh: Mesh, config: MeshConfig, hold: Hold) -> None:
+        self._ctx = ctx
+        self._mesh = mesh
+        self._adopter = MeshAdopter(ctx, mesh)
+        orphans = Orphans(ctx, mesh, self._adopter)
+        self._rejoining = Rejoining(ctx.node, mesh, hold, orphans, has_seeds=bool(config.seeds))
+
+    async def prepare(self) -> None:
+        await self._rejoining.prepare()
+
+    def start(self) -> list[asyncio.Task[None]]:
+        node = self._ctx.node
+        node.adopter = self._adopter
+        return [
+            node.keep_running("step down", SteppingDown(self._ctx, self._mesh).follow),
+            node.keep_running("rejoin", self._rejoining.follow),
+        ]

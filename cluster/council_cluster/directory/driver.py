@@ -43,6 +43,8 @@ class DirectoryDriver:
         self._background = Background()
         self._stored: dict[str, Version] = {}
         self._saving = asyncio.Lock()
+        # While set, peers keep what they have of our rooms, which may be newer than what we have.
+        self.withholding = False
         server.serve(EXCHANGE, self._on_exchange)
 
     async def recall(self) -> None:
@@ -59,10 +61,12 @@ class DirectoryDriver:
 
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
         if update := self._directory.publish(changes):
-            peers = self._membership.view.alive()
-            await wait_at_most(
-                PUBLISH_WAIT, [self._background.spawn(self.sync(it, [update])) for it in peers]
-            )
+            await self._tell_peers([update])
+
+    async def release(self) -> None:
+        if self.withholding:
+            self.withholding = False
+            await self._tell_peers(())
 
     async def sync(self, node_id: str, news: Sequence[Update] = ()) -> None:
         """Leave us and a peer each with all that the other knew, if it answers."""
@@ -84,13 +88,20 @@ class DirectoryDriver:
         """Whether a peer lets us go first. We also learn every room that it knows of."""
         return not (await self._exchange(node_id, (), claim=name)).claim_refused
 
+    async def _tell_peers(self, news: Sequence[Update]) -> None:
+        peers = self._membership.view.alive()
+        await wait_at_most(PUBLISH_WAIT, [self._background.spawn(self.sync(it, news)) for it in peers])
+
+    def _to_send(self, updates: Iterable[Update]) -> list[Update]:
+        return [it for it in updates if not (self.withholding and it.owner == self._directory.own.owner)]
+
     async def _exchange(
         self, node_id: str, news: Sequence[Update], claim: str | None = None
     ) -> ExchangeReply:
         request = ExchangeRequest(
             sender=self._membership.introduction(),
             digest=encode_digest(self._directory.digest()),
-            updates=encode_updates(news),
+            updates=encode_updates(self._to_send(news)),
             claim=claim,
         )
         reply = await self._client.call(node_id, EXCHANGE, request, EXCHANGE_TIMEOUT)
@@ -106,7 +117,7 @@ class DirectoryDriver:
         # No await inside: a claim that we just gave up must show as a room in the same reply.
         reply = ExchangeReply(
             digest=encode_digest(self._directory.digest()),
-            updates=encode_updates(self._directory.updates_for(digest)),
+            updates=encode_updates(self._to_send(self._directory.updates_for(digest))),
             claim_refused=request.HasField("claim") and not self._claims.grant(request.claim, sender),
         )
         if request.updates:

@@ -8,6 +8,7 @@ from council_cluster.mesh import Mesh, MeshConfig
 from council_cluster.mirrors.follower import Follower
 from council_cluster.mirrors.source import Source
 from council_cluster.peer import Peer
+from council_cluster.routing.hold import Hold
 from council_cluster.routing.remote import Remote
 from council_node.arguments import Arguments
 from council_node.caller import SYSTEM
@@ -29,12 +30,12 @@ SWEEP_SECONDS = 1.0
 
 
 class Mirroring:
-    def __init__(self, node: Node, cluster: Routing, mesh: Mesh, config: MeshConfig) -> None:
+    def __init__(self, node: Node, cluster: Routing, mesh: Mesh, config: MeshConfig, hold: Hold) -> None:
         self._node = node
         self._cluster = cluster
         self._mesh = mesh
         self._config = config
-        self._source = Source(node, mesh, config.mirrors)
+        self._source = Source(node, mesh, hold, config.mirrors)
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
     async def prepare(self) -> None:

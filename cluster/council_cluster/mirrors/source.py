@@ -10,6 +10,7 @@ from functools import partial
 
 from council_cluster.mesh import Mesh
 from council_cluster.mirrors.placement import Placement
+from council_cluster.routing.hold import Hold
 from council_node import clock
 from council_node.caller import SYSTEM
 from council_node.errors import Busy
@@ -41,9 +42,10 @@ class _Subscriber:
 
 
 class Source:
-    def __init__(self, node: Node, mesh: Mesh, copies: int) -> None:
+    def __init__(self, node: Node, mesh: Mesh, hold: Hold, copies: int) -> None:
         self._node = node
         self._mesh = mesh
+        self._hold = hold
         self._copies = copies
         self._subscribers: dict[str, _Subscriber] = {}
         self._placement = Placement()
@@ -76,6 +78,10 @@ class Source:
             await self._node.write(SYSTEM, partial(sending.admit_loss, mark=asked.mark))
             for subscriber in self._subscribers.values():
                 _outdate(subscriber)
+            self._hold.begin()
+            raise Busy(
+                "This node has lost changes, and first asks its mirrors for them. Retry.", retry_after=1
+            )
         self._place()
         held = frozenset(asked.held)
         wanted = self._wanted(asked.mirror, held)

@@ -3,6 +3,7 @@
 from council_cluster.mesh import Mesh
 from council_cluster.routing.progress import Progress
 from council_node.caller import SYSTEM
+from council_node.custody.withdrawals import bears_on_withdrawals, update_withdrawals
 from council_node.node import Node
 from council_node.notebooks.privacy import PRIVACY_EVENTS, confine_entries
 from council_node.records.model import RecordId
@@ -22,6 +23,7 @@ class Publisher:
     async def prepare(self) -> None:
         """Before the mesh starts, as rooms may have gone private while this node was in none."""
         seq = self._node.store.events.latest
+        await self._node.write(SYSTEM, update_withdrawals)
         await confine_entries(self._node)
         self._progress.reach(seq)
 
@@ -41,6 +43,8 @@ class Publisher:
 
     async def _publish(self, events: list[Event]) -> None:
         news, merged = _named_by(events, WRITTEN), _named_by(events, MERGED)
+        if any(map(bears_on_withdrawals, events)):
+            news += await self._node.write(SYSTEM, update_withdrawals)
         if any(event.kind in PRIVACY_EVENTS for event in events):
             news += await confine_entries(self._node)
         elif merged:

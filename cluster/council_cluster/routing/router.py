@@ -12,7 +12,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from council_cluster.conflicts import THIS_IS_A_COPY
-from council_cluster.custody.recovery import start_recovery
+from council_cluster.custody.recovery import Recovery
 from council_cluster.directory.listing import NameTaken
 from council_cluster.envelope import Answer, Envelope, Unreachable
 from council_cluster.mesh import Mesh, MeshConfig
@@ -24,6 +24,7 @@ from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.contests import Contests
 from council_cluster.routing.gathering import Gathering
 from council_cluster.routing.healer import Healer
+from council_cluster.routing.hold import Hold
 from council_cluster.routing.moves import Moves
 from council_cluster.routing.placing import Placing, is_about
 from council_cluster.routing.publisher import Publisher
@@ -71,6 +72,7 @@ class Router:
         self._moves: Moves | None = None
         self._announcer: Announcer | None = None
         self._outbox: Outbox | None = None
+        self._hold: Hold | None = None
         self._jobs: list[asyncio.Task[None]] = []
 
     async def join(self, config: MeshConfig) -> Mesh:
@@ -79,17 +81,25 @@ class Router:
             config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health, self.node.feed
         )
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
-        mirroring = Mirroring(self.node, self, mesh, config)
+        hold = Hold(self.node, mesh.directory)
+        mirroring = Mirroring(self.node, self, mesh, config, hold)
+        recovery = Recovery(Context(self.node, self, SYSTEM), mesh, config, hold)
         await publisher.prepare()
         await mirroring.prepare()
-        await mesh.start(await announcer.snapshot())
-        self._outbox = await Outbox.open(Context(self.node, self, SYSTEM), mesh)
+        await recovery.prepare()
+        self._hold = hold
+        try:
+            await mesh.start(await announcer.snapshot())
+            self._outbox = await Outbox.open(Context(self.node, self, SYSTEM), mesh)
+        except BaseException:
+            self._drop_hold()
+            raise
         self._contests = Contests(self.node, mesh)
         self._jobs = [
             self.node.keep_running("announce", announcer.follow),
             self.node.keep_running("publish", publisher.follow),
             self.node.keep_running("mirrors", mirroring.run),
-            *start_recovery(Context(self.node, self, SYSTEM), mesh),
+            *recovery.start(),
             self.node.keep_running("outbox", self._outbox.courier.follow),
             self.node.keep_running(
                 "heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow
@@ -114,6 +124,12 @@ class Router:
             for job in self._jobs:
                 job.cancel()
             await asyncio.gather(*self._jobs, return_exceptions=True)
+            self._drop_hold()
+
+    def _drop_hold(self) -> None:
+        """With no mesh there is nobody to ask."""
+        self._hold = None
+        self.node.keyring.trust()
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""
@@ -224,6 +240,8 @@ class Router:
         return replace(ctx, node=self.node, caller=ctx.caller.within(None)) if ctx.caller.scope else ctx
 
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        if self._hold:
+            await self._hold.wait(operation, args, ctx.caller)
         if operation.writes and (speaker := field_of(args, operation.speaker_field or "")):
             await self.node.keyring.require_name(ctx.caller, speaker, operation.subject(args))
         if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
@@ -240,6 +258,8 @@ class Router:
         try:
             with logged(envelope.operation, origin):
                 operation, args, caller = self._open(envelope)
+                if self._hold:
+                    await self._hold.wait(operation, args, caller.through_peer(), sender)
                 await self.node.keyring.recheck(caller)
                 ctx = self._context(
                     operation, args, _through_peer(envelope.caller), envelope.request_id or None

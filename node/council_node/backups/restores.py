@@ -1,11 +1,15 @@
-"""The epochs that a restore gave out. They say nothing of who had a room last, so they yield to others."""
+"""What a restored database knows of its restore: the epochs that it gave out, and the peers asked since."""
 
+import json
 import sqlite3
+from collections.abc import Iterable
 
+from council_node.mirrors.lives import life_of
 from council_node.session import Reading
 
 
 def note_restored_epochs(db: sqlite3.Connection) -> None:
+    """They say nothing of who had a room last, so they yield to others."""
     db.execute(
         "INSERT OR REPLACE INTO meta SELECT 'restored_epochs', json_group_object(uid, epoch) FROM rooms"
     )
@@ -18,3 +22,14 @@ def restored_epoch(tx: Reading, uid: str) -> int | None:
         (uid,),
     )
     return epoch
+
+
+def note_heard(db: sqlite3.Connection, life: str, peers: Iterable[str]) -> None:
+    db.execute("INSERT OR REPLACE INTO meta VALUES ('heard', ?)", (json.dumps({life: sorted(peers)}),))
+
+
+def heard_since_restore(db: sqlite3.Connection) -> frozenset[str] | None:
+    """The ids of the peers that have told what the backup lacked. None until the node has first asked."""
+    row = db.execute("SELECT value FROM meta WHERE key = 'heard'").fetchone()
+    peers = json.loads(row[0]).get(life_of(db)) if row else None
+    return None if peers is None else frozenset(peers)

@@ -25,13 +25,23 @@ class Keyring:
         self._changes, self._loaded = 1, 0
         self._changed = asyncio.Event()
         self._loading = asyncio.Lock()
+        self._trusted = asyncio.Event()
+        self.trust()
         # Told at the commit itself: a follower would leave a moment in which a revoked key still works.
         store.events.listeners.append(self._notice)
+
+    def distrust(self) -> None:
+        """Have keys wait, while a restored node asks its peers which were revoked. That takes a bounded time."""
+        self._trusted.clear()
+
+    def trust(self) -> None:
+        self._trusted.set()
 
     async def authenticate(self, secret: str) -> Caller:
         return await self.caller_for(id_of(secret.strip()))
 
     async def caller_for(self, key_id: str) -> Caller:
+        await self._trusted.wait()
         await self._refresh()
         if (key := self._keys.get(key_id)) is None:
             raise Unauthenticated(

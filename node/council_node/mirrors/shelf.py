@@ -35,6 +35,8 @@ class Shelf:
     def __init__(self, data_folder: Path) -> None:
         self._folder = data_folder / MIRRORS_FOLDER
         self._mirrors: dict[str, Mirror] = {}
+        # By the folder that they are moving to. An owner that missed them would take them to be gone.
+        self._in_transit: dict[str, list[Copy]] = {}
         self._lent: Counter[Mirror] = Counter()
         self._returned = asyncio.Event()
         # Held while a folder is made, renamed or removed.
@@ -42,8 +44,9 @@ class Shelf:
 
     def copies(self, owner: str | None = None) -> list[Copy]:
         """From memory. Some may be incomplete or orphaned, or of rooms that have another owner by now."""
+        held = (mirror.copies() for mirror in self.mirrors() if owner in (None, mirror.owner))
         return [
-            copy for mirror in self.mirrors() if owner in (None, mirror.owner) for copy in mirror.copies()
+            it for some in (*held, *self._in_transit.values()) for it in some if owner in (None, it.owner)
         ]
 
     @asynccontextmanager
@@ -98,6 +101,7 @@ class Shelf:
                 return
             await self.remove(earlier)
         async with self._moving:
+            self._in_transit[name] = [it.model_copy(update={"orphaned": True}) for it in mirror.copies()]
             await self._take_down(mirror)
             await asyncio.to_thread(folder.rename, self._folder / name)
             await self._open(name)
@@ -113,7 +117,7 @@ class Shelf:
         await asyncio.to_thread(shutil.rmtree, self._folder, ignore_errors=True)
 
     async def close(self) -> None:
-        mirrors, self._mirrors = self.mirrors(), {}
+        mirrors, self._mirrors, self._in_transit = self.mirrors(), {}, {}
         await asyncio.gather(*(mirror.node.close() for mirror in mirrors))
 
     async def _open(self, name: str) -> Mirror:
@@ -122,6 +126,7 @@ class Shelf:
         if not (parts := _FOLDER_NAME.fullmatch(name)):
             raise InvalidArgument(f"{name!r} is not a node's id.")
         self._mirrors[name] = await Mirror.open(self._folder / name, parts[1], orphaned=bool(parts[2]))
+        self._in_transit.pop(name, None)
         return self._mirrors[name]
 
     async def _take_down(self, mirror: Mirror) -> bool:

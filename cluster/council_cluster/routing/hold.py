@@ -1,0 +1,84 @@
+"""Holding calls back while this node's database may be older than what its peers know."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from council_cluster.directory.machine import Directory
+from council_node.arguments import Arguments
+from council_node.caller import Caller
+from council_node.custody.operations.adopt import adopt_copy
+from council_node.custody.operations.replay import replay_changes, tenure_of_room, unknown_messages
+from council_node.errors import OwnerUnreachable
+from council_node.linking.operations import invite_node, join_mesh
+from council_node.mirrors.operations import discard_copies, list_copies
+from council_node.node import Node
+from council_node.operation import AtRoom, Operation
+from council_node.rooms.table import find_room
+from council_node.status.operations import call_back, check_peers, cluster_status, node_time, node_vitals
+
+# Longer than a restored node waits for its peers, and less than a whole write is given.
+LOCAL_SECONDS = 25.0
+# Less than a forwarded write is given. The peer then queues the post, or reads a copy.
+PEER_SECONDS = 3.0
+REASON = "it was restored, and is asking its peers what it has missed"
+
+# What it takes to rejoin, and to see why a node does not.
+NEVER_HELD = frozenset[Operation[Any, Any]](
+    [
+        *(list_copies, discard_copies, adopt_copy, tenure_of_room, unknown_messages, replay_changes),
+        *(invite_node, join_mesh, cluster_status, check_peers, call_back, node_time, node_vitals),
+    ]
+)
+
+
+class Hold:
+    def __init__(self, node: Node, directory: Directory) -> None:
+        # Set when a call has to wait, for whoever lifts the hold.
+        self.wanted = asyncio.Event()
+        self._node = node
+        self._directory = directory
+        self._is_on = False
+        # The peers that have been asked since the restore. None if there never was one.
+        self._heard: frozenset[str] | None = None
+        self._lifted = asyncio.Event()
+
+    def begin(self) -> None:
+        self._is_on = True
+        self.wanted.set()
+
+    def lift(self, heard: frozenset[str]) -> None:
+        """Calls from any other peer still wait, since it may know better than this node."""
+        self._is_on, self._heard = False, heard
+        self._lifted.set()
+        self._lifted = asyncio.Event()
+
+    async def wait(
+        self, operation: Operation[Any, Any], args: Arguments, caller: Caller, sender: str | None = None
+    ) -> None:
+        """To a call that waits in vain, the node is still away."""
+        if self._admits(sender) or operation in NEVER_HELD or (caller.scope and caller.scope.copy_of):
+            return
+        subject = operation.subject(args)
+        if isinstance(operation.place, AtRoom) and await self._is_unaffected(subject, caller):
+            return
+        self.wanted.set()
+        await self._until(lambda: self._admits(sender), PEER_SECONDS if caller.via_peer else LOCAL_SECONDS)
+        if not self._admits(sender):
+            raise OwnerUnreachable(subject or operation.name, self._node.identity.name, REASON)
+
+    def _admits(self, sender: str | None) -> bool:
+        return not self._is_on and (sender is None or self._heard is None or sender in self._heard)
+
+    async def _is_unaffected(self, name: str, caller: Caller) -> bool:
+        """Peers know nothing of a private room, and another node answers for its own."""
+        if room := await self._node.read(caller, lambda tx: find_room(tx, name)):
+            return room.visibility == "private"
+        return self._directory.owner_of(name) is not None
+
+    async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await self._lifted.wait()
