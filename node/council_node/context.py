@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import math
-from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from council_node.arguments import Arguments
 from council_node.caller import Caller
-from council_node.errors import Conflict, HubError
+from council_node.errors import Conflict, HubError, StorageFailure
 from council_node.model import Model
+from council_node.requests import Request
 from council_node.session import Reading, Writing
 from council_node.store import Event
 
@@ -90,6 +91,28 @@ class Context:
         if events:
             self.written_on.add(self.node.identity.name)
         return result
+
+    def apply_once(
+        self, tx: Writing, tool: str, args: Arguments, result: type[R], apply: Callable[[], R]
+    ) -> R:
+        """What a `Writing` handler gets by itself, for a transaction of a tool that has no place."""
+        if self.request_id is None:
+            return apply()
+        return Request.of(self.caller, self.request_id, tool, None, args).apply_once(tx, result, apply)
+
+    async def run_once(
+        self, tool: str, args: Arguments, result: type[R], run: Callable[[], Awaitable[R]]
+    ) -> R:
+        """Likewise for work that is no transaction. It is remembered only once it has ended."""
+        if self.request_id is None:
+            return await run()
+        request = Request.of(self.caller, self.request_id, tool, None, args)
+        if (earlier := await self.read(lambda tx: request.earlier_result(tx, result))) is not None:
+            return earlier
+        done = await run()
+        with suppress(StorageFailure):  # A backup to another disk has worked even if this one is full.
+            await self.write(lambda tx: request.apply_once(tx, result, lambda: done))
+        return done
 
     async def call(self, operation: Operation[A, R], args: A, *, on: str | None = None) -> R:
         """Run an operation at its declared place, or `on` the node with that id."""

@@ -47,12 +47,8 @@ class Request:
 
     def apply_once(self, tx: Writing, result_type: type[R], apply: Callable[[], R]) -> R:
         """The result is stored as it is, so it must hold no message text: a purge would miss it."""
-        key = self._key(self.subject)
-        earlier = _recall(tx, key) or self._under_former_id(tx)
-        if earlier is not None:
-            if earlier["digest"] != self.digest:
-                raise RequestIdReused(self.id)
-            return result_type.model_validate_json(earlier["result"])
+        if (earlier := self.earlier_result(tx, result_type)) is not None:
+            return earlier
         tx.id_seed = self.id_seed
         result = apply()
         room_uid = next((event.room_uid for event in tx.events if event.room_uid), None)
@@ -60,9 +56,17 @@ class Request:
         tx.execute(
             "INSERT OR REPLACE INTO requests (key, room_uid, digest, result, at, local) "
             "VALUES (?, ?, ?, ?, ?, ?)",
-            (key, room_uid, self.digest, stored, tx.now, result.stays_on_node),
+            (self._key(self.subject), room_uid, self.digest, stored, tx.now, result.stays_on_node),
         )
         return result
+
+    def earlier_result(self, tx: Reading, result_type: type[R]) -> R | None:
+        earlier = _recall(tx, self._key(self.subject)) or self._under_former_id(tx)
+        if earlier is None:
+            return None
+        if earlier["digest"] != self.digest:
+            raise RequestIdReused(self.id)
+        return result_type.model_validate_json(earlier["result"])
 
     def _key(self, subject: str) -> bytes:
         return _hash(self.principal, subject, self.id)

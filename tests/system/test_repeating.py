@@ -7,6 +7,9 @@ from tests.support.nodes import stored_bytes, unique
 from tests.support.world import World
 from tests.system.test_contract import CASES
 
+# Running these again does no harm, and they answer with how things then are.
+ANSWER_AFRESH = {"add_context_source", "remove_context_source", "refresh_context", "check_room_health"}
+
 
 def newest_entry(node):
     return node.call("audit_log", limit=1)["entries"]
@@ -19,7 +22,8 @@ def test_every_write_is_safe_to_repeat(node, tool, example):
     arguments = world.substitute(example) | {"request_id": unique("request")}
     first = node.call(tool, **arguments)
     before = world.state(), newest_entry(node)
-    assert node.call(tool, **arguments) == first
+    again = node.call(tool, **arguments)
+    assert again == first or tool in ANSWER_AFRESH
     assert (world.state(), newest_entry(node)) == before
 
 
@@ -53,3 +57,17 @@ def test_rotating_the_operators_own_key_is_safe_to_repeat(nodes):
     assert node.operator_key == first["key"]
     assert node.with_key(node.operator_key).call("rotate_key", **request)["key"] == first["key"]
     assert "cannot be shown again" in node.refusal("add_key", **earlier).message
+
+
+def test_a_repeated_backup_does_not_stumble_over_its_own_file(node, tmp_path):
+    request = {"path": str(tmp_path / "backup.db"), "request_id": unique("request")}
+    assert node.call("back_up_node", **request) == node.call("back_up_node", **request)
+
+
+@pytest.mark.slow
+def test_forgetting_a_node_is_safe_to_repeat(nodes):
+    node, gone = nodes.mesh("alder", "birch")
+    gone.stop()
+    node.wait_to_see(gone, state="left")
+    request = {"node": gone.name, "request_id": "forget"}
+    assert node.call("forget_node", **request) == node.call("forget_node", **request)

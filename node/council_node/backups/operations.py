@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 from council_node.arguments import Text, Write
@@ -23,6 +24,5 @@ async def back_up_node(ctx: Context, args: BackUpNode) -> BackupTaken:
     if args.path is not None and (not Path(args.path).is_absolute() or "\0" in args.path):
         raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
     store, target = ctx.node.store, Path(args.path) if args.path else None
-    return await store.read_at_length(
-        lambda db: take_backup(db, store.folder, target, overwrite=args.overwrite)
-    )
+    take = partial(take_backup, folder=store.folder, target=target, overwrite=args.overwrite)
+    return await ctx.run_once("back_up_node", args, BackupTaken, lambda: store.read_at_length(take))

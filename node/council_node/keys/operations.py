@@ -13,7 +13,7 @@ from council_node.context import Context
 from council_node.errors import InvalidArgument, NotFound
 from council_node.keys import operator
 from council_node.keys.model import Key, KeyRole
-from council_node.keys.repeating import Made, Shown, make_once, once
+from council_node.keys.repeating import Made, Shown, make_once
 from council_node.keys.table import all_keys, issue, live_keys, private_room_names, privileges, revoke, rotate
 from council_node.matters.locating import locate
 from council_node.model import Model, PagedResult, Result
@@ -208,7 +208,7 @@ async def revoke_key(ctx: Context, args: RevokeKey) -> KeyRevoked:
             revoke(tx, key)
         return KeyRevoked(name=keys[0].label)
 
-    revoked = await ctx.write(lambda tx: once(ctx, tx, "revoke_key", args, KeyRevoked, partial(end, tx)))
+    revoked = await ctx.write(lambda tx: ctx.apply_once(tx, "revoke_key", args, KeyRevoked, partial(end, tx)))
     # The node's own key is replaced, or its commands would be locked out.
     await operator.ensure_operator_key(ctx.node)
     _warn_of_absent_nodes(ctx)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from council_node.arguments import Write
 from council_node.context import Context
@@ -10,10 +10,7 @@ from council_node.errors import Conflict
 from council_node.keys.model import Key, derived_secret, id_of
 from council_node.keys.table import KEYS
 from council_node.model import Model
-from council_node.requests import Request
 from council_node.session import Writing
-
-R = TypeVar("R", bound=Model)
 
 
 class Made(Model):
@@ -31,12 +28,6 @@ class Shown(NamedTuple):
     replaced_id: str | None
 
 
-def once(ctx: Context, tx: Writing, tool: str, args: Write, result: type[R], apply: Callable[[], R]) -> R:
-    if ctx.request_id is None:
-        return apply()
-    return Request.of(ctx.caller, ctx.request_id, tool, None, args).apply_once(tx, result, apply)
-
-
 def make_once(
     ctx: Context, tx: Writing, tool: str, args: Write, seed: bytes, make: Callable[[str], Made]
 ) -> Shown:
@@ -47,7 +38,9 @@ def make_once(
 
     salt = secrets.token_hex(16)
     # Without a request id the salt is not kept, so nothing leads to the secret.
-    made = once(ctx, tx, tool, args, Made, lambda: make(secret_from(salt)).model_copy(update={"salt": salt}))
+    made = ctx.apply_once(
+        tx, tool, args, Made, lambda: make(secret_from(salt)).model_copy(update={"salt": salt})
+    )
     candidates = [secret_from(made.salt)]
     if tx.sight.sees_whole_node:
         candidates.append(seed.decode(errors="replace"))  # The request may have rotated that very key.

@@ -47,6 +47,10 @@ async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
     """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it does
     come back, it rejoins."""
     linker = _linker(ctx)
+    return await ctx.run_once("forget_node", args, NodeForgotten, lambda: _forget(ctx, linker, args))
+
+
+async def _forget(ctx: Context, linker: Linker, args: ForgetNode) -> NodeForgotten:
     target = gone_node(ctx.cluster.status().nodes, args.node, "forget", "forgotten")
     if not args.discard_copies:
         await _require_no_copies(ctx, target)

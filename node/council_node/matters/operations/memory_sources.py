@@ -37,6 +37,10 @@ class MemorySource(Result):
 async def register_memory_source(ctx: Context, args: RegisterMemorySource) -> MemorySource:
     """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision."""
     Sight(ctx.caller).require_whole_node("Following a local file")
+    return await ctx.run_once("register_memory_source", args, MemorySource, lambda: _register(ctx, args))
+
+
+async def _register(ctx: Context, args: RegisterMemorySource) -> MemorySource:
     path = _full_path(args.path)
     matter = await locate(ctx, args.matter)
     if matter.node_id != ctx.here:
