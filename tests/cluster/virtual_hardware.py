@@ -196,6 +196,7 @@ def _lock(folder):
 
 def install(monkeypatch, loop, network, rng, on_commit):
     """From here on the product's clocks, randomness, sockets and threads are the simulation's."""
+    random.seed(rng.random())
     for owner, name, stand_in in [
         (time, "monotonic", loop.time),
         (time, "time", lambda: NEW_YEAR_2030 + loop.time()),

@@ -24,9 +24,10 @@ TEMPORARY = "".join(
 )
 
 
-def rendered(lan):
-    text = lan.host().run(require("kubectl"), "kustomize", str(ROOT / "deploy" / "k8s" / "base"))
-    documents = list(yaml.safe_load_all(text))
+def manifests():
+    base = ROOT / "deploy" / "k8s" / "base"
+    files = yaml.safe_load((base / "kustomization.yaml").read_text())["resources"]
+    documents = [it for file in files for it in yaml.safe_load_all((base / file).read_text())]
     [stateful_set] = [it for it in documents if it["kind"] == "StatefulSet"]
     [headless] = [it for it in documents if it["spec"].get("clusterIP") == "None"]
     return stateful_set, headless["metadata"]["name"]
@@ -109,7 +110,7 @@ def stored(node, room):
 
 @pytest.mark.timeout(300)
 def test_a_rolling_restart_under_load_loses_no_acknowledged_post(lan, nodes, tmp_path):
-    stateful_set, seed_name = rendered(lan)
+    stateful_set, seed_name = manifests()
     [container] = stateful_set["spec"]["template"]["spec"]["containers"]
     [http_port] = [port["containerPort"] for port in container["ports"] if port["name"] == "http"]
     secret = {"cookie": nodes.cookie, "operator-key": secrets.token_hex(32)}
