@@ -8,6 +8,7 @@ import pytest
 
 from council_node.backups.restoring import restore
 from council_node.errors import InvalidArgument
+from council_node.store.database import migrations
 from council_node.store.folder import DATABASE_FILE
 from tests.support.damage import overwrite_root_page
 from tests.support.namespaces import Namespace
@@ -59,12 +60,16 @@ def test_a_backup_replaces_nothing_unasked_and_never_the_nodes_files(node, tmp_p
     assert operator.call("back_up_node", path=str(file), overwrite=True)["size_bytes"] == file.stat().st_size
 
 
-def test_a_purge_names_the_copies_in_the_data_folder(node):
+def test_a_purge_names_the_backups(node, tmp_path):
     operator, room = node.with_key(node.operator_key), unique()
     node.call("create_room", id=room)
     message = post(node, "a secret", room)["message_id"]
     operator.call("back_up_node")
-    assert "copies/backup-" in operator.say("delete_messages", message_ids=[message], purge=True).text
+    for name in ("kept.db", "removed.db"):
+        operator.call("back_up_node", path=str(tmp_path / name))
+    (tmp_path / "removed.db").unlink()
+    reply = operator.say("delete_messages", message_ids=[message], purge=True).text
+    assert [it in reply for it in ("copies/backup-", "kept.db", "removed.db")] == [True, True, False]
 
 
 @pytest.mark.parametrize(
@@ -95,6 +100,13 @@ def test_a_backup_that_lacks_its_last_bytes_is_refused(backup, tmp_path):
     with pytest.raises(InvalidArgument, match="cut short"):
         restore(cut, tmp_path / "data")
     assert not (tmp_path / "data" / DATABASE_FILE).exists()
+
+
+def test_a_backup_of_an_earlier_format_is_upgraded(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as db:
+        db.executescript(f"{''.join(migrations()[:5])} PRAGMA user_version = 5")
+    restore(tmp_path / "old.db", tmp_path / "data")
+    assert query(tmp_path / "data" / DATABASE_FILE, "PRAGMA user_version") == [(len(migrations()),)]
 
 
 def test_each_restore_starts_a_new_epoch(backup, tmp_path):
