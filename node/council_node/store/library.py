@@ -6,7 +6,8 @@ from functools import cache
 
 from council_node.errors import StartupError
 
-OLDEST = (3, 35, 5)
+# Rebuilding a damaged index takes `PRAGMA writable_schema = RESET`, which earlier ones pass over.
+OLDEST = (3, 37, 0)
 _EXTENSIONS = {"JSON": "SELECT json('1')", "FTS5": "CREATE VIRTUAL TABLE probe USING fts5 (words)"}
 
 
