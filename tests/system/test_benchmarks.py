@@ -53,3 +53,8 @@ def test_a_short_soak_has_no_errors_and_loses_nothing():
     table = table_of("benchmarks.scale.soak", "--seconds", 5, "--rate", 30)
     for measure in ("Wrong replies", "Errors in the logs", "Posts lost or stored twice"):
         assert table[measure] == ("0", "0: met")
+
+
+@pytest.mark.slow
+def test_costly_messages_are_compared_with_prose():
+    assert table_of("benchmarks.markdown", "--repeats", 1)["sparse tables"][0].endswith("x")
