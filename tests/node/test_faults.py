@@ -137,3 +137,18 @@ async def test_one_long_read_pauses_writes_only_once(tmp_path, monkeypatch):
     size = (tmp_path / f"{DATABASE_FILE}-wal").stat().st_size
     await store.close()
     assert size < 500_000
+
+
+async def test_a_write_that_failed_while_reading_does_not_hinder_the_heal(path):
+    def fail(tx):
+        rows = tx.db.execute("SELECT key FROM messages")
+        raise LookupError(next(rows))
+
+    overwrite_root_page(path, "message_words_data")
+    store = await Store.open(path.parent)
+    try:
+        with pytest.raises(LookupError) as still_held:
+            await store.write(fail)
+        assert await integrity.check_and_heal(store), still_held
+    finally:
+        await store.close()

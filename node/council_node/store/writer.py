@@ -5,6 +5,7 @@ import queue
 import sqlite3
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -173,6 +174,8 @@ class Writer:
 
 
 def _explained(error: Exception) -> Exception:
+    # A half-read cursor in one of its frames would hold a snapshot open, which stops a vacuum or a checkpoint.
+    traceback.clear_frames(error.__traceback__)
     if isinstance(error, sqlite3.IntegrityError) and str(error) == capture.FENCED:
         return RoomMoving()
     if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS:
