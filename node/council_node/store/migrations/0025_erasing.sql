@@ -27,3 +27,6 @@ CREATE TRIGGER archived_topic_follows_question AFTER DELETE ON archived_messages
     UPDATE archives SET details = json_set(details, '$.topic', '')
     WHERE uid = old.archive_uid AND json_extract(details, '$.kind') = 'debate';
 END;
+
+-- Format 24 left the bytes of deleted rooms.
+INSERT OR REPLACE INTO meta SELECT 'scrub', 'file' WHERE EXISTS (SELECT 1 FROM audit WHERE action = 'delete_room');
