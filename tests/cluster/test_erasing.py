@@ -80,6 +80,37 @@ async def test_a_mirror_that_was_away_hears_of_a_purge_while_the_owner_is_away(s
     await story.settle()
 
 
+@pytest.mark.parametrize("owner_is_away", [False, True])
+@simulated
+async def test_a_purge_reaches_a_mirror_that_had_an_answer_only_while_it_was_sealed(story, owner_is_away):
+    owner, _, late = story.hosts
+    await owner.call(
+        "start_debate", room_id="queues", question="Which?", participants=["ada", "bob"], chair="cy"
+    )
+
+    async def answer(seat, text):
+        turn = await owner.call("next_turn", author=seat, room_id="queues")
+        await owner.call("submit_turn", turn_id=turn.turn_id, author=seat, message=text)
+
+    await answer("ada", MARK)
+    await story.settle()
+    late.crash()
+    await answer("bob", "Neither.")
+    [(message_id,)] = select(
+        owner.folder / DATABASE_FILE, "SELECT id FROM messages WHERE content = ?", (MARK,)
+    )
+    await purge(owner, message_id)
+    await until_gone(story, but_from=[late])
+    assert story.on_disk(MARK) == {late.name}
+    if owner_is_away:
+        owner.crash()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("council_node.purges.at_mirrors.GATHER_SECONDS", 1 if owner_is_away else 1000)
+        await late.boot()
+        await until_gone(story)
+
+
 @simulated
 async def test_a_room_that_is_adopted_from_a_stale_copy_lacks_what_was_purged(story):
     owner, other, late = story.hosts

@@ -1,9 +1,9 @@
 """Taking a purged conversation out of matters, on whichever node they are by now."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext
 
 from council_node.purges.ledger import Ledger
+from council_node.replication.fences import despite_a_fence
 from council_node.session import Reading, Writing, json_list
 from council_node.store.capture import unlogged
 
@@ -54,16 +54,15 @@ def note_public_citations(tx: Writing, record_ids: Iterable[str]) -> None:
 def _drop_copies(tx: Writing, record_ids: list[str]) -> None:
     among = "IN (SELECT value FROM json_each(:ids))"
     ids = {"ids": json_list(record_ids)}
-    for uid, writable in tx.rows(
-        f"""SELECT DISTINCT room_uid, room_uid IN (SELECT uid FROM rooms EXCEPT SELECT uid FROM fences)
+    for uid, has_head in tx.rows(
+        f"""SELECT DISTINCT room_uid, room_uid IN (SELECT uid FROM rooms)
             FROM matter_copies WHERE record_id {among}""",
         ids,
     ):
-        # A matter that is changing hands takes no logged write. Its heir reads the same ledger.
-        with nullcontext() if writable else unlogged(tx.db):
+        with despite_a_fence(tx, uid) if has_head else unlogged(tx.db):
             for table, column in ("matter_citations", "evidence_id"), ("matter_copies", "record_id"):
                 tx.execute(
                     f"DELETE FROM {table} WHERE room_uid = :uid AND {column} {among}", ids | {"uid": uid}
                 )
-        if writable:
+        if has_head:
             tx.emit("room.updated", uid)

@@ -1,16 +1,16 @@
 """The ledger of purged messages, by the id of each revision."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 from council_node.archives.table import purge_from_archives
+from council_node.debates.purging import note_purged_turn
 from council_node.links.table import detach
 from council_node.messages.lineage import purge, revisions_of
 from council_node.messages.table import MessageRow, message_rows
 from council_node.purges.ledger import Ledger
+from council_node.replication.fences import despite_a_fence
 from council_node.requests import REMEMBERED_FOR
 from council_node.session import Reading, Where, Writing, json_list
-from council_node.store.capture import unlogged
 
 PURGED_MESSAGES = Ledger("message")
 # An id follows from a request id, which a later post may use again once it is forgotten.
@@ -20,6 +20,7 @@ IS_PURGED = f"m.id = p.id AND m.created_at < p.made_at + {REMEMBERED_FOR}"
 def note_purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
     """Call this before the rows go."""
     shared = _was_public(tx, revisions)
+    note_purged_turn(tx, revisions[0].lineage, shared=shared)
     for revision in revisions:
         made_at = tx.value("SELECT created_at FROM messages WHERE key = ?", (revision.key,))
         PURGED_MESSAGES.note(tx, [revision.id], shared=shared, made_at=made_at)
@@ -43,9 +44,7 @@ def erase_purged_messages(tx: Writing) -> bool:
 
 
 def _erase(tx: Writing, revisions: Sequence[MessageRow]) -> None:
-    # A fence stops changes that the room's heir would miss. The heir reads the same ledger.
-    fenced = tx.value("SELECT 1 FROM fences WHERE uid = ?", (revisions[-1].room_uid,))
-    with unlogged(tx.db) if fenced else nullcontext():
+    with despite_a_fence(tx, revisions[-1].room_uid):
         detach(tx, revisions)
         purge(tx, revisions)
 

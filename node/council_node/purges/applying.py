@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from council_node.caller import SYSTEM
 from council_node.conversations.storing import erase_purged_conversations
+from council_node.debates.purging import erase_purged_answers
 from council_node.decisions.source import Source
 from council_node.matters.purging import erase_purged_copies
 from council_node.messages.decisions import recall_purges
@@ -22,6 +23,7 @@ ERASERS: list[Callable[[Writing], bool]] = [
     erase_purged_messages,
     erase_purged_without_head,
     erase_purged_conversations,
+    erase_purged_answers,
     erase_purged_copies,
     erase_purged_posts,
 ]

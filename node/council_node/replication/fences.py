@@ -1,8 +1,10 @@
 """A fenced room takes no write of any kind. It is on its way to another owner, and may already be there."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from council_node.session import Reading, Writing
+from council_node.store.capture import unlogged
 
 
 class Fence(NamedTuple):
@@ -18,6 +20,11 @@ def raise_fence(tx: Writing, fence: Fence) -> None:
 
 def lower_fence(tx: Writing, uid: str) -> None:
     tx.execute("DELETE FROM fences WHERE uid = ?", (uid,))
+
+
+def despite_a_fence(tx: Writing, uid: str) -> AbstractContextManager[None]:
+    """For applying a purge. A fence stops changes that the heir would miss, but the heir hears of it too."""
+    return unlogged(tx.db) if tx.row("SELECT 1 FROM fences WHERE uid = ?", (uid,)) else nullcontext()
 
 
 def fences(tx: Reading) -> list[Fence]:

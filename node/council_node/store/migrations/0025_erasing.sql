@@ -22,6 +22,14 @@ CREATE TRIGGER scrub_after_cited_copy AFTER DELETE ON matter_copies BEGIN
     INSERT OR REPLACE INTO meta VALUES ('scrub', 'file');
 END;
 
+-- The same for a mirror that had a debate's answer only while it was sealed.
+CREATE TRIGGER scrub_after_sealed_answer AFTER INSERT ON departures
+WHEN EXISTS (SELECT 1 FROM debate_turns WHERE room_uid = new.room_uid AND message_id = new.id)
+ AND NOT EXISTS (SELECT 1 FROM messages WHERE id = new.id) BEGIN
+    DELETE FROM meta WHERE key = 'scrub';
+    INSERT INTO meta VALUES ('scrub', 'file');
+END;
+
 -- A debate's topic is the start of its question, which its first message holds.
 CREATE TRIGGER archived_topic_follows_question AFTER DELETE ON archived_messages WHEN old.seq = 1 BEGIN
     UPDATE archives SET details = json_set(details, '$.topic', '')
