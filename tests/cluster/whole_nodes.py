@@ -82,6 +82,7 @@ class Cluster:
         self.rng = Random(seed)
         self.network = virtual_hardware.Network(Random(self.rng.random()))
         self.reigns = Reigns()
+        self._restored_at = {}
         seeds = tuple(f"n{index}:3002" for index in range(size))
         self.hosts = [Host(f"n{index}", folder / f"n{index}", seeds) for index in range(size)]
 
@@ -126,4 +127,12 @@ class Cluster:
     def _note_owners(self, db):
         # A mirror's file has no node id.
         for (node_id,) in db.execute("SELECT value FROM meta WHERE key = 'node_id'").fetchall():
-            self.reigns.note(node_id, db.execute("SELECT uid, epoch FROM rooms").fetchall())
+            self.reigns.note(node_id, self._reigns_in(db, node_id))
+
+    def _reigns_in(self, db, node_id):
+        """A restore cannot know that a transfer has used its epoch, so that counts only from its first post."""
+        query = "SELECT e.key, e.value FROM meta m, json_each(m.value) e WHERE m.key = 'restored_epochs'"
+        restored = {tuple(row) for row in db.execute(query)}
+        for uid, epoch, seq in db.execute("SELECT uid, epoch, last_seq FROM rooms").fetchall():
+            if (uid, epoch) not in restored or seq > self._restored_at.setdefault((node_id, uid, epoch), seq):
+                yield uid, epoch
