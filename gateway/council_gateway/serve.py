@@ -101,13 +101,12 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
             node.indexer = Indexer(node, embedder, settings.embed_min_closeness)
             node.keep_running("embed", node.indexer.run)
 
-        await stack.enter_async_context(bridging(node, settings))
-
         router = Router(node)
         stack.push_async_callback(router.leave)
         node.keeper = Keeper(node, router)
         node.linker = linker = MeshLinker(router, settings)
         await linker.start()
+        await stack.enter_async_context(bridging(node, settings))
         node.keep_running("custody", node.keeper.run)
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.keep_running("linter", lambda: sweep_periodically(node, router))

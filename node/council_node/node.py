@@ -48,6 +48,9 @@ class Node:
         self.words = WordIndexer(store)
         self.presence = Presence(identity.name)
         self.stopping = Stopping()
+        # Clear while a restored node asks its peers what it has missed. Jobs that act on rooms wait for it.
+        self.up_to_date = asyncio.Event()
+        self.up_to_date.set()
         self.health = Health()
         self.meter = Meter()
         self.history = History(self.feed)

@@ -8,6 +8,7 @@ import pytest
 
 from council_cluster.custody.rejoining import LONELY_SECONDS, PATIENCE_SECONDS
 from council_node.backups.restoring import restore
+from council_node.debates.deadlines import keep_deadlines
 from council_node.errors import RoomNotFound, Unauthenticated
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.stories import ROOM, Story, simulated, wipe
@@ -221,6 +222,22 @@ async def test_a_stale_mirror_undoes_nothing_that_another_peer_knows_of(story, w
     assert "hunter2" not in await read(witness)
     with pytest.raises(RoomNotFound):
         await read(witness, "salaries")
+
+
+@simulated
+async def test_no_round_of_a_debate_closes_until_the_peers_have_been_asked(story):
+    def messages():
+        return select(story.old.folder / DATABASE_FILE, "SELECT id FROM messages")
+
+    await story.old.call("start_debate", question="Why?", participants=["a", "b"], chair="c", round_seconds=1)
+    story.sever()
+    await story.restore(await story.back_up())
+    before = messages()
+    story.old.process.spawn(keep_deadlines(story.old.router.node))
+    await asyncio.sleep(PATIENCE_SECONDS / 2)
+    assert messages() == before
+    await asyncio.sleep(PATIENCE_SECONDS)
+    assert messages() != before
 
 
 @simulated

@@ -39,18 +39,18 @@ class Hold:
         self.wanted = asyncio.Event()
         self._node = node
         self._directory = directory
-        self._is_on = False
         # The peers that have been asked since the restore. None if there never was one.
         self._heard: frozenset[str] | None = None
         self._lifted = asyncio.Event()
 
     def begin(self) -> None:
-        self._is_on = True
+        self._node.up_to_date.clear()
         self.wanted.set()
 
     def lift(self, heard: frozenset[str]) -> None:
         """Calls from any other peer still wait, since it may know better than this node."""
-        self._is_on, self._heard = False, heard
+        self._heard = heard
+        self._node.up_to_date.set()
         self._lifted.set()
         self._lifted = asyncio.Event()
 
@@ -69,7 +69,8 @@ class Hold:
             raise OwnerUnreachable(subject or operation.name, self._node.identity.name, REASON)
 
     def _admits(self, sender: str | None) -> bool:
-        return not self._is_on and (sender is None or self._heard is None or sender in self._heard)
+        is_heard = sender is None or self._heard is None or sender in self._heard
+        return is_heard and self._node.up_to_date.is_set()
 
     async def _is_unaffected(self, name: str, caller: Caller) -> bool:
         """Peers know nothing of a private room, and another node answers for its own."""

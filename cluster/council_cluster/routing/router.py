@@ -129,6 +129,7 @@ class Router:
     def _drop_hold(self) -> None:
         """With no mesh there is nobody to ask."""
         self._hold = None
+        self.node.up_to_date.set()
         self.node.keyring.trust()
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:

@@ -113,6 +113,7 @@ class Bridge:
         return await self._node.read(SYSTEM, lambda tx: link_of(tx, room.uid))
 
     async def _follow(self) -> None:
+        await self._node.up_to_date.wait()
         log = self._node.store.events
         while True:
             after = log.latest

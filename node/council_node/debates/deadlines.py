@@ -21,6 +21,7 @@ LONGEST_WAIT_SECONDS = 60
 
 async def keep_deadlines(node: Node) -> None:
     while True:
+        await node.up_to_date.wait()
         seen = node.store.events.latest
         unsettled, due_at = await node.read(SYSTEM, _survey)
         for room_uid in unsettled:
