@@ -68,5 +68,10 @@ def test_no_command_says_so(asked, command):
     assert NOT_KNOWN in asked.cli(*command).stderr
 
 
+@pytest.mark.parametrize("path", ["/search?q=tokens", "/archives", "/matters", "/graph", "/notebook"])
+def test_no_page_says_so(asked, path):
+    assert NOT_KNOWN in asked.http.get(path).text
+
+
 def test_with_every_node_up_it_is_said(node):
     assert node.say("check_inbox", author="nobody-at-all").text.startswith("Nothing is waiting.")

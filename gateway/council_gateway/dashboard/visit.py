@@ -1,5 +1,6 @@
 """One request for a page, and how a page is declared."""
 
+from council_gateway.render.absence import absence
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
@@ -53,6 +54,10 @@ class Visit:
         """This page's path and query, to come back to."""
         path, query = (quote(self.request.scope[part], safe="/%=&+") for part in ("raw_path", "query_string"))
         return f"{path}?{query}" if query else path
+
+    def absence(self, claim: str) -> str:
+        """The claim that there is nothing, unless some node could not be asked."""
+        return absence(claim, self.warnings)
 
     def may(self, access: str) -> bool:
         """For templates, which leave out what would be refused."""
