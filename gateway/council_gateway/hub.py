@@ -50,12 +50,11 @@ class Hub:
         return self.counted(caller)
 
     def counted(self, caller: Caller) -> Caller:
-        """Count one request against the caller's key."""
-        if wait := self._requests.spend(str(caller.key_id)):
+        """Count one request against the caller's key or, without one, against its address."""
+        if wait := self._requests.spend(caller.key_id or network_of(caller.address)):
+            who = f"The key of {caller.name!r}" if caller.key_id else "This address, which gives no key,"
             raise RateLimited(
-                f"The key of {caller.name!r} is over the limit of "
-                f"{self._requests.per_minute:,} requests a minute.",
-                wait,
+                f"{who} is over the limit of {self._requests.per_minute:,} requests a minute.", wait
             )
         return caller
 
@@ -84,6 +83,8 @@ class Hub:
             if issubclass(tool.arguments, Keyed) and not is_blank(secret := given.get("key")):
                 caller = await self.authenticate(str(secret), caller.address)
                 given = {**given, "key": None}
+            if caller.role == "anonymous":
+                self.counted(caller)
             assert tool.tool is not None
             caller.require(tool.tool.access, tool.name)
         try:

@@ -163,7 +163,7 @@ class Settings(BaseSettings):
     tls_key: Path | None = Field(None, title="in the certificate's file")
     """The certificate's private key, in PEM, with no passphrase."""
     rate_limit: int = Field(12_000, ge=0)
-    """Requests a minute that each key may make of this node. `0` is no limit."""
+    """Requests a minute that each key, or each address that gives none, may make of this node. `0` is no limit."""
     failed_key_limit: int = Field(120, ge=0)
     """Bad keys a minute from one address, after which they get 429 in place of 401. `0` is no limit."""
     embeddings: bool = True

@@ -53,6 +53,18 @@ def test_failures_are_limited_and_lock_out_no_good_key(strict):
     assert strict.refusal(keyed, key="cmk_mistyped").status == 429
 
 
+def test_calls_without_a_key_are_limited_by_address_and_lock_out_no_key(strict):
+    good = strict.call("add_key", name="undisturbed")["key"]
+    proxied = {"X-Forwarded-For": "192.0.2.1"}
+
+    count, refused = first_refusal(lambda: strict.http.post("/api/v1/list_rooms", headers=proxied))
+
+    assert count >= LIMIT
+    assert "gives no key" in refused.text
+    assert ask(strict, good).status_code == 200
+    assert strict.http.get("/ready", headers=proxied).status_code == 200
+
+
 def test_an_allowance_refills_evenly_up_to_one_minute():
     now = 0
     throttle = Throttle(2, lambda: now)
