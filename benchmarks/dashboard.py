@@ -12,11 +12,11 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from benchmarks.report import Report, arguments, positive
-from council_node.caller import OPERATOR
-from council_node.messages.append import Draft, append
-from council_node.node import Node as Store
+from council_node.core.caller import OPERATOR
+from council_node.core.node import Node as Store
+from council_node.core.transaction import Writing
+from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.table import insert_room, require_room
-from council_node.session import Writing
 from tests.support.browser import Browsing, chromium, go
 from tests.support.nodes import Node, Nodes
 

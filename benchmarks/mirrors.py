@@ -17,12 +17,12 @@ from random import Random
 from benchmarks.report import Report, arguments, positive, timed
 from benchmarks.scale.corpus import AUTHORS, BATCH, text
 from benchmarks.scale.load import Connection, Request
-from council_node import node as in_process
-from council_node import upkeep
-from council_node.caller import OPERATOR
-from council_node.messages.append import Draft, append
+from council_node.admin import upkeep
+from council_node.core import node as in_process
+from council_node.core.caller import OPERATOR
+from council_node.core.transaction import Writing
+from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.table import RoomRow, insert_room
-from council_node.session import Writing
 from tests.support.disks import mirrors_in, select, unsettled
 from tests.support.nodes import Node, Nodes, start, wait_for_mesh
 from tests.support.waiting import wait_until

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from generators import client, tools_page
 
-from council_node import catalog
+from council_node.core import catalog
 
 ROOT = Path(__file__).resolve().parent.parent
 

@@ -22,8 +22,8 @@ from benchmarks.scale import corpus
 from benchmarks.scale.calls import post, search_for
 from benchmarks.scale.load import Connection, drive
 from benchmarks.sync import sync, write_logs
-from council_gateway.embedders import builtin
-from council_node.embeddings.embedder import EmbedderUnavailable
+from council_gateway.adapters.embedders import builtin
+from council_node.features.embeddings.embedder import EmbedderUnavailable
 from tests.support.nodes import Node, Nodes
 from tests.support.waiting import wait_until
 

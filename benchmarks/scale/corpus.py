@@ -13,9 +13,9 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from council_node import clock
-from council_node.search.index import index_all
-from council_node.session import json_list
+from council_node.base import clock
+from council_node.core.transaction import json_list
+from council_node.features.search.index import index_all
 from council_node.store.database import open_for_writing
 from council_node.store.folder import DATABASE_FILE
 

@@ -16,7 +16,7 @@ import uvloop
 from benchmarks.report import Report, arguments, positive
 from benchmarks.scale import corpus
 from benchmarks.scale.load import REPLY_SECONDS, Connection, Request
-from council_gateway.dashboard.routes import declared_pages
+from council_gateway.api.dashboard.routes import declared_pages
 from tests.support.nodes import Node, Nodes
 from tests.support.world import PROJECT, ROOM, SECOND_ROOM, THOUGHT, World, examples, map_text
 

@@ -21,14 +21,14 @@ from benchmarks.scale import corpus
 from benchmarks.scale.calls import nothing
 from benchmarks.scale.load import Request, drive
 from benchmarks.scale.unit import unit_server
-from council_gateway.embedders.builtin import BuiltInEmbedder, download
-from council_node.caller import OPERATOR
-from council_node.embeddings.indexer import EmbeddedQuery
-from council_node.embeddings.space import PROBES, Space
-from council_node.node import Node as Store
-from council_node.search.by_meaning import search_fused
-from council_node.search.model import Search
-from council_node.session import Writing
+from council_gateway.adapters.embedders.builtin import BuiltInEmbedder, download
+from council_node.core.caller import OPERATOR
+from council_node.core.node import Node as Store
+from council_node.core.transaction import Writing
+from council_node.features.embeddings.indexer import EmbeddedQuery
+from council_node.features.embeddings.space import PROBES, Space
+from council_node.features.search.by_meaning import search_fused
+from council_node.features.search.model import Search
 from council_node.store.folder import DATABASE_FILE
 from tests.support.nodes import Node, Nodes
 from tests.support.waiting import wait_until

@@ -17,10 +17,10 @@ from benchmarks.report import Report, positive
 from benchmarks.scale import corpus, usage
 from benchmarks.scale.across import MIRRORS, rooms_of
 from benchmarks.scale.load import REPLY_SECONDS, Connection, Request, WrongReply
-from council_node import node as in_process
+from council_node.admin.upkeep import EVENTS_KEPT
+from council_node.core import node as in_process
 from council_node.store import Transaction
 from council_node.store.folder import DATABASE_FILE
-from council_node.upkeep import EVENTS_KEPT
 from tests.support.disks import mirrors_in, select, unsettled
 from tests.support.nodes import Node, Nodes, start, wait_for_mesh
 from tests.support.waiting import wait_until

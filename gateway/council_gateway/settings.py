@@ -17,10 +17,10 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
-from council_cluster.address import Address
+from council_cluster.transport.address import Address
 from council_gateway.client.places import checked_url, default_data_dir
-from council_node import limits
-from council_node.errors import StartupError
+from council_node.base import limits
+from council_node.base.errors import StartupError
 
 CONFIG_FILE = "council.toml"
 HTTP_PORT = 3001

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from council_node.catalog import AnyOperation
+from council_node.core.catalog import AnyOperation
 
 from .annotations import ArgumentSpeller, ResultSpeller
 from .parameters import parameters

@@ -1,7 +1,7 @@
 from pydantic.fields import FieldInfo
 
-from council_gateway.parameters import parameters_of
-from council_node.catalog import AnyOperation
+from council_gateway.hub.parameters import parameters_of
+from council_node.core.catalog import AnyOperation
 
 
 def parameters(tool: AnyOperation) -> dict[str, FieldInfo]:

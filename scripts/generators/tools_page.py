@@ -8,10 +8,10 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from council_gateway.parameters import COMMON
-from council_node import limits
-from council_node.catalog import AnyOperation
-from council_node.operation import ToolSet
+from council_gateway.hub.parameters import COMMON
+from council_node.base import limits
+from council_node.core.catalog import AnyOperation
+from council_node.core.operation import ToolSet
 
 from .annotations import Speller
 from .markdown import codes, page, table

@@ -4,8 +4,8 @@ import asyncio
 import sys
 from pathlib import Path
 
-from council_gateway.agents import open_agent
-from council_gateway.agents.config import load_agents
+from council_gateway.adapters.agents import open_agent
+from council_gateway.adapters.agents.config import load_agents
 
 if __name__ == "__main__":
     name, folder, prompt = sys.argv[1], Path(sys.argv[2]), sys.argv[3]

@@ -4,11 +4,11 @@ import asyncio
 import socket
 import time
 
-from council_cluster.directory.listing import Listing
-from council_cluster.envelope import Answer
-from council_cluster.membership.timing import Timing
-from council_cluster.mesh import Mesh, MeshConfig
-from council_node.status.model import Health
+from council_cluster.mesh.directory.listing import Listing
+from council_cluster.mesh.membership.timing import Timing
+from council_cluster.mesh.mesh import Mesh, MeshConfig
+from council_cluster.transport.envelope import Answer
+from council_node.core.status import Health
 from council_node.store import Store
 
 COOKIE = "a cookie that only these tests know"

@@ -6,13 +6,13 @@ from collections import Counter
 from contextlib import contextmanager
 from random import Random
 
-from council_cluster.directory.driver import CATCH_UP_INTERVAL, REPAIR_INTERVAL
-from council_cluster.directory.listing import NO_VERSION
-from council_cluster.directory.machine import Directory
-from council_cluster.membership.machine import Membership
-from council_cluster.membership.model import Changed, Kind, Member
-from council_cluster.membership.timing import Timing
-from council_node.status.model import Health
+from council_cluster.mesh.directory.driver import CATCH_UP_INTERVAL, REPAIR_INTERVAL
+from council_cluster.mesh.directory.listing import NO_VERSION
+from council_cluster.mesh.directory.machine import Directory
+from council_cluster.mesh.membership.machine import Membership
+from council_cluster.mesh.membership.model import Changed, Kind, Member
+from council_cluster.mesh.membership.timing import Timing
+from council_node.core.status import Health
 
 TIMING = Timing()
 HEALTH = Health()

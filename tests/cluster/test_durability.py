@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from council_node.backups.restoring import restore
-from council_node.errors import HubError
+from council_node.admin.backups.restoring import restore
+from council_node.base.errors import HubError
 from council_node.store.copies import copy_database
 from council_node.store.database import connect
 from council_node.store.folder import DATABASE_FILE

@@ -7,10 +7,10 @@ import time
 from functools import partial
 from types import SimpleNamespace
 
-from council_cluster import mesh
-from council_cluster.envelope import Unreachable
-from council_cluster.membership import driver as membership
+from council_cluster.mesh import mesh
+from council_cluster.mesh.membership import driver as membership
 from council_cluster.transport.client import Client
+from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import REFUSED, TIMED_OUT, WRONG_NODE
 from council_node.store import readers, store, writer
 from council_node.store.database import connect

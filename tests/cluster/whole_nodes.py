@@ -6,15 +6,15 @@ from random import Random
 
 import pytest
 
-from council_cluster.mesh import MeshConfig
+from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing.router import Router
-from council_node import catalog
-from council_node.caller import OPERATOR
-from council_node.custody.keeper import Keeper
-from council_node.node import Node
-from council_node.purges.applying import follow_purges
-from council_node.purges.at_mirrors import follow_purges_at_mirrors
-from council_node.scrubbing import keep_scrubbing
+from council_node.core import catalog
+from council_node.core.caller import OPERATOR
+from council_node.core.node import Node
+from council_node.core.purges.applying import follow_purges
+from council_node.core.scrubbing import keep_scrubbing
+from council_node.replication.mirrors.purging import follow_purges_at_mirrors
+from council_node.replication.ownership.transfer_runner import TransferRunner
 from tests.cluster import virtual_hardware
 from tests.cluster.virtual_time import Process, VirtualLoop
 from tests.support.disks import Reigns
@@ -71,7 +71,7 @@ class Host:
         node.keep_running("purges", lambda: follow_purges(node))
         node.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
         router = Router(node)
-        node.keeper = Keeper(node, router)
+        node.keeper = TransferRunner(node, router)
         await router.join(self._config)
         node.keep_running("custody", node.keeper.run)
         return router

@@ -9,12 +9,12 @@ import pytest
 from pydantic import Field, create_model
 
 from council_gateway.client import AsyncClient, Client
-from council_node import catalog
-from council_node.arguments import Unlisted, Write
-from council_node.caller import Access
-from council_node.model import Model
-from council_node.operation import tool
-from council_node.session import Writing
+from council_node.base.model import Model
+from council_node.core import catalog
+from council_node.core.arguments import Unlisted, Write
+from council_node.core.caller import Access
+from council_node.core.operation import tool
+from council_node.core.transaction import Writing
 from scripts.generators import client, tools_page
 
 ROOT = Path(__file__).parents[2]

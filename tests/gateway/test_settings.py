@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-from council_gateway.logs import JsonFormatter, TextFormatter
+from council_gateway.server.logs import JsonFormatter, TextFormatter
 from council_gateway.settings import load_settings
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 
 COOKIE = "0123456789abcdef"
 

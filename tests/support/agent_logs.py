@@ -10,9 +10,9 @@ import uuid
 from contextlib import closing
 from datetime import UTC, datetime
 
-from council_node.conversations import formats
-from council_node.conversations.formats.values import parsed
-from council_node.conversations.masking import mask
+from council_node.features.conversations import formats
+from council_node.features.conversations.formats.values import parsed
+from council_node.features.conversations.masking import mask
 
 START = 1_772_442_000
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import closing
 from typing import NamedTuple
 
-from council_node.mirrors.shelf import MIRRORS_FOLDER
+from council_node.replication.mirrors.mirror_set import MIRRORS_FOLDER
 from council_node.store.folder import DATABASE_FILE
 from tests.support.copies import rows_of
 

@@ -4,7 +4,7 @@ import re
 import secrets
 from functools import cached_property, partial
 
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 from tests.support.archived import archived_on
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from council_node.backups.restoring import restore
-from council_node.errors import InvalidArgument
+from council_node.admin.backups.restoring import restore
+from council_node.base.errors import InvalidArgument
 from council_node.store.database import migrations
 from council_node.store.folder import DATABASE_FILE
 from tests.support.damage import overwrite_root_page

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 from tests.support.archived import Archived
 from tests.support.nodes import stored_bytes
 from tests.support.paging import pages

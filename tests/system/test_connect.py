@@ -7,8 +7,8 @@ import tomllib
 
 import pytest
 
+from council_gateway.cli.connect.keys import ClientKey
 from council_gateway.client import Client
-from council_gateway.connect.keys import ClientKey
 from tests.support.nodes import unique
 from tests.support.replies import Refused
 from tests.support.waiting import wait_until

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from council_gateway.schemas import input_schema
-from council_node.catalog import tools
+from council_gateway.api.schemas import input_schema
+from council_node.core.catalog import tools
 from tests.support.world import HUDDLE, World, examples, names_a_sample
 
 DIFFERS_ON_PURPOSE = {

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from council_node.conversations.reading_model import UNTRUSTED
-from council_node.search.fusion import RANKED
+from council_node.features.conversations.reading_model import UNTRUSTED
+from council_node.features.search.fusion import RANKED
 from tests.support.agent_logs import START, Claude, Codex, Gemini, dialogue, read
 from tests.support.nodes import unique
 from tests.support.ollama import Ollama

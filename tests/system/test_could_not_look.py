@@ -5,7 +5,7 @@ import re
 import pytest
 
 from council_gateway.render.absence import NOT_KNOWN
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 from tests.support.world import examples
 
 CLAIMS_NOTHING = re.compile(

@@ -277,7 +277,7 @@ def test_sealed_answers_and_deadlines_survive_a_crash(nodes):
     ann, bob = debate.seats
     debate.submit(ann, "Postgres.")
     before, turn = debate.status(), debate.turn(bob)
-    hurried = Debate(owner, round_seconds=1)
+    allow_partial = Debate(owner, round_seconds=1)
 
     owner.kill()
     owner.start()
@@ -285,7 +285,7 @@ def test_sealed_answers_and_deadlines_survive_a_crash(nodes):
     assert (debate.status(), debate.turn(bob)) == (before, turn)
     debate.submit(bob, "Kafka.")
     assert "> Postgres." in debate.turn(debate.chair)["prompt"]
-    wait_until(lambda: hurried.status()["outcome"] == "empty_round", "the deadline")
+    wait_until(lambda: allow_partial.status()["outcome"] == "empty_round", "the deadline")
 
 
 def test_ordinary_tools_cannot_upset_a_debate(node, room):

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from benchmarks.scale.every_read import CorpusWorld, compare
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from council_node import limits
+from council_node.base import limits
 from tests.support.nodes import unique
 from tests.support.waiting import wait_until
 

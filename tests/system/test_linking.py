@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from council_gateway.linking.ticket import Ticket
+from council_gateway.server.invitations.ticket import Ticket
 from tests.support.nodes import start, wait_for_mesh
 from tests.support.waiting import wait_until
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from council_gateway.embedders.builtin import download
-from council_node.embeddings.embedder import EmbedderUnavailable
+from council_gateway.adapters.embedders.builtin import download
+from council_node.features.embeddings.embedder import EmbedderUnavailable
 from tests.support.nodes import start, wait_for_mesh
 from tests.support.ollama import Ollama
 from tests.support.requirements import TOOLS, missing

@@ -2,7 +2,7 @@
 
 import pytest
 
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 from council_node.store.folder import DATABASE_FILE
 from tests.support.mirrors import differences, holds_text, mirror_file, public_rooms, select
 from tests.support.nodes import unique

@@ -7,9 +7,9 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from council_cluster.routing.call_log import logged
-from council_gateway.doctor.running import clocks
-from council_node.errors import InvalidArgument
-from council_node.status.model import PeerCheck
+from council_gateway.cli.doctor.running import clocks
+from council_node.base.errors import InvalidArgument
+from council_node.core.status import PeerCheck
 from tests.support.nodes import start, unique
 from tests.support.ports import Port
 from tests.support.rooms import Room

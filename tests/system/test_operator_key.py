@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from council_gateway.settings import load_settings
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 from tests.support.nodes import start, wait_for_mesh
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until

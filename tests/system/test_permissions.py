@@ -9,12 +9,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from council_gateway.dashboard.routes import declared_pages
-from council_gateway.http.app import MCP_PATHS, routes
-from council_gateway.mcp.resources import RESOURCES, TEMPLATES
+from council_gateway.api.dashboard.routes import declared_pages
+from council_gateway.api.mcp.resources import RESOURCES, TEMPLATES
+from council_gateway.server.app import MCP_PATHS, routes
 from council_gateway.settings import Settings
-from council_node.caller import Access
-from council_node.catalog import tools
+from council_node.core.caller import Access
+from council_node.core.catalog import tools
 from tests.support.archived import Archived
 from tests.support.nodes import start, unique, wait_for_mesh
 from tests.support.waiting import wait_until

@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from council_node.presence.registry import TRACES_KEPT, Presence
+from council_node.features.presence.registry import TRACES_KEPT, Presence
 from tests.support.nodes import unique
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until

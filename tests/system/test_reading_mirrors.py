@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 from tests.support.waiting import wait_until
 from tests.support.world import World, examples
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from council_node.backups.restoring import restore
+from council_node.admin.backups.restoring import restore
 from tests.support.mirrors import differences
 from tests.support.released import mixed_mesh
 from tests.support.waiting import wait_until

@@ -2,7 +2,7 @@
 
 import pytest
 
-from council_node.catalog import tools
+from council_node.core.catalog import tools
 from tests.support.nodes import stored_bytes, unique
 from tests.support.world import World
 from tests.system.test_contract import CASES

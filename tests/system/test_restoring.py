@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from council_node.backups.restoring import restore
+from council_node.admin.backups.restoring import restore
 from council_node.store.copies import partial_prefix
 from council_node.store.folder import DATABASE_FILE
 from tests.support.agent_logs import Codex

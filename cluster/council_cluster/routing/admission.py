@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from contextlib import ExitStack
 
-from council_node.errors import Busy
+from council_node.base.errors import Busy
 
 # For each line. This bounds a turn of the event loop, which a peer's probe waits for.
 PLACES = 256

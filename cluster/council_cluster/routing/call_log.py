@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from council_node.errors import HubError, StorageFailure
+from council_node.base.errors import HubError, StorageFailure
 
 log = logging.getLogger(__name__)
 

@@ -5,18 +5,18 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from council_cluster.envelope import Unreachable
-from council_cluster.mesh import Mesh
-from council_cluster.peer import Peer
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.mesh.peer import Peer
+from council_cluster.routing.mirror_reads import Absence, MirrorReads
 from council_cluster.routing.moves import CHASES, Moves
 from council_cluster.routing.remote import Remote
-from council_cluster.routing.stand_ins import Absence, StandIns
-from council_node.arguments import Arguments
-from council_node.caller import Scope
-from council_node.context import Context
-from council_node.errors import HubError, RoomMoving
-from council_node.model import Model
-from council_node.operation import Operation
+from council_cluster.transport.envelope import Unreachable
+from council_node.base.errors import HubError, RoomMoving
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.caller import Scope
+from council_node.core.context import Context
+from council_node.core.operation import Operation
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -88,7 +88,7 @@ class Gathering:
             failures["unreachable"] += 1
             away = Absence(peer.id, outcome.reason)
             if ctx.accepts_copies and operation.from_copy:
-                pieces = await StandIns(self._mesh).part_of(ctx, operation, args, away, silent)
+                pieces = await MirrorReads(self._mesh).part_of(ctx, operation, args, away, silent)
                 if pieces:
                     return pieces
             ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")

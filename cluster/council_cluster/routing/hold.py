@@ -5,18 +5,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from council_cluster.directory.machine import Directory
-from council_node.arguments import Arguments
-from council_node.caller import Caller
-from council_node.custody.operations.adopt import adopt_copy
-from council_node.custody.operations.replay import replay_changes, tenure_of_room, unknown_messages
-from council_node.errors import OwnerUnreachable
-from council_node.linking.operations import invite_node, join_mesh
-from council_node.mirrors.operations import discard_copies, list_copies
-from council_node.node import Node
-from council_node.operation import AtRoom, Operation
+from council_cluster.mesh.directory.machine import Directory
+from council_node.admin.invitations.operations import invite_node, join_mesh
+from council_node.admin.status.operations import (
+    call_back,
+    check_peers,
+    cluster_status,
+    node_time,
+    node_vitals,
+)
+from council_node.base.errors import OwnerUnreachable
+from council_node.core.arguments import Arguments
+from council_node.core.caller import Caller
+from council_node.core.node import Node
+from council_node.core.operation import AtRoom, Operation
+from council_node.replication.mirrors.operations import discard_copies, list_copies
+from council_node.replication.ownership.operations.adopt import adopt_copy
+from council_node.replication.ownership.operations.replay import (
+    replay_changes,
+    tenure_of_room,
+    unknown_messages,
+)
 from council_node.rooms.table import find_room
-from council_node.status.operations import call_back, check_peers, cluster_status, node_time, node_vitals
 
 # Longer than a restored node waits for its peers, and less than a whole write is given.
 LOCAL_SECONDS = 25.0

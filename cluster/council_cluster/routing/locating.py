@@ -3,10 +3,10 @@
 from contextlib import aclosing
 
 from council_cluster.routing.remote import Remote
-from council_node.context import Context
-from council_node.errors import Busy, InvalidArgument, MessageNotFound, NotFound, RoomNotFound
-from council_node.messages.model import Reference
-from council_node.messages.operations.fetch import OneMessage, identify_message
+from council_node.base.errors import Busy, InvalidArgument, MessageNotFound, NotFound, RoomNotFound
+from council_node.core.context import Context
+from council_node.rooms.messages.model import Reference
+from council_node.rooms.messages.operations.fetch import OneMessage, identify_message
 from council_node.rooms.model import Room
 from council_node.rooms.operations.read import InRoom, describe_room
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from council_cluster.directory.listing import FIRST_EPOCH, Digest
-from council_cluster.directory.machine import Directory
-from council_node.errors import MessageNotFound, RoomMoving, RoomNotFound
+from council_cluster.mesh.directory.listing import FIRST_EPOCH, Digest
+from council_cluster.mesh.directory.machine import Directory
+from council_node.base.errors import MessageNotFound, RoomMoving, RoomNotFound
 
 T = TypeVar("T")
 

@@ -4,17 +4,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from council_cluster.mesh import Mesh
+from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.locating import find_message_owner, find_room_owner
+from council_cluster.routing.mirror_reads import Absence, MirrorReads
 from council_cluster.routing.moves import Moves
 from council_cluster.routing.remote import Remote
-from council_cluster.routing.stand_ins import Absence, StandIns
-from council_node.arguments import Arguments
-from council_node.context import Context
-from council_node.errors import HubError, MessageNotFound, OwnerUnreachable, RoomNotFound
-from council_node.model import Model
-from council_node.operation import AtRoom, Operation
-from council_node.visibility import Sight
+from council_node.base.errors import HubError, MessageNotFound, OwnerUnreachable, RoomNotFound
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, Operation
+from council_node.core.visibility import Sight
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -65,7 +65,7 @@ class Placing(Generic[A, R]):
         return await self.run_here(self.ctx, self.operation, self.args)
 
     async def _from_copy(self, away: Absence) -> R | None:
-        return await StandIns(self.mesh).at_room(self.ctx, self.operation, self.args, away)
+        return await MirrorReads(self.mesh).at_room(self.ctx, self.operation, self.args, away)
 
     async def _at_room(self) -> R:
         """This node is tried first, so its private room hides a peer's room of the same name."""
@@ -115,7 +115,7 @@ class Placing(Generic[A, R]):
             for peer in self.mesh.peers()
             if peer.name in silent
         ]
-        return await StandIns(self.mesh).at_message(self.ctx, self.operation, self.args, absences)
+        return await MirrorReads(self.mesh).at_message(self.ctx, self.operation, self.args, absences)
 
 
 def is_about(error: HubError, subject: str) -> bool:

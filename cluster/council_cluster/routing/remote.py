@@ -10,16 +10,23 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from council_cluster.envelope import Answer, Envelope, Unreachable
-from council_cluster.mesh import Mesh
-from council_cluster.peer import Peer
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.mesh.peer import Peer
+from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_cluster.transport.failures import TIMED_OUT
-from council_node.arguments import Arguments
-from council_node.caller import Caller, Scope
-from council_node.context import Context
-from council_node.errors import Busy, HubError, OutcomeUnknown, OwnerUnreachable, RoomMoving, UnknownOperation
-from council_node.model import ForwardedResult, Model, Result
-from council_node.operation import Operation
+from council_node.base.errors import (
+    Busy,
+    HubError,
+    OutcomeUnknown,
+    OwnerUnreachable,
+    RoomMoving,
+    UnknownOperation,
+)
+from council_node.base.model import ForwardedResult, Model, Result
+from council_node.core.arguments import Arguments
+from council_node.core.caller import Caller, Scope
+from council_node.core.context import Context
+from council_node.core.operation import Operation
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -51,13 +58,13 @@ class Remote:
         """A write always goes with a request id, which makes it safe to send again."""
         request_id = (ctx.request_id or str(uuid.uuid4())) if operation.writes else ""
         envelope = _envelope(ctx, operation, args, request_id)
-        seconds = WRITE_SECONDS if operation.writes else _patience(ctx) if ctx.hurried else READ_SECONDS
+        seconds = WRITE_SECONDS if operation.writes else _patience(ctx) if ctx.allow_partial else READ_SECONDS
         name = self.name_of(owner)
         maybe_applied = False
         for attempt in range(WRITE_ATTEMPTS):
             await asyncio.sleep(attempt * RETRY_PAUSE)
             peer = None if self.mesh.is_alive(owner) else self.mesh.peer(owner)
-            if peer and peer.state in ("dead", "left") and not ctx.insistent:
+            if peer and peer.state in ("dead", "left") and not ctx.dial_dead_peers:
                 reason = _absence(peer)
                 break
             if (left := ctx.deadline - time.monotonic()) <= 0:
@@ -74,7 +81,7 @@ class Remote:
                 reason = failure.reason
                 maybe_applied |= operation.writes and failure.maybe_delivered
                 # A peer that is just back can be heard from before our own connection to it is.
-                reconnecting = self.mesh.is_alive(owner) and reason != TIMED_OUT and not ctx.hurried
+                reconnecting = self.mesh.is_alive(owner) and reason != TIMED_OUT and not ctx.allow_partial
                 if not (maybe_applied or reconnecting):
                     break
             else:

@@ -11,30 +11,27 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from council_cluster.conflicts import THIS_IS_A_COPY
-from council_cluster.custody.recovery import Recovery
-from council_cluster.directory.listing import NameTaken
-from council_cluster.envelope import Answer, Envelope, Unreachable
-from council_cluster.mesh import Mesh, MeshConfig
-from council_cluster.mirrors.mirroring import Mirroring
-from council_cluster.outbox.outbox import Outbox
+from council_cluster.jobs.announcer import Announcer
+from council_cluster.jobs.mirroring.mirroring import Mirroring
+from council_cluster.jobs.name_conflicts import NameConflictResolver
+from council_cluster.jobs.outbox.outbox import Outbox
+from council_cluster.jobs.ownership.recovery import Recovery
+from council_cluster.jobs.publisher import Publisher
+from council_cluster.mesh.conflicts import THIS_IS_A_COPY
+from council_cluster.mesh.directory.listing import NameTaken
+from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.admission import Admission
-from council_cluster.routing.announcer import Announcer
 from council_cluster.routing.call_log import log_call, logged
-from council_cluster.routing.contests import Contests
+from council_cluster.routing.contested_names import ContestedNames
 from council_cluster.routing.gathering import Gathering
-from council_cluster.routing.healer import Healer
 from council_cluster.routing.hold import Hold
+from council_cluster.routing.mirror_reads import Absence, MirrorReads
 from council_cluster.routing.moves import Moves
 from council_cluster.routing.placing import Placing, is_about
-from council_cluster.routing.publisher import Publisher
 from council_cluster.routing.remote import WHOLE_WRITE_SECONDS, Remote
-from council_cluster.routing.stand_ins import Absence, StandIns
-from council_node import __version__, catalog
-from council_node.arguments import Arguments, undecorated
-from council_node.caller import SYSTEM, Caller
-from council_node.context import Context
-from council_node.errors import (
+from council_cluster.transport.envelope import Answer, Envelope, Unreachable
+from council_node import __version__
+from council_node.base.errors import (
     Busy,
     Conflict,
     HubError,
@@ -46,11 +43,15 @@ from council_node.errors import (
     RoomTaken,
     UnknownOperation,
 )
-from council_node.model import Model, Result, field_of
-from council_node.node import Node
-from council_node.operation import AtMessage, AtRoom, Operation
-from council_node.presence.noting import note_visit, note_work
-from council_node.status.model import ClusterStatus, NodeStatus
+from council_node.base.model import Model, Result, field_of
+from council_node.core import catalog
+from council_node.core.arguments import Arguments, undecorated
+from council_node.core.caller import SYSTEM, Caller
+from council_node.core.context import Context
+from council_node.core.node import Node
+from council_node.core.operation import AtMessage, AtRoom, Operation
+from council_node.core.status import ClusterStatus, NodeStatus
+from council_node.features.presence.noting import note_visit, note_work
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -68,7 +69,7 @@ class Router:
         self.admission = Admission(node.identity.name)
         self.mesh: Mesh | None = None
         self._followers: list[Announcer | Publisher] = []
-        self._contests: Contests | None = None
+        self._contests: ContestedNames | None = None
         self._moves: Moves | None = None
         self._announcer: Announcer | None = None
         self._outbox: Outbox | None = None
@@ -94,7 +95,7 @@ class Router:
         except BaseException:
             self._drop_hold()
             raise
-        self._contests = Contests(self.node, mesh)
+        self._contests = ContestedNames(self.node, mesh)
         self._jobs = [
             self.node.keep_running("announce", announcer.follow),
             self.node.keep_running("publish", publisher.follow),
@@ -102,7 +103,7 @@ class Router:
             *recovery.start(),
             self.node.keep_running("outbox", self._outbox.courier.follow),
             self.node.keep_running(
-                "heal", Healer(Context(self.node, self, SYSTEM), mesh, self._contests).follow
+                "heal", NameConflictResolver(Context(self.node, self, SYSTEM), mesh, self._contests).follow
             ),
         ]
         self.mesh, self._followers = mesh, [announcer, publisher]
@@ -194,7 +195,7 @@ class Router:
         except OwnerUnreachable as failure:
             if self.mesh and ctx.accepts_copies and operation.from_copy:
                 away = Absence(node_id, failure.fields["reason"])
-                if pieces := await StandIns(self.mesh).part_of(ctx, operation, args, away, silent=()):
+                if pieces := await MirrorReads(self.mesh).part_of(ctx, operation, args, away, silent=()):
                     return pieces
             raise
 
@@ -289,7 +290,7 @@ class Router:
         return await self.admission.admit(writes=operation.writes, forwarded=True)
 
     async def _run_for_peer(self, place: ExitStack, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        run = StandIns(self.mesh).answer if ctx.on_copy and self.mesh else self._run
+        run = MirrorReads(self.mesh).answer if ctx.on_copy and self.mesh else self._run
         with place:
             return await run(ctx, operation, args)
 
@@ -315,7 +316,7 @@ class Router:
             self,
             caller,
             request_id,
-            hurried=field_of(args, "cluster_wide", False),
+            allow_partial=field_of(args, "cluster_wide", False),
             accepts_copies=operation.tool is not None and not operation.writes,
         )
 

@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 
 import grpc
 
-from council_cluster.envelope import Unreachable
 from council_cluster.transport import options
 from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, is_accepted, to_header
+from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import (
     CONTESTED,
     IT_IS_A_COPY,
@@ -21,8 +22,7 @@ from council_cluster.transport.failures import (
     explain,
 )
 from council_cluster.transport.methods import CONTEST, Method, Reply, Request
-from council_cluster.transport.twins import Twins, from_header, is_accepted, to_header
-from council_node import tracing
+from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
 log = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ CONTEST_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old
 
 class Client:
     def __init__(self) -> None:
-        self.twins = Twins(self._ask_holder)
+        self.twins = DuplicateIdCheck(self._ask_holder)
         self.strangers: dict[str, tuple[str, str]] = {}  # By node id: its address, and why calls fail there.
         self._credentials: Credentials | None = None
         self._channels: dict[str, grpc.aio.Channel] = {}

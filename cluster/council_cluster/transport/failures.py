@@ -2,7 +2,7 @@
 
 from grpc import StatusCode
 
-from council_cluster.envelope import Unreachable
+from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.options import MAX_MESSAGE_BYTES
 
 WRONG_COOKIE = "wrong cookie"

@@ -10,17 +10,17 @@ from collections.abc import Awaitable, Callable
 import grpc
 from grpc.aio import ServicerContext
 
-from council_cluster.address import Address
 from council_cluster.transport import options
+from council_cluster.transport.address import Address
 from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, to_header
 from council_cluster.transport.methods import CONTEST, Method, Reply, Request
-from council_cluster.transport.twins import Twins, from_header, to_header
-from council_node import tracing
+from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
 
 class Server:
-    def __init__(self, twins: Twins) -> None:
+    def __init__(self, twins: DuplicateIdCheck) -> None:
         self._twins = twins
         self._handlers: list[grpc.GenericRpcHandler] = []
         self._server: grpc.aio.Server | None = None

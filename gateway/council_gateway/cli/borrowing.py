@@ -9,7 +9,7 @@ from council_gateway.cli.calling import node_at
 from council_gateway.cli.terminal import Failed
 from council_gateway.client.local import local_node_url
 from council_gateway.settings import Settings, load_settings
-from council_node.errors import HubError, StartupError
+from council_node.base.errors import HubError, StartupError
 
 T = TypeVar("T")
 
@@ -31,9 +31,9 @@ def with_a_node(url: str | None, data_dir: str | None, purpose: str, work: Work[
 
 
 async def _with_own_node(settings: Settings, work: Work[T]) -> T:
-    from council_gateway.serve import running_node
-    from council_node.caller import OPERATOR
-    from council_node.catalog import find_tool
+    from council_gateway.server.serve import running_node
+    from council_node.core.caller import OPERATOR
+    from council_node.core.catalog import find_tool
 
     brief = {"http_addr": "127.0.0.1:0", "db": None, "embeddings": False, "sync_seconds": 0}
     async with running_node(settings.model_copy(update=brief)) as (hub, _):

@@ -9,7 +9,7 @@ import typer
 
 from council_gateway.cli import terminal
 from council_gateway.cli.terminal import Failed
-from council_node import limits
+from council_node.base import limits
 
 if TYPE_CHECKING:
     from council_gateway.client import Client
@@ -30,7 +30,7 @@ def node_at(url: str | None, data_dir: str | None, timeout: float | None = None)
     from council_gateway.client import Client, CouncilError
     from council_gateway.client.core import TIMEOUT
     from council_gateway.settings import load_settings
-    from council_node.errors import StartupError
+    from council_node.base.errors import StartupError
 
     try:
         settings = load_settings(url=url, data_dir=data_dir)

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from council_gateway.cli import terminal
+from council_gateway.cli.connect.clients import AgentProgram
+from council_gateway.cli.connect.edits import Edit, Rules
+from council_gateway.cli.connect.files import ManagedFile
+from council_gateway.cli.connect.keys import ClientKey
+from council_gateway.cli.connect.launch import SERVER, Launch
 from council_gateway.cli.terminal import Styled
 from council_gateway.client import Client, CouncilError
-from council_gateway.connect.clients import AgentProgram
-from council_gateway.connect.edits import Edit, Rules
-from council_gateway.connect.files import ManagedFile
-from council_gateway.connect.keys import ClientKey
-from council_gateway.connect.launch import SERVER, Launch
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 
 Outcome = dict[str, Any]
 
@@ -58,7 +58,7 @@ class Connector:
             if self.rules or not isinstance(edits[0], Rules):
                 outcome["files"].append(self._edit(path, edits, program))
         if not self.dry_run:
-            from council_gateway.connect.proof import round_trip
+            from council_gateway.cli.connect.proof import round_trip
 
             outcome["tools"] = round_trip(launch.bridge)
 
@@ -97,7 +97,7 @@ class Connector:
 
     @contextmanager
     def _operator(self) -> Iterator[Client]:
-        from council_gateway.autostart import ensure_local_node
+        from council_gateway.cli.autostart import ensure_local_node
 
         url = self.url or ensure_local_node(self.data_dir)
         with Client(url, self.key, data_dir=self.data_dir) as client:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from council_gateway.client import Client, CouncilError
 from council_gateway.render.tools.transfer import transfer_lines
-from council_node.custody.operations.transfer import DrainPlan, PlannedMove, RoomTransferred
-from council_node.model import Model
+from council_node.base.model import Model
+from council_node.replication.ownership.operations.transfer import DrainPlan, PlannedMove, RoomTransferred
 
 
 class DrainReport(Model):

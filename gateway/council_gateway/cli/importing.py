@@ -5,7 +5,7 @@ import os
 from council_gateway.cli import terminal
 from council_gateway.cli.borrowing import Ask, with_a_node
 from council_gateway.cli.terminal import Failed, Styled
-from council_node.importing.model import ImportReport
+from council_node.admin.importing.model import ImportReport
 
 TOOL = "import_council_hub"
 PROGRESS_SECONDS = 2

@@ -7,8 +7,8 @@ from typing import Any
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from council_node import limits
-from council_node.errors import HubError, InvalidArgument, TooLarge
+from council_node.base import limits
+from council_node.base.errors import HubError, InvalidArgument, TooLarge
 
 BODY_SECONDS = 30
 

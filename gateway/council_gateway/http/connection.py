@@ -10,7 +10,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from council_gateway.http.bodies import error_response
 from council_gateway.http.peer_user import Peer
-from council_node.errors import Busy
+from council_node.base.errors import Busy
 
 MAX_CONNECTIONS = 4096
 # So many more are told that the node is busy. Any beyond them are dropped.

@@ -10,10 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from council_gateway.http.bodies import error_response
 from council_gateway.http.peer_user import OwnSockets, Peer
 from council_gateway.http.sessions import session_caller
-from council_gateway.hub import Hub
+from council_gateway.hub.hub import Hub
 from council_gateway.settings import Settings
-from council_node.caller import ANONYMOUS, GUEST, OPERATOR, Caller
-from council_node.errors import Forbidden, HubError, Unauthenticated
+from council_node.base.errors import Forbidden, HubError, Unauthenticated
+from council_node.core.caller import ANONYMOUS, GUEST, OPERATOR, Caller
 
 FORWARDING_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-connecting-ip", "tailscale-")
 READING_METHODS = ("GET", "HEAD")

@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 import uvicorn
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from council_cluster.address import Address
+from council_cluster.transport.address import Address
 from council_gateway.http.bodies import json_response
 from council_gateway.http.connection import BoundedConnection, allow_enough_files
 from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
-from council_node.errors import Busy, OutcomeUnknown, StartupError
-from council_node.stopping import Stopping
+from council_node.base.errors import Busy, OutcomeUnknown, StartupError
+from council_node.base.stopping import Stopping
 
 # How long calls in progress get to finish at shutdown.
 DRAIN_SECONDS = 2

@@ -3,7 +3,7 @@
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from council_node import tracing
+from council_node.base import tracing
 
 
 class RequestIds:

@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 
-from council_gateway.hub import Hub
-from council_node.caller import SYSTEM, Caller
-from council_node.errors import Unauthenticated
-from council_node.keys import passes
+from council_gateway.hub.hub import Hub
+from council_node.base.errors import Unauthenticated
+from council_node.core.caller import SYSTEM, Caller
+from council_node.core.keys import passes
 
 
 def cookie_name(hub: Hub) -> str:

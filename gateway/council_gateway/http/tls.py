@@ -10,7 +10,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from council_gateway.settings import Settings, variable
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 
 CERT, KEY = variable("tls_cert"), variable("tls_key")
 

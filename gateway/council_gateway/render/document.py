@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from council_node.arguments import Arguments
-from council_node.model import Model
-from council_node.operation import Operation
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.operation import Operation
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from council_gateway.render.document import Block, JsonDocument
 from council_gateway.render.text import one_line_json
-from council_node.batches import bad_page, page_number
+from council_node.core.batches import bad_page, page_number
 
 _ITEM_MARKS = ("- ", "  - ")
 

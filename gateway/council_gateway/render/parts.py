@@ -7,9 +7,9 @@ from typing import Self
 from council_gateway.render.commits import link_commits
 from council_gateway.render.document import Block
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node import limits
-from council_node.linter.flags import ADVICE
-from council_node.messages.model import Heading, Message, Window, clip
+from council_node.base import limits
+from council_node.features.linter.flags import ADVICE
+from council_node.rooms.messages.model import Heading, Message, Window, clip
 from council_node.rooms.model import Room
 
 EXCERPT = 200

@@ -3,7 +3,7 @@
 from council_gateway.render.document import Block
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, quoted
-from council_node.outbox.model import ShowsPending
+from council_node.rooms.pending import ShowsPending
 
 
 def pending_blocks(reading: ShowsPending) -> list[Block | str]:

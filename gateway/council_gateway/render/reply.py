@@ -5,19 +5,20 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-from council_gateway.coercion import unknown_parameters
-from council_gateway.hub import Hub
+from council_gateway.hub.coercion import unknown_parameters
+from council_gateway.hub.hub import Hub
 from council_gateway.render import tools
 from council_gateway.render.absence import absence
 from council_gateway.render.document import RENDERERS, Absence, Block, Document, JsonDocument, Renderer
 from council_gateway.render.paging import Position, cut_blocks, cut_json
 from council_gateway.render.text import inline, name, one_line_json, quoted
-from council_node import catalog, limits
-from council_node.arguments import Paged
-from council_node.caller import Caller
-from council_node.errors import HubError
-from council_node.messages.model import clip
-from council_node.model import Model, field_of
+from council_node.base import limits
+from council_node.base.errors import HubError
+from council_node.base.model import Model, field_of
+from council_node.core import catalog
+from council_node.core.arguments import Paged
+from council_node.core.caller import Caller
+from council_node.rooms.messages.model import clip
 
 # Longer arguments than this are not repeated in the call that continues a reply.
 REPEATED_ARGUMENTS = 3000

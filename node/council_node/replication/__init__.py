@@ -1,1 +1,0 @@
-"""Copying a room's rows to another file, and keeping the copy current. Mirrors and transfers both do."""

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from council_node.decisions.source import Source
-from council_node.decisions.standing import Standing
+from council_node.core.decisions.source import Source
+from council_node.core.decisions.standing import Standing
+from council_node.core.transaction import Reading, Writing
 from council_node.rooms.table import RoomRow, change_room, hide_from_related_lists, require_room_by_uid
-from council_node.session import Reading, Writing
 
 PRIVATE = Standing("private room")
 NEEDS_KEY = Standing("room that needs a key")

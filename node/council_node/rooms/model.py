@@ -1,8 +1,8 @@
 from datetime import datetime
 from typing import Literal
 
-from council_node.messages.model import Reference
-from council_node.model import Model
+from council_node.base.model import Model
+from council_node.rooms.messages.model import Reference
 
 Status = Literal["active", "paused", "resolved"]
 Visibility = Literal["public", "private"]

@@ -1,15 +1,15 @@
 """Deleting a room, with everything that belongs to it or points at it."""
 
-from council_node.archives.table import drop_retracted_text
-from council_node.audit import table as audit
-from council_node.huddles.seating import end_seat_keys
-from council_node.model import Model
-from council_node.replication.tables import RoomTables
+from council_node.base.model import Model
+from council_node.core.audit import table as audit
+from council_node.core.scrubbing import request_scrub
+from council_node.core.transaction import Reading, Writing
+from council_node.features.archives.table import drop_retracted_text
+from council_node.features.huddles.seating import end_seat_keys
+from council_node.features.search.index import remove_words
+from council_node.replication.rows.tables import RoomTables
 from council_node.rooms.decisions import note_deletion
 from council_node.rooms.table import DELETED, RoomRow
-from council_node.scrubbing import request_scrub
-from council_node.search.index import remove_words
-from council_node.session import Reading, Writing
 
 
 class RoomRemains(Model):
@@ -28,7 +28,7 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
     note_deletion(tx, room)
     end_seat_keys(tx, room)
-    # Unlike `restating`, this spends nothing on counts that are about to go.
+    # Unlike `reindexing`, this spends nothing on counts that are about to go.
     remove_words(tx.db, "room_uid = ?", (room.uid,))
     drop_retracted_text(tx, room)
     tx.execute(

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
-from council_node import limits
+from council_node.base import limits
+from council_node.core.transaction import Reading, Writing
 from council_node.rooms.table import RoomRow, change_room, name_in_use
-from council_node.session import Reading, Writing
 
 NODE_LABEL_LENGTH = 40
 

@@ -2,10 +2,10 @@
 
 import json
 
+from council_node.core.transaction import Reading
+from council_node.features.search.words import words_of
 from council_node.rooms.model import Room
 from council_node.rooms.table import LISTED
-from council_node.search.words import words_of
-from council_node.session import Reading
 
 CONSIDERED = 500
 SHOWN = 3

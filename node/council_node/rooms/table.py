@@ -5,14 +5,14 @@ import secrets
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from council_node import clock
-from council_node.audit import table as audit
-from council_node.caller import Access
-from council_node.errors import Conflict, Forbidden, RoomNotFound
-from council_node.linter.flags import FLAGS, NEEDS_PERSON
-from council_node.messages.model import clip
+from council_node.base import clock
+from council_node.base.errors import Conflict, Forbidden, RoomNotFound
+from council_node.core.audit import table as audit
+from council_node.core.caller import Access
+from council_node.core.transaction import Reading, Where, Writing, json_items, json_list
+from council_node.features.linter.flags import FLAGS, NEEDS_PERSON
+from council_node.rooms.messages.model import clip
 from council_node.rooms.model import MATTER_PREFIX, Room, Status, Visibility
-from council_node.session import Reading, Where, Writing, json_items, json_list
 
 PIN_EXCERPT = 200
 # Matters have a list of their own.

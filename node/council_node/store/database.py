@@ -5,7 +5,7 @@ from contextlib import closing
 from importlib import resources
 from pathlib import Path
 
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 from council_node.store import capture, wal
 from council_node.store.copies import COPIES_FOLDER, copy_database, new_copy_path, remove_database
 from council_node.store.library import require_sqlite

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 from council_node.store.copies import flush
 
 DATABASE_FILE = "council-mesh.db"

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 
-from council_node.errors import StartupError
+from council_node.base.errors import StartupError
 
 # Rebuilding a damaged index takes `PRAGMA writable_schema = RESET`, which earlier ones pass over.
 OLDEST = (3, 37, 0)

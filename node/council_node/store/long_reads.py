@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 from uuid import uuid4
 
-from council_node.errors import StorageFailure
+from council_node.base.errors import StorageFailure
 from council_node.store import wal
 from council_node.store.database import connect
 

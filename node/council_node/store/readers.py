@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 import aiosqlite
 
-from council_node.errors import Busy
+from council_node.base.errors import Busy
 from council_node.store.database import connect
 
 T = TypeVar("T")

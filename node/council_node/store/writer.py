@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from council_node import clock
-from council_node.errors import Busy, RoomMoving, StorageFailure
+from council_node.base import clock
+from council_node.base.errors import Busy, RoomMoving, StorageFailure
 from council_node.store import capture
 from council_node.store.events import Event
 from council_node.store.wal import WalLimit

@@ -39,8 +39,8 @@ def backup(
     """
     from council_gateway.client.local import local_node_url
     from council_gateway.settings import load_settings
-    from council_node.backups.taking import NOT_HELD, BackupTaken, back_up_stopped
-    from council_node.errors import HubError, StartupError
+    from council_node.admin.backups.taking import NOT_HELD, BackupTaken, back_up_stopped
+    from council_node.base.errors import HubError, StartupError
 
     target = _full_path(file)
     try:
@@ -73,8 +73,8 @@ def restore(
     neither that database nor a peer can tell what that was, it says so, and at a terminal asks first.
     """
     from council_gateway.settings import load_settings
-    from council_node.backups import restoring
-    from council_node.errors import HubError, StartupError
+    from council_node.admin.backups import restoring
+    from council_node.base.errors import HubError, StartupError
 
     def warn(unknown: restoring.Unknown) -> None:
         terminal.warn(f"{unknown.cause}. {FROM_PEERS if unknown.has_peers else FROM_NOBODY}")

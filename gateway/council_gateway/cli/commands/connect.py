@@ -7,8 +7,8 @@ from council_gateway.cli.calling import AsJson, DataDir, Url
 from council_gateway.cli.terminal import Failed
 
 if TYPE_CHECKING:
+    from council_gateway.cli.connect.clients import AgentProgram
     from council_gateway.cli.connecting import Connector
-    from council_gateway.connect.clients import AgentProgram
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def connect(
     """
     from council_gateway.cli.connecting import Connector
     from council_gateway.settings import load_settings
-    from council_node.errors import StartupError
+    from council_node.base.errors import StartupError
 
     try:
         settings = load_settings(url=url, data_dir=data_dir)
@@ -66,9 +66,9 @@ def connect(
 
 
 def _sets(tools: str | None) -> str:
-    from council_gateway.connect.launch import default_sets
-    from council_gateway.mcp.selection import parse_selection
-    from council_node.errors import InvalidArgument
+    from council_gateway.api.mcp.selection import parse_selection
+    from council_gateway.cli.connect.launch import default_sets
+    from council_node.base.errors import InvalidArgument
 
     try:
         parse_selection(tools)
@@ -78,7 +78,7 @@ def _sets(tools: str | None) -> str:
 
 
 def _named(names: list[str]) -> list["AgentProgram"]:
-    from council_gateway.connect.clients import ALIASES, PROGRAMS
+    from council_gateway.cli.connect.clients import ALIASES, PROGRAMS
 
     chosen = dict.fromkeys(ALIASES.get(name.lower(), name.lower()) for name in names)
     if unknown := [name for name in chosen if name not in PROGRAMS]:
@@ -87,7 +87,7 @@ def _named(names: list[str]) -> list["AgentProgram"]:
 
 
 def _found(connector: "Connector") -> list["AgentProgram"]:
-    from council_gateway.connect.clients import PROGRAMS
+    from council_gateway.cli.connect.clients import PROGRAMS
 
     if connector.uninstall:
         if not (connected := [program for program in PROGRAMS.values() if connector.has_key(program)]):

@@ -32,8 +32,8 @@ def connector(
 
     It only dials out, so it works behind NAT, and it waits out any outage. It needs no node of its own.
     """
-    from council_gateway.debating.connecting import connect
-    from council_gateway.debating.running import Place, plain_errors
+    from council_gateway.cli.debating.connecting import connect
+    from council_gateway.cli.debating.running import Place, plain_errors
 
     with plain_errors():
         connect(Place(url, data_dir, key), agent, room, name, verbose)

@@ -9,7 +9,7 @@ import typer
 from council_gateway.cli import terminal
 from council_gateway.cli.calling import AsJson, DataDir, Url, text_or_stdin
 from council_gateway.cli.terminal import Failed
-from council_node import limits
+from council_node.base import limits
 
 app = typer.Typer()
 
@@ -77,9 +77,9 @@ def debate(
     Progress goes to stderr. If the debate ends with no synthesis, this says why and exits with 1.
     The local node is started if none runs.
     """
-    from council_gateway.debating import hosting
-    from council_gateway.debating.panel import Wishes
-    from council_gateway.debating.running import Place, plain_errors
+    from council_gateway.cli.debating import hosting
+    from council_gateway.cli.debating.panel import Wishes
+    from council_gateway.cli.debating.running import Place, plain_errors
 
     _require_one_purpose(context.params)
     with plain_errors():

@@ -22,7 +22,7 @@ def doctor(
 
     It changes nothing, and exits with 1 if a check fails. Run it with the node's own environment.
     """
-    from council_gateway.doctor.examination import examine
+    from council_gateway.cli.doctor.examination import examine
 
     findings = examine(data_dir)
     failed = any(finding.level == "failure" for finding in findings)

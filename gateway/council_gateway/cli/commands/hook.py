@@ -29,6 +29,6 @@ def hook(
     COUNCIL_DEBUG=1 says why.
     """
     # Declared for --help. A real run is started before typer is imported.
-    from council_gateway.hooks.run import main
+    from council_gateway.cli.hooks.run import main
 
     raise typer.Exit(main(sys.argv[sys.argv.index("hook") + 1 :]))

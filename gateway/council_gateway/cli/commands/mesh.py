@@ -15,7 +15,7 @@ def invite(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -
     A node without a cookie gets a strong one, which is kept in its data folder, and opens its mesh port.
     The token holds the cookie and does not expire: whoever has it can read and write every public room.
     """
-    from council_gateway.cli import linking
+    from council_gateway.cli import invitations as linking
 
     invitation = linking.invite(url, data_dir)
     if as_json:
@@ -44,7 +44,7 @@ def join(
     The cookie and addresses are kept in the data folder. A running node joins at once, and any other when
     it starts. If no address answers, the command fails with the reasons, and the node keeps trying.
     """
-    from council_gateway.cli import linking
+    from council_gateway.cli import invitations as linking
 
     result = linking.join(text_or_stdin(token), switch, url, data_dir)
     for note in result.notes:

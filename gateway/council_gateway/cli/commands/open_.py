@@ -20,7 +20,7 @@ def open_(
 
     The link works once, within five minutes, and gives the powers of the key that this command uses.
     """
-    from council_gateway.dashboard.templating import room_url
+    from council_gateway.api.dashboard.templating import room_url
 
     with node_at(url, data_dir) as client:
         if room:

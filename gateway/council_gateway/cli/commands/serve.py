@@ -43,16 +43,16 @@ def serve(
     A flag wins over its variable (--http-addr is COUNCIL_HTTP_ADDR), which wins over council.toml in the
     data folder. To form a mesh, see `council invite`.
     """
-    from council_gateway.logs import configure_logging
+    from council_gateway.server.logs import configure_logging
     from council_gateway.settings import load_settings
-    from council_node.errors import StartupError
+    from council_node.base.errors import StartupError
 
     try:
         settings = load_settings(**context.params)
         configure_logging(settings)
 
         # Only now, so that a mistake in the settings is reported without waiting for the server's imports.
-        from council_gateway.serve import run
+        from council_gateway.server.serve import run
 
         run(settings)
     except StartupError as error:

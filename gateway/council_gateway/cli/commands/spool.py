@@ -3,10 +3,10 @@ from typing import Annotated
 
 import typer
 
+from council_gateway.api.spool.registry import register, spools, unregister
 from council_gateway.cli import terminal
 from council_gateway.cli.calling import AsJson, DataDir, node_at
 from council_gateway.cli.terminal import Failed
-from council_gateway.spool.registry import register, spools, unregister
 
 app = typer.Typer()
 spool = typer.Typer(no_args_is_help=True, help="Let an agent call tools by writing files.")
@@ -58,7 +58,7 @@ def remove(name: Name, data_dir: DataDir = None) -> None:
 
 def _data_dir(given: str | None) -> Path:
     from council_gateway.settings import load_settings
-    from council_node.errors import StartupError
+    from council_node.base.errors import StartupError
 
     try:
         return load_settings(data_dir=given).data_dir

@@ -36,8 +36,8 @@ def stdio(
     """
     import asyncio
 
-    from council_gateway.stdio.bridge import Bridge
-    from council_gateway.stdio.destination import Destination
+    from council_gateway.cli.stdio.bridge import Bridge
+    from council_gateway.cli.stdio.destination import Destination
 
     try:
         bridge = Bridge(Destination.of(url, data_dir, client), tools=tools, channel=channel, author=author)

@@ -3,8 +3,8 @@ from math import ceil
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, message_text, room_blocks, window_blocks
 from council_gateway.render.text import count, name, quoted, when
-from council_node.archives.model import ArchiveEntry, ArchiveReading
-from council_node.archives.operations import (
+from council_node.features.archives.model import ArchiveEntry, ArchiveReading
+from council_node.features.archives.operations import (
     ArchiveList,
     ArchiveRoom,
     ListArchives,

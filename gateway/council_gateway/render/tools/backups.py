@@ -1,7 +1,7 @@
 from council_gateway.render.document import renders
 from council_gateway.render.text import name
-from council_node.backups.operations import BackUpNode, back_up_node
-from council_node.backups.taking import NOT_HELD, BackupTaken
+from council_node.admin.backups.operations import BackUpNode, back_up_node
+from council_node.admin.backups.taking import NOT_HELD, BackupTaken
 
 
 @renders(back_up_node)

@@ -2,8 +2,9 @@ from rich.filesize import decimal
 
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, when
-from council_node.arguments import Arguments, Paged
-from council_node.status.model import (
+from council_node.admin.status.operations import check_peers, cluster_status, cluster_vitals
+from council_node.core.arguments import Arguments, Paged
+from council_node.core.status import (
     ClusterStatus,
     ClusterVitals,
     Health,
@@ -12,7 +13,6 @@ from council_node.status.model import (
     PeerCheck,
     PeerChecks,
 )
-from council_node.status.operations import check_peers, cluster_status, cluster_vitals
 
 
 @renders(cluster_status)

@@ -1,6 +1,6 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node.conversations.operations.read import (
+from council_node.features.conversations.operations.read import (
     ConversationList,
     ConversationPage,
     ListConversations,
@@ -8,9 +8,9 @@ from council_node.conversations.operations.read import (
     list_conversations,
     read_conversation,
 )
-from council_node.conversations.operations.record import ReadRecord, RecordReading, read_record
-from council_node.conversations.operations.search import ContextFound, SearchContext, search_context
-from council_node.conversations.operations.session import (
+from council_node.features.conversations.operations.record import ReadRecord, RecordReading, read_record
+from council_node.features.conversations.operations.search import ContextFound, SearchContext, search_context
+from council_node.features.conversations.operations.session import (
     ContinueSession,
     Exported,
     ExportSession,
@@ -18,8 +18,8 @@ from council_node.conversations.operations.session import (
     continue_session,
     export_session,
 )
-from council_node.conversations.reading_model import Conversation, Record, Todo
-from council_node.conversations.search_model import ContextHit
+from council_node.features.conversations.reading_model import Conversation, Record, Todo
+from council_node.features.conversations.search_model import ContextHit
 
 
 @renders(list_conversations)

@@ -3,7 +3,7 @@ from datetime import datetime
 
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node.debates.model import (
+from council_node.features.debates.model import (
     DebateControlled,
     DebateStarted,
     DebateStatus,
@@ -13,11 +13,11 @@ from council_node.debates.model import (
     Turn,
     TurnTaken,
 )
-from council_node.debates.operations.control import ControlDebate, control_debate
-from council_node.debates.operations.next_turn import NextTurn, next_turn
-from council_node.debates.operations.start import StartDebate, start_debate
-from council_node.debates.operations.status import GetDebateStatus, debate_status
-from council_node.debates.operations.submit import SubmitTurn, submit_turn
+from council_node.features.debates.operations.control import ControlDebate, control_debate
+from council_node.features.debates.operations.next_turn import NextTurn, next_turn
+from council_node.features.debates.operations.start import StartDebate, start_debate
+from council_node.features.debates.operations.status import GetDebateStatus, debate_status
+from council_node.features.debates.operations.submit import SubmitTurn, submit_turn
 
 WORK = {"participant": "answer", "ranker": "ranking", "chair": "synthesis"}
 

@@ -3,11 +3,11 @@ from typing import Any
 from council_gateway.render.document import Absence, Block, Document, JsonDocument, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, name, quoted
-from council_node.digests.model import Digest, RoomActivity
-from council_node.digests.operations.cursor import MarkedRead, MarkRead, mark_read
-from council_node.digests.operations.digest import GetDigest, get_digest
-from council_node.digests.operations.mentions import GetMentions, MentionList, get_mentions
-from council_node.messages.model import clip
+from council_node.features.digests.model import Digest, RoomActivity
+from council_node.features.digests.operations.cursor import MarkedRead, MarkRead, mark_read
+from council_node.features.digests.operations.digest import GetDigest, get_digest
+from council_node.features.digests.operations.mentions import GetMentions, MentionList, get_mentions
+from council_node.rooms.messages.model import clip
 
 # A JSON reply is cut only between rooms, so nothing else in it may fill one.
 TAGS_LENGTH = 1000

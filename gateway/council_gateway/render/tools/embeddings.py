@@ -1,6 +1,10 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name
-from council_node.embeddings.operations import EmbeddingJob, RegenerateEmbeddings, regenerate_embeddings
+from council_node.features.embeddings.operations import (
+    EmbeddingJob,
+    RegenerateEmbeddings,
+    regenerate_embeddings,
+)
 
 
 @renders(regenerate_embeddings)

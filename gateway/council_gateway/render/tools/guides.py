@@ -1,5 +1,5 @@
 from council_gateway.render.document import Document, renders
-from council_node.guides.operations import LoadedGuides, LoadResources, load_resources
+from council_node.features.guides.operations import LoadedGuides, LoadResources, load_resources
 
 
 @renders(load_resources)

@@ -4,9 +4,9 @@ from typing import Any
 
 from council_gateway.render.document import JsonDocument, renders
 from council_gateway.render.text import one_line_json
-from council_node.arguments import Arguments
-from council_node.huddles.operations import lifecycle, listing, opening, talk
-from council_node.model import Result
+from council_node.base.model import Result
+from council_node.core.arguments import Arguments
+from council_node.features.huddles.operations import lifecycle, listing, opening, talk
 
 # As JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
 LONGEST_BODY = 18_000

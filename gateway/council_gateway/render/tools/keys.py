@@ -1,8 +1,6 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import inline, name, names, when
-from council_node.arguments import Write
-from council_node.audit.operations import AuditLog, ReadAuditLog, audit_log
-from council_node.keys.operations import (
+from council_node.admin.keys.operations import (
     KeyInfo,
     KeyIssued,
     KeyList,
@@ -14,6 +12,8 @@ from council_node.keys.operations import (
     revoke_key,
     rotate_key,
 )
+from council_node.core.arguments import Write
+from council_node.core.audit.operations import AuditLog, ReadAuditLog, audit_log
 
 
 def _line(key: KeyInfo) -> str:

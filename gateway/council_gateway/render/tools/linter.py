@@ -1,7 +1,7 @@
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, name, when
-from council_node.linter.flags import ADVICE
-from council_node.linter.operations import CheckRoomHealth, RoomHealthReport, check_room_health
+from council_node.features.linter.flags import ADVICE
+from council_node.features.linter.operations import CheckRoomHealth, RoomHealthReport, check_room_health
 
 
 @renders(check_room_health)

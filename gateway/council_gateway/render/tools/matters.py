@@ -2,10 +2,10 @@ from collections.abc import Iterable, Iterator
 
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node.arguments import Paged
-from council_node.matters.model import Brief, LinkedConversation, Matter, Note
-from council_node.matters.operations.continuing import ContinueMatter, continue_matter
-from council_node.matters.operations.keeping import (
+from council_node.core.arguments import Paged
+from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note
+from council_node.features.matters.operations.continuing import ContinueMatter, continue_matter
+from council_node.features.matters.operations.keeping import (
     CreateMatter,
     MatterList,
     MatterSaved,
@@ -14,7 +14,7 @@ from council_node.matters.operations.keeping import (
     list_matters,
     update_matter,
 )
-from council_node.matters.operations.linking import (
+from council_node.features.matters.operations.linking import (
     ContextLinked,
     LinkContext,
     MattersRelated,
@@ -22,7 +22,7 @@ from council_node.matters.operations.linking import (
     link_context,
     relate_matters,
 )
-from council_node.matters.operations.notes import (
+from council_node.features.matters.operations.notes import (
     Discussion,
     Notes,
     ReadDiscussion,
@@ -33,7 +33,7 @@ from council_node.matters.operations.notes import (
     read_notes,
     remember,
 )
-from council_node.messages.model import clip
+from council_node.rooms.messages.model import clip
 
 DESCRIPTION_IN_LIST, DESCRIPTION_IN_BRIEF = 200, 1000
 

@@ -1,6 +1,6 @@
 from council_gateway.render.document import renders
 from council_gateway.render.text import inline, name
-from council_node.matters.operations.memory_sources import (
+from council_node.features.matters.operations.memory_sources import (
     MemorySource,
     RegisterMemorySource,
     register_memory_source,

@@ -3,14 +3,14 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.parts import Style, heading, reaction_counts
 from council_gateway.render.text import count, inline, name
-from council_node.messages.operations.delete import (
+from council_node.rooms.messages.operations.delete import (
     AffectedMessage,
     DeleteMessages,
     MessagesDeleted,
     delete_messages,
 )
-from council_node.messages.operations.edit import MessageEdited, UpdateMessage, update_message
-from council_node.messages.operations.marks import (
+from council_node.rooms.messages.operations.edit import MessageEdited, UpdateMessage, update_message
+from council_node.rooms.messages.operations.marks import (
     PinMessage,
     PinToggled,
     ReactionToggled,
@@ -18,7 +18,7 @@ from council_node.messages.operations.marks import (
     pin_message,
     react_to_message,
 )
-from council_node.messages.operations.move import (
+from council_node.rooms.messages.operations.move import (
     ForkThread,
     MessagesMoved,
     MoveMessages,

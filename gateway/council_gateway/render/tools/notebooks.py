@@ -3,11 +3,16 @@ import re
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_text, on_node
 from council_gateway.render.text import count, inline, name, quoted
-from council_node.notebooks.model import Notebook
-from council_node.notebooks.operations.edit import AddedEntry, EditNotebook, NotebookEdited, edit_notebook
-from council_node.notebooks.operations.read import NotebookReading, ReadNotebook, read_notebook
-from council_node.notebooks.outline import Outline, OutlineEntry
-from council_node.notebooks.timeline import Timeline, TimelineEntry
+from council_node.features.notebooks.model import Notebook
+from council_node.features.notebooks.operations.edit import (
+    AddedEntry,
+    EditNotebook,
+    NotebookEdited,
+    edit_notebook,
+)
+from council_node.features.notebooks.operations.read import NotebookReading, ReadNotebook, read_notebook
+from council_node.features.notebooks.outline import Outline, OutlineEntry
+from council_node.features.notebooks.timeline import Timeline, TimelineEntry
 
 _DONE = {
     "update": "updated",

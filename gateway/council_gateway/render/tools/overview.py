@@ -1,13 +1,13 @@
 from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.text import count, inline, name, quoted, when
-from council_node.messages.model import Excerpt
-from council_node.overview.operations.news import ClusterNews, GetNews, get_news
-from council_node.overview.operations.rooms import (
+from council_node.features.overview.operations.news import ClusterNews, GetNews, get_news
+from council_node.features.overview.operations.rooms import (
     MOST_UNREAD,
     GetRoomOverview,
     RoomOverview,
     get_room_overview,
 )
+from council_node.rooms.messages.model import Excerpt
 
 
 @renders(get_room_overview)

@@ -1,6 +1,6 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, name
-from council_node.notebooks.operations.index import ListNotebooks, NotebookIndex, list_notebooks
+from council_node.features.notebooks.operations.index import ListNotebooks, NotebookIndex, list_notebooks
 from council_node.rooms.operations.related import ListRelatedRooms, RelatedRoomList, list_related_rooms
 
 CUT = "There are more than these."

@@ -1,10 +1,10 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import inline, name, names, when
-from council_node.claims.model import HeldClaim
-from council_node.claims.operations.release import ClaimReleased, ReleaseClaim, release_claim
-from council_node.claims.operations.take import ClaimGranted, TakeClaim, claim
-from council_node.presence.model import PresentAgent
-from council_node.presence.operations.listing import AgentsPresent, WhoIsHere, who_is_here
+from council_node.features.claims.model import HeldClaim
+from council_node.features.claims.operations.release import ClaimReleased, ReleaseClaim, release_claim
+from council_node.features.claims.operations.take import ClaimGranted, TakeClaim, claim
+from council_node.features.presence.model import PresentAgent
+from council_node.features.presence.operations.listing import AgentsPresent, WhoIsHere, who_is_here
 
 
 @renders(who_is_here)

@@ -11,7 +11,7 @@ from council_gateway.render.parts import (
 )
 from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name, names, when
-from council_node.messages.model import clip
+from council_node.rooms.messages.model import clip
 from council_node.rooms.model import Room
 from council_node.rooms.operations.create import NewRoom, Opened, create_room, get_or_create_room
 from council_node.rooms.operations.listing import ListRooms, RoomList, list_rooms

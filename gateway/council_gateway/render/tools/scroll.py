@@ -1,6 +1,6 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, room_title
-from council_node.messages.operations.scroll import RoomScroll, ScrollRoom, scroll_room
+from council_node.rooms.messages.operations.scroll import RoomScroll, ScrollRoom, scroll_room
 
 
 @renders(scroll_room)

@@ -1,7 +1,7 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, inline, quoted
-from council_node.search.operations import Found, SearchMessages, search_messages
+from council_node.features.search.operations import Found, SearchMessages, search_messages
 
 
 @renders(search_messages)

@@ -1,7 +1,7 @@
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node.skills.model import Skill
-from council_node.skills.operations import (
+from council_node.features.skills.model import Skill
+from council_node.features.skills.operations import (
     QuerySkillsRegistry,
     RegisterSkill,
     SkillCatalogue,

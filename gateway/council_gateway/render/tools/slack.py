@@ -1,6 +1,6 @@
 from council_gateway.render.document import renders
 from council_gateway.render.text import inline, name
-from council_node.slack.operations import (
+from council_node.features.slack.operations import (
     LinkSlack,
     SlackLinked,
     SlackUnlinked,

@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names, when
-from council_node.arguments import Arguments
-from council_node.conversations.operations.sync import (
+from council_node.core.arguments import Arguments
+from council_node.features.conversations.operations.sync import (
     ConversationPurged,
     NameSource,
     PurgeConversation,
@@ -14,7 +14,7 @@ from council_node.conversations.operations.sync import (
     refresh_context,
     remove_context_source,
 )
-from council_node.conversations.status import ContextStatus, SyncRun
+from council_node.features.conversations.status import ContextStatus, SyncRun
 
 
 def _status(status: ContextStatus, args: Arguments) -> Document | str:

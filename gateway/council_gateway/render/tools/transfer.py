@@ -1,6 +1,6 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, name
-from council_node.custody.operations.transfer import (
+from council_node.replication.ownership.operations.transfer import (
     DrainPlan,
     PlanDrain,
     RoomTransferred,

@@ -2,22 +2,22 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from council_node import clock
-from council_node.archives.table import store_snapshot
-from council_node.arguments import Body, Name, RoomId, Write
-from council_node.batches import distinct, sort_out
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.debates.guards import require_no_debate
-from council_node.errors import InvalidArgument
-from council_node.messages.append import Draft, append
-from council_node.model import Failure, Model, Result
-from council_node.operation import AtRoom, step, tool
+from council_node.base import clock
+from council_node.base.errors import InvalidArgument
+from council_node.base.model import Failure, Model, Result
+from council_node.core.arguments import Body, Name, RoomId, Write
+from council_node.core.batches import distinct, sort_out
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Writing
+from council_node.features.archives.table import store_snapshot
+from council_node.features.debates.guards import require_no_debate
+from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.model import Status
 from council_node.rooms.operations.delete import forget_everywhere
 from council_node.rooms.removal import RoomRemains, remove_room
 from council_node.rooms.table import RoomRow, require_room, set_status
-from council_node.session import Writing
 
 
 def _not_negative(days: int) -> int:

@@ -5,19 +5,19 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from council_node.arguments import Arguments, Paged
-from council_node.batches import distinct
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.errors import HubError, RoomNotFound
-from council_node.linter.flags import FLAGS
-from council_node.messages.model import clip
-from council_node.model import Model, PagedResult
-from council_node.operation import step, tool
+from council_node.base.errors import HubError, RoomNotFound
+from council_node.base.model import Model, PagedResult
+from council_node.core.arguments import Arguments, Paged
+from council_node.core.batches import distinct
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.transaction import Reading, Where, json_list
+from council_node.features.linter.flags import FLAGS
+from council_node.rooms.messages.model import clip
 from council_node.rooms.model import Room, Status
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.table import load_rooms
-from council_node.session import Reading, Where, json_list
 
 DEFAULT_DEPTH, MAX_DEPTH = 3, 5
 MAX_ROOMS = 200

@@ -3,16 +3,18 @@ from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Annotated
 
-from council_node.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
-from council_node.audit.table import record_change
-from council_node.caller import SYSTEM, Access
-from council_node.context import Context
-from council_node.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
-from council_node.messages.append import Draft, append
-from council_node.messages.model import Window
-from council_node.messages.window import read_last
-from council_node.model import Model, PagedResult
-from council_node.operation import AtRoom, step, tool
+from council_node.base.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
+from council_node.base.model import Model, PagedResult
+from council_node.core.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
+from council_node.core.audit.table import record_change
+from council_node.core.caller import SYSTEM, Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Reading, Writing
+from council_node.core.visibility import Sight
+from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.model import Window
+from council_node.rooms.messages.window import read_last
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
@@ -27,8 +29,6 @@ from council_node.rooms.table import (
     require_room,
 )
 from council_node.rooms.templates import TEMPLATES, TemplateName
-from council_node.session import Reading, Writing
-from council_node.visibility import Sight
 
 DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
 # Seconds before each further try, when the room that had the id has just gone.
@@ -208,7 +208,7 @@ async def _at_peer(ctx: Context, wanted: EnsureRoom, taken: RoomTaken, owner: st
     if wanted.fill:
         return await ctx.call(ensure_room, wanted, on=owner)
     try:
-        await replace(ctx, hurried=True).call(describe_room, InRoom(room_id=wanted.id), on=owner)
+        await replace(ctx, allow_partial=True).call(describe_room, InRoom(room_id=wanted.id), on=owner)
     except RoomNotFound:
         raise
     except HubError:

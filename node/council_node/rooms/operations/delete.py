@@ -1,11 +1,11 @@
-from council_node.arguments import Arguments, RoomId, Write
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.model import ForwardedResult, Result
-from council_node.operation import AtRoom, step, tool
+from council_node.base.model import ForwardedResult, Result
+from council_node.core.arguments import Arguments, RoomId, Write
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Writing, json_list
 from council_node.rooms.removal import RoomRemains, remove_room, withdraw_name
 from council_node.rooms.table import load_room, name_in_use, require_room
-from council_node.session import Writing, json_list
 
 
 class DeleteRoom(Write):

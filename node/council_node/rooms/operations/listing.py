@@ -1,13 +1,13 @@
 from typing import Annotated
 
-from council_node.arguments import ClusterWide, Name, Paged, Project, RoomId, Text, Unlisted, counted
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.model import PagedResult
-from council_node.operation import step, tool
+from council_node.base.model import PagedResult
+from council_node.core.arguments import ClusterWide, Name, Paged, Project, RoomId, Text, Unlisted, counted
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.transaction import Reading, Where, json_list
 from council_node.rooms.model import Room, Status
 from council_node.rooms.table import LISTED, load_rooms
-from council_node.session import Reading, Where, json_list
 
 
 class ListRooms(ClusterWide, Paged):

@@ -1,13 +1,13 @@
 from pydantic import Field
 
-from council_node.arguments import Project, Write
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.model import Model, Result
-from council_node.operation import step, tool
-from council_node.records.projects import rename_project_in_records
+from council_node.base.model import Model, Result
+from council_node.core.arguments import Project, Write
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.records.projects import rename_project_in_records
+from council_node.core.transaction import Writing
 from council_node.rooms.table import change_room, require_room
-from council_node.session import Writing
 
 
 class RenameProject(Write):

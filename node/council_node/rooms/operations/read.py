@@ -1,21 +1,21 @@
 from datetime import datetime
 from typing import Annotated
 
-from council_node import clock
-from council_node.arguments import Arguments, ClusterWide, Paged, RoomId, counted
-from council_node.batches import distinct, require_any
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.errors import InvalidArgument, OwnerUnreachable
-from council_node.messages.model import Message, Window
-from council_node.messages.table import latest_of_each_type, load_message
-from council_node.messages.window import read_last
-from council_node.model import Failure, Model, PagedResult
-from council_node.operation import AtRoom, step, tool
-from council_node.outbox.model import ShowsPending
+from council_node.base import clock
+from council_node.base.errors import InvalidArgument, OwnerUnreachable
+from council_node.base.model import Failure, Model, PagedResult
+from council_node.core.arguments import Arguments, ClusterWide, Paged, RoomId, counted
+from council_node.core.batches import distinct, require_any
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Reading
+from council_node.rooms.messages.model import Message, Window
+from council_node.rooms.messages.table import latest_of_each_type, load_message
+from council_node.rooms.messages.window import read_last
 from council_node.rooms.model import Room
+from council_node.rooms.pending import ShowsPending
 from council_node.rooms.table import load_room, require_room
-from council_node.session import Reading
 
 
 class InRoom(Arguments):

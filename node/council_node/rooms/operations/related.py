@@ -1,14 +1,14 @@
 """Every room that is related to another, for a map that starts from none in particular."""
 
-from council_node.arguments import Arguments
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.model import Result
-from council_node.operation import step, tool
+from council_node.base.model import Result
+from council_node.core.arguments import Arguments
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.transaction import Reading, Where
 from council_node.rooms.model import Room
 from council_node.rooms.operations.concept_map import MAX_ROOMS
 from council_node.rooms.table import load_rooms
-from council_node.session import Reading, Where
 
 
 class ListRelatedRooms(Arguments):

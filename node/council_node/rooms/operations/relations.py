@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from council_node.arguments import Arguments, RoomId
-from council_node.context import Context
-from council_node.errors import OutcomeUnknown, OwnerUnreachable
-from council_node.model import Result
-from council_node.operation import AtRoom, step
+from council_node.base.errors import OutcomeUnknown, OwnerUnreachable
+from council_node.base.model import Result
+from council_node.core.arguments import Arguments, RoomId
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step
+from council_node.core.transaction import Writing
 from council_node.rooms.table import RoomRow, find_room, require_room
-from council_node.session import Writing
 
 
 def relate(tx: Writing, room: RoomRow, name: str, target: RoomRow | None) -> None:

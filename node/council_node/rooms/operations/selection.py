@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from council_node.arguments import Arguments
-from council_node.context import Context
-from council_node.errors import HubError
-from council_node.model import Model
-from council_node.operation import step
+from council_node.base.errors import HubError
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.context import Context
+from council_node.core.operation import step
+from council_node.core.transaction import Reading, Where
 from council_node.rooms.table import LISTED
-from council_node.session import Reading, Where
 
 T = TypeVar("T")
 

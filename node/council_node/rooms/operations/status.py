@@ -1,11 +1,11 @@
-from council_node.arguments import RoomId, Write
-from council_node.caller import Access
-from council_node.debates.guards import require_no_debate
-from council_node.model import ForwardedResult
-from council_node.operation import AtRoom, tool
+from council_node.base.model import ForwardedResult
+from council_node.core.arguments import RoomId, Write
+from council_node.core.caller import Access
+from council_node.core.operation import AtRoom, tool
+from council_node.core.transaction import Writing
+from council_node.features.debates.guards import require_no_debate
 from council_node.rooms.model import Status
 from council_node.rooms.table import require_room, set_status
-from council_node.session import Writing
 
 
 class SignalStatus(Write):

@@ -3,17 +3,18 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from council_node import limits
-from council_node.arguments import Project, RoomId, Tags, Write
-from council_node.audit.table import record_change
-from council_node.batches import distinct, require_any, sort_out
-from council_node.caller import Access
-from council_node.context import Context
-from council_node.debates.seating import keep_debate_seats
-from council_node.errors import Conflict, InvalidArgument, RoomTaken
-from council_node.huddles.seating import keep_huddle_seats
-from council_node.model import Failure, Result
-from council_node.operation import AtRoom, step, tool
+from council_node.base import limits
+from council_node.base.errors import Conflict, InvalidArgument, RoomTaken
+from council_node.base.model import Failure, Result
+from council_node.core.arguments import Project, RoomId, Tags, Write
+from council_node.core.audit.table import record_change
+from council_node.core.batches import distinct, require_any, sort_out
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Reading, Writing
+from council_node.features.debates.seating import keep_debate_seats
+from council_node.features.huddles.seating import keep_huddle_seats
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
@@ -26,7 +27,6 @@ from council_node.rooms.table import (
     require_keeper,
     require_room,
 )
-from council_node.session import Reading, Writing
 
 
 class RoomChanges(RoomDetails):

@@ -1,0 +1,88 @@
+"""Keeping the directory's list of this node's public rooms in step with the event log."""
+
+import asyncio
+import sqlite3
+from collections.abc import Iterable
+from contextlib import suppress
+
+from council_cluster.jobs.progress import Progress
+from council_cluster.mesh.directory.listing import FIRST_EPOCH, Listing
+from council_cluster.mesh.mesh import Mesh
+from council_node.core.node import Node
+from council_node.core.transaction import json_list
+from council_node.rooms.table import LISTING_EVENTS
+from council_node.store import Event, FellBehind
+from council_node.store.events import latest_seq
+
+ARRIVAL_SECONDS = 0.3
+
+_PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'public'"
+
+
+class Announcer:
+    def __init__(self, node: Node, mesh: Mesh) -> None:
+        self._node = node
+        self._mesh = mesh
+        self._listed: set[str] = set()
+        self._progress = Progress()
+        self._arrivals_told = asyncio.Event()
+        self._arrivals_told.set()
+
+    async def snapshot(self) -> list[Listing]:
+        def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
+            return latest_seq(db), [Listing(*row) for row in db.execute(_PUBLIC)]
+
+        self._progress.seq, listings = await self._node.store.read(read)
+        self._listed = {listing.uid for listing in listings}
+        return listings
+
+    async def follow(self) -> None:
+        while True:
+            try:
+                async for events in self._node.store.events.follow(self._progress.seq):
+                    if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
+                        await self._publish(filter(None, uids))
+                    self._progress.reach(events[-1].seq)
+            except FellBehind:
+                before = self._listed
+                await self.snapshot()
+                self._listed |= before
+                await self._publish(self._listed.copy())
+                self._progress.reach(self._progress.seq)
+
+    async def catch_up(self, events: list[Event]) -> None:
+        """Wait for the live peers to know what these events did to the directory.
+
+        A node may be switched off the moment after it answers, and its room's name must stay taken.
+        """
+        if needed := max((event.seq for event in events if event.kind in LISTING_EVENTS), default=0):
+            await self._progress.wait_for(needed)
+
+    async def tell_arrivals(self) -> None:
+        """Hold an answer that may cover a room which has just moved here, until the asker knows of the move."""
+        if not self._arrivals_told.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._arrivals_told.wait(), ARRIVAL_SECONDS)
+
+    async def _publish(self, uids: Iterable[str]) -> None:
+        self._arrivals_told.clear()
+        try:
+            changes = await self._changes_to(set(uids))
+            if not any(listing and listing.epoch > FIRST_EPOCH for listing in changes.values()):
+                self._arrivals_told.set()
+            if changes:
+                await self._mesh.publish(changes)
+        finally:
+            self._arrivals_told.set()
+
+    async def _changes_to(self, changed: set[str]) -> dict[str, Listing | None]:
+        rows = await self._node.store.read(
+            lambda db: db.execute(
+                f"{_PUBLIC} AND uid IN (SELECT value FROM json_each(?))", (json_list(changed),)
+            ).fetchall()
+        )
+        public = {row["uid"]: Listing(*row) for row in rows}
+        # A room that was never listed is not mentioned, not even by its uid.
+        withdrawn = changed & self._listed - public.keys()
+        self._listed = self._listed - withdrawn | public.keys()
+        return {**public, **dict.fromkeys(withdrawn)}

@@ -1,0 +1,171 @@
+"""A mirror's side: following one owner, for as long as it is alive."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Awaitable, Callable, Collection
+from functools import partial
+from typing import Protocol, TypeVar
+
+from council_node.admin.integrity import is_damage
+from council_node.base import clock
+from council_node.base.errors import Busy, HubError, OwnerUnreachable
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.operation import Operation
+from council_node.replication.mirrors.intake import Intake
+from council_node.replication.mirrors.mirror import Mirror
+from council_node.replication.mirrors.mirror_set import MirrorSet
+from council_node.replication.mirrors.operations import plan_copies, pull_copies, pull_removals
+from council_node.replication.mirrors.protocol import AskPlan, AskRemovals, Plan, Pull
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 0.25
+LONGEST_PAUSE = 30.0
+ROOMS_AT_ONCE = 100
+# A write takes its time before it commits, so it may be older than a read that missed it.
+RETRACTION_SLACK = 60 * clock.SECOND
+
+
+class Ask(Protocol):
+    def __call__(self, node_id: str, operation: Operation[A, R], args: A) -> Awaitable[R]: ...
+
+
+class Follower:
+    def __init__(
+        self, shelf: MirrorSet, me: str, owner: str, ask: Ask, has_moved: Callable[[Mirror, str], bool]
+    ) -> None:
+        # Rooms that the owner no longer has. Their copies are kept only while they have an heir.
+        self.disowned: set[str] = set()
+        self._shelf = shelf
+        self._me = me
+        self._owner = owner
+        self._ask = ask
+        self._has_moved = has_moved
+        self._intake: Intake | None = None
+        self._returning = True
+        self._stopped = False
+
+    def stop(self) -> None:
+        """After the answer that is on its way, so that nothing is left half done."""
+        self._stopped = True
+
+    async def run(self) -> None:
+        pause = RETRY_SECONDS
+        while not self._stopped:
+            try:
+                await self._follow_a_plan()
+                pause = RETRY_SECONDS
+                continue
+            except (OwnerUnreachable, Busy):
+                pause = RETRY_SECONDS
+            except Exception as error:
+                facts = {"peer_id": self._owner, "reason": str(error)}
+                log.warning(
+                    "Cannot mirror a peer, and will try again",
+                    extra=facts,
+                    exc_info=not isinstance(error, HubError),
+                )
+                if isinstance(error, sqlite3.Error) and is_damage(error) and (mirror := self._mirror):
+                    mirror.damaged = True
+                pause = min(2 * pause, LONGEST_PAUSE)
+            self._returning = True
+            await asyncio.sleep(pause)
+
+    @property
+    def _mirror(self) -> Mirror | None:
+        return self._shelf.find(self._owner)
+
+    async def _follow_a_plan(self) -> None:
+        mirror = self._mirror
+        whole = mirror.keeping_up() if mirror else set()
+        asked = AskPlan(mirror=self._me)
+        if mirror:
+            asked = AskPlan(mirror=self._me, mark=mirror.label.mark, held=[*mirror.held], whole=[*whole])
+        plan = await self._ask(self._owner, plan_copies, asked)
+        if mirror and await self._put_away(mirror, plan):
+            return
+        if mirror is None and not plan.follow:
+            self._intake = None
+            await self._idle(plan)
+            return
+        mirror = mirror or await self._shelf.begin(self._owner)
+        self.disowned = set()
+        await self._let_go(mirror, plan.gone)
+        await mirror.discard(plan.spare)
+        if self._intake is None or self._intake.mirror is not mirror:
+            self._intake = Intake(mirror)
+        intake = self._intake
+        await intake.adopt(plan)
+        if self._returning:
+            await self._remove_first(intake, plan)
+            self._returning = False
+        await self._pull(intake, plan, reported=whole)
+
+    async def _put_away(self, mirror: Mirror, plan: Plan) -> bool:
+        """Now that the owner has answered, deal with a file that cannot follow it. Say whether there was one."""
+        mark = mirror.label.mark
+        if (
+            mirror.held
+            and mark.life != plan.mark.life
+            and mark.position > plan.former_lives.get(mark.life, 0)
+        ):
+            log.warning(
+                "A peer was restored to before its mirror here, which is kept", extra={"peer_id": self._owner}
+            )
+            await self._shelf.orphan(mirror)
+        elif mirror.damaged or not (mirror.held or plan.follow):
+            await self._shelf.remove(mirror)
+        else:
+            return False
+        return True
+
+    async def _idle(self, plan: Plan) -> None:
+        position = plan.mark.position
+        pull = partial(Pull, mirror=self._me, plan=plan.id)
+        while not self._stopped:
+            if (news := (await self._ask(self._owner, pull_copies, pull(position=position))).news) is None:
+                return
+            position = news.changes.position
+
+    async def _let_go(self, mirror: Mirror, gone: Collection[str]) -> None:
+        self.disowned = self.disowned | {uid for uid in gone if self._has_moved(mirror, uid)}
+        await mirror.discard(set(gone) - self.disowned)
+
+    async def _remove_first(self, intake: Intake, plan: Plan) -> None:
+        """Catching up may take long, and the owner may go away in the middle of it."""
+        behind = [it for it in intake.mirror.copies() if it.position != plan.mark.position]
+        for start in range(0, len(behind), ROOMS_AT_ONCE):
+            some = behind[start : start + ROOMS_AT_ONCE]
+            since = min(it.as_of for it in some) - RETRACTION_SLACK
+            asked = AskRemovals(uids=[it.uid for it in some], since=since)
+            await intake.remove(await self._ask(self._owner, pull_removals, asked))
+
+    async def _pull(self, intake: Intake, plan: Plan, reported: set[str]) -> None:
+        """Return when it is time for a new plan, which also tells the owner of the copies that are now whole."""
+        mirror, compared = intake.mirror, None
+        while not (mirror.damaged or self._stopped):
+            fetch, bookmark = intake.lacking(ROOMS_AT_ONCE)
+            if not fetch and compared is not mirror.held:
+                if mirror.keeping_up() != reported:
+                    return
+                compared = mirror.held
+            pull = Pull(
+                mirror=self._me,
+                plan=plan.id,
+                position=mirror.label.mark.position,
+                fetch=fetch,
+                bookmark=bookmark,
+            )
+            if (news := (await self._ask(self._owner, pull_copies, pull)).news) is None:
+                return
+            await intake.take(news)
+            self._returning = news.fell_behind or bool(news.changes.afresh)
+            if news.changes.withdrawn:
+                await self._let_go(mirror, news.changes.withdrawn)
+            if news.changes.withdrawn or self._returning:
+                return

@@ -1,0 +1,204 @@
+"""The owner's side: it tells each mirror what to follow, and answers its pulls. No write ever waits for it."""
+
+import asyncio
+import secrets
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+from council_cluster.jobs.mirroring.placement import Placement
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.routing.hold import Hold
+from council_node.base import clock
+from council_node.base.errors import Busy
+from council_node.core.caller import SYSTEM
+from council_node.core.node import Node
+from council_node.replication.mirrors import sending
+from council_node.replication.mirrors.lives import former_lives
+from council_node.replication.mirrors.protocol import AskPlan, AskSpare, Plan, Pull, Pulled, Spare
+
+# Less than a forwarded read may take.
+POLL_SECONDS = 8.0
+# The least time between two reads for one mirror. Under load, one answer then carries many commits.
+GATHER_SECONDS = 0.025
+REVIEW_SECONDS = 0.5
+REVIEW_PAUSE = 0.02
+
+
+@dataclass
+class _Subscriber:
+    """What one mirror said when it last asked for a plan, and how far it has come since."""
+
+    held: frozenset[str]
+    whole: frozenset[str]
+    position: int
+    follow: frozenset[str] = frozenset()
+    plan: str = field(default_factory=lambda: secrets.token_hex(8))
+    outdated: bool = False
+    last_read: float = 0
+    stirred: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Source:
+    def __init__(self, node: Node, mesh: Mesh, hold: Hold, copies: int) -> None:
+        self._node = node
+        self._mesh = mesh
+        self._hold = hold
+        self._copies = copies
+        self._subscribers: dict[str, _Subscriber] = {}
+        self._placement = Placement()
+        self._holders: dict[str, tuple[str, ...]] = {}
+        self._assigned: dict[str, set[str]] = {}
+        self._placed: object = None
+        self._plans_are_checked = False
+        self._changed = asyncio.Event()
+        mesh.directory.watch(lambda _: self._changed.set())
+
+    async def run(self) -> None:
+        self._node.store.events.listeners.append(self._on_commit)
+        try:
+            while True:
+                self._changed.clear()
+                self._place()
+                if not self._plans_are_checked:
+                    self._check_plans()
+                self._node.report_health(mirror_lag_ms=await self._lag_ms())
+                await asyncio.sleep(REVIEW_PAUSE)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._changed.wait(), REVIEW_SECONDS)
+        finally:
+            self._node.store.events.listeners.remove(self._on_commit)
+
+    async def plan(self, asked: AskPlan) -> Plan:
+        if self._mesh.peer(asked.mirror) is None:
+            raise Busy("This node has not met that mirror yet. Retry.", retry_after=1)
+        if await self._node.read(SYSTEM, partial(sending.has_lost, mark=asked.mark)):
+            await self._node.write(SYSTEM, partial(sending.admit_loss, mark=asked.mark))
+            for subscriber in self._subscribers.values():
+                _outdate(subscriber)
+            self._hold.begin()
+            raise Busy(
+                "This node has lost changes, and first asks its mirrors for them. Retry.", retry_after=1
+            )
+        self._place()
+        held = frozenset(asked.held)
+        wanted = self._wanted(asked.mirror, held)
+        public, end, lives = await self._node.read(
+            SYSTEM,
+            lambda tx: (sending.public_among(tx, wanted | held), sending.end_of_log(tx), former_lives(tx.db)),
+        )
+        same_life = asked.mark.life == end.life
+        subscriber = self._subscribers[asked.mirror] = _Subscriber(
+            held=held & public,
+            whole=frozenset(asked.whole if same_life else ()) & public & wanted,
+            position=asked.mark.position if same_life and held else end.position,
+            follow=frozenset(wanted & public),
+        )
+        self._plans_are_checked = False
+        self._changed.set()
+        return Plan(
+            id=subscriber.plan,
+            owner_name=self._node.identity.name,
+            mark=end,
+            former_lives=lives,
+            follow=sorted(subscriber.follow),
+            gone=sorted(held - public),
+            spare=sorted(held & public - wanted),
+        )
+
+    async def pull(self, asked: Pull) -> Pulled:
+        subscriber = self._subscribers.get(asked.mirror)
+        if subscriber is None or subscriber.plan != asked.plan:
+            return Pulled()
+        subscriber.position = asked.position
+        deadline = time.monotonic() + POLL_SECONDS
+        while True:
+            if not asked.fetch:
+                await self._wait_for_news(subscriber, deadline)
+            if subscriber.outdated:
+                return Pulled()
+            subscriber.last_read = time.monotonic()
+            news = await self._node.read(
+                SYSTEM,
+                partial(sending.read_news, pull=asked, position=subscriber.position, uids=subscriber.follow),
+            )
+            if not news.is_empty or time.monotonic() >= deadline:
+                return Pulled(news=news)
+            subscriber.position = news.changes.position
+
+    async def spare(self, asked: AskSpare) -> Spare:
+        public = await self._node.read(SYSTEM, partial(sending.public_among, uids=asked.uids))
+        self._place()
+        return Spare(uids=[uid for uid in asked.uids if uid not in public or self._is_covered(uid)])
+
+    async def _wait_for_news(self, subscriber: _Subscriber, deadline: float) -> None:
+        events = self._node.store.events
+        with suppress(TimeoutError):
+            async with asyncio.timeout(deadline - time.monotonic()):
+                while not (
+                    subscriber.outdated or (subscriber.follow and events.latest > subscriber.position)
+                ):
+                    subscriber.stirred.clear()
+                    await subscriber.stirred.wait()
+        await asyncio.sleep(max(0, subscriber.last_read + GATHER_SECONDS - time.monotonic()))
+
+    def _on_commit(self, _: object) -> None:
+        for subscriber in self._subscribers.values():
+            if subscriber.follow:
+                subscriber.stirred.set()
+
+    def _place(self) -> None:
+        """Bring `_assigned` up to date with the members and this node's public rooms."""
+        # A peer that has not been heard from since this node started is taken to hold mirrors still.
+        peers = [peer for peer in self._mesh.peers() if peer.health is None or peer.health.holds_mirrors]
+        present = frozenset(peer.id for peer in peers if peer.state in ("alive", "suspect"))
+        placement = Placement(self._copies, frozenset(peer.id for peer in peers), present)
+        own = self._mesh.directory.own
+        if self._placed == (placement, own.version):
+            return
+        known = self._holders if placement == self._placement else {}
+        self._holders = {uid: known.get(uid) or placement.holders(uid) for uid in own.rooms}
+        self._assigned = defaultdict(set)
+        for uid, holders in self._holders.items():
+            for holder in holders:
+                self._assigned[holder].add(uid)
+        self._placement, self._placed, self._plans_are_checked = placement, (placement, own.version), False
+
+    def _wanted(self, mirror: str, held: frozenset[str]) -> set[str]:
+        """Its own share, and whatever else it has until the nodes that take that over have it too."""
+        assigned = self._assigned.get(mirror, set())
+        return assigned | {uid for uid in held - assigned if self._is_needed(uid, mirror)}
+
+    def _is_needed(self, uid: str, mirror: str) -> bool:
+        # The directory lists a new room a moment late.
+        return mirror in self._placement.holders(uid) or not self._is_covered(uid)
+
+    def _is_covered(self, uid: str) -> bool:
+        return self._placement.is_covered(
+            uid, [node for node, it in self._subscribers.items() if uid in it.whole]
+        )
+
+    def _check_plans(self) -> None:
+        self._plans_are_checked = True
+        self._subscribers = {node: it for node, it in self._subscribers.items() if self._mesh.peer(node)}
+        for mirror, subscriber in self._subscribers.items():
+            if self._wanted(mirror, subscriber.held & subscriber.follow) != subscriber.follow:
+                _outdate(subscriber)
+        copied = set[str]().union(*(it.whole for it in self._subscribers.values()))
+        self._node.report_health(rooms_without_copy=len(self._holders.keys() - copied))
+
+    async def _lag_ms(self) -> float:
+        positions = [
+            it.position for node, it in self._subscribers.items() if it.follow and self._mesh.is_alive(node)
+        ]
+        if not positions or min(positions) >= self._node.store.events.latest:
+            return 0
+        since = await self._node.read(SYSTEM, partial(sending.first_stamp_after, position=min(positions)))
+        return round(max(0, clock.now() - since) / 1000, 1)
+
+
+def _outdate(subscriber: _Subscriber) -> None:
+    subscriber.outdated = True
+    subscriber.stirred.set()

@@ -1,0 +1,120 @@
+"""Delivering each room's queued posts, one at a time, to whichever node owns the room by then."""
+
+import asyncio
+import logging
+import math
+import time
+from dataclasses import replace
+
+from council_cluster.jobs.outbox.backlog import Backlog
+from council_cluster.mesh.mesh import Mesh
+from council_node.base.errors import HubError, RateLimited, RoomNotFound, UnknownOperation, is_silence
+from council_node.core.caller import Caller
+from council_node.core.context import Context
+from council_node.replication.outbox.operations import Delivery, SentPost, deliver_post, find_arrival
+from council_node.replication.outbox.table import first_for
+from council_node.rooms.pending import QueuedPost
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 0.1
+RETRY_SECONDS = 0.5
+ROOMS_AT_ONCE = 16
+# A room that is changing hands is nowhere for a moment.
+MISSING_SECONDS = 3.0
+# For a failure that may pass or may not, while the room's later posts wait behind it.
+DOUBT_SECONDS = 60.0
+GONE = "The room was deleted, made private or put out of your key's reach, or its node was forgotten."
+
+
+def patience_with(failure: HubError) -> float:
+    """For how many seconds to go on trying before the post goes back to its author."""
+    if isinstance(failure, RoomNotFound):
+        return MISSING_SECONDS
+    if failure.status > HubError.status or isinstance(failure, RateLimited | UnknownOperation):
+        return math.inf
+    return DOUBT_SECONDS if is_silence(failure) or failure.status == HubError.status else 0
+
+
+class Courier:
+    def __init__(self, system: Context, mesh: Mesh, backlog: Backlog) -> None:
+        self._system = system
+        self._mesh = mesh
+        self._backlog = backlog
+        # By room uid: since when its first post has failed with this code.
+        self._failing: dict[str, tuple[str, float]] = {}
+
+    def is_away(self, room_uid: str) -> bool:
+        holder = self._mesh.directory.holder_of(room_uid)
+        return holder is not None and holder != self._system.here and not self._mesh.is_alive(holder)
+
+    async def follow(self) -> None:
+        rounds: dict[str, asyncio.Task[None]] = {}
+        begun: dict[str, float] = {}
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                await self._backlog.until(lambda: self._backlog.depths)
+                rounds = {uid: task for uid, task in rounds.items() if not task.done()}
+                begun = {uid: begun.get(uid, 0) for uid in self._backlog.depths}
+                due = [uid for uid in begun if uid not in rounds and not self.is_away(uid)]
+                # In turns, so that rooms which keep failing do not hold up the others.
+                for uid in sorted(due, key=begun.__getitem__)[: ROOMS_AT_ONCE - len(rounds)]:
+                    rounds[uid], begun[uid] = tasks.create_task(self._drain(uid)), time.monotonic()
+                await asyncio.sleep(LOOK_SECONDS)
+
+    async def _drain(self, room_uid: str) -> None:
+        while post := await self._system.read(lambda tx: first_for(tx, room_uid)):
+            try:
+                problem = await self._attempt(post)
+            except HubError:
+                await asyncio.sleep(RETRY_SECONDS)
+                return
+            self._failing.pop(room_uid, None)
+            await self._backlog.settle(post, problem)
+
+    async def _attempt(self, post: QueuedPost) -> str | None:
+        """Return why the post will never be delivered, if so. Raise if it is worth another try."""
+        holder = self._mesh.directory.holder_of(post.destination)
+        try:
+            if holder is None:
+                raise RoomNotFound(post.room_id)
+            await self._deliver(post, holder)
+        except HubError as failure:
+            if isinstance(failure, RoomNotFound):
+                await self._refresh_directory()
+            if not self._has_lasted(post, holder, failure):
+                raise
+            if holder and await self._has_arrived(post, holder):
+                return None
+            log.warning("A queued post goes back to its author", extra={"code": failure.code})
+            return GONE if isinstance(failure, RoomNotFound) else failure.message
+        return None
+
+    async def _deliver(self, post: QueuedPost, holder: str) -> None:
+        caller = Caller.model_validate_json(post.caller)
+        if caller.key_id:
+            caller = await self._system.node.keyring.caller_for(caller.key_id)
+        delivery = Delivery(
+            message_id=post.message_id,
+            text=post.text,
+            room_uid=post.destination,
+            operation=post.operation,
+            arguments=post.arguments,
+        )
+        ctx = replace(self._system, caller=caller, request_id=post.request_id, warnings=[])
+        await ctx.call(deliver_post, delivery, on=holder)
+
+    async def _has_arrived(self, post: QueuedPost, holder: str) -> bool:
+        """An earlier try may have got through, and only its answer have been lost."""
+        sent = SentPost(message_id=post.message_id, text=post.text)
+        return (await replace(self._system, warnings=[]).call(find_arrival, sent, on=holder)).arrived
+
+    def _has_lasted(self, post: QueuedPost, holder: str | None, failure: HubError) -> bool:
+        trouble, now = f"{failure.code} at {holder}", time.monotonic()
+        if self._failing.get(post.destination, ("", now))[0] != trouble:
+            self._failing[post.destination] = trouble, now
+        return now - self._failing[post.destination][1] >= patience_with(failure)
+
+    async def _refresh_directory(self) -> None:
+        live = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
+        await asyncio.gather(*map(self._mesh.sync_directory, live))

@@ -1,0 +1,148 @@
+"""What the outbox does to a call at a room: it queues a post that cannot be made now, and shows what waits."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Self, TypeVar
+
+from council_cluster.jobs.outbox.backlog import Backlog
+from council_cluster.jobs.outbox.courier import Courier
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.routing.remote import Remote
+from council_node.base.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.context import Context
+from council_node.core.feed.model import RoomLabel
+from council_node.core.operation import Operation, Ticket
+from council_node.core.requests import first_id_of
+from council_node.core.visibility import Sight
+from council_node.replication.outbox.table import pending_in
+from council_node.rooms.operations.read import InRoom, describe_listed_room
+from council_node.rooms.pending import QueuedPost, ShowsPending
+from council_node.rooms.table import find_room
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+# How long a new post waits for those before it, once their owner is back. Without that pause, busy writers
+# would keep the queue from ever emptying.
+DRAIN_SECONDS = 2.0
+
+
+class Outbox:
+    def __init__(self, system: Context, mesh: Mesh) -> None:
+        self.backlog = Backlog(system.node)
+        self.courier = Courier(system, mesh, self.backlog)
+        self._mesh = mesh
+
+    @classmethod
+    async def open(cls, system: Context, mesh: Mesh) -> Self:
+        outbox = cls(system, mesh)
+        await outbox.backlog.load()
+        return outbox
+
+    async def around(
+        self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
+    ) -> R:
+        """`call` runs the operation at its room."""
+        if ctx.caller.via_peer:
+            return await call()
+        if operation.queueing and ctx.request_id:
+            return await self._post(ctx, operation, args, call)
+        if self.backlog.depths and issubclass(operation.result, ShowsPending):
+            return await self._read(ctx, operation.subject(args), call)
+        return await call()
+
+    async def _post(
+        self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
+    ) -> R:
+        name = operation.subject(args)
+        if self.backlog.depths and (uid := await self._uid_of(ctx, name)) and await self._is_held_up(uid):
+            return await self._queue(ctx, operation, args, uid)
+        try:
+            return await call()
+        except (OwnerUnreachable, OutcomeUnknown, RoomMoving) as failure:
+            # It may be another node that is away, such as the one with the message replied to.
+            if failure.fields.get("subject", name) != name or not (uid := await self._uid_of(ctx, name)):
+                raise
+            try:
+                return await self._queue(ctx, operation, args, uid)
+            except (OutboxFull, OwnerUnreachable):
+                if isinstance(failure, OutcomeUnknown):  # "Not stored" might be untrue.
+                    raise failure from None
+                raise
+
+    async def _is_held_up(self, uid: str) -> bool:
+        if uid in self.backlog.depths and not self.courier.is_away(uid):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(
+                    self.backlog.until(lambda: uid not in self.backlog.depths), DRAIN_SECONDS
+                )
+        return uid in self.backlog.depths
+
+    async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, uid: str) -> R:
+        queueing, place, name = operation.queueing, operation.place, operation.subject(args)
+        assert queueing
+        assert place
+        assert ctx.request_id
+        project = await _require_in_reach(ctx, uid, name)
+        if author := getattr(args, operation.speaker_field or "", None):
+            await ctx.node.keyring.require_name(ctx.caller, author, name)
+        holder = self._mesh.directory.holder_of(uid) or ctx.here
+        owner = ctx.node.identity.name if holder == ctx.here else Remote(self._mesh).name_of(holder)
+        ticket = Ticket(first_id_of(ctx.caller, ctx.request_id, args, uid), name, owner)
+        answer: R = await queueing.answer(ctx, args, ticket)
+        post = QueuedPost(
+            message_id=ticket.message_id,
+            destination=uid,
+            room_id=name,
+            project=project,
+            author=author or ctx.caller.name or ctx.caller.role,
+            type=getattr(args, "message_type", "message"),
+            operation=operation.name,
+            request_id=ctx.request_id,
+            caller=ctx.caller.model_dump_json(exclude_defaults=True),
+            arguments=args.model_dump_json(
+                exclude={"request_id", place.field, queueing.text_field}, exclude_defaults=True
+            ),
+            text=getattr(args, queueing.text_field),
+        )
+        await self.backlog.add(post)
+        return answer
+
+    async def _read(self, ctx: Context, name: str, call: Callable[[], Awaitable[R]]) -> R:
+        try:
+            reading = await call()
+        except OwnerUnreachable as failure:
+            uid = await self._uid_of(ctx, name)
+            if uid in self.backlog.depths and _sees(ctx, uid, name):
+                posts, count = await ctx.read(lambda tx: pending_in(tx, uid, ()))
+                failure.message += f" Posts pending for it in the outbox of this node: {count}."
+                failure.fields["pending"] = [post.model_dump(mode="json") for post in posts]
+            raise
+        if not isinstance(reading, ShowsPending) or reading.room.uid not in self.backlog.depths:
+            return reading
+        uid, shown = reading.room.uid, reading.shown_ids()
+        posts, count = await ctx.read(lambda tx: pending_in(tx, uid, shown))
+        return reading.model_copy(update={"pending": posts, "pending_count": count})
+
+    async def _uid_of(self, ctx: Context, name: str) -> str:
+        """Of the public room that the caller means. Empty if there is none, or a private one hides it."""
+        if not Sight(ctx.caller).might_see(name):
+            return ""
+        if here := await ctx.read(lambda tx: find_room(tx, name)):
+            return here.uid if here.visibility == "public" else ""
+        return next((it.uid for it in self._mesh.directory.claimants(name) if it.owner != ctx.here), "")
+
+
+def _sees(ctx: Context, uid: str, name: str) -> bool:
+    """By what the directory knows of a room, which is not its project."""
+    return Sight(ctx.caller).sees(RoomLabel(uid, name, "", "public", anonymous_read=False))
+
+
+async def _require_in_reach(ctx: Context, uid: str, name: str) -> str:
+    """Return the room's project, if the caller's key depends on that. Then a copy of the room must say."""
+    if _sees(ctx, uid, name):
+        return ""
+    return (await ctx.consulting_copies().call(describe_listed_room, InRoom(room_id=name))).project

@@ -1,0 +1,191 @@
+"""Carrying a lost node's rooms on from their freshest copies."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from council_cluster.mesh.mesh import Mesh
+from council_node.base import clock
+from council_node.base.errors import Conflict, HubError, NotFound
+from council_node.base.model import Failure
+from council_node.core.caller import SYSTEM
+from council_node.core.context import Context
+from council_node.core.purges.applying import apply_purges
+from council_node.core.status import NodeStatus
+from council_node.core.transaction import Writing
+from council_node.replication.mirrors.model import Copies, Copy
+from council_node.replication.mirrors.operations import ListCopies, list_copies
+from council_node.replication.ownership.adopting import AdoptedRoom, NodeAdopted
+from council_node.replication.ownership.adoptions import Adoption, complete_adoption
+from council_node.replication.ownership.arrival import bring_in
+from council_node.replication.ownership.operations.adopt import AdoptCopy, adopt_copy
+from council_node.replication.ownership.succession import adoption_epoch
+from council_node.replication.ownership.withdrawals import withdrawn_by
+from council_node.replication.rows.export import snapshot_page
+
+log = logging.getLogger(__name__)
+
+# A large room takes longer than a call may, so its holder answers this often and is asked again.
+ANSWER_SECONDS = 3.0
+LISTING_SECONDS = 2.0
+
+
+class Held(NamedTuple):
+    holder: str
+    copy: Copy
+
+    @property
+    def freshness(self) -> tuple[int, int]:
+        return self.copy.epoch, self.copy.position
+
+
+def freshest(answers: Iterable[Copies]) -> dict[str, list[Held]]:
+    """By uid, the whole copies that no other is ahead of."""
+    whole = defaultdict(list)
+    for answer in sorted(answers, key=lambda it: it.holder):
+        for copy in answer.copies:
+            if copy.complete:
+                whole[copy.uid].append(Held(answer.holder, copy))
+    best = {uid: max(it.freshness for it in copies) for uid, copies in whole.items()}
+    return {uid: [it for it in copies if it.freshness == best[uid]] for uid, copies in whole.items()}
+
+
+class MeshAdopter:
+    def __init__(self, ctx: Context, mesh: Mesh) -> None:
+        self._ctx = ctx
+        self._mesh = mesh
+        self._taking: dict[str, asyncio.Task[None]] = {}
+        self._failures: dict[str, HubError] = {}
+        self._relisted = asyncio.Event()
+        mesh.directory.watch(lambda names: self._relisted.set())
+
+    async def adopt(self, lost: NodeStatus, *, dry_run: bool) -> NodeAdopted:
+        ctx, directory = replace(self._ctx, warnings=[]), self._mesh.directory
+        answers = await asyncio.gather(
+            *(self._copies_at(ctx, it) for it in ctx.cluster.status().nodes if it.id != lost.id)
+        )
+        copies = freshest(answers)
+        names = {node.id: node.node for node in ctx.cluster.status().nodes}
+        rooms, without_copy, failures = [], [], []
+        for listing in sorted(directory.listed_by(lost.id).values(), key=lambda it: it.name):
+            if directory.holder_of(listing.uid) != lost.id:
+                continue
+            if not (candidates := copies.get(listing.uid)):
+                without_copy.append(listing.name)
+                continue
+            try:
+                held = candidates[0] if dry_run else await self.carry_on(candidates, listing.epoch)
+            except HubError as error:
+                failures.append(Failure(item=listing.name, code=error.code, message=error.message))
+                continue
+            as_of = clock.to_datetime(max(it.copy.as_of for it in candidates))
+            rooms.append(AdoptedRoom(room_id=listing.name, node=names[held.holder], as_of=as_of))
+        if forgotten := not (dry_run or without_copy or failures):
+            await self._mesh.forget(lost.id)
+        return NodeAdopted(
+            node=lost.node,
+            id=lost.id,
+            last_contact=lost.last_contact,
+            dry_run=dry_run,
+            rooms=rooms,
+            without_copy=without_copy,
+            failures=failures,
+            forgotten=forgotten,
+            warnings=ctx.warnings,
+        )
+
+    async def carry_on(self, candidates: list[Held], known_epoch: int) -> Held:
+        """Have one of these equally fresh copies taken up. Only a clear refusal passes it to the next."""
+        *others, last = candidates
+        epoch = adoption_epoch([known_epoch, last.copy.epoch])
+        for held in others:
+            with suppress(Conflict):
+                return await self._have_taken_up(held, epoch)
+        return await self._have_taken_up(last, epoch)
+
+    async def take_up(self, copy: Copy, epoch: int) -> bool:
+        if copy.uid not in self._taking:
+            self._taking[copy.uid] = self._ctx.node.keep_running("adopt", lambda: self._take_up(copy, epoch))
+        done, _ = await asyncio.wait([self._taking[copy.uid]], timeout=ANSWER_SECONDS)
+        if done:
+            self._taking.pop(copy.uid, None)
+            if failure := self._failures.pop(copy.uid, None):
+                raise failure
+        return bool(done) and self._is_listed(copy.uid, epoch)
+
+    async def _copies_at(self, ctx: Context, node: NodeStatus) -> Copies:
+        if node.id != ctx.here:
+            await self._mesh.sync_directory(node.id)
+        try:
+            return await ctx.call(list_copies, ListCopies(), on=node.id)
+        except HubError:
+            ctx.warn(f"node {node.node} did not answer, and may hold fresher copies.")
+            return Copies(holder=node.id)
+
+    async def _have_taken_up(self, held: Held, epoch: int) -> Held:
+        order = AdoptCopy(room=held.copy, epoch=epoch)
+        while not (await self._ctx.call(adopt_copy, order, on=held.holder)).done:
+            pass
+        if held.holder != self._ctx.here:
+            await self._mesh.sync_directory(held.holder)
+        return held
+
+    async def _take_up(self, copy: Copy, epoch: int) -> None:
+        if self._is_listed(copy.uid, epoch):
+            return
+        try:
+            await self._bring_in(copy, epoch)
+        except HubError as error:
+            self._failures[copy.uid] = error
+            return
+        except Exception:
+            log.exception("An adoption failed", extra={"room": copy.name})
+            self._failures[copy.uid] = HubError(
+                "The adoption failed. The adopting node's log has the details."
+            )
+            return
+        log.warning("Adopted room %r from node %s", copy.name, copy.owner_name, extra={"room": copy.name})
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LISTING_SECONDS):
+                while not self._is_listed(copy.uid, epoch):
+                    self._relisted.clear()
+                    await self._relisted.wait()
+
+    async def _bring_in(self, copy: Copy, epoch: int) -> None:
+        node, uid = self._ctx.node, copy.uid
+        if (mirror := node.shelf.find(copy.owner, copy.life)) is None:
+            raise NotFound(f"Node {node.identity.name} no longer has its copy of room {copy.name!r}.")
+        adoption = Adoption(
+            uid=uid,
+            former=copy.owner,
+            heir=self._ctx.here,
+            epoch=epoch,
+            life=copy.life,
+            position=copy.position,
+        )
+        # The owner may come back at this very moment, and the copy must stand still.
+        async with mirror.changing, node.shelf.borrow(copy.owner, copy.life) as stand_in:
+            await bring_in(
+                node,
+                uid,
+                lambda bookmark: stand_in.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),
+                epoch,
+                partial(_conclude, adoption=adoption),
+            )
+
+    def _is_listed(self, uid: str, epoch: int) -> bool:
+        listing = self._mesh.directory.own.rooms.get(uid)
+        return listing is not None and listing.epoch >= epoch
+
+
+def _conclude(tx: Writing, adoption: Adoption) -> None:
+    """The copy may be older than a decision that this node has heard of in another way."""
+    if withdrawn_by(tx, adoption.uid) == adoption.former:
+        raise Conflict("The room was made private after this copy was taken.")
+    complete_adoption(tx, adoption)
+    apply_purges(tx)

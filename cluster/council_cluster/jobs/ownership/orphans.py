@@ -1,0 +1,84 @@
+"""After a restore, mirrors may hold what the node has lost. Their copies then go on, and the node steps down."""
+
+from collections import defaultdict
+from collections.abc import Collection, Container
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from council_cluster.jobs.ownership.adopter import MeshAdopter, freshest
+from council_cluster.mesh.mesh import Mesh
+from council_node.admin.backups.restores import restored_epoch
+from council_node.base.errors import HubError
+from council_node.core.context import Context
+from council_node.core.transaction import Reading
+from council_node.replication.mirrors.lives import former_lives
+from council_node.replication.mirrors.model import Copies, Copy
+from council_node.replication.mirrors.operations import DiscardCopies, ListCopies, discard_copies, list_copies
+from council_node.replication.ownership.adoptions import adoptions_of
+from council_node.replication.ownership.withdrawals import withdrawn_by
+
+
+class Orphans:
+    def __init__(self, ctx: Context, mesh: Mesh, adopter: MeshAdopter) -> None:
+        self._ctx = replace(ctx, warnings=[])
+        self._mesh = mesh
+        self._adopter = adopter
+
+    async def held_by(self, peer: str, life: str) -> Copies:
+        """A peer's copies of this node's rooms, from before this life."""
+        answer = await self._ctx.call(list_copies, ListCopies(owner=self._ctx.here), on=peer)
+        return Copies(holder=peer, copies=[copy for copy in answer.copies if copy.life != life])
+
+    async def are_ahead(self, answers: Collection[Copies]) -> bool:
+        shared = await self._ctx.node.store.read(former_lives)
+        return any(_is_ahead(copy, shared) for answer in answers for copy in answer.copies)
+
+    async def carry_on(self, answers: Collection[Copies]) -> set[str]:
+        """Have each room go on from its freshest copy, if that is ahead. Return the uids for which it failed."""
+        shared = await self._ctx.node.store.read(former_lives)
+        undecided: set[str] = set()
+        for uid, candidates in freshest(answers).items():
+            copy = candidates[0].copy
+            if self._has_gone_on(copy) or not _is_ahead(copy, shared):
+                continue
+            if epoch := await self._ctx.read(partial(_epoch_to_outbid, copy=copy, shared=shared)):
+                try:
+                    await self._adopter.carry_on(candidates, epoch)
+                except HubError:
+                    undecided.add(uid)
+        return undecided
+
+    async def discard(self, answers: Collection[Copies], keeping: Container[str]) -> None:
+        """Have the copies deleted that cannot follow this life. What fails is listed again at the next asking."""
+        shared = await self._ctx.node.store.read(former_lives)
+        unwanted = defaultdict(list)
+        for answer in answers:
+            for copy in answer.copies:
+                if copy.uid not in keeping and (copy.orphaned or _is_ahead(copy, shared)):
+                    unwanted[answer.holder, copy.life].append(copy.uid)
+        for (holder, life), uids in unwanted.items():
+            with suppress(HubError):
+                await self._ctx.call(
+                    discard_copies, DiscardCopies(owner=self._ctx.here, life=life, uids=uids), on=holder
+                )
+
+    def _has_gone_on(self, copy: Copy) -> bool:
+        directory = self._mesh.directory
+        holder = directory.holder_of(copy.uid) or self._ctx.here
+        return holder != self._ctx.here and directory.listed_by(holder)[copy.uid].epoch > copy.epoch
+
+
+def _is_ahead(copy: Copy, shared: dict[str, int]) -> bool:
+    return copy.position > shared.get(copy.life, -1)
+
+
+def _epoch_to_outbid(tx: Reading, copy: Copy, shared: dict[str, int]) -> int | None:
+    """None if the room has been adopted already, made private since the backup, or deleted since the restore."""
+    if any(it.epoch > copy.epoch for it in adoptions_of(tx, copy.uid)) or withdrawn_by(tx, copy.uid):
+        return None
+    since = max(shared.values())
+    if tx.row("SELECT 1 FROM went_private WHERE uid = ? AND position >= ?", (copy.uid, since)):
+        return None
+    epoch: int | None = tx.value("SELECT epoch FROM rooms WHERE uid = ?", (copy.uid,))
+    return epoch or (None if restored_epoch(tx, copy.uid) else copy.epoch)

@@ -1,0 +1,166 @@
+"""A restored node asks its peers what it has missed, before it serves, lists or copies any public room.
+
+Their records hold its purges, its revocations and the rooms that it withdrew, and their mirrors its later posts.
+A peer that stays away is asked when it returns, before its first call is answered.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+
+from council_cluster.jobs.ownership.orphans import Orphans
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.routing.hold import Hold
+from council_node.admin.backups.restores import heard_since_restore, note_heard
+from council_node.base.errors import HubError
+from council_node.core.caller import SYSTEM
+from council_node.core.node import Node
+from council_node.core.purges.applying import apply_purges
+from council_node.core.records.model import RecordId
+from council_node.core.transaction import Writing
+from council_node.replication.mirrors.lives import life_of
+from council_node.replication.mirrors.model import Copies
+from council_node.replication.mirrors.sending import public_among
+from council_node.replication.ownership.withdrawals import update_withdrawals
+
+log = logging.getLogger(__name__)
+
+# For peers that are starting too, or are slow to answer.
+PATIENCE_SECONDS = 20.0
+# For a node that knows of no peer and no seed, which a token or mDNS may yet lead to one.
+LONELY_SECONDS = 3.0
+HANDOVER_SECONDS = 10.0
+CHECK_SECONDS = 1.0
+RETRY_SECONDS = 0.1
+
+
+class Rejoining:
+    def __init__(self, node: Node, mesh: Mesh, hold: Hold, orphans: Orphans, *, has_seeds: bool) -> None:
+        self._node = node
+        self._mesh = mesh
+        self._hold = hold
+        self._orphans = orphans
+        self._has_seeds = has_seeds
+        # Peers that hold nothing more of an earlier life, each with the life in which it said so.
+        self._cleared: set[tuple[str, str]] = set()
+
+    async def prepare(self) -> None:
+        """Before the mesh starts."""
+        life, heard = await self._node.store.read(lambda db: (life_of(db), heard_since_restore(db)))
+        if heard is not None:
+            self._hold.lift(heard)
+        elif life:
+            self._hold.begin()
+            self._mesh.withhold_listings()
+            self._node.keyring.distrust()
+
+    async def follow(self) -> None:
+        while True:
+            self._hold.wanted.clear()
+            life, heard = await self._node.store.read(lambda db: (life_of(db), heard_since_restore(db)))
+            if life and (heard is None or not heard.issuperset(self._alive())):
+                await self._catch_up(life, heard)
+            if heard:
+                await self._clear_up(life, heard)
+            await asyncio.sleep(RETRY_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._hold.wanted.wait(), CHECK_SECONDS)
+
+    async def _catch_up(self, life: str, heard: frozenset[str] | None) -> None:
+        answers: dict[str, Copies] = {}
+        try:
+            if heard is None:
+                answers = await self._ask_everyone(life)
+            else:
+                answers = await self._ask(set(self._alive()) - heard, life)
+                if await self._orphans.are_ahead(answers.values()):
+                    self._hold.begin()
+            if heard is None or answers:
+                await self._take_in(answers.values())
+                await self._node.store.write(lambda tx: note_heard(tx.db, life, {*(heard or ()), *answers}))
+        finally:
+            # Also if the disk is full: reads must go on.
+            self._node.keyring.trust()
+            self._hold.lift(frozenset({*(heard or ()), *answers}))
+
+    async def _ask_everyone(self, life: str) -> dict[str, Copies]:
+        """Any peer may hold the freshest copy, so those that are away are given some time."""
+        began = time.monotonic()
+        answers: dict[str, Copies] = {}
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(PATIENCE_SECONDS + CHECK_SECONDS - (time.monotonic() - began)):
+                    await self._ask(set(self._alive()) - answers.keys(), life, into=answers)
+            missing = [peer.name for peer in self._mesh.peers() if peer.id not in answers]
+            if answers and not missing:
+                return answers
+            if time.monotonic() - began >= (
+                PATIENCE_SECONDS if missing or self._has_seeds else LONELY_SECONDS
+            ):
+                log.warning(
+                    "Going on after a restore without an answer from %s. Purges, revocations and changes of "
+                    "privacy that only they know of take effect when they are reached",
+                    ", ".join(missing) or "any peer",
+                )
+                return answers
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _ask(
+        self, peers: Collection[str], life: str, into: dict[str, Copies] | None = None
+    ) -> dict[str, Copies]:
+        """The copies from earlier lives, of each peer that answers. Its records are then here too."""
+        answers = {} if into is None else into
+
+        async def ask(peer: str) -> None:
+            with suppress(HubError):
+                if await self._mesh.sync_records(peer) and await self._mesh.sync_directory(peer):
+                    answers[peer] = await self._orphans.held_by(peer, life)
+
+        await asyncio.gather(*map(ask, sorted(peers)))
+        return answers
+
+    async def _take_in(self, answers: Collection[Copies]) -> None:
+        try:
+            withdrawals = await self._node.write(SYSTEM, _apply_decisions, bulk=True)
+            self._node.keyring.trust()
+            await self._mesh.push_records(withdrawals)
+            undecided = await self._orphans.carry_on(answers)
+            listed = set(self._mesh.directory.own.rooms)
+            public = await self._node.read(SYSTEM, partial(public_among, uids=listed))
+            await self._mesh.publish(dict.fromkeys(listed - public))
+        finally:
+            await self._mesh.release_listings()
+        await asyncio.gather(
+            self._orphans.discard(answers, keeping=undecided), _until(self._shares_no_room, HANDOVER_SECONDS)
+        )
+
+    async def _clear_up(self, life: str, heard: frozenset[str]) -> None:
+        """Try again with the copies that could not go on, and have the rest deleted."""
+        if peers := [peer for peer in self._alive() if peer in heard and (peer, life) not in self._cleared]:
+            answers = (await self._ask(peers, life)).values()
+            await self._orphans.discard(answers, keeping=await self._orphans.carry_on(answers))
+            self._cleared |= {(answer.holder, life) for answer in answers if not answer.copies}
+
+    def _shares_no_room(self) -> bool:
+        """Until a room that went on elsewhere is handed over, a post could land in either, out of order."""
+        directory = self._mesh.directory
+        return all(directory.listed_by(it).keys().isdisjoint(directory.own.rooms) for it in self._alive())
+
+    def _alive(self) -> list[str]:
+        return [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
+
+
+def _apply_decisions(tx: Writing) -> list[RecordId]:
+    """Privacy first, so that peers are not told of a purge in a room that is private."""
+    withdrawals = update_withdrawals(tx)
+    apply_purges(tx)
+    return withdrawals
+
+
+async def _until(condition: Callable[[], bool], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:  # noqa: ASYNC110
+        await asyncio.sleep(RETRY_SECONDS)

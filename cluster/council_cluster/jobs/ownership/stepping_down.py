@@ -1,0 +1,191 @@
+"""Giving way to a later owner of one of this node's rooms, and replaying there what only this node had.
+
+The fence is stored first, the room is dropped last, and every step between is harmless to repeat. So a crash
+at any point loses nothing and doubles nothing.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from council_cluster.mesh.membership.forgetting import FORGOTTEN
+from council_cluster.mesh.mesh import Mesh
+from council_node.admin.backups.restores import restored_epoch
+from council_node.base.errors import HubError, RoomNotFound
+from council_node.core.caller import SYSTEM
+from council_node.core.context import Context
+from council_node.core.records.model import RecordId
+from council_node.core.transaction import Writing
+from council_node.replication.ownership import ceding
+from council_node.replication.ownership.adoptions import ADOPTIONS
+from council_node.replication.ownership.ceding import Cession, Holding
+from council_node.replication.ownership.divergence import AT_ONCE, Divergence
+from council_node.replication.ownership.operations.replay import (
+    AboutRoom,
+    MessageIds,
+    Replay,
+    replay_changes,
+    tenure_of_room,
+    unknown_messages,
+)
+from council_node.replication.ownership.succession import Course, Title, course_of
+from council_node.store import FellBehind
+
+T = TypeVar("T")
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 1.0  # Only while something is left undone, as when the later owner is away.
+PAUSE_SECONDS = 0.25  # A look reads every room's row, and the directory may change many times a second.
+
+
+class SteppingDown:
+    def __init__(self, ctx: Context, mesh: Mesh) -> None:
+        self._ctx = replace(ctx, warnings=[])
+        self._mesh = mesh
+        self._news = asyncio.Event()
+        self._heard_out: set[Title] = set()
+        mesh.directory.watch(lambda names: self._news.set())
+
+    async def follow(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._listen())
+            while True:
+                self._news.clear()
+                done = await self._look()
+                await asyncio.sleep(PAUSE_SECONDS)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._news.wait(), None if done else RETRY_SECONDS)
+
+    async def _listen(self) -> None:
+        events = self._ctx.node.store.events
+        prefixes = tuple(RecordId(kind.name, "").subject for kind in (ADOPTIONS, FORGOTTEN))
+        while True:
+            self._news.set()
+            with suppress(FellBehind):
+                async for batch in events.follow(events.latest):
+                    if any((event.subject or "").startswith(prefixes) for event in batch):
+                        self._news.set()
+
+    async def _look(self) -> bool:
+        """Do what can be done now, and say whether that was everything."""
+        forgotten = await self._ctx.read(FORGOTTEN.select)
+        lost = {node.id for node in forgotten if not self._mesh.is_alive(node.id)}
+        done, ceded = True, []
+        # Every fence goes up before the first replay, which may be long.
+        for holding in await self._ctx.read(ceding.holdings):
+            course, rival = course_of(holding.title, self._rivals(holding), holding.offered, lost)
+            if course is Course.CARRY_ON:
+                continue
+            done = False
+            with suppress(HubError):
+                if course is Course.RECLAIM or await self._outranks_a_backup(holding, rival):
+                    await self._write(partial(ceding.reclaim, holding=holding, rival=rival))
+                elif self._mesh.is_alive(rival.node) or self._needs_fence(holding):
+                    cession = await self._write(partial(ceding.cede, holding=holding, successor=rival))
+                    ceded.append((holding, cession, rival))
+        for holding, cession, rival in ceded:
+            try:
+                if holding.adoptions or rival in self._heard_out:
+                    await self._step_down(holding, cession, rival)
+                else:
+                    await self._hear_out(rival)
+            except HubError as error:
+                log.debug("Cannot step down yet", extra={"reason": error.message})
+        return done
+
+    async def _hear_out(self, rival: Title) -> None:
+        """The directory may be ahead of the adoption's record, which says from where on to replay."""
+        if await self._mesh.sync_records(rival.node):
+            self._heard_out.add(rival)
+            self._news.set()
+
+    async def _write(self, work: Callable[[Writing], T]) -> T:
+        """Not through the context, which would keep every event for as long as the node runs."""
+        return await self._ctx.node.write(SYSTEM, work, bulk=True)
+
+    def _needs_fence(self, holding: Holding) -> bool:
+        return not holding.ceded and holding.uid in self._mesh.directory.own.rooms
+
+    def _rivals(self, holding: Holding) -> list[Title]:
+        return [*holding.rivals, *self._listed(holding.uid)]
+
+    def _listed(self, uid: str) -> list[Title]:
+        directory = self._mesh.directory
+        holder = directory.holder_of(uid)
+        return [Title(directory.listed_by(holder)[uid].epoch, holder)] if holder else []
+
+    async def _outranks_a_backup(self, holding: Holding, rival: Title) -> bool:
+        """Whether the rival has nothing but a backup from before the room came here."""
+        if rival in holding.rivals or holding.offered or holding.uid not in self._mesh.directory.own.rooms:
+            return False
+        if await self._ctx.read(partial(restored_epoch, uid=holding.uid)) == holding.title.epoch:
+            return False
+        tenure = await self._ctx.call(tenure_of_room, AboutRoom(uid=holding.uid), on=rival.node)
+        if tenure.epoch is None:
+            raise RoomNotFound(holding.id)  # The directory is out of date.
+        return tenure.restored
+
+    async def _step_down(self, holding: Holding, cession: Cession, rival: Title) -> None:
+        if successor := await self._find(holding, rival):
+            await self._replay(cession, successor.node)
+            await self._write(partial(ceding.withdraw, holding=holding, cession=cession, successor=successor))
+            log.warning("Stepped down from a room that went on elsewhere", extra={"peer_id": successor.node})
+        else:
+            await self._write(partial(ceding.keep_privately, holding=holding, successor=rival))
+            log.warning(
+                "Kept in private a room that went on elsewhere and is gone", extra={"peer_id": rival.node}
+            )
+
+    async def _find(self, holding: Holding, rival: Title) -> Title | None:
+        """Who has the room now, by its own word. It may have moved on, and be listed nowhere."""
+        about = AboutRoom(uid=holding.uid)
+        if epoch := (await self._ctx.call(tenure_of_room, about, on=rival.node)).epoch:
+            found = [Title(epoch, rival.node)]
+        else:
+            peers = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
+            await asyncio.gather(*map(self._mesh.sync_directory, peers))
+            tenures = await asyncio.gather(*(self._ctx.call(tenure_of_room, about, on=it) for it in peers))
+            found = [Title(it.epoch, it.node_id) for it in tenures if it.epoch] + self._listed(holding.uid)
+        return max(
+            (title for title in found if title > holding.title and title.node != self._ctx.here), default=None
+        )
+
+    async def _replay(self, cession: Cession, successor: str) -> None:
+        """What hides text goes first."""
+        send = partial(self._ctx.call, replay_changes, on=successor)
+        ours, uid = cession.divergence, cession.divergence.uid
+        for departures in _batches(await self._ctx.read(ours.departures)):
+            await send(Replay(uid=uid, departures=departures))
+        for retractions in _batches(await self._ctx.read(ours.retractions)):
+            await send(Replay(uid=uid, retractions=retractions))
+        await self._replay_posts(ours, successor)
+        after = 0
+        while requests := await self._ctx.read(partial(ours.requests, after=after)):
+            await send(Replay(uid=uid, requests=list(requests.values())))
+            after = max(requests)
+        if cession.close_to_strangers or cession.make_private:
+            await send(
+                Replay(
+                    uid=uid, close_to_strangers=cession.close_to_strangers, make_private=cession.make_private
+                )
+            )
+
+    async def _replay_posts(self, ours: Divergence, successor: str) -> None:
+        after = 0
+        while places := await self._ctx.read(partial(ours.places, after=after)):
+            unknown = await self._ctx.call(
+                unknown_messages, MessageIds(uid=ours.uid, ids=list(places)), on=successor
+            )
+            while posts := await self._ctx.read(partial(ours.posts, ids=unknown.ids, after=after)):
+                await self._ctx.call(replay_changes, Replay(uid=ours.uid, posts=posts), on=successor)
+                after = posts[-1].seq
+            after = max(places.values())
+
+
+def _batches(items: Sequence[T]) -> Iterator[list[T]]:
+    return (list(items[start : start + AT_ONCE]) for start in range(0, len(items), AT_ONCE))

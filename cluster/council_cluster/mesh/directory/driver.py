@@ -1,0 +1,151 @@
+"""Keeps the directory in step with the peers and with the disk."""
+
+import asyncio
+import random
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+
+from council_cluster.mesh.directory.claims import Claims
+from council_cluster.mesh.directory.listing import NO_VERSION, Digest, Listing, Update, Version
+from council_cluster.mesh.directory.machine import Directory
+from council_cluster.mesh.directory.stored import load_snapshots, save_updates
+from council_cluster.mesh.directory.wire import decode_digest, decode_updates, encode_digest, encode_updates
+from council_cluster.mesh.membership.driver import MembershipDriver
+from council_cluster.transport.client import Client
+from council_cluster.transport.envelope import Unreachable
+from council_cluster.transport.methods import EXCHANGE
+from council_cluster.transport.server import Server
+from council_node.base.tasks import Supervisor, wait_at_most
+from council_node.store import Store
+from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
+
+EXCHANGE_TIMEOUT = 5.0
+PUBLISH_WAIT = 1.0
+CATCH_UP_INTERVAL = 0.5  # Costs nothing unless gossip shows that we are behind a live owner.
+REPAIR_INTERVAL = 5.0  # One exchange with any peer. It spreads the catalogues of owners that are away.
+
+
+class DirectoryDriver:
+    def __init__(
+        self,
+        directory: Directory,
+        claims: Claims,
+        membership: MembershipDriver,
+        client: Client,
+        server: Server,
+        store: Store,
+    ) -> None:
+        self._directory = directory
+        self._claims = claims
+        self._membership = membership
+        self._client = client
+        self._store = store
+        self._background = Supervisor()
+        self._stored: dict[str, Version] = {}
+        self._saving = asyncio.Lock()
+        # While set, peers keep what they have of our rooms, which may be newer than what we have.
+        self.withholding = False
+        server.serve(EXCHANGE, self._on_exchange)
+
+    async def recall(self) -> None:
+        snapshots = await self._store.read(load_snapshots)
+        self._directory.merge({}, snapshots)
+        self._stored = {snapshot.owner: snapshot.version for snapshot in snapshots}
+
+    def start(self) -> None:
+        self._background.repeat(self._catch_up, CATCH_UP_INTERVAL)
+        self._background.repeat(self._repair, REPAIR_INTERVAL)
+
+    async def stop(self) -> None:
+        await self._background.close()
+
+    async def publish(self, changes: Mapping[str, Listing | None]) -> None:
+        if update := self._directory.publish(changes):
+            await self._tell_peers([update])
+
+    async def release(self) -> None:
+        if self.withholding:
+            self.withholding = False
+            await self._tell_peers(())
+
+    async def sync(self, node_id: str, news: Sequence[Update] = ()) -> None:
+        """Leave us and a peer each with all that the other knew, if it answers."""
+        with suppress(Unreachable):
+            await self.trade(node_id, news)
+
+    async def trade(self, node_id: str, news: Sequence[Update] = ()) -> None:
+        """As `sync`, but raises Unreachable."""
+        reply = await self._exchange(node_id, news)
+        if lacking := self._directory.updates_for(decode_digest(reply.digest)):
+            await self._exchange(node_id, lacking)
+
+    def drop(self, owner: str) -> None:
+        """Unlist a forgotten node's rooms. The caller erases them from the disk."""
+        self._directory.drop(owner)
+        self._stored.pop(owner, None)
+
+    async def claim(self, node_id: str, name: str) -> bool:
+        """Whether a peer lets us go first. We also learn every room that it knows of."""
+        return not (await self._exchange(node_id, (), claim=name)).claim_refused
+
+    async def _tell_peers(self, news: Sequence[Update]) -> None:
+        peers = self._membership.view.alive()
+        await wait_at_most(PUBLISH_WAIT, [self._background.spawn(self.sync(it, news)) for it in peers])
+
+    def _to_send(self, updates: Iterable[Update]) -> list[Update]:
+        return [it for it in updates if not (self.withholding and it.owner == self._directory.own.owner)]
+
+    async def _exchange(
+        self, node_id: str, news: Sequence[Update], claim: str | None = None
+    ) -> ExchangeReply:
+        request = ExchangeRequest(
+            sender=self._membership.introduction(),
+            digest=encode_digest(self._directory.digest()),
+            updates=encode_updates(self._to_send(news)),
+            claim=claim,
+        )
+        reply = await self._client.call(node_id, EXCHANGE, request, EXCHANGE_TIMEOUT)
+        self._merge(decode_digest(reply.digest), decode_updates(reply.updates))
+        if reply.updates:
+            await self._save()
+        return reply
+
+    async def _on_exchange(self, request: ExchangeRequest, sender: str) -> ExchangeReply:
+        self._membership.meet(request.sender)
+        digest = decode_digest(request.digest)
+        self._merge(digest, decode_updates(request.updates))
+        # No await inside: a claim that we just gave up must show as a room in the same reply.
+        reply = ExchangeReply(
+            digest=encode_digest(self._directory.digest()),
+            updates=encode_updates(self._to_send(self._directory.updates_for(digest))),
+            claim_refused=request.HasField("claim") and not self._claims.grant(request.claim, sender),
+        )
+        if request.updates:
+            await self._save()
+        return reply
+
+    def _merge(self, digest: Digest, updates: Iterable[Update]) -> None:
+        forgotten = self._membership.view.forgotten
+        self._directory.merge(digest, [update for update in updates if update.owner not in forgotten])
+
+    async def _catch_up(self) -> None:
+        held, view = self._directory.digest(), self._membership.view
+        if ahead := [it for it in view.alive() if view.members[it].directory > held.get(it, NO_VERSION)]:
+            await wait_at_most(CATCH_UP_INTERVAL, [self._background.spawn(self.sync(random.choice(ahead)))])
+
+    async def _repair(self) -> None:
+        await self._save()  # In case an earlier write failed.
+        if peers := self._membership.view.alive():
+            await self.sync(random.choice(peers))
+
+    async def _save(self) -> None:
+        # Shielded, so that a caller who hangs up cannot leave us unsure of what the disk holds.
+        await asyncio.shield(self._background.spawn(self._write_unsaved()))
+
+    async def _write_unsaved(self) -> None:
+        async with self._saving:
+            own = self._directory.own
+            if updates := self._directory.updates_for(self._stored | {own.owner: own.version}):
+                await self._store.write(lambda tx: save_updates(tx.db, updates))
+                held = self._directory.digest()  # An owner may have been dropped meanwhile.
+                self._stored |= {it.owner: it.version for it in updates if it.owner in held}

@@ -1,0 +1,91 @@
+"""Every owner's catalogue. Only the owner changes one, and any node can pass it on."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from council_cluster.mesh.directory.catalogue import Catalogue
+from council_cluster.mesh.directory.listing import NO_VERSION, Claimant, Digest, Listing, Update, Version
+
+
+class Directory:
+    def __init__(self, node_id: str) -> None:
+        self.own = Catalogue(node_id)
+        self._catalogues = {node_id: self.own}
+        self._watchers: list[Callable[[Iterable[str]], None]] = []
+
+    def watch(self, watcher: Callable[[Iterable[str]], None]) -> None:
+        """Call it now with our own names, and after each change with the names that it listed."""
+        self._watchers.append(watcher)
+        watcher([listing.name for listing in self.own.rooms.values()])
+
+    def begin_generation(self, generation: int) -> None:
+        """Makes every peer replace what it has of ours with a snapshot."""
+        self.own.apply(Update(self.own.owner, Version(generation, 0), None, tuple(self.own.rooms.values())))
+
+    def publish(self, changes: Mapping[str, Listing | None]) -> Update | None:
+        """Change our own catalogue. Returns the delta, or None if nothing changed."""
+        changed = {uid: listing for uid, listing in changes.items() if self.own.rooms.get(uid) != listing}
+        if not changed:
+            return None
+        generation, counter = self.own.version
+        update = Update(
+            owner=self.own.owner,
+            version=Version(generation, counter + 1),
+            since=counter,
+            listed=tuple(listing for listing in changed.values() if listing),
+            unlisted=tuple(uid for uid, listing in changed.items() if listing is None),
+        )
+        self._apply(self.own, update)
+        return update
+
+    def merge(self, digest: Digest, updates: Iterable[Update]) -> None:
+        """Take in what a peer sent."""
+        believed = digest.get(self.own.owner, NO_VERSION)
+        if believed > self.own.version:
+            self.begin_generation(believed.generation + 1)  # We were restored, and our clock is behind.
+        for update in updates:
+            if update.owner != self.own.owner:
+                self._apply(self._catalogues.setdefault(update.owner, Catalogue(update.owner)), update)
+
+    def drop(self, owner: str) -> None:
+        self._catalogues.pop(owner, None)
+
+    def rooms_of(self, owner: str) -> int:
+        return len(self._catalogues[owner].rooms) if owner in self._catalogues else 0
+
+    def listed_by(self, owner: str) -> Mapping[str, Listing]:
+        """By uid. It may have lost some of them: see `holder_of`."""
+        return self._catalogues[owner].rooms if owner in self._catalogues else {}
+
+    def digest(self) -> dict[str, Version]:
+        return {owner: catalogue.version for owner, catalogue in self._catalogues.items()}
+
+    def updates_for(self, digest: Digest) -> list[Update]:
+        return [
+            catalogue.update_from(theirs)
+            for owner, catalogue in self._catalogues.items()
+            if catalogue.version > (theirs := digest.get(owner, NO_VERSION))
+        ]
+
+    def owner_of(self, name: str) -> str | None:
+        """The peer that lists a name. If a partition left several, the one with the oldest room."""
+        return next((it.owner for it in self.claimants(name) if it.owner != self.own.owner), None)
+
+    def claimants(self, name: str) -> list[Claimant]:
+        """Every room of this name, ours included, the oldest first."""
+        return sorted(
+            Claimant(listing.created_at, listing.uid, owner)
+            for owner, catalogue in self._catalogues.items()
+            for listing in catalogue.named(name)
+            if self.holder_of(listing.uid) == owner
+        )
+
+    def holder_of(self, uid: str) -> str | None:
+        """A room that moved may still be listed by its old owner, under a lower epoch."""
+        holders = [(it.rooms[uid].epoch, it.owner) for it in self._catalogues.values() if uid in it.rooms]
+        return max(holders)[1] if holders else None
+
+    def _apply(self, catalogue: Catalogue, update: Update) -> None:
+        before = catalogue.version
+        catalogue.apply(update)
+        for watcher in self._watchers if catalogue.version != before else ():
+            watcher([listing.name for listing in update.listed])

@@ -1,0 +1,42 @@
+"""What a node says about itself by mDNS, where anyone on the network can read it.
+
+The record holds a random name, IP addresses and a port, and a tag for each address that only a cookie
+holder can make or check. Testing a cookie guess against a tag costs as much as against the mesh port.
+"""
+
+import secrets
+from collections.abc import Sequence
+
+from zeroconf import ServiceInfo
+from zeroconf.asyncio import AsyncServiceInfo
+
+from council_cluster.transport.address import Address
+from council_cluster.transport.credentials import Credentials
+
+SERVICE = "_council-mesh._tcp.local."
+TTL = 120  # A crash sends no goodbye, and the default would keep its record for 75 minutes.
+
+
+def announcement(hosts: Sequence[str], port: int, credentials: Credentials) -> AsyncServiceInfo:
+    alias = secrets.token_hex(8)
+    name = f"{alias}.{SERVICE}"
+    return AsyncServiceInfo(
+        SERVICE,
+        name,
+        server=f"{alias}.local.",
+        port=port,
+        parsed_addresses=list(hosts),
+        properties={_tag(name, Address(host, port), credentials): None for host in hosts},
+        host_ttl=TTL,
+        other_ttl=TTL,
+    )
+
+
+def vouched_addresses(record: ServiceInfo, credentials: Credentials) -> list[str]:
+    """Those that a holder of our cookie announced. A copy of a record cannot point anywhere else."""
+    addresses = [Address(host, record.port or 0) for host in record.parsed_addresses()]
+    return [str(it) for it in addresses if _tag(record.name, it, credentials) in record.properties]
+
+
+def _tag(name: str, address: Address, credentials: Credentials) -> bytes:
+    return credentials.sign(name, str(address), SERVICE)[:32].encode()

@@ -1,0 +1,24 @@
+"""Lifeguard's suspicion: the more members accuse a node, the less time it has to object."""
+
+import math
+from dataclasses import dataclass
+
+from council_cluster.mesh.membership.timing import Timing
+
+
+@dataclass
+class Suspicion:
+    since: float
+    accusers: frozenset[str] = frozenset()
+    declared_dead_elsewhere: bool = False
+
+    def deadline(self, timing: Timing, witnesses: int) -> float:
+        """`witnesses` counts the other live members, who could confirm it."""
+        expected = min(timing.confirmations, witnesses)
+        confirmed = max(0, len(self.accusers) - 1)
+        doubt = 0.0
+        if confirmed < expected and not self.declared_dead_elsewhere:
+            doubt = 1 - math.log(confirmed + 1) / math.log(expected + 1)
+        allowed = timing.min_suspicion + doubt * (timing.max_suspicion - timing.min_suspicion)
+        # An objection takes longer to cross a larger cluster.
+        return self.since + allowed * max(1.0, math.log10(witnesses + 1))

@@ -1,0 +1,328 @@
+"""One node's place in the cluster: the mesh's parts, wired together."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass, field
+
+from council_cluster.mesh.conflicts import CHECK_INTERVAL, Conflicts
+from council_cluster.mesh.directory.claims import Claims
+from council_cluster.mesh.directory.driver import DirectoryDriver
+from council_cluster.mesh.directory.listing import Listing
+from council_cluster.mesh.directory.machine import Directory
+from council_cluster.mesh.directory.reservations import Reservations
+from council_cluster.mesh.discovery.mdns import Mdns
+from council_cluster.mesh.discovery.presence import Presence
+from council_cluster.mesh.discovery.scout import RETRY_INTERVAL, Scout
+from council_cluster.mesh.discovery.seeds import Seed
+from council_cluster.mesh.feed.driver import FeedDriver
+from council_cluster.mesh.generation import next_generation
+from council_cluster.mesh.membership.driver import MembershipDriver
+from council_cluster.mesh.membership.forgetting import Forgetting
+from council_cluster.mesh.membership.model import Member
+from council_cluster.mesh.membership.timing import Timing
+from council_cluster.mesh.peer import Peer
+from council_cluster.mesh.records.driver import RecordsDriver
+from council_cluster.transport.address import Address
+from council_cluster.transport.client import Client
+from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.envelope import Answer, Envelope, Unreachable
+from council_cluster.transport.methods import CALL
+from council_cluster.transport.server import Server
+from council_node import __version__
+from council_node.base.tasks import Supervisor, wait_at_most
+from council_node.core.feed.feed import Feed
+from council_node.core.records.model import RecordId
+from council_node.core.status import ClusterStatus, Health, NodeStatus, SeedStatus
+from council_node.core.transaction import Identity
+from council_node.store import Store
+from council_proto import operations_pb2 as pb
+
+FIRST_CONTACT_WAIT = 1.5
+FIRST_CONTACTS = 16  # Remembered peers dialled at start. Gossip and redialling reach the rest.
+STOP_GRACE = 1.0
+WELCOME_INTERVAL = 0.5  # Costs nothing unless a forgotten node is back.
+
+
+@dataclass(frozen=True)
+class MeshConfig:
+    """Addresses are `host:port`, and `:port` means all interfaces."""
+
+    cookie: str = field(repr=False)
+    listen: str
+    advertise: str | None = None
+    seeds: tuple[str, ...] = ()
+    discover: bool = False
+    # Copies of each public room, and whether to hold those of other nodes.
+    mirrors: int = 0
+    hold_mirrors: bool = False
+    timing: Timing = field(default_factory=Timing)
+
+
+class Mesh:
+    def __init__(
+        self,
+        config: MeshConfig,
+        node_id: str,
+        node_name: str,
+        store: Store,
+        answer: Callable[[Envelope, str], Awaitable[Answer]],
+        health: Callable[[], Health],
+        feed: Feed | None = None,
+    ) -> None:
+        """`answer` gets a peer's call and its node id. Raises ValueError for a malformed address or seed."""
+        self._node_id = node_id
+        self._cookie = config.cookie
+        self._discover = config.discover
+        advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
+        self._store = store
+        self._answer = answer
+        self._health = health
+        self._background = Supervisor()
+
+        self._client = Client()
+        self._server = Server(self._client.twins)
+        self._presence = Presence(self._server, Address.parse(config.listen), advertise)
+        self._server.serve(CALL, self._on_call)
+        self._directory, claims = Directory(node_id), Claims(node_id)
+        self._membership = MembershipDriver(
+            Member(node_id, node_name, __version__),
+            config.timing,
+            self._client,
+            self._server,
+            store,
+            describe=lambda: (self._directory.own.version, health()),
+        )
+        self._view = self._membership.view
+        self.conflicts = Conflicts(self._view, self._client)
+        self._replicas = DirectoryDriver(
+            self._directory, claims, self._membership, self._client, self._server, store
+        )
+        self._reservations = Reservations(self._directory, claims, self._view.alive, self._replicas.claim)
+        self._records = RecordsDriver(
+            Identity(node_id, node_name), store, self._view.alive, self._client, self._server
+        )
+        self._streams = FeedDriver(feed or Feed(), self._membership, self._client, self._server)
+        self._forgetting = Forgetting(
+            Identity(node_id, node_name), store, self._membership, self._replicas.drop
+        )
+        self._invited: dict[str, Scout] = {}
+        self._scouts = [Scout(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
+        self._neighbours: Scout | None = None
+
+    @property
+    def address(self) -> str:
+        """Where peers best reach this node. Empty before it starts."""
+        return next(iter(self._presence.addresses), "")
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        return self._presence.addresses
+
+    async def start(self, rooms: Iterable[Listing]) -> None:
+        """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
+        self._directory.publish({room.uid: room for room in rooms})
+        credentials = await asyncio.to_thread(Credentials.derive, self._cookie, self._node_id)
+        generation = await self._store.write(lambda tx: next_generation(tx.db))
+        self._directory.begin_generation(generation)
+        await self._forgetting.apply()
+        await self._replicas.recall()
+        remembered = await self._membership.recall()
+
+        await self._presence.listen(credentials)
+        self._client.open(credentials)
+        self._membership.start(generation, self._presence.addresses, remembered)
+        self._replicas.start()
+        self._records.start()
+        self._streams.start()
+        self._background.spawn(self._forgetting.follow())
+        self._background.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
+        await self._presence.follow(self._browse(credentials) if self._discover else None, self._on_move)
+        self._background.repeat(self.conflicts.log_new, CHECK_INTERVAL)
+
+        contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
+        contacts += [scout.attempt() for scout in self._scouts]
+        for scout in self._scouts:
+            self._background.repeat(scout.attempt, RETRY_INTERVAL)
+        await wait_at_most(FIRST_CONTACT_WAIT, [self._background.spawn(contact) for contact in contacts])
+        await self._membership.save()
+
+    async def stop(self) -> None:
+        """Tell the peers that we are leaving, and give their calls a moment to finish."""
+        await self._background.close()
+        await self._streams.stop()
+        try:
+            await self._membership.leave()
+        finally:
+            await self._presence.close()
+            await self._server.stop(STOP_GRACE)
+            await self._replicas.stop()
+            await self._records.stop()
+            await self._client.close()
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether a node with our id was running first, which keeps us out of the mesh."""
+        return self._client.twins.is_copy
+
+    async def try_invitation(self, addresses: Sequence[str], patience: float) -> list[SeedStatus]:
+        """Keep trying a token's addresses. Waits until one leads to a peer or each has been tried."""
+        for address in addresses:
+            if address not in self._invited:
+                scout = Scout(Seed(address), self._node_id, self._join_at, self.is_alive)
+                self._invited[address] = scout
+                self._background.repeat(scout.attempt, RETRY_INTERVAL)
+            self._invited[address].hurry()
+        attempts = [self._background.spawn(self._invited[address].attempt()) for address in addresses]
+        with suppress(TimeoutError):
+            for attempt in asyncio.as_completed(attempts, timeout=patience):
+                await attempt
+                if self._view.alive() and any(self._invited[it].status.joined for it in addresses):
+                    break
+        return [self._invited[address].status for address in addresses]
+
+    async def forget(self, node_id: str) -> int:
+        """Drop a node here and on the peers, and return how many rooms it had listed."""
+        rooms = self._directory.rooms_of(node_id)
+        await self._records.push([await self._forgetting.forget(node_id)])
+        return rooms
+
+    def peers(self) -> list[Peer]:
+        """Every other known node, in any state, by name."""
+        members = sorted(self._view.members.values(), key=lambda member: (member.name, member.id))
+        return [self._membership.peer(member) for member in members]
+
+    def peer(self, node_id: str) -> Peer | None:
+        member = self._view.members.get(node_id)
+        return self._membership.peer(member) if member else None
+
+    def name_of(self, node_id: str) -> str:
+        member = self._view.members.get(node_id)
+        return member.name if member else node_id
+
+    async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
+        """Dials the peer whatever its state. Raises Unreachable."""
+        request = pb.Envelope(sender=self._membership.introduction(), **vars(envelope))
+        reply = await self._client.call(node_id, CALL, request, timeout)
+        return Answer(reply.body, reply.failed)
+
+    @property
+    def directory(self) -> Directory:
+        """To read and to watch. Changes go through `publish`."""
+        return self._directory
+
+    async def sync_directory(self, node_id: str) -> bool:
+        """Trade directories with a live peer now, and say whether it answered in time."""
+        with suppress(Unreachable, TimeoutError):
+            if self.is_alive(node_id):
+                await asyncio.wait_for(self._replicas.trade(node_id), FIRST_CONTACT_WAIT)
+                return True
+        return False
+
+    async def sync_records(self, node_id: str) -> bool:
+        """Trade records with a live peer now, and say whether it answered."""
+        return self.is_alive(node_id) and await asyncio.shield(self._records.sync(node_id))
+
+    def owner_of(self, name: str) -> str | None:
+        """The node id of the peer that lists this name. Our own rooms do not count."""
+        return self._directory.owner_of(name)
+
+    async def publish(self, changes: Mapping[str, Listing | None]) -> None:
+        """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
+        await self._replicas.publish(changes)
+
+    def withhold_listings(self) -> None:
+        """Tell no peer of this node's rooms, until `release_listings`."""
+        self._replicas.withholding = True
+
+    async def release_listings(self) -> None:
+        await self._replicas.release()
+
+    async def push_records(self, ids: Sequence[RecordId]) -> None:
+        """Send these as they now are. Waits briefly for the live peers to store them."""
+        await self._records.push(ids)
+
+    def reserve(self, name: str) -> AbstractAsyncContextManager[None]:
+        """Hold this while creating and publishing a room.
+
+        Raises NameTaken once a peer's room has the name, and Unreachable if a peer that went first neither
+        creates its room nor gives up. A name that this node already lists is let through.
+        """
+        return self._reservations.reserve(name)
+
+    def status(self) -> ClusterStatus:
+        me = self._view.me
+        itself = NodeStatus(
+            node=me.name,
+            id=me.id,
+            state=me.state,
+            version=me.version,
+            address=self.address or None,
+            health=self._health(),
+        )
+        # A copy asks nobody, so it cannot say how the others are.
+        nodes = [itself] if self.is_copy else [itself, *map(_status_of, self.peers())]
+        warnings = self.conflicts.warnings()
+        seeds = [scout.status for scout in self._scouts]
+        # A token lists every address that might work, so one that fails matters only until a peer is met.
+        lonely = not (self._view.members or self._view.forgotten)
+        seeds += [scout.status for scout in self._invited.values() if lonely or scout.status.joined]
+        if self._neighbours and not self._neighbours.status.joined:
+            seeds.append(self._neighbours.status)
+        warnings += self._presence.warnings
+        return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
+
+    async def _on_call(self, request: pb.Envelope, sender: str) -> pb.Answer:
+        self._membership.meet(request.sender)
+        envelope = Envelope(request.operation, request.arguments, request.caller, request.request_id)
+        answer = await self._answer(envelope, sender)
+        return pb.Answer(body=answer.body, failed=answer.failed)
+
+    def _browse(self, credentials: Credentials) -> Mdns:
+        mdns = Mdns(credentials, on_found=lambda: scout.hurry())
+        scout: Scout = Scout(mdns, self._node_id, self._join_at, self.is_alive)
+        self._neighbours = scout
+        self._background.spawn(scout.attempt())
+        self._background.repeat(scout.attempt, RETRY_INTERVAL)
+        return mdns
+
+    async def _on_move(self) -> None:
+        self._client.reconnect()
+        self._membership.move(self._presence.addresses)
+        for scout in filter(None, [*self._scouts, *self._invited.values(), self._neighbours]):
+            scout.start_over()
+
+    async def _join_at(self, address: str) -> str:
+        node_id = await self._membership.join_at(address)
+        if node_id != self._node_id:
+            await self._sync(node_id)
+        return node_id
+
+    async def _rejoin(self, node_id: str) -> None:
+        with suppress(Unreachable):
+            await self._membership.rejoin(node_id)
+            await self._sync(node_id)
+
+    async def _sync(self, node_id: str) -> None:
+        await self._replicas.sync(node_id)
+        await wait_at_most(FIRST_CONTACT_WAIT, [self._records.sync(node_id)])
+
+    def is_forgotten(self, node_id: str) -> bool:
+        return node_id in self._view.forgotten
+
+    def is_alive(self, node_id: str) -> bool:
+        member = self._view.members.get(node_id)
+        return member is not None and member.state == "alive"
+
+
+def _status_of(peer: Peer) -> NodeStatus:
+    return NodeStatus(
+        node=peer.name,
+        id=peer.id,
+        state=peer.state,
+        version=peer.version,
+        address=peer.address,
+        round_trip_ms=peer.round_trip_ms,
+        last_contact=peer.last_contact,
+        health=peer.health,
+    )

@@ -1,0 +1,138 @@
+"""A model behind an OpenAI-compatible chat endpoint."""
+
+import asyncio
+import json
+import math
+import os
+import re
+import ssl
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any
+
+import httpx
+
+from council_gateway.adapters.agents.agent import (
+    OUTPUT_BYTES,
+    Agent,
+    Conversation,
+    Message,
+    brief,
+    checked_answer,
+)
+from council_gateway.adapters.agents.config import AgentError, EndpointSpec
+
+ATTEMPTS = 5
+FIRST_PAUSE = 0.5
+HISTORY_CHARACTERS = 200_000
+_TRANSIENT = {408, 409, 429}
+_MAYBE_TOO_LONG = {400, 413, 422}
+_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+
+
+class _Refused(AgentError):
+    def __init__(self, reason: str, *, transient: bool, status: int = 0, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.transient, self.status, self.wait = transient, status, wait
+
+
+class Endpoint(Agent):
+    spec: EndpointSpec
+
+    async def _ask(self, prompt: str, conversation: Conversation, deadline: float) -> str:
+        asked = Message(role="user", content=prompt)
+        try:
+            text = await self._complete([*conversation.messages, asked], deadline)
+        except _Refused as refusal:
+            if not conversation.messages or refusal.status not in _MAYBE_TOO_LONG:
+                raise
+            conversation.messages = []
+            text = await self._complete([asked], deadline)
+        conversation.messages += [asked, Message(role="assistant", content=text)]
+        while sum(len(it.content) for it in conversation.messages) > HISTORY_CHARACTERS:
+            del conversation.messages[:2]
+        return text
+
+    async def _complete(self, messages: list[Message], deadline: float) -> str:
+        request = {"model": self.spec.model, "messages": [it.model_dump() for it in messages]}
+        for attempt in range(ATTEMPTS - 1):
+            try:
+                return await self._post(request)
+            except _Refused as refusal:
+                if not refusal.transient:
+                    raise
+                pause = FIRST_PAUSE * 2**attempt if refusal.wait is None else refusal.wait
+                if asyncio.get_running_loop().time() + pause >= deadline:
+                    raise AgentError(f"{refusal} (no time is left to retry in {pause:g} s)") from None
+                await asyncio.sleep(pause)
+        return await self._post(request)
+
+    async def _post(self, request: dict[str, Any]) -> str:
+        base = httpx.URL(self.spec.base_url)
+        path = base.path.rstrip("/").removesuffix("/chat/completions")
+        url = base.copy_with(path=f"{path}/chat/completions")
+        key = self._key()
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        body = bytearray()
+        try:
+            async with (
+                httpx.AsyncClient(timeout=None, verify=await asyncio.to_thread(_trusted)) as client,
+                client.stream("POST", url, json=request, headers=headers) as response,
+            ):
+                async for chunk in response.aiter_bytes():
+                    body += chunk
+                    if len(body) > OUTPUT_BYTES:
+                        raise AgentError(f"its reply was larger than {OUTPUT_BYTES // 2**20} MiB")
+        except httpx.HTTPError as error:
+            cause = str(error) or type(error).__name__
+            raise _Refused(f"cannot reach {url.netloc.decode()}: {cause}", transient=True) from None
+        text = body.decode("utf-8-sig", "replace")
+        if response.is_success:
+            with suppress(ValueError, LookupError, TypeError):
+                return _answer(json.loads(text)["choices"][0]["message"]["content"])
+        # Some endpoints repeat the key in a refusal, which is printed and may be logged.
+        raise _refusal(response, text.replace(key, "[key]") if key else text)
+
+    def _key(self) -> str:
+        key = os.environ.get(self.spec.api_key_env or "", "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise AgentError(f"{self.spec.api_key_env} holds characters that no key has")
+        return key
+
+
+@cache
+def _trusted() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _answer(content: Any) -> str:
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    return checked_answer(_THOUGHTS.sub("", content or ""))
+
+
+def _refusal(response: httpx.Response, text: str) -> _Refused:
+    status = response.status_code
+    transient = (status in _TRANSIENT or status >= 500) and "insufficient_quota" not in text
+    with suppress(ValueError):
+        match json.loads(text):
+            case {"error": {"message": str(message)}} | {"error": str(message)}:
+                text = message
+    reason = f"its endpoint answered {status} {response.reason_phrase}: {brief(text) or 'no text'}"
+    if status in (200, 404, 405):
+        reason = f"{reason.rstrip('.')}. Check model and base_url, which usually ends in /v1"
+    return _Refused(reason, transient=transient, status=status, wait=retry_after(response.headers))
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    """The seconds that an endpoint asks us to wait, if it says so legibly."""
+    for name, unit in ("retry-after-ms", 0.001), ("retry-after", 1):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(number := float(headers[name])):
+                return max(0, number * unit)
+    with suppress(KeyError, ValueError, OverflowError):
+        moment = parsedate_to_datetime(headers["retry-after"])
+        return max(0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    return None

@@ -1,0 +1,136 @@
+"""Keeps one room and its channel in step. Each direction has its own task, so neither holds up the other."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from council_gateway.adapters.slack import inbound, outbound
+from council_gateway.adapters.slack.api import Json, SlackFailure
+from council_gateway.adapters.slack.channel import Channel, Ended
+from council_node.features.slack.table import change_link
+
+log = logging.getLogger(__name__)
+
+FIRST_RETRY_SECONDS = 0.5
+LAST_RETRY_SECONDS = 30
+EVERY_THREAD_SECONDS = 300
+EVENTS_KEPT = 1000
+_GONE = ("is_archived", "already_archived", "channel_not_found", "not_in_channel")
+
+
+class Courier:
+    def __init__(
+        self, channel: Channel, first_guest: str | None, poll_seconds: float, listening: Callable[[], bool]
+    ) -> None:
+        self.channel = channel
+        self.channel_id: str | None = None
+        self.problems: dict[str, str] = {}
+        # Set once the channel exists, or an attempt to make it has failed.
+        self.tried = asyncio.Event()
+        self._first_guest = first_guest
+        self._poll_seconds = poll_seconds
+        self._listening = listening
+        self._made, self._posted, self._heard = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._changed = True
+        self._events: deque[Json] = deque()
+        self._sweep_at = 0.0
+
+    def room_changed(self, *, old_messages: bool) -> None:
+        self._changed |= old_messages
+        self._posted.set()
+
+    def heard(self, message: Json) -> None:
+        if len(self._events) < EVENTS_KEPT:
+            self._events.append(message)
+            self._heard.set()
+        else:
+            self.missed()
+
+    def missed(self) -> None:
+        self._sweep_at = 0
+        self._heard.set()
+
+    async def run(self) -> None:
+        """Until the room is no longer bridged."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._repeat("out", self._send, self._posted, None))
+                await self._made.wait()
+                tasks.create_task(self._repeat("in", self._receive, self._heard, self._poll_seconds))
+        except* Ended:
+            self.problems.clear()
+        finally:
+            self.tried.set()
+
+    async def _repeat(
+        self, direction: str, step: Callable[[], Awaitable[None]], wake: asyncio.Event, at_least: float | None
+    ) -> None:
+        pause = FIRST_RETRY_SECONDS
+        facts = {"room_uid": self.channel.room_uid, "direction": direction}
+        while True:
+            wake.clear()
+            try:
+                await step()
+            except SlackFailure as failure:
+                if self.problems.get(direction) != str(failure):
+                    log.warning(
+                        "The Slack bridge is behind, and keeps trying", extra=facts | {"cause": failure}
+                    )
+                self.problems[direction] = str(failure)
+                self.tried.set()
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, LAST_RETRY_SECONDS)
+                continue
+            if self.problems.pop(direction, None):
+                log.info("The Slack bridge has caught up", extra=facts)
+            pause = FIRST_RETRY_SECONDS
+            with suppress(TimeoutError):
+                await asyncio.wait_for(wake.wait(), at_least)
+
+    async def _send(self) -> None:
+        link = await self.channel.link()
+        if link.channel_id is None:
+            await self.channel.create(link, self._first_guest)
+            link = await self.channel.link()
+        self.channel_id = link.channel_id
+        self._made.set()
+        self.tried.set()
+        if link.state == "open":
+            return await self._flush()
+        try:
+            await self._flush()
+            await inbound.catch_up(self.channel, every_thread=True)
+            await self.channel.api.call("conversations.archive", channel=link.channel_id)
+        except SlackFailure as failure:
+            if failure.code not in _GONE:
+                raise
+        await self.channel.write(change_link, state="archived")
+        raise Ended
+
+    async def _flush(self) -> None:
+        changed, self._changed = self._changed, False
+        try:
+            await outbound.send_new(self.channel)
+            if changed:
+                await outbound.send_changes(self.channel)
+        except BaseException:
+            self._changed = True
+            raise
+
+    async def _receive(self) -> None:
+        sweep, self._sweep_at = self._sweep_at, time.monotonic() + EVERY_THREAD_SECONDS
+        try:
+            if sweep <= time.monotonic():
+                await inbound.catch_up(self.channel, every_thread=True)
+            else:
+                self._sweep_at = sweep
+                if not self._listening():
+                    await inbound.catch_up(self.channel, every_thread=False)
+            while self._events:
+                await inbound.take_in(self.channel, await self.channel.link(), self._events.popleft())
+        except BaseException:
+            self._sweep_at = 0
+            raise

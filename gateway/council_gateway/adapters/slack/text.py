@@ -1,0 +1,60 @@
+"""Text on its way to and from Slack."""
+
+import re
+from collections.abc import Mapping
+
+from council_node.base import limits
+from council_node.core.arguments import project_slug
+
+POST_LENGTH = 3900
+CHANNEL_NAME_LENGTH = 80
+# Left free for the suffix of a name that is taken.
+SUFFIX_LENGTH = 5
+WITHDRAWN_TEXT = "_(withdrawn)_"
+
+USER = re.compile(r"<@([UW][A-Z0-9]+)(?:\|[^<>]*)?>")
+_MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+# Slack runs one sender's posts together, so such a line would pass for the start of another's.
+_LIKE_A_SPEAKER = re.compile(r"(?<=[\n\r\u2028\u2029])(?=[^\w\n\[]{0,8}\[[^\]\n]{2,255}\](?!\())")
+
+
+def channel_name(prefix: str, purpose: str, room_uid: str) -> str:
+    stem = f"{prefix}{project_slug(purpose) or 'room'}"[: CHANNEL_NAME_LENGTH - SUFFIX_LENGTH - 9]
+    return f"{stem.rstrip('-')}-{room_uid[:8]}"
+
+
+def escaped(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def posts(speaker: str, body: str) -> list[str]:
+    """Each begins with the speaker, and ends at a line or a word if one is near."""
+    prefix = f"[{escaped(speaker).replace('[', '(').replace(']', ')')}] "
+    room = POST_LENGTH - len(prefix)
+    rest, pieces = escaped(_LIKE_A_SPEAKER.sub("│ ", body)), []
+    while len(rest) > room:
+        cut = rest.rfind("\n", room // 2, room) + 1 or rest.rfind(" ", room // 2, room) + 1 or room
+        if (entity := rest.rfind("&", cut - 4, cut)) >= 0 and ";" not in rest[entity:cut]:
+            cut = entity
+        pieces.append(rest[:cut])
+        rest = rest[cut:]
+    return [prefix + piece for piece in (*pieces, rest)]
+
+
+def plain(text: str, names: Mapping[str, str]) -> str:
+    """Slack's markup as words. `names` holds the people whom it mentions."""
+
+    def resolve(match: re.Match[str]) -> str:
+        target, label = match.groups()
+        if target.startswith("@"):
+            return f"@{escaped(names.get(target[1:], target[1:]))}"
+        if target.startswith("#"):
+            return f"#{label or target[1:]}"
+        if target.startswith("!"):
+            return label or f"@{target[1:]}"
+        if label and target in (f"mailto:{label}", f"http://{label}", f"https://{label}", label):
+            return label
+        return f"[{label}]({target})" if label else target
+
+    words = _MARKUP.sub(resolve, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+    return words.encode(errors="replace")[: limits.BODY_BYTES].decode(errors="ignore")

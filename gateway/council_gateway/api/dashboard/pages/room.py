@@ -1,0 +1,82 @@
+"""A room, its export, and the permalinks and histories of its messages."""
+
+from typing import Any, get_args
+from urllib.parse import unquote, urlencode
+
+from starlette.responses import RedirectResponse, Response
+
+from council_gateway.api.dashboard.debate import show_debate
+from council_gateway.api.dashboard.export import export
+from council_gateway.api.dashboard.templating import room_url
+from council_gateway.api.dashboard.visit import Visit, page
+from council_node.base.errors import NotFound
+from council_node.core.caller import needs_key
+from council_node.rooms.messages.model import MessageType
+from council_node.rooms.messages.operations.fetch import get_messages
+from council_node.rooms.messages.operations.scroll import scroll_room
+from council_node.rooms.model import Status
+
+FILTERS = ("message_type", "author", "since", "until")
+POSITIONS = ("before", "after", "around")
+# Any of these asks for a debate's messages, instead of its rounds.
+THREAD_PARAMETERS = {"thread", "update", *FILTERS, *POSITIONS}
+EXPORT = "/export"
+
+
+@page("/rooms/{room:path}", anonymous=True)
+async def room(visit: Visit) -> Response:
+    # Only the path as it was sent tells a slash in an id from the one before "export".
+    path = visit.request.scope["raw_path"].decode(errors="replace").removeprefix("/rooms/")
+    room_id = unquote(path.removesuffix(EXPORT))
+    if room_id == "-":
+        room_id = visit.query.get("id", room_id)
+    if path.endswith(EXPORT):
+        return await export(visit, room_id)
+
+    filters = _given(visit, FILTERS)
+    changed = visit.query.getlist("changed")
+    scroll = await visit.call(
+        scroll_room, room_id=room_id, message_ids=changed, **filters, **_given(visit, POSITIONS)
+    )
+    view = {"thread": 1} if scroll.room.kind == "debate" else {}
+    shared: dict[str, Any] = {
+        "whole_thread": _room_link(scroll.room.id, **view),
+        "types": get_args(MessageType),
+    }
+    if view and THREAD_PARAMETERS.isdisjoint(visit.query):
+        return await show_debate(visit, scroll.room.id, **shared)
+    return await visit.render(
+        "room/update.html" if "update" in visit.query else "room/page.html",
+        scroll=scroll,
+        room=scroll.room,
+        filters=filters,
+        link=lambda **position: _room_link(scroll.room.id, **view, **filters, **position),
+        statuses=get_args(Status),
+        **shared,
+    )
+
+
+@page("/m/{message:path}", anonymous=True)
+async def permalink(visit: Visit) -> Response:
+    history = "history" in visit.query
+    reference = visit.request.path_params["message"]
+    found = await visit.call(
+        get_messages, message_ids=[reference], history=history, page=visit.query.get("page")
+    )
+    if not found.messages:
+        if visit.caller.role == "anonymous":
+            raise needs_key("This page")
+        raise NotFound(found.failures[0].message if found.failures else "There are no more revisions.")
+    message = found.messages[-1]
+    if history:
+        return await visit.render("room/history.html", revisions=found, message=message)
+    return RedirectResponse(f"{_room_link(message.room_id, around=message.id)}#linked", 303)
+
+
+def _given(visit: Visit, names: tuple[str, ...]) -> dict[str, str]:
+    return {name: value for name in names if (value := visit.query.get(name, "").strip())}
+
+
+def _room_link(room_id: str, **query: object) -> str:
+    url = room_url(room_id)
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(query)}" if query else url

@@ -1,0 +1,119 @@
+"""`council debate`: filling this machine's seats and following the debate to its end."""
+
+import asyncio
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal
+
+from council_gateway.adapters.agents import open_agent
+from council_gateway.adapters.agents.config import AgentSpec, load_agents
+from council_gateway.cli import terminal
+from council_gateway.cli.debating.folder import DebateFolder
+from council_gateway.cli.debating.line import Line
+from council_gateway.cli.debating.opening import open_debate
+from council_gateway.cli.debating.panel import Wishes, own_agents, require_agent, require_runnable
+from council_gateway.cli.debating.progress import Progress
+from council_gateway.cli.debating.running import Place, run
+from council_gateway.cli.debating.seat import Seat
+from council_gateway.client import AsyncClient, CouncilError
+from council_gateway.client.models import DebateStatus
+
+_PAUSING_SECONDS = 5
+
+
+def hold(place: Place, wishes: Wishes, terms: dict[str, Any], verbose: bool) -> DebateStatus:
+    specs = load_agents(place.data_dir)
+    own_agents(wishes, specs)  # A slip of the pen starts no node.
+    place.start_node()
+
+    async def work() -> DebateStatus:
+        async with place.client() as client:
+            room_id = await open_debate(place, client, specs, wishes, terms)
+            return await _Host(place, client, specs, room_id, verbose).follow()
+
+    return run(work())
+
+
+def resume(place: Place, room_id: str, verbose: bool) -> DebateStatus:
+    specs = load_agents(place.data_dir)
+    place.start_node()
+
+    async def work() -> DebateStatus:
+        async with place.client() as client:
+            return await _Host(place, client, specs, room_id, verbose).follow()
+
+    return run(work())
+
+
+def control(place: Place, room_id: str, action: Literal["pause", "stop"]) -> DebateStatus:
+    place.start_node()
+
+    async def work() -> DebateStatus:
+        async with place.client() as client:
+            await client.control_debate(room_id=room_id, action=action)
+            return await client.debate_status(room_id=room_id)
+
+    return run(work())
+
+
+def command(flag: str, room_id: str) -> str:
+    return shlex.join(["council", "debate", flag, room_id])
+
+
+class _Host:
+    def __init__(
+        self, place: Place, client: AsyncClient, specs: Mapping[str, AgentSpec], room_id: str, verbose: bool
+    ) -> None:
+        self._client, self._specs, self._room_id = client, specs, room_id
+        self._line = Line(client)
+        self._folder = DebateFolder(place.data_dir, room_id)
+        self._progress = Progress(self._line, verbose)
+
+    async def follow(self) -> DebateStatus:
+        status = await self._client.debate_status(room_id=self._room_id)
+        with self._folder.own_seats() as own:
+            seats = [] if status.state == "ended" else [self._seat(*pair) for pair in own.items()]
+            if seats and (chair := own.get(status.chair)):
+                require_runnable(chair, self._specs, "The chair", "Put that right, and resume again.")
+            if status.state == "paused":
+                await self._client.control_debate(room_id=self._room_id, action="resume")
+            try:
+                return await self._until_the_end(seats)
+            except asyncio.CancelledError:
+                everyone = {status.chair, *(participant.name for participant in status.participants)}
+                await self._leave(is_alone=everyone <= own.keys(), has_seats=bool(own))
+                raise
+
+    def _seat(self, name: str, agent_name: str) -> Seat:
+        agent = open_agent(agent_name, require_agent(agent_name, self._specs), self._folder.of_seat(name))
+        return Seat(self._line, name, self._room_id, lambda _: agent, partial(self._progress.show_own, name))
+
+    async def _until_the_end(self, seats: list[Seat]) -> DebateStatus:
+        tasks = [asyncio.create_task(_fill(seat)) for seat in seats]
+        try:
+            async for status in self._line.changes(self._room_id):
+                await self._progress.show(status)
+            return status
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _leave(self, *, is_alone: bool, has_seats: bool) -> None:
+        """A debate that has nobody else is paused, or its deadline would end it."""
+        state = "goes on without this machine's agents" if has_seats else "goes on"
+        if is_alone:
+            with suppress(CouncilError, TimeoutError):
+                async with asyncio.timeout(_PAUSING_SECONDS):
+                    await self._client.control_debate(room_id=self._room_id, action="pause")
+                state = "is paused"
+        terminal.note(f"The debate {state}. Carry on with: {command('--resume', self._room_id)}")
+
+
+async def _fill(seat: Seat) -> None:
+    try:
+        await seat.take_turns()
+    except Exception as error:  # Whatever befalls one seat, the others go on.
+        terminal.warn(f"{seat.name} has left its seat: {error}")

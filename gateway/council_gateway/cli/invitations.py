@@ -1,0 +1,73 @@
+"""`council invite` and `council join`, which work on the data folder when no node is running."""
+
+import asyncio
+from typing import Any
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import node_at
+from council_gateway.cli.terminal import Failed
+from council_gateway.client.local import local_node_url
+from council_gateway.settings import Settings, load_settings
+from council_node.admin.invitations.model import MeshInvitation, MeshJoined
+from council_node.base.errors import HubError, StartupError
+
+
+def invite(url: str | None, data_dir: str | None) -> MeshInvitation:
+    settings = _settings(url, data_dir)
+    return MeshInvitation.model_validate(_call("invite_node", {}, settings, url, data_dir))
+
+
+def join(token: str, switch: bool, url: str | None, data_dir: str | None) -> MeshJoined:
+    from council_gateway.server.invitations.ticket import Ticket
+
+    try:
+        offered = Ticket.from_token(token)
+    except HubError as error:
+        raise Failed(error.message) from None
+    settings = _settings(url, data_dir)
+    arguments = {"token": offered.token(), "switch": switch}
+    result = MeshJoined.model_validate(_call("join_mesh", arguments, settings, url, data_dir))
+    # The node checks its own settings. Those of this shell it cannot see.
+    if settings.cookie and settings.cookie.get_secret_value() != offered.cookie:
+        terminal.warn(
+            f"{settings.cookie_origin} holds another cookie here. It would override the token's if the node "
+            "were started from this shell, so remove it."
+        )
+    return result
+
+
+def _settings(url: str | None, data_dir: str | None) -> Settings:
+    try:
+        return load_settings(url=url, data_dir=data_dir)
+    except StartupError as error:
+        raise Failed(str(error)) from None
+
+
+def _call(
+    tool: str, arguments: dict[str, Any], settings: Settings, url: str | None, data_dir: str | None
+) -> object:
+    if url or (settings.url and not data_dir) or local_node_url(settings.data_dir):
+        with node_at(url, data_dir) as client:
+            return client.call(tool, arguments)
+    try:
+        return asyncio.run(_call_at_rest(tool, arguments, settings))
+    except (StartupError, HubError) as error:
+        raise Failed(str(error)) from None
+
+
+async def _call_at_rest(tool: str, arguments: dict[str, Any], settings: Settings) -> object:
+    """On a node that holds the folder's lock, and opens no port."""
+    from council_cluster.routing.router import Router
+    from council_gateway.hub.hub import Hub
+    from council_gateway.server.invitations.linker import MeshLinker
+    from council_node.core.caller import OPERATOR
+    from council_node.core.catalog import find_tool
+    from council_node.core.node import Node
+
+    node = await Node.open(settings.data_dir, settings.node_name)
+    try:
+        router = Router(node)
+        node.linker = MeshLinker(router, settings)
+        return (await Hub(router, settings).call(find_tool(tool), arguments, OPERATOR))[1]
+    finally:
+        await node.close()

@@ -1,0 +1,195 @@
+"""Starts the mesh that a node belongs to, and changes which one that is."""
+
+import asyncio
+import ipaddress
+import logging
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from council_cluster.mesh.discovery.interfaces import listening_hosts, own_addresses
+from council_cluster.mesh.membership.forgetting import erase_nodes
+from council_cluster.mesh.membership.stored import load_peers
+from council_cluster.mesh.mesh import FIRST_CONTACT_WAIT, Mesh, MeshConfig
+from council_cluster.routing.router import Router
+from council_cluster.transport.address import Address
+from council_gateway.server.invitations.ticket import MAX_SEEDS, TICKET_FILE, Ticket
+from council_gateway.settings import Settings
+from council_node.admin.invitations.model import MeshInvitation, MeshJoined
+from council_node.base.errors import Conflict, StartupError, StorageFailure
+
+log = logging.getLogger(__name__)
+
+COOKIE_BYTES = 24
+JOIN_WAIT = 10.0  # Longer than looking up a name and timing out on it.
+PEERS_IN_TOKEN = 2  # Besides this node, so that a token works while its maker sleeps.
+
+
+class MeshLinker:
+    """A cookie in the settings wins over the stored one. Until `start`, changes are only stored."""
+
+    def __init__(self, router: Router, settings: Settings) -> None:
+        self._router = router
+        self._store = router.node.store
+        self._settings = settings
+        self._serving = False
+        self._changing = asyncio.Lock()
+        self._ticket = Ticket.load(settings.data_dir)
+        if settings.cookie:
+            cookie = settings.cookie.get_secret_value()
+            if self._ticket and self._ticket.cookie != cookie:
+                log.warning("%s overrides the cookie in %s", settings.cookie_origin, TICKET_FILE)
+            if not self._ticket or self._ticket.cookie != cookie:
+                self._ticket = Ticket(cookie)
+
+    async def start(self) -> None:
+        self._serving = True
+        if self._ticket:
+            mesh = await self._open(self._ticket.cookie)
+            await mesh.try_invitation(self._ticket.seeds, FIRST_CONTACT_WAIT)
+        elif self._settings.seeds:
+            log.warning("COUNCIL_SEEDS is ignored: a mesh needs `council join` or COUNCIL_COOKIE too")
+
+    async def invite(self) -> MeshInvitation:
+        async with self._changing:
+            notes = []
+            if not self._serving and not await self._configured_addresses():
+                raise Conflict("COUNCIL_MESH_ADDR has port 0, so start the node before you invite to it.")
+            ticket = self._ticket or Ticket(secrets.token_urlsafe(COOKIE_BYTES))
+            if self._ticket is None:
+                notes.append(f"Made a cookie, and stored it in {self._settings.data_dir / TICKET_FILE}.")
+                if former := await self._known_peers():
+                    notes.append(f"Its former peers ({', '.join(former.values())}) need this token too.")
+            if self._ticket is None or (self._serving and self._router.mesh is None):
+                await self._adopt(ticket)
+            addresses = await self._addresses()
+        if not self._serving:
+            notes.append("No node is running. The token works once you start one with `council serve`.")
+        if all(map(_is_loopback, addresses)):
+            notes.append("Only this machine can use these addresses. For others, set COUNCIL_ADVERTISE_ADDR.")
+        return MeshInvitation(
+            token=Ticket(ticket.cookie, addresses).token(), addresses=list(addresses), notes=notes
+        )
+
+    async def join(self, token: str, *, switch: bool) -> MeshJoined:
+        offered = Ticket.from_token(token)
+        async with self._changing:
+            if self._ticket and self._ticket.cookie == offered.cookie:
+                notes, earlier = [], self._ticket.seeds
+            else:
+                notes, earlier = await self._make_way(switch), ()
+            await self._adopt(
+                Ticket(offered.cookie, tuple(dict.fromkeys(offered.seeds + earlier))[:MAX_SEEDS])
+            )
+            if (mesh := self._router.mesh) is None:
+                return MeshJoined(state="stored", notes=notes)
+            seeds = await mesh.try_invitation(offered.seeds, JOIN_WAIT)
+        reached = [peer.name for peer in mesh.peers() if peer.state == "alive"]
+        if not reached and set(offered.seeds) & set(mesh.addresses):
+            notes.append("The token names this node's own address. Use it on the other machine.")
+        return MeshJoined(
+            state="joined" if reached else "retrying", reached=reached, seeds=seeds, notes=notes
+        )
+
+    async def forget(self, node_id: str) -> int:
+        return await self._router.mesh.forget(node_id) if self._router.mesh else 0
+
+    async def _make_way(self, switch: bool) -> list[str]:
+        """Give up the present cookie, if that is allowed, and say what that meant."""
+        if self._settings.cookie:
+            raise Conflict(
+                f"{self._settings.cookie_origin} gives this node another cookie, which would override the "
+                "token's at every start. Nothing was changed. Remove that setting, restart the node if it "
+                "is running, and join again."
+            )
+        peers = await self._known_peers()
+        names = ", ".join(sorted(peers.values()))
+        if peers and not switch:
+            raise Conflict(
+                f"This node is in another mesh, with {names}. Nothing was changed. To leave that one, join "
+                "with --switch. This node's public rooms go along, and so does its copy of the old mesh's "
+                "skills and notebooks."
+            )
+        await self._router.leave()
+        # Or the old mesh's nodes and rooms would be gossiped to the new one.
+        await self._store.write(lambda tx: erase_nodes(tx.db))
+        await self._router.node.shelf.clear()
+        if peers:
+            me = self._router.node.identity.name
+            return [f"Left the mesh with {names}. To free its room ids there, forget {me} on one of them."]
+        return ["Replaced this node's cookie, so its earlier tokens no longer work."] if self._ticket else []
+
+    async def _adopt(self, ticket: Ticket) -> None:
+        """The mesh starts first, so that a taken port leaves nothing behind to stop the next start."""
+        starting = self._serving and self._router.mesh is None
+        if starting:
+            try:
+                await self._open(ticket.cookie)
+            except StartupError as error:
+                raise Conflict(f"{error} Then restart the node, and try again.") from error
+        try:
+            await asyncio.to_thread(ticket.save, self._settings.data_dir)
+        except OSError as error:
+            if starting:
+                await self._router.leave()
+            path = self._settings.data_dir / TICKET_FILE
+            raise StorageFailure(f"Cannot write {path}: {error.strerror}.") from error
+        self._ticket = ticket
+
+    async def _open(self, cookie: str) -> Mesh:
+        settings = self._settings
+        config = MeshConfig(
+            cookie=cookie,
+            listen=settings.mesh_addr,
+            advertise=settings.advertise_addr,
+            seeds=settings.seeds,
+            discover=not settings.no_discover,
+            mirrors=settings.mirrors,
+            hold_mirrors=settings.hold_mirrors,
+        )
+        with _naming_the_setting():
+            return await self._router.join(config)
+
+    async def _known_peers(self) -> dict[str, str]:
+        """Names by id."""
+        if mesh := self._router.mesh:
+            return {peer.id: peer.name for peer in mesh.peers()}
+        return {peer.member.id: peer.member.name for peer in await self._store.read(load_peers)}
+
+    async def _addresses(self) -> tuple[str, ...]:
+        if (mesh := self._router.mesh) is None:
+            return await self._configured_addresses()
+        others = [peer.address for peer in mesh.peers() if peer.state == "alive" and peer.address]
+        return tuple(dict.fromkeys([*mesh.addresses, *others[:PEERS_IN_TOKEN]]))
+
+    async def _configured_addresses(self) -> tuple[str, ...]:
+        """Where the node will be. None is known if the system is to pick the port."""
+        settings = self._settings
+        advertise = (
+            Address.parse(settings.advertise_addr, default_port=0) if settings.advertise_addr else None
+        )
+        listen = Address.parse(settings.mesh_addr)
+        addresses = own_addresses(listen, advertise, await asyncio.to_thread(listening_hosts, listen))
+        return tuple(address for address in addresses if Address.parse(address).port)
+
+
+@contextmanager
+def _naming_the_setting() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise StartupError(
+            f"Check COUNCIL_SEEDS, COUNCIL_MESH_ADDR and COUNCIL_ADVERTISE_ADDR: {error}"
+        ) from error
+    except OSError as error:
+        raise StartupError(
+            f"Cannot join the mesh: {error.strerror or error} Set COUNCIL_MESH_ADDR to a free port."
+        ) from error
+
+
+def _is_loopback(address: str) -> bool:
+    host = Address.parse(address).host
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

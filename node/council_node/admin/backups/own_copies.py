@@ -1,0 +1,160 @@
+"""Scrubbing the copies that the node made by itself, before an upgrade or a restore.
+
+Each stays in its own format. The database notes how far each has been brought, so a crash only postpones this.
+"""
+
+import asyncio
+import json
+import logging
+import sqlite3
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+
+from council_node.admin.backups.carrying import carry_purges, writing_to
+from council_node.admin.backups.known import own_copies, remembered_backups
+from council_node.admin.integrity import Damaged, find_damage, rebuild_indexes
+from council_node.base.errors import StorageFailure
+from council_node.core.caller import SYSTEM
+from council_node.core.decisions.source import Source
+from council_node.core.node import Node
+from council_node.core.purges.ledger import PREFIX
+from council_node.core.scrubbing import request_scrub, scrub_into_place
+from council_node.core.transaction import Reading, Writing
+from council_node.features.conversations import storing as conversations
+from council_node.replication.rows.tables import RoomTables
+from council_node.rooms.decisions import DELETED_ROOMS
+from council_node.rooms.removal import remove_room
+from council_node.rooms.table import DELETED, require_room_by_uid
+from council_node.store import Event, FellBehind
+from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_prefix, remove_database
+from council_node.store.database import connect, lend_present_schema, migrations
+from council_node.store.folder import DATABASE_FILE
+from council_node.store.long_reads import run_interruptibly
+
+log = logging.getLogger(__name__)
+
+SCRUBBED = "copy.scrubbed"
+WAIT_SECONDS = 3
+_PROGRESS = "scrubbed_copies"
+# These pass, and say nothing against the copy.
+_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_INTERRUPT}
+
+
+async def keep_copies_scrubbed(node: Node) -> None:
+    # It is read once for the whole process, so that must not be from a copy of another format.
+    await node.read(SYSTEM, RoomTables.of)
+    checked: set[Path] = set()
+    while True:
+        seen = node.store.events.latest
+        erasures, due = await _due(node)
+        for copy in due:
+            await _scrub_or_remove(copy, node.store.folder, check=copy not in checked)
+            checked.add(copy)
+            await node.write(SYSTEM, partial(_note_progress, copies={copy.name: erasures}))
+        with suppress(FellBehind):
+            async for events in node.store.events.follow(seen):
+                if any(map(_erases, events)):
+                    break
+
+
+async def copies_are_scrubbed(node: Node) -> bool:
+    """Wait a little for that. Large copies take longer."""
+    with suppress(TimeoutError, FellBehind):
+        async with asyncio.timeout(WAIT_SECONDS):
+            news = node.store.events.follow(node.store.events.latest)
+            while (await _due(node))[1]:
+                while not any(event.kind == SCRUBBED for event in await anext(news)):
+                    pass
+            return True
+    return False
+
+
+def spare_if_damaged(tx: Writing, replaced: Source, copy: Path) -> None:
+    """At a restore. A damaged database cannot be scrubbed, but it need not go before the next erasure."""
+    _note_progress(tx, json.loads(replaced.meta(_PROGRESS) or "{}"))
+    whole = [verdict for (verdict,) in replaced.rows("PRAGMA quick_check(1)")] == ["ok"]
+    if not whole and not replaced.meta("scrub"):
+        _note_progress(tx, {copy.name: _erasures(tx)})
+
+
+def remove_leftovers(folder: Path, before: float) -> None:
+    """Of copies that a crash cut short. They hold text that no purge would reach."""
+    patterns = {(place, PARTIAL_PREFIX) for place in (folder, folder / COPIES_FOLDER)}
+    patterns |= {(backup.parent, partial_prefix(backup)) for backup in remembered_backups(folder)}
+    for place, prefix in patterns:
+        with suppress(OSError):
+            for file in place.glob(f"{prefix}*.partial*"):
+                if file.stat().st_mtime < before:
+                    file.unlink()
+    for log_file in (folder / COPIES_FOLDER).glob("before-*.db-wal"):
+        if not (copy := log_file.with_suffix(".db")).exists():
+            remove_database(copy)
+
+
+def _erases(event: Event) -> bool:
+    return event.kind in (DELETED, conversations.PURGED) or str(event.subject).startswith(PREFIX)
+
+
+def _erasures(tx: Reading) -> str:
+    """It changes with each thing that is erased, and is empty until the first."""
+    [figures] = tx.rows(
+        f"""SELECT (SELECT count(*) FROM records WHERE kind GLOB '{PREFIX}*'),
+                   (SELECT count(*) FROM purged_conversations),
+                   (SELECT max(detail) FROM standing_decisions WHERE kind = ?)""",
+        (DELETED_ROOMS.kind,),
+    )
+    return " ".join(map(str, figures)) if any(figures) else ""
+
+
+def _progress(tx: Reading) -> dict[str, str]:
+    return dict(json.loads(tx.value("SELECT value FROM meta WHERE key = ?", (_PROGRESS,)) or "{}"))
+
+
+def _note_progress(tx: Writing, copies: dict[str, str]) -> None:
+    tx.execute("REPLACE INTO meta VALUES (?, ?)", (_PROGRESS, json.dumps(_progress(tx) | copies)))
+    tx.emit(SCRUBBED)
+
+
+async def _due(node: Node) -> tuple[str, list[Path]]:
+    if not (copies := await asyncio.to_thread(own_copies, node.store.folder)):
+        return "", []
+    erasures, progress = await node.read(SYSTEM, lambda tx: (_erasures(tx), _progress(tx)))
+    return erasures, [copy for copy in copies if erasures and progress.get(copy.name) != erasures]
+
+
+async def _scrub_or_remove(copy: Path, folder: Path, *, check: bool) -> None:
+    try:
+        # A restore that was cut short leaves a second name of the live file.
+        if await asyncio.to_thread(copy.samefile, folder / DATABASE_FILE):
+            raise Damaged("the restore that made it did not finish")
+        with closing(await asyncio.to_thread(connect, copy)) as db:
+            await run_interruptibly(db, partial(_scrub, copy=copy, folder=folder, check=check))
+    except (Damaged, sqlite3.Error) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING:
+            raise
+        await asyncio.to_thread(remove_database, copy)
+        log.warning(
+            "A copy of the database could not be scrubbed of erased text, and was removed",
+            extra={"copy": copy.name, "cause": str(error)},
+        )
+
+
+def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, *, check: bool) -> None:
+    if not 0 < db.execute("PRAGMA user_version").fetchone()[0] <= len(migrations()):
+        raise Damaged("this release does not know its format")
+    db.execute("PRAGMA journal_mode = DELETE")  # Takes in its WAL, and removes it.
+    db.execute("PRAGMA secure_delete = ON")
+    # A damaged index could hide a row from the purge.
+    if check and find_damage(db):
+        rebuild_indexes(db, folder)
+    lend_present_schema(db)
+    with Source.at(folder / DATABASE_FILE) as live, writing_to(db) as tx:
+        carry_purges(tx, live)
+        for uid in set(DELETED_ROOMS.all_in(live)) & {uid for (uid,) in tx.rows("SELECT uid FROM rooms")}:
+            remove_room(tx, require_room_by_uid(tx, uid))
+        if live.fault:
+            raise StorageFailure(f"Cannot read what was erased: {live.fault}.")
+        if check:
+            request_scrub(tx)  # Its free pages may hold what had been deleted before it was set aside.
+    scrub_into_place(db, copy)

@@ -1,0 +1,35 @@
+from pathlib import Path
+
+from council_node.admin.importing.job import latest_job, start_job
+from council_node.admin.importing.model import ImportReport
+from council_node.base import limits
+from council_node.base.errors import InvalidArgument
+from council_node.core.arguments import Text, Write
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import tool
+from council_node.core.visibility import Sight
+
+
+class ImportCouncilHub(Write):
+    path: Text | None = None
+    """The database or its folder, on the node's machine. Without it: how the latest import stands."""
+    wait_seconds: int = 30
+    """How long to wait for the end, at most 50. The import goes on regardless."""
+
+
+@tool(Access.ADMINISTER, examples=[{"wait_seconds": 5}])
+async def import_council_hub(ctx: Context, args: ImportCouncilHub) -> ImportReport:
+    """Import a Council Hub database into this node. The source is never written, and a repeat adds only
+    what is new there."""
+    Sight(ctx.caller).require_whole_node("Reading a local path")
+    if args.path is None:
+        job = latest_job(ctx.node)
+    elif Path(args.path).is_absolute() and "\0" not in args.path:
+        job = await start_job(ctx, Path(args.path))
+    else:
+        raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
+    if job is None:
+        return ImportReport(state="none")
+    await job.wait(min(args.wait_seconds, limits.WAIT_SECONDS))
+    return job.report()

@@ -1,0 +1,115 @@
+"""What the stages of one import share."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, asynccontextmanager, closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from council_node.admin.importing.plan import Plan
+from council_node.admin.importing.source import Source, remove_scratch
+from council_node.admin.importing.tally import Tally
+from council_node.core.context import Context
+from council_node.core.pacing import Pace
+from council_node.core.transaction import Reading, Writing
+from council_node.features.search.index import index_all
+from council_node.rooms.table import RoomRow, find_room
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Posts wait for the writer behind one batch at most.
+BATCH_ITEMS, BATCH_ITEMS_IN_COMPANY, BATCH_CHARACTERS = 100, 40, 100_000
+
+
+class Home(NamedTuple):
+    """What one of the source's rooms is here."""
+
+    uid: str
+    private_at_source: bool
+
+
+@dataclass
+class Run:
+    """`source` and `plan` belong to one thread: use them in `off_loop`, or in what `batches` iterates."""
+
+    ctx: Context
+    tally: Tally
+    source: Source
+    plan: Plan
+    _thread: ThreadPoolExecutor
+    _pace: Pace
+    homes: dict[str, Home] = field(default_factory=dict)
+
+    async def off_loop(self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._thread.submit(work))
+
+    async def batches(
+        self, items: Iterator[T], size: Callable[[T], int] = lambda _: 0
+    ) -> AsyncIterator[list[T]]:
+        while batch := await self.off_loop(partial(_take, items, size, self._batch_items())):
+            yield batch
+            self.tally.done += len(batch)
+            await self._pace.rest()
+
+    def _batch_items(self) -> int:
+        return BATCH_ITEMS_IN_COMPANY if self._pace.in_company else BATCH_ITEMS
+
+    async def write_each(
+        self,
+        items: Iterator[T],
+        write: Callable[[Writing, T], object],
+        size: Callable[[T], int] = lambda _: 0,
+    ) -> None:
+        async for batch in self.batches(items, size):
+            await self.write_batch(batch, write)
+
+    async def write_batch(self, batch: Iterable[T], write: Callable[[Writing, T], R]) -> list[R]:
+        def write_all(tx: Writing) -> list[R]:
+            results = [write(tx, item) for item in batch]
+            index_all(tx.db)  # Or the word index would fall ever further behind, and searches wait for it.
+            return results
+
+        # Not through `ctx`, which would keep every event.
+        return await self._pace.write(write_all)
+
+    def room_for(self, tx: Reading, source_id: str) -> RoomRow | None:
+        """None if the source has no such room, or it was deleted here."""
+        home = self.homes.get(source_id)
+        name = tx.value("SELECT id FROM rooms WHERE uid = ?", (home.uid,)) if home else None
+        return find_room(tx, name) if name else None
+
+
+@asynccontextmanager
+async def opened(ctx: Context, path: Path, tally: Tally) -> AsyncIterator[Run]:
+    folder, held = ctx.node.store.folder, ExitStack()
+    thread = ThreadPoolExecutor(1, "council-import")
+    pace = Pace(ctx.node, ctx.caller)
+
+    def open_copy() -> Run:
+        held.callback(remove_scratch, folder)
+        source = Source(path, folder)
+        held.enter_context(closing(source.db))
+        plan = Plan(source, tally)
+        held.enter_context(closing(plan.db))
+        return Run(ctx, tally, source, plan, thread, pace)
+
+    try:
+        yield await asyncio.wrap_future(thread.submit(open_copy))
+    finally:
+        closed = thread.submit(held.close)
+        thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(closed))
+
+
+def _take(items: Iterator[T], size: Callable[[T], int], most: int) -> list[T]:
+    batch, characters = [], 0
+    for item in items:
+        batch.append(item)
+        characters += size(item)
+        if len(batch) == most or characters >= BATCH_CHARACTERS:
+            break
+    return batch

@@ -1,0 +1,161 @@
+"""Finding damage in the database, and rebuilding what follows from the tables: the indexes."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from council_node.base.errors import StartupError, StorageFailure
+from council_node.features.conversations.storing import INDEX_RECORD, index_rows
+from council_node.features.conversations.words import record_scope
+from council_node.features.search.index import COVERED, add_words
+from council_node.features.search.words import scope_of
+from council_node.store import Store
+from council_node.store.database import vacuum
+from council_node.store.folder import DATABASE_FILE
+
+log = logging.getLogger(__name__)
+
+# While this file is in the data folder, the node starts only after a full check.
+SUSPECT_FILE = "damaged"
+
+# Each word index, the rows that it covers, and an example of the scope that it has for each.
+_WORD_INDEXES = (
+    ("message_words", f"messages WHERE {COVERED}", scope_of("", "", "")),
+    ("conversation_words", "conversation_records", record_scope("", "")),
+)
+
+
+class Damaged(Exception):
+    """More than indexes is damaged. The text is what SQLite found."""
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def find_damage(db: sqlite3.Connection) -> str | None:
+    """Read the whole file on one snapshot, and return the first fault."""
+    db.execute("BEGIN")
+    try:
+        verdict: str = db.execute("PRAGMA integrity_check(1)").fetchall()[0][0]
+        return _damage_to_words(db) if verdict == "ok" else verdict.splitlines()[-1]
+    except sqlite3.Error as error:
+        # FTS5 reports some of its damage as a plain error.
+        if is_damage(error) or _code(error) == sqlite3.SQLITE_ERROR:
+            return str(error)
+        raise
+    finally:
+        db.rollback()
+
+
+def rebuild_indexes(db: sqlite3.Connection, folder: Path) -> None:
+    """Raises Damaged, with nothing changed, if that does not make the file whole."""
+    db.execute("BEGIN IMMEDIATE")
+    try:
+        _abandon_indexes(db)
+        db.execute("REINDEX")
+        add_words(db, "1")
+        db.executemany(INDEX_RECORD, index_rows(db))
+        for (verdict,) in db.execute("PRAGMA integrity_check(2000000000)").fetchall():
+            for line in verdict.splitlines():
+                if line != "ok" and not line.startswith("***") and not line.endswith("never used"):
+                    raise Damaged(line)
+        db.execute("COMMIT")
+    except sqlite3.Error as error:
+        if is_damage(error) or isinstance(error, sqlite3.IntegrityError):
+            raise Damaged(str(error)) from error
+        raise
+    finally:
+        db.rollback()
+    vacuum(db, folder)  # Takes back the abandoned pages.
+
+
+async def check_and_heal(store: Store) -> bool:
+    """Say whether the indexes had to be rebuilt. Raises Damaged, which also stops the next start."""
+    if finding := await store.read_at_length(find_damage):
+        log.warning("The database is damaged: rebuilding its indexes", extra={"finding": finding})
+        try:
+            await store.maintain(lambda db: rebuild_indexes(db, store.folder))
+        except Damaged:
+            _suspect(store.folder)
+            raise
+    (store.folder / SUSPECT_FILE).unlink(missing_ok=True)
+    return bool(finding)
+
+
+async def check_if_suspect(store: Store) -> bool:
+    """As `check_and_heal`, before a node starts."""
+    try:
+        return (store.folder / SUSPECT_FILE).exists() and await check_and_heal(store)
+    except Damaged as damage:
+        raise StartupError(
+            f"The database {store.path} is damaged beyond its indexes ({damage}). Check the disk, then put "
+            "a backup in its place with `council restore FILE`. Without one, sqlite3's .recover command "
+            "may save most rows from a copy."
+        ) from None
+
+
+@contextmanager
+def explaining_damage(folder: Path) -> Iterator[None]:
+    """For a fault that start-up runs into before the background check does."""
+    try:
+        yield
+    except StorageFailure as error:
+        raise StartupError(f"Cannot start from {folder}. {error}") from error
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+        _suspect(folder)
+        raise StartupError(
+            f"The database {folder / DATABASE_FILE} is damaged ({error}). Start again: the node then checks "
+            "it first and rebuilds its indexes. If that is not enough, use `council restore FILE`."
+        ) from error
+
+
+def _suspect(folder: Path) -> None:
+    with suppress(OSError):
+        (folder / SUSPECT_FILE).touch(mode=0o600)
+
+
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _damage_to_words(db: sqlite3.Connection) -> str | None:
+    """FTS5's own check would hold up writes. Counting every word reads as much, and also finds gaps."""
+    for index, covered, scope in _WORD_INDEXES:
+        db.execute(f"CREATE VIRTUAL TABLE temp.{index}_counts USING fts5vocab(main, {index}, col)")
+        [(tokens,)] = db.execute(f"SELECT total(cnt) FROM temp.{index}_counts WHERE col = 'scope'")
+        [(rows,)] = db.execute(f"SELECT count(*) FROM {covered}")
+        if tokens != rows * len(scope.split()):
+            return f"the word index does not match the {covered.split()[0]}"
+    return None
+
+
+def _abandon_indexes(db: sqlite3.Connection) -> None:
+    """Leave every index empty without reading its pages, on which DROP and REINDEX would fail."""
+    definitions = {
+        index: db.execute("SELECT sql FROM sqlite_master WHERE name = ?", (index,)).fetchall()[0][0]
+        for index, _, _ in _WORD_INDEXES
+    }
+    names = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'index'")]
+    db.execute("CREATE TABLE spare (value)")
+    for number in range(len(names)):
+        db.execute(f"CREATE INDEX spare_{number} ON spare (value)")
+    db.execute("PRAGMA writable_schema = ON")
+    try:
+        db.executemany(
+            """UPDATE sqlite_master SET rootpage = (SELECT rootpage FROM sqlite_master WHERE name = 'spare_' || ?)
+               WHERE name = ?""",
+            enumerate(names),
+        )
+        db.executemany(
+            "DELETE FROM sqlite_master WHERE tbl_name GLOB ?",
+            [("spare",), *((f"{index}*",) for index in definitions)],
+        )
+    finally:
+        db.execute("PRAGMA writable_schema = RESET")
+    for definition in definitions.values():
+        db.execute(definition)

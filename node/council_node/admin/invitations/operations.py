@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+from council_node.admin.invitations.model import Linker, MeshInvitation, MeshJoined, NodeForgotten
+from council_node.base.errors import Conflict, Forbidden, InvalidArgument, NotFound
+from council_node.core.arguments import Name, Text, Write
+from council_node.core.audit import table as audit
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import tool
+from council_node.core.status import NodeStatus
+from council_node.core.visibility import Sight
+from council_node.replication.mirrors.operations import ListCopies, list_copies
+
+SHORTEST_ID = 8
+NAMES_SHOWN = 20
+
+
+class JoinMesh(Write):
+    token: Text
+    """What `council invite` printed on a node of the mesh."""
+    switch: bool = False
+    """Leave the mesh that this node is in, if the token is for another."""
+
+
+class ForgetNode(Write):
+    node: Name
+    """Its name, or its id from cluster_status."""
+    discard_copies: bool = False
+    """Delete the mirrors of its rooms too, and with them the rooms."""
+
+
+@tool(Access.ADMINISTER, examples=[{}])
+async def invite_node(ctx: Context, args: Write) -> MeshInvitation:
+    """Make a token with which another node joins this one's mesh, starting a mesh if there is none. The
+    token holds the cookie: keep it secret."""
+    return await _linker(ctx).invite()
+
+
+@tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}])
+async def join_mesh(ctx: Context, args: JoinMesh) -> MeshJoined:
+    """Join the mesh that a token invites to, now and at every later start."""
+    return await _linker(ctx).join(args.token, switch=args.switch)
+
+
+@tool(Access.ADMINISTER, examples=[{"node": "old-laptop"}], destructive=True)
+async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
+    """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it does
+    come back, it rejoins."""
+    linker = _linker(ctx)
+    return await ctx.run_once("forget_node", args, NodeForgotten, lambda: _forget(ctx, linker, args))
+
+
+async def _forget(ctx: Context, linker: Linker, args: ForgetNode) -> NodeForgotten:
+    target = gone_node(ctx.cluster.status().nodes, args.node, "forget", "forgotten")
+    if not args.discard_copies:
+        await _require_no_copies(ctx, target)
+    await ctx.write(lambda tx: audit.record(tx, "forget_node", target.node))
+    return NodeForgotten(node=target.node, id=target.id, rooms=await linker.forget(target.id))
+
+
+async def _require_no_copies(ctx: Context, target: NodeStatus) -> None:
+    """Mirrors delete their copies of a forgotten node's rooms, which may be all that is left of them."""
+    answers = await replace(ctx, warnings=[]).gather(list_copies, ListCopies(owner=target.id))
+    if rooms := {copy.uid for answer in answers for copy in answer.copies if copy.complete}:
+        raise Conflict(
+            f"Mirrors hold {len(rooms):,} of the rooms of node {target.node}, and forgetting it would delete "
+            f"them. Keep them with `council adopt {target.id}`, or give them up with --discard-copies."
+        )
+
+
+def _linker(ctx: Context) -> Linker:
+    Sight(ctx.caller).require_whole_node("Changing the mesh")
+    if ctx.node.linker is None:
+        raise Forbidden("This node has no mesh to change.")
+    return ctx.node.linker
+
+
+def nodes_called(nodes: list[NodeStatus], wanted: str) -> list[NodeStatus]:
+    return [node for node in nodes if wanted in (node.id, node.node)] or [
+        node for node in nodes if len(wanted) >= SHORTEST_ID and node.id.startswith(wanted)
+    ]
+
+
+def gone_node(nodes: list[NodeStatus], wanted: str, verb: str, participle: str) -> NodeStatus:
+    """A name that a replacement has taken over means the node that it replaced."""
+    matches = nodes_called(nodes, wanted)
+    gone = [node for node in matches if _is_gone(node)]
+    if len(gone) == 1:
+        return gone[0]
+    if gone:
+        ids = [node.id for node in gone]
+        raise InvalidArgument(
+            f"{len(gone)} absent nodes go by {wanted!r}. Give one of their ids: {', '.join(ids)}.",
+            candidates=ids,
+        )
+    if not matches:
+        absent = ", ".join([node.node for node in nodes if _is_gone(node)][:NAMES_SHOWN])
+        advice = f"These can be {participle}: {absent}." if absent else "No known node is dead or has left."
+        raise NotFound(f"This node knows no node {wanted!r}. {advice}")
+    if matches == nodes[:1]:
+        raise Conflict(f"{wanted!r} is this node. Stop it, then {verb} it on another.")
+    advice = "Stop it first." if matches[-1].state == "alive" else "Retry once it is dead."
+    raise Conflict(
+        f"Node {matches[-1].node} is {matches[-1].state}, and only one that is dead or has left can be "
+        f"{participle}. {advice}"
+    )
+
+
+def _is_gone(node: NodeStatus) -> bool:
+    return node.state in ("dead", "left")

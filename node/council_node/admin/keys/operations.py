@@ -1,0 +1,223 @@
+import re
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
+
+from council_node.base import clock
+from council_node.base.errors import InvalidArgument, NotFound
+from council_node.base.model import Model, PagedResult, Result
+from council_node.core.arguments import Name, Paged, Project, RoomId, Write
+from council_node.core.batches import distinct
+from council_node.core.caller import Access, Grants, PrivateRooms
+from council_node.core.context import Context
+from council_node.core.keys import operator
+from council_node.core.keys.model import Key, KeyRole
+from council_node.core.keys.repeating import Made, Shown, make_once
+from council_node.core.keys.table import (
+    all_keys,
+    issue,
+    live_keys,
+    private_room_names,
+    privileges,
+    revoke,
+    rotate,
+)
+from council_node.core.operation import tool
+from council_node.core.transaction import Reading, Writing
+from council_node.features.matters.locating import locate
+from council_node.rooms.model import MATTER_PREFIX
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DURATION = re.compile(r"([1-9][0-9]{0,4}) ?([smhdw])")
+
+
+def _duration(text: str) -> str:
+    if not _DURATION.fullmatch(text := text.strip().lower()):
+        raise ValueError("takes a length of time such as 90s, 30m, 12h, 7d or 2w")
+    return text
+
+
+class AddKey(Write):
+    name: Name
+    """The author that it posts as."""
+    rooms: list[RoomId] = []
+    projects: list[Project] = []
+    matters: list[Name] = []
+    """With no rooms, projects or matters: all public rooms."""
+    private_rooms: bool = False
+    """All private rooms of this node too."""
+    read_only: bool = False
+    operator: bool = False
+    expires: Annotated[str, AfterValidator(_duration)] | None = None
+    """Such as 12h or 7d."""
+
+
+class NamedKey(Write):
+    name: Name
+
+
+class RevokeKey(NamedKey):
+    issued_by: Name | None = None
+    """Only the key that this node issued, where nodes that were apart both issued the name."""
+
+
+class ListKeys(Paged):
+    all: bool = False
+    """Revoked and expired ones too."""
+
+
+class KeyInfo(Model):
+    name: str
+    author: str
+    role: KeyRole
+    state: Literal["active", "expired", "revoked"]
+    read_only: bool
+    all_public_rooms: bool
+    rooms: list[str]
+    projects: list[str]
+    matters: list[str]
+    # Whether it reaches every private room of the node that was asked.
+    private_rooms: bool
+    issued_by: str
+    created_at: datetime
+    expires_at: datetime | None
+    # Whether this call was made with it.
+    is_callers: bool = False
+
+
+class KeyIssued(Result):
+    # Shown this once.
+    key: str
+    info: KeyInfo
+
+
+class KeyList(PagedResult):
+    keys: list[KeyInfo]
+
+
+class KeyRevoked(Result):
+    name: str
+
+
+def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
+    now, local = clock.to_datetime(clock.now()), privileges(tx)
+
+    def info(key: Key) -> KeyInfo:
+        grants, private = key.grants or Grants(), local.get(key.id, PrivateRooms())
+        reached = distinct(grants.room_ids, private_room_names(tx, private))
+        return KeyInfo(
+            **key.model_dump(include={"role", "read_only", "issued_by", "created_at", "expires_at"}),
+            name=key.label,
+            author=key.name,
+            state="active" if key.is_live(now) else "revoked" if key.revoked_at else "expired",
+            all_public_rooms=key.grants is None,
+            rooms=[it for it in reached if not it.startswith(MATTER_PREFIX)],
+            projects=grants.projects,
+            matters=[it.removeprefix(MATTER_PREFIX) for it in reached if it.startswith(MATTER_PREFIX)],
+            private_rooms=private.everything,
+            is_callers=key.id == tx.caller.key_id,
+        )
+
+    return [info(key) for key in keys]
+
+
+def _issued(tx: Reading, shown: Shown) -> KeyIssued:
+    return KeyIssued(key=shown.secret, info=_describe(tx, [shown.key])[0])
+
+
+def _require_live(tx: Reading, name: str) -> list[Key]:
+    if keys := live_keys(tx, name):
+        return keys
+    raise NotFound(f"There is no active key named {name!r}. See `council keys list`.")
+
+
+def _warn_of_absent_nodes(ctx: Context) -> None:
+    for node in ctx.cluster.status().nodes:
+        if node.state != "alive":
+            ctx.warn(f"node {node.node} is away, and learns of this when it is back.")
+
+
+@tool(Access.ADMINISTER, examples=[{"name": "ada-agent", "projects": ["shop"], "expires": "7d"}])
+async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
+    """Make a key, which works on every node. It is shown only this once."""
+    limited = args.rooms or args.projects or args.matters
+    if not limited and args.model_fields_set & {"rooms", "projects", "matters"}:
+        raise InvalidArgument("The grants name nothing. For a key to all public rooms, leave them out.")
+    if args.operator and (limited or args.read_only):
+        raise InvalidArgument("An operator's key cannot be limited or read-only. Leave out one or the other.")
+    if args.private_rooms and limited:
+        raise InvalidArgument("private_rooms means all of them. To grant one, name it in rooms.")
+    matters = [await locate(ctx, name) for name in args.matters]
+
+    seed = await operator.seed(ctx.node)
+
+    def add(tx: Writing, secret: str) -> Made:
+        life = (
+            timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
+        )
+        _, key = issue(
+            tx,
+            args.name,
+            role="operator" if args.operator else "agent",
+            expires_at=clock.to_datetime(tx.now) + life if life else None,
+            matters=matters,
+            secret=secret,
+            **args.model_dump(include={"rooms", "projects", "private_rooms", "read_only"}),
+        )
+        return Made(key_id=key.id)
+
+    return await ctx.write(
+        lambda tx: _issued(tx, make_once(ctx, tx, "add_key", args, seed, partial(add, tx)))
+    )
+
+
+@tool(Access.ADMINISTER, examples=[{"all": True}])
+def list_keys(tx: Reading, args: ListKeys) -> KeyList:
+    """List the cluster's keys, and what each may do."""
+    keys = _describe(tx, sorted(all_keys(tx), key=lambda key: (key.label.casefold(), key.created_at)))
+    return KeyList(keys=[key for key in keys if args.all or key.state == "active"])
+
+
+@tool(Access.ADMINISTER, destructive=True, examples=[{"name": "ada-agent"}])
+async def rotate_key(ctx: Context, args: NamedKey) -> KeyIssued:
+    """Replace a key's secret. The old one stops working on every node."""
+    in_file, seed = await operator.stored_key_id(ctx.node), await operator.seed(ctx.node)
+
+    def replace(tx: Writing, secret: str) -> Made:
+        old, *twins = sorted(_require_live(tx, args.name), key=lambda key: key.id != in_file)
+        for twin in twins:
+            revoke(tx, twin)
+        return Made(key_id=rotate(tx, old, secret).id, replaced_id=old.id)
+
+    def replace_once(tx: Writing) -> tuple[KeyIssued, bool]:
+        shown = make_once(ctx, tx, "rotate_key", args, seed, partial(replace, tx))
+        return _issued(tx, shown), shown.replaced_id == in_file
+
+    issued, was_in_file = await ctx.write(replace_once)
+    if was_in_file:
+        await operator.keep(ctx.node, issued.key)
+    _warn_of_absent_nodes(ctx)
+    return issued
+
+
+@tool(Access.ADMINISTER, destructive=True, examples=[{"name": "ada-agent"}])
+async def revoke_key(ctx: Context, args: RevokeKey) -> KeyRevoked:
+    """End a key on every node, with its open waits and streams. This cannot be undone."""
+
+    def end(tx: Writing) -> KeyRevoked:
+        keys = [key for key in _require_live(tx, args.name) if args.issued_by in (None, key.issued_by)]
+        if not keys:
+            raise NotFound(
+                f"{args.issued_by} issued no active key named {args.name!r}. See `council keys list`."
+            )
+        for key in keys:
+            revoke(tx, key)
+        return KeyRevoked(name=keys[0].label)
+
+    revoked = await ctx.write(lambda tx: ctx.apply_once(tx, "revoke_key", args, KeyRevoked, partial(end, tx)))
+    # The node's own key is replaced, or its commands would be locked out.
+    await operator.ensure_operator_key(ctx.node)
+    _warn_of_absent_nodes(ctx)
+    return revoked

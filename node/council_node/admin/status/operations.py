@@ -1,0 +1,129 @@
+import asyncio
+import shutil
+import time
+from dataclasses import replace
+
+from council_node.admin import upkeep
+from council_node.base.errors import HubError
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Paged
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.meter import INTERVAL_SECONDS
+from council_node.core.operation import step, tool
+from council_node.core.status import (
+    ClusterStatus,
+    ClusterVitals,
+    EmbeddingProgress,
+    NodeStatus,
+    NodeVitals,
+    PeerCheck,
+    PeerChecks,
+)
+from council_node.features.embeddings.table import coverage
+
+# For a node that has died and is not yet suspected.
+VITALS_PATIENCE = 1.0
+
+
+@tool(Access.READ_SHARED, "cluster", examples=[{}])
+async def cluster_status(ctx: Context, args: Paged) -> ClusterStatus:
+    """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
+    await upkeep.measure(ctx.node)
+    return ctx.cluster.status()
+
+
+@step()
+async def node_vitals(ctx: Context, args: Arguments) -> NodeVitals:
+    node = ctx.node
+    await upkeep.measure(node)
+    disk = await asyncio.to_thread(shutil.disk_usage, node.store.folder)
+    return NodeVitals(
+        id=ctx.here,
+        uptime_seconds=round(node.meter.uptime, 1),
+        health=node.health,
+        disk_total_bytes=disk.total,
+        embedding=await _embedding_progress(ctx),
+        reaches=[peer.id for peer in ctx.cluster.status().nodes[1:] if peer.state == "alive"],
+        interval_seconds=INTERVAL_SECONDS,
+        traffic=node.meter.recent(),
+    )
+
+
+@tool(Access.READ_SHARED, examples=[{}])
+async def cluster_vitals(ctx: Context, args: Arguments) -> ClusterVitals:
+    """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and failures."""
+    vitals = await replace(ctx, patience=VITALS_PATIENCE).gather(node_vitals, args)
+    return ClusterVitals(status=ctx.cluster.status(), vitals=vitals, changes=list(ctx.node.history.changes))
+
+
+class NodeTime(Model):
+    seconds: float
+
+
+class CallBack(Arguments):
+    node_id: str
+
+
+class CalledBack(Model):
+    problem: str | None = None
+
+
+@step()
+async def node_time(ctx: Context, args: Arguments) -> NodeTime:
+    return NodeTime(seconds=time.time())
+
+
+@step()
+async def call_back(ctx: Context, args: CallBack) -> CalledBack:
+    """It takes an id and no address, so a node dials only members that it knows."""
+    try:
+        await replace(ctx, allow_partial=True, dial_dead_peers=True).call(
+            node_time, Arguments(), on=args.node_id
+        )
+    except HubError as error:
+        return CalledBack(problem=_reason(error))
+    return CalledBack()
+
+
+@tool(Access.READ_SHARED, examples=[{}])
+async def check_peers(ctx: Context, args: Arguments) -> PeerChecks:
+    """Ask each peer to call this node back, and compare clocks."""
+    # A peer that cannot reach this node cannot answer its probes either, and so passes for dead.
+    asking = replace(ctx, allow_partial=True, dial_dead_peers=True)
+    peers = [peer for peer in ctx.cluster.status().nodes[1:] if peer.state != "left"]
+    return PeerChecks(peers=await asyncio.gather(*(_check(asking, peer) for peer in peers)))
+
+
+async def _check(ctx: Context, peer: NodeStatus) -> PeerCheck:
+    try:
+        sent = time.time()
+        theirs = (await ctx.call(node_time, Arguments(), on=peer.id)).seconds
+        ahead = theirs - min(max(theirs, sent), time.time())
+        problem = (await ctx.call(call_back, CallBack(node_id=ctx.here), on=peer.id)).problem
+    except HubError as error:
+        return PeerCheck(node=peer.node, answered=False, problem=_reason(error))
+    return PeerCheck(
+        node=peer.node,
+        answered=True,
+        called_back=problem is None,
+        problem=problem,
+        clock_ahead_seconds=round(ahead, 3),
+    )
+
+
+def _reason(error: HubError) -> str:
+    return str(error.fields.get("reason") or error.message)
+
+
+async def _embedding_progress(ctx: Context) -> EmbeddingProgress | None:
+    if (indexer := ctx.node.indexer) is None:
+        return None
+    done = await ctx.read(coverage)
+    return EmbeddingProgress(
+        model=indexer.embedder.name,
+        messages=done.msg_total,
+        embedded=done.msg_indexed,
+        refused=done.msg_refused,
+        error=indexer.trouble,
+    )

@@ -1,0 +1,67 @@
+import hmac
+import re
+import secrets
+import unicodedata
+from datetime import datetime
+from hashlib import sha256
+from typing import Literal
+
+from council_node.base.model import Model
+from council_node.core.caller import SYSTEM, Grants
+
+KeyRole = Literal["operator", "agent"]
+PREFIX = "cmk_"
+_ON_SLACK = re.compile(r"\(slack:\w+\)$")
+
+
+class Key(Model):
+    """All that is kept of a key."""
+
+    # The hash of its secret.
+    id: str
+    # The author that it posts as, and what the operator calls it.
+    name: str
+    label: str
+    role: KeyRole = "agent"
+    read_only: bool = False
+    # None: every public room.
+    grants: Grants | None = None
+    issued_by: str
+    created_at: datetime
+    expires_at: datetime | None = None
+    revoked_at: datetime | None = None
+
+    def is_live(self, now: datetime) -> bool:
+        return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)
+
+    def holds_name(self, now: datetime, room_id: str | None) -> bool:
+        """A key with a label of its own is a seat, whose name is reserved only in its rooms."""
+        in_reach = self.label == self.name or (self.grants is not None and room_id in self.grants.rooms)
+        return in_reach and self.is_live(now)
+
+
+def new_secret() -> str:
+    return PREFIX + secrets.token_hex(24)
+
+
+def derived_secret(seed: bytes, purpose: str) -> str:
+    """So that a repeated request can be given the same key although none is stored."""
+    return PREFIX + hmac.digest(seed, purpose.encode(), "sha256")[:24].hex()
+
+
+def id_of(secret: str) -> str:
+    # A secret has 192 random bits, so a fast hash gives nothing away.
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def name_key(name: str) -> str:
+    """Equal for names that a reader could not tell apart by case, spacing or invisible characters."""
+    if not name.isascii():
+        name = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
+    return " ".join(name.casefold().split()).removeprefix("@")
+
+
+def is_the_hubs(name: str) -> bool:
+    """Names that only the hub itself posts under: its own, and those of people on Slack."""
+    name = name_key(name)
+    return name == SYSTEM.name or bool(_ON_SLACK.search(name))

@@ -1,0 +1,146 @@
+"""Issuing and revoking keys. They are gossiped records, and a revocation is a final one."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from council_node.base import clock
+from council_node.base.errors import Conflict
+from council_node.core.audit.table import record
+from council_node.core.caller import ALL_PRIVATE, SYSTEM, Grants, PrivateRooms
+from council_node.core.keys.model import Key, KeyRole, id_of, is_the_hubs, name_key, new_secret
+from council_node.core.records.table import Kind
+from council_node.core.transaction import Reading, Writing, json_list
+from council_node.features.matters.model import Matter
+from council_node.rooms.table import RoomRow, find_room
+
+KEYS = Kind("key", Key)
+
+
+def all_keys(tx: Reading) -> list[Key]:
+    """Whoever asks: the operation decides who may see them."""
+    return KEYS.select(Reading(tx.db, SYSTEM, tx.node))
+
+
+def live_keys(tx: Reading, label: str) -> list[Key]:
+    """More than one only if two nodes issued the label while they were apart."""
+    now = clock.to_datetime(clock.now())
+    return [key for key in all_keys(tx) if key.is_live(now) and name_key(key.label) == name_key(label)]
+
+
+def is_reserved(tx: Reading, name: str, room: RoomRow) -> bool:
+    now = clock.to_datetime(clock.now())
+    holders = (key for key in all_keys(tx) if name_key(key.name) == name_key(name))
+    return is_the_hubs(name) or any(key.holds_name(now, room.id) for key in holders)
+
+
+def privileges(tx: Reading) -> dict[str, PrivateRooms]:
+    return {
+        key_id: PrivateRooms.model_validate_json(rooms)
+        for key_id, rooms in tx.rows("SELECT * FROM key_privileges")
+    }
+
+
+def private_room_names(tx: Reading, private: PrivateRooms) -> list[str]:
+    rows = tx.rows(
+        f"SELECT id FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
+        (json_list(private.uids),),
+    )
+    return [name for (name,) in rows]
+
+
+def issue(
+    tx: Writing,
+    name: str,
+    *,
+    role: KeyRole = "agent",
+    rooms: Sequence[str] = (),
+    projects: Sequence[str] = (),
+    matters: Sequence[Matter] = (),
+    private_rooms: bool = False,
+    read_only: bool = False,
+    expires_at: datetime | None = None,
+    label: str | None = None,
+    secret: str | None = None,
+) -> tuple[str, Key]:
+    """Return the secret, which is stored nowhere, and the key. With no grants it reaches all public rooms."""
+    label = label or name
+    if is_the_hubs(name) or (name_key(name) == "operator" and role != "operator"):
+        raise Conflict(f"The name {name!r} is the hub's own. Choose another.")
+    if live_keys(tx, label):
+        raise Conflict(
+            f"There is already a key named {label!r}. Rotate or revoke it, or choose another name."
+        )
+    # A private room is granted by its uid and on this node alone, so that its name goes nowhere.
+    local = (find_room(tx, room_id) for room_id in rooms)
+    private = {room.id: room.uid for room in local if room and room.visibility == "private"}
+    # A seat's label names its huddle anyway, and its key must say which huddle it is for.
+    public = [room for room in rooms if room not in private or label != name]
+    public_matters = [matter.id for matter in matters if matter.visibility == "public"]
+    # A key to a matter of this node outlasts the matter's being made private again.
+    for matter in matters:
+        if matter.node_id == tx.node.id and (matter.visibility == "private" or tx.sight.sees_whole_node):
+            private[matter.id] = matter.uid
+    secret = secret or new_secret()
+    key = Key(
+        id=id_of(secret),
+        name=name,
+        label=label,
+        role=role,
+        read_only=read_only,
+        grants=Grants(rooms=public, projects=projects, matters=public_matters)
+        if rooms or projects or matters
+        else None,
+        issued_by=tx.node.name,
+        created_at=clock.to_datetime(tx.now),
+        expires_at=expires_at,
+    )
+    if private_rooms:
+        tx.sight.require_whole_node("Granting private rooms")
+    whole_node = private_rooms or (role == "operator" and tx.sight.sees_whole_node)
+    _store(tx, key, ALL_PRIVATE if whole_node else PrivateRooms(uids=list(private.values())))
+    record(tx, "add_key", label)
+    return secret, key
+
+
+def grant_whole_node(tx: Writing, key: Key) -> None:
+    tx.sight.require_whole_node("Granting private rooms")
+    if privileges(tx).get(key.id) != ALL_PRIVATE:
+        _store(tx, key, ALL_PRIVATE)
+
+
+def grant_room(tx: Writing, key: Key, room: RoomRow) -> None:
+    """The key reaches this room of this node even while it is private."""
+    held = privileges(tx).get(key.id, PrivateRooms())
+    if not held.everything and room.uid not in held.uids:
+        _store(tx, key, PrivateRooms(uids=[*held.uids, room.uid]))
+
+
+def rotate(tx: Writing, key: Key, secret: str) -> Key:
+    """A new secret for the same identity and grants."""
+    private = privileges(tx).get(key.id)
+    if private:
+        tx.sight.require_whole_node("Rotating a key that reaches private rooms")
+    _end(tx, key)
+    fresh = key.model_copy(
+        update={"id": id_of(secret), "issued_by": tx.node.name, "created_at": clock.to_datetime(tx.now)}
+    )
+    _store(tx, fresh, private or PrivateRooms())
+    record(tx, "rotate_key", key.label)
+    return fresh
+
+
+def revoke(tx: Writing, key: Key) -> None:
+    if key.revoked_at is None:
+        _end(tx, key)
+        record(tx, "revoke_key", key.label)
+
+
+def _store(tx: Writing, key: Key, private: PrivateRooms) -> None:
+    KEYS.put(tx, key.id, key)
+    if private.everything or private.uids:
+        tx.execute("INSERT OR REPLACE INTO key_privileges VALUES (?, ?)", (key.id, private.model_dump_json()))
+
+
+def _end(tx: Writing, key: Key) -> None:
+    KEYS.put(tx, key.id, key.model_copy(update={"revoked_at": clock.to_datetime(tx.now)}), final=True)
+    tx.execute("DELETE FROM key_privileges WHERE key_id = ?", (key.id,))

@@ -1,0 +1,182 @@
+"""An operation is declared once. MCP, REST, the client, forwarding and the docs derive from that.
+
+A handler's first parameter says how it runs:
+
+- `Reading`: a plain function on one snapshot of the database;
+- `Writing`: a plain function in one transaction, applied once for each request id;
+- `Context`: a coroutine that puts other operations together, wherever they run.
+"""
+
+import inspect
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_type_hints, overload
+
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Write
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.requests import Request
+from council_node.core.transaction import Reading, Writing
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+ToolSet = Literal["core", "hub", "team", "cluster", "huddle", "debate", "context"]
+
+
+@dataclass(frozen=True)
+class AtRoom:
+    """Run at the owner of the room that this argument names."""
+
+    field: str = "room_id"
+    # Off where the name may be a private room's, which must not reach a peer even as a question.
+    ask_peers: bool = True
+
+
+@dataclass(frozen=True)
+class AtMessage:
+    """Run at the owner of the message that this argument names."""
+
+    field: str = "message_id"
+
+
+# None: on the node that was asked.
+Place = AtRoom | AtMessage | None
+
+
+class Ticket(NamedTuple):
+    """What is known of a post when it is queued."""
+
+    message_id: str
+    room_id: str
+    owner: str
+
+
+@dataclass(frozen=True)
+class Queueing:
+    """The operation adds one message to a room, and may wait in the outbox while the owner is away.
+
+    Not for a write whose caller needs the owner's verdict before going on.
+    """
+
+    text_field: str
+    # Makes the result from the arguments. If it raises, nothing is queued.
+    answer: Callable[[Context, Any, Ticket], Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class Tool:
+    """What makes an operation callable from outside."""
+
+    access: Access
+    sets: tuple[ToolSet, ...]
+    # Shown in the docs, and played by the contract tests.
+    examples: Sequence[Mapping[str, Any]]
+    destructive: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Operation(Generic[A, R]):
+    name: str
+    description: str
+    arguments: type[A]
+    result: type[R]
+    place: Place
+    writes: bool
+    tool: Tool | None
+    run: Callable[[Context, A], Awaitable[R]]
+    queueing: Queueing | None = None
+    # Whether a mirror can answer it while the owner is away.
+    from_copy: bool = False
+
+    @cached_property
+    def speaker_field(self) -> str | None:
+        """The argument in which callers say who they are. An optional `author` of a read is a filter."""
+        fields = self.arguments.model_fields
+        if "author" in fields and (self.writes or fields["author"].is_required()):
+            return "author"
+        return "agent" if "agent" in fields else None
+
+    def subject(self, args: A) -> str:
+        """The room or message that decides where this call runs."""
+        return str(getattr(args, self.place.field)) if self.place else ""
+
+
+class Declare(Protocol):
+    @overload
+    def __call__(self, handler: Callable[[Context, A], Coroutine[Any, Any, R]], /) -> Operation[A, R]: ...
+    @overload
+    def __call__(self, handler: Callable[[Writing, A], R], /) -> Operation[A, R]: ...
+
+
+def tool(
+    access: Access,
+    *sets: ToolSet,
+    examples: Sequence[Mapping[str, Any]],
+    at: Place = None,
+    destructive: bool = False,
+    queueing: Queueing | None = None,
+) -> Declare:
+    """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
+    return _declarer(at, Tool(access, sets, examples, destructive), queueing, idempotent=False)
+
+
+def step(
+    at: Place = None,
+    *,
+    idempotent: bool = False,
+    queueing: Queueing | None = None,
+    from_copy: bool | None = None,
+) -> Declare:
+    """Declare a part of a tool. Only other operations call it, on this node or from a peer.
+
+    A request id is remembered for one write to each room or message. Any further write that the same
+    tool makes there must be `idempotent`: harmless to repeat.
+
+    While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
+    node's part of a fan-out over rooms, False where a stale answer would mislead.
+    """
+    return _declarer(at, None, queueing, idempotent, from_copy)
+
+
+def _declarer(
+    place: Place,
+    tool: Tool | None,
+    queueing: Queueing | None,
+    idempotent: bool,
+    from_copy: bool | None = None,
+) -> Declare:
+    def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
+        session, arguments, result = get_type_hints(handler).values()
+        writes = session is Writing or issubclass(arguments, Write)
+        if tool and writes and not issubclass(arguments, Write):
+            raise TypeError(f"{handler.__name__} writes, so its arguments must derive from Write")
+
+        async def read(ctx: Context, args: Any) -> Any:
+            return await ctx.read(lambda tx: handler(tx, args))
+
+        async def write(ctx: Context, args: Any) -> Any:
+            if idempotent or ctx.request_id is None:
+                return await ctx.write(lambda tx: handler(tx, args))
+            request = Request.of(
+                ctx.caller, ctx.request_id, operation.name, place.field if place else None, args
+            )
+            return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: handler(tx, args)))
+
+        operation: Operation[Any, Any] = Operation(
+            name=handler.__name__,
+            description=" ".join((inspect.getdoc(handler) or "").split()),
+            arguments=arguments,
+            result=result,
+            place=place,
+            writes=writes,
+            tool=tool,
+            queueing=queueing,
+            run={Reading: read, Writing: write, Context: handler}[session],
+            from_copy=not writes and (place is not None if from_copy is None else from_copy),
+        )
+        return operation
+
+    return declare

@@ -1,0 +1,128 @@
+"""What a node reports about itself and its peers."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from council_node.base.model import Model, PagedResult, Result
+
+NodeState = Literal["alive", "suspect", "dead", "left"]
+
+
+class Health(Model):
+    """The summary that a node gossips about itself."""
+
+    rooms: int = 0
+    messages: int = 0
+    disk_free_bytes: int = 0
+    database_bytes: int = 0
+    write_latency_ms: float = 0
+    # How long the oldest change that a live mirror of its rooms still lacks has waited.
+    mirror_lag_ms: float = 0
+    # Its public rooms of which no other node is known to hold a whole copy.
+    rooms_without_copy: int = 0
+    # Posts made there that wait for their room's owner.
+    outbox_depth: int = 0
+    # How many copies it asks for of each public room, and whether it holds copies for others.
+    mirrors_wanted: int = 0
+    holds_mirrors: bool = False
+
+
+class NodeStatus(Model):
+    """One node, as the node that was asked sees it."""
+
+    node: str
+    id: str
+    state: NodeState
+    version: str
+    address: str | None = None
+    round_trip_ms: float | None = None
+    last_contact: datetime | None = None
+    health: Health | None = None
+
+
+class SeedStatus(Model):
+    """How the last attempt to join through a seed went."""
+
+    seed: str
+    joined: bool
+    problem: str | None = None
+
+
+class ClusterStatus(PagedResult):
+    """Every known node, the one that was asked first."""
+
+    node: str
+    mesh: bool
+    nodes: list[NodeStatus]
+    seeds: list[SeedStatus] = Field(default_factory=list)
+    warnings: list[str] = Field(default_factory=list)
+
+
+class Traffic(Model):
+    """The calls that came in at a node during one interval."""
+
+    calls: int = 0
+    errors: int = 0
+    median_ms: float | None = None
+
+
+class EmbeddingProgress(Model):
+    model: str
+    messages: int
+    embedded: int
+    # Messages that the embedder would not take.
+    refused: int
+    # Why the embedder last failed, if it has not worked since.
+    error: str | None = None
+
+
+class NodeVitals(Model):
+    """One node, by its own account."""
+
+    id: str
+    uptime_seconds: float
+    health: Health
+    disk_total_bytes: int
+    # None without an embedder.
+    embedding: EmbeddingProgress | None = None
+    # The ids of the peers that it takes to be alive.
+    reaches: list[str]
+    interval_seconds: int
+    # Oldest first. The last interval is still running.
+    traffic: list[Traffic]
+
+
+class PeerCheck(Model):
+    """What came of asking a peer to call back."""
+
+    node: str
+    answered: bool
+    called_back: bool = False
+    # Why it did not answer, or could not call back.
+    problem: str | None = None
+    # How far its clock is ahead of the asked node's, beyond what the call's own duration explains.
+    clock_ahead_seconds: float | None = None
+
+
+class PeerChecks(Result):
+    peers: list[PeerCheck]
+
+
+class NodeChange(Model):
+    """A peer's new state, which may also be `forgotten`."""
+
+    at: datetime
+    node: str
+    state: str
+    # None when it was first met.
+    before: str | None = None
+
+
+class ClusterVitals(Result):
+    status: ClusterStatus
+    # Of the nodes that answered, the one that was asked first.
+    vitals: list[NodeVitals]
+    # Since the node that was asked started, newest first.
+    changes: list[NodeChange]

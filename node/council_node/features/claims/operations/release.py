@@ -1,0 +1,118 @@
+from contextlib import suppress
+from dataclasses import replace
+from typing import Literal
+
+from council_node.base import clock
+from council_node.base.errors import Forbidden, NotFound, TooLarge
+from council_node.base.model import ForwardedResult, Model
+from council_node.core.arguments import Arguments, Body, Name, RoomId, Write
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Reading, Writing
+from council_node.features.claims.model import HeldClaim
+from council_node.features.claims.rivalry import rivals, same_name
+from council_node.features.claims.table import find_claim, live_claims, mark_released
+from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.table import RoomRow, require_room
+
+
+class ReleaseClaim(Write):
+    claim_id: Name
+    author: Name
+    outcome: Body | None = None
+    """Posted to the room."""
+
+
+class EndClaim(ReleaseClaim):
+    room_id: RoomId
+
+
+class OneClaim(Arguments):
+    claim_id: Name
+
+
+class ClaimWhereabouts(Model):
+    node_id: str
+    # None if this node has no such claim.
+    room_id: str | None = None
+
+
+class ClaimReleased(HeldClaim, ForwardedResult):
+    # What the claim was when this call came.
+    was: Literal["held", "expired", "released"]
+    # Who has taken over any of an expired claim.
+    taken_by: list[str] = []
+    # Of the outcome.
+    message_id: str | None = None
+
+
+@step()
+def locate_claim(tx: Reading, args: OneClaim) -> ClaimWhereabouts:
+    found = find_claim(tx, args.claim_id)
+    return ClaimWhereabouts(node_id=tx.node.id, room_id=found.claim.room_id if found else None)
+
+
+@step(AtRoom())
+def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
+    if (found := find_claim(tx, args.claim_id)) is None:
+        raise _not_found(args.claim_id)
+    claim = found.claim
+    if not same_name(claim.holder, args.author):
+        raise Forbidden(
+            f"That claim belongs to {claim.holder!r}, not {args.author!r}. Ask its holder, or let it expire.",
+            holder=claim.holder,
+        )
+    if found.released:
+        return ClaimReleased(**dict(claim), was="released")
+    room = require_room(tx, claim.room_id)
+    mark_released(tx, room, claim)
+    posted = append(tx, room, Draft(args.author, args.outcome, "action")) if args.outcome else None
+    expired = clock.to_stored(claim.expires_at) <= tx.now
+    return ClaimReleased(
+        **dict(claim),
+        was="expired" if expired else "held",
+        taken_by=_successors(tx, room, claim) if expired else [],
+        message_id=posted.id if posted else None,
+    )
+
+
+@tool(
+    Access.WRITE,
+    "core",
+    "team",
+    examples=[
+        {
+            "claim_id": "e7d1b6a0-52c8-4f3e-9a47-0c6b8d2f1e95",
+            "author": "codex",
+            "outcome": "The token endpoint is merged.",
+        }
+    ],
+)
+async def release_claim(ctx: Context, args: ReleaseClaim) -> ClaimReleased:
+    """Give up a claim when you finish or stop."""
+    question, asking = OneClaim(claim_id=args.claim_id), replace(ctx, warnings=[])
+    # This node is asked alone first, so that no peer hears even the id of a private room's claim.
+    for everywhere in (False, True):
+        for place in await asking.gather(locate_claim, question, everywhere=everywhere):
+            if place.room_id:
+                ending = EndClaim(**dict(args), room_id=place.room_id)
+                return await ctx.call(end_claim, ending, on=place.node_id)
+    if asking.warnings:
+        raise NotFound(
+            f"No node that answered has a claim {args.claim_id!r}, so nothing was released: "
+            f"{' '.join(asking.warnings)} Retry later, or let it expire."
+        )
+    raise _not_found(args.claim_id)
+
+
+def _successors(tx: Writing, room: RoomRow, claim: HeldClaim) -> list[str]:
+    holders: dict[str, None] = {}
+    with suppress(TooLarge):  # A release must not fail over a courtesy.
+        for rival in rivals(claim, live_claims(tx, tx.now, room)):
+            holders[rival.claim.holder] = None
+    return list(holders)
+
+
+def _not_found(claim_id: str) -> NotFound:
+    return NotFound(f"Claim {claim_id!r} not found. who_is_here lists claims with their ids.")

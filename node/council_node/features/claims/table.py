@@ -1,0 +1,70 @@
+"""Reading and changing the rows of `claims`."""
+
+import json
+import sqlite3
+from typing import NamedTuple
+
+from council_node.base import clock
+from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.features.claims.model import HeldClaim
+from council_node.rooms.table import RoomRow
+
+MOST_CLAIMS = 200
+ENDED_KEPT = 1000
+
+
+class StoredClaim(NamedTuple):
+    claim: HeldClaim
+    released: bool
+
+
+def live_claims(tx: Reading, now: int, room: RoomRow | None) -> list[HeldClaim]:
+    """The first to expire come first. Across rooms, one more than `MOST_CLAIMS` means that there are others."""
+    where = Where.of("c.released_at IS NULL AND c.expires_at > ?", now)
+    where.given("c.room_uid = ?", room and room.uid)
+    return [_claim(row) for row in _rows(tx, where)]
+
+
+def find_claim(tx: Reading, claim_id: str) -> StoredClaim | None:
+    rows = _rows(tx, Where.of("c.id = ?", claim_id))
+    return StoredClaim(_claim(rows[0]), rows[0]["released_at"] is not None) if rows else None
+
+
+def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
+    expiry = clock.to_stored(claim.expires_at)
+    tx.execute(
+        "INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
+        (claim.claim_id, room.uid, claim.holder, claim.task, json_list(claim.paths), claim.note, expiry),
+    )
+    tx.execute(
+        """DELETE FROM claims WHERE id IN (
+               SELECT id FROM claims WHERE room_uid = ? AND (released_at IS NOT NULL OR expires_at <= ?)
+               ORDER BY coalesce(released_at, expires_at) DESC LIMIT -1 OFFSET ?)""",
+        (room.uid, tx.now, ENDED_KEPT),
+    )
+    tx.emit("claim.taken", room.uid, claim.claim_id)
+
+
+def mark_released(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
+    tx.execute("UPDATE claims SET released_at = ? WHERE id = ?", (tx.now, claim.claim_id))
+    tx.emit("claim.released", room.uid, claim.claim_id)
+
+
+def _rows(tx: Reading, where: Where) -> list[sqlite3.Row]:
+    return tx.rows(
+        f"""SELECT c.*, r.id AS room_id FROM claims c CROSS JOIN rooms r ON r.uid = c.room_uid
+            WHERE {tx.sight.room()} AND {where} ORDER BY c.expires_at, c.id LIMIT {MOST_CLAIMS + 1}""",
+        where.parameters,
+    )
+
+
+def _claim(row: sqlite3.Row) -> HeldClaim:
+    return HeldClaim(
+        claim_id=row["id"],
+        room_id=row["room_id"],
+        holder=row["holder"],
+        task=row["task"],
+        paths=json.loads(row["paths"]),
+        note=row["note"],
+        expires_at=clock.to_datetime(row["expires_at"]),
+    )

@@ -1,0 +1,157 @@
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated
+
+from council_node.base.errors import InvalidArgument
+from council_node.base.model import PagedResult
+from council_node.core.arguments import Arguments, ClusterWide, Name, Paged, Text, counted
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.transaction import Reading, Where, json_list
+from council_node.core.visibility import Sight
+from council_node.features.conversations.reading import CLOSED, require_conversation
+from council_node.features.conversations.reading_model import Untrusted
+from council_node.features.conversations.search import ArchiveSearch, horizon_now
+from council_node.features.conversations.search_model import ContextHit, Rank, Share, page_after, parse_page
+from council_node.features.conversations.search_notes import notes_share
+from council_node.features.conversations.words import conversation_token
+from council_node.features.embeddings.embedder import EmbedderUnavailable
+from council_node.features.embeddings.indexer import EmbeddedQuery
+from council_node.features.matters.links import linked_conversations, stored_links
+from council_node.features.matters.locating import locate
+from council_node.features.matters.model import Matter
+from council_node.features.search.operations import await_new_words, embedded
+from council_node.features.search.query import Query
+
+# With more conversations than this, checking each match is quicker than naming them to the word index.
+MOST_IN_SCOPE = 200
+
+
+class SearchContext(ClusterWide, Paged):
+    query: Text
+    """Plain words."""
+    matter: Name | None = None
+    """Only its notes and conversations."""
+    conversation: Name | None = None
+    """Only this conversation."""
+    limit: Annotated[int, counted(10, 50)] = 10
+    """Default 10, max 50."""
+    semantic: bool = True
+    """Also match by meaning, where the node can."""
+
+
+class ContextFound(PagedResult, Untrusted):
+    hits: list[ContextHit]
+    # How the search differed from what was asked.
+    notes: list[str] = []
+
+
+class SearchNotes(Arguments):
+    query: Text
+    matter_id: str | None = None
+    semantic: bool
+    until: int
+    after: tuple[int, int, str] | None = None
+    limit: int
+
+
+@step(from_copy=True)
+async def search_notes(ctx: Context, args: SearchNotes) -> Share:
+    asked = None
+    if args.semantic:
+        with suppress(EmbedderUnavailable):
+            asked = await embedded(ctx, args.query)
+    after = Rank(*args.after) if args.after else None
+    await await_new_words(ctx)
+    return await ctx.read(
+        lambda tx: notes_share(
+            tx, args.query, asked, matter_id=args.matter_id, until=args.until, after=after, limit=args.limit
+        )
+    )
+
+
+@tool(Access.READ, "context", examples=[{"query": "database migration"}])
+async def search_context(ctx: Context, args: SearchContext) -> ContextFound:
+    """Search every agent's past conversations on this node, and matters' notes. Hits' ids serve as evidence."""
+    query = Query.parse(args.query)
+    if not any(term.tokens for term in query.terms):
+        raise InvalidArgument("Parameter 'query' needs at least one word.", parameter="query")
+    pinned, after = parse_page(args.page) if args.page else (None, None)
+    matter = await locate(ctx, args.matter) if args.matter else None
+    asked, notes = (
+        await _meaning(ctx, args.query) if args.semantic and (not pinned or pinned.by_meaning) else (None, [])
+    )
+    horizon = pinned or await ctx.read(lambda tx: horizon_now(tx, by_meaning=asked is not None))
+    # One more than is shown tells whether there is another page.
+    wanted = args.limit + 1
+
+    shares = []
+    if Sight(ctx.caller).sees_whole_node or args.conversation:
+        shares.append(
+            await ctx.read(
+                lambda tx: ArchiveSearch(tx, query, *_narrowed(tx, matter, args.conversation), horizon).share(
+                    asked, after, wanted
+                )
+            )
+        )
+    else:
+        notes.append(f"{CLOSED} Only notes were searched.")
+    search = SearchNotes(
+        query=args.query,
+        matter_id=matter.id if matter else None,
+        semantic=horizon.by_meaning,
+        until=horizon.time,
+        after=after,
+        limit=wanted,
+    )
+    if matter and not args.conversation:
+        shares += await ctx.ask(search_notes, search, of=matter.node_id)
+    elif not args.conversation:
+        shares += await ctx.gather(search_notes, search, everywhere=args.cluster_wide)
+
+    if any(share.behind for share in shares):
+        notes.append("Embedding is still under way, so some texts matched by words only.")
+    # Settling for any word is right only if nothing had them all.
+    shares = [share for share in shares if share.found and not share.any_word] or shares
+    hits = sorted((hit for share in shares for hit in share.hits), key=lambda hit: hit.rank, reverse=True)
+    if hits and any(share.any_word for share in shares):
+        notes.append("Nothing has all the words, so these have some of them.")
+    if any(share.cut for share in shares):
+        notes.append(
+            "Only the latest matches were ranked. Add words, a matter or a conversation for older ones."
+        )
+    shown = hits[: args.limit]
+    next_page = page_after(horizon, shown[-1].rank) if len(hits) > args.limit else None
+    return ContextFound(hits=shown, notes=notes, next_page=next_page)
+
+
+async def _meaning(ctx: Context, query: str) -> tuple[EmbeddedQuery | None, list[str]]:
+    """Having no embedder is a choice, and not worth a remark in every reply."""
+    try:
+        return await embedded(ctx, query), []
+    except EmbedderUnavailable as error:
+        return None, [f"Matched words only, not meaning: {error}."] if ctx.node.indexer else []
+
+
+def _narrowed(tx: Reading, matter: Matter | None, conversation: str | None) -> tuple[Where, list[str]]:
+    where, scope = Where(), []
+    if matter:
+        linked = linked_conversations(tx, matter)
+        where.add("c.id IN (SELECT value FROM json_each(?))", json_list(linked))
+        if len(linked) <= MOST_IN_SCOPE:
+            scope.append(_among(linked))
+        rejected = [
+            it.target for it in stored_links(tx, matter) if (it.kind, it.status) == ("record", "rejected")
+        ]
+        where.add("cr.id NOT IN (SELECT value FROM json_each(?))", json_list(rejected))
+    if conversation:
+        conversation_id = require_conversation(tx, conversation).id
+        where.add("c.id = ?", conversation_id)
+        scope.append(_among([conversation_id]))
+    return where, scope
+
+
+def _among(conversation_ids: Iterable[str]) -> str:
+    tokens = " OR ".join(f'"{conversation_token(it)}"' for it in conversation_ids)
+    return f"scope : ({tokens or 'none'})"

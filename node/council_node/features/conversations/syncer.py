@@ -1,0 +1,107 @@
+"""When syncs happen: one at a time, on request and at intervals, with a thorough one each day."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from council_node.base import clock
+from council_node.base.errors import HubError
+from council_node.core.caller import SYSTEM
+from council_node.core.transaction import Reading, Writing
+from council_node.features.conversations.child import WorkerFailed
+from council_node.features.conversations.run import Run
+from council_node.features.conversations.status import Problem, SyncRun
+
+if TYPE_CHECKING:
+    from council_node.core.node import Node
+
+log = logging.getLogger(__name__)
+
+VERIFY_EVERY = clock.DAY
+
+
+class Syncer:
+    def __init__(self, node: Node) -> None:
+        # This node's cookie and keys as they are now, to be masked. It may block.
+        self.own_secrets: Callable[[], Sequence[str]] = tuple
+        # What else follows local files on each run.
+        self.followers: list[Callable[[], Awaitable[list[Problem]]]] = []
+        self._node = node
+        self._current: Run | None = None
+        self._next: Run | None = None
+        self._unsaved: SyncRun | None = None
+
+    def request(self, *, verify: bool = False) -> Run:
+        """A run that has yet to start, and so will see all that the logs hold now."""
+        if self._next is None:
+            self._next = Run(self._node)
+            if self._current is None:
+                self._node.keep_running("sync", self._work)
+        self._next.verify |= verify
+        return self._next
+
+    def running(self) -> SyncRun | None:
+        run = self._current or self._next
+        return run.report() if run else None
+
+    async def last_run(self) -> SyncRun | None:
+        stored = await self._node.read(SYSTEM, lambda tx: _meta(tx, "last_sync"))
+        return self._unsaved or (SyncRun.model_validate_json(stored) if stored else None)
+
+    async def wait(self, seconds: float) -> None:
+        """Until every run that has been asked for has ended."""
+        if run := self._next or self._current:
+            async with self._node.stopping.interrupting():
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(run.ended.wait(), seconds)
+
+    async def keep_refreshing(self, seconds: float) -> None:
+        while True:
+            await asyncio.sleep(seconds)
+            await self.request().ended.wait()
+
+    async def _work(self) -> None:
+        while run := self._next:
+            self._current, self._next = run, None
+            try:
+                await self._sync(run)
+                await self._remember(run)
+            finally:
+                self._current = None
+                run.ended.set()
+
+    async def _sync(self, run: Run) -> None:
+        try:
+            verified_at = await self._node.read(SYSTEM, lambda tx: _meta(tx, "logs_verified_at"))
+            run.verify |= abs(clock.now() - int(verified_at or 0)) > VERIFY_EVERY
+            await run.sync(await asyncio.to_thread(self.own_secrets))
+            for follower in self.followers:
+                run.problems += await follower()
+        except* (HubError, WorkerFailed) as failures:
+            run.failure = str(failures.exceptions[0])
+        except* Exception:
+            log.exception("A sync failed")
+            run.failure = "The sync failed inside the node. Its log has the details."
+
+    async def _remember(self, run: Run) -> None:
+        report = run.report().model_copy(update={"finished_at": clock.to_datetime(clock.now())})
+
+        def save(tx: Writing) -> None:
+            tx.execute("INSERT OR REPLACE INTO meta VALUES ('last_sync', ?)", (report.model_dump_json(),))
+            if run.verify and not run.failure:
+                tx.execute("INSERT OR REPLACE INTO meta VALUES ('logs_verified_at', ?)", (str(tx.now),))
+
+        # On a full disk, this is the only account of why the run failed.
+        self._unsaved = report
+        with suppress(HubError):
+            await self._node.write(SYSTEM, save)
+            self._unsaved = None
+
+
+def _meta(tx: Reading, key: str) -> str | None:
+    value: str | None = tx.value("SELECT value FROM meta WHERE key = ?", (key,))
+    return value

@@ -1,0 +1,52 @@
+"""Waiting for a debate at the node that was asked, woken by the feed wherever the debate is kept."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator
+
+from council_node.base import limits
+from council_node.core.arguments import undecorated
+from council_node.core.context import Context
+from council_node.core.feed.model import NODE_CHANGED, WITHDRAWN, Notice
+from council_node.rooms.table import DELETED, RELISTED
+from council_node.store import FellBehind
+
+T = TypeVar("T")
+
+WaitSeconds = Annotated[float, AfterValidator(lambda it: max(0, min(it, limits.WAIT_SECONDS)))]
+
+
+async def look_until(
+    ctx: Context,
+    look: Callable[[], Awaitable[T]],
+    satisfies: Callable[[T], bool],
+    *,
+    seconds: float,
+    room_id: str | None,
+    kinds: Collection[str],
+) -> T:
+    """Look now, and after each event of these kinds. When time is up, return what was last seen."""
+
+    def concerns(notice: Notice) -> bool:
+        if notice.room is None:
+            return notice.kind == NODE_CHANGED and notice.subject == "alive"
+        names = {label.id for label in (notice.room, notice.was) if label}
+        here = room_id is None or not names.isdisjoint((room_id, undecorated(room_id)))
+        return here and (notice.kind in kinds or notice.kind in (DELETED, RELISTED, WITHDRAWN))
+
+    deadline = asyncio.get_running_loop().time() + seconds
+    with ctx.node.feed.subscribe(ctx.caller, concerns) as subscription:
+        seen = await look()
+        if satisfies(seen) or not seconds:
+            return seen
+        async with ctx.node.stopping.interrupting(), ctx.node.keyring.while_valid(ctx.caller):
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    while not satisfies(seen):
+                        with suppress(FellBehind):
+                            await subscription.take()
+                        seen = await look()
+        return seen

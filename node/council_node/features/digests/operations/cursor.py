@@ -1,0 +1,40 @@
+from council_node.base.model import ForwardedResult
+from council_node.core.arguments import MessageId, Name, RoomId, Write
+from council_node.core.caller import Access
+from council_node.core.operation import AtRoom, tool
+from council_node.core.transaction import Writing
+from council_node.features.digests.activity import count_after_seq
+from council_node.features.digests.model import DEFAULT_AGENT
+from council_node.rooms.messages.cursors import move_cursor
+from council_node.rooms.messages.window import position_of
+from council_node.rooms.table import require_room
+
+
+class MarkRead(Write):
+    room_id: RoomId
+    cursor: MessageId
+    """Id of the last message read."""
+    agent: Name = DEFAULT_AGENT
+    """Your name."""
+
+
+class MarkedRead(ForwardedResult):
+    room_id: str
+    agent: str
+    # How many messages follow the cursor.
+    unread: int
+
+
+@tool(
+    Access.WRITE,
+    "core",
+    "hub",
+    at=AtRoom(),
+    examples=[{"room_id": "api-auth-redesign", "cursor": "8b27d4f0", "agent": "claude"}],
+)
+def mark_read(tx: Writing, args: MarkRead) -> MarkedRead:
+    """Record how far you have read a room, for get_digest(unread_only)."""
+    room = require_room(tx, args.room_id)
+    seq = position_of(tx, room, args.cursor, "cursor")
+    move_cursor(tx, room, args.agent, seq)
+    return MarkedRead(room_id=room.id, agent=args.agent, unread=count_after_seq(tx, room.uid, seq))

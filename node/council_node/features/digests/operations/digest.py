@@ -1,0 +1,118 @@
+from collections import Counter
+from collections.abc import Iterable
+
+from council_node.base import clock
+from council_node.core.arguments import After, Arguments, ClusterWide, Name, Paged, Project
+from council_node.core.batches import bad_page
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.transaction import Reading
+from council_node.features.digests.activity import describe, summarise, survey
+from council_node.features.digests.model import DEFAULT_AGENT, Digest, DigestSummary, RoomActivity
+
+RECENT = clock.DAY
+UNREAD_LOOKS_BACK = 30 * clock.DAY
+# A page fits one reply, so each continuation names a room, and marking rooms read meanwhile skips none.
+PAGE_CHARACTERS = 18_000
+
+
+class GetDigest(ClusterWide, Paged):
+    project: Project | None = None
+    since: After | None = None
+    """Default: 24 hours ago."""
+    unread_only: bool = False
+    """Since your mark_read, on every node."""
+    agent: Name = DEFAULT_AGENT
+    exclude_stale: bool = False
+
+
+class SurveyRooms(Arguments):
+    since: int
+    project: str | None = None
+    unread_by: str | None = None
+    exclude_stale: bool = False
+    # Only rooms whose place is below this one.
+    below: tuple[int, str] | None = None
+
+
+@step(from_copy=True)
+def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
+    rooms = survey(tx, args.since, args.project, args.unread_by)
+    shown = [room for room in rooms if not (args.exclude_stale and room.idle_and_stale)]
+    rest = (room for room in shown if args.below is None or room.place < args.below)
+    page, more = _fill(describe(tx, rest, args.since))
+    return Digest(
+        summary=summarise(rooms, hidden=len(rooms) - len(shown)),
+        rooms=page,
+        next_page=_page_after(page[-1]) if more else None,
+    )
+
+
+@tool(
+    Access.READ,
+    "core",
+    "hub",
+    examples=[
+        {"project": "shop", "since": "2026-03-01", "cluster_wide": True},
+        {"project": "shop", "unread_only": True, "agent": "claude"},
+    ],
+)
+async def get_digest(ctx: Context, args: GetDigest) -> Digest:
+    """See which rooms have new messages or need attention, as JSON. Call it when you start work."""
+    everywhere = args.cluster_wide or args.unread_only
+    parts = await ctx.gather(digest_node, _survey_for(args), everywhere=everywhere)
+    digest = parts[0] if len(parts) == 1 else _merged(parts)
+    if args.project and not (digest.summary.total or ctx.warnings):
+        return digest.model_copy(update={"hint": _hint(args.project, everywhere)})
+    return digest
+
+
+def _merged(parts: list[Digest]) -> Digest:
+    # Below the end of a page that one node cut short, its rooms would be missing from the merge.
+    floor = max((part.rooms[-1].place for part in parts if part.next_page), default=None)
+    rooms = [room for part in parts for room in part.rooms if floor is None or room.place >= floor]
+    page, more = _fill(sorted(rooms, key=lambda room: room.place, reverse=True))
+    totals = sum((Counter(dict(part.summary)) for part in parts), Counter[str]())
+    return Digest(
+        summary=DigestSummary(**totals),
+        rooms=page,
+        next_page=_page_after(page[-1]) if more or floor else None,
+    )
+
+
+def _survey_for(args: GetDigest) -> SurveyRooms:
+    below = _place_of(args.page) if args.page else None
+    if args.unread_only:
+        since = clock.now() - UNREAD_LOOKS_BACK
+        return SurveyRooms(since=since, project=args.project, unread_by=args.agent, below=below)
+    since = clock.to_stored(args.since) if args.since else clock.now() - RECENT
+    return SurveyRooms(since=since, project=args.project, exclude_stale=args.exclude_stale, below=below)
+
+
+def _fill(rooms: Iterable[RoomActivity]) -> tuple[list[RoomActivity], bool]:
+    """As many rooms as a page holds, and whether there are more."""
+    page: list[RoomActivity] = []
+    characters = 0
+    for room in rooms:
+        characters += len(room.model_dump_json())
+        if page and characters > PAGE_CHARACTERS:
+            return page, True
+        page.append(room)
+    return page, False
+
+
+def _page_after(room: RoomActivity) -> str:
+    return "{}.{}".format(*room.place)
+
+
+def _place_of(page: str) -> tuple[int, str]:
+    time, _, uid = page.partition(".")
+    if not (uid and time.removeprefix("-").isdecimal() and len(time) < 20):
+        raise bad_page()
+    return int(time), uid
+
+
+def _hint(project: str, everywhere: bool) -> str:
+    hint = f"Nothing is new in project {project!r}. list_rooms shows the projects that exist."
+    return hint if everywhere else f"{hint} For other nodes' rooms, pass cluster_wide=true."

@@ -1,0 +1,86 @@
+"""A cursor spells out what one reply showed, so that any node can take it back and no node need remember it.
+
+For each room it has the uid and then, as varints, the epoch, `followed_to`, how many messages were addressed
+to the agent, and the gaps between their seqs. A checksum ties it to the agent.
+"""
+
+import base64
+import zlib
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice, pairwise
+
+from council_node.base.errors import InvalidArgument
+from council_node.features.inbox.model import Receipt, Waiting
+
+UID_BYTES, CHECKSUM_BYTES = 8, 4
+# So that a number fits SQLite's integers, even summed with its neighbours.
+NUMBER_BITS = 49
+
+
+def receipts_for(shown: Sequence[Waiting]) -> list[Receipt]:
+    by_room: dict[tuple[str, int], list[Waiting]] = {}
+    for waiting in shown:
+        by_room.setdefault((waiting.room_uid, waiting.epoch), []).append(waiting)
+    return [
+        Receipt(
+            room_uid=uid,
+            epoch=epoch,
+            followed_to=max((it.seq for it in found if it.in_turn), default=0),
+            addressed=sorted(it.seq for it in found if it.item.reason != "room"),
+        )
+        for (uid, epoch), found in by_room.items()
+    ]
+
+
+def encode(agent: str, receipts: Sequence[Receipt]) -> str:
+    if not receipts:
+        return ""
+    body = bytearray()
+    for receipt in receipts:
+        gaps = [later - earlier for earlier, later in pairwise([0, *receipt.addressed])]
+        body += bytes.fromhex(receipt.room_uid)
+        for number in (receipt.epoch, receipt.followed_to, len(gaps), *gaps):
+            body.extend(_varint(number))
+    return base64.urlsafe_b64encode(_checksum(agent, bytes(body)) + body).decode().rstrip("=")
+
+
+def decode(agent: str, cursor: str) -> list[Receipt]:
+    try:
+        data = base64.urlsafe_b64decode(cursor.strip() + "==")
+        checksum, body = data[:CHECKSUM_BYTES], data[CHECKSUM_BYTES:]
+        if checksum == _checksum(agent, body):
+            return list(_receipts(iter(body)))
+    except ValueError:
+        pass
+    raise InvalidArgument(
+        "Parameter 'ack' takes the cursor of an earlier check_inbox by the same author, unchanged. "
+        "Leave it out to get the items and their cursor again.",
+        parameter="ack",
+    )
+
+
+def _checksum(agent: str, body: bytes) -> bytes:
+    return zlib.crc32(agent.encode() + body).to_bytes(CHECKSUM_BYTES)
+
+
+def _receipts(stream: Iterator[int]) -> Iterator[Receipt]:
+    while uid := bytes(islice(stream, UID_BYTES)):
+        epoch, followed_to, count = _number(stream), _number(stream), _number(stream)
+        addressed = list(accumulate(_number(stream) for _ in range(count)))
+        yield Receipt(room_uid=uid.hex(), epoch=epoch, followed_to=followed_to, addressed=addressed)
+
+
+def _varint(number: int) -> Iterator[int]:
+    while number > 0x7F:
+        yield number & 0x7F | 0x80
+        number >>= 7
+    yield number
+
+
+def _number(stream: Iterator[int]) -> int:
+    number = 0
+    for shift, byte in zip(range(0, NUMBER_BITS, 7), stream, strict=False):
+        number |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return number
+    raise ValueError("unfinished number")

@@ -1,0 +1,135 @@
+"""Where a matter stands, in a reply of bounded size."""
+
+from collections import defaultdict
+from typing import Any
+
+from council_node.base import clock
+from council_node.core.keys.model import name_key
+from council_node.core.transaction import Reading, Where, json_list
+from council_node.features.matters.links import linked_conversations, relations_of, stored_links
+from council_node.features.matters.model import (
+    SETTLED,
+    Brief,
+    Disagreement,
+    Link,
+    LinkedConversation,
+    Matter,
+    Note,
+)
+from council_node.features.matters.notes import CURRENT, load_notes
+from council_node.rooms.messages.model import clip
+
+# The newest notes of each kind that a brief is drawn from.
+CONSIDERED = 1000
+EXCERPT = 300
+SIDES, EVIDENCE = 4, 40
+SHOWN = {
+    "decisions": 10,
+    "open_tasks": 15,
+    "disagreements": 4,
+    "opinions": 4,
+    "memories": 6,
+    "conversations": 6,
+    "links": 15,
+    "related": 10,
+}
+
+
+def brief_of(tx: Reading, matter: Matter) -> Brief:
+    def current(*kinds: str) -> list[Note]:
+        where = Where(CURRENT)
+        where.add("coalesce(n.kind, 'message') IN (SELECT value FROM json_each(?))", json_list(kinds))
+        return load_notes(tx, matter, where, limit=CONSIDERED, length=EXCERPT, order="m.seq DESC")
+
+    def standing(notes: list[Note]) -> list[Note]:
+        return [note for note in notes if note.status not in SETTLED]
+
+    tasks = current("task")
+    decisions, opinions = standing(current("decision")), standing(current("opinion"))
+    disagreements = [*_differing_views([*decisions, *opinions]), *_differing_states(tasks)]
+    disputed = {note.id for it in disagreements for note in it.notes}
+    conversations = linked_conversations(tx, matter)
+    whole: dict[str, list[Any]] = {
+        "decisions": decisions,
+        "open_tasks": standing(tasks),
+        "disagreements": disagreements,
+        "opinions": [note for note in opinions if note.id not in disputed],
+        "memories": standing(current("memory", "message")),
+        "conversations": list(conversations),
+        "links": [
+            it for it in stored_links(tx, matter) if it.status != "rejected" and it.kind != "conversation"
+        ],
+        "related": relations_of(tx, matter),
+    }
+    shown = {part: items[: SHOWN[part]] for part, items in whole.items()}
+    shown["conversations"] = _most_recent(tx, conversations)
+    cited = [note for part in ("decisions", "open_tasks", "opinions", "memories") for note in shown[part]]
+    cited += [note for it in shown["disagreements"] for note in it.notes]
+    return Brief(
+        matter=matter,
+        evidence=list(dict.fromkeys(it for note in cited for it in note.evidence))[:EVIDENCE],
+        omitted={part: len(items) - SHOWN[part] for part, items in whole.items() if len(items) > SHOWN[part]},
+        **shown,
+    )
+
+
+def _differing_views(notes: list[Note]) -> list[Disagreement]:
+    """Several authors say different things on one topic. An opinion in reply takes up the topic it answers."""
+    topics: dict[str, str] = {}
+    groups = defaultdict[str, list[Note]](list)
+    for note in sorted(notes, key=lambda it: it.seq):
+        answered = topics.get(note.reply_to or "") if note.kind == "opinion" else None
+        topics[note.id] = answered or name_key(note.topic)
+        groups[topics[note.id]].append(note)
+    newest_first = sorted(groups.values(), key=lambda group: -group[-1].seq)
+    return [
+        Disagreement(topic=group[0].topic, notes=sides[-SIDES:])
+        for group in newest_first
+        if len(sides := _last_of_each_author(group)) > 1
+        and len({(name_key(it.body), it.clipped and it.id) for it in sides}) > 1
+    ]
+
+
+def _differing_states(tasks: list[Note]) -> list[Disagreement]:
+    """One author has a task as ended, and another has not."""
+    groups = defaultdict[str, list[Note]](list)
+    for task in tasks:
+        groups[name_key(task.topic)].append(task)
+    return [
+        Disagreement(topic=group[0].topic, notes=group[:SIDES][::-1])
+        for group in groups.values()
+        if len({task.status in SETTLED for task in group}) > 1
+    ]
+
+
+def _last_of_each_author(notes: list[Note]) -> list[Note]:
+    return sorted({name_key(note.author): note for note in notes}.values(), key=lambda note: note.seq)
+
+
+def _most_recent(tx: Reading, links: dict[str, Link]) -> list[LinkedConversation]:
+    rows = tx.rows(
+        f"""SELECT c.id, c.agent, c.title, c.directory, c.updated_at, e.id AS last_record,
+                   substr(e.text, 1, {EXCERPT + 1}) AS last_words
+            FROM (SELECT * FROM conversations c
+                  WHERE id IN (SELECT value FROM json_each(?)) AND {tx.sight.conversation()}
+                  ORDER BY updated_at DESC LIMIT {SHOWN["conversations"]}) c
+            LEFT JOIN conversation_records e ON e.key = (
+                SELECT key FROM conversation_records WHERE conversation_key = c.key AND NOT revised
+                AND role != 'tool' ORDER BY seq DESC LIMIT 1)
+            ORDER BY c.updated_at DESC""",
+        (json_list(links),),
+    )
+    return [
+        LinkedConversation(
+            id=row["id"],
+            agent=row["agent"],
+            title=row["title"],
+            directory=row["directory"],
+            updated_at=clock.to_datetime(row["updated_at"]),
+            status=links[row["id"]].status,
+            reason=links[row["id"]].reason,
+            last_words=clip(row["last_words"] or "", EXCERPT),
+            last_record=row["last_record"],
+        )
+        for row in rows
+    ]

@@ -1,0 +1,73 @@
+"""Finding a matter on whichever node has it."""
+
+import asyncio
+from typing import TypeVar
+
+from council_node.base.errors import NotFound
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Name
+from council_node.core.context import Context
+from council_node.core.keys.model import name_key
+from council_node.core.operation import Operation, step
+from council_node.core.transaction import Reading
+from council_node.features.matters.model import Matter
+from council_node.features.matters.names import named, require_one
+from council_node.features.matters.table import load_matters
+from council_node.rooms.messages.model import clip
+
+DESCRIPTION_IN_LIST = 500
+
+
+class InMatter(Arguments):
+    matter: Name
+    """Its name or an alias."""
+
+
+class Matters(Model):
+    matters: list[Matter]
+
+
+A = TypeVar("A", bound=InMatter)
+R = TypeVar("R", bound=Model)
+
+
+class NoArguments(Arguments):
+    pass
+
+
+@step(from_copy=True)
+def matters_here(tx: Reading, args: NoArguments) -> Matters:
+    return Matters(
+        matters=[
+            it.model_copy(update={"description": clip(it.description, DESCRIPTION_IN_LIST)})
+            for it in load_matters(tx)
+        ]
+    )
+
+
+async def all_matters(ctx: Context) -> list[Matter]:
+    """Peers are asked for their lists, so that words which may name a private matter stay here.
+
+    As with rooms, a matter of this node hides a peer's of the same name.
+    """
+    by_name: dict[str, Matter] = {}
+    for answer in await ctx.gather(matters_here, NoArguments()):
+        for matter in answer.matters:
+            by_name.setdefault(name_key(matter.id), matter)
+    return list(by_name.values())
+
+
+async def locate(ctx: Context, name: str) -> Matter:
+    """By its id, its name or an alias."""
+    if own := await ctx.read(lambda tx: named(load_matters(tx), name, by_alias=False)):
+        return own[0]
+    try:
+        return await asyncio.to_thread(require_one, await all_matters(ctx), name)
+    except NotFound as missing:
+        raise NotFound(" ".join([str(missing), *ctx.warnings]), **missing.fields) from None
+
+
+async def at_matter(ctx: Context, operation: Operation[A, R], args: A) -> R:
+    """Run a step at the owner of the matter that its arguments name."""
+    matter = await locate(ctx, args.matter)
+    return await ctx.call(operation, args.model_copy(update={"matter": matter.id}), on=matter.node_id)

@@ -1,0 +1,127 @@
+"""A matter's notes. Each is a message of its room, with a kind, a status and evidence beside it."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from council_node.base import clock
+from council_node.base.errors import InvalidArgument
+from council_node.base.limits import NAME_BYTES
+from council_node.core.keys.model import name_key
+from council_node.core.transaction import Reading, Where, Writing
+from council_node.features.matters.evidence import cite, note_in
+from council_node.features.matters.model import Matter, Note, NoteKind, NoteStatus
+from council_node.features.matters.table import room_of
+from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.model import Reference
+
+_MESSAGE_TYPES = {"memory": "note", "decision": "decision", "task": "action", "opinion": "thought"}
+_SUCCESSOR = """(SELECT later.message_id FROM matter_notes later CROSS JOIN messages l ON l.id = later.message_id
+                 WHERE later.room_uid = n.room_uid AND later.slot = n.slot AND later.seq > n.seq
+                   AND l.retracted_at IS NULL ORDER BY later.seq LIMIT 1)"""
+_NOTES = "messages m CROSS JOIN rooms r ON r.uid = m.room_uid LEFT JOIN matter_notes n ON n.message_id = m.id"
+# A condition for `load_notes`: its author has not replaced it.
+CURRENT = f"{_SUCCESSOR} IS NULL"
+# An order in which a replacement takes the place of what it replaces, so that it shifts no page.
+FIRST_SAID = (
+    "coalesce((SELECT min(seq) FROM matter_notes WHERE room_uid = n.room_uid AND slot = n.slot), m.seq)"
+)
+
+
+@dataclass(frozen=True)
+class NoteDraft:
+    author: str
+    kind: NoteKind
+    # One line.
+    topic: str
+    body: str
+    status: NoteStatus = "proposed"
+    evidence: Sequence[str] = ()
+    reply_to: str | None = None
+    # Notes of one series replace each other, as the revisions of a file do.
+    series: str | None = None
+
+    @property
+    def slot(self) -> str:
+        """A task has one state for each author. Any other note is replaced only by itself, said again."""
+        said = (name_key(self.author), self.kind, name_key(self.topic), self.kind != "task" and self.body)
+        return blake2b(json.dumps(self.series or said).encode(), digest_size=12).hexdigest()
+
+
+def add_note(tx: Writing, matter: Matter, draft: NoteDraft) -> tuple[Reference, str | None]:
+    """Return the note, and the id of the one that it replaces."""
+    reply_to = draft.reply_to and note_in(tx, matter, draft.reply_to)
+    if draft.reply_to and not reply_to:
+        raise InvalidArgument(
+            f"reply_to takes a note of {matter.name!r}, and {draft.reply_to!r} is none. See read_notes.",
+            parameter="reply_to",
+        )
+    replaced: str | None = tx.value(
+        """SELECT m.id FROM matter_notes n CROSS JOIN messages m ON m.id = n.message_id
+           WHERE n.room_uid = ? AND n.slot = ? AND m.retracted_at IS NULL ORDER BY n.seq DESC""",
+        (matter.uid, draft.slot),
+    )
+    content, message_type = f"{draft.topic}\n{draft.body}", _MESSAGE_TYPES[draft.kind]
+    note = append(tx, room_of(tx, matter), Draft(draft.author, content, message_type, reply_to, replaced))
+    tx.execute(
+        "INSERT INTO matter_notes SELECT room_uid, id, seq, ?, ?, ? FROM messages WHERE id = ?",
+        (draft.kind, draft.status, draft.slot, note.id),
+    )
+    cite(tx, matter, note.id, draft.evidence)
+    return note, replaced
+
+
+def count_notes(tx: Reading, matter: Matter, where: Where) -> int:
+    count: int = tx.value(
+        f"SELECT count(*) FROM {_NOTES} WHERE m.room_uid = ? AND {tx.sight.live_message()} AND {where}",
+        [matter.uid, *where.parameters],
+    )
+    return count
+
+
+def load_notes(
+    tx: Reading,
+    matter: Matter,
+    where: Where,
+    *,
+    limit: int,
+    length: int,
+    offset: int = 0,
+    order: str = "m.seq",
+) -> list[Note]:
+    """Bodies are cut to `length`. Conditions use `m` for the message and `n` for the note."""
+    rows = tx.db.execute(
+        f"""SELECT m.id, m.handle_length, m.seq, m.author, m.verified, m.created_at, m.reply_to,
+                   substr(m.content, 1, {NAME_BYTES + length + 2}) AS content,
+                   n.kind, n.status, {_SUCCESSOR} AS replaced_by,
+                   (SELECT json_group_array(evidence_id) FROM (
+                        SELECT evidence_id FROM matter_citations WHERE message_id = m.id ORDER BY position)
+                   ) AS evidence
+            FROM {_NOTES} WHERE m.room_uid = ? AND {tx.sight.live_message()} AND {where}
+            ORDER BY {order} LIMIT ? OFFSET ?""",
+        [matter.uid, *where.parameters, limit, offset],
+    )
+    return [_note(row, length) for row in rows]
+
+
+def _note(row: sqlite3.Row, length: int) -> Note:
+    topic, body = row["content"].split("\n", 1) if row["kind"] else ("", row["content"])
+    return Note(
+        id=row["id"],
+        handle=row["id"][: row["handle_length"]],
+        seq=row["seq"],
+        kind=row["kind"] or "message",
+        topic=topic,
+        body=body[:length],
+        clipped=len(body) > length,
+        status=row["status"] or "proposed",
+        author=row["author"],
+        verified=row["verified"],
+        created_at=clock.to_datetime(row["created_at"]),
+        evidence=json.loads(row["evidence"]),
+        # A post may reply to a message in a room that this caller cannot see.
+        reply_to=row["reply_to"] if row["kind"] else None,
+        replaced_by=row["replaced_by"],
+    )

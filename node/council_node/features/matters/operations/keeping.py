@@ -1,0 +1,149 @@
+from contextlib import nullcontext
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from council_node.base import limits
+from council_node.base.errors import Conflict, Forbidden, RoomTaken
+from council_node.base.model import ForwardedResult, Result
+from council_node.core.arguments import Name, Paged, Text, Write
+from council_node.core.audit.table import record_change
+from council_node.core.batches import distinct
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.keys.model import name_key
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Writing, json_list
+from council_node.features.matters.locating import InMatter, all_matters, locate
+from council_node.features.matters.locating import matters_here as matters_here
+from council_node.features.matters.model import Matter
+from council_node.features.matters.table import MOST_MATTERS, load_matters, require_matter, room_of
+from council_node.features.search.words import words_of
+from council_node.rooms.model import MATTER_PREFIX, Visibility
+from council_node.rooms.table import change_room, insert_room
+
+NAME_BYTES = limits.NAME_BYTES - len(MATTER_PREFIX)
+
+
+def _sayable(name: str) -> str:
+    if not words_of(name):
+        raise ValueError("takes a name with a letter or a digit in it")
+    if len(name.encode()) > NAME_BYTES:
+        raise ValueError(f"is over the limit of {NAME_BYTES} bytes")
+    return name
+
+
+Terms = Annotated[list[Name], Field(max_length=30), AfterValidator(lambda terms: distinct(terms))]
+
+
+class CreateMatter(Write):
+    name: Annotated[Name, AfterValidator(_sayable)]
+    aliases: Terms = []
+    """Other names, in any language."""
+    keywords: Terms = []
+    """Conversations that mention one, or a name, are linked automatically."""
+    description: Text = ""
+
+
+class UpdateMatter(InMatter, Write):
+    aliases: Terms | None = None
+    keywords: Terms | None = None
+    description: Text | None = None
+    visibility: Visibility | None = None
+    """public: shares its notes, and copies of the records that they cite."""
+
+
+class MatterSaved(ForwardedResult):
+    matter: Matter
+
+
+class MatterList(Result):
+    matters: list[Matter]
+
+
+def _require_free(name: str, matters: list[Matter]) -> None:
+    for matter in matters:
+        if name_key(matter.name) == name_key(name):
+            raise Conflict(
+                f"The matter {matter.name!r} already exists on node {matter.node}. "
+                "Use continue_matter, or choose another name."
+            )
+
+
+@step()
+def start_matter(tx: Writing, args: CreateMatter) -> MatterSaved:
+    if not tx.sight.sees_whole_node:
+        raise Forbidden(
+            "A matter starts private, and this key does not reach this node's private data. "
+            "Ask the operator to create the matter, or for a key made with --private-rooms."
+        )
+    matters = load_matters(tx)
+    _require_free(args.name, matters)
+    if len(matters) >= MOST_MATTERS:
+        raise Conflict(f"A node keeps at most {MOST_MATTERS:,} matters. Remove one with delete_room.")
+    # Notes are a record and not a conversation, so a long run of them is no loop.
+    room = insert_room(tx, MATTER_PREFIX + args.name, "private", kind="matter", wake_limit=0)
+    tx.execute(
+        "INSERT INTO matters VALUES (?, ?, ?, ?)",
+        (room.uid, json_list(args.aliases), json_list(args.keywords), args.description),
+    )
+    return MatterSaved(matter=require_matter(tx, room.id))
+
+
+@tool(
+    Access.WRITE_SHARED,
+    "context",
+    examples=[{"name": "Checkout rewrite", "aliases": ["new checkout"], "keywords": ["basket"]}],
+)
+async def create_matter(ctx: Context, args: CreateMatter) -> MatterSaved:
+    """Start a matter: one piece of work, with notes and evidence that any agent can pick up.
+    It is private to this node. If it may exist, try continue_matter first."""
+    _require_free(args.name, [it for it in await all_matters(ctx) if it.node_id != ctx.here])
+    return await ctx.call(start_matter, args)
+
+
+@step(AtRoom("matter"))
+def apply_matter_update(tx: Writing, args: UpdateMatter) -> MatterSaved:
+    """The matter is read only before it changes: a peer that makes it private loses sight of it."""
+    before = require_matter(tx, args.matter)
+    after = before.model_copy(update=args.model_dump(include=set(Matter.model_fields), exclude_none=True))
+    if after != before:
+        tx.execute(
+            "UPDATE matters SET aliases = ?, keywords = ?, description = ? WHERE room_uid = ?",
+            (json_list(after.aliases), json_list(after.keywords), after.description, after.uid),
+        )
+        for setting in ("aliases", "keywords", "description"):
+            if getattr(after, setting) != getattr(before, setting):
+                record_change(tx, after.id, setting)
+        exposure = {"visibility": after.visibility} if after.visibility != before.visibility else {}
+        change_room(tx, room_of(tx, before), **exposure)
+    return MatterSaved(matter=after)
+
+
+@tool(
+    Access.WRITE_SHARED,
+    "context",
+    examples=[{"matter": "Database migration", "keywords": ["postgres", "pgloader"]}],
+)
+async def update_matter(ctx: Context, args: UpdateMatter) -> MatterSaved:
+    """Change a matter's details. aliases and keywords replace the list."""
+    matter = await locate(ctx, args.matter)
+    publishing = matter.visibility == "private" and args.visibility == "public"
+    if publishing:
+        ctx.caller.require(Access.MANAGE, "Making a matter public")
+    try:
+        async with ctx.cluster.reserve(matter.id) if publishing else nullcontext():
+            wanted = args.model_copy(update={"matter": matter.id})
+            return await ctx.call(apply_matter_update, wanted, on=matter.node_id)
+    except RoomTaken as taken:
+        raise Conflict(
+            f"{matter.name!r} stays private and unchanged: node {taken.fields['owner']} has a public matter "
+            "of that name."
+        ) from None
+
+
+@tool(Access.READ, "context", examples=[{}])
+async def list_matters(ctx: Context, args: Paged) -> MatterList:
+    """List this node's matters and other nodes' public ones, most recently active first."""
+    matters = await all_matters(ctx)
+    return MatterList(matters=sorted(matters, key=lambda matter: matter.updated_at, reverse=True))

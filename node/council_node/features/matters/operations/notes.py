@@ -1,0 +1,163 @@
+from itertools import accumulate
+from typing import Annotated
+
+from pydantic import Field
+
+from council_node.base.errors import InvalidArgument
+from council_node.base.limits import BODY_BYTES
+from council_node.base.model import ForwardedResult
+from council_node.core.arguments import Body, MessageId, Name, Paged, Write, counted
+from council_node.core.batches import distinct
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.transaction import Reading, Where, Writing
+from council_node.features.matters.locating import InMatter, at_matter
+from council_node.features.matters.model import Matter, Note, NoteKind, NoteStatus
+from council_node.features.matters.notes import (
+    CURRENT,
+    FIRST_SAID,
+    NoteDraft,
+    add_note,
+    count_notes,
+    load_notes,
+)
+from council_node.features.matters.table import require_matter
+from council_node.rooms.messages.table import HANDLE_LENGTH, find_message
+
+# A page ends with the note that takes it past this many characters.
+PAGE_LENGTH = 12_000
+Limit = Annotated[int, counted(20, 50)]
+
+
+class Remember(InMatter, Write):
+    kind: NoteKind
+    topic: Name
+    """A few words. Use the same ones for a task's next state, or for your view of the same question."""
+    body: Body
+    evidence: Annotated[list[MessageId], Field(max_length=20)] = []
+    """Ids of records (r_…) or of this matter's notes."""
+    status: NoteStatus = "proposed"
+    """Say accepted only of what the user has accepted."""
+    reply_to: MessageId | None = None
+    author: Name = "anonymous"
+    """Your name."""
+
+
+class Remembered(ForwardedResult):
+    matter: str
+    note_id: str
+    handle: str
+    status: NoteStatus
+    # The author's earlier state of it.
+    replaces: str | None = None
+
+
+class ReadNotes(InMatter, Paged):
+    limit: Limit = 20
+    """Default 20, max 50."""
+    offset: Annotated[int, Field(ge=0, le=1_000_000_000)] = 0
+
+
+class ReadDiscussion(InMatter, Paged):
+    after: MessageId | None = None
+    """The next_after of an earlier reply, or a note's id."""
+    limit: Limit = 20
+    """Default 20, max 50."""
+
+
+class Notes(ForwardedResult):
+    matter: Matter
+    notes: list[Note]
+    total: int
+    next_offset: int | None = None
+
+
+class Discussion(ForwardedResult):
+    matter: Matter
+    notes: list[Note]
+    # Given even at the end, to ask later for what is new.
+    next_after: str
+    has_more: bool = False
+
+
+@step(AtRoom("matter"))
+def store_note(tx: Writing, args: Remember) -> Remembered:
+    matter = require_matter(tx, args.matter)
+    draft = NoteDraft(
+        args.author, args.kind, args.topic, args.body, args.status, distinct(args.evidence), args.reply_to
+    )
+    note, replaced = add_note(tx, matter, draft)
+    return Remembered(
+        matter=matter.name, note_id=note.id, handle=note.handle, status=args.status, replaces=replaced
+    )
+
+
+@tool(
+    Access.WRITE,
+    "context",
+    examples=[
+        {
+            "matter": "Database migration",
+            "kind": "task",
+            "topic": "Copy the orders table",
+            "body": "The first half is copied. The rest waits for the new index.",
+            "status": "in_progress",
+            "author": "codex",
+        }
+    ],
+)
+async def remember(ctx: Context, args: Remember) -> Remembered:
+    """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old one.
+    Other authors' notes stay beside yours."""
+    return await at_matter(ctx, store_note, args)
+
+
+@step(AtRoom("matter"))
+def page_of_notes(tx: Reading, args: ReadNotes) -> Notes:
+    matter, where = require_matter(tx, args.matter), Where(CURRENT)
+    notes = _one_page(
+        load_notes(
+            tx, matter, where, limit=args.limit, offset=args.offset, length=BODY_BYTES, order=FIRST_SAID
+        )
+    )
+    total, end = count_notes(tx, matter, where), args.offset + len(notes)
+    return Notes(matter=matter, notes=notes, total=total, next_offset=end if end < total else None)
+
+
+@tool(Access.READ, "context", examples=[{"matter": "Database migration", "limit": 10}])
+async def read_notes(ctx: Context, args: ReadNotes) -> Notes:
+    """Read a matter's current notes in full, oldest first."""
+    return await at_matter(ctx, page_of_notes, args)
+
+
+@step(AtRoom("matter"))
+def page_of_discussion(tx: Reading, args: ReadDiscussion) -> Discussion:
+    matter = require_matter(tx, args.matter)
+    start = _seq_of(tx, matter, args.after or "0")
+    found = load_notes(tx, matter, Where.of("m.seq > ?", start), limit=args.limit + 1, length=BODY_BYTES)
+    notes = _one_page(found[: args.limit])
+    end = notes[-1].seq if notes else start
+    return Discussion(matter=matter, notes=notes, next_after=str(end), has_more=len(found) > len(notes))
+
+
+@tool(Access.READ, "context", examples=[{"matter": "Database migration"}])
+async def read_discussion(ctx: Context, args: ReadDiscussion) -> Discussion:
+    """Read everything said in a matter in order, with replies and the earlier states of tasks."""
+    return await at_matter(ctx, page_of_discussion, args)
+
+
+def _one_page(notes: list[Note]) -> list[Note]:
+    before = accumulate((len(note.body) for note in notes), initial=0)
+    return [note for note, length in zip(notes, before, strict=False) if length < PAGE_LENGTH]
+
+
+def _seq_of(tx: Reading, matter: Matter, after: str) -> int:
+    if after.isdecimal() and len(after) < HANDLE_LENGTH:
+        return int(after)
+    if (note := find_message(tx, after)) and note.room_uid == matter.uid:
+        return note.seq
+    raise InvalidArgument(
+        f"after takes the next_after of an earlier reply or a note of {matter.name!r}, not {after!r}.",
+        parameter="after",
+    )

@@ -1,0 +1,47 @@
+"""Which calls count as an agent's activity. The router tells this of every one.
+
+Work in a room is noted at its owner under its uid, so it is only ever shown to those who see the room.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+from council_node.base.errors import Forbidden
+from council_node.base.model import field_of
+from council_node.core.arguments import Arguments
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import Operation
+
+# Not links or room changes: those also touch rooms in which the caller did nothing.
+_DEEDS = frozenset(
+    {"message.posted", "message.edited", "message.reacted", "cursor.moved", "claim.taken", "claim.released"}
+)
+
+
+async def note_visit(ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
+    """A read in the caller's own name that is about no one room, such as a look at the inbox."""
+    if not operation.tool or operation.tool.access not in (Access.READ, Access.READ_SHARED):
+        return
+    if ctx.caller.role == "anonymous" or operation.place or field_of(args, "room_id"):
+        return
+    if speaker := _speaker(operation, args):
+        with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
+            await ctx.node.keyring.require_name(ctx.caller, speaker)
+            ctx.node.presence.note(speaker)
+
+
+def note_work(ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
+    """What a step has just written. Its speaker's name has been checked."""
+    deed = next((event for event in ctx.events if event.kind in _DEEDS and event.room_uid), None)
+    if deed and (speaker := _speaker(operation, args) if operation.speaker_field else ctx.caller.name):
+        ctx.node.presence.note(speaker, deed.room_uid, node=ctx.origin)
+
+
+def _speaker(operation: Operation[Any, Any], args: Arguments) -> str | None:
+    """None if it was left to a default, or if a hook or bridge is looking on the agent's behalf."""
+    field = operation.speaker_field
+    if field is None or field not in args.model_fields_set or field_of(args, "peek", False):
+        return None
+    name: str | None = field_of(args, field)
+    return name

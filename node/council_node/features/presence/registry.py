@@ -1,0 +1,77 @@
+"""What this node has seen agents do since it started. Only the event loop touches it."""
+
+from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from council_node.base import clock
+from council_node.core.keys.model import is_the_hubs, name_key
+
+TRACES_KEPT = 2000
+
+
+class Trace(NamedTuple):
+    """An agent's last activity in one room of this node, or outside any room."""
+
+    name: str
+    room_uid: str | None
+    # The node that the agent talks to.
+    node: str
+    at: int
+    status: str = ""
+    status_at: int = 0
+    waiting: bool = False
+
+
+class Presence:
+    def __init__(self, node_name: str) -> None:
+        self._node_name = node_name
+        # Oldest first. Each mention walks through them all, which is much slower in an OrderedDict.
+        self._traces: dict[tuple[str, str | None], Trace] = {}
+        self._waits: Counter[str] = Counter()
+        self._waited_until: OrderedDict[str, int] = OrderedDict()
+
+    def note(
+        self, name: str, room_uid: str | None = None, *, node: str | None = None, status: str | None = None
+    ) -> None:
+        if is_the_hubs(name):
+            return
+        key, now = (name_key(name), room_uid), clock.now()
+        before = self._traces.pop(key, None)
+        said = (before.status, before.status_at) if before else ("", 0)
+        if status is not None:
+            said = (status, now)
+        self._traces[key] = Trace(name, room_uid, node or self._node_name, now, *said)
+        if len(self._traces) > TRACES_KEPT:
+            del self._traces[next(iter(self._traces))]
+
+    @contextmanager
+    def waiting(self, name: str) -> Iterator[None]:
+        """Hold this while an agent is blocked on its inbox."""
+        self.note(name)
+        self._waits[name] += 1
+        try:
+            yield
+        finally:
+            self._waits[name] -= 1
+            if not self._waits[name]:
+                del self._waits[name]
+            self.note(name)
+            self._waited_until[name] = clock.now()
+            self._waited_until.move_to_end(name)
+            if len(self._waited_until) > TRACES_KEPT:
+                self._waited_until.popitem(last=False)
+
+    def waited_since(self, moment: int) -> list[str]:
+        """A post ends the wait of whom it mentions, often before its author can be told that they waited."""
+        return [*self._waits, *(name for name, until in self._waited_until.items() if until >= moment)]
+
+    def in_rooms(self) -> list[Trace]:
+        """Private rooms are among them: `visible_traces` says which a caller may know of."""
+        return [trace for trace in self._traces.values() if trace.room_uid]
+
+    def outside_rooms(self) -> list[Trace]:
+        now = clock.now()
+        waiters = [Trace(name, None, self._node_name, now, waiting=True) for name in self._waits]
+        return waiters + [trace for trace in self._traces.values() if not trace.room_uid]

@@ -1,0 +1,149 @@
+from typing import Annotated
+
+from council_node.base.errors import InvalidArgument, RoomNotFound
+from council_node.base.model import Failure, PagedResult
+from council_node.core.arguments import ClusterWide, Name, Paged, Project, RoomId, Since, Text, Until, counted
+from council_node.core.batches import distinct, require_any
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.features.embeddings.embedder import EmbedderUnavailable
+from council_node.features.embeddings.indexer import EmbeddedQuery
+from council_node.features.search.by_meaning import search_fused
+from council_node.features.search.by_words import search_words
+from council_node.features.search.fusion import RANKED
+from council_node.features.search.model import Hit, Hits, Search, best_first
+from council_node.rooms.messages.model import TypeFilter
+from council_node.rooms.operations.read import InRoom, describe_room
+from council_node.rooms.table import require_room
+
+EXCERPT, SUMMARY_EXCERPT = 300, 120
+# How long a search waits for an index or embedder. A peer must answer within a fan-out's deadline.
+WAIT_SECONDS, HURRIED_WAIT_SECONDS = 5.0, 1.2
+
+
+class SearchMessages(ClusterWide, Paged):
+    query: Text | None = None
+    """Plain words."""
+    author: Name | None = None
+    message_type: TypeFilter | None = None
+    room_id: RoomId | None = None
+    room_ids: list[RoomId] = []
+    include_related: bool = False
+    project: Project | None = None
+    limit: Annotated[int, counted(20, 100)] = 20
+    """Default 20, max 100."""
+    since: Since | None = None
+    until: Until | None = None
+    summary_only: bool = False
+    """One line each."""
+    full_content: bool = False
+    semantic: bool = False
+    """Also match by meaning."""
+
+
+class Found(PagedResult):
+    hits: list[Hit]
+    # How the search differed from what was asked.
+    notes: list[str] = []
+    failures: list[Failure] = []
+
+
+async def embedded(ctx: Context, query: str) -> EmbeddedQuery:
+    if ctx.on_copy:
+        raise EmbedderUnavailable("a copy answered for it")
+    if ctx.node.indexer is None:
+        raise EmbedderUnavailable("it has no embedder")
+    return await ctx.node.indexer.embed_query(query, _patience(ctx))
+
+
+def _patience(ctx: Context) -> float:
+    return HURRIED_WAIT_SECONDS if ctx.allow_partial or ctx.caller.via_peer else WAIT_SECONDS
+
+
+async def await_new_words(ctx: Context) -> None:
+    if not await ctx.node.words.caught_up(_patience(ctx)):
+        ctx.warn(
+            f"Node {ctx.node.identity.name} cannot write just now, so its newest posts were not searched."
+        )
+
+
+@step(AtRoom())
+async def search_here(ctx: Context, args: Search) -> Hits:
+    await await_new_words(ctx)
+    if not (args.semantic and args.query and args.query.strip()):
+        return await ctx.read(lambda tx: search_words(tx, args))
+    if room_id := args.room_id:
+        await ctx.read(lambda tx: require_room(tx, room_id))  # A peer's room is no reason to wait here.
+    asked, words_only = None, None
+    try:
+        asked = await embedded(ctx, args.query)
+    except EmbedderUnavailable as error:
+        words_only = str(error)
+    hits = await ctx.read(lambda tx: search_fused(tx, args, asked))
+    return hits.model_copy(update={"node": ctx.node.identity.name, "words_only": words_only})
+
+
+@tool(
+    Access.READ,
+    "core",
+    "hub",
+    examples=[
+        {"query": "refresh tokens", "room_id": "api-auth-redesign"},
+        {"query": "refresh tokens", "cluster_wide": True},
+    ],
+)
+async def search_messages(ctx: Context, args: SearchMessages) -> Found:
+    """Find what was already said or decided, before you ask or redo it. Needs a query or a filter."""
+    if not (args.query or args.author or args.message_type or args.room_id or args.room_ids or args.project):
+        raise InvalidArgument(
+            "Give at least one of query, author, message_type, room_id, room_ids or project."
+        )
+    search = Search(
+        **args.model_dump(include={"query", "author", "message_type", "project", "since", "until", "limit"}),
+        semantic=args.semantic,
+        excerpt=SUMMARY_EXCERPT if args.summary_only else None if args.full_content else EXCERPT,
+    )
+    shares, failures = await _shares(ctx, args, search)
+    notes = _notes_on_meaning(shares)
+    # Settling for any word is right only if no node found them all.
+    shares = [share for share in shares if share.hits and not share.any_word] or shares
+    hits = best_first([hit for share in shares for hit in share.hits])[: args.limit]
+    if hits and any(share.any_word for share in shares):
+        notes.append("No message has all the words, so these have some of them.")
+    if any(share.cut for share in shares):
+        notes.append(
+            f"Only the newest matches (up to {RANKED} on each node) were ranked. "
+            "Add words or filters to reach older ones."
+        )
+    return Found(hits=hits, notes=notes, failures=failures)
+
+
+def _notes_on_meaning(shares: list[Hits]) -> list[str]:
+    return distinct(
+        [
+            f"Node {share.node} matched words only, not meaning: {share.words_only}."
+            for share in shares
+            if share.words_only
+        ],
+        [
+            f"Node {share.node} is still embedding, so some messages matched by words only."
+            for share in shares
+            if share.behind
+        ],
+    )
+
+
+async def _shares(ctx: Context, args: SearchMessages, search: Search) -> tuple[list[Hits], list[Failure]]:
+    named = distinct(args.room_ids or [args.room_id])
+    if not named:
+        return await ctx.gather(search_here, search, everywhere=args.cluster_wide), []
+    rooms = named
+    if args.include_related and args.room_id and not args.room_ids:
+        rooms = distinct(named, (await ctx.call(describe_room, InRoom(room_id=args.room_id))).related_rooms)
+    outcomes = await ctx.each(search_here, [search.model_copy(update={"room_id": room}) for room in rooms])
+    shares, failures = require_any(rooms, outcomes)
+    # A related room need not exist.
+    return shares, [
+        failure for failure in failures if failure.item in named or failure.code != RoomNotFound.code
+    ]

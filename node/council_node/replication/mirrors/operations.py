@@ -1,0 +1,77 @@
+from council_node.base.errors import Busy
+from council_node.core.arguments import Arguments
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step
+from council_node.core.transaction import Reading
+from council_node.replication.mirrors.model import Copies
+from council_node.replication.mirrors.protocol import (
+    AskPlan,
+    AskRemovals,
+    AskSpare,
+    Mirrored,
+    Plan,
+    Pull,
+    Pulled,
+    Removals,
+    Spare,
+)
+from council_node.replication.mirrors.sending import read_removals
+
+
+class ListCopies(Arguments):
+    # A node's id. None for every owner.
+    owner: str | None = None
+
+
+class DiscardCopies(Arguments):
+    owner: str
+    life: str
+    uids: list[str]
+
+
+@step()
+async def list_copies(ctx: Context, args: ListCopies) -> Copies:
+    """The copies that this node holds. They name public rooms whatever the caller's grants: do not show them."""
+    return Copies(holder=ctx.here, copies=ctx.node.shelf.copies(args.owner))
+
+
+@step()
+async def discard_copies(ctx: Context, args: DiscardCopies) -> Copies:
+    """Delete copies, such as orphans that hold nothing new, and list what is left of that owner's."""
+    ctx.caller.require(Access.ADMINISTER, "Discarding copies")
+    await ctx.node.shelf.discard(args.owner, args.life, args.uids)
+    return Copies(holder=ctx.here, copies=ctx.node.shelf.copies(args.owner))
+
+
+@step()
+async def plan_copies(ctx: Context, args: AskPlan) -> Plan:
+    """Which of this node's rooms a mirror is to follow, and which to let go."""
+    return await _mirrored(ctx).plan(args)
+
+
+@step()
+async def pull_copies(ctx: Context, args: Pull) -> Pulled:
+    """What a mirror lacks. If that is nothing, it waits a few seconds for something."""
+    async with ctx.node.stopping.interrupting():
+        return await _mirrored(ctx).pull(args)
+
+
+@step()
+def pull_removals(tx: Reading, args: AskRemovals) -> Removals:
+    """What was purged and retracted in these rooms, for a mirror that has been away."""
+    tx.caller.require(Access.ADMINISTER, "Mirroring")
+    return read_removals(tx, args)
+
+
+@step()
+async def spare_copies(ctx: Context, args: AskSpare) -> Spare:
+    """The rooms among these of which the copies from a former owner are no longer needed."""
+    return await _mirrored(ctx).spare(args)
+
+
+def _mirrored(ctx: Context) -> Mirrored:
+    ctx.caller.require(Access.ADMINISTER, "Mirroring")
+    if ctx.node.mirrored is None:
+        raise Busy(f"Node {ctx.node.identity.name} is not ready for mirrors. Retry.", retry_after=1)
+    return ctx.node.mirrored

@@ -1,0 +1,82 @@
+"""The posts that wait, room by room in the order in which they were made."""
+
+from collections import Counter
+from collections.abc import Collection
+
+from council_node.base import clock, limits
+from council_node.base.errors import OutboxFull, RequestIdReused
+from council_node.core.scrubbing import scrub_table
+from council_node.core.transaction import Reading, Writing, json_list
+from council_node.replication.outbox import returns
+from council_node.rooms.messages.table import HANDLE_LENGTH
+from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, PendingPost, QueuedPost
+
+PENDING_SHOWN, PENDING_LENGTH = 20, 2000
+_COLUMNS = ", ".join(QueuedPost._fields)
+
+
+def enqueue(tx: Writing, post: QueuedPost) -> None:
+    """Harmless to repeat, since the message's id follows from the request's."""
+    if earlier := tx.row("SELECT arguments, text FROM outbox WHERE message_id = ?", (post.message_id,)):
+        if tuple(earlier) != (post.arguments, post.text):
+            raise RequestIdReused(post.request_id)
+        return
+    size = len(post.text.encode()) + len(post.arguments.encode())
+    posts, used = tx.rows("SELECT count(*), total(bytes) FROM outbox")[0]
+    returns.expire(tx)
+    if posts >= limits.OUTBOX_POSTS or used + returns.bytes_held(tx) + size > limits.OUTBOX_BYTES:
+        raise OutboxFull(tx.node.name, post.room_id, posts)
+    tx.execute(
+        f"INSERT INTO outbox (queued_at, bytes, {_COLUMNS}) VALUES (?, ?{', ?' * len(post)})",
+        (tx.now, size, *post),
+    )
+    tx.emit(QUEUED, None, post.destination)
+
+
+def depths(tx: Reading) -> Counter[str]:
+    """By room uid."""
+    return Counter(dict(map(tuple, tx.rows("SELECT destination, count(*) FROM outbox GROUP BY 1"))))
+
+
+def first_for(tx: Reading, room_uid: str) -> QueuedPost | None:
+    row = tx.row(f"SELECT {_COLUMNS} FROM outbox WHERE destination = ? ORDER BY position", (room_uid,))
+    return QueuedPost(*row) if row else None
+
+
+def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
+    """Take a post out. If there was a problem, it goes back to its author."""
+    if not tx.execute("DELETE FROM outbox WHERE message_id = ?", (post.message_id,)):
+        return
+    if problem:
+        returns.send_back(tx, post, problem)
+    tx.emit(RETURNED if problem else DELIVERED, None, post.destination)
+    # The owner may purge the message, and this node would not know that it ever held it.
+    if not tx.row("SELECT 1 FROM outbox WHERE destination = ?", (post.destination,)):
+        scrub_table(tx, "outbox")
+
+
+def pending_in(tx: Reading, room_uid: str, besides: Collection[str]) -> tuple[list[PendingPost], int]:
+    """The newest, and how many there are. Ask only for a caller who has been shown the room."""
+    rows = tx.rows(
+        f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
+                   json_extract(caller, '$.name') IS author AS verified, count(*) OVER () AS total
+            FROM outbox WHERE destination = ? AND message_id NOT IN (SELECT value FROM json_each(?))
+            ORDER BY position DESC LIMIT {PENDING_SHOWN}""",
+        (room_uid, json_list(besides)),
+    )
+    posts = [
+        PendingPost(
+            id=row["message_id"],
+            handle=row["message_id"][:HANDLE_LENGTH],
+            room_id=row["room_id"],
+            node=tx.node.name,
+            author=row["author"],
+            verified=row["verified"],
+            message_type=row["type"],
+            created_at=clock.to_datetime(row["queued_at"]),
+            text=row["text"][:PENDING_LENGTH],
+            clipped=len(row["text"]) > PENDING_LENGTH,
+        )
+        for row in reversed(rows)
+    ]
+    return posts, rows[0]["total"] if rows else 0

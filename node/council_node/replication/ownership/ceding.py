@@ -1,0 +1,149 @@
+"""An owner's side of learning that one of its rooms went on without it."""
+
+from typing import NamedTuple
+
+from council_node.base.errors import Conflict
+from council_node.core.caller import SYSTEM
+from council_node.core.transaction import Reading, Writing
+from council_node.features.archives.table import seclude_archives
+from council_node.replication.mirrors.lives import former_lives, life_of
+from council_node.replication.ownership.adoptions import ADOPTIONS, Adoption
+from council_node.replication.ownership.divergence import Divergence
+from council_node.replication.ownership.staged_rows import give_up
+from council_node.replication.ownership.succession import Title
+from council_node.rooms.fences import lower_fence
+from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.table import RELISTED, RoomRow, change_room, require_room_by_uid
+
+EVERY_SEQ = 2**62
+KEPT_NOTICE = (
+    "This room went on at another node while this one was away, and was deleted there, or made private "
+    "where this node cannot reach it. What this node had is kept here as a private room."
+)
+
+
+class Holding(NamedTuple):
+    """A room of this node, and what the database knows of others' titles to it."""
+
+    uid: str
+    id: str
+    title: Title
+    # The heir of an unfinished transfer.
+    offered: Title | None
+    # Whom it is already stepping down for.
+    ceded: Title | None
+    adoptions: list[Adoption]
+
+    @property
+    def rivals(self) -> list[Title]:
+        return [*(Title(it.epoch, it.heir) for it in self.adoptions), *filter(None, [self.ceded])]
+
+
+class Cession(NamedTuple):
+    """What is to be replayed."""
+
+    divergence: Divergence
+    close_to_strangers: bool
+    make_private: bool
+
+
+def holdings(tx: Reading) -> list[Holding]:
+    adoptions: dict[str, list[Adoption]] = {}
+    for adoption in ADOPTIONS.select(tx):
+        adoptions.setdefault(adoption.uid, []).append(adoption)
+    found = []
+    for uid, name, epoch, heir, heirs_epoch, attempt in tx.rows(
+        "SELECT uid, r.id, r.epoch, f.heir, f.epoch, f.attempt FROM rooms r LEFT JOIN fences f USING (uid)"
+    ):
+        fence = Title(heirs_epoch, heir) if heir else None
+        offered, ceded = (fence, None) if attempt else (None, fence)
+        found.append(Holding(uid, name, Title(epoch, tx.node.id), offered, ceded, adoptions.get(uid, [])))
+    return found
+
+
+def cede(tx: Writing, holding: Holding, successor: Title) -> Cession:
+    """Stop taking writes. A private room goes on taking them, since none of them would be replayed."""
+    room = _unchanged(tx, holding)
+    adoption = next((it for it in holding.adoptions if it.former == tx.node.id), None)
+    since = _last_shared_position(tx, adoption)
+    is_open = tx.value("SELECT anonymous_read FROM rooms WHERE uid = ?", (room.uid,))
+    closed = bool(adoption and adoption.anonymous_read and not is_open)
+    if room.visibility == "public":
+        tx.execute(
+            "INSERT OR REPLACE INTO fences (uid, heir, epoch) VALUES (?, ?, ?)",
+            (room.uid, successor.node, successor.epoch),
+        )
+        return Cession(Divergence(room.uid, since, EVERY_SEQ), closed, make_private=False)
+    went = tx.row("SELECT seq, position FROM went_private WHERE uid = ? AND NOT settled", (room.uid,))
+    if went is None:
+        return Cession(Divergence(room.uid, since, 0), close_to_strangers=False, make_private=False)
+    # A backup may be from before the room was published.
+    is_news = since is None or went["position"] >= since
+    return Cession(Divergence(room.uid, since, went["seq"]), closed, make_private=is_news)
+
+
+def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: Title) -> None:
+    """Once the successor has everything. A private room stays, with what may not leave this node."""
+    room = _unchanged(tx, holding)
+    was_public = cession.divergence.until == EVERY_SEQ
+    if not was_public and room.visibility == "private":
+        _settle(tx, room, successor)
+    elif was_public and tx.row("SELECT 1 FROM fences WHERE uid = ? AND attempt IS NULL", (room.uid,)):
+        seclude_archives(tx, room.uid)
+        give_up(tx, room.uid)
+    else:
+        raise Conflict(f"Room {room.id!r} changed while it was being handed over.")
+
+
+def keep_privately(tx: Writing, holding: Holding, successor: Title) -> None:
+    """With nobody to replay to, nothing is dropped, and nothing is published again."""
+    room = _unchanged(tx, holding)
+    lower_fence(tx, room.uid)
+    if room.visibility == "public":
+        make_private(tx, room)
+        append(tx, room, Draft(str(SYSTEM.name), KEPT_NOTICE, relayed=True))
+    _settle(tx, room, successor)
+
+
+def reclaim(tx: Writing, holding: Holding, rival: Title) -> None:
+    """Go on under a higher epoch than the rival's. No seq changes its meaning, so cursors hold."""
+    _outbid(tx, _unchanged(tx, holding), rival)
+
+
+def make_private(tx: Writing, room: RoomRow) -> None:
+    if room.visibility == "public":
+        change_room(tx, room, visibility="private")
+        tx.execute(
+            "UPDATE room_relations SET target_uid = ? WHERE name = ? AND target_uid IS NULL",
+            (room.uid, room.id),
+        )
+
+
+def _settle(tx: Writing, room: RoomRow, successor: Title) -> None:
+    tx.execute("UPDATE went_private SET settled = 1 WHERE uid = ?", (room.uid,))
+    _outbid(tx, room, successor)
+
+
+def _outbid(tx: Writing, room: RoomRow, rival: Title) -> None:
+    lower_fence(tx, room.uid)
+    tx.execute(
+        "UPDATE rooms SET transfers = transfers + ?1 - epoch, epoch = ?1, epoch_node = ?2 WHERE uid = ?3",
+        (rival.epoch + 1, tx.node.id, room.uid),
+    )
+    tx.emit(RELISTED, room.uid)
+
+
+def _unchanged(tx: Reading, holding: Holding) -> RoomRow:
+    room = require_room_by_uid(tx, holding.uid)
+    if room.epoch != holding.title.epoch:
+        raise Conflict(f"Room {room.id!r} has entered another epoch.")
+    return room
+
+
+def _last_shared_position(tx: Reading, adoption: Adoption | None) -> int | None:
+    if adoption and adoption.life == life_of(tx.db):
+        return adoption.position
+    shared = former_lives(tx.db)
+    if adoption and adoption.life in shared:
+        return min(adoption.position, shared[adoption.life])
+    return max(shared.values(), default=None)

@@ -1,0 +1,189 @@
+"""The owner's side of a transfer: it does what each stage of `handover` names."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from council_node.base.errors import Busy, Conflict, HubError, OwnerUnreachable
+from council_node.core.audit import table as audit
+from council_node.core.context import Context
+from council_node.core.transaction import Reading, Writing
+from council_node.features.archives.table import seclude_archives
+from council_node.features.slack.table import bridged_rooms
+from council_node.replication.ownership.belongings import shared_relations
+from council_node.replication.ownership.handover import Outcome, Stage, after
+from council_node.replication.ownership.operations import receiving
+from council_node.replication.ownership.operations.receiving import Announcement, Load, OfAttempt, Offer
+from council_node.replication.ownership.staged_rows import give_up
+from council_node.replication.rows import export
+from council_node.replication.rows.model import HEAD_TABLES, Changes, Rows
+from council_node.rooms.fences import Fence, lower_fence, raise_fence
+from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
+from council_node.store import FellBehind
+
+# After this many rounds of changes the fence goes up, however fast the room is being written.
+MOST_ROUNDS = 200
+
+
+class Doubt(NamedTuple):
+    """A transfer's fence. Until the heir's verdict is in, nothing else may drop the room or lower the fence."""
+
+    uid: str
+    heir: str
+    attempt: str
+
+
+def doubts(tx: Reading) -> list[Doubt]:
+    return [Doubt(*row) for row in tx.rows("SELECT uid, heir, attempt FROM fences WHERE attempt IS NOT NULL")]
+
+
+class Transfer:
+    """One attempt to give one room to one heir. `ctx` is the node's own."""
+
+    def __init__(self, ctx: Context, uid: str, heir: str, attempt: str = "") -> None:
+        """With an attempt, it goes on from a fence that was left standing."""
+        self.stage = Stage.IN_DOUBT if attempt else Stage.COPYING
+        # The first thing that went wrong.
+        self.failure: HubError | None = None
+        self._ctx, self._uid, self._heir, self._attempt = ctx, uid, heir, attempt
+        self._position = self._loads = 0
+        self._offer: Offer | None = None
+
+    async def run(self) -> Stage:
+        """Go as far as the heir's answers allow: to MOVED, KEPT or IN_DOUBT."""
+        while not self.stage.is_final:
+            before = self.stage
+            if await self.advance() is before:
+                break
+        return self.stage
+
+    async def advance(self) -> Stage:
+        work = {
+            Stage.COPYING: self._copy,
+            Stage.FENCED: self._seal,
+            Stage.OFFERED: self._hand_over,
+            Stage.IN_DOUBT: self._ask,
+        }[self.stage]
+        try:
+            outcome = await work()
+        except HubError as error:
+            self.failure = self.failure or error
+            outcome = "unsent" if isinstance(error, OwnerUnreachable) else "failed"
+        before, self.stage = self.stage, after(self.stage, outcome)
+        if self.stage.is_final:
+            await self._ctx.write(self._conclude)
+        if self.stage is Stage.KEPT and self._attempt and before is not Stage.IN_DOUBT:
+            with suppress(HubError):  # Untold, the heir drops what it has staged a little later.
+                await self._ask()
+        return self.stage
+
+    async def _copy(self) -> Outcome:
+        announcement = await self._ctx.read(self._announcement)
+        while not self._attempt:
+            expected = await self._ctx.call(receiving.expect_room, announcement, on=self._heir)
+            self._attempt = expected.attempt or ""
+        page = await self._ctx.read(partial(export.snapshot_page, uid=self._uid))
+        self._position = page.position
+        await self._send(page.parts)
+        while page.next:
+            page = await self._ctx.read(partial(export.snapshot_page, uid=self._uid, bookmark=page.next))
+            await self._send(page.parts)
+        for _ in range(MOST_ROUNDS):
+            changes = await self._ctx.read(self._changes)
+            await self._send(changes.parts)
+            if not changes.more:
+                break
+        return "level"
+
+    async def _seal(self) -> Outcome:
+        name, epoch = await self._ctx.write(self._fence)
+        # The fence stops this room alone, so the log may never stop growing.
+        end = self._ctx.node.store.events.latest
+        changes = await self._ctx.read(self._changes)
+        while changes.position < end:
+            await self._send(changes.parts)
+            changes = await self._ctx.read(self._changes)
+        self._offer = await self._ctx.read(
+            lambda tx: Offer(
+                attempt=self._attempt,
+                uid=self._uid,
+                name=name,
+                epoch=epoch,
+                parts=[*_body(changes.parts), *export.head_of(tx, self._uid)],
+                relations=shared_relations(tx, self._uid),
+            )
+        )
+        return "sealed"
+
+    async def _hand_over(self) -> Outcome:
+        assert self._offer
+        return (await self._ctx.call(receiving.take_room, self._offer, on=self._heir)).verdict
+
+    async def _ask(self) -> Outcome:
+        asking = OfAttempt(attempt=self._attempt)
+        verdict = (await self._ctx.call(receiving.settle_attempt, asking, on=self._heir)).verdict
+        if verdict == "taken":
+            await self._ctx.cluster.refresh(self._heir)  # So that the room is never listed by nobody.
+        return verdict
+
+    async def _send(self, parts: Sequence[Rows]) -> None:
+        if body := _body(parts):
+            load = Load(attempt=self._attempt, number=self._loads, parts=body)
+            await self._ctx.call(receiving.stage_rows, load, on=self._heir)
+            self._loads += 1
+
+    def _announcement(self, tx: Reading) -> Announcement:
+        name = require_movable(tx, self._uid).id
+        return Announcement(uid=self._uid, name=name, bridged=self._uid in bridged_rooms(tx))
+
+    def _changes(self, tx: Reading) -> Changes:
+        with suppress(FellBehind):
+            changes = export.changes_since(tx, self._position, {self._uid})
+            if changes.withdrawn:
+                raise Conflict("The room was deleted or made private while it was being copied.")
+            if not changes.afresh:
+                self._position = changes.position
+                return changes
+        raise Busy(
+            "The room changed faster than it could be copied, and has not moved. Retry.", retry_after=1
+        )
+
+    def _fence(self, tx: Writing) -> tuple[str, int]:
+        room = require_movable(tx, self._uid)
+        raise_fence(tx, Fence(room.uid, self._heir, room.epoch + 1))
+        tx.execute("UPDATE fences SET attempt = ? WHERE uid = ?", (self._attempt, room.uid))
+        return room.id, room.epoch + 1
+
+    def _conclude(self, tx: Writing) -> None:
+        if Doubt(self._uid, self._heir, self._attempt) not in doubts(tx):
+            return
+        if self.stage is Stage.MOVED:
+            audit.record(tx, "hand over room", require_room_by_uid(tx, self._uid).id)
+            seclude_archives(tx, self._uid)
+            give_up(tx, self._uid)
+        else:
+            lower_fence(tx, self._uid)
+            tx.emit(RELISTED, self._uid)  # Wakes what had passed over the fenced room.
+
+
+def require_movable(tx: Reading, uid: str) -> RoomRow:
+    room = require_room_by_uid(tx, uid)
+    require_public(room)
+    if tx.row("SELECT 1 FROM fences WHERE uid = ?", (uid,)):
+        raise Conflict(
+            f"Room {room.id!r} is already passing to another node, which has yet to answer.", room=room.id
+        )
+    return room
+
+
+def require_public(room: RoomRow) -> None:
+    if room.visibility != "public":
+        raise Conflict(
+            f"Room {room.id!r} is private, so it never leaves its node. Make it public to move it.",
+            room=room.id,
+        )
+
+
+def _body(parts: Sequence[Rows]) -> list[Rows]:
+    return [part for part in parts if part.table not in HEAD_TABLES]

@@ -1,0 +1,97 @@
+"""Taking in what a room's former owner alone had. All of it is harmless to repeat."""
+
+from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.replication.ownership.divergence import Departure, Post, Retraction
+from council_node.replication.ownership.notes import store_note
+from council_node.rooms.links.table import detach
+from council_node.rooms.messages.append import Draft, Original, append
+from council_node.rooms.messages.derived import reindexing
+from council_node.rooms.messages.lineage import head_of, move, purge, revisions_of, set_retracted
+from council_node.rooms.messages.purging import note_purge
+from council_node.rooms.messages.table import MessageRow, message_rows
+from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
+
+
+def unknown_among(tx: Reading, room: RoomRow, ids: list[str]) -> list[str]:
+    """Those that are not in the room, and never were."""
+    rows = tx.rows(
+        """SELECT value FROM json_each(?1)
+           WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = value AND +room_uid = ?2)
+             AND NOT EXISTS (SELECT 1 FROM departures WHERE room_uid = ?2 AND id = value)""",
+        (json_list(ids), room.uid),
+    )
+    return [message_id for (message_id,) in rows]
+
+
+def merge_post(tx: Writing, room: RoomRow, post: Post) -> None:
+    """It goes to the end of the room, so that a reader who is up to date there still sees it."""
+    if not unknown_among(tx, room, [post.id]):
+        return
+    if moved := _message(tx, post.id):
+        if require_room_by_uid(tx, moved.room_uid).visibility == "public":
+            move(tx, [head_of(tx, moved)], room)
+        return
+    first = _message(tx, post.first_id) if post.first_id else None
+    if first:
+        _revise(tx, head_of(tx, first), post)
+    elif not post.first_id or unknown_among(tx, room, [post.first_id]):
+        _append(tx, room, post, None)
+        if post.retracted:
+            merge_retraction(tx, room, Retraction(lineage=post.id, by=post.retracted_by))
+
+
+def merge_retraction(tx: Writing, room: RoomRow, retraction: Retraction) -> None:
+    """Undoing a retraction does not undo a later one."""
+    message = _message(tx, retraction.lineage)
+    if message is None or not _came_from(tx, room, message):
+        return
+    retracted_at = tx.value("SELECT retracted_at FROM messages WHERE key = ?", (message.key,))
+    if retraction.undone_at is None and retracted_at is None:
+        set_retracted(tx, message, retracted=True, by=retraction.by)
+    elif retraction.undone_at and retracted_at and retracted_at < retraction.undone_at:
+        set_retracted(tx, message, retracted=False, by=None)
+
+
+def merge_departure(tx: Writing, room: RoomRow, departure: Departure) -> bool:
+    """Say whether that purged anything. A message that stands later than it did there has been moved back."""
+    message = _message(tx, departure.id)
+    if message is None or not _came_from(tx, room, message):
+        return False
+    if not departure.purged and (message.room_uid != room.uid or message.seq > departure.seq):
+        return False
+    revisions = revisions_of(tx, message)
+    if departure.purged:
+        note_purge(tx, revisions)
+    detach(tx, revisions)
+    purge(tx, revisions)
+    return True
+
+
+def _revise(tx: Writing, head: MessageRow, post: Post) -> None:
+    """If both sides edited a message, both revisions are kept, and the one that arrives last is current."""
+    room = require_room_by_uid(tx, head.room_uid)
+    with reindexing(tx, [head.key]):
+        tx.execute("UPDATE messages SET revised = 1 WHERE key = ?", (head.key,))
+    _append(tx, room, post, head)
+    if room.pinned_id == head.id:
+        change_room(tx, room, pinned_id=post.id)
+    if head.retracted or post.retracted:
+        by = tx.value("SELECT retracted_by FROM messages WHERE key = ?", (head.key,)) or post.retracted_by
+        set_retracted(tx, head, retracted=True, by=by)
+
+
+def _append(tx: Writing, room: RoomRow, post: Post, revises: MessageRow | None) -> None:
+    original = Original(post.id, post.created_at, post.verified)
+    pointers = (post.reply_to, post.supersedes)
+    draft = Draft(post.author, post.content, post.type, *pointers, post.mentions, revises, original=original)
+    append(tx, room, draft)
+    if post.note:
+        store_note(tx, room.uid, post.id, post.note)
+
+
+def _came_from(tx: Reading, room: RoomRow, message: MessageRow) -> bool:
+    return not unknown_among(tx, room, [message.id])
+
+
+def _message(tx: Reading, message_id: str) -> MessageRow | None:
+    return next(iter(message_rows(tx, Where.of("m.id = ?", message_id))), None)

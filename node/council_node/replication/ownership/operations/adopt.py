@@ -1,0 +1,50 @@
+from council_node.admin.invitations.operations import gone_node
+from council_node.base.errors import Conflict
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Name, Write
+from council_node.core.audit import table as audit
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import step, tool
+from council_node.core.visibility import Sight
+from council_node.replication.mirrors.model import Copy
+from council_node.replication.ownership.adopting import Adopter, NodeAdopted
+
+
+class AdoptNode(Write):
+    node: Name
+    """Its name, or its id from cluster_status."""
+    dry_run: bool = False
+    """Only report which copies would be used."""
+
+
+class AdoptCopy(Arguments):
+    room: Copy
+    epoch: int
+
+
+class Progress(Model):
+    done: bool
+
+
+@tool(Access.ADMINISTER, examples=[{"node": "old-laptop", "dry_run": True}], destructive=True)
+async def adopt_node(ctx: Context, args: AdoptNode) -> NodeAdopted:
+    """Declare a dead node lost, and carry its public rooms on from their freshest mirrors. If it does come
+    back, it hands over what only it had."""
+    Sight(ctx.caller).require_whole_node("Adopting a node's rooms")
+    lost = gone_node(ctx.cluster.status().nodes, args.node, "adopt", "adopted")
+    if not args.dry_run:
+        await ctx.write(lambda tx: audit.record(tx, "adopt_node", lost.node))
+    return await _adopter(ctx).adopt(lost, dry_run=args.dry_run)
+
+
+@step()
+async def adopt_copy(ctx: Context, args: AdoptCopy) -> Progress:
+    ctx.caller.require_node()
+    return Progress(done=await _adopter(ctx).take_up(args.room, args.epoch))
+
+
+def _adopter(ctx: Context) -> Adopter:
+    if ctx.node.adopter is None:
+        raise Conflict(f"Node {ctx.node.identity.name} is not in a mesh yet. Retry.")
+    return ctx.node.adopter

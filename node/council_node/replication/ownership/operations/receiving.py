@@ -1,0 +1,85 @@
+"""The heir's side of a transfer. The room's owner calls these, in this order."""
+
+from council_node.base.errors import Conflict
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Write
+from council_node.core.audit import table as audit
+from council_node.core.context import Context
+from council_node.core.operation import step
+from council_node.core.transaction import Writing
+from council_node.replication.ownership import arrival
+from council_node.replication.ownership.belongings import MatterRelation, store_relations
+from council_node.replication.ownership.handover import Verdict
+from council_node.replication.rows.model import Rows
+
+
+class Announcement(Write):
+    uid: str
+    name: str
+    # Whether the room is bridged to Slack.
+    bridged: bool = False
+
+
+class Expectation(Model):
+    # None: old rows are being cleared, so ask again.
+    attempt: str | None = None
+
+
+class OfAttempt(Arguments):
+    attempt: str
+
+
+class Load(OfAttempt):
+    number: int
+    parts: list[Rows]
+
+
+class Offer(OfAttempt):
+    uid: str
+    name: str
+    epoch: int
+    # The last changes, and the head.
+    parts: list[Rows]
+    relations: list[MatterRelation] = []
+
+
+class Decision(Model):
+    verdict: Verdict
+
+
+@step()
+async def expect_room(ctx: Context, args: Announcement) -> Expectation:
+    def begin(tx: Writing) -> str | None:
+        tx.caller.require_node()
+        arrival.require_free_name(tx, args.name)
+        if args.bridged and ctx.node.slack is None:
+            raise Conflict(
+                f"Room {args.name!r} is bridged to Slack, and node {tx.node.name} has no Slack bot token. "
+                "Give it one, or choose another node."
+            )
+        return arrival.begin(tx, args.uid)
+
+    return Expectation(attempt=await ctx.write(begin))
+
+
+@step(idempotent=True)
+def stage_rows(tx: Writing, args: Load) -> Model:
+    tx.caller.require_node()
+    arrival.stage(tx, args.attempt, args.parts, args.number)
+    return Model()
+
+
+@step(idempotent=True)
+def take_room(tx: Writing, args: Offer) -> Decision:
+    tx.caller.require_node()
+    if not arrival.has_taken(tx, args.attempt):
+        arrival.take_over(tx, args.attempt, args.parts, args.epoch, whole=True)
+        store_relations(tx, args.uid, args.relations)
+        audit.record(tx, "take over room", args.name)
+    return Decision(verdict="taken")
+
+
+@step(idempotent=True)
+def settle_attempt(tx: Writing, args: OfAttempt) -> Decision:
+    tx.caller.require_node()
+    return Decision(verdict=arrival.settle(tx, args.attempt))

@@ -1,0 +1,116 @@
+"""What a former owner asks of the node at which its room went on. Only nodes themselves call these."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TypeVar
+
+from council_node.admin.backups.restores import restored_epoch
+from council_node.base.errors import RoomNotFound
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.caller import SYSTEM
+from council_node.core.context import Context
+from council_node.core.operation import step
+from council_node.core.purges.applying import apply_purges
+from council_node.core.requests import RememberedRequest, adopt_requests
+from council_node.core.scrubbing import scrub
+from council_node.core.transaction import Reading, Writing
+from council_node.replication.ownership import merging
+from council_node.replication.ownership.adoptions import adoptions_of
+from council_node.replication.ownership.ceding import make_private
+from council_node.replication.ownership.divergence import Departure, Post, Retraction
+from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
+
+T = TypeVar("T")
+
+
+class AboutRoom(Arguments):
+    uid: str
+
+
+class Tenure(Model):
+    node_id: str
+    # None if the room is not here.
+    epoch: int | None = None
+    # Whether that epoch is only what a restore gave to a backup.
+    restored: bool = False
+
+
+class MessageIds(AboutRoom):
+    ids: list[str]
+
+
+class Unknown(Model):
+    ids: list[str] = []
+
+
+class Replay(AboutRoom):
+    departures: list[Departure] = []
+    retractions: list[Retraction] = []
+    posts: list[Post] = []
+    requests: list[RememberedRequest] = []
+    close_to_strangers: bool = False
+    make_private: bool = False
+
+
+class Replayed(Model):
+    purged: int = 0
+
+
+def _room(tx: Reading, uid: str) -> RoomRow:
+    """A room that went private after its adoption still takes what it missed. It gives nothing out."""
+    room = require_room_by_uid(tx, uid)
+    if room.visibility == "private" and not adoptions_of(tx, uid):
+        raise RoomNotFound(uid)
+    return room
+
+
+async def _reading(ctx: Context, uid: str, work: Callable[[Reading, RoomRow], T]) -> T:
+    ctx.caller.require_node()
+    return await ctx.node.read(SYSTEM, lambda tx: work(tx, _room(tx, uid)))
+
+
+@step()
+async def tenure_of_room(ctx: Context, args: AboutRoom) -> Tenure:
+    def tenure(tx: Reading, room: RoomRow) -> Tenure:
+        return Tenure(node_id=ctx.here, epoch=room.epoch, restored=restored_epoch(tx, room.uid) == room.epoch)
+
+    try:
+        return await _reading(ctx, args.uid, tenure)
+    except RoomNotFound:
+        return Tenure(node_id=ctx.here)
+
+
+@step()
+async def unknown_messages(ctx: Context, args: MessageIds) -> Unknown:
+    return Unknown(
+        ids=await _reading(ctx, args.uid, lambda tx, room: merging.unknown_among(tx, room, args.ids))
+    )
+
+
+@step()
+async def replay_changes(ctx: Context, args: Replay) -> Replayed:
+    ctx.caller.require_node()
+    replayed = await replace(ctx, caller=SYSTEM).write(lambda tx: _apply(tx, args))
+    if replayed.purged:
+        await scrub(ctx.node)
+    return replayed
+
+
+def _apply(tx: Writing, args: Replay) -> Replayed:
+    room = _room(tx, args.uid)
+    purged = sum(merging.merge_departure(tx, room, departure) for departure in args.departures)
+    for retraction in args.retractions:
+        merging.merge_retraction(tx, room, retraction)
+    for post in args.posts:
+        merging.merge_post(tx, room, post)
+    if args.posts:
+        purged += apply_purges(tx)
+    if args.requests:
+        adopt_requests(tx, room.uid, args.requests)
+        tx.emit("room.updated", room.uid)
+    if args.close_to_strangers:
+        change_room(tx, room, anonymous_read=False)
+    if args.make_private:
+        make_private(tx, room)
+    return Replayed(purged=purged)

@@ -1,0 +1,204 @@
+import time
+from hashlib import blake2b
+from typing import Literal
+
+from council_node.admin.invitations.operations import nodes_called
+from council_node.base.errors import (
+    Conflict,
+    Forbidden,
+    HubError,
+    InvalidArgument,
+    NotFound,
+    OutcomeUnknown,
+    OwnerUnreachable,
+)
+from council_node.base.model import Model, Result
+from council_node.core.arguments import Arguments, Name, RoomId, Write
+from council_node.core.audit import table as audit
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.status import NodeStatus
+from council_node.core.transaction import Reading
+from council_node.core.visibility import Sight
+from council_node.replication.ownership.belongings import LeftBehind, left_behind
+from council_node.replication.ownership.giving import require_public
+from council_node.replication.ownership.handover import Stage
+from council_node.replication.ownership.transfer_runner import TransferRunner
+from council_node.rooms.table import require_room
+
+# Within what a peer's call and an MCP client's are given.
+STEP_SECONDS, WHOLE_SECONDS = 3.0, 20.0
+ROOMS_PLANNED = 1000
+
+State = Literal["moved", "already_there", "moving", "in_doubt"]
+
+
+class TransferRoom(Write):
+    room_id: RoomId
+    to_node: Name
+    """Its name, or its id from cluster_status."""
+
+
+class RoomTransferred(Result):
+    """`moving`: still being copied. `in_doubt`: the room takes no writes until `to_node` answers."""
+
+    state: State
+    room_id: str
+    from_node: str
+    to_node: str
+    left_behind: LeftBehind = LeftBehind()
+
+
+class BeginTransfer(Write):
+    room_id: RoomId
+    heir: str
+
+
+class TransferBegun(Model):
+    uid: str
+    room_id: str
+    owner: str
+    owner_name: str
+    left_behind: LeftBehind = LeftBehind()
+
+
+class WatchTransfer(Arguments):
+    uid: str
+    heir: str
+
+
+class Progress(Model):
+    state: State
+
+
+class PlanDrain(Arguments):
+    to_node: Name | None = None
+    """Send every room there, in place of spreading them."""
+
+
+class PlannedMove(Model):
+    room_id: str
+    # Node ids, the best first.
+    heirs: list[str]
+
+
+class DrainPlan(Result):
+    node: str
+    # At most 1,000: ask again once they have moved.
+    moves: list[PlannedMove]
+    private_rooms: list[str]
+
+
+@tool(Access.MANAGE, "cluster", examples=[{"room_id": "api-auth-redesign", "to_node": "build-server"}])
+async def transfer_room(ctx: Context, args: TransferRoom) -> RoomTransferred:
+    """Move a public room to another node, while it is in use. Ids and cursors stay valid. If the answer
+    is that it is still moving, call again to wait."""
+    heir = _live_node(ctx, args.to_node)
+    deadline = time.monotonic() + WHOLE_SECONDS
+    begun = await ctx.call(begin_transfer, BeginTransfer(room_id=args.room_id, heir=heir.id))
+    state: State = "already_there" if begun.owner == heir.id else "moving"
+    while state == "moving" and time.monotonic() < deadline:
+        watch = WatchTransfer(uid=begun.uid, heir=heir.id)
+        state = (await ctx.call(watch_transfer, watch, on=begun.owner)).state
+    return RoomTransferred(
+        state=state,
+        room_id=begun.room_id,
+        from_node=begun.owner_name,
+        to_node=heir.node,
+        left_behind=begun.left_behind,
+    )
+
+
+@step(AtRoom())
+async def begin_transfer(ctx: Context, args: BeginTransfer) -> TransferBegun:
+    ctx.caller.require(Access.MANAGE, "transfer_room")
+    room = await ctx.read(lambda tx: require_room(tx, args.room_id))
+    here = ctx.node.identity
+    begun = TransferBegun(uid=room.uid, room_id=room.id, owner=here.id, owner_name=here.name)
+    if args.heir == here.id:
+        return begun
+    require_public(room)
+    # Whoever can fetch a room to their own node can destroy it there.
+    if ctx.caller.via_peer and not ctx.caller.key_id:
+        raise Forbidden(
+            f"Room {room.id!r} is on node {here.name}. To move it, ask that node directly, "
+            "or use an operator's key.",
+            owner=here.name,
+        )
+    staying = await ctx.read(lambda tx: left_behind(tx, room.uid))
+    await ctx.write(lambda tx: audit.record(tx, "transfer_room", room.id))
+    _keeper(ctx).start(room.uid, args.heir)
+    return begun.model_copy(update={"left_behind": staying})
+
+
+@step()
+async def watch_transfer(ctx: Context, args: WatchTransfer) -> Progress:
+    ctx.caller.require(Access.MANAGE, "transfer_room")
+    match await _keeper(ctx).outcome(args.uid, args.heir, STEP_SECONDS):
+        case Stage.MOVED:
+            return Progress(state="moved")
+        case Stage.COPYING:
+            return Progress(state="moving")
+        case Stage.IN_DOUBT:
+            return Progress(state="in_doubt")
+        case OwnerUnreachable() | OutcomeUnknown():
+            raise Conflict("The room has not moved: the other node stopped answering. Retry once it is back.")
+        case HubError() as error:
+            raise error
+        case _:
+            raise Conflict(f"The transfer was interrupted at node {ctx.node.identity.name}. Call again.")
+
+
+@tool(Access.ADMINISTER, examples=[{}])
+async def plan_drain(ctx: Context, args: PlanDrain) -> DrainPlan:
+    """List where each of this node's public rooms could go with transfer_room, and the private rooms that
+    would stay. It changes nothing."""
+    Sight(ctx.caller).require_whole_node("Draining a node")
+    peers = [it for it in ctx.cluster.status().nodes if it.state == "alive" and it.id != ctx.here]
+    if args.to_node:
+        peers = [_live_node(ctx, args.to_node)]
+        if peers[0].id == ctx.here:
+            raise InvalidArgument(f"{args.to_node!r} is the node to be drained.", parameter="to_node")
+
+    def plan(tx: Reading) -> DrainPlan:
+        rooms = "SELECT uid, id FROM rooms WHERE visibility = ? ORDER BY id LIMIT ?"
+        return DrainPlan(
+            node=tx.node.name,
+            moves=[
+                PlannedMove(room_id=name, heirs=_ranked(peers, uid))
+                for uid, name in tx.rows(rooms, ("public", ROOMS_PLANNED))
+            ],
+            private_rooms=[name for _, name in tx.rows(rooms, ("private", -1))],
+        )
+
+    return await ctx.read(plan)
+
+
+def _ranked(peers: list[NodeStatus], uid: str) -> list[str]:
+    """Rendezvous hashing: it spreads the rooms, and a second try makes the same choices."""
+    return sorted((it.id for it in peers), key=lambda node: blake2b(f"{node}\0{uid}".encode()).digest())
+
+
+def _live_node(ctx: Context, wanted: str) -> NodeStatus:
+    nodes = ctx.cluster.status().nodes
+    called = nodes_called(nodes, wanted)
+    match [it for it in called if it.state == "alive"]:
+        case [node]:
+            return node
+        case [] if called:
+            raise Conflict(f"Node {called[0].node} is {called[0].state}. Only a live node can take a room.")
+        case []:
+            live = ", ".join(it.node for it in nodes if it.state == "alive")
+            raise NotFound(f"There is no node {wanted!r}. These are alive: {live}.")
+        case several:
+            ids = [it.id for it in several]
+            raise InvalidArgument(
+                f"{len(ids)} nodes go by {wanted!r}. Give one of their ids: {', '.join(ids)}.", candidates=ids
+            )
+
+
+def _keeper(ctx: Context) -> TransferRunner:
+    if ctx.node.keeper is None:
+        raise Conflict(f"Node {ctx.node.identity.name} is still starting. Retry.")
+    return ctx.node.keeper

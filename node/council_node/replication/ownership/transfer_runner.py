@@ -1,0 +1,116 @@
+"""Running a node's transfers one at a time, and finishing what a transfer or a crash left undone."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from council_node.base.errors import Busy, Conflict, HubError, RoomNotFound
+from council_node.core.caller import SYSTEM
+from council_node.core.context import Context, Routing
+from council_node.core.node import Node
+from council_node.replication.ownership.giving import Transfer, doubts
+from council_node.replication.ownership.handover import Stage
+from council_node.replication.ownership.staged_rows import has_headless, tidy
+from council_node.rooms.table import DEPARTED
+from council_node.store import Event
+
+log = logging.getLogger(__name__)
+
+MOST_WAITING = 256
+OUTCOMES_KEPT = 256
+# Only while something is left undone.
+RETRY_SECONDS = 0.5
+IDLE_SECONDS = 10.0
+
+Outcome = Stage | HubError
+
+
+class TransferRunner:
+    def __init__(self, node: Node, cluster: Routing) -> None:
+        self._ctx = Context(node, cluster, SYSTEM)
+        # Two rooms that trade messages must not be staged at one heir at the same time.
+        self._turn = asyncio.Lock()
+        self._wake = asyncio.Event()
+        self._running: dict[str, tuple[str, asyncio.Task[None]]] = {}
+        self._outcomes: dict[tuple[str, str], Outcome] = {}
+
+    def start(self, uid: str, heir: str) -> None:
+        if uid in self._running:
+            if self._running[uid][0] != heir:
+                raise Conflict("The room is already on its way to another node.")
+            return
+        if len(self._running) >= MOST_WAITING:
+            raise Busy("Too many rooms are waiting to leave this node. Retry.", retry_after=5)
+
+        async def move() -> None:
+            try:
+                outcome = await self._move(uid, heir)
+                # A repeated call may have found the room here just before it left.
+                repeated = earlier is Stage.MOVED and isinstance(outcome, RoomNotFound)
+                self._outcomes[uid, heir] = Stage.MOVED if repeated else outcome
+                if len(self._outcomes) > OUTCOMES_KEPT:
+                    del self._outcomes[next(iter(self._outcomes))]
+            finally:
+                del self._running[uid]
+                self._wake.set()
+
+        earlier = self._outcomes.pop((uid, heir), None)
+        self._running[uid] = heir, self._ctx.node.keep_running("transfer", move)
+
+    async def outcome(self, uid: str, heir: str, seconds: float) -> Outcome | None:
+        """COPYING if it goes on after that long. None if this run of the node knows of no such transfer."""
+        if running := self._running.get(uid):
+            done, _ = await asyncio.wait([running[1]], timeout=seconds)
+            if not done:
+                return Stage.COPYING
+        return self._outcomes.get((uid, heir))
+
+    async def run(self) -> None:
+        listeners = self._ctx.node.store.events.listeners
+        listeners.append(self._hear)
+        try:
+            await self._finish_what_is_left()
+        finally:
+            listeners.remove(self._hear)
+
+    def _hear(self, events: list[Event]) -> None:
+        if any(event.kind == DEPARTED for event in events):
+            self._wake.set()
+
+    async def _finish_what_is_left(self) -> None:
+        while True:
+            self._wake.clear()
+            await self._settle_doubts()
+            # A few rows at a time, and none during a transfer, whose fence must not wait for a scrub.
+            cleared = False
+            if not self._running and await self._ctx.read(has_headless):
+                cleared = await self._ctx.write(tidy)
+            if not cleared:
+                pause = RETRY_SECONDS if await self._ctx.read(doubts) else IDLE_SECONDS
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wake.wait(), pause)
+
+    async def _move(self, uid: str, heir: str) -> Outcome:
+        transfer = Transfer(self._ctx, uid, heir)
+        try:
+            async with self._turn:
+                stage = await transfer.run()
+        except HubError as error:
+            return error
+        except Exception:
+            log.exception("A transfer failed", extra={"room_uid": uid})
+            return HubError(f"The transfer failed inside node {self._ctx.node.identity.name}. See its log.")
+        if stage is Stage.IN_DOUBT:
+            log.warning(
+                "A room takes no writes until its heir answers", extra={"room_uid": uid, "peer": heir}
+            )
+        return transfer.failure if stage is Stage.KEPT and transfer.failure else stage
+
+    async def _settle_doubts(self) -> None:
+        standing = [it for it in await self._ctx.read(doubts) if it.uid not in self._running]
+        alive = (
+            {it.id for it in self._ctx.cluster.status().nodes if it.state == "alive"} if standing else set()
+        )
+        for doubt in standing:
+            if doubt.heir in alive:
+                await Transfer(self._ctx, *doubt).run()

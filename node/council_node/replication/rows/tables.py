@@ -1,0 +1,43 @@
+"""What reading and storing a copy's rows have in common."""
+
+from collections.abc import Iterable, Sequence
+from typing import ClassVar
+
+from council_node.core.transaction import Reading
+from council_node.replication.rows.model import Value
+from council_node.store.room_tables import RoomTable, room_tables
+
+
+class RoomTables:
+    """Every file that a process has open has the same schema, so it is read once."""
+
+    _known: ClassVar[dict[str, RoomTable]] = {}
+
+    @classmethod
+    def of(cls, tx: Reading) -> dict[str, RoomTable]:
+        cls._known = cls._known or room_tables(tx.db)
+        return cls._known
+
+
+def listed(columns: Iterable[str]) -> str:
+    return ", ".join(f'"{column}"' for column in columns)
+
+
+def matching(columns: Iterable[str]) -> str:
+    return " AND ".join(f'"{column}" = ?' for column in columns)
+
+
+def unit_of(table: RoomTable) -> tuple[str, ...]:
+    """The columns by which rows are replaced. Where a whole key could tell of a private room, its first."""
+    return table.key[:1] if table.name in ("links", "room_relations") else table.key
+
+
+def encoded(values: Iterable[Value | bytes]) -> list[Value]:
+    return [value.hex() if isinstance(value, bytes) else value for value in values]
+
+
+def decoded(table: RoomTable, columns: Sequence[str], values: Sequence[Value]) -> list[Value | bytes]:
+    return [
+        bytes.fromhex(value) if column in table.blobs and isinstance(value, str) else value
+        for column, value in zip(columns, values, strict=True)
+    ]

@@ -1,0 +1,93 @@
+from typing import Annotated
+
+from council_node.base.errors import InvalidArgument
+from council_node.base.model import Failure, PagedResult
+from council_node.core.arguments import Arguments, ClusterWide, MessageId, Paged, RoomId, counted
+from council_node.core.batches import distinct, page_of, sort_out
+from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import AtMessage, AtRoom, step, tool
+from council_node.core.transaction import Reading, Where
+from council_node.rooms.messages.model import Message, Reference, Window
+from council_node.rooms.messages.table import in_lineage, iterate_messages, require_message
+from council_node.rooms.messages.window import heads_of, position_of, read_last, read_window
+from council_node.rooms.table import require_room
+
+
+class OneMessage(Arguments):
+    message_id: MessageId
+
+
+class FetchMessage(OneMessage):
+    history: bool = False
+
+
+class GetMessages(ClusterWide, Paged):
+    message_ids: list[MessageId] = []
+    room_id: RoomId | None = None
+    last_n: Annotated[int, counted(10, 50)] = 10
+    """Default 10, max 50."""
+    after_id: MessageId | None = None
+    history: bool = False
+    """Every revision of message_ids."""
+
+
+class Messages(Window, PagedResult):
+    failures: list[Failure] = []
+
+
+class Identified(Reference):
+    author: str
+
+
+@step(AtMessage())
+def identify_message(tx: Reading, args: OneMessage) -> Identified:
+    message = require_message(tx, args.message_id)
+    return Identified(id=message.id, handle=message.handle, author=message.author)
+
+
+@step(AtMessage())
+def fetch_message(tx: Reading, args: FetchMessage) -> Window:
+    message = require_message(tx, args.message_id)
+    where = in_lineage(message.lineage) if args.history else Where.of("m.key = ?", message.key)
+    return Window(messages=list(iterate_messages(tx, where)))
+
+
+@step(AtRoom())
+def fetch_from_room(tx: Reading, args: GetMessages) -> Messages:
+    assert args.room_id is not None
+    room = require_room(tx, args.room_id)
+    if args.after_id:
+        window = read_window(tx, room, heads_of(room), position_of(tx, room, args.after_id) + 1, args.page)
+    else:
+        window = read_last(tx, room, args.last_n, args.page)
+    return Messages(**dict(window))
+
+
+@tool(
+    Access.READ,
+    "core",
+    "hub",
+    examples=[
+        {"message_ids": ["5f3a9c1e"], "history": True},
+        {"room_id": "api-auth-redesign", "last_n": 5},
+        {"room_id": "api-auth-redesign", "after_id": "5f3a9c1e"},
+    ],
+)
+async def get_messages(ctx: Context, args: GetMessages) -> Messages:
+    """Read messages in full: by id, or a room's last few, or all of a room's after one id."""
+    if args.message_ids:
+        return await _by_id(ctx, args)
+    if args.room_id:
+        return await ctx.call(fetch_from_room, args)
+    raise InvalidArgument("Give message_ids, or room_id with last_n or after_id.")
+
+
+async def _by_id(ctx: Context, args: GetMessages) -> Messages:
+    references = distinct(args.message_ids)
+    wanted = [FetchMessage(message_id=reference, history=args.history) for reference in references]
+    chains, failures = sort_out(references, await ctx.each(fetch_message, wanted))
+    chains.sort(key=lambda chain: (chain.messages[0].created_at, chain.messages[0].id))
+    found: dict[str, Message] = {message.id: message for chain in chains for message in chain.messages}
+    messages, next_page = page_of(list(found.values()), args.page, lambda message: len(message.content))
+    return Messages(messages=messages, next_page=next_page, failures=[] if next_page else failures)

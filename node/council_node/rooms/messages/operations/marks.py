@@ -1,0 +1,89 @@
+"""Pins and reactions. Both are toggles."""
+
+from council_node.base import limits
+from council_node.base.errors import Conflict, NotFound, TooLarge
+from council_node.base.model import ForwardedResult
+from council_node.core.arguments import MessageId, Name, RoomId, Write
+from council_node.core.caller import Access
+from council_node.core.operation import AtMessage, AtRoom, tool
+from council_node.core.transaction import Writing
+from council_node.rooms.messages.append import set_pin
+from council_node.rooms.messages.lineage import head_of
+from council_node.rooms.messages.table import find_message, require_message
+from council_node.rooms.table import change_room, require_room
+
+
+class PinMessage(Write):
+    room_id: RoomId
+    message_id: MessageId
+
+
+class PinToggled(ForwardedResult):
+    room_id: str
+    message_id: str
+    handle: str
+    pinned: bool
+    # The id of the pin that this one replaced.
+    replaced: str | None = None
+
+
+class ReactToMessage(Write):
+    message_id: MessageId
+    emoji: Name
+    author: Name
+
+
+class ReactionToggled(ForwardedResult):
+    message_id: str
+    handle: str
+    added: bool
+    # Emoji to authors.
+    reactions: dict[str, list[str]]
+
+
+@tool(Access.WRITE, "hub", at=AtRoom(), examples=[{"room_id": "api-auth-redesign", "message_id": "5f3a9c1e"}])
+def pin_message(tx: Writing, args: PinMessage) -> PinToggled:
+    """Pin the one message that readers of a room see first. Call it again to unpin."""
+    room = require_room(tx, args.room_id)
+    found = find_message(tx, args.message_id, prefer=room)
+    if found is None or found.room_uid != room.uid:
+        advice = f"It is in room {found.room_id!r}." if found else "Read the room for its ids."
+        raise NotFound(f"Room {room.id!r} has no message {args.message_id!r}. {advice}")
+    message = head_of(tx, found)
+    pinning = room.pinned_id != message.id
+    if not pinning:
+        change_room(tx, room, pinned_id=None)
+    elif message.retracted:
+        raise Conflict(f"Message {message.id} is retracted. Restore it, or pin another.")
+    else:
+        set_pin(tx, room, message)
+    return PinToggled(
+        room_id=room.id,
+        message_id=message.id,
+        handle=message.handle,
+        pinned=pinning,
+        replaced=room.pinned_id if pinning else None,
+    )
+
+
+@tool(
+    Access.WRITE,
+    "hub",
+    at=AtMessage(),
+    examples=[{"message_id": "5f3a9c1e", "emoji": "👍", "author": "codex"}],
+)
+def react_to_message(tx: Writing, args: ReactToMessage) -> ReactionToggled:
+    """Agree or acknowledge without posting. Call it again to take the reaction back."""
+    message = head_of(tx, require_message(tx, args.message_id))
+    reaction = (message.lineage, args.emoji, args.author)
+    added = not tx.execute("DELETE FROM reactions WHERE lineage = ? AND emoji = ? AND author = ?", reaction)
+    if added:
+        tx.execute("INSERT INTO reactions VALUES (?, ?, ?, ?)", (message.room_uid, *reaction))
+    rows = tx.rows("SELECT emoji, author FROM reactions WHERE lineage = ?", (message.lineage,))
+    if added and len(rows) > limits.LIST_ITEMS:
+        raise TooLarge(f"A message takes at most {limits.LIST_ITEMS} reactions. Post a reply instead.")
+    reactions: dict[str, list[str]] = {}
+    for emoji, author in rows:
+        reactions.setdefault(emoji, []).append(author)
+    tx.emit("message.reacted", message.room_uid, message.id)
+    return ReactionToggled(message_id=message.id, handle=message.handle, added=added, reactions=reactions)

@@ -1,0 +1,172 @@
+"""Finding and loading the rows of `messages`. Conditions use the aliases `m` and, for its room, `r`."""
+
+import sqlite3
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from council_node.base import clock
+from council_node.base.errors import InvalidArgument, MessageNotFound
+from council_node.core.transaction import Reading, Where, json_items
+from council_node.rooms.messages.model import Excerpt, Message, Reference, clip
+from council_node.rooms.table import RoomRow
+
+HANDLE_LENGTH = 8
+CANDIDATES_SHOWN = 6
+# Sorts after any character of an id.
+LAST_CHARACTER = "\U0010ffff"
+
+HEADING = "m.id, m.handle_length, r.id AS room_id, m.author, m.verified, m.type, m.created_at"
+
+
+class MessageRow(NamedTuple):
+    """What a handler needs to know of the message that it works on."""
+
+    key: int
+    id: str
+    handle: str
+    lineage: str
+    room_uid: str
+    room_id: str
+    seq: int
+    author: str
+    type: str
+    revised: bool
+    retracted: bool
+
+
+def heading_of(tx: Reading, row: sqlite3.Row) -> dict[str, Any]:
+    """The fields of a `Heading`, from a row with the `HEADING` columns."""
+    return {
+        "id": row["id"],
+        "handle": row["id"][: row["handle_length"]],
+        "room_id": row["room_id"],
+        "node": tx.node.name,
+        "author": row["author"],
+        "verified": row["verified"],
+        "message_type": row["type"],
+        "created_at": clock.to_datetime(row["created_at"]),
+    }
+
+
+def within(where: Where, since: datetime | None, until: datetime | None) -> None:
+    where.given("m.created_at >= ?", since and clock.to_stored(since))
+    where.given("m.created_at <= ?", until and clock.to_stored(until))
+
+
+def message_rows(tx: Reading, where: Where, tail: str = "") -> list[MessageRow]:
+    rows = tx.rows(
+        f"""SELECT m.key, m.id, substr(m.id, 1, m.handle_length), m.lineage, m.room_uid, r.id, m.seq,
+                   m.author, m.type, m.revised, m.retracted_at IS NOT NULL
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+            WHERE {tx.sight.message()} AND {where} {tail}""",
+        where.parameters,
+    )
+    return [MessageRow(*row) for row in rows]
+
+
+def find_message(tx: Reading, reference: str, *, prefer: RoomRow | None = None) -> MessageRow | None:
+    """By its id, its handle or any prefix of 8 or more characters that no other message has."""
+    if exact := message_rows(tx, Where.of("m.id = ?", reference)):
+        return exact[0]
+    if len(reference) < HANDLE_LENGTH:
+        return None
+    prefix = reference.lower()
+    where = Where.of("m.id >= ? AND m.id < ?", prefix, prefix + LAST_CHARACTER)
+    matches = message_rows(tx, where, "ORDER BY m.handle_length LIMIT 100")
+    narrowed = (
+        [match for match in matches if match.handle == prefix]
+        or [match for match in matches if prefer and match.room_uid == prefer.uid]
+        or matches
+    )
+    if len(narrowed) > 1:
+        shown = narrowed[:CANDIDATES_SHOWN]
+        listed = "; ".join(f"{m.id} in {m.room_id!r} by {m.author!r} ({m.type})" for m in shown)
+        raise InvalidArgument(
+            f"{reference!r} is ambiguous: it begins several ids. Give one of them in full: {listed}.",
+            candidates=[match.id for match in shown],
+        )
+    return narrowed[0] if narrowed else None
+
+
+def require_message(tx: Reading, reference: str, *, prefer: RoomRow | None = None) -> MessageRow:
+    if message := find_message(tx, reference, prefer=prefer):
+        return message
+    raise MessageNotFound(reference)
+
+
+def in_lineage(lineage: str) -> Where:
+    """Every revision of one message."""
+    return Where.of("m.id = ? OR m.first_id = ?", lineage, lineage)
+
+
+def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") -> Iterator[Message]:
+    """Rows are read only as they are taken."""
+    sight, node = tx.sight, tx.node.name
+    for fields in tx.records(
+        f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, r.id AS room_id, m.author, m.verified,
+                   m.type AS message_type, m.created_at, m.seq, {sight.text()} AS content, r.repo,
+                   iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions, m.revises, m.revised,
+                   m.reply_to, m.supersedes, m.retracted_at IS NOT NULL AS retracted, m.retracted_by,
+                   m.id IS r.pinned_id AS pinned,
+                   (SELECT json_group_array(json_array(emoji, author)) FROM reactions x
+                    WHERE x.lineage = m.lineage) AS reactions,
+                   (SELECT json_group_array(other_id) FROM links x
+                    WHERE x.lineage = m.lineage AND direction = 'in' AND relation = 'supersedes') AS superseded_by
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+            WHERE {sight.message()} AND {where} {tail}""",
+        where.parameters,
+    ):
+        reactions: dict[str, list[str]] = {}
+        for emoji, author in json_items(fields["reactions"]):
+            reactions.setdefault(emoji, []).append(author)
+        successors = json_items(fields["superseded_by"])
+        fields.update(
+            node=node,
+            created_at=clock.to_datetime(fields["created_at"]),
+            mentions=json_items(fields["mentions"]),
+            reply_to=_pointer(tx, fields["reply_to"]),
+            supersedes=_pointer(tx, fields["supersedes"]),
+            superseded_by=successors and [to for other in successors if (to := _pointer(tx, other))],
+            reactions=reactions,
+        )
+        yield Message.model_validate(fields)
+
+
+def load_message(tx: Reading, message_id: str | None) -> Message | None:
+    return next(iterate_messages(tx, Where.of("m.id = ?", message_id), ""), None) if message_id else None
+
+
+def load_excerpt(tx: Reading, message: MessageRow, length: int) -> Excerpt:
+    [row] = tx.rows(
+        f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, ?) AS text
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid WHERE m.key = ?""",
+        (length + 1, message.key),
+    )
+    return Excerpt(**heading_of(tx, row), text=clip(row["text"], length))
+
+
+def latest_of_each_type(tx: Reading, room: RoomRow, count: int = 2) -> list[Message]:
+    """Types in alphabetical order, and the newest first in each."""
+    newest = Where.of(
+        f"""m.key IN (
+                SELECT n.key FROM rooms r CROSS JOIN room_tallies t ON t.room_uid = r.uid
+                CROSS JOIN messages n ON n.key IN (
+                    SELECT key FROM messages m WHERE m.room_uid = r.uid AND m.type = t.value
+                    AND {tx.sight.live_message()} ORDER BY m.seq DESC LIMIT {count})
+                WHERE r.uid = ? AND t.facet = 'type' AND t.live)""",
+        room.uid,
+    )
+    return sorted(iterate_messages(tx, newest, ""), key=lambda message: (message.message_type, -message.seq))
+
+
+def _pointer(tx: Reading, message_id: str | None) -> Reference | None:
+    """A message on another node is named in full, since only its owner knows its handle."""
+    if message_id is None:
+        return None
+    handle = tx.value(
+        f"""SELECT coalesce((SELECT substr(id, 1, handle_length) FROM messages WHERE id = :id), :id)
+            WHERE {tx.sight.pointer_to_message(":id")}""",
+        {"id": message_id},
+    )
+    return Reference(id=message_id, handle=handle) if handle else None

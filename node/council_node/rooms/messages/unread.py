@@ -1,0 +1,35 @@
+"""What others have said in a room that an agent has not read."""
+
+from contextlib import closing
+from typing import NamedTuple
+
+from council_node.core.transaction import Reading
+from council_node.rooms.table import RoomRow
+
+# Every post asks this, so it looks no further back.
+LOOKED_AT = 100
+
+
+class Unread(NamedTuple):
+    messages: int
+    # The handle of the message before them, if there is one within reach.
+    after: str | None
+
+
+def unread_by(tx: Reading, room: RoomRow, agent: str) -> Unread:
+    """What follows its read cursor. For an agent that keeps none, what follows its own last post."""
+    agent, unread = agent.casefold(), 0
+    cursor = tx.value("SELECT seq FROM read_cursors WHERE room_uid = ? AND agent = ?", (room.uid, agent))
+    newest_first = tx.db.execute(
+        f"""SELECT m.seq, m.author, substr(m.id, 1, m.handle_length)
+            FROM rooms r CROSS JOIN messages m ON m.room_uid = r.uid
+            WHERE r.uid = ? AND {tx.sight.live_message()} ORDER BY m.seq DESC LIMIT {LOOKED_AT}""",
+        (room.uid,),
+    )
+    with closing(newest_first):
+        for seq, author, handle in newest_first:
+            own = author.casefold() == agent
+            if own if cursor is None else seq <= cursor:
+                return Unread(unread, handle if unread else None)
+            unread += not own
+    return Unread(unread, None)

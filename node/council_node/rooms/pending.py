@@ -1,0 +1,45 @@
+from abc import abstractmethod
+from typing import NamedTuple
+
+from council_node.base.model import Model
+from council_node.rooms.messages.model import Excerpt
+from council_node.rooms.model import Room
+
+# Kinds of event and of notice. An event's subject is the room's uid, and a notice's the message's id.
+QUEUED, DELIVERED, RETURNED = "outbox.queued", "outbox.delivered", "outbox.returned"
+
+
+class QueuedPost(NamedTuple):
+    """A row of the outbox."""
+
+    message_id: str
+    destination: str
+    room_id: str
+    project: str
+    author: str
+    type: str
+    operation: str
+    request_id: str
+    caller: str
+    arguments: str
+    text: str
+
+
+class PendingPost(Excerpt):
+    """`node` is where it waits, and `created_at` is when it was queued."""
+
+    # Whether `text` is only the beginning.
+    clipped: bool = False
+
+
+class ShowsPending(Model):
+    """A reading of a room, to which the node that was asked adds its own posts that have yet to arrive."""
+
+    room: Room
+    # The newest 20, oldest first, and how many there are in all.
+    pending: list[PendingPost] = []
+    pending_count: int = 0
+
+    @abstractmethod
+    def shown_ids(self) -> set[str]:
+        """A post whose delivery is not yet confirmed may be among these already."""

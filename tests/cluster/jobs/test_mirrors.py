@@ -1,0 +1,219 @@
+"""Mirrors of whole nodes, on a simulated network and clock."""
+
+import asyncio
+import shutil
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from council_cluster.jobs.mirroring.placement import Placement
+from council_node.admin import upkeep
+from council_node.admin.backups.restoring import restore
+from council_node.base.errors import Conflict
+from council_node.replication.mirrors.intake import Intake
+from council_node.replication.rows import export
+from council_node.store.folder import DATABASE_FILE
+from tests.cluster.whole_nodes import Cluster
+from tests.support.mirrors import differences, holds_text, mirror_file
+
+UIDS = [f"{number:016x}" for number in range(600)]
+
+
+def placed(copies, candidates, present=None):
+    placement = Placement(copies, frozenset(candidates), frozenset(present or candidates))
+    return [placement.holders(uid) for uid in UIDS]
+
+
+def test_rooms_spread_evenly_and_a_newcomer_takes_only_its_share():
+    before, after = placed(2, "abcd"), placed(2, "abcde")
+    assert all(200 < share < 280 for share in Counter(node for nodes in after for node in nodes).values())
+    assert all(set(new) - set(old) <= {"e"} for old, new in zip(before, after, strict=True))
+
+
+def test_a_nap_moves_nothing_unless_every_holder_naps():
+    assert placed(2, "abcd", present="bcd") == placed(2, "abcd")
+    assert all("d" in nodes for nodes in placed(2, "abcd", present="d"))
+    assert set(placed(0, "abcd")) == {()}
+
+
+def test_a_copy_is_spare_only_once_the_holders_have_theirs():
+    awake, asleep = (Placement(2, frozenset("ab"), frozenset(present)) for present in ("ab", ""))
+    assert [awake.is_covered("uid", whole_at) for whole_at in ("", "a", "ab")] == [False, False, True]
+    assert not asleep.is_covered("uid", "")
+
+
+def play(tmp_path, story, *settings):
+    """One host for each dict of settings."""
+    cluster = Cluster(tmp_path, len(settings), seed=1)
+    for host, own in zip(cluster.hosts, settings, strict=True):
+        configure(host, **own)
+    cluster.run(lambda _: story(cluster, *cluster.hosts))
+
+
+def configure(host, **settings):
+    host._config = replace(host._config, **settings)
+
+
+async def post(host, text, room="design"):
+    return (await host.call("post_to_room", room_id=room, author="ada", message=text)).message_id
+
+
+def copies(host):
+    return host.router.node.shelf.copies()
+
+
+def level(cluster, holder, owner):
+    return cluster.until(lambda: [str(it) for it in differences(holder.folder, owner.folder)], 30)
+
+
+def comes_true(cluster, condition):
+    return cluster.until(lambda: [] if condition() else ["It never did"], 60)
+
+
+def contents(holder, owner, condition="1"):
+    with closing(sqlite3.connect(mirror_file(holder.folder, owner.folder))) as db:
+        return [
+            text for (text,) in db.execute(f"SELECT content FROM messages WHERE {condition} ORDER BY seq")
+        ]
+
+
+@pytest.mark.parametrize("trimmed", [False, True], ids=["in the log", "past the log"])
+def test_a_mirror_that_was_away_removes_first_and_is_never_without_a_copy(tmp_path, monkeypatch, trimmed):
+    monkeypatch.setattr(export, "PAGE_ROWS", 5)
+    monkeypatch.setattr(upkeep, "EVENTS_KEPT", 2)
+
+    async def story(cluster, owner, holder):
+        for room in ("design", "doomed"):
+            await owner.call("create_room", id=room)
+        _, purged, retracted = [await post(owner, text) for text in ("kept", "purgedword", "retracted")]
+        await post(owner, "deletedword", "doomed")
+        await owner.call("react_to_message", message_id=retracted, emoji="👍", author="bo")
+        await level(cluster, holder, owner)
+        holder.crash()
+        for number in range(20):
+            await post(owner, f"later {number}")
+        await owner.call("react_to_message", message_id=retracted, emoji="👍", author="bo")
+        await owner.call("delete_messages", message_ids=[purged], purge=True)
+        await owner.call("delete_messages", message_ids=[retracted])
+        await owner.call("delete_room", room_id="doomed")
+        if trimmed:
+            await owner.router.node.store.write(upkeep.trim)
+
+        before_each_answer, take = [], Intake.take
+
+        async def watched(intake, news):
+            leaks = holds_text(holder.folder, "purgedword") or holds_text(holder.folder, "deletedword")
+            whole = [copy.name for copy in intake.mirror.copies()]
+            before_each_answer.append((leaks, whole, contents(holder, owner, "retracted_at IS NULL")[:2]))
+            await take(intake, news)
+
+        monkeypatch.setattr(Intake, "take", watched)
+        await holder.boot()
+        await level(cluster, holder, owner)
+        assert before_each_answer[0] == (False, ["design"], ["kept"])
+        assert len(before_each_answer) > 4
+        assert all(whole == ["design"] for _, whole, _ in before_each_answer)
+
+    play(tmp_path, story, {}, {})
+
+
+def test_copies_follow_the_settings_of_both_sides(tmp_path):
+    async def story(cluster, owner, first, second):
+        await owner.call("create_room", id="design")
+        await post(owner, "sharedword")
+        await level(cluster, first, owner)
+        await comes_true(cluster, lambda: owner.router.node.health.rooms_without_copy == 0)
+        assert not (second.folder / "mirrors").exists()
+
+        configure(first, hold_mirrors=False)
+        configure(second, hold_mirrors=True)
+        await second.boot()
+        await first.boot()
+        await comes_true(cluster, lambda: not holds_text(first.folder, "sharedword"))
+        assert [copy.complete for copy in copies(second)] == [True]
+
+        configure(owner, mirrors=0)
+        await owner.boot()
+        await comes_true(cluster, lambda: not [*(second.folder / "mirrors").iterdir()])
+        await comes_true(cluster, lambda: owner.router.node.health.rooms_without_copy == 1)
+
+    play(tmp_path, story, {}, {}, {"hold_mirrors": False})
+
+
+def test_a_damaged_copy_is_fetched_again(tmp_path):
+    async def story(cluster, owner, holder):
+        await owner.call("create_room", id="design")
+        await post(owner, "hello")
+        await level(cluster, holder, owner)
+        holder.crash()
+        mirror_file(holder.folder, owner.folder).write_bytes(b"no database" * 1000)
+        await holder.boot()
+        await level(cluster, holder, owner)
+
+        holder.crash()
+        with closing(sqlite3.connect(mirror_file(holder.folder, owner.folder))) as db, db:
+            db.execute("INSERT INTO message_words (message_words) VALUES ('delete-all')")
+            db.execute("UPDATE messages SET content = 'garbled'")
+        await holder.boot()
+        await level(cluster, holder, owner)
+
+    play(tmp_path, story, {}, {})
+
+
+@pytest.mark.parametrize("by_hand", [False, True], ids=["restored", "put back by hand"])
+def test_an_owner_that_went_back_in_time_erases_nothing(tmp_path, by_hand):
+    async def story(cluster, owner, holder):
+        await owner.call("create_room", id="design")
+        await post(owner, "early")
+        owner.crash()
+        shutil.copy(owner.folder / DATABASE_FILE, tmp_path / "backup.db")
+        await owner.boot()
+        await post(owner, "lateword")
+        await level(cluster, holder, owner)
+        owner.crash()
+        if by_hand:
+            shutil.copy(tmp_path / "backup.db", owner.folder / DATABASE_FILE)
+        else:
+            restore(tmp_path / "backup.db", owner.folder)
+        await owner.boot()
+        await asyncio.sleep(30)
+
+        for host in (owner, holder):
+            assert "lateword" in (await host.call("read_transcript", room_id="design")).model_dump_json()
+
+    play(tmp_path, story, {}, {})
+
+
+def test_forgetting_a_node_deletes_its_copies_only_when_told_to(tmp_path):
+    async def story(cluster, owner, holder):
+        await owner.call("create_room", id="design")
+        await post(owner, "sharedword")
+        await level(cluster, holder, owner)
+        owner.crash()
+        await comes_true(cluster, lambda: [peer.state for peer in holder.router.mesh.peers()] == ["dead"])
+        holder.router.node.linker = holder.router.mesh
+        with pytest.raises(Conflict, match="council adopt"):
+            await holder.call("forget_node", node=owner.name)
+        await asyncio.sleep(5)
+        assert contents(holder, owner) == ["sharedword"]
+
+        await holder.call("forget_node", node=owner.name, discard_copies=True)
+        await comes_true(cluster, lambda: not holds_text(holder.folder, "sharedword"))
+
+    play(tmp_path, story, {}, {})
+
+
+def test_a_mirror_that_falls_silent_shows_as_lag(tmp_path):
+    async def story(cluster, owner, holder):
+        await owner.call("create_room", id="design")
+        await level(cluster, holder, owner)
+        async with holder.router.node.shelf.mirrors()[0].changing:
+            await post(owner, "held up")
+            await asyncio.sleep(3)
+            assert owner.router.node.health.mirror_lag_ms > 2000
+        await comes_true(cluster, lambda: owner.router.node.health.mirror_lag_ms == 0)
+
+    play(tmp_path, story, {}, {})

@@ -1,0 +1,170 @@
+"""What holds on every page, on three real nodes. `browse` itself fails on console errors and outside requests."""
+
+from urllib.parse import quote, urlencode
+
+import pytest
+from playwright.sync_api import expect
+
+from council_gateway.api.dashboard.routes import declared_pages
+from tests.support.agent_logs import Codex
+from tests.support.archived import sync
+from tests.support.browser import PHONE, go
+from tests.support.requirements import require_tool
+from tests.support.showcase import CONVERSATION, DEBATE, MAIN_ROOM, MATTER, OPEN_DEBATE, fill, take_turn
+
+PATHS = [
+    "/",
+    f"/rooms/{MAIN_ROOM}",
+    "/rooms/checkout-redesign",
+    f"/rooms/{DEBATE}",
+    f"/rooms/{OPEN_DEBATE}",
+    "/search?q=payment",
+    "/notebook?project=shop",
+    "/notebook?notebook=launch",
+    "/skills?open=rotate-keys",
+    "/matters",
+    f"/matters?matter={MATTER}",
+    f"/matters/conversation?id={CONVERSATION}",
+    "/archives",
+    "/archives?room=old-importer",
+    f"/graph?room={MAIN_ROOM}",
+    "/status",
+    "/settings",
+    "/sign-in",
+]
+# The accessibility of the others is checked in the slow run.
+MOST_USED = {"/", f"/rooms/{MAIN_ROOM}", "/search?q=payment", "/status", "/sign-in"}
+# Made of the same parts as pages above.
+ALIKE = [f"/matters/notes?matter={MATTER}", "/matters/search?q=backfill"]
+# A piece of other pages, and a redirection.
+NOT_WHOLE_PAGES = {"/sidebar", "/m/{message:path}"}
+
+SERIOUS = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
+    .filter(({ impact }) => ["serious", "critical"].includes(impact))
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)"""
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+
+MARKUP = "\"'><img src=x onerror=alert(1)><script>alert(1)</script>"
+PROSE = (
+    f"planted {MARKUP} [a](javascript:alert(1)) ![b](http://127.0.0.1:1/b.png) **open [x](\n\n```\n|a|\n|-"
+)
+PLANTED = "img[src=x], img[src*='b.png'], [onerror], script:not([src]), [href^='javascript' i]"
+
+
+@pytest.fixture(scope="module")
+def team(module_nodes):
+    nodes = module_nodes.mesh("laptop", "build-server", "staging")
+    fill(nodes)
+    return nodes
+
+
+def test_no_page_is_left_out():
+    visited = (
+        {path.partition("?")[0] for path in PATHS + ALIKE}
+        | {"/rooms/{room:path}", "/matters/record"}
+        | NOT_WHOLE_PAGES
+    )
+
+    assert {page.path for page in declared_pages() if "GET" in page.methods} <= visited
+
+
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=() if path in MOST_USED else pytest.mark.slow) for path in PATHS + ALIKE],
+)
+def test_a_page_is_accessible_in_both_themes_and_fits_a_phone(browse, team, path):
+    page = browse(team[0], path)
+    page.wait_for_selector("#room-list a")
+    page.evaluate(require_tool("mcp/node_modules/axe-core/axe.min.js", "mcp-tools").read_text())
+
+    for theme in "light", "dark":
+        page.emulate_media(color_scheme=theme, reduced_motion="reduce")
+        assert page.evaluate(SERIOUS) == [], theme
+    page.set_viewport_size(PHONE)
+    assert page.evaluate(OVERFLOW) == 0
+
+
+def plant(node):
+    """Put markup in every field that a user fills. Returns the pages that show it."""
+    room, old, name = f"a/b 设计 {MARKUP}", f"old {MARKUP}", MARKUP
+    fields = dict.fromkeys(("topic", "project", "tech_stack", "system_prompt"), MARKUP) | {"tags": [MARKUP]}
+    for room_id in old, room:
+        node.call("create_room", id=room_id, related_rooms=[MAIN_ROOM], **fields)
+        post = {"room_id": room_id, "author": name, "message_type": "decision", "mentions": ["human"]}
+        first = node.call("post_to_room", message=PROSE, pin=True, **post)["message_id"]
+        second = node.call("post_to_room", message=PROSE, reply_to=first, **post)["message_id"]
+    node.call("archive_room", room_id=old, delete=True)
+    node.call("link_messages", from_id=second, to_id=first, relation="refines", author=name)
+    node.call("react_to_message", message_id=first, emoji="<img src=x>", author=name)
+    node.call("update_message", message_id=second, content=f"{PROSE}!", author=name)
+    node.call("claim", room_id=room, author=name, task=MARKUP, note=MARKUP)
+    node.call("add_key", name=f"key {MARKUP}", rooms=[room])
+    skill = dict.fromkeys(("name", "description", "when_to_use", "source"), MARKUP)
+    node.call("register_skill", content=PROSE, tags=[MARKUP], **skill)
+    node.call("edit_notebook", action="create", notebook_id=MARKUP, title=MARKUP, project=MARKUP)
+    for kind in "prose", "task":
+        node.call("edit_notebook", action="add", notebook_id=MARKUP, kind=kind, prose=PROSE)
+    seats = {"participants": [name, "other"], "chair": name}
+    debate = node.call("start_debate", question=PROSE, rules=PROSE, **seats)["room_id"]
+    take_turn(node, debate, "other", MARKUP, failed=True)
+    for _ in "answer", "synthesis":
+        take_turn(node, debate, name, f"{PROSE}\nVERDICT: continue")
+    log = Codex(node.home / "planted", directory=MARKUP).say(PROSE, PROSE)
+    sync(node, log.append(log.title(MARKUP), log.tool(MARKUP, {}, PROSE), log.todos({MARKUP: MARKUP})))
+    record = node.call("read_conversation", conversation=log.native_id)["records"][0]["id"]
+    node.call("create_matter", name=MARKUP, aliases=[f"a {MARKUP}"], keywords=[MARKUP], description=MARKUP)
+    node.call(
+        "remember", matter=MARKUP, kind="task", topic=MARKUP, body=PROSE, author=name, evidence=[record]
+    )
+    node.call("link_context", matter=MARKUP, kind="directory", target=f"/{MARKUP}", reason=MARKUP)
+    queries = [
+        ("/matters", {}),
+        ("/matters", {"matter": MARKUP}),
+        ("/matters/search", {"q": "planted"}),
+        ("/matters/conversation", {"id": log.native_id}),
+        ("/matters/record", {"id": record}),
+        ("/search", {"q": "planted", "author": name}),
+        ("/notebook", {"project": MARKUP}),
+        ("/notebook", {"notebook": MARKUP}),
+        ("/skills", {"open": MARKUP}),
+        ("/archives", {"room": old}),
+        ("/graph", {"room": room}),
+        ("/graph", {"message": first}),
+    ]
+    plain = [
+        "/",
+        f"/rooms/{quote(room, safe='')}",
+        f"/m/{first}",
+        f"/rooms/{debate}",
+        "/archives",
+        "/settings",
+    ]
+    return plain + [f"{path}?{urlencode(query)}" for path, query in queries]
+
+
+def test_what_users_wrote_stays_text(browse, team):
+    paths = plant(team[0])
+    page = browse(team[0], "/sign-in", phone=True)
+
+    for path in paths:
+        assert go(page, path).ok, path
+        page.wait_for_selector("#room-list a", state="attached")
+        assert "<img src=x" in page.locator("main").text_content(), path
+        assert page.locator(PLANTED).count() == 0, path
+        assert page.evaluate(OVERFLOW) == 0, path
+
+
+@pytest.mark.slow
+def test_after_a_dropped_connection_a_page_says_so_and_catches_up(browse, team):
+    serving, owner, _ = team
+    pages = [browse(serving, path, tolerate="net::ERR_") for path in ("/", "/rooms/checkout-redesign")]
+
+    serving.kill()
+    for page in pages:
+        expect(page.locator("#connection")).to_contain_text("was lost")
+    owner.say("post_to_room", room_id="checkout-redesign", author="codex", message="Said in the meantime.")
+    serving.start()
+
+    for page in pages:
+        expect(page.locator("main")).to_contain_text("Said in the meantime.")
+        expect(page.locator("#connection")).to_be_hidden()

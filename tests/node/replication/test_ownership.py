@@ -1,0 +1,219 @@
+"""A transfer between two stores, cut off at each of its steps."""
+
+import asyncio
+import sqlite3
+from contextlib import closing
+from functools import partial
+from itertools import product
+from types import SimpleNamespace
+from typing import get_args
+
+import pytest
+
+from council_node.base.errors import Conflict, Forbidden, HubError, OutcomeUnknown, OwnerUnreachable
+from council_node.core.caller import SYSTEM, Caller
+from council_node.core.context import Context
+from council_node.core.node import Node
+from council_node.replication.ownership import arrival
+from council_node.replication.ownership import staged_rows as headless
+from council_node.replication.ownership.giving import Transfer, doubts
+from council_node.replication.ownership.handover import Stage, Verdict, after
+from council_node.replication.ownership.operations.receiving import Announcement, expect_room
+from council_node.replication.ownership.transfer_runner import TransferRunner
+from council_node.replication.rows import export
+from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.table import change_room, insert_room, require_room
+from tests.support.copies import rows_of
+from tests.support.waiting import wait_until
+
+
+class Crash(Exception):
+    pass
+
+
+class Pair:
+    """A giver with one room, an heir, and the network between them."""
+
+    def __init__(self, folder):
+        self.folder, self.posted = folder, []
+        # Called before and after each delivery. It may raise.
+        self.meddle = None
+
+    async def open(self):
+        self.giver, self.heir = [await Node.open(self.folder / name, name) for name in ("giver", "heir")]
+
+    async def close(self):
+        await self.giver.close()
+        await self.heir.close()
+
+    async def route(self, ctx, operation, args, on=None):
+        if self.meddle:
+            await self.meddle(operation.name, "before")
+        result = await operation.run(Context(self.heir, self, ctx.caller.through_peer()), args)
+        if self.meddle:
+            await self.meddle(operation.name, "after")
+        return result
+
+    async def refresh(self, owner):
+        pass
+
+    def status(self):
+        return SimpleNamespace(nodes=[SimpleNamespace(id=self.heir.identity.id, state="alive")])
+
+    def transfer(self):
+        return Transfer(Context(self.giver, self, SYSTEM), self.room.uid, self.heir.identity.id)
+
+    async def writable(self):
+        """The nodes that take a post."""
+        took = []
+        for node in (self.giver, self.heir):
+            text = f"post {len(self.posted)}"
+            try:
+                await node.write(
+                    SYSTEM, lambda tx, t=text: append(tx, require_room(tx, "a"), Draft("ada", t))
+                )
+            except HubError:
+                continue
+            self.posted.append(text)
+            took.append(node)
+        return took
+
+    def rows(self, node):
+        return rows_of(node.store.path, self.room.uid)
+
+    async def texts(self, node):
+        rows = await node.read(SYSTEM, lambda tx: tx.rows("SELECT content FROM messages ORDER BY seq"))
+        return [text for (text,) in rows]
+
+    async def settle(self):
+        self.meddle = None
+        keepers = [asyncio.create_task(TransferRunner(node, self).run()) for node in (self.giver, self.heir)]
+        await asyncio.to_thread(wait_until, self._is_settled)
+        for keeper in keepers:
+            keeper.cancel()
+
+    def _is_settled(self):
+        undone = "SELECT uid FROM fences UNION SELECT uid FROM headless_rooms"
+        for node in (self.giver, self.heir):
+            with closing(sqlite3.connect(node.store.path)) as db:
+                if db.execute(undone).fetchone():
+                    return False
+        return True
+
+
+@pytest.fixture
+async def pair(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "PAGE_ROWS", 4)
+    monkeypatch.setattr(headless, "ABANDONED_AFTER", 0)
+    monkeypatch.setattr("council_node.replication.ownership.transfer_runner.IDLE_SECONDS", 0.01)
+    made = Pair(tmp_path)
+    await made.open()
+    made.room = await made.giver.write(SYSTEM, lambda tx: insert_room(tx, "a", "public"))
+    for _ in range(5):
+        await made.writable()
+    yield made
+    await made.close()
+
+
+CUTS = [
+    pytest.param(*cut, marks=() if cut[0] == "take_room" and cut[2] == "crash" else pytest.mark.slow)
+    for cut in product(["expect_room", "stage_rows", "take_room"], ["before", "after"], ["crash", "silence"])
+]
+
+
+@pytest.mark.parametrize(("step", "moment", "fault"), CUTS)
+async def test_a_cut_leaves_at_most_one_owner_and_then_exactly_one(pair, step, moment, fault):
+    cut = False
+
+    async def meddle(*now):
+        nonlocal cut
+        if len(pair.posted) < 12 or now[0] != "stage_rows":
+            assert len(await pair.writable()) <= 1
+        if cut := cut or now == (step, moment):
+            raise Crash if fault == "crash" else OutcomeUnknown("heir", "id")
+
+    pair.meddle = meddle
+    try:
+        assert await pair.transfer().run() is (Stage.IN_DOUBT if step == "take_room" else Stage.KEPT)
+    except Crash:
+        await pair.close()
+        await pair.open()
+    taken = (step, moment) == ("take_room", "after")
+    owner, other = (pair.heir, pair.giver) if taken else (pair.giver, pair.heir)
+    assert await pair.writable() == ([] if (step, moment) == ("take_room", "before") else [owner])
+
+    await pair.settle()
+
+    assert await pair.writable() == [owner]
+    assert await pair.texts(owner) == pair.posted
+    assert pair.rows(other) == {}
+
+
+async def test_an_offer_that_arrives_after_a_refusal_is_not_taken(pair):
+    transfer = pair.transfer()
+    while await transfer.advance() is not Stage.OFFERED:
+        pass
+    [doubt] = await pair.giver.read(SYSTEM, doubts)
+
+    assert await Transfer(Context(pair.giver, pair, SYSTEM), *doubt).run() is Stage.KEPT
+    assert await transfer.run() is Stage.KEPT
+    assert await pair.writable() == [pair.giver]
+
+
+async def test_an_offer_that_was_never_sent_lowers_the_fence_at_once(pair):
+    async def meddle(step, _):
+        if step in ("take_room", "settle_attempt"):
+            raise OwnerUnreachable("a", "heir", "it is down")
+
+    pair.meddle = meddle
+
+    assert await pair.transfer().run() is Stage.KEPT
+    assert await pair.writable() == [pair.giver]
+
+
+async def test_a_room_that_goes_private_on_its_way_stays_and_leaves_nothing(pair):
+    async def meddle(*now):
+        if now == ("stage_rows", "after"):
+            await pair.giver.write(SYSTEM, lambda tx: change_room(tx, pair.room, visibility="private"))
+
+    pair.meddle = meddle
+
+    assert await pair.transfer().run() is Stage.KEPT
+    await pair.settle()
+    assert pair.rows(pair.heir) == {}
+    assert await pair.writable() == [pair.giver]
+
+
+@pytest.mark.parametrize("whole", [True, False])
+async def test_only_a_transfer_keeps_the_numbering(pair, whole):
+    def pages(bookmark):
+        return pair.giver.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid, bookmark=bookmark))
+
+    await (pair.transfer().run() if whole else arrival.bring_in(pair.heir, pair.room.uid, pages, 2))
+
+    room = await pair.heir.read(SYSTEM, lambda tx: require_room(tx, "a"))
+    assert (room.epoch, room.numbering) == (2, 1 if whole else 2)
+    assert await pair.texts(pair.heir) == pair.posted
+
+
+async def test_an_arrival_takes_no_message_from_another_room(pair):
+    await pair.transfer().run()
+    page = await pair.heir.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid))
+    twins = [part.model_copy(update={"uid": "twin"}) for part in page.parts if part.table == "messages"]
+    attempt = await pair.heir.write(SYSTEM, partial(arrival.begin, uid="twin"))
+
+    with pytest.raises(Conflict, match="same ids"):
+        await pair.heir.write(SYSTEM, partial(arrival.stage, attempt=attempt, parts=twins))
+
+
+async def test_only_a_node_offers_rooms(pair):
+    ctx = Context(pair.giver, pair, Caller(role="operator", name="system", key_id="k"))
+    with pytest.raises(Forbidden):
+        await ctx.call(expect_room, Announcement(uid="u", name="n"))
+
+
+def test_once_the_heir_may_have_the_room_only_its_verdict_decides():
+    for outcome in ("level", "sealed", "unsent", "failed"):
+        assert after(Stage.IN_DOUBT, outcome) is Stage.IN_DOUBT
+    assert after(Stage.OFFERED, "failed") is Stage.IN_DOUBT
+    assert [after(Stage.IN_DOUBT, it) for it in get_args(Verdict)] == [Stage.MOVED, Stage.KEPT]
