@@ -18,7 +18,7 @@ from benchmarks.report import Report, arguments, positive, timed
 from benchmarks.scale.corpus import AUTHORS, BATCH, text
 from benchmarks.scale.load import Connection, Request
 from council_node.admin import upkeep
-from council_node.core import node as in_process
+from council_node.app import open_node
 from council_node.core.caller import OPERATOR
 from council_node.core.transaction import Writing
 from council_node.rooms.messages.append import Draft, append
@@ -140,7 +140,7 @@ def measure_moves(report: Report, folder: Path, repeats: int, messages: int) -> 
 
 
 async def fill(data_dir: Path, messages: int) -> None:
-    node, rng = await in_process.Node.open(data_dir, "alder"), Random(messages)
+    node, rng = await open_node(data_dir, "alder"), Random(messages)
 
     def add(tx: Writing, room: RoomRow, count: int) -> None:
         for _ in range(count):

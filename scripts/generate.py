@@ -7,13 +7,13 @@ from pathlib import Path
 
 from generators import client, tools_page
 
-from council_node.core import catalog
+from council_node.app import catalog
 
 ROOT = Path(__file__).resolve().parent.parent
 
 
 def generated() -> Iterator[tuple[str, str]]:
-    tools = list(catalog.tools().values())
+    tools = list(catalog().tools.values())
     yield "gateway/council_gateway/client/models.py", client.models_module(tools)
     yield "gateway/council_gateway/client/tools.py", client.tools_module(tools)
     yield "docs/tools.md", tools_page.render(tools)

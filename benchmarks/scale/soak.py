@@ -18,7 +18,7 @@ from benchmarks.scale import corpus, usage
 from benchmarks.scale.across import MIRRORS, rooms_of
 from benchmarks.scale.load import REPLY_SECONDS, Connection, Request, WrongReply
 from council_node.admin.upkeep import EVENTS_KEPT
-from council_node.core import node as in_process
+from council_node.app import open_node
 from council_node.store import Transaction
 from council_node.store.folder import DATABASE_FILE
 from tests.support.disks import mirrors_in, select, unsettled
@@ -113,7 +113,7 @@ async def fill_event_log(data_dir: Path) -> None:
         for _ in range(EVENTS_KEPT):
             tx.emit("padding")
 
-    node = await in_process.Node.open(data_dir, "unstarted")
+    node = await open_node(data_dir, "unstarted")
     try:
         await node.store.write(fill)
     finally:

@@ -6,10 +6,10 @@ import sqlite3
 from contextlib import closing
 from functools import wraps
 
-from council_node.admin.backups.restoring import restore
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.whole_nodes import MIRRORS
 from tests.support.disks import owned_in, select, unsettled
+from tests.support.restoring import restore
 
 ROOM = "design"
 

@@ -8,13 +8,13 @@ from contextlib import closing, suppress
 
 import pytest
 
-from council_node.admin.backups.restoring import restore
 from council_node.base.errors import HubError
 from council_node.store.copies import copy_database
 from council_node.store.database import connect
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.whole_nodes import MIRRORS, Cluster, Down
 from tests.support.disks import message_ids_in, owned_in, select, unsettled
+from tests.support.restoring import restore
 
 ROOMS = ("design", "review")
 QUIET_SECONDS = 90

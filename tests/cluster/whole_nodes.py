@@ -8,9 +8,8 @@ import pytest
 
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing.router import Router
-from council_node.core import catalog
+from council_node.app import catalog, open_node
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.core.purges.applying import follow_purges
 from council_node.core.scrubbing import keep_scrubbing
 from council_node.replication.mirrors.purging import follow_purges_at_mirrors
@@ -58,7 +57,7 @@ class Host:
     async def call(self, tool, /, **arguments):
         if not self.up:
             raise Down
-        operation = catalog.operations()[tool]
+        operation = catalog().operations[tool]
         calling = self.process.spawn(self.router.call(operation, operation.arguments(**arguments), OPERATOR))
         await asyncio.wait([calling])
         if calling.cancelled():
@@ -66,14 +65,14 @@ class Host:
         return calling.result()
 
     async def _start(self):
-        node = await Node.open(self.folder, self.name)
-        node.keep_running("scrub", lambda: keep_scrubbing(node))
-        node.keep_running("purges", lambda: follow_purges(node))
-        node.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
+        node = await open_node(self.folder, self.name)
+        node.tasks.keep_running("scrub", lambda: keep_scrubbing(node))
+        node.tasks.keep_running("purges", lambda: follow_purges(node))
+        node.tasks.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
         router = Router(node)
-        node.keeper = TransferRunner(node, router)
+        node.services.add(TransferRunner(node, router), TransferRunner)
         await router.join(self._config)
-        node.keep_running("custody", node.keeper.run)
+        node.tasks.keep_running("custody", node.services[TransferRunner].run)
         return router
 
 

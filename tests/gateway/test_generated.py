@@ -9,8 +9,8 @@ import pytest
 from pydantic import Field, create_model
 
 from council_gateway.client import AsyncClient, Client
+from council_node.app import catalog
 from council_node.base.model import Model
-from council_node.core import catalog
 from council_node.core.arguments import Unlisted, Write
 from council_node.core.caller import Access
 from council_node.core.operation import tool
@@ -27,7 +27,7 @@ def test_generated_files_are_current():
     assert check.returncode == 0, check.stderr
 
 
-@pytest.mark.parametrize("name", catalog.tools())
+@pytest.mark.parametrize("name", catalog().tools)
 def test_tool_is_documented_and_in_both_clients(name):
     assert f"### `{name}`" in (ROOT / "docs/tools.md").read_text()
     assert getattr(Client, name).__doc__

@@ -4,7 +4,7 @@ import re
 import secrets
 from functools import cached_property, partial
 
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from tests.support.archived import archived_on
 
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
@@ -28,7 +28,7 @@ def examples():
     """Each declared example, as (test id, operation, arguments)."""
     return [
         (f"{name}-{number}", operation, example)
-        for name, operation in tools().items()
+        for name, operation in catalog().tools.items()
         for number, example in enumerate(operation.tool.examples, 1)
     ]
 

@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from council_node.admin.backups.restoring import restore
 from council_node.base.errors import InvalidArgument
 from council_node.store.database import migrations
 from council_node.store.folder import DATABASE_FILE
@@ -14,6 +13,7 @@ from tests.support.damage import overwrite_root_page
 from tests.support.namespaces import Namespace
 from tests.support.nodes import COUNCIL, start, unique, wait_for_mesh
 from tests.support.requirements import require
+from tests.support.restoring import restore
 from tests.support.waiting import wait_until
 
 

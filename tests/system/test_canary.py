@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import pytest
 
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from tests.support.archived import Archived
 from tests.support.nodes import stored_bytes
 from tests.support.paging import pages
@@ -139,7 +139,9 @@ def pair(module_nodes):
 
 def test_every_read_tool_is_asked(pair):
     scene, _, _ = pair
-    assert {name for name, tool in tools().items() if not tool.writes} <= {tool for tool, _ in scene.reads()}
+    assert {name for name, tool in catalog().tools.items() if not tool.writes} <= {
+        tool for tool, _ in scene.reads()
+    }
 
 
 def test_the_owner_shows_its_private_room_and_nothing_that_was_withdrawn(pair):

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from council_gateway.api.schemas import input_schema
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from tests.support.world import HUDDLE, World, examples, names_a_sample
 
 DIFFERS_ON_PURPOSE = {
@@ -73,7 +73,7 @@ def test_every_other_example_works(node, ask, tool, example):
     assert ask(node, tool, World(node).substitute(example))
 
 
-@pytest.mark.parametrize("operation", tools().values(), ids=tools())
+@pytest.mark.parametrize("operation", catalog().tools.values(), ids=catalog().tools)
 def test_no_room_tool_is_left_out(operation):
     assert operation.tool.examples
     names_a_room = NAMES_A_ROOM & input_schema(operation)["properties"].keys()

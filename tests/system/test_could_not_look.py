@@ -5,7 +5,7 @@ import re
 import pytest
 
 from council_gateway.render.absence import NOT_KNOWN
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from tests.support.world import examples
 
 CLAIMS_NOTHING = re.compile(
@@ -48,7 +48,7 @@ def test_no_tool_says_so(asked):
         *("check_inbox", "get_mentions", "search_messages", "list_rooms", "list_archives", "list_matters"),
         *("who_is_here", "next_turn", "get_news", "continue_matter", "update_room"),
     }
-    assert {tool for tool, _ in CALLS} >= {name for name, tool in tools().items() if not tool.writes}
+    assert {tool for tool, _ in CALLS} >= {name for name, tool in catalog().tools.items() if not tool.writes}
 
 
 @pytest.mark.parametrize(

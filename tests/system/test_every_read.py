@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from benchmarks.scale.every_read import CorpusWorld, compare
-from council_node.core.catalog import tools
+from council_node.app import catalog
 
 
 @pytest.mark.slow
@@ -17,5 +17,5 @@ def test_every_read_tool_and_page_answers_the_benchmark(nodes):
     for request in reads.values():
         asyncio.run(compare([node, node], [request, request], seconds=0, repeats=1))
 
-    reading_tools = {name for name, tool in tools().items() if not tool.writes}
+    reading_tools = {name for name, tool in catalog().tools.items() if not tool.writes}
     assert {*(f"{name}-1" for name in reading_tools), "/", "/sidebar", "/rooms/{room}"} <= reads.keys()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from council_node.store.folder import DATABASE_FILE
 from tests.support.mirrors import differences, holds_text, mirror_file, public_rooms, select
 from tests.support.nodes import unique
@@ -10,7 +10,7 @@ from tests.support.waiting import wait_until
 from tests.support.world import World
 from tests.system.test_contract import CASES
 
-WRITES = [case for case in CASES if tools()[case.values[0]].writes]
+WRITES = [case for case in CASES if catalog().tools[case.values[0]].writes]
 # These change who the owner is: see the tests of custody.
 MOVES_ROOMS = {"transfer_room", "drain_node", "adopt_node"}
 

@@ -13,8 +13,8 @@ from council_gateway.api.dashboard.routes import declared_pages
 from council_gateway.api.mcp.resources import RESOURCES, TEMPLATES
 from council_gateway.server.app import MCP_PATHS, routes
 from council_gateway.settings import Settings
+from council_node.app import catalog
 from council_node.core.caller import Access
-from council_node.core.catalog import tools
 from tests.support.archived import Archived
 from tests.support.nodes import start, unique, wait_for_mesh
 from tests.support.waiting import wait_until
@@ -203,7 +203,7 @@ class Visitor:
 
     def arguments(self, tool, example, world):
         """Under the visitor's own name, so that no refusal is merely about that."""
-        field = tools()[tool].speaker_field
+        field = catalog().tools[tool].speaker_field
         own = {field: self.name} if field in example else {}
         if "claim_id" in example and world is self.world and tool in self.allowed:
             held = {"room_id": world.room, "author": self.name, "task": "own"}
@@ -232,7 +232,7 @@ class Visitor:
 
 
 def first_example(tool):
-    return INSTEAD.get(tool) or tools()[tool].tool.examples[0]
+    return INSTEAD.get(tool) or catalog().tools[tool].tool.examples[0]
 
 
 def all_that_is_held(world):
@@ -292,8 +292,8 @@ def hidden(visitor, bystanders):
 
 
 def test_everything_is_classified():
-    assert all(isinstance(operation.tool.access, Access) for operation in tools().values())
-    assert MAY.keys() == tools().keys()
+    assert all(isinstance(operation.tool.access, Access) for operation in catalog().tools.values())
+    assert MAY.keys() == catalog().tools.keys()
     assert RESOURCE_TEMPLATES.keys() == {template.uri_template for template in TEMPLATES}
     served = {*MCP_PATHS, *(route.path for route in routes(Mock(settings=Settings())))}
     pages = {page.path for page in declared_pages()}
@@ -344,7 +344,7 @@ def test_only_what_a_role_may_call_is_listed(visitor):
     if like in READERS:
         expected |= {"read_notes", "read_discussion", "read_record", "read_conversation", "continue_session"}
     if visitor.role == "anonymous":  # Who may pass a seat's key as an argument.
-        expected = {tool for tool in expected if not tools()[tool].writes} | {"huddle_post"}
+        expected = {tool for tool in expected if not catalog().tools[tool].writes} | {"huddle_post"}
     assert {tool["name"] for tool in listing["tools"]} == expected
 
 
@@ -397,9 +397,9 @@ def test_rooms_without_a_grant_are_neither_shown_nor_changed(visitor, hidden):
     cases = [
         (tool, example)
         for tool in visitor.allowed
-        for example in tools()[tool].tool.examples
+        for example in catalog().tools[tool].tool.examples
         if "notebook_id" not in example
-        and (names_a_sample(example) or "huddleId" in example or not tools()[tool].writes)
+        and (names_a_sample(example) or "huddleId" in example or not catalog().tools[tool].writes)
         # A hidden room's name may be free, so these would make another room.
         if tool not in ("create_room", "get_or_create_room")
     ]

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from tests.support.waiting import wait_until
 from tests.support.world import World, examples
 
@@ -196,7 +196,9 @@ def test_every_read_gives_from_a_copy_what_it_gave_from_the_owner(nodes):
     )
 
     def answer(tool, arguments):
-        everywhere = {"cluster_wide": True} if "cluster_wide" in tools()[tool].arguments.model_fields else {}
+        everywhere = (
+            {"cluster_wide": True} if "cluster_wide" in catalog().tools[tool].arguments.model_fields else {}
+        )
         return operator.call(tool, **arguments | everywhere) | {"warnings": None, "owner_node": None}
 
     before = {case: answer(*read) for case, read in reads.items()}

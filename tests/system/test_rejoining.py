@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from council_node.admin.backups.restoring import restore
 from tests.support.mirrors import differences
 from tests.support.released import mixed_mesh
+from tests.support.restoring import restore
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow

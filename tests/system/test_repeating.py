@@ -2,7 +2,7 @@
 
 import pytest
 
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from tests.support.nodes import stored_bytes, unique
 from tests.support.world import World
 from tests.system.test_contract import CASES
@@ -16,7 +16,9 @@ def newest_entry(node):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("tool", "example"), [case for case in CASES if tools()[case.values[0]].writes])
+@pytest.mark.parametrize(
+    ("tool", "example"), [case for case in CASES if catalog().tools[case.values[0]].writes]
+)
 def test_every_write_is_safe_to_repeat(node, tool, example):
     world = World(node)
     arguments = world.substitute(example) | {"request_id": unique("request")}

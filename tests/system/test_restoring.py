@@ -12,7 +12,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from council_node.admin.backups.restoring import restore
 from council_node.store.copies import partial_prefix
 from council_node.store.folder import DATABASE_FILE
 from tests.support.agent_logs import Codex
@@ -21,6 +20,7 @@ from tests.support.debates import Debate
 from tests.support.matters import Matter
 from tests.support.nodes import stored_bytes
 from tests.support.released import as_current, as_released, upgrade
+from tests.support.restoring import restore
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 

@@ -78,7 +78,7 @@ class Mesh:
         self._store = store
         self._answer = answer
         self._health = health
-        self._background = Supervisor()
+        self._tasks = Supervisor()
 
         self._client = Client()
         self._server = Server(self._client.twins)
@@ -135,21 +135,21 @@ class Mesh:
         self._replicas.start()
         self._records.start()
         self._streams.start()
-        self._background.spawn(self._forgetting.follow())
-        self._background.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
+        self._tasks.spawn(self._forgetting.follow())
+        self._tasks.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
         await self._presence.follow(self._browse(credentials) if self._discover else None, self._on_move)
-        self._background.repeat(self.conflicts.log_new, CHECK_INTERVAL)
+        self._tasks.repeat(self.conflicts.log_new, CHECK_INTERVAL)
 
         contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
         contacts += [scout.attempt() for scout in self._scouts]
         for scout in self._scouts:
-            self._background.repeat(scout.attempt, RETRY_INTERVAL)
-        await wait_at_most(FIRST_CONTACT_WAIT, [self._background.spawn(contact) for contact in contacts])
+            self._tasks.repeat(scout.attempt, RETRY_INTERVAL)
+        await wait_at_most(FIRST_CONTACT_WAIT, [self._tasks.spawn(contact) for contact in contacts])
         await self._membership.save()
 
     async def stop(self) -> None:
         """Tell the peers that we are leaving, and give their calls a moment to finish."""
-        await self._background.close()
+        await self._tasks.close()
         await self._streams.stop()
         try:
             await self._membership.leave()
@@ -171,9 +171,9 @@ class Mesh:
             if address not in self._invited:
                 scout = Scout(Seed(address), self._node_id, self._join_at, self.is_alive)
                 self._invited[address] = scout
-                self._background.repeat(scout.attempt, RETRY_INTERVAL)
+                self._tasks.repeat(scout.attempt, RETRY_INTERVAL)
             self._invited[address].hurry()
-        attempts = [self._background.spawn(self._invited[address].attempt()) for address in addresses]
+        attempts = [self._tasks.spawn(self._invited[address].attempt()) for address in addresses]
         with suppress(TimeoutError):
             for attempt in asyncio.as_completed(attempts, timeout=patience):
                 await attempt
@@ -282,8 +282,8 @@ class Mesh:
         mdns = Mdns(credentials, on_found=lambda: scout.hurry())
         scout: Scout = Scout(mdns, self._node_id, self._join_at, self.is_alive)
         self._neighbours = scout
-        self._background.spawn(scout.attempt())
-        self._background.repeat(scout.attempt, RETRY_INTERVAL)
+        self._tasks.spawn(scout.attempt())
+        self._tasks.repeat(scout.attempt, RETRY_INTERVAL)
         return mdns
 
     async def _on_move(self) -> None:

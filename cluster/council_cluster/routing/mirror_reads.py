@@ -15,6 +15,7 @@ from council_node.core.arguments import Arguments
 from council_node.core.caller import Scope
 from council_node.core.context import Context
 from council_node.core.operation import Operation
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import ListCopies, list_copies
 
@@ -48,12 +49,12 @@ class MirrorReads:
         scope = ctx.caller.scope
         if not (scope and scope.copy_of and operation.from_copy):
             raise InvalidArgument(f"A copy cannot answer {operation.name}.")
-        if ctx.node.shelf.find(scope.copy_of) is None:
+        if ctx.node.services[MirrorSet].find(scope.copy_of) is None:
             raise Busy("This node no longer holds those copies.")
         # This node may have heard that a room is gone or private before the one that asks.
         listed = self._rooms_of(scope.copy_of)
         scope = Scope(copy_of=scope.copy_of, only=[uid for uid in scope.only if uid in listed])
-        async with ctx.node.shelf.borrow(str(scope.copy_of)) as stand_in:
+        async with ctx.node.services[MirrorSet].borrow(str(scope.copy_of)) as stand_in:
             caller = ctx.caller.through_peer().within(scope)
             return await operation.run(replace(ctx, node=stand_in, caller=caller), args)
 
@@ -137,7 +138,7 @@ class MirrorReads:
             return {}
         asking = replace(ctx, patience=min(ctx.patience, LISTING_SECONDS))
         outcomes = self._remote.ask_all(asking, list_copies, ListCopies(owner=owner), skip={owner, *silent})
-        held = {ctx.here: ctx.node.shelf.copies(owner)}
+        held = {ctx.here: ctx.node.services[MirrorSet].copies(owner)}
         held |= {peer.id: answer.copies async for peer, answer in outcomes if isinstance(answer, Copies)}
         return {
             holder: [copy for copy in copies if copy.uid in uids and copy.complete and not copy.orphaned]

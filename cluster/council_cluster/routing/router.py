@@ -44,9 +44,9 @@ from council_node.base.errors import (
     UnknownOperation,
 )
 from council_node.base.model import Model, Result, field_of
-from council_node.core import catalog
 from council_node.core.arguments import Arguments, undecorated
 from council_node.core.caller import SYSTEM, Caller
+from council_node.core.catalog import AnyOperation
 from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
@@ -79,7 +79,13 @@ class Router:
     async def join(self, config: MeshConfig) -> Mesh:
         me = self.node.identity
         mesh = Mesh(
-            config, me.id, me.name, self.node.store, self._answer, lambda: self.node.health, self.node.feed
+            config,
+            me.id,
+            me.name,
+            self.node.store,
+            self._answer,
+            lambda: self.node.health.latest,
+            self.node.feed,
         )
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
         hold = Hold(self.node, mesh.directory)
@@ -97,12 +103,12 @@ class Router:
             raise
         self._contests = ContestedNames(self.node, mesh)
         self._jobs = [
-            self.node.keep_running("announce", announcer.follow),
-            self.node.keep_running("publish", publisher.follow),
-            self.node.keep_running("mirrors", mirroring.run),
+            self.node.tasks.keep_running("announce", announcer.follow),
+            self.node.tasks.keep_running("publish", publisher.follow),
+            self.node.tasks.keep_running("mirrors", mirroring.run),
             *recovery.start(),
-            self.node.keep_running("outbox", self._outbox.courier.follow),
-            self.node.keep_running(
+            self.node.tasks.keep_running("outbox", self._outbox.courier.follow),
+            self.node.tasks.keep_running(
                 "heal", NameConflictResolver(Context(self.node, self, SYSTEM), mesh, self._contests).follow
             ),
         ]
@@ -224,7 +230,7 @@ class Router:
             return self.mesh.status()
         me = self.node.identity
         alone = NodeStatus(
-            node=me.name, id=me.id, state="alive", version=__version__, health=self.node.health
+            node=me.name, id=me.id, state="alive", version=__version__, health=self.node.health.latest
         )
         return ClusterStatus(node=me.name, mesh=False, nodes=[alone])
 
@@ -294,9 +300,9 @@ class Router:
         with place:
             return await run(ctx, operation, args)
 
-    def _open(self, envelope: Envelope) -> tuple[catalog.AnyOperation, Arguments, Caller]:
+    def _open(self, envelope: Envelope) -> tuple[AnyOperation, Arguments, Caller]:
         try:
-            operation = catalog.operations()[envelope.operation]
+            operation = self.node.catalog.operations[envelope.operation]
             args = operation.arguments.model_validate_json(envelope.arguments)
             caller = _as_sent(envelope.caller)
         except (KeyError, ValidationError) as error:

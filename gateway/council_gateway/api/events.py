@@ -15,10 +15,10 @@ from starlette.types import Receive, Scope, Send
 
 from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
+from council_node.app import catalog
 from council_node.base import clock
 from council_node.base.errors import Busy, HubError, OwnerUnreachable
 from council_node.base.model import Model
-from council_node.core import catalog
 from council_node.core.caller import Caller, needs_key
 from council_node.core.feed.feed import Concern, Position, Subscription
 from council_node.core.feed.model import RESET, Notice
@@ -105,7 +105,7 @@ class _Streams:
                 raise needs_key("Following anything but one room that is open to everyone")
             return None
         try:
-            _, result = await self._hub.call(catalog.find_tool("read_room"), {"room_id": room_id}, caller)
+            _, result = await self._hub.call(catalog().find_tool("read_room"), {"room_id": room_id}, caller)
         except OwnerUnreachable:
             return lambda notice: notice.room is not None and notice.room.id == room_id
         room: Room = dict(result)["room"]

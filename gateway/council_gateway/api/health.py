@@ -10,8 +10,10 @@ from council_gateway.http.bodies import json_response
 from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
 from council_node import __version__
+from council_node.admin.integrity import Checks
 from council_node.core.caller import Access, Caller
 from council_node.core.node import Node
+from council_node.features.embeddings.indexer import Indexer
 from council_node.features.embeddings.table import coverage
 
 
@@ -27,8 +29,8 @@ def health_routes(hub: Hub) -> list[Route]:
                 "version": __version__,
                 "node": node.identity.name,
                 "now": _rfc3339(datetime.now(UTC)),
-                "last_integrity_check": node.last_integrity_check and _rfc3339(node.last_integrity_check),
-                "heal_count_since_boot": node.heals,
+                "last_integrity_check": (last := node.services[Checks].last) and _rfc3339(last),
+                "heal_count_since_boot": node.services[Checks].heals,
                 "cluster_nodes": [one.model_dump(include={"node", "version", "state"}) for one in nodes],
             }
             | await _embedding(node, request.scope["caller"])
@@ -42,16 +44,17 @@ def health_routes(hub: Hub) -> list[Route]:
 
 
 async def _embedding(node: Node, caller: Caller) -> dict[str, object]:
-    if node.indexer is None:
+    if node.services.get(Indexer) is None:
         return {}
     done = await node.read(caller, coverage)
     return {
         "embedding_coverage": {
             "messages": f"{done.msg_indexed}/{done.msg_total}",
             "rooms": f"{done.room_indexed}/{done.room_total}",
-            "running": done.msg_indexed + done.msg_refused < done.msg_total and not node.indexer.trouble,
-            "model": node.indexer.embedder.name,
-            "error": node.indexer.trouble,
+            "running": done.msg_indexed + done.msg_refused < done.msg_total
+            and not node.services[Indexer].trouble,
+            "model": node.services[Indexer].embedder.name,
+            "error": node.services[Indexer].trouble,
         }
     }
 

@@ -50,7 +50,7 @@ class NodeCollector(Collector):
         )
         yield from _calls(node.meter)
         yield from _storage(node)
-        yield from _safekeeping(node.health)
+        yield from _safekeeping(node.health.latest)
 
 
 def _calls(meter: Meter) -> Iterator[Metric]:
@@ -76,7 +76,7 @@ def _calls(meter: Meter) -> Iterator[Metric]:
 
 
 def _storage(node: Node) -> Iterator[Metric]:
-    store, health = node.store, node.health
+    store, health = node.store, node.health.latest
     depths = {"writes": store.writer.queued, "reads": store.readers.waiting, "feed": node.feed.undelivered}
     yield _gauges("council_queue_depth", "Work that is waiting.", "queue", depths)
     yield GaugeMetricFamily("council_database_bytes", "The database and its WAL.", health.database_bytes)

@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 from council_gateway.api import events
 from council_gateway.api.schemas import input_schema
 from council_node import __version__
-from council_node.core import catalog
+from council_node.app import catalog
 
 _ERROR = {
     "type": "object",
@@ -54,7 +54,7 @@ _EVENTS = {
 
 @cache
 def openapi() -> dict[str, Any]:
-    tools = catalog.tools().values()
+    tools = catalog().tools.values()
     results, definitions = models_json_schema(
         [(tool.result, "serialization") for tool in tools], ref_template="#/components/schemas/{model}"
     )

@@ -8,15 +8,15 @@ from council_gateway.api.openapi import openapi
 from council_gateway.http.bodies import json_response, parse_json, read_body
 from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
+from council_node.app import catalog
 from council_node.base.errors import InvalidArgument
-from council_node.core import catalog
 
 
 def rest_routes(hub: Hub) -> list[Route]:
     async def call(request: Request) -> Response:
         with hub.noting_refusal():
             body = await read_body(request)
-            tool = catalog.find_tool(request.path_params["tool"])
+            tool = catalog().find_tool(request.path_params["tool"])
         with hub.noting_refusal(tool.name):
             given = parse_json(body) if body.strip() else {}
             if not isinstance(given, dict):

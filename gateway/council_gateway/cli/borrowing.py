@@ -32,13 +32,13 @@ def with_a_node(url: str | None, data_dir: str | None, purpose: str, work: Work[
 
 async def _with_own_node(settings: Settings, work: Work[T]) -> T:
     from council_gateway.server.serve import running_node
+    from council_node.app import catalog
     from council_node.core.caller import OPERATOR
-    from council_node.core.catalog import find_tool
 
     brief = {"http_addr": "127.0.0.1:0", "db": None, "embeddings": False, "sync_seconds": 0}
     async with running_node(settings.model_copy(update=brief)) as (hub, _):
 
         async def ask(tool: str, arguments: dict[str, Any]) -> object:
-            return (await hub.call(find_tool(tool), arguments, OPERATOR))[1]
+            return (await hub.call(catalog().find_tool(tool), arguments, OPERATOR))[1]
 
         return await work(ask)

@@ -8,7 +8,8 @@ from council_gateway.cli.calling import node_at
 from council_gateway.cli.terminal import Failed
 from council_gateway.client.local import local_node_url
 from council_gateway.settings import Settings, load_settings
-from council_node.admin.invitations.model import MeshInvitation, MeshJoined
+from council_node.admin.invitations.model import Linker, MeshInvitation, MeshJoined
+from council_node.app import open_node
 from council_node.base.errors import HubError, StartupError
 
 
@@ -60,14 +61,13 @@ async def _call_at_rest(tool: str, arguments: dict[str, Any], settings: Settings
     from council_cluster.routing.router import Router
     from council_gateway.hub.hub import Hub
     from council_gateway.server.invitations.linker import MeshLinker
+    from council_node.app import catalog
     from council_node.core.caller import OPERATOR
-    from council_node.core.catalog import find_tool
-    from council_node.core.node import Node
 
-    node = await Node.open(settings.data_dir, settings.node_name)
+    node = await open_node(settings.data_dir, settings.node_name)
     try:
         router = Router(node)
-        node.linker = MeshLinker(router, settings)
-        return (await Hub(router, settings).call(find_tool(tool), arguments, OPERATOR))[1]
+        node.services.add(MeshLinker(router, settings), Linker)
+        return (await Hub(router, settings).call(catalog().find_tool(tool), arguments, OPERATOR))[1]
     finally:
         await node.close()

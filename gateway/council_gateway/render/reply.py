@@ -12,12 +12,13 @@ from council_gateway.render.absence import absence
 from council_gateway.render.document import RENDERERS, Absence, Block, Document, JsonDocument, Renderer
 from council_gateway.render.paging import Position, cut_blocks, cut_json
 from council_gateway.render.text import inline, name, one_line_json, quoted
+from council_node.app import catalog
 from council_node.base import limits
 from council_node.base.errors import HubError
 from council_node.base.model import Model, field_of
-from council_node.core import catalog
 from council_node.core.arguments import Paged
 from council_node.core.caller import Caller
+from council_node.core.catalog import AnyOperation, modules_in
 from council_node.rooms.messages.model import clip
 
 # Longer arguments than this are not repeated in the call that continues a reply.
@@ -34,14 +35,14 @@ class Reply(NamedTuple):
 
 @cache
 def renderers() -> Mapping[str, Renderer[Any, Any]]:
-    list(catalog.modules_in(tools))
+    list(modules_in(tools))
     return RENDERERS
 
 
 async def reply_to(hub: Hub, tool_name: str, given: Mapping[str, Any], caller: Caller) -> Reply:
     try:
         with hub.noting_refusal():
-            tool = catalog.find_tool(tool_name)
+            tool = catalog().find_tool(tool_name)
         start = Position()
         if issubclass(tool.arguments, Paged) and isinstance(page := given.get("page"), str):
             with hub.noting_refusal(tool.name):
@@ -67,7 +68,7 @@ def error_text(error: HubError) -> str:
 
 
 def _text(
-    document: Document, tool: catalog.AnyOperation, given: Mapping[str, Any], result: Model, start: Position
+    document: Document, tool: AnyOperation, given: Mapping[str, Any], result: Model, start: Position
 ) -> str:
     gaps = field_of(result, "warnings"), field_of(result, "failures")
     said = (absence(it, *gaps) if isinstance(it, Absence) else it for it in document.blocks if it)
@@ -106,7 +107,7 @@ def _text(
 
 def _json_text(
     document: JsonDocument,
-    tool: catalog.AnyOperation,
+    tool: AnyOperation,
     given: Mapping[str, Any],
     result: Model,
     start: Position,
@@ -129,13 +130,13 @@ def _repeatable(given: Mapping[str, Any]) -> dict[str, Any] | None:
     return arguments if len(one_line_json(arguments)) <= REPEATED_ARGUMENTS else None
 
 
-def _how_to_continue(tool: catalog.AnyOperation, arguments: dict[str, Any] | None, page: str) -> str:
+def _how_to_continue(tool: AnyOperation, arguments: dict[str, Any] | None, page: str) -> str:
     if arguments is None:
         return f'There is more. Call {tool.name} again with the same arguments and "page": "{page}"'
     return f"There is more. Continue with: {tool.name} {one_line_json({**arguments, 'page': page})}"
 
 
-def _notices(tool: catalog.AnyOperation, given: Mapping[str, Any], result: Model) -> str:
+def _notices(tool: AnyOperation, given: Mapping[str, Any], result: Model) -> str:
     warnings: list[str] = field_of(result, "warnings", [])
     lines = [
         f"**Cluster Warning:** {clip(inline(warning), NOTICE_LENGTH)}" for warning in warnings[:NOTICES_SHOWN]

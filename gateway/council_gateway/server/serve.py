@@ -31,14 +31,13 @@ from council_node import __version__
 from council_node.admin import upkeep
 from council_node.admin.importing.first_start import import_at_first_start
 from council_node.admin.integrity import explaining_damage
+from council_node.admin.invitations.model import Linker
+from council_node.app import open_node
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.keys.operator import adopt_operator_key, ensure_operator_key, key_file
-from council_node.core.node import Node
-from council_node.features.debates.deadlines import keep_deadlines
+from council_node.features.conversations.syncer import Syncer
 from council_node.features.embeddings.indexer import Indexer
-from council_node.features.huddles.expiry import close_when_due
-from council_node.features.linter.sweep import sweep_periodically
 from council_node.features.matters.memory_sources import refresh_memory_sources
 from council_node.replication.ownership.transfer_runner import TransferRunner
 
@@ -86,36 +85,34 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
     """Parts stop in the reverse of this order: first no more calls, then the mesh, and the store last."""
     tls = load_tls(settings)
     async with AsyncExitStack() as stack:
-        node = await Node.open(settings.data_dir, settings.node_name)
+        node = await open_node(settings.data_dir, settings.node_name)
         stack.push_async_callback(node.close)
         listener: socket.socket = stack.enter_context(bind(settings))
         if settings.operator_key:
             await adopt_operator_key(node, settings.operator_key.get_secret_value())
         await ensure_operator_key(node)
         await upkeep.measure(node)
-        upkeep.start(node)
-        node.syncer.own_secrets = lambda: own_secrets(settings)
-        node.syncer.followers.append(lambda: refresh_memory_sources(node))
+        node.services[Syncer].own_secrets = lambda: own_secrets(settings)
+        node.services[Syncer].followers.append(lambda: refresh_memory_sources(node))
         if settings.sync_seconds:
-            node.keep_running("refresh", lambda: node.syncer.keep_refreshing(settings.sync_seconds))
+            node.tasks.keep_running(
+                "refresh", lambda: node.services[Syncer].keep_refreshing(settings.sync_seconds)
+            )
         if embedder := choose_embedder(settings):
-            node.indexer = Indexer(node, embedder, settings.embed_min_closeness)
-            node.keep_running("embed", node.indexer.run)
+            node.services.add(Indexer(node, embedder, settings.embed_min_closeness), Indexer)
+            node.tasks.keep_running("embed", node.services[Indexer].run)
 
         router = Router(node)
         stack.push_async_callback(router.leave)
-        node.keeper = TransferRunner(node, router)
-        node.linker = linker = MeshLinker(router, settings)
+        node.services.add(TransferRunner(node, router), TransferRunner)
+        node.services.add(linker := MeshLinker(router, settings), Linker)
         await linker.start()
         await stack.enter_async_context(bridging(node, settings))
-        node.keep_running("custody", node.keeper.run)
+        node.tasks.keep_running("custody", node.services[TransferRunner].run)
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
-        node.keep_running("linter", lambda: sweep_periodically(node, router))
-
-        node.keep_running("huddles", lambda: close_when_due(node, router))
-        node.keep_running("debates", lambda: keep_deadlines(node))
+        node.start(router)
         hub = Hub(router, settings)
-        node.keep_running("spools", lambda: serve_spools(hub))
+        node.tasks.keep_running("spools", lambda: serve_spools(hub))
         renderers()
         mcp = McpEndpoint(hub)
         await stack.enter_async_context(mcp.running())

@@ -4,6 +4,8 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from council_node.base.errors import StartupError, StorageFailure
@@ -29,6 +31,14 @@ _WORD_INDEXES = (
 
 class Damaged(Exception):
     """More than indexes is damaged. The text is what SQLite found."""
+
+
+@dataclass
+class Checks:
+    """What the integrity checks of this run have come to."""
+
+    last: datetime | None = field(default=None, init=False)
+    heals: int = field(default=0, init=False)
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -8,16 +8,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from council_node.admin.backups.own_copies import keep_copies_scrubbed, remove_leftovers
-from council_node.admin.integrity import Damaged, check_and_heal
+from council_node.admin.backups.own_copies import remove_leftovers
+from council_node.admin.integrity import Checks, Damaged, check_and_heal
 from council_node.base import clock
 from council_node.core.node import Node
-from council_node.core.purges.applying import follow_purges
 from council_node.core.requests import REMEMBERED_FOR
-from council_node.core.scrubbing import keep_scrubbing
 from council_node.core.status import Health
-from council_node.replication.mirrors.purging import follow_purges_at_mirrors
-from council_node.store import Transaction
+from council_node.store import Store, Transaction
 from council_node.store.capture import unlogged
 from council_node.store.reserve import fill_reserve
 
@@ -29,18 +26,11 @@ MEASURE_SECONDS = 1
 MEASURE_IDLE_SECONDS = 30
 TRIM_SECONDS = 30
 INTEGRITY_SECONDS = 6 * 3600
+_STARTED = time.time()
 
 
-def start(node: Node) -> None:
-    started = time.time()
-    node.keep_running("leftovers", lambda: asyncio.to_thread(remove_leftovers, node.store.folder, started))
-    node.keep_running("copies", lambda: keep_copies_scrubbed(node))
-    node.keep_running("measure", lambda: _keep_measuring(node))
-    node.keep_running("trim", lambda: _keep_trimming(node))
-    node.keep_running("scrub", lambda: keep_scrubbing(node))
-    node.keep_running("purges", lambda: follow_purges(node))
-    node.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
-    node.keep_running("integrity", lambda: _keep_checking(node))
+async def remove_leftover_files(store: Store) -> None:
+    await asyncio.to_thread(remove_leftovers, store.folder, _STARTED)
 
 
 async def measure(node: Node) -> None:
@@ -59,7 +49,7 @@ async def measure(node: Node) -> None:
         )
 
     measured = await node.store.read(look)
-    node.report_health(**measured.model_dump(exclude_unset=True))
+    node.health.report(**measured.model_dump(exclude_unset=True))
 
 
 def trim(tx: Transaction) -> bool:
@@ -82,7 +72,7 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-async def _keep_measuring(node: Node) -> None:
+async def keep_measuring(node: Node) -> None:
     while True:
         seen = node.store.events.latest
         await measure(node)
@@ -91,22 +81,22 @@ async def _keep_measuring(node: Node) -> None:
             await asyncio.wait_for(node.store.events.grown_past(seen), MEASURE_IDLE_SECONDS)
 
 
-async def _keep_trimming(node: Node) -> None:
+async def keep_trimming(node: Node) -> None:
     while True:
         await asyncio.to_thread(fill_reserve, node.store.folder)
         if not await node.store.write(trim):
             await asyncio.sleep(TRIM_SECONDS)
 
 
-async def _keep_checking(node: Node) -> None:
+async def keep_checking(node: Node) -> None:
     while True:
         try:
-            node.heals += await check_and_heal(node.store)
+            node.services[Checks].heals += await check_and_heal(node.store)
         except Damaged as damage:
             log.error(
                 "The database is damaged beyond its indexes, and this node will not start again: "
                 "stop it and use `council restore FILE`",
                 extra={"finding": str(damage)},
             )
-        node.last_integrity_check = clock.to_datetime(clock.now())
+        node.services[Checks].last = clock.to_datetime(clock.now())
         await asyncio.sleep(INTEGRITY_SECONDS)

@@ -5,28 +5,47 @@ import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
+from council_node.base.backoff import Backoff
+
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
+FIRST_RESTART_SECONDS, LONGEST_RESTART_SECONDS = 1.0, 60.0
+
 
 class Supervisor:
-    """Keeps tasks alive, logs their failures and cancels them together."""
+    """Holds background tasks, logs their failures and cancels them together."""
 
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
+    def spawn(self, work: Coroutine[Any, Any, T], name: str | None = None) -> asyncio.Task[T]:
+        """Run it once."""
+        task = asyncio.create_task(work, name=name)
         self._tasks.add(task)
         task.add_done_callback(self._finished)
         if self._closed:
             task.cancel()
         return task
 
+    def keep_running(self, name: str, job: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        """Run a job until it returns. If it fails, log that and start it again."""
+
+        async def supervise() -> None:
+            backoff = Backoff(FIRST_RESTART_SECONDS, LONGEST_RESTART_SECONDS)
+            while True:
+                try:
+                    return await job()
+                except Exception:
+                    log.exception("A background job failed and will start again", extra={"job": name})
+                await backoff.sleep()
+
+        return self.spawn(supervise(), name)
+
     def repeat(self, step: Callable[[], Awaitable[None]], pause: float) -> None:
-        """Run `step` until closed, whether or not it fails."""
+        """Run a step after every pause, whether or not it fails."""
 
         async def loop() -> None:
             while True:
@@ -34,7 +53,7 @@ class Supervisor:
                 try:
                     await step()
                 except Exception:
-                    log.exception("A periodic mesh task failed")
+                    log.exception("A periodic task failed")
 
         self.spawn(loop())
 
@@ -47,7 +66,7 @@ class Supervisor:
     def _finished(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            log.error("A mesh task failed", exc_info=error)
+            log.error("A background task failed", exc_info=error)
 
 
 async def wait_at_most(seconds: float, tasks: list[asyncio.Task[Any]]) -> None:

@@ -14,7 +14,7 @@ from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
 from council_node.core.requests import Request
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Identity, Reading, Writing
 from council_node.store import Event
 
 if TYPE_CHECKING:
@@ -69,6 +69,10 @@ class Context:
     written_on: set[str] = field(default_factory=set)
     # What this step itself has written.
     events: list[Event] = field(default_factory=list)
+
+    @property
+    def identity(self) -> Identity:
+        return self.node.identity
 
     @property
     def here(self) -> str:

@@ -4,24 +4,38 @@ A handler's first parameter says how it runs:
 
 - `Reading`: a plain function on one snapshot of the database;
 - `Writing`: a plain function in one transaction, applied once for each request id;
-- `Context`: a coroutine that puts other operations together, wherever they run.
+- `Context`: a coroutine that puts other operations together, wherever they run. After its arguments it
+  may ask for any of the node's services (`services.py`).
 """
 
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar, get_type_hints, overload
+from typing import (
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    NamedTuple,
+    ParamSpec,
+    Protocol,
+    TypeVar,
+    get_type_hints,
+    overload,
+)
 
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.requests import Request
+from council_node.core.services import needs_of
 from council_node.core.transaction import Reading, Writing
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
+P = ParamSpec("P")
 
 ToolSet = Literal["core", "hub", "team", "cluster", "huddle", "debate", "context"]
 
@@ -106,7 +120,9 @@ class Operation(Generic[A, R]):
 
 class Declare(Protocol):
     @overload
-    def __call__(self, handler: Callable[[Context, A], Coroutine[Any, Any, R]], /) -> Operation[A, R]: ...
+    def __call__(
+        self, handler: Callable[Concatenate[Context, A, P], Coroutine[Any, Any, R]], /
+    ) -> Operation[A, R]: ...
     @overload
     def __call__(self, handler: Callable[[Writing, A], R], /) -> Operation[A, R]: ...
 
@@ -149,10 +165,14 @@ def _declarer(
     from_copy: bool | None = None,
 ) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
-        session, arguments, result = get_type_hints(handler).values()
+        session, arguments, *_, result = get_type_hints(handler).values()
+        needs = needs_of(handler, skip=2)
         writes = session is Writing or issubclass(arguments, Write)
         if tool and writes and not issubclass(arguments, Write):
             raise TypeError(f"{handler.__name__} writes, so its arguments must derive from Write")
+
+        def compose(ctx: Context, args: Any) -> Any:
+            return handler(ctx, args, *ctx.node.services.meeting(needs))
 
         async def read(ctx: Context, args: Any) -> Any:
             return await ctx.read(lambda tx: handler(tx, args))
@@ -174,7 +194,7 @@ def _declarer(
             writes=writes,
             tool=tool,
             queueing=queueing,
-            run={Reading: read, Writing: write, Context: handler}[session],
+            run={Reading: read, Writing: write, Context: compose}[session],
             from_copy=not writes and (place is not None if from_copy is None else from_copy),
         )
         return operation

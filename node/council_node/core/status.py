@@ -126,3 +126,13 @@ class ClusterVitals(Result):
     vitals: list[NodeVitals]
     # Since the node that was asked started, newest first.
     changes: list[NodeChange]
+
+
+class HealthReport:
+    """This node's own `Health`. Each part reports its fields whenever they change."""
+
+    def __init__(self) -> None:
+        self.latest = Health()
+
+    def report(self, **figures: float) -> None:
+        self.latest = self.latest.model_copy(update=figures)

@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from pydantic_core import to_json
 
-from council_node.core.caller import Caller
+from council_node.core.caller import SYSTEM, Caller
+from council_node.core.hooks import Hooks
 from council_node.core.visibility import Sight
 from council_node.store import Transaction
 
@@ -40,11 +41,16 @@ def seeded_id(seed: str, room_uid: str) -> str:
 
 
 class Reading:
-    def __init__(self, db: sqlite3.Connection, caller: Caller, node: Identity) -> None:
+    def __init__(self, db: sqlite3.Connection, caller: Caller, node: Identity, hooks: Hooks) -> None:
         self.db = db
         self.caller = caller
         self.node = node
+        self.hooks = hooks
         self.sight = Sight(caller)
+
+    def as_system(self) -> "Reading":
+        """The same snapshot, for a look-up whose answer the caller is not shown."""
+        return Reading(self.db, SYSTEM, self.node, self.hooks)
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         return self.db.execute(sql, parameters).fetchall()
@@ -65,8 +71,8 @@ class Reading:
 
 
 class Writing(Reading):
-    def __init__(self, transaction: Transaction, caller: Caller, node: Identity) -> None:
-        super().__init__(transaction.db, caller, node)
+    def __init__(self, transaction: Transaction, caller: Caller, node: Identity, hooks: Hooks) -> None:
+        super().__init__(transaction.db, caller, node, hooks)
         self.now = transaction.now
         self.emit = transaction.emit
         self.events = transaction.events

@@ -3,7 +3,8 @@
 import asyncio
 import sqlite3
 from collections import deque
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing, suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -63,6 +64,36 @@ class EventLog:
             events = await self._after(after)
             after = events[-1].seq
             yield events
+
+    async def keep_up(
+        self,
+        after: int,
+        handle: Callable[[list[Event]], Awaitable[None]],
+        start_over: Callable[[], Awaitable[int]],
+    ) -> None:
+        """Handle every later event, for ever.
+
+        If some were trimmed before their turn, `start_over` reads a snapshot and says where following goes on.
+        """
+        while True:
+            try:
+                async for events in self.follow(after):
+                    await handle(events)
+            except FellBehind:
+                after = await start_over()
+
+    async def wait_for(
+        self, matches: Callable[[Event], bool], after: int, seconds: float | None = None
+    ) -> None:
+        """Return when a later event matches, or may have been missed, or the time is up.
+
+        Take `after` from `latest` before reading the state that is to be watched.
+        """
+        with suppress(FellBehind, TimeoutError):
+            async with asyncio.timeout(seconds), aclosing(self.follow(after)) as batches:
+                async for events in batches:
+                    if any(map(matches, events)):
+                        return
 
     async def _after(self, seq: int) -> list[Event]:
         behind = self.latest - seq

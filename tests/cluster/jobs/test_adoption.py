@@ -6,15 +6,16 @@ from contextlib import closing
 
 import pytest
 
-from council_node.admin.backups.restoring import restore
 from council_node.base.errors import Conflict, Forbidden, RoomNotFound
 from council_node.core.caller import SYSTEM
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.ownership.operations.replay import Replay, replay_changes
-from council_node.replication.ownership.succession import Course, Title, course_of
+from council_node.replication.ownership.succession import Course, OwnerEpoch, course_of
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.stories import ROOM, Story, simulated, wipe
 from tests.cluster.whole_nodes import Cluster
 from tests.support.disks import owned_in, select
+from tests.support.restoring import restore
 
 
 @pytest.fixture
@@ -189,7 +190,7 @@ async def test_the_freshest_copy_goes_on_and_a_room_with_none_is_reported(story)
     await story.post(old, "on one mirror")
     await asyncio.sleep(1)
     wipe(old)
-    for shelf in (stale.router.node.shelf, fresh.router.node.shelf):
+    for shelf in (stale.router.node.shelf, fresh.router.node.services[MirrorSet]):
         [copy] = [it for it in shelf.copies() if it.name == "uncopied"]
         await shelf.discard(copy.owner, copy.life, [copy.uid])
     await story.until_missed(old)
@@ -275,12 +276,12 @@ async def test_a_room_that_was_offered_to_a_lost_heir_goes_on_at_its_giver(story
 @pytest.mark.parametrize(
     ("rivals", "offered", "lost", "course"),
     [
-        ([Title(1, "z"), Title(2, "a")], None, [], Course.CARRY_ON),
-        ([Title(2, "z")], None, [], Course.STEP_DOWN),
-        ([Title(3, "a")], Title(3, "a"), [], Course.CARRY_ON),
-        ([], Title(3, "a"), ["a"], Course.RECLAIM),
-        ([Title(5, "b")], Title(3, "a"), ["a"], Course.STEP_DOWN),
+        ([OwnerEpoch(1, "z"), OwnerEpoch(2, "a")], None, [], Course.CARRY_ON),
+        ([OwnerEpoch(2, "z")], None, [], Course.STEP_DOWN),
+        ([OwnerEpoch(3, "a")], OwnerEpoch(3, "a"), [], Course.CARRY_ON),
+        ([], OwnerEpoch(3, "a"), ["a"], Course.RECLAIM),
+        ([OwnerEpoch(5, "b")], OwnerEpoch(3, "a"), ["a"], Course.STEP_DOWN),
     ],
 )
 def test_the_greatest_title_decides(rivals, offered, lost, course):
-    assert course_of(Title(2, "m"), rivals, offered, lost)[0] is course
+    assert course_of(OwnerEpoch(2, "m"), rivals, offered, lost)[0] is course

@@ -8,6 +8,7 @@ import pytest
 from council_node.core import scrub_timing, scrubbing
 from council_node.core.caller import SYSTEM
 from council_node.features.archives.table import store_imported
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.outbox.returns import send_back
 from council_node.replication.outbox.table import enqueue
 from council_node.replication.ownership.arrival import begin, stage
@@ -121,8 +122,8 @@ async def test_a_room_that_is_adopted_from_a_stale_copy_lacks_what_was_purged(st
     await purge(owner, message_id)
     await until_gone(story, but_from=[late])
     owner.crash()
-    for mirror in other.router.node.shelf.mirrors():
-        await other.process.spawn(other.router.node.shelf.remove(mirror))
+    for mirror in other.router.node.services[MirrorSet].mirrors():
+        await other.process.spawn(other.router.node.services[MirrorSet].remove(mirror))
     await story.until_missed(owner)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("council_node.replication.mirrors.purging.GATHER_SECONDS", 1000)
@@ -186,7 +187,7 @@ async def test_a_purge_reaches_a_post_that_arrived_unknown_to_its_sender(story):
     await sender.router.node.write(SYSTEM, partial(hold, text=MARK))
     await purge(owner, message_id)
     await until_gone(story)
-    assert sender.router.node.health.outbox_depth == 0
+    assert sender.router.node.health.latest.outbox_depth == 0
 
     # Its author says it again without the secret, under the same request id.
     await sender.router.node.write(SYSTEM, partial(hold, text="harmless"))

@@ -11,13 +11,15 @@ import pytest
 
 from council_cluster.jobs.mirroring.placement import Placement
 from council_node.admin import upkeep
-from council_node.admin.backups.restoring import restore
+from council_node.admin.invitations.model import Linker
 from council_node.base.errors import Conflict
 from council_node.replication.mirrors.intake import Intake
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.rows import export
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.whole_nodes import Cluster
 from tests.support.mirrors import differences, holds_text, mirror_file
+from tests.support.restoring import restore
 
 UIDS = [f"{number:016x}" for number in range(600)]
 
@@ -62,7 +64,7 @@ async def post(host, text, room="design"):
 
 
 def copies(host):
-    return host.router.node.shelf.copies()
+    return host.router.node.services[MirrorSet].copies()
 
 
 def level(cluster, holder, owner):
@@ -125,7 +127,7 @@ def test_copies_follow_the_settings_of_both_sides(tmp_path):
         await owner.call("create_room", id="design")
         await post(owner, "sharedword")
         await level(cluster, first, owner)
-        await comes_true(cluster, lambda: owner.router.node.health.rooms_without_copy == 0)
+        await comes_true(cluster, lambda: owner.router.node.health.latest.rooms_without_copy == 0)
         assert not (second.folder / "mirrors").exists()
 
         configure(first, hold_mirrors=False)
@@ -138,7 +140,7 @@ def test_copies_follow_the_settings_of_both_sides(tmp_path):
         configure(owner, mirrors=0)
         await owner.boot()
         await comes_true(cluster, lambda: not [*(second.folder / "mirrors").iterdir()])
-        await comes_true(cluster, lambda: owner.router.node.health.rooms_without_copy == 1)
+        await comes_true(cluster, lambda: owner.router.node.health.latest.rooms_without_copy == 1)
 
     play(tmp_path, story, {}, {}, {"hold_mirrors": False})
 
@@ -194,7 +196,7 @@ def test_forgetting_a_node_deletes_its_copies_only_when_told_to(tmp_path):
         await level(cluster, holder, owner)
         owner.crash()
         await comes_true(cluster, lambda: [peer.state for peer in holder.router.mesh.peers()] == ["dead"])
-        holder.router.node.linker = holder.router.mesh
+        holder.router.node.services.add(holder.router.mesh, Linker)
         with pytest.raises(Conflict, match="council adopt"):
             await holder.call("forget_node", node=owner.name)
         await asyncio.sleep(5)
@@ -210,10 +212,10 @@ def test_a_mirror_that_falls_silent_shows_as_lag(tmp_path):
     async def story(cluster, owner, holder):
         await owner.call("create_room", id="design")
         await level(cluster, holder, owner)
-        async with holder.router.node.shelf.mirrors()[0].changing:
+        async with holder.router.node.services[MirrorSet].mirrors()[0].changing:
             await post(owner, "held up")
             await asyncio.sleep(3)
-            assert owner.router.node.health.mirror_lag_ms > 2000
-        await comes_true(cluster, lambda: owner.router.node.health.mirror_lag_ms == 0)
+            assert owner.router.node.health.latest.mirror_lag_ms > 2000
+        await comes_true(cluster, lambda: owner.router.node.health.latest.mirror_lag_ms == 0)
 
     play(tmp_path, story, {}, {})

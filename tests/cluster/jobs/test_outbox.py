@@ -7,11 +7,10 @@ import pytest
 from council_cluster.jobs.outbox import courier
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing import remote
+from council_node.app import catalog, open_node
 from council_node.base import limits
 from council_node.base.errors import Conflict, Forbidden, OutboxFull, OwnerUnreachable, RoomNotFound
-from council_node.core import catalog
 from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants
-from council_node.core.node import Node
 from council_node.core.scrubbing import scrub
 from tests.cluster.loopback import COOKIE, until
 from tests.cluster.routing.test_remote import Faulty
@@ -19,7 +18,7 @@ from tests.cluster.routing.test_remote import Faulty
 
 class Side(Faulty):
     async def run(self, tool, caller=OPERATOR, /, **arguments):
-        operation = catalog.operations()[tool]
+        operation = catalog().operations[tool]
         return await self.call(operation, operation.arguments(**arguments), caller)
 
     async def post(self, message, caller=OPERATOR, **more):
@@ -34,7 +33,7 @@ class Side(Faulty):
         await self.join(MeshConfig(COOKIE, "127.0.0.1:0", seeds=(other.mesh.address,)))
 
     async def emptied(self):
-        await until(lambda: self.node.health.outbox_depth == 0)
+        await until(lambda: self.node.health.latest.outbox_depth == 0)
 
     def files_hold(self, text):
         return any(
@@ -49,7 +48,7 @@ async def pair(tmp_path, monkeypatch):
     monkeypatch.setattr(courier, "MISSING_SECONDS", 0.05)
     monkeypatch.setattr(courier, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(remote, "RETRY_PAUSE", 0.01)
-    owner, asked = [Side(await Node.open(tmp_path / name, name)) for name in ("owner", "asked")]
+    owner, asked = [Side(await open_node(tmp_path / name, name)) for name in ("owner", "asked")]
     await asked.join(MeshConfig(COOKIE, "127.0.0.1:0"))
     await owner.meet(asked)
     await owner.run("create_room", id="plan", project="api")
@@ -75,7 +74,7 @@ async def test_posts_arrive_in_order_and_once_under_the_ids_that_were_promised(p
         await asked.post("Another question.", request_id="1")
     second = await asked.post("Answer zebra.", room_id="#plan", author="bob", reply_to=first.handle)
     assert (applied.queued, first.queued, repeated.message_id) == (False, True, applied.message_id)
-    assert asked.node.health.outbox_depth == 3
+    assert asked.node.health.latest.outbox_depth == 3
     with pytest.raises(OwnerUnreachable) as unreachable:
         await asked.messages()
     assert unreachable.value.fields["pending"][-1]["text"] == "Answer zebra."
@@ -153,7 +152,7 @@ async def test_a_full_outbox_refuses_and_keeps_what_it_has(pair, monkeypatch, li
     with pytest.raises(OutboxFull, match="not stored"):
         await asked.post("c" * 1000)
     assert (await asked.post("b" * 1000, request_id="b")).queued
-    assert asked.node.health.outbox_depth == 2
+    assert asked.node.health.latest.outbox_depth == 2
 
 
 @pytest.mark.slow

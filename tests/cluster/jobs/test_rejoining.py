@@ -7,13 +7,13 @@ from dataclasses import replace
 import pytest
 
 from council_cluster.jobs.ownership.rejoining import LONELY_SECONDS, PATIENCE_SECONDS
-from council_node.admin.backups.restoring import restore
 from council_node.base.errors import RoomNotFound, Unauthenticated
 from council_node.features.debates.deadlines import keep_deadlines
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.stories import ROOM, Story, simulated, wipe
 from tests.cluster.whole_nodes import Cluster
 from tests.support.disks import select
+from tests.support.restoring import restore
 
 pytestmark = pytest.mark.slow
 

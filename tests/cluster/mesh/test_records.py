@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from council_node.app import hooks
 from council_node.base.errors import Conflict
 from council_node.base.model import Model
 from council_node.core.caller import SYSTEM
@@ -23,11 +24,11 @@ NOTES = Kind("note", Note)
 
 
 async def write(store, node_id, work):
-    return await store.write(lambda tx: work(Writing(tx, SYSTEM, Identity(node_id, node_id))))
+    return await store.write(lambda tx: work(Writing(tx, SYSTEM, Identity(node_id, node_id), hooks())))
 
 
 async def read(store, work):
-    return await store.read(lambda db: work(Reading(db, SYSTEM, Identity("", ""))))
+    return await store.read(lambda db: work(Reading(db, SYSTEM, Identity("", ""), hooks())))
 
 
 async def texts(store):

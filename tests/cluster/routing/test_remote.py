@@ -7,10 +7,9 @@ import pytest
 
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing import remote, router
+from council_node.app import catalog, open_node
 from council_node.base.errors import OutcomeUnknown, UnknownOperation
-from council_node.core import catalog
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from tests.cluster.loopback import COOKIE, until
 
 
@@ -22,13 +21,13 @@ class Faulty(router.Router):
         if envelope.operation == self.lacks:
             envelope = replace(envelope, operation=f"{self.lacks} of a later release")
         answer = await super()._answer(envelope, sender)
-        if self.answers_to_lose and catalog.operations()[envelope.operation].writes:
+        if self.answers_to_lose and catalog().operations[envelope.operation].writes:
             self.answers_to_lose -= 1
             await asyncio.Event().wait()
         return answer
 
     async def run(self, tool, **arguments):
-        operation = catalog.operations()[tool]
+        operation = catalog().operations[tool]
         return await self.call(operation, operation.arguments(**arguments), OPERATOR)
 
     async def count(self, text, room_id):
@@ -40,7 +39,7 @@ class Faulty(router.Router):
 async def pair(tmp_path, monkeypatch):
     """The owner of rooms "one" and "two", and the node that is asked, which owns "own"."""
     monkeypatch.setattr(remote, "WRITE_SECONDS", 0.3)
-    owner, asked = [Faulty(await Node.open(tmp_path / name, name)) for name in ("owner", "asked")]
+    owner, asked = [Faulty(await open_node(tmp_path / name, name)) for name in ("owner", "asked")]
     await owner.join(MeshConfig(COOKIE, "127.0.0.1:0"))
     await asked.join(MeshConfig(COOKIE, "127.0.0.1:0", seeds=(owner.mesh.address,)))
     for each, name in ((owner, "one"), (owner, "two"), (asked, "own")):

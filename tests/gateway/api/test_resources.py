@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from council_node.core.catalog import tools
+from council_node.app import catalog
 from council_node.features.guides.operations import GUIDES
 from council_node.features.linter.flags import FLAGS
 from council_node.rooms.messages.model import MessageType
@@ -45,7 +45,10 @@ def test_a_guide_names_only_tools_and_parameters_that_exist(node, uri):
     assert text == node.say("load_resources", uri=uri).text
     assert calls
     for tool, arguments in calls:
-        assert set(re.findall(r"(?:^|, )(\w+)", arguments)) <= tools()[tool].arguments.model_fields.keys()
+        assert (
+            set(re.findall(r"(?:^|, )(\w+)", arguments))
+            <= catalog().tools[tool].arguments.model_fields.keys()
+        )
 
 
 @pytest.mark.parametrize(

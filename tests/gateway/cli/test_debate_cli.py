@@ -22,7 +22,7 @@ from tests.support.replies import Refused
 from tests.support.waiting import wait_until
 
 SPECS = {name: CommandSpec(command=["/bin/true"]) for name in ("ash", "oak")}
-EXAMPLE = Path(__file__).parents[2] / "examples" / "connector.py"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "connector.py"
 
 
 @pytest.fixture(scope="module")

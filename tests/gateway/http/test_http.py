@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from council_node.core import catalog
+from council_node.app import catalog
 
 
 def list_tools(node, query=""):
@@ -44,14 +44,14 @@ def test_an_unknown_tool_is_answered_with_the_nearest(node):
 
 def test_schemas_are_flat_and_tools_annotated(node):
     tools = list_tools(node, "?tools=all").json()["result"]["tools"]
-    assert {tool["name"] for tool in tools} == set(catalog.tools())
+    assert {tool["name"] for tool in tools} == set(catalog().tools)
     for tool in tools:
         assert not any(
             word in json.dumps(tool) for word in ("$ref", "anyOf", "oneOf", "allOf", "outputSchema")
         )
         assert all(isinstance(field["type"], str) for field in tool["inputSchema"]["properties"].values())
         assert {"readOnlyHint", "destructiveHint", "openWorldHint"} <= set(tool["annotations"])
-        for example in catalog.tools()[tool["name"]].tool.examples:
+        for example in catalog().tools[tool["name"]].tool.examples:
             jsonschema.validate(example, tool["inputSchema"])
 
 
@@ -64,7 +64,7 @@ def test_sets_choose_what_is_listed(node):
 
 def test_openapi_describes_every_tool_and_a_real_answer(room):
     spec = room.node.http.get("/api/v1/openapi.json").json()
-    assert set(spec["paths"]) == {f"/api/v1/{name}" for name in [*catalog.tools(), "events"]}
+    assert set(spec["paths"]) == {f"/api/v1/{name}" for name in [*catalog().tools, "events"]}
     room.post("hello", pin=True)
     schema = spec["paths"]["/api/v1/read_room"]["post"]["responses"]["200"]["content"]["application/json"][
         "schema"

@@ -7,10 +7,9 @@ from council_cluster.routing.admission import Admission
 from council_cluster.routing.router import Router
 from council_gateway.hub.hub import Hub
 from council_gateway.settings import Settings
+from council_node.app import catalog, open_node
 from council_node.base.errors import Busy, NotFound
 from council_node.core.caller import OPERATOR
-from council_node.core.catalog import find_tool
-from council_node.core.node import Node
 
 
 @pytest.fixture(autouse=True)
@@ -41,16 +40,16 @@ async def test_a_place_goes_to_the_next_in_line_who_is_still_there(monkeypatch):
 
 
 async def test_neither_a_failed_call_nor_a_long_poll_keeps_its_place(tmp_path):
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     hub = Hub(Router(node), Settings(data_dir=tmp_path))
     poll = asyncio.create_task(
-        hub.call(find_tool("check_inbox"), {"author": "ada", "wait_seconds": 50}, OPERATOR)
+        hub.call(catalog().find_tool("check_inbox"), {"author": "ada", "wait_seconds": 50}, OPERATOR)
     )
     try:
         await asyncio.sleep(0)
         for _ in range(2):
             with pytest.raises(NotFound):
-                await hub.call(find_tool("read_room"), {"room_id": "nowhere"}, OPERATOR)
+                await hub.call(catalog().find_tool("read_room"), {"room_id": "nowhere"}, OPERATOR)
         assert not poll.done()
     finally:
         poll.cancel()

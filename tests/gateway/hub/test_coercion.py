@@ -6,14 +6,14 @@ from hypothesis import strategies as st
 
 from council_gateway.hub.coercion import parse_arguments
 from council_gateway.hub.parameters import parameters_of
+from council_node.app import catalog
 from council_node.base.errors import InvalidArgument
-from council_node.core import catalog
 
 REQUIRED = {"post_to_room": {"room_id": "r", "author": "a", "message": "m"}, "create_room": {"id": "r"}}
 
 
 def parse(tool, **given):
-    operation = catalog.find_tool(tool)
+    operation = catalog().find_tool(tool)
     return parse_arguments(operation.arguments, REQUIRED.get(tool, {}) | given, strict=operation.writes)
 
 
@@ -92,7 +92,7 @@ ANY_JSON = st.recursive(
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(
-    st.sampled_from([tool for tool in catalog.tools().values() if parameters_of(tool.arguments)]), st.data()
+    st.sampled_from([tool for tool in catalog().tools.values() if parameters_of(tool.arguments)]), st.data()
 )
 def test_any_json_is_refused_or_survives_the_trip_to_a_peer(tool, data):
     name = data.draw(st.sampled_from(list(parameters_of(tool.arguments))))

@@ -2,8 +2,8 @@ import pytest
 
 from council_gateway.client import Client
 from council_gateway.hub.throttle import TRACKED, Throttle, network_of
+from council_node.app import catalog
 from council_node.core.arguments import Keyed
-from council_node.core.catalog import tools
 
 LIMIT, FAILURES = 60, 3
 
@@ -49,7 +49,7 @@ def test_failures_are_limited_and_lock_out_no_good_key(strict):
     assert [answer.status_code for answer in answers] == [401] * FAILURES + [429]
     assert 1 <= int(answers[-1].headers["Retry-After"]) <= 60 / FAILURES
     assert ask(strict, good).status_code == 200
-    keyed = next(name for name, tool in tools().items() if issubclass(tool.arguments, Keyed))
+    keyed = next(name for name, tool in catalog().tools.items() if issubclass(tool.arguments, Keyed))
     assert strict.refusal(keyed, key="cmk_mistyped").status == 429
 
 

@@ -8,7 +8,7 @@ from council_gateway.render.document import Block
 from council_gateway.render.paging import Position, cut_blocks
 from council_gateway.render.reply import renderers
 from council_gateway.render.text import inline, quoted
-from council_node.core import catalog
+from council_node.app import catalog
 from tests.support.paging import pages
 from tests.support.rooms import Room
 
@@ -19,7 +19,7 @@ FORGERY = (
 
 
 def test_every_tool_has_a_renderer():
-    assert set(renderers()) == set(catalog.tools())
+    assert set(renderers()) == set(catalog().tools)
 
 
 def test_no_text_can_start_a_line_of_its_own(node):

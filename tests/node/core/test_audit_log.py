@@ -1,6 +1,6 @@
+from council_node.app import open_node
 from council_node.core.audit import table as audit
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 
 
 async def test_routine_changes_do_not_push_out_the_other_entries(tmp_path, monkeypatch):
@@ -13,7 +13,7 @@ async def test_routine_changes_do_not_push_out_the_other_entries(tmp_path, monke
             audit.record_change(tx, str(number), "topic")
         return [subject for (subject,) in tx.rows("SELECT subject FROM audit ORDER BY seq")]
 
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     try:
         assert await node.write(OPERATOR, flood) == ["ada", "44", "45", "46", "47", "48"]
     finally:

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
+from council_node.app import open_node
 from council_node.core import pacing
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
 from council_node.core.pacing import Pace
 
 
@@ -22,7 +22,7 @@ class Clock:
 
 @pytest.fixture
 async def alone(tmp_path):
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     yield node
     await node.close()
 

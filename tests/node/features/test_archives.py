@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from council_node.app import open_node
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.core.transaction import Where
 from council_node.features.archives.reading import load_entries, read_page
 from council_node.features.archives.redaction import without
@@ -108,7 +108,7 @@ async def test_imported_and_long_archives_are_paged(tmp_path):
                 parts.append(read_page(tx, archive, parts[-1].next_page))
             yield parts
 
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     try:
         await node.write(OPERATOR, fill)
         long, old = await node.read(OPERATOR, lambda tx: list(read_all(tx)))

@@ -4,8 +4,8 @@ import sqlite3
 from contextlib import closing
 
 from benchmarks.scale import corpus
+from council_node.app import open_node
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.table import insert_room
 from council_node.store.folder import DATABASE_FILE
@@ -40,7 +40,7 @@ async def test_the_corpus_is_what_posts_would_store(tmp_path, monkeypatch):
         for name, tx.now, *draft in messages:
             append(tx, rooms[name], Draft(*draft))
 
-    node = await Node.open(posted, "posted")
+    node = await open_node(posted, "posted")
     await node.write(OPERATOR, post_all)
     await node.close()
     for query in DERIVED:

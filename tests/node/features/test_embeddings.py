@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from council_gateway.adapters.embedders.builtin import BuiltInEmbedder
+from council_node.app import hooks, open_node
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.core.transaction import Identity, Reading
 from council_node.features.embeddings.chunks import CHUNK_BYTES, chunks_of
 from council_node.features.embeddings.corpus import MESSAGES
@@ -77,7 +77,7 @@ async def test_filters_apply_before_the_shortlist(tmp_path):
         )
         return [hit.text for hit in share.hits]
 
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     try:
         await node.write(OPERATOR, fill)
         assert await found() == ["near"]
@@ -125,7 +125,7 @@ def test_the_nearest_are_found_among_more_than_are_compared(every, listed):
     with closing(sqlite3.connect(":memory:")) as db:
         db.executescript("".join(migrations()))
         db.executemany("INSERT INTO embeddings (message_key, start, vector) VALUES (0, 0, ?)", zip(vectors))
-        tx = Reading(db, OPERATOR, Identity("id", "solo"))
+        tx = Reading(db, OPERATOR, Identity("id", "solo"), hooks())
         while not space.signs[MESSAGES].catch_up(tx):
             pass
         asked, unmatched = EmbeddedQuery(space, query, 0), Matched({}, any_word=False, cut=False)

@@ -9,6 +9,7 @@ from itertools import islice
 import pytest
 
 from council_node.admin.integrity import find_damage
+from council_node.app import hooks
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Identity, Writing
@@ -24,7 +25,7 @@ from tests.support.log_changes import ChangingLog
 class Archive:
     def __init__(self, db):
         self.db = db
-        self.tx = Writing(Transaction(db, clock.now()), SYSTEM, Identity("id", "solo"))
+        self.tx = Writing(Transaction(db, clock.now()), SYSTEM, Identity("id", "solo"), hooks())
 
     def sync(self, log, dying_after=None):
         """Return the pieces that were stored."""

@@ -5,10 +5,10 @@ import asyncio
 import pytest
 
 from council_cluster.routing.router import Router
+from council_node.app import catalog, open_node
 from council_node.base import clock
-from council_node.core import catalog
-from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
+from council_node.core.caller import OPERATOR, SYSTEM
+from council_node.core.context import Context
 from council_node.features.linter import sweep
 from tests.support.rooms import Room
 
@@ -22,7 +22,7 @@ class Lab:
         self.days_later = 0
 
     async def call(self, tool, /, **arguments):
-        operation = catalog.find_tool(tool)
+        operation = catalog().find_tool(tool)
         return await self.router.call(operation, operation.arguments(**arguments), OPERATOR)
 
     async def post(self, *types, **more):
@@ -43,7 +43,7 @@ class Lab:
 
 @pytest.fixture
 async def lab(tmp_path, monkeypatch):
-    lab = Lab(await Node.open(tmp_path / "data", "alder"))
+    lab = Lab(await open_node(tmp_path / "data", "alder"))
     real_time = clock.now
     monkeypatch.setattr(clock, "now", lambda: real_time() + lab.days_later * clock.DAY)
     await lab.call("create_room", id="lab", project="shop")
@@ -172,6 +172,6 @@ async def test_it_waits_six_hours_before_each_sweep(lab, monkeypatch):
 
     monkeypatch.setattr(asyncio, "sleep", wait)
     with pytest.raises(TimeoutError):
-        await sweep.sweep_periodically(lab.node, lab.router)
+        await sweep.sweep_periodically(Context(lab.node, lab.router, SYSTEM), lab.node)
 
     assert waits == [(6 * 3600, set()), (6 * 3600, {"stale-plan"})]

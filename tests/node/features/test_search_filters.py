@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+from council_node.app import hooks
 from council_node.base import clock
 from council_node.core.caller import OPERATOR, Caller, Grants
 from council_node.core.transaction import Identity, Reading
@@ -51,7 +52,7 @@ def search(db, caller=OPERATOR, **arguments):
     """What it found, and how many instructions SQLite ran for it."""
     steps = itertools.count()
     db.set_progress_handler(lambda: next(steps) < 0, 100)
-    tx = Reading(db, caller, Identity("id", "solo"))
+    tx = Reading(db, caller, Identity("id", "solo"), hooks())
     found = by_words.search_words(tx, Search(limit=20, excerpt=None, **arguments))
     return found, 100 * next(steps)
 

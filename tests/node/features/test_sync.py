@@ -7,13 +7,14 @@ from contextlib import asynccontextmanager
 import pytest
 
 from council_node.admin import integrity
+from council_node.app import open_node
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
 from council_node.core.scrubbing import request_scrub, scrub
 from council_node.features.conversations import sources, storing
 from council_node.features.conversations.pieces import conversation_id
 from council_node.features.conversations.status import Source
+from council_node.features.conversations.syncer import Syncer
 from tests.support.agent_logs import Claude, Codex, OpenCode
 
 
@@ -22,8 +23,8 @@ class Archive:
         self.node = node
 
     async def sync(self):
-        await self.node.syncer.request().ended.wait()
-        run = await self.node.syncer.last_run()
+        await self.node.services[Syncer].request().ended.wait()
+        run = await self.node.services[Syncer].last_run()
         assert run.failure is None
         return run
 
@@ -38,7 +39,7 @@ class Archive:
 @asynccontextmanager
 async def following(folder, *logs):
     (folder / "data").mkdir()
-    archive = Archive(await Node.open(folder / "data", "solo"))
+    archive = Archive(await open_node(folder / "data", "solo"))
     try:
         for log in logs:
             await archive.execute("INSERT INTO conversation_sources VALUES (?, ?)", log.agent, str(log.root))

@@ -7,9 +7,8 @@ import pytest
 
 from council_cluster.routing.router import Router
 from council_node.admin import integrity
-from council_node.core import catalog
+from council_node.app import catalog, open_node
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.features.search import index, operations
 
 
@@ -18,7 +17,7 @@ class Solo:
         self.node = node
 
     async def call(self, name, **arguments):
-        tool = catalog.find_tool(name)
+        tool = catalog().find_tool(name)
         return await Router(self.node).call(tool, tool.arguments(**arguments), OPERATOR)
 
     async def post(self, text):
@@ -32,7 +31,7 @@ class Solo:
 async def solo(tmp_path, monkeypatch):
     monkeypatch.setattr(index, "GATHER_SECONDS", 3600)
     monkeypatch.setattr(operations, "WAIT_SECONDS", 60)
-    solo = Solo(await Node.open(tmp_path, "solo"))
+    solo = Solo(await open_node(tmp_path, "solo"))
     await solo.call("create_room", id="one")
     yield solo
     await solo.node.close()
@@ -56,7 +55,7 @@ async def test_a_post_that_takes_the_key_of_a_purged_one_is_found(solo):
 async def test_posts_that_waited_at_a_stop_are_found_after_it(solo, tmp_path):
     posted = await solo.post("walrus")
     await solo.node.close()
-    solo.node = await Node.open(tmp_path, "solo")
+    solo.node = await open_node(tmp_path, "solo")
     assert await solo.found("walrus") == {posted}
 
 

@@ -10,10 +10,10 @@ from typing import get_args
 
 import pytest
 
+from council_node.app import open_node
 from council_node.base.errors import Conflict, Forbidden, HubError, OutcomeUnknown, OwnerUnreachable
 from council_node.core.caller import SYSTEM, Caller
 from council_node.core.context import Context
-from council_node.core.node import Node
 from council_node.replication.ownership import arrival
 from council_node.replication.ownership import staged_rows as headless
 from council_node.replication.ownership.giving import Transfer, doubts
@@ -40,7 +40,7 @@ class Pair:
         self.meddle = None
 
     async def open(self):
-        self.giver, self.heir = [await Node.open(self.folder / name, name) for name in ("giver", "heir")]
+        self.giver, self.heir = [await open_node(self.folder / name, name) for name in ("giver", "heir")]
 
     async def close(self):
         await self.giver.close()

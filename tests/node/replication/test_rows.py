@@ -5,10 +5,11 @@ from random import Random
 
 import pytest
 
+from council_node.app import open_node
 from council_node.base.errors import RoomMoving, RoomNotFound
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
 from council_node.core.scrubbing import request_scrub, scrub
+from council_node.features.search.index import WordIndexer
 from council_node.replication.rows import export
 from council_node.replication.rows.storing import drop_head, drop_some_rows, store_rows
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
@@ -21,7 +22,7 @@ from tests.support.copies import rows_of
 
 @pytest.fixture
 async def pair(tmp_path):
-    made = [await Node.open(tmp_path / name, name) for name in ("owner", "copy")]
+    made = [await open_node(tmp_path / name, name) for name in ("owner", "copy")]
     yield made
     for node in made:
         await node.close()
@@ -80,7 +81,7 @@ async def test_a_copy_taken_during_writes_ends_equal(pair, seed, monkeypatch):
 
     for room in rooms:
         assert rows_of(copy.store.path, room.uid) == rows_of(owner.store.path, room.uid)
-    assert await owner.words.caught_up(60)
+    assert await owner.services[WordIndexer].caught_up(60)
     found = "SELECT count(*) FROM message_words WHERE message_words MATCH 'word'"
     counts = [await node.read(SYSTEM, lambda tx: tx.value(found)) for node in pair]
     assert counts[0] == counts[1] > 0

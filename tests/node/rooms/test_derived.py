@@ -8,10 +8,10 @@ from random import Random
 import pytest
 
 from council_cluster.routing.router import Router
+from council_node.app import catalog, open_node
 from council_node.base.errors import Conflict, InvalidArgument, NotFound
-from council_node.core import catalog
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
+from council_node.features.search.index import WordIndexer
 from council_node.features.search.words import scope_of, words_of
 
 WORDS, NAMES, TYPES = ["alpha", "beta", "gamma", "認証"], ["Ann", "ann", "bo"], ["note", "plan", "synthesis"]
@@ -88,10 +88,10 @@ def check(db):
 @pytest.mark.parametrize("seed", range(3))
 async def test_counts_tallies_words_and_mentions_follow_the_rows(tmp_path, seed):
     rng, rooms, ids, worked = Random(seed), ["one", "two"], [], set()
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
 
     async def call(name, arguments):
-        tool = catalog.find_tool(name)
+        tool = catalog().find_tool(name)
         return await Router(node).call(tool, tool.arguments(**arguments), OPERATOR)
 
     try:
@@ -107,7 +107,7 @@ async def test_counts_tallies_words_and_mentions_follow_the_rows(tmp_path, seed)
                 elif name == "fork_thread":
                     rooms.append(result.new_room)
             if turn % 4 == 0:
-                assert await node.words.caught_up(60)
+                assert await node.services[WordIndexer].caught_up(60)
             await node.store.maintain(check)
         assert worked >= {
             "update_message",

@@ -1,8 +1,8 @@
 import pytest
 
+from council_node.app import open_node
 from council_node.base.errors import InvalidArgument
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.messages.table import find_message
 from council_node.rooms.table import insert_room
@@ -16,7 +16,7 @@ async def test_colliding_handles_grow_and_every_printed_one_still_resolves(tmp_p
         tx.new_id = lambda room_uid: next(ids)
         return [append(tx, room, Draft("claude", "hello")).handle for _ in IDS]
 
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     try:
         handles = await node.write(OPERATOR, post_all)
         assert handles == ["aaaaaaaa", "aaaaaaaa-112", "aaaaaaaa-2"]

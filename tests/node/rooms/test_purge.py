@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
+from council_node.app import open_node
 from council_node.core.caller import OPERATOR
-from council_node.core.node import Node
 from council_node.core.scrubbing import scrub
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.messages.lineage import purge, set_retracted
@@ -60,7 +60,7 @@ async def test_no_copy_is_left_where_rows_moved_between_pages(tmp_path):
         for word in doomed:
             purge(tx, [require_message(tx, ids[word])])
 
-    node = await Node.open(tmp_path, "solo")
+    node = await open_node(tmp_path, "solo")
     try:
         await node.write(OPERATOR, churn)
         assert await scrub(node)

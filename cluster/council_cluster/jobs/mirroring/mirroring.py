@@ -19,8 +19,9 @@ from council_node.core.node import Node
 from council_node.core.operation import Operation
 from council_node.replication.mirrors import upkeep
 from council_node.replication.mirrors.mirror import Mirror
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.operations import spare_copies
-from council_node.replication.mirrors.protocol import AskSpare
+from council_node.replication.mirrors.protocol import AskSpare, Mirrored
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -40,21 +41,21 @@ class Mirroring:
 
     async def prepare(self) -> None:
         """Before the mesh starts, so that peers hear of this node's settings as they meet it."""
-        self._node.report_health(mirrors_wanted=self._config.mirrors, holds_mirrors=self._config.hold_mirrors)
-        await self._node.shelf.load()
+        self._node.health.report(mirrors_wanted=self._config.mirrors, holds_mirrors=self._config.hold_mirrors)
+        await self._node.services[MirrorSet].load()
 
     async def run(self) -> None:
-        self._node.mirrored = self._source
         try:
-            async with asyncio.TaskGroup() as jobs:
-                jobs.create_task(self._source.run())
-                jobs.create_task(self._keep_sweeping())
-                jobs.create_task(upkeep.keep_up(self._node.shelf))
-                while True:
-                    self._follow_peers(jobs)
-                    await asyncio.sleep(WATCH_SECONDS)
+            with self._node.services.providing(self._source, Mirrored):
+                async with asyncio.TaskGroup() as jobs:
+                    jobs.create_task(self._source.run())
+                    jobs.create_task(self._keep_sweeping())
+                    jobs.create_task(upkeep.keep_up(self._node.services[MirrorSet]))
+                    while True:
+                        self._follow_peers(jobs)
+                        await asyncio.sleep(WATCH_SECONDS)
         finally:
-            self._node.mirrored, self._followers = None, {}
+            self._followers = {}
 
     def _follow_peers(self, jobs: asyncio.TaskGroup) -> None:
         wanted = {peer.id for peer in self._mesh.peers() if self._is_to_follow(peer)}
@@ -66,7 +67,7 @@ class Mirroring:
         for owner in wanted:
             if owner not in self._followers or self._followers[owner][1].done():
                 follower = Follower(
-                    self._node.shelf, self._node.identity.id, owner, self._ask, self._has_heir
+                    self._node.services[MirrorSet], self._node.identity.id, owner, self._ask, self._has_heir
                 )
                 self._followers[owner] = follower, jobs.create_task(follower.run())
 
@@ -74,7 +75,9 @@ class Mirroring:
         if peer.state in ("dead", "left") or self._mesh.is_copy:
             return False
         wants_copies = peer.health is not None and peer.health.mirrors_wanted > 0
-        return (wants_copies and self._config.hold_mirrors) or self._node.shelf.find(peer.id) is not None
+        return (wants_copies and self._config.hold_mirrors) or self._node.services[MirrorSet].find(
+            peer.id
+        ) is not None
 
     async def _ask(self, node_id: str, operation: Operation[A, R], args: A) -> R:
         """That very node, for which no copy may stand in."""
@@ -95,7 +98,7 @@ class Mirroring:
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            for mirror in self._node.shelf.mirrors():
+            for mirror in self._node.services[MirrorSet].mirrors():
                 await self._sweep(mirror)
 
     async def _sweep(self, mirror: Mirror) -> None:
@@ -116,6 +119,6 @@ class Mirroring:
                 spare.update((await self._ask(heir, spare_copies, AskSpare(uids=uids))).uids)
             except HubError:
                 continue
-        await self._node.shelf.discard(mirror.owner, mirror.label.mark.life, spare)
+        await self._node.services[MirrorSet].discard(mirror.owner, mirror.label.mark.life, spare)
         if not mirror.held and (mirror.orphaned or mirror.owner not in self._followers):
-            await self._node.shelf.remove(mirror)
+            await self._node.services[MirrorSet].remove(mirror)

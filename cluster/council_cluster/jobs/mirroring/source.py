@@ -64,7 +64,7 @@ class Source:
                 self._place()
                 if not self._plans_are_checked:
                     self._check_plans()
-                self._node.report_health(mirror_lag_ms=await self._lag_ms())
+                self._node.health.report(mirror_lag_ms=await self._lag_ms())
                 await asyncio.sleep(REVIEW_PAUSE)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), REVIEW_SECONDS)
@@ -187,7 +187,7 @@ class Source:
             if self._wanted(mirror, subscriber.held & subscriber.follow) != subscriber.follow:
                 _outdate(subscriber)
         copied = set[str]().union(*(it.whole for it in self._subscribers.values()))
-        self._node.report_health(rooms_without_copy=len(self._holders.keys() - copied))
+        self._node.health.report(rooms_without_copy=len(self._holders.keys() - copied))
 
     async def _lag_ms(self) -> float:
         positions = [

@@ -24,7 +24,7 @@ class Backlog:
 
     async def load(self) -> None:
         self.depths = await self._node.read(SYSTEM, table.depths)
-        self._node.report_health(outbox_depth=self.depths.total())
+        self._node.health.report(outbox_depth=self.depths.total())
         # Told at the commit itself, or the next post could overtake this one.
         self._node.store.events.listeners.append(self._count)
 
@@ -48,7 +48,7 @@ class Backlog:
             for event in ours:
                 self.depths[str(event.subject)] += _CHANGE[event.kind]
             self.depths = +self.depths
-            self._node.report_health(outbox_depth=self.depths.total())
+            self._node.health.report(outbox_depth=self.depths.total())
             self._changed.set()
             self._changed = asyncio.Event()
 

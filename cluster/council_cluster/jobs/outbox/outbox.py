@@ -90,7 +90,7 @@ class Outbox:
         if author := getattr(args, operation.speaker_field or "", None):
             await ctx.node.keyring.require_name(ctx.caller, author, name)
         holder = self._mesh.directory.holder_of(uid) or ctx.here
-        owner = ctx.node.identity.name if holder == ctx.here else Remote(self._mesh).name_of(holder)
+        owner = ctx.identity.name if holder == ctx.here else Remote(self._mesh).name_of(holder)
         ticket = Ticket(first_id_of(ctx.caller, ctx.request_id, args, uid), name, owner)
         answer: R = await queueing.answer(ctx, args, ticket)
         post = QueuedPost(

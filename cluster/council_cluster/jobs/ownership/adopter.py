@@ -18,6 +18,7 @@ from council_node.core.context import Context
 from council_node.core.purges.applying import apply_purges
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Writing
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import ListCopies, list_copies
 from council_node.replication.ownership.adopting import AdoptedRoom, NodeAdopted
@@ -110,7 +111,9 @@ class MeshAdopter:
 
     async def take_up(self, copy: Copy, epoch: int) -> bool:
         if copy.uid not in self._taking:
-            self._taking[copy.uid] = self._ctx.node.keep_running("adopt", lambda: self._take_up(copy, epoch))
+            self._taking[copy.uid] = self._ctx.node.tasks.keep_running(
+                "adopt", lambda: self._take_up(copy, epoch)
+            )
         done, _ = await asyncio.wait([self._taking[copy.uid]], timeout=ANSWER_SECONDS)
         if done:
             self._taking.pop(copy.uid, None)
@@ -158,7 +161,7 @@ class MeshAdopter:
 
     async def _bring_in(self, copy: Copy, epoch: int) -> None:
         node, uid = self._ctx.node, copy.uid
-        if (mirror := node.shelf.find(copy.owner, copy.life)) is None:
+        if (mirror := node.services[MirrorSet].find(copy.owner, copy.life)) is None:
             raise NotFound(f"Node {node.identity.name} no longer has its copy of room {copy.name!r}.")
         adoption = Adoption(
             uid=uid,
@@ -169,7 +172,7 @@ class MeshAdopter:
             position=copy.position,
         )
         # The owner may come back at this very moment, and the copy must stand still.
-        async with mirror.changing, node.shelf.borrow(copy.owner, copy.life) as stand_in:
+        async with mirror.changing, node.services[MirrorSet].borrow(copy.owner, copy.life) as stand_in:
             await bring_in(
                 node,
                 uid,

@@ -7,6 +7,7 @@ from council_cluster.jobs.ownership.stepping_down import SteppingDown
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
 from council_node.core.context import Context
+from council_node.replication.ownership.adopting import Adopter
 
 
 class Recovery:
@@ -24,8 +25,8 @@ class Recovery:
 
     def start(self) -> list[asyncio.Task[None]]:
         node = self._ctx.node
-        node.adopter = self._adopter
+        node.services.add(self._adopter, Adopter)
         return [
-            node.keep_running("step down", SteppingDown(self._ctx, self._mesh).follow),
-            node.keep_running("rejoin", self._rejoining.follow),
+            node.tasks.keep_running("step down", SteppingDown(self._ctx, self._mesh).follow),
+            node.tasks.keep_running("rejoin", self._rejoining.follow),
         ]

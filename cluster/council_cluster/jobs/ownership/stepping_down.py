@@ -32,7 +32,7 @@ from council_node.replication.ownership.operations.replay import (
     tenure_of_room,
     unknown_messages,
 )
-from council_node.replication.ownership.succession import Course, Title, course_of
+from council_node.replication.ownership.succession import Course, OwnerEpoch, course_of
 from council_node.store import FellBehind
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class SteppingDown:
         self._ctx = replace(ctx, warnings=[])
         self._mesh = mesh
         self._news = asyncio.Event()
-        self._heard_out: set[Title] = set()
+        self._heard_out: set[OwnerEpoch] = set()
         mesh.directory.watch(lambda names: self._news.set())
 
     async def follow(self) -> None:
@@ -98,7 +98,7 @@ class SteppingDown:
                 log.debug("Cannot step down yet", extra={"reason": error.message})
         return done
 
-    async def _hear_out(self, rival: Title) -> None:
+    async def _hear_out(self, rival: OwnerEpoch) -> None:
         """The directory may be ahead of the adoption's record, which says from where on to replay."""
         if await self._mesh.sync_records(rival.node):
             self._heard_out.add(rival)
@@ -111,15 +111,15 @@ class SteppingDown:
     def _needs_fence(self, holding: Holding) -> bool:
         return not holding.ceded and holding.uid in self._mesh.directory.own.rooms
 
-    def _rivals(self, holding: Holding) -> list[Title]:
+    def _rivals(self, holding: Holding) -> list[OwnerEpoch]:
         return [*holding.rivals, *self._listed(holding.uid)]
 
-    def _listed(self, uid: str) -> list[Title]:
+    def _listed(self, uid: str) -> list[OwnerEpoch]:
         directory = self._mesh.directory
         holder = directory.holder_of(uid)
-        return [Title(directory.listed_by(holder)[uid].epoch, holder)] if holder else []
+        return [OwnerEpoch(directory.listed_by(holder)[uid].epoch, holder)] if holder else []
 
-    async def _outranks_a_backup(self, holding: Holding, rival: Title) -> bool:
+    async def _outranks_a_backup(self, holding: Holding, rival: OwnerEpoch) -> bool:
         """Whether the rival has nothing but a backup from before the room came here."""
         if rival in holding.rivals or holding.offered or holding.uid not in self._mesh.directory.own.rooms:
             return False
@@ -130,7 +130,7 @@ class SteppingDown:
             raise RoomNotFound(holding.id)  # The directory is out of date.
         return tenure.restored
 
-    async def _step_down(self, holding: Holding, cession: Cession, rival: Title) -> None:
+    async def _step_down(self, holding: Holding, cession: Cession, rival: OwnerEpoch) -> None:
         if successor := await self._find(holding, rival):
             await self._replay(cession, successor.node)
             await self._write(partial(ceding.withdraw, holding=holding, cession=cession, successor=successor))
@@ -141,16 +141,18 @@ class SteppingDown:
                 "Kept in private a room that went on elsewhere and is gone", extra={"peer_id": rival.node}
             )
 
-    async def _find(self, holding: Holding, rival: Title) -> Title | None:
+    async def _find(self, holding: Holding, rival: OwnerEpoch) -> OwnerEpoch | None:
         """Who has the room now, by its own word. It may have moved on, and be listed nowhere."""
         about = AboutRoom(uid=holding.uid)
         if epoch := (await self._ctx.call(tenure_of_room, about, on=rival.node)).epoch:
-            found = [Title(epoch, rival.node)]
+            found = [OwnerEpoch(epoch, rival.node)]
         else:
             peers = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
             await asyncio.gather(*map(self._mesh.sync_directory, peers))
             tenures = await asyncio.gather(*(self._ctx.call(tenure_of_room, about, on=it) for it in peers))
-            found = [Title(it.epoch, it.node_id) for it in tenures if it.epoch] + self._listed(holding.uid)
+            found = [OwnerEpoch(it.epoch, it.node_id) for it in tenures if it.epoch] + self._listed(
+                holding.uid
+            )
         return max(
             (title for title in found if title > holding.title and title.node != self._ctx.here), default=None
         )

@@ -40,7 +40,7 @@ class DirectoryDriver:
         self._membership = membership
         self._client = client
         self._store = store
-        self._background = Supervisor()
+        self._tasks = Supervisor()
         self._stored: dict[str, Version] = {}
         self._saving = asyncio.Lock()
         # While set, peers keep what they have of our rooms, which may be newer than what we have.
@@ -53,11 +53,11 @@ class DirectoryDriver:
         self._stored = {snapshot.owner: snapshot.version for snapshot in snapshots}
 
     def start(self) -> None:
-        self._background.repeat(self._catch_up, CATCH_UP_INTERVAL)
-        self._background.repeat(self._repair, REPAIR_INTERVAL)
+        self._tasks.repeat(self._catch_up, CATCH_UP_INTERVAL)
+        self._tasks.repeat(self._repair, REPAIR_INTERVAL)
 
     async def stop(self) -> None:
-        await self._background.close()
+        await self._tasks.close()
 
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
         if update := self._directory.publish(changes):
@@ -90,7 +90,7 @@ class DirectoryDriver:
 
     async def _tell_peers(self, news: Sequence[Update]) -> None:
         peers = self._membership.view.alive()
-        await wait_at_most(PUBLISH_WAIT, [self._background.spawn(self.sync(it, news)) for it in peers])
+        await wait_at_most(PUBLISH_WAIT, [self._tasks.spawn(self.sync(it, news)) for it in peers])
 
     def _to_send(self, updates: Iterable[Update]) -> list[Update]:
         return [it for it in updates if not (self.withholding and it.owner == self._directory.own.owner)]
@@ -131,7 +131,7 @@ class DirectoryDriver:
     async def _catch_up(self) -> None:
         held, view = self._directory.digest(), self._membership.view
         if ahead := [it for it in view.alive() if view.members[it].directory > held.get(it, NO_VERSION)]:
-            await wait_at_most(CATCH_UP_INTERVAL, [self._background.spawn(self.sync(random.choice(ahead)))])
+            await wait_at_most(CATCH_UP_INTERVAL, [self._tasks.spawn(self.sync(random.choice(ahead)))])
 
     async def _repair(self) -> None:
         await self._save()  # In case an earlier write failed.
@@ -140,7 +140,7 @@ class DirectoryDriver:
 
     async def _save(self) -> None:
         # Shielded, so that a caller who hangs up cannot leave us unsure of what the disk holds.
-        await asyncio.shield(self._background.spawn(self._write_unsaved()))
+        await asyncio.shield(self._tasks.spawn(self._write_unsaved()))
 
     async def _write_unsaved(self) -> None:
         async with self._saving:

@@ -32,7 +32,7 @@ class Mdns:
         self._found: dict[str, list[str]] = {}  # By record name.
         self._resolving: set[str] = set()
         self._problem: str | None = None
-        self._background = Supervisor()
+        self._tasks = Supervisor()
 
     async def addresses(self) -> list[str]:
         if self._problem:
@@ -42,11 +42,11 @@ class Mdns:
     async def announce(self, hosts: Sequence[str], port: int) -> None:
         """Use these IP addresses' interfaces from now on. The work, and any failure, is in the background."""
         await self.close()
-        self._background = Supervisor()
-        self._background.spawn(self._keep_running(hosts, port))
+        self._tasks = Supervisor()
+        self._tasks.spawn(self._keep_running(hosts, port))
 
     async def close(self) -> None:
-        await self._background.close()
+        await self._tasks.close()
         self._found.clear()
         self._resolving.clear()
 
@@ -71,7 +71,7 @@ class Mdns:
                 self._found.pop(name, None)
             elif name != record.name and name not in self._resolving and len(self._resolving) < MAX_LOOKUPS:
                 self._resolving.add(name)
-                self._background.spawn(self._resolve(zeroconf, name))
+                self._tasks.spawn(self._resolve(zeroconf, name))
 
         async with AsyncZeroconf(interfaces=list(hosts)) as responder:
             # The name is random, so we skip the second or two of asking whether it is taken.

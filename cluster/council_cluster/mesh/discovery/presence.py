@@ -26,7 +26,7 @@ class Presence:
         self._hosts: list[str] = []
         self._bound: list[str] = []
         self._mdns: Mdns | None = None
-        self._background = Supervisor()
+        self._tasks = Supervisor()
         self._credentials: Credentials
 
     async def listen(self, credentials: Credentials) -> None:
@@ -40,10 +40,10 @@ class Presence:
         """Watch the machine's addresses, and keep the listener and the mDNS record in step with them."""
         self._mdns = mdns
         await self._announce()
-        self._background.repeat(lambda: self._look(on_move), LOOK_INTERVAL)
+        self._tasks.repeat(lambda: self._look(on_move), LOOK_INTERVAL)
 
     async def close(self) -> None:
-        await self._background.close()
+        await self._tasks.close()
         if self._mdns:
             await self._mdns.close()
 

@@ -34,7 +34,7 @@ class FeedDriver:
         self._feed = feed
         self._membership = membership
         self._client = client
-        self._background = Supervisor()
+        self._tasks = Supervisor()
         # Not the node's own signal: peers should hear of the writes that finish while it drains.
         self._stopping = Stopping()
         self._members: dict[str, Member] = {}  # As last reported.
@@ -50,7 +50,7 @@ class FeedDriver:
         await asyncio.sleep(2 * GATHER_SECONDS)  # For the notices that are being gathered.
         self._stopping.set()
         self._match({})
-        await self._background.close()
+        await self._tasks.close()
 
     def _on_membership(self) -> None:
         if not self._stopping.is_set:
@@ -68,7 +68,7 @@ class FeedDriver:
         for node_id in self._streams.keys() - present:
             self._streams.pop(node_id).cancel()
         for node_id in present - self._streams.keys():
-            self._streams[node_id] = self._background.spawn(self._follow(node_id))
+            self._streams[node_id] = self._tasks.spawn(self._follow(node_id))
 
     def _report(self, member: Member, state: str) -> None:
         self._feed.publish(Notice(NODE_CHANGED, member.id, member.name, clock.now(), subject=state))

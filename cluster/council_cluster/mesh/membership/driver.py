@@ -50,7 +50,7 @@ class MembershipDriver:
         self._client = client
         self._store = store
         self._describe = describe
-        self._background = Supervisor()
+        self._tasks = Supervisor()
         self._in_flight: Counter[str] = Counter()
         self._reached: set[str] = set()  # Peers that our last packet got to.
         self._last_contact: dict[str, int | None] = {}
@@ -69,9 +69,9 @@ class MembershipDriver:
     def start(self, generation: int, addresses: tuple[str, ...], remembered: Iterable[Member]) -> None:
         self._machine.boot(generation, addresses, remembered)
         self._machine.describe(*self._describe())
-        self._background.repeat(self._tick, self._timing.tick)
-        self._background.repeat(self._refresh_description, DESCRIBE_INTERVAL)
-        self._background.repeat(self._save_changes, self._timing.tick)
+        self._tasks.repeat(self._tick, self._timing.tick)
+        self._tasks.repeat(self._refresh_description, DESCRIBE_INTERVAL)
+        self._tasks.repeat(self._save_changes, self._timing.tick)
 
     def move(self, addresses: tuple[str, ...]) -> None:
         self._perform(self._machine.move(addresses))
@@ -84,9 +84,9 @@ class MembershipDriver:
         self._tell_watchers()
 
     async def leave(self) -> None:
-        goodbyes = [self._background.spawn(self._deliver(send)) for send in self._machine.leave()]
+        goodbyes = [self._tasks.spawn(self._deliver(send)) for send in self._machine.leave()]
         await wait_at_most(LEAVE_TIMEOUT, goodbyes)
-        await self._background.close()
+        await self._tasks.close()
         self._unsaved.update(self.view.members)
         await self.save()
 
@@ -168,7 +168,7 @@ class MembershipDriver:
             if isinstance(effect, Changed):
                 self._note(effect)
             elif self._in_flight[effect.to] < MAX_PACKETS_IN_FLIGHT:
-                self._background.spawn(self._deliver(effect))
+                self._tasks.spawn(self._deliver(effect))
 
     def _note(self, change: Changed) -> None:
         member = change.member

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from council_cluster.mesh.membership.driver import MembershipDriver
 from council_node.base.model import Model
 from council_node.core.caller import SYSTEM
+from council_node.core.hooks import Hooks
 from council_node.core.records.model import RecordId
 from council_node.core.records.table import Kind
 from council_node.core.transaction import Identity, Reading, Writing
@@ -61,7 +62,9 @@ class Forgetting:
 
     async def apply(self) -> None:
         async with self._applying:
-            records = await self._store.read(lambda db: FORGOTTEN.select(Reading(db, SYSTEM, self._me)))
+            records = await self._store.read(
+                lambda db: FORGOTTEN.select(Reading(db, SYSTEM, self._me, Hooks()))
+            )
             listed = {record.id for record in records}
             self._membership.view.forgotten &= listed
             fresh, self._applied = listed - self._applied - {self._me.id}, listed
@@ -83,7 +86,7 @@ class Forgetting:
         log.info("A forgotten node is back", extra={"peer_id": node_id})
 
     async def _write(self, work: Callable[[Writing], None]) -> None:
-        await self._store.write(lambda tx: work(Writing(tx, SYSTEM, self._me)))
+        await self._store.write(lambda tx: work(Writing(tx, SYSTEM, self._me, Hooks())))
 
 
 def erase_nodes(db: sqlite3.Connection, node_ids: set[str] | None = None) -> None:

@@ -14,6 +14,7 @@ from council_cluster.transport.methods import COMPARE, TRADE
 from council_cluster.transport.server import Server
 from council_node.base.tasks import Supervisor, wait_at_most
 from council_node.core.caller import SYSTEM
+from council_node.core.hooks import Hooks
 from council_node.core.records import replica
 from council_node.core.records.model import RecordId
 from council_node.core.transaction import Identity, Reading, Writing
@@ -43,7 +44,7 @@ class RecordsDriver:
         self._store = store
         self._alive = alive
         self._client = client
-        self._background = Supervisor()
+        self._tasks = Supervisor()
         # Peers that have been alive, and have missed no push, since we last compared with them.
         self._level: set[str] = set()
         self._syncs: dict[str, asyncio.Task[bool]] = {}
@@ -52,22 +53,22 @@ class RecordsDriver:
         server.serve(TRADE, self._on_trade)
 
     def start(self) -> None:
-        self._background.repeat(self._catch_up, CATCH_UP_INTERVAL)
-        self._background.repeat(self._repair, REPAIR_INTERVAL)
+        self._tasks.repeat(self._catch_up, CATCH_UP_INTERVAL)
+        self._tasks.repeat(self._repair, REPAIR_INTERVAL)
 
     async def stop(self) -> None:
-        await self._background.close()
+        await self._tasks.close()
 
     async def push(self, ids: Sequence[RecordId]) -> None:
         """Waits briefly for the live peers to store these."""
         peers = self._alive()
         self._level.intersection_update(peers)
-        await wait_at_most(PUSH_WAIT, [self._background.spawn(self._push(peer, ids)) for peer in peers])
+        await wait_at_most(PUSH_WAIT, [self._tasks.spawn(self._push(peer, ids)) for peer in peers])
 
     def sync(self, peer: str) -> asyncio.Task[bool]:
         """Leave us and a peer each with all that the other knew, and say whether it answered. One runs at a time."""
         if peer not in self._syncs or self._syncs[peer].done():
-            self._syncs[peer] = self._background.spawn(self._sync(peer))
+            self._syncs[peer] = self._tasks.spawn(self._sync(peer))
         return self._syncs[peer]
 
     async def _push(self, peer: str, ids: Sequence[RecordId]) -> None:
@@ -148,7 +149,7 @@ class RecordsDriver:
 
     async def _merge(self, messages: Sequence[pb.Record]) -> None:
         if records := wire.decode_records(messages):
-            await self._store.write(lambda tx: replica.merge(Writing(tx, SYSTEM, self._me), records))
+            await self._store.write(lambda tx: replica.merge(Writing(tx, SYSTEM, self._me, Hooks()), records))
 
     async def _read(self, work: Callable[[Reading], T]) -> T:
-        return await self._store.read(lambda db: work(Reading(db, SYSTEM, self._me)))
+        return await self._store.read(lambda db: work(Reading(db, SYSTEM, self._me, Hooks())))

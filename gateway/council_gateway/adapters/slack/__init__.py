@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from council_gateway.settings import Settings
 from council_node.base.errors import StartupError
 from council_node.core.node import Node
+from council_node.features.slack.port import Slack
 
 
 @asynccontextmanager
@@ -24,7 +25,7 @@ async def bridging(node: Node, settings: Settings) -> AsyncIterator[None]:
             f"A Slack bot token is set, but {error.name} is not installed. "
             "Run `pip install 'council-mesh[slack]'`, or unset COUNCIL_SLACK_BOT_TOKEN."
         ) from None
-    node.slack = bridge = Bridge(node, settings, settings.slack_bot_token.get_secret_value())
+    node.services.add(bridge := Bridge(node, settings, settings.slack_bot_token.get_secret_value()), Slack)
     bridge.start()
     try:
         yield

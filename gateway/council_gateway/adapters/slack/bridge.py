@@ -50,9 +50,9 @@ class Bridge:
             )
 
     def start(self) -> None:
-        self._tasks.append(self._node.keep_running("slack", self._follow))
+        self._tasks.append(self._node.tasks.keep_running("slack", self._follow))
         if self._socket:
-            self._tasks.append(self._node.keep_running("slack socket", self._socket.run))
+            self._tasks.append(self._node.tasks.keep_running("slack socket", self._socket.run))
 
     async def stop(self) -> None:
         tasks = [*self._tasks, *(task for _, task in self._couriers.values())]
@@ -150,7 +150,7 @@ class Bridge:
                 await courier.run()
                 del self._couriers[room_uid]
 
-            self._couriers[room_uid] = courier, self._node.keep_running("slack room", run)
+            self._couriers[room_uid] = courier, self._node.tasks.keep_running("slack room", run)
         return self._couriers[room_uid]
 
     def _heard(self, message: Json) -> None:

@@ -9,8 +9,8 @@ from council_gateway.api.dashboard import pages
 from council_gateway.api.dashboard.visit import Page, Visit
 from council_gateway.hub.hub import Hub
 from council_node.base.errors import HubError, Unauthenticated
-from council_node.core import catalog
 from council_node.core.caller import needs_key
+from council_node.core.catalog import modules_in
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -24,7 +24,7 @@ HEADERS = {
 
 
 def declared_pages() -> list[Page]:
-    declared = [value for module in catalog.modules_in(pages) for value in vars(module).values()]
+    declared = [value for module in modules_in(pages) for value in vars(module).values()]
     found = {value.path: value for value in declared if isinstance(value, Page)}
     # A path with a parameter would swallow the longer ones that begin like it.
     return sorted(found.values(), key=lambda page: ("{" in page.path, -len(page.path)))

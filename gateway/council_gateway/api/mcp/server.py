@@ -18,8 +18,8 @@ from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
 from council_gateway.render.reply import reply_to
 from council_node import __version__
+from council_node.app import catalog
 from council_node.base import limits
-from council_node.core import catalog
 from council_node.rooms.operations.listing import ListRooms, list_rooms
 
 INSTRUCTIONS = """\
@@ -91,7 +91,7 @@ def build_server(hub: Hub) -> Server[Any]:
         return types.EmptyResult()
 
     def schema_of(name: str) -> dict[str, Any] | None:
-        tool = catalog.tools().get(name)
+        tool = catalog().tools.get(name)
         return input_schema(tool) if tool else None
 
     server: Server[Any] = Server(

@@ -12,9 +12,9 @@ from council_gateway.api.spool.folder import Dropped, Folder
 from council_gateway.api.spool.registry import spools
 from council_gateway.http.bodies import parse_json
 from council_gateway.hub.hub import Hub
+from council_node.app import catalog
 from council_node.base import limits
 from council_node.base.errors import Busy, Forbidden, HubError, InvalidArgument, RateLimited, TooLarge
-from council_node.core import catalog
 from council_node.core.arguments import Write
 
 log = logging.getLogger(__name__)
@@ -96,7 +96,7 @@ class Clerk:
             raise Forbidden("A spool cannot act under an operator's key. Give the agent a key of its own.")
         match call:
             case {"tool": str(name), **rest} if rest.keys() <= {"arguments"}:
-                tool, arguments = catalog.find_tool(name), rest.get("arguments", {})
+                tool, arguments = catalog().find_tool(name), rest.get("arguments", {})
             case _:
                 raise InvalidArgument(SHAPE)
         if not isinstance(arguments, dict):

@@ -74,6 +74,7 @@ def restore(
     """
     from council_gateway.settings import load_settings
     from council_node.admin.backups import restoring
+    from council_node.app import hooks
     from council_node.base.errors import HubError, StartupError
 
     def warn(unknown: restoring.Unknown) -> None:
@@ -83,7 +84,7 @@ def restore(
 
     try:
         folder = load_settings(data_dir=data_dir).data_dir
-        restored = restoring.restore(_full_path(file), folder, warn)
+        restored = restoring.restore(_full_path(file), folder, hooks(), warn)
     except (StartupError, HubError) as error:
         raise Failed(str(error)) from None
     terminal.say(f"Restored into {folder}. Rooms: {restored.rooms:,}. Messages: {restored.messages:,}.")

@@ -17,6 +17,7 @@ from council_gateway.server.invitations.ticket import MAX_SEEDS, TICKET_FILE, Ti
 from council_gateway.settings import Settings
 from council_node.admin.invitations.model import MeshInvitation, MeshJoined
 from council_node.base.errors import Conflict, StartupError, StorageFailure
+from council_node.replication.mirrors.mirror_set import MirrorSet
 
 log = logging.getLogger(__name__)
 
@@ -113,7 +114,7 @@ class MeshLinker:
         await self._router.leave()
         # Or the old mesh's nodes and rooms would be gossiped to the new one.
         await self._store.write(lambda tx: erase_nodes(tx.db))
-        await self._router.node.shelf.clear()
+        await self._router.node.services[MirrorSet].clear()
         if peers:
             me = self._router.node.identity.name
             return [f"Left the mesh with {names}. To free its room ids there, forget {me} on one of them."]

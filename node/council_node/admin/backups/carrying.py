@@ -9,6 +9,7 @@ from council_node.core.audit.decisions import carry_audit_log
 from council_node.core.caller import SYSTEM
 from council_node.core.decisions.source import Source
 from council_node.core.decisions.standing import carry_standing
+from council_node.core.hooks import Hooks
 from council_node.core.keys.decisions import carry_keys, carry_sign_outs
 from council_node.core.purges.applying import apply_purges
 from council_node.core.purges.decisions import carry_ledger
@@ -60,11 +61,11 @@ def carry_decisions(tx: Writing, source: Source) -> None:
 
 
 @contextmanager
-def writing_to(db: sqlite3.Connection) -> Iterator[Writing]:
+def writing_to(db: sqlite3.Connection, hooks: Hooks) -> Iterator[Writing]:
     """One transaction on a file that no node runs on. No mirror follows it, so nothing is noted or fenced."""
     capture.install(db)
     with db:
         db.execute("BEGIN IMMEDIATE")
         node_id = Source(db).meta("node_id") or ""
         with capture.unlogged(db):
-            yield Writing(Transaction(db, clock.now()), SYSTEM, Identity(node_id, node_id))
+            yield Writing(Transaction(db, clock.now()), SYSTEM, Identity(node_id, node_id), hooks)

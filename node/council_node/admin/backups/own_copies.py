@@ -17,6 +17,7 @@ from council_node.admin.integrity import Damaged, find_damage, rebuild_indexes
 from council_node.base.errors import StorageFailure
 from council_node.core.caller import SYSTEM
 from council_node.core.decisions.source import Source
+from council_node.core.hooks import Hooks
 from council_node.core.node import Node
 from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import request_scrub, scrub_into_place
@@ -49,7 +50,7 @@ async def keep_copies_scrubbed(node: Node) -> None:
         seen = node.store.events.latest
         erasures, due = await _due(node)
         for copy in due:
-            await _scrub_or_remove(copy, node.store.folder, check=copy not in checked)
+            await _scrub_or_remove(copy, node.store.folder, node.database.hooks, check=copy not in checked)
             checked.add(copy)
             await node.write(SYSTEM, partial(_note_progress, copies={copy.name: erasures}))
         with suppress(FellBehind):
@@ -123,13 +124,13 @@ async def _due(node: Node) -> tuple[str, list[Path]]:
     return erasures, [copy for copy in copies if erasures and progress.get(copy.name) != erasures]
 
 
-async def _scrub_or_remove(copy: Path, folder: Path, *, check: bool) -> None:
+async def _scrub_or_remove(copy: Path, folder: Path, hooks: Hooks, *, check: bool) -> None:
     try:
         # A restore that was cut short leaves a second name of the live file.
         if await asyncio.to_thread(copy.samefile, folder / DATABASE_FILE):
             raise Damaged("the restore that made it did not finish")
         with closing(await asyncio.to_thread(connect, copy)) as db:
-            await run_interruptibly(db, partial(_scrub, copy=copy, folder=folder, check=check))
+            await run_interruptibly(db, partial(_scrub, copy=copy, folder=folder, hooks=hooks, check=check))
     except (Damaged, sqlite3.Error) as error:
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING:
             raise
@@ -140,7 +141,7 @@ async def _scrub_or_remove(copy: Path, folder: Path, *, check: bool) -> None:
         )
 
 
-def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, *, check: bool) -> None:
+def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, hooks: Hooks, *, check: bool) -> None:
     if not 0 < db.execute("PRAGMA user_version").fetchone()[0] <= len(migrations()):
         raise Damaged("this release does not know its format")
     db.execute("PRAGMA journal_mode = DELETE")  # Takes in its WAL, and removes it.
@@ -149,7 +150,7 @@ def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, *, check: bool) -> 
     if check and find_damage(db):
         rebuild_indexes(db, folder)
     lend_present_schema(db)
-    with Source.at(folder / DATABASE_FILE) as live, writing_to(db) as tx:
+    with Source.at(folder / DATABASE_FILE) as live, writing_to(db, hooks) as tx:
         carry_purges(tx, live)
         for uid in set(DELETED_ROOMS.all_in(live)) & {uid for (uid,) in tx.rows("SELECT uid FROM rooms")}:
             remove_room(tx, require_room_by_uid(tx, uid))

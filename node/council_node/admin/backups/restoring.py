@@ -15,6 +15,7 @@ from council_node.admin.backups.restores import note_restored_epochs
 from council_node.admin.integrity import SUSPECT_FILE, Damaged, find_damage, is_damage, rebuild_indexes
 from council_node.base.errors import InvalidArgument, StorageFailure
 from council_node.core.decisions.source import Source
+from council_node.core.hooks import Hooks
 from council_node.core.scrubbing import scrub_now
 from council_node.core.transaction import Reading
 from council_node.replication.mirrors.lives import begin_life
@@ -38,7 +39,9 @@ class Unknown(NamedTuple):
     has_peers: bool
 
 
-def restore(backup: Path, folder: Path, warn: Callable[[Unknown], None] = lambda _: None) -> Restored:
+def restore(
+    backup: Path, folder: Path, hooks: Hooks, warn: Callable[[Unknown], None] = lambda _: None
+) -> Restored:
     """All is checked and prepared on a copy, so the backup is only read and a failure replaces nothing.
 
     `warn` is called before anything is replaced, and may raise.
@@ -55,7 +58,7 @@ def restore(backup: Path, folder: Path, warn: Callable[[Unknown], None] = lambda
             with closing(connect(staged)) as db:
                 _load(backup, db, folder)
                 replaced = new_copy_path(folder, "before-restore") if database.exists() else None
-                with Source.at(database) as present, writing_to(db) as tx:
+                with Source.at(database) as present, writing_to(db, hooks) as tx:
                     # First, since no mirror has seen what follows.
                     begin_life(db)
                     carry_decisions(tx, present)

@@ -27,7 +27,7 @@ async def import_at_first_start(ctx: Context, path: Path | None) -> asyncio.Task
     except HubError as error:
         raise StartupError(f"COUNCIL_DB: {error.message} Or unset it.") from error
     log.info("Importing", extra={"source": str(job.path)})
-    rest = ctx.node.keep_running("first import", lambda: _see_through(ctx, job))
+    rest = ctx.node.tasks.keep_running("first import", lambda: _see_through(ctx, job))
     await job.named.wait()
     await asyncio.wait([rest], timeout=HEAD_START_SECONDS)
     if job.state == "failed":

@@ -112,7 +112,7 @@ async def start_job(ctx: Context, given: Path) -> Job:
         return job
     job = _latest[ctx.node] = Job(path)
     own = Context(ctx.node, ctx.cluster, ctx.caller)
-    ctx.node.keep_running("import", partial(job.run, own))
+    ctx.node.tasks.keep_running("import", partial(job.run, own))
     return job
 
 

@@ -70,9 +70,9 @@ async def _require_no_copies(ctx: Context, target: NodeStatus) -> None:
 
 def _linker(ctx: Context) -> Linker:
     Sight(ctx.caller).require_whole_node("Changing the mesh")
-    if ctx.node.linker is None:
+    if ctx.node.services.get(Linker) is None:
         raise Forbidden("This node has no mesh to change.")
-    return ctx.node.linker
+    return ctx.node.services[Linker]
 
 
 def nodes_called(nodes: list[NodeStatus], wanted: str) -> list[NodeStatus]:

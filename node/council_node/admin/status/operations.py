@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 from council_node.admin import upkeep
+from council_node.admin.status.history import History
 from council_node.base.errors import HubError
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Paged
@@ -20,6 +21,7 @@ from council_node.core.status import (
     PeerCheck,
     PeerChecks,
 )
+from council_node.features.embeddings.indexer import Indexer
 from council_node.features.embeddings.table import coverage
 
 # For a node that has died and is not yet suspected.
@@ -41,7 +43,7 @@ async def node_vitals(ctx: Context, args: Arguments) -> NodeVitals:
     return NodeVitals(
         id=ctx.here,
         uptime_seconds=round(node.meter.uptime, 1),
-        health=node.health,
+        health=node.health.latest,
         disk_total_bytes=disk.total,
         embedding=await _embedding_progress(ctx),
         reaches=[peer.id for peer in ctx.cluster.status().nodes[1:] if peer.state == "alive"],
@@ -54,7 +56,9 @@ async def node_vitals(ctx: Context, args: Arguments) -> NodeVitals:
 async def cluster_vitals(ctx: Context, args: Arguments) -> ClusterVitals:
     """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and failures."""
     vitals = await replace(ctx, patience=VITALS_PATIENCE).gather(node_vitals, args)
-    return ClusterVitals(status=ctx.cluster.status(), vitals=vitals, changes=list(ctx.node.history.changes))
+    return ClusterVitals(
+        status=ctx.cluster.status(), vitals=vitals, changes=list(ctx.node.services[History].changes)
+    )
 
 
 class NodeTime(Model):
@@ -117,7 +121,7 @@ def _reason(error: HubError) -> str:
 
 
 async def _embedding_progress(ctx: Context) -> EmbeddingProgress | None:
-    if (indexer := ctx.node.indexer) is None:
+    if (indexer := ctx.node.services.get(Indexer)) is None:
         return None
     done = await ctx.read(coverage)
     return EmbeddingProgress(

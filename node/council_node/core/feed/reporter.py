@@ -8,14 +8,15 @@ from typing import cast
 
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import RESET, Notice, Post, RoomLabel
 from council_node.core.keys.table import KEYS
 from council_node.core.records.model import RecordId
 from council_node.core.records.table import MERGED, WRITTEN, load_record
-from council_node.core.transaction import Identity, Reading, json_list
+from council_node.core.transaction import Reading, json_list
 from council_node.rooms.table import DELETED, DEPARTED
-from council_node.store import Event, FellBehind, Store
+from council_node.store import Event, FellBehind
 from council_node.store.events import latest_seq
 
 _POSTS = ("message.posted", "message.edited")
@@ -32,9 +33,10 @@ class _Facts:
 
 
 class Reporter:
-    def __init__(self, store: Store, me: Identity, feed: Feed) -> None:
-        self._store = store
-        self._me = me
+    def __init__(self, database: Database, feed: Feed) -> None:
+        self._database = database
+        self._store = database.store
+        self._me = database.identity
         self._feed = feed
         self._seq = 0
         # As last reported. It says who could see a room that has since changed or gone.
@@ -61,7 +63,7 @@ class Reporter:
         if all(isinstance(it.detail, Post) and it.room_uid in self._labels for it in events):
             posts = {(it.room_uid, it.subject): cast(Post, it.detail) for it in events}
             return _Facts(self._labels, posts, confined={})
-        return await self._store.read(lambda db: _facts(Reading(db, SYSTEM, self._me), events))
+        return await self._database.read(SYSTEM, lambda tx: _facts(tx, events))
 
     def _notices(self, events: list[Event], facts: _Facts) -> Iterator[Notice]:
         for event in events:

@@ -8,17 +8,17 @@ from functools import partial
 
 from council_node.base.errors import Forbidden, Unauthenticated
 from council_node.core.caller import SYSTEM, Caller, PrivateRooms
+from council_node.core.database import Database
 from council_node.core.keys.model import Key, id_of, is_the_hubs, name_key
 from council_node.core.keys.table import KEYS, all_keys, privileges
 from council_node.core.records.table import MERGED, WRITTEN
-from council_node.core.transaction import Identity, Reading
-from council_node.store import Event, Store
+from council_node.core.transaction import Reading
+from council_node.store import Event
 
 
 class Keyring:
-    def __init__(self, store: Store, identity: Identity) -> None:
-        self._store = store
-        self._identity = identity
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._keys: dict[str, Key] = {}
         self._private: dict[str, PrivateRooms] = {}
         self._by_name: dict[str, list[Key]] = {}
@@ -28,7 +28,7 @@ class Keyring:
         self._trusted = asyncio.Event()
         self.trust()
         # Told at the commit itself: a follower would leave a moment in which a revoked key still works.
-        store.events.listeners.append(self._notice)
+        database.store.events.listeners.append(self._notice)
 
     def distrust(self) -> None:
         """Have keys wait, while a restored node asks its peers which were revoked. That takes a bounded time."""
@@ -140,7 +140,7 @@ class Keyring:
             def load(tx: Reading) -> tuple[list[Key], dict[str, PrivateRooms]]:
                 return all_keys(tx), privileges(tx)
 
-            keys, self._private = await self._store.read(lambda db: load(Reading(db, SYSTEM, self._identity)))
+            keys, self._private = await self._database.read(SYSTEM, load)
             self._keys, self._by_name = {key.id: key for key in keys}, {}
             for key in keys:
                 self._by_name.setdefault(name_key(key.name), []).append(key)

@@ -6,7 +6,7 @@ from datetime import datetime
 from council_node.base import clock
 from council_node.base.errors import Conflict
 from council_node.core.audit.table import record
-from council_node.core.caller import ALL_PRIVATE, SYSTEM, Grants, PrivateRooms
+from council_node.core.caller import ALL_PRIVATE, Grants, PrivateRooms
 from council_node.core.keys.model import Key, KeyRole, id_of, is_the_hubs, name_key, new_secret
 from council_node.core.records.table import Kind
 from council_node.core.transaction import Reading, Writing, json_list
@@ -18,7 +18,7 @@ KEYS = Kind("key", Key)
 
 def all_keys(tx: Reading) -> list[Key]:
     """Whoever asks: the operation decides who may see them."""
-    return KEYS.select(Reading(tx.db, SYSTEM, tx.node))
+    return KEYS.select(tx.as_system())
 
 
 def live_keys(tx: Reading, label: str) -> list[Key]:

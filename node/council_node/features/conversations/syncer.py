@@ -6,18 +6,15 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from council_node.base import clock
 from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
+from council_node.core.node import Node
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations.child import WorkerFailed
 from council_node.features.conversations.run import Run
 from council_node.features.conversations.status import Problem, SyncRun
-
-if TYPE_CHECKING:
-    from council_node.core.node import Node
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +37,7 @@ class Syncer:
         if self._next is None:
             self._next = Run(self._node)
             if self._current is None:
-                self._node.keep_running("sync", self._work)
+                self._node.tasks.keep_running("sync", self._work)
         self._next.verify |= verify
         return self._next
 

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from council_node.core.caller import SYSTEM
+from council_node.core.services import Closing
 from council_node.core.transaction import Reading
 from council_node.features.embeddings.chunks import chunks_of
 from council_node.features.embeddings.corpus import CORPORA, Corpus, Embedded, Waiting
@@ -33,7 +34,7 @@ class EmbeddedQuery(NamedTuple):
     min_closeness: float
 
 
-class Indexer:
+class Indexer(Closing):
     def __init__(self, node: Node, embedder: Embedder, min_closeness: float) -> None:
         self.embedder = embedder
         # Why the last attempt failed, until one succeeds.

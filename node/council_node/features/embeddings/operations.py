@@ -9,6 +9,7 @@ from council_node.core.operation import step, tool
 from council_node.core.transaction import Writing
 from council_node.features.embeddings import table
 from council_node.features.embeddings.corpus import CORPORA, MESSAGES
+from council_node.features.embeddings.indexer import Indexer
 from council_node.features.embeddings.table import EmbeddingCoverage
 
 
@@ -49,9 +50,9 @@ async def regenerate_embeddings(ctx: Context, args: RegenerateEmbeddings) -> Emb
     if args.node:
         there = args.model_copy(update={"node": None})
         return await ctx.call(regenerate_embeddings, there, on=_node_id(ctx, args.node))
-    if (indexer := ctx.node.indexer) is None:
+    if (indexer := ctx.node.services.get(Indexer)) is None:
         raise Conflict(
-            f"Node {ctx.node.identity.name} has no embedder. Install council-mesh[semantic] or set "
+            f"Node {ctx.identity.name} has no embedder. Install council-mesh[semantic] or set "
             "COUNCIL_OLLAMA_URL, and leave COUNCIL_EMBEDDINGS on."
         )
     requeued = await ctx.call(requeue_embeddings, args)

@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
-from council_node.core.context import Context, Routing
+from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.transaction import Reading
 from council_node.features.huddles.operations.lifecycle import ChangeHuddle, huddle_close
@@ -17,13 +17,13 @@ from council_node.store.events import EventLog, FellBehind
 LONGEST_WAIT_SECONDS = 60
 
 
-async def close_when_due(node: Node, cluster: Routing) -> None:
+async def close_when_due(ctx: Context, node: Node) -> None:
     while True:
         seen = node.store.events.latest
         due = await node.read(SYSTEM, _next_due)
         wait = min((due[1] - clock.now()) / clock.SECOND, LONGEST_WAIT_SECONDS) if due else None
         if due and wait is not None and wait <= 0:
-            await Context(node, cluster, SYSTEM).call(huddle_close, ChangeHuddle(huddle_id=due[0]))
+            await ctx.call(huddle_close, ChangeHuddle(huddle_id=due[0]))
             continue
         with suppress(TimeoutError, FellBehind):
             await asyncio.wait_for(_another_opens(node.store.events, seen), wait)

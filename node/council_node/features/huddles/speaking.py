@@ -17,7 +17,7 @@ def seat_of_caller(tx: Reading, huddle: Huddle) -> Seat | None:
     """An operator sits in the orchestrator's."""
     if tx.caller.role == "operator":
         return huddle.orchestrator
-    key = KEYS.get(Reading(tx.db, SYSTEM, tx.node), tx.caller.key_id or "")
+    key = KEYS.get(tx.as_system(), tx.caller.key_id or "")
     return next((seat for seat in huddle.seats if key and key.label == huddle.label_of(seat)), None)
 
 

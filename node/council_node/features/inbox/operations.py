@@ -22,6 +22,7 @@ from council_node.core.transaction import Reading
 from council_node.features.inbox import cursor, table
 from council_node.features.inbox.merging import first_page
 from council_node.features.inbox.model import Inbox, Receipt, Waiting
+from council_node.features.presence.registry import Presence
 from council_node.replication.outbox import returns
 from council_node.rooms.pending import RETURNED
 from council_node.store import FellBehind
@@ -113,7 +114,7 @@ async def check_inbox(ctx: Context, args: CheckInbox) -> Inbox:
         if not ctx.warnings and (missing := [name for name in query.room_ids if name not in found]):
             raise RoomNotFound(missing[0])
         if args.wait_seconds and not any(part.waiting for part in parts):
-            with nullcontext() if args.peek else ctx.node.presence.waiting(args.author):
+            with nullcontext() if args.peek else ctx.node.services[Presence].waiting(args.author):
                 async with ctx.node.stopping.interrupting(), ctx.node.keyring.while_valid(ctx.caller):
                     parts = await _wait(nodes, subscription, deadline)
 

@@ -36,10 +36,10 @@ class _Suspect:
     duplicates_elsewhere: list[str]
 
 
-async def sweep_periodically(node: Node, cluster: Routing) -> None:
+async def sweep_periodically(ctx: Context, node: Node) -> None:
     while True:
         await asyncio.sleep(SWEEP_SECONDS)
-        await sweep(node, cluster)
+        await sweep(node, ctx.cluster)
 
 
 async def sweep(node: Node, cluster: Routing) -> int:

@@ -20,6 +20,7 @@ from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Where, Writing
 from council_node.features.conversations.masking import mask
 from council_node.features.conversations.status import Problem
+from council_node.features.conversations.syncer import Syncer
 from council_node.features.matters.model import Matter
 from council_node.features.matters.notes import NoteDraft, add_note
 from council_node.features.matters.table import load_matters
@@ -99,7 +100,7 @@ async def refresh_memory_sources(node: Node) -> list[Problem]:
     """A file that has gone is reported, and its notes stay."""
     of_matters_here = "SELECT path, digest FROM memory_sources WHERE matter_uid IN (SELECT uid FROM rooms)"
     sources = await node.read(SYSTEM, lambda tx: tx.rows(of_matters_here))
-    own_secrets = await asyncio.to_thread(node.syncer.own_secrets) if sources else ()
+    own_secrets = await asyncio.to_thread(node.services[Syncer].own_secrets) if sources else ()
     problems = {}
     for path, digest in sources:
         try:

@@ -12,6 +12,7 @@ from council_node.core.arguments import Arguments
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import Operation
+from council_node.features.presence.registry import Presence
 
 # Not links or room changes: those also touch rooms in which the caller did nothing.
 _DEEDS = frozenset(
@@ -28,14 +29,14 @@ async def note_visit(ctx: Context, operation: Operation[Any, Any], args: Argumen
     if speaker := _speaker(operation, args):
         with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
             await ctx.node.keyring.require_name(ctx.caller, speaker)
-            ctx.node.presence.note(speaker)
+            ctx.node.services[Presence].note(speaker)
 
 
 def note_work(ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
     """What a step has just written. Its speaker's name has been checked."""
     deed = next((event for event in ctx.events if event.kind in _DEEDS and event.room_uid), None)
     if deed and (speaker := _speaker(operation, args) if operation.speaker_field else ctx.caller.name):
-        ctx.node.presence.note(speaker, deed.room_uid, node=ctx.origin)
+        ctx.node.services[Presence].note(speaker, deed.room_uid, node=ctx.origin)
 
 
 def _speaker(operation: Operation[Any, Any], args: Arguments) -> str | None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from council_node.base import clock
+from council_node.core.database import Database
 from council_node.core.keys.model import is_the_hubs, name_key
 
 TRACES_KEPT = 2000
@@ -25,8 +26,8 @@ class Trace(NamedTuple):
 
 
 class Presence:
-    def __init__(self, node_name: str) -> None:
-        self._node_name = node_name
+    def __init__(self, database: Database) -> None:
+        self._node_name = database.identity.name
         # Oldest first. Each mention walks through them all, which is much slower in an OrderedDict.
         self._traces: dict[tuple[str, str | None], Trace] = {}
         self._waits: Counter[str] = Counter()

@@ -8,10 +8,11 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.features.embeddings.embedder import EmbedderUnavailable
-from council_node.features.embeddings.indexer import EmbeddedQuery
+from council_node.features.embeddings.indexer import EmbeddedQuery, Indexer
 from council_node.features.search.by_meaning import search_fused
 from council_node.features.search.by_words import search_words
 from council_node.features.search.fusion import RANKED
+from council_node.features.search.index import WordIndexer
 from council_node.features.search.model import Hit, Hits, Search, best_first
 from council_node.rooms.messages.model import TypeFilter
 from council_node.rooms.operations.read import InRoom, describe_room
@@ -52,9 +53,9 @@ class Found(PagedResult):
 async def embedded(ctx: Context, query: str) -> EmbeddedQuery:
     if ctx.on_copy:
         raise EmbedderUnavailable("a copy answered for it")
-    if ctx.node.indexer is None:
+    if ctx.node.services.get(Indexer) is None:
         raise EmbedderUnavailable("it has no embedder")
-    return await ctx.node.indexer.embed_query(query, _patience(ctx))
+    return await ctx.node.services[Indexer].embed_query(query, _patience(ctx))
 
 
 def _patience(ctx: Context) -> float:
@@ -62,10 +63,8 @@ def _patience(ctx: Context) -> float:
 
 
 async def await_new_words(ctx: Context) -> None:
-    if not await ctx.node.words.caught_up(_patience(ctx)):
-        ctx.warn(
-            f"Node {ctx.node.identity.name} cannot write just now, so its newest posts were not searched."
-        )
+    if not await ctx.node.services[WordIndexer].caught_up(_patience(ctx)):
+        ctx.warn(f"Node {ctx.identity.name} cannot write just now, so its newest posts were not searched.")
 
 
 @step(AtRoom())
@@ -81,7 +80,7 @@ async def search_here(ctx: Context, args: Search) -> Hits:
     except EmbedderUnavailable as error:
         words_only = str(error)
     hits = await ctx.read(lambda tx: search_fused(tx, args, asked))
-    return hits.model_copy(update={"node": ctx.node.identity.name, "words_only": words_only})
+    return hits.model_copy(update={"node": ctx.identity.name, "words_only": words_only})
 
 
 @tool(

@@ -6,7 +6,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
-from council_node.features.slack.port import SlackChannel, SlackInvites
+from council_node.features.slack.port import Slack, SlackChannel, SlackInvites
 from council_node.features.slack.table import change_link, link_of
 from council_node.rooms.table import RoomRow, require_room
 
@@ -34,10 +34,10 @@ class SlackUnlinked(ForwardedResult):
 @tool(Access.ADMINISTER, at=AtRoom(), examples=[{"room_id": "api-auth-redesign"}])
 async def link_slack(ctx: Context, args: LinkSlack) -> SlackLinked:
     """Bridge a room to a Slack channel of its own, from now on. Repeat it to see how the bridge is doing."""
-    if not (slack := ctx.node.slack):
+    if not (slack := ctx.node.services.get(Slack)):
         await ctx.read(lambda tx: require_room(tx, args.room_id))
         raise Conflict(
-            f"Node {ctx.node.identity.name} owns the room and has no Slack. Set COUNCIL_SLACK_BOT_TOKEN there."
+            f"Node {ctx.identity.name} owns the room and has no Slack. Set COUNCIL_SLACK_BOT_TOKEN there."
         )
 
     def audited(tx: Writing) -> RoomRow:

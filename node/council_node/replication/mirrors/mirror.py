@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.node import Node, NodeFactory
 from council_node.core.scrubbing import scrub
 from council_node.core.transaction import Identity, Reading, Writing
 from council_node.replication.mirrors import table
@@ -40,13 +40,13 @@ class Mirror:
         self.changing = asyncio.Lock()
 
     @classmethod
-    async def open(cls, folder: Path, owner: str, *, orphaned: bool = False) -> Self:
+    async def open(cls, make_node: NodeFactory, folder: Path, owner: str, *, orphaned: bool = False) -> Self:
         store = await Store.open(folder, readers=READERS)
         try:
             await store.maintain(lambda db: db.execute(f"PRAGMA cache_size = -{CACHE_KIB}").close())
             # The backup that precedes an upgrade would keep text that the owner goes on to purge.
             await asyncio.to_thread(shutil.rmtree, folder / COPIES_FOLDER, ignore_errors=True)
-            mirror = cls(Node(store, Identity(owner, owner)), orphaned=orphaned)
+            mirror = cls(make_node(store, Identity(owner, owner)), orphaned=orphaned)
             mirror.relabel(await mirror.node.read(SYSTEM, table.read_label))
             await mirror.take_stock()
             return mirror
@@ -81,7 +81,7 @@ class Mirror:
 
     def relabel(self, label: Label) -> None:
         self.label = label
-        self.node.identity = Identity(self.owner, label.owner_name or self.owner)
+        self.node.database.identity = Identity(self.owner, label.owner_name or self.owner)
 
     async def take_stock(self, uids: Collection[str] | None = None) -> None:
         """Read again what the file holds, or how it stands with these rooms."""

@@ -13,16 +13,14 @@ import sqlite3
 from collections import Counter
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from council_node.admin.integrity import is_damage
 from council_node.base.errors import InvalidArgument, NotFound, StartupError
+from council_node.core.node import Node, NodeFactory
+from council_node.core.services import Closing
+from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.model import Copy
-
-if TYPE_CHECKING:
-    from council_node.core.node import Node
-    from council_node.replication.mirrors.mirror import Mirror
+from council_node.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +29,10 @@ RETURN_SECONDS = 30.0
 _FOLDER_NAME = re.compile(r"([\w-]+)(\.\w*)?")
 
 
-class MirrorSet:
-    def __init__(self, data_folder: Path) -> None:
-        self._folder = data_folder / MIRRORS_FOLDER
+class MirrorSet(Closing):
+    def __init__(self, store: Store, make_node: NodeFactory) -> None:
+        self._folder = store.folder / MIRRORS_FOLDER
+        self._make_node = make_node
         self._mirrors: dict[str, Mirror] = {}
         # By the folder that they are moving to. An owner that missed them would take them to be gone.
         self._in_transit: dict[str, list[Copy]] = {}
@@ -125,7 +124,9 @@ class MirrorSet:
 
         if not (parts := _FOLDER_NAME.fullmatch(name)):
             raise InvalidArgument(f"{name!r} is not a node's id.")
-        self._mirrors[name] = await Mirror.open(self._folder / name, parts[1], orphaned=bool(parts[2]))
+        self._mirrors[name] = await Mirror.open(
+            self._make_node, self._folder / name, parts[1], orphaned=bool(parts[2])
+        )
         self._in_transit.pop(name, None)
         return self._mirrors[name]
 

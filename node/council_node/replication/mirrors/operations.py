@@ -4,6 +4,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step
 from council_node.core.transaction import Reading
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.model import Copies
 from council_node.replication.mirrors.protocol import (
     AskPlan,
@@ -33,15 +34,15 @@ class DiscardCopies(Arguments):
 @step()
 async def list_copies(ctx: Context, args: ListCopies) -> Copies:
     """The copies that this node holds. They name public rooms whatever the caller's grants: do not show them."""
-    return Copies(holder=ctx.here, copies=ctx.node.shelf.copies(args.owner))
+    return Copies(holder=ctx.here, copies=ctx.node.services[MirrorSet].copies(args.owner))
 
 
 @step()
 async def discard_copies(ctx: Context, args: DiscardCopies) -> Copies:
     """Delete copies, such as orphans that hold nothing new, and list what is left of that owner's."""
     ctx.caller.require(Access.ADMINISTER, "Discarding copies")
-    await ctx.node.shelf.discard(args.owner, args.life, args.uids)
-    return Copies(holder=ctx.here, copies=ctx.node.shelf.copies(args.owner))
+    await ctx.node.services[MirrorSet].discard(args.owner, args.life, args.uids)
+    return Copies(holder=ctx.here, copies=ctx.node.services[MirrorSet].copies(args.owner))
 
 
 @step()
@@ -72,6 +73,6 @@ async def spare_copies(ctx: Context, args: AskSpare) -> Spare:
 
 def _mirrored(ctx: Context) -> Mirrored:
     ctx.caller.require(Access.ADMINISTER, "Mirroring")
-    if ctx.node.mirrored is None:
-        raise Busy(f"Node {ctx.node.identity.name} is not ready for mirrors. Retry.", retry_after=1)
-    return ctx.node.mirrored
+    if ctx.node.services.get(Mirrored) is None:
+        raise Busy(f"Node {ctx.identity.name} is not ready for mirrors. Retry.", retry_after=1)
+    return ctx.node.services[Mirrored]

@@ -14,6 +14,7 @@ from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.mirrors.mirror import Mirror
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.store import Event
 
 log = logging.getLogger(__name__)
@@ -36,9 +37,9 @@ async def follow_purges_at_mirrors(node: Node) -> None:
         clean: set[Mirror] = set()
         while True:
             await asyncio.sleep(GATHER_SECONDS)
-            clean = set() if news.is_set() else clean.intersection(node.shelf.mirrors())
+            clean = set() if news.is_set() else clean.intersection(node.services[MirrorSet].mirrors())
             news.clear()
-            if waiting := [it for it in node.shelf.mirrors() if it not in clean]:
+            if waiting := [it for it in node.services[MirrorSet].mirrors() if it not in clean]:
                 entries = await node.read(SYSTEM, _shared_entries)
                 clean.update([it for it in waiting if not entries or await _clean(it, entries)])
             with suppress(TimeoutError):

@@ -4,7 +4,6 @@ import json
 
 from council_node.base.errors import UnknownOperation
 from council_node.base.model import Model, Result
-from council_node.core import catalog
 from council_node.core.arguments import Arguments, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -43,9 +42,9 @@ def find_arrival(tx: Reading, args: SentPost) -> Arrival:
 @step()
 async def deliver_post(ctx: Context, args: Delivery) -> Result:
     """Make the call as its caller did, in the room that has this uid, whatever it is called by now."""
-    operation = catalog.operations().get(args.operation)
+    operation = ctx.node.catalog.operations.get(args.operation)
     if not (operation and operation.queueing and isinstance(operation.place, AtRoom)):
-        raise UnknownOperation(f"Node {ctx.node.identity.name} takes no {args.operation} from an outbox.")
+        raise UnknownOperation(f"Node {ctx.identity.name} takes no {args.operation} from an outbox.")
     ctx.caller.require(Access.WRITE, operation.name)
     room = await ctx.read(lambda tx: require_room_by_uid(tx, args.room_uid))
     if not (await ctx.call(find_arrival, args)).arrived:

@@ -10,7 +10,7 @@ from council_node.replication.mirrors.lives import former_lives, life_of
 from council_node.replication.ownership.adoptions import ADOPTIONS, Adoption
 from council_node.replication.ownership.divergence import Divergence
 from council_node.replication.ownership.staged_rows import give_up
-from council_node.replication.ownership.succession import Title
+from council_node.replication.ownership.succession import OwnerEpoch
 from council_node.rooms.fences import lower_fence
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.table import RELISTED, RoomRow, change_room, require_room_by_uid
@@ -27,16 +27,16 @@ class Holding(NamedTuple):
 
     uid: str
     id: str
-    title: Title
+    title: OwnerEpoch
     # The heir of an unfinished transfer.
-    offered: Title | None
+    offered: OwnerEpoch | None
     # Whom it is already stepping down for.
-    ceded: Title | None
+    ceded: OwnerEpoch | None
     adoptions: list[Adoption]
 
     @property
-    def rivals(self) -> list[Title]:
-        return [*(Title(it.epoch, it.heir) for it in self.adoptions), *filter(None, [self.ceded])]
+    def rivals(self) -> list[OwnerEpoch]:
+        return [*(OwnerEpoch(it.epoch, it.heir) for it in self.adoptions), *filter(None, [self.ceded])]
 
 
 class Cession(NamedTuple):
@@ -55,13 +55,15 @@ def holdings(tx: Reading) -> list[Holding]:
     for uid, name, epoch, heir, heirs_epoch, attempt in tx.rows(
         "SELECT uid, r.id, r.epoch, f.heir, f.epoch, f.attempt FROM rooms r LEFT JOIN fences f USING (uid)"
     ):
-        fence = Title(heirs_epoch, heir) if heir else None
+        fence = OwnerEpoch(heirs_epoch, heir) if heir else None
         offered, ceded = (fence, None) if attempt else (None, fence)
-        found.append(Holding(uid, name, Title(epoch, tx.node.id), offered, ceded, adoptions.get(uid, [])))
+        found.append(
+            Holding(uid, name, OwnerEpoch(epoch, tx.node.id), offered, ceded, adoptions.get(uid, []))
+        )
     return found
 
 
-def cede(tx: Writing, holding: Holding, successor: Title) -> Cession:
+def cede(tx: Writing, holding: Holding, successor: OwnerEpoch) -> Cession:
     """Stop taking writes. A private room goes on taking them, since none of them would be replayed."""
     room = _unchanged(tx, holding)
     adoption = next((it for it in holding.adoptions if it.former == tx.node.id), None)
@@ -82,7 +84,7 @@ def cede(tx: Writing, holding: Holding, successor: Title) -> Cession:
     return Cession(Divergence(room.uid, since, went["seq"]), closed, make_private=is_news)
 
 
-def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: Title) -> None:
+def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: OwnerEpoch) -> None:
     """Once the successor has everything. A private room stays, with what may not leave this node."""
     room = _unchanged(tx, holding)
     was_public = cession.divergence.until == EVERY_SEQ
@@ -95,7 +97,7 @@ def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: Title) 
         raise Conflict(f"Room {room.id!r} changed while it was being handed over.")
 
 
-def keep_privately(tx: Writing, holding: Holding, successor: Title) -> None:
+def keep_privately(tx: Writing, holding: Holding, successor: OwnerEpoch) -> None:
     """With nobody to replay to, nothing is dropped, and nothing is published again."""
     room = _unchanged(tx, holding)
     lower_fence(tx, room.uid)
@@ -105,7 +107,7 @@ def keep_privately(tx: Writing, holding: Holding, successor: Title) -> None:
     _settle(tx, room, successor)
 
 
-def reclaim(tx: Writing, holding: Holding, rival: Title) -> None:
+def reclaim(tx: Writing, holding: Holding, rival: OwnerEpoch) -> None:
     """Go on under a higher epoch than the rival's. No seq changes its meaning, so cursors hold."""
     _outbid(tx, _unchanged(tx, holding), rival)
 
@@ -119,12 +121,12 @@ def make_private(tx: Writing, room: RoomRow) -> None:
         )
 
 
-def _settle(tx: Writing, room: RoomRow, successor: Title) -> None:
+def _settle(tx: Writing, room: RoomRow, successor: OwnerEpoch) -> None:
     tx.execute("UPDATE went_private SET settled = 1 WHERE uid = ?", (room.uid,))
     _outbid(tx, room, successor)
 
 
-def _outbid(tx: Writing, room: RoomRow, rival: Title) -> None:
+def _outbid(tx: Writing, room: RoomRow, rival: OwnerEpoch) -> None:
     lower_fence(tx, room.uid)
     tx.execute(
         "UPDATE rooms SET transfers = transfers + ?1 - epoch, epoch = ?1, epoch_node = ?2 WHERE uid = ?3",

@@ -8,7 +8,7 @@ from typing import NamedTuple
 ADOPTION_STRIDE = 2
 
 
-class Title(NamedTuple):
+class OwnerEpoch(NamedTuple):
     """A node's right to a room. The greatest wins."""
 
     epoch: int
@@ -27,8 +27,11 @@ def adoption_epoch(known: Iterable[int]) -> int:
 
 
 def course_of(
-    own: Title, rivals: Iterable[Title], offered: Title | None = None, lost: Container[str] = ()
-) -> tuple[Course, Title]:
+    own: OwnerEpoch,
+    rivals: Iterable[OwnerEpoch],
+    offered: OwnerEpoch | None = None,
+    lost: Container[str] = (),
+) -> tuple[Course, OwnerEpoch]:
     """What an owner does, and whose title it is answering. `offered` is that of a transfer's heir."""
     best = max([own, *(rival for rival in rivals if rival.node != own.node), offered or own])
     if best == own:

@@ -55,7 +55,7 @@ class TransferRunner:
                 self._wake.set()
 
         earlier = self._outcomes.pop((uid, heir), None)
-        self._running[uid] = heir, self._ctx.node.keep_running("transfer", move)
+        self._running[uid] = heir, self._ctx.node.tasks.keep_running("transfer", move)
 
     async def outcome(self, uid: str, heir: str, seconds: float) -> Outcome | None:
         """COPYING if it goes on after that long. None if this run of the node knows of no such transfer."""

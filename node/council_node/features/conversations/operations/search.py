@@ -17,7 +17,7 @@ from council_node.features.conversations.search_model import ContextHit, Rank, S
 from council_node.features.conversations.search_notes import notes_share
 from council_node.features.conversations.words import conversation_token
 from council_node.features.embeddings.embedder import EmbedderUnavailable
-from council_node.features.embeddings.indexer import EmbeddedQuery
+from council_node.features.embeddings.indexer import EmbeddedQuery, Indexer
 from council_node.features.matters.links import linked_conversations, stored_links
 from council_node.features.matters.locating import locate
 from council_node.features.matters.model import Matter
@@ -131,7 +131,7 @@ async def _meaning(ctx: Context, query: str) -> tuple[EmbeddedQuery | None, list
     try:
         return await embedded(ctx, query), []
     except EmbedderUnavailable as error:
-        return None, [f"Matched words only, not meaning: {error}."] if ctx.node.indexer else []
+        return None, [f"Matched words only, not meaning: {error}."] if ctx.node.services.get(Indexer) else []
 
 
 def _narrowed(tx: Reading, matter: Matter | None, conversation: str | None) -> tuple[Where, list[str]]:

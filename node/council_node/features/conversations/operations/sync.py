@@ -21,6 +21,7 @@ from council_node.features.conversations.formats.model import Agent
 from council_node.features.conversations.reading import require_conversation
 from council_node.features.conversations.sources import known_sources
 from council_node.features.conversations.status import ContextStatus, Source, SyncRun
+from council_node.features.conversations.syncer import Syncer
 from council_node.features.matters.operations.citations import learn_of_citations
 
 MAX_SOURCES = 500
@@ -68,7 +69,7 @@ async def context_status(ctx: Context, args: AskStatus) -> ContextStatus:
     """Say how much of agents' past conversations this node holds, and how its last sync went."""
     if not Sight(ctx.caller).sees_whole_node:
         return ContextStatus(readable=False)
-    syncer = ctx.node.syncer
+    syncer = ctx.node.services[Syncer]
     await syncer.wait(min(args.wait_seconds, limits.WAIT_SECONDS))
     running, last_run = syncer.running(), await syncer.last_run()
     conversations, records = await ctx.read(_totals)
@@ -90,7 +91,7 @@ async def context_status(ctx: Context, args: AskStatus) -> ContextStatus:
 async def refresh_context(ctx: Context, args: RefreshContext) -> ContextStatus:
     """Archive what is new in the agents' logs that this node follows. It also does so every few minutes."""
     Sight(ctx.caller).require_whole_node("Reading local paths")
-    ctx.node.syncer.request(verify=args.verify)
+    ctx.node.services[Syncer].request(verify=args.verify)
     return await ctx.call(context_status, AskStatus(wait_seconds=args.wait_seconds))
 
 
@@ -102,7 +103,7 @@ async def add_context_source(ctx: Context, args: NameSource) -> SourceChanged:
         await asyncio.to_thread(Path(source.path).stat)
     except OSError as error:
         raise InvalidArgument(
-            f"Cannot read {source.path} on node {ctx.node.identity.name}: {error.strerror}."
+            f"Cannot read {source.path} on node {ctx.identity.name}: {error.strerror}."
         ) from None
 
     def add(tx: Writing) -> bool:

@@ -19,7 +19,7 @@ from council_node.features.huddles.model import (
 )
 from council_node.features.huddles.seating import end_seat_keys, vacate
 from council_node.features.huddles.table import CLOSED, require_huddle
-from council_node.features.slack.port import SlackInvites
+from council_node.features.slack.port import Slack, SlackInvites
 from council_node.rooms.table import RoomRow, set_status
 
 AT_HUDDLE = AtRoom("huddle_id")
@@ -81,7 +81,7 @@ async def huddle_invite_human(ctx: Context, args: InviteHumans) -> HumansInvited
     """Invite people to a huddle's Slack channel. Those who could not be invited are skipped, with a reason."""
     huddle = await ctx.read(lambda tx: require_huddle(tx, args.huddle_id))
     huddle.require_open(clock.now())
-    slack = ctx.node.slack
+    slack = ctx.node.services.get(Slack)
     invites = await slack.invite(huddle.room, args.humans) if slack else SlackInvites.failed(args.humans)
     return HumansInvited.model_validate(invites.model_dump() | ({} if invites.skipped else {"skipped": None}))
 
@@ -104,5 +104,5 @@ async def huddle_close(ctx: Context, args: ChangeHuddle) -> HuddleClosed:
         return huddle.room
 
     room = await ctx.write(close)
-    archived = await ctx.node.slack.close_channel(room) if ctx.node.slack else False
+    archived = await ctx.node.services[Slack].close_channel(room) if ctx.node.services.get(Slack) else False
     return HuddleClosed(closed=True, archived_channel=archived)

@@ -39,6 +39,7 @@ from council_node.features.huddles.operations.lifecycle import (
 from council_node.features.huddles.seating import MAX_SEATS, add_member, give_key, with_keys
 from council_node.features.huddles.speaking import EVERYONE, ORCHESTRATOR
 from council_node.features.huddles.table import OPENED, Huddle, purpose_of, require_huddle
+from council_node.features.slack.port import Slack
 from council_node.rooms.table import insert_room, name_in_use
 
 
@@ -152,9 +153,9 @@ class ChannelOpened(Result):
 async def open_huddle_channel(ctx: Context, args: ChangeHuddle) -> ChannelOpened:
     huddle = await ctx.read(lambda tx: require_huddle(tx, args.huddle_id))
     name, closed = huddle.room.id, huddle.is_closed(clock.now())
-    if ctx.node.slack and not closed:
+    if ctx.node.services.get(Slack) and not closed:
         purpose = await ctx.read(lambda tx: purpose_of(tx, huddle))
-        name = (await ctx.node.slack.open_channel(huddle.room, purpose)).name
+        name = (await ctx.node.services[Slack].open_channel(huddle.room, purpose)).name
     return ChannelOpened(name=name, closed=closed)
 
 

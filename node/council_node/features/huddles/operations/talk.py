@@ -25,6 +25,7 @@ from council_node.features.huddles.model import (
 from council_node.features.huddles.operations.lifecycle import AT_HUDDLE, SAMPLE
 from council_node.features.huddles.speaking import seat_of_caller
 from council_node.features.huddles.table import Huddle, Seat, purpose_of, require_huddle
+from council_node.features.slack.port import Slack
 from council_node.features.slack.table import human_authors
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.messages.model import Message
@@ -112,7 +113,9 @@ def post_in_huddle(tx: Writing, args: PostInHuddle) -> HuddlePosted:
 
 @step(AT_HUDDLE)
 async def read_huddle(ctx: Context, args: ReadHuddle) -> HuddleMessages:
-    orchestrator_on_slack = ctx.node.slack.orchestrator_user_id if ctx.node.slack else None
+    orchestrator_on_slack = (
+        ctx.node.services[Slack].orchestrator_user_id if ctx.node.services.get(Slack) else None
+    )
 
     def read(tx: Reading) -> HuddleMessages:
         huddle = require_huddle(tx, str(args.huddle_id))
@@ -145,7 +148,7 @@ async def list_huddle_members(ctx: Context, args: InHuddle) -> HuddleMembers:
         return huddle, purpose_of(tx, huddle)
 
     huddle, purpose = await ctx.read(look)
-    humans = await ctx.node.slack.humans(huddle.room) if ctx.node.slack else []
+    humans = await ctx.node.services[Slack].humans(huddle.room) if ctx.node.services.get(Slack) else []
     return HuddleMembers(
         huddle_id=huddle.room.id,
         purpose=purpose,

@@ -8,6 +8,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
 from council_node.core.visibility import Sight
+from council_node.features.conversations.syncer import Syncer
 from council_node.features.matters.locating import InMatter, locate
 from council_node.features.matters.memory_sources import Revision, read_file, stop_following, store_revision
 
@@ -49,7 +50,7 @@ async def _register(ctx: Context, args: RegisterMemorySource) -> MemorySource:
         )
     revision = None
     if args.follow:
-        file = await asyncio.to_thread(lambda: read_file(path, ctx.node.syncer.own_secrets()))
+        file = await asyncio.to_thread(lambda: read_file(path, ctx.node.services[Syncer].own_secrets()))
         revision = await ctx.write(lambda tx: store_revision(tx, matter, file, args.author))
     elif not await ctx.write(lambda tx: stop_following(tx, matter, path)):
         raise NotFound(f"{matter.name!r} does not follow {path}. Give the path as it was registered.")

@@ -10,6 +10,7 @@ from council_node.core.transaction import Reading
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.table import MOST_CLAIMS, live_claims
 from council_node.features.presence.model import PresentAgent
+from council_node.features.presence.registry import Presence
 from council_node.features.presence.roster import Sighting, roster, sightings
 from council_node.features.presence.table import visible_traces
 from council_node.rooms.messages.tallies import live_tallies
@@ -53,8 +54,8 @@ async def look_in_room(ctx: Context, args: LookInRoom) -> Sightings:
     room = await ctx.read(lambda tx: require_room(tx, args.room_id))
     if args.visitor:
         await ctx.node.keyring.require_name(ctx.caller, args.visitor, room.id)
-        ctx.node.presence.note(args.visitor, room.uid, node=ctx.origin, status=args.status)
-    traces = [trace for trace in ctx.node.presence.in_rooms() if trace.room_uid == room.uid]
+        ctx.node.services[Presence].note(args.visitor, room.uid, node=ctx.origin, status=args.status)
+    traces = [trace for trace in ctx.node.services[Presence].in_rooms() if trace.room_uid == room.uid]
 
     def look(tx: Reading) -> Sightings:
         authors = live_tallies(tx, room.uid, "author").most_common(MOST_AGENTS)
@@ -68,7 +69,7 @@ async def look_in_room(ctx: Context, args: LookInRoom) -> Sightings:
 
 @step()
 async def look_around(ctx: Context, args: LookAround) -> Sightings:
-    inside, outside = ctx.node.presence.in_rooms(), ctx.node.presence.outside_rooms()
+    inside, outside = ctx.node.services[Presence].in_rooms(), ctx.node.services[Presence].outside_rooms()
     if ctx.caller.is_limited:
         # It is told who would hear it, but nothing of what others do beyond its rooms.
         own = name_key(ctx.caller.name or "")
@@ -102,7 +103,7 @@ async def who_is_here(ctx: Context, args: WhoIsHere) -> AgentsPresent:
         parts.append(await ctx.call(look_in_room, visit))
     elif visitor:
         await ctx.node.keyring.require_name(ctx.caller, visitor)
-        ctx.node.presence.note(visitor, status=args.status)
+        ctx.node.services[Presence].note(visitor, status=args.status)
     parts += await ctx.gather(look_around, LookAround(in_rooms=not args.room_id))
 
     members = [sighting for part in parts for sighting in part.in_rooms]

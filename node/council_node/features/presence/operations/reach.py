@@ -13,6 +13,7 @@ from council_node.core.operation import step
 from council_node.core.transaction import Reading
 from council_node.features.presence.audience import Audience
 from council_node.features.presence.model import MentionedAgent
+from council_node.features.presence.registry import Presence
 from council_node.features.presence.table import all_authors, visible_traces
 
 MOST_NAMES = 20
@@ -38,8 +39,8 @@ class Recognised(Model):
 
 @step()
 async def recognise_names(ctx: Context, args: SomeNames) -> Recognised:
-    inside, outside = ctx.node.presence.in_rooms(), ctx.node.presence.outside_rooms()
-    waiters = ctx.node.presence.waited_since(clock.now() - args.age - TRANSIT)
+    inside, outside = ctx.node.services[Presence].in_rooms(), ctx.node.services[Presence].outside_rooms()
+    waiters = ctx.node.services[Presence].waited_since(clock.now() - args.age - TRANSIT)
     roomless = [] if ctx.caller.is_limited else [*await ctx.node.keyring.names(), *(t.name for t in outside)]
 
     def look(tx: Reading) -> Recognised:

@@ -45,6 +45,6 @@ async def adopt_copy(ctx: Context, args: AdoptCopy) -> Progress:
 
 
 def _adopter(ctx: Context) -> Adopter:
-    if ctx.node.adopter is None:
-        raise Conflict(f"Node {ctx.node.identity.name} is not in a mesh yet. Retry.")
-    return ctx.node.adopter
+    if ctx.node.services.get(Adopter) is None:
+        raise Conflict(f"Node {ctx.identity.name} is not in a mesh yet. Retry.")
+    return ctx.node.services[Adopter]

@@ -7,6 +7,7 @@ from council_node.core.audit import table as audit
 from council_node.core.context import Context
 from council_node.core.operation import step
 from council_node.core.transaction import Writing
+from council_node.features.slack.port import Slack
 from council_node.replication.ownership import arrival
 from council_node.replication.ownership.belongings import MatterRelation, store_relations
 from council_node.replication.ownership.handover import Verdict
@@ -52,7 +53,7 @@ async def expect_room(ctx: Context, args: Announcement) -> Expectation:
     def begin(tx: Writing) -> str | None:
         tx.caller.require_node()
         arrival.require_free_name(tx, args.name)
-        if args.bridged and ctx.node.slack is None:
+        if args.bridged and ctx.node.services.get(Slack) is None:
             raise Conflict(
                 f"Room {args.name!r} is bridged to Slack, and node {tx.node.name} has no Slack bot token. "
                 "Give it one, or choose another node."

@@ -114,7 +114,7 @@ async def transfer_room(ctx: Context, args: TransferRoom) -> RoomTransferred:
 async def begin_transfer(ctx: Context, args: BeginTransfer) -> TransferBegun:
     ctx.caller.require(Access.MANAGE, "transfer_room")
     room = await ctx.read(lambda tx: require_room(tx, args.room_id))
-    here = ctx.node.identity
+    here = ctx.identity
     begun = TransferBegun(uid=room.uid, room_id=room.id, owner=here.id, owner_name=here.name)
     if args.heir == here.id:
         return begun
@@ -147,7 +147,7 @@ async def watch_transfer(ctx: Context, args: WatchTransfer) -> Progress:
         case HubError() as error:
             raise error
         case _:
-            raise Conflict(f"The transfer was interrupted at node {ctx.node.identity.name}. Call again.")
+            raise Conflict(f"The transfer was interrupted at node {ctx.identity.name}. Call again.")
 
 
 @tool(Access.ADMINISTER, examples=[{}])
@@ -199,6 +199,6 @@ def _live_node(ctx: Context, wanted: str) -> NodeStatus:
 
 
 def _keeper(ctx: Context) -> TransferRunner:
-    if ctx.node.keeper is None:
-        raise Conflict(f"Node {ctx.node.identity.name} is still starting. Retry.")
-    return ctx.node.keeper
+    if ctx.node.services.get(TransferRunner) is None:
+        raise Conflict(f"Node {ctx.identity.name} is still starting. Retry.")
+    return ctx.node.services[TransferRunner]

@@ -1,0 +1,4 @@
+from council_node.admin.backups.own_copies import keep_copies_scrubbed
+from council_node.core.feature import Feature
+
+FEATURE = Feature(__package__, jobs=[keep_copies_scrubbed])

@@ -1,0 +1,4 @@
+from council_node.core.feature import Feature
+from council_node.features.presence.registry import Presence
+
+FEATURE = Feature(__package__, services=[Presence])
