@@ -31,13 +31,14 @@ def test_a_copied_data_folder_takes_no_writes(nodes):
 def test_a_write_to_a_frozen_owner_is_repeated_under_the_id_in_the_error(nodes):
     owner, asked = nodes.mesh("alder", "birch")
     owner.call("create_room", id="design")
-    post = {"room_id": "design", "author": "a", "message": "Only once."}
-    asked.call("read_room", room_id="design")
+    posted = asked.call("post_to_room", room_id="design", author="a", message="Pin me.")["message_id"]
+    # A post would be queued. Pinning is not, and a second time it unpins.
+    pin = {"room_id": "design", "message_id": posted}
     with owner.frozen():
-        reply = asked.say("post_to_room", **post)
+        reply = asked.say("pin_message", **pin)
     assert reply.is_error
     assert "unknown whether the write was applied" in reply.text
 
     request_id = reply.text.split("request_id='")[1].split("'")[0]
-    wait_until(lambda: not asked.say("post_to_room", **post, request_id=request_id).is_error, "the repeat")
-    assert contents(owner) == ["Only once."]
+    wait_until(lambda: not asked.say("pin_message", **pin, request_id=request_id).is_error, "the repeat")
+    assert owner.call("read_transcript", room_id="design")["transcripts"][0]["pinned"]["id"] == posted
