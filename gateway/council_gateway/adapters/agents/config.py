@@ -1,6 +1,5 @@
 """`agents.toml`: which agents there are, and how each is reached."""
 
-import codecs
 import os
 import shutil
 import tomllib
@@ -11,6 +10,8 @@ from typing import Annotated, Any, Literal
 
 import httpx
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from council_node.base.text import decode
 
 FILE_NAME = "agents.toml"
 BUILT_IN = ("claude", "codex", "gemini")
@@ -127,11 +128,10 @@ def _read(path: Path) -> dict[str, Any]:
         return {}
     except OSError as error:
         raise AgentError(f"Cannot read {path}: {error.strerror}.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = decode(data)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise AgentError(f"{path} is not UTF-8, at line {line}. Save it as UTF-8.") from None
     try:
         return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))

@@ -10,6 +10,7 @@ from council_gateway.cli import terminal
 from council_gateway.cli.calling import AsJson, DataDir, Url, text_or_stdin
 from council_gateway.cli.terminal import Failed
 from council_node.base import limits
+from council_node.base.text import decode
 
 app = typer.Typer()
 
@@ -152,7 +153,7 @@ def _prompt_file(path: Path) -> str:
             data = file.read(limits.REQUEST_BYTES + 1)
         if len(data) > limits.REQUEST_BYTES:
             raise Failed(f"PROMPT_FILE {path} is over the limit of {limits.REQUEST_BYTES:,} bytes.")
-        return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+        return decode(data)
     except OSError as error:
         raise Failed(f"Cannot read PROMPT_FILE {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
