@@ -5,13 +5,11 @@ from council_cluster.mesh.mesh import Mesh
 from council_node.core.caller import SYSTEM
 from council_node.core.node import Node
 from council_node.core.records.model import RecordId
+from council_node.core.records.privacy import RecordPrivacy
 from council_node.core.records.table import MERGED, WRITTEN, load_record
 from council_node.core.transaction import Reading
-from council_node.features.notebooks.privacy import PRIVACY_EVENTS, confine_entries
 from council_node.replication.ownership.withdrawals import bears_on_withdrawals, update_withdrawals
 from council_node.store import Event, FellBehind
-
-_AWAITED = PRIVACY_EVENTS | {WRITTEN}
 
 
 class Publisher:
@@ -19,12 +17,15 @@ class Publisher:
         self._node = node
         self._mesh = mesh
         self._progress = Progress()
+        self._privacy = node.hooks(RecordPrivacy)
+        self._awaited = {WRITTEN}.union(*(privacy.events for privacy in self._privacy))
 
     async def prepare(self) -> None:
         """Before the mesh starts, as rooms may have gone private while this node was in none."""
         seq = self._node.store.events.latest
         await self._node.write(SYSTEM, update_withdrawals)
-        await confine_entries(self._node)
+        for privacy in self._privacy:
+            await privacy.update(self._node.database)
         self._progress.reach(seq)
 
     async def follow(self) -> None:
@@ -38,17 +39,18 @@ class Publisher:
 
     async def catch_up(self, events: list[Event]) -> None:
         """Wait for the live peers to hold what these events did to the records."""
-        if needed := max((event.seq for event in events if event.kind in _AWAITED), default=0):
+        if needed := max((event.seq for event in events if event.kind in self._awaited), default=0):
             await self._progress.wait_for(needed)
 
     async def _publish(self, events: list[Event]) -> None:
         news, merged = _named_by(events, WRITTEN), _named_by(events, MERGED)
         if any(map(bears_on_withdrawals, events)):
             news += await self._node.write(SYSTEM, update_withdrawals)
-        if any(event.kind in PRIVACY_EVENTS for event in events):
-            news += await confine_entries(self._node)
-        elif merged:
-            news += await confine_entries(self._node, among=merged)
+        for privacy in self._privacy:
+            if any(event.kind in privacy.events for event in events):
+                news += await privacy.update(self._node.database)
+            elif merged:
+                news += await privacy.update(self._node.database, among=merged)
         if merged:
             # A revocation must also reach a peer that its author cannot.
             news += await self._node.read(SYSTEM, lambda tx: _final_among(tx, merged))

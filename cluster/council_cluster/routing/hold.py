@@ -6,26 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from council_cluster.mesh.directory.machine import Directory
-from council_node.admin.invitations.operations import invite_node, join_mesh
-from council_node.admin.status.operations import (
-    call_back,
-    check_peers,
-    cluster_status,
-    node_time,
-    node_vitals,
-)
 from council_node.base.errors import OwnerUnreachable
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
 from council_node.core.node import Node
 from council_node.core.operation import AtRoom, Operation
-from council_node.replication.mirrors.operations import discard_copies, list_copies
-from council_node.replication.ownership.operations.adopt import adopt_copy
-from council_node.replication.ownership.operations.replay import (
-    replay_changes,
-    tenure_of_room,
-    unknown_messages,
-)
 from council_node.rooms.table import find_room
 
 # Longer than a restored node waits for its peers, and less than a whole write is given.
@@ -33,14 +18,6 @@ LOCAL_SECONDS = 25.0
 # Less than a forwarded write is given. The peer then queues the post, or reads a copy.
 PEER_SECONDS = 3.0
 REASON = "it was restored, and is asking its peers what it has missed"
-
-# What it takes to rejoin, and to see why a node does not.
-NEVER_HELD = frozenset[Operation[Any, Any]](
-    [
-        *(list_copies, discard_copies, adopt_copy, tenure_of_room, unknown_messages, replay_changes),
-        *(invite_node, join_mesh, cluster_status, check_peers, call_back, node_time, node_vitals),
-    ]
-)
 
 
 class Hold:
@@ -68,7 +45,7 @@ class Hold:
         self, operation: Operation[Any, Any], args: Arguments, caller: Caller, sender: str | None = None
     ) -> None:
         """To a call that waits in vain, the node is still away."""
-        if self._admits(sender) or operation in NEVER_HELD or (caller.scope and caller.scope.copy_of):
+        if self._admits(sender) or operation.while_rejoining or (caller.scope and caller.scope.copy_of):
             return
         subject = operation.subject(args)
         if isinstance(operation.place, AtRoom) and await self._is_unaffected(subject, caller):

@@ -46,12 +46,12 @@ from council_node.base.errors import (
 from council_node.base.model import Model, Result, field_of
 from council_node.core.arguments import Arguments, undecorated
 from council_node.core.caller import SYSTEM, Caller
+from council_node.core.calls import CallObserver
 from council_node.core.catalog import AnyOperation
 from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
 from council_node.core.status import ClusterStatus, NodeStatus
-from council_node.features.presence.noting import note_visit, note_work
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -158,7 +158,8 @@ class Router:
             ctx.request_id = ctx.request_id or str(uuid.uuid4())
             ctx.deadline = time.monotonic() + WHOLE_WRITE_SECONDS
         try:
-            await note_visit(ctx, operation, args)
+            for observer in self.node.hooks(CallObserver):
+                await observer.received(ctx, operation, args)
             attempt = partial(self.route, ctx, operation, args)
             # A tool with no place may send its steps to the node that had the room when it began.
             moves = None if operation.place else self._moves
@@ -255,7 +256,8 @@ class Router:
         if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
             await self._contests.settled(operation.subject(args))
         result = await operation.run(ctx, args)
-        note_work(ctx, operation, args)
+        for observer in self.node.hooks(CallObserver):
+            observer.ran(ctx, operation, args)
         for follower in self._followers:
             await follower.catch_up(ctx.events)
         return result

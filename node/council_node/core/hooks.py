@@ -2,6 +2,7 @@
 
 The layer declares a class for each point at which they may join in, such as `MessageObserver`. A feature
 subclasses it and lists an instance in its `Feature`. The layer then asks for all that are of that class.
+A hook that needs services is listed as a service instead, and is found all the same.
 """
 
 from collections.abc import Iterable
@@ -20,6 +21,10 @@ class Hooks:
     @classmethod
     def of(cls, features: Iterable[Feature]) -> Self:
         return cls(hook for feature in features for hook in feature.hooks)
+
+    def add(self, hook: object) -> None:
+        self._all += (hook,)
+        self._by_kind.clear()
 
     def __call__(self, kind: type[T]) -> tuple[T, ...]:
         """In the order of the features' list."""

@@ -34,7 +34,8 @@ class Node:
         services.add(self)
         self.store = services.add(store)
         self.catalog = services.add(Catalog(features))
-        self.database = services.add(Database(store, identity, Hooks.of(features)))
+        self.hooks = services.add(Hooks.of(features))
+        self.database = services.add(Database(store, identity, self.hooks))
         self.read, self.write = self.database.read, self.database.write
         self.tasks = services.add(Supervisor())
         self.keyring = services.add(Keyring(self.database))
@@ -47,7 +48,7 @@ class Node:
         services.add(NodeFactory(features))
         for feature in features:
             for kind in feature.services:
-                services.add(services.call(kind))
+                self.hooks.add(services.add(services.call(kind)))
 
     @property
     def identity(self) -> Identity:

@@ -104,6 +104,8 @@ class Operation(Generic[A, R]):
     queueing: Queueing | None = None
     # Whether a mirror can answer it while the owner is away.
     from_copy: bool = False
+    # Whether it runs while a restored node holds other calls back: it helps to rejoin, or shows why that fails.
+    while_rejoining: bool = False
 
     @cached_property
     def speaker_field(self) -> str | None:
@@ -134,9 +136,10 @@ def tool(
     at: Place = None,
     destructive: bool = False,
     queueing: Queueing | None = None,
+    while_rejoining: bool = False,
 ) -> Declare:
     """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
-    return _declarer(at, Tool(access, sets, examples, destructive), queueing, idempotent=False)
+    return _declarer(at, Tool(access, sets, examples, destructive), queueing, while_rejoining)
 
 
 def step(
@@ -145,6 +148,7 @@ def step(
     idempotent: bool = False,
     queueing: Queueing | None = None,
     from_copy: bool | None = None,
+    while_rejoining: bool = False,
 ) -> Declare:
     """Declare a part of a tool. Only other operations call it, on this node or from a peer.
 
@@ -154,14 +158,15 @@ def step(
     While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
     node's part of a fan-out over rooms, False where a stale answer would mislead.
     """
-    return _declarer(at, None, queueing, idempotent, from_copy)
+    return _declarer(at, None, queueing, while_rejoining, idempotent, from_copy)
 
 
 def _declarer(
     place: Place,
     tool: Tool | None,
     queueing: Queueing | None,
-    idempotent: bool,
+    while_rejoining: bool,
+    idempotent: bool = False,
     from_copy: bool | None = None,
 ) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
@@ -196,6 +201,7 @@ def _declarer(
             queueing=queueing,
             run={Reading: read, Writing: write, Context: compose}[session],
             from_copy=not writes and (place is not None if from_copy is None else from_copy),
+            while_rejoining=while_rejoining,
         )
         return operation
 

@@ -29,14 +29,14 @@ class ForgetNode(Write):
     """Delete the mirrors of its rooms too, and with them the rooms."""
 
 
-@tool(Access.ADMINISTER, examples=[{}])
+@tool(Access.ADMINISTER, examples=[{}], while_rejoining=True)
 async def invite_node(ctx: Context, args: Write) -> MeshInvitation:
     """Make a token with which another node joins this one's mesh, starting a mesh if there is none. The
     token holds the cookie: keep it secret."""
     return await _linker(ctx).invite()
 
 
-@tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}])
+@tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}], while_rejoining=True)
 async def join_mesh(ctx: Context, args: JoinMesh) -> MeshJoined:
     """Join the mesh that a token invites to, now and at every later start."""
     return await _linker(ctx).join(args.token, switch=args.switch)

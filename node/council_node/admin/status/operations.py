@@ -28,14 +28,14 @@ from council_node.features.embeddings.table import coverage
 VITALS_PATIENCE = 1.0
 
 
-@tool(Access.READ_SHARED, "cluster", examples=[{}])
+@tool(Access.READ_SHARED, "cluster", examples=[{}], while_rejoining=True)
 async def cluster_status(ctx: Context, args: Paged) -> ClusterStatus:
     """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
     await upkeep.measure(ctx.node)
     return ctx.cluster.status()
 
 
-@step()
+@step(while_rejoining=True)
 async def node_vitals(ctx: Context, args: Arguments) -> NodeVitals:
     node = ctx.node
     await upkeep.measure(node)
@@ -73,12 +73,12 @@ class CalledBack(Model):
     problem: str | None = None
 
 
-@step()
+@step(while_rejoining=True)
 async def node_time(ctx: Context, args: Arguments) -> NodeTime:
     return NodeTime(seconds=time.time())
 
 
-@step()
+@step(while_rejoining=True)
 async def call_back(ctx: Context, args: CallBack) -> CalledBack:
     """It takes an id and no address, so a node dials only members that it knows."""
     try:
@@ -90,7 +90,7 @@ async def call_back(ctx: Context, args: CallBack) -> CalledBack:
     return CalledBack()
 
 
-@tool(Access.READ_SHARED, examples=[{}])
+@tool(Access.READ_SHARED, examples=[{}], while_rejoining=True)
 async def check_peers(ctx: Context, args: Arguments) -> PeerChecks:
     """Ask each peer to call this node back, and compare clocks."""
     # A peer that cannot reach this node cannot answer its probes either, and so passes for dead.

@@ -3,30 +3,30 @@
 from collections.abc import Iterable
 
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.core.records.model import RecordId
+from council_node.core.records.privacy import RecordPrivacy
 from council_node.core.records.table import field
 from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.features.notebooks.model import NotebookEntry
 from council_node.features.notebooks.table import ENTRIES, save_entry, visibility_of
 from council_node.rooms.table import RELISTED
 
-# After these, what an entry points at may be more private than it was, or less.
-PRIVACY_EVENTS = frozenset({RELISTED, "message.moved"})
 
+class EntryPrivacy(RecordPrivacy):
+    events = frozenset({RELISTED, "message.moved"})
 
-async def confine_entries(node: Node, among: Iterable[RecordId] | None = None) -> list[RecordId]:
-    """Withdraw the entries that now point into a private room, and share those that no longer do."""
-    keys = None if among is None else [it.key for it in among if it.kind == ENTRIES.name]
-    misplaced = [entry.id for entry in await node.read(SYSTEM, lambda tx: _misplaced(tx, keys))]
+    async def update(self, database: Database, among: Iterable[RecordId] | None = None) -> list[RecordId]:
+        keys = None if among is None else [it.key for it in among if it.kind == ENTRIES.name]
+        misplaced = [entry.id for entry in await database.read(SYSTEM, lambda tx: _misplaced(tx, keys))]
 
-    def confine(tx: Writing) -> None:
-        for entry in _misplaced(tx, misplaced):
-            save_entry(tx, entry)
+        def save_again(tx: Writing) -> None:
+            for entry in _misplaced(tx, misplaced):
+                save_entry(tx, entry)
 
-    if misplaced:
-        await node.write(SYSTEM, confine)
-    return [RecordId(ENTRIES.name, key) for key in misplaced]
+        if misplaced:
+            await database.write(SYSTEM, save_again)
+        return [RecordId(ENTRIES.name, key) for key in misplaced]
 
 
 def _misplaced(tx: Reading, keys: list[str] | None) -> list[NotebookEntry]:

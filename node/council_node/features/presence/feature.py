@@ -1,4 +1,5 @@
 from council_node.core.feature import Feature
+from council_node.features.presence.noting import ActivityObserver
 from council_node.features.presence.registry import Presence
 
-FEATURE = Feature(__package__, services=[Presence])
+FEATURE = Feature(__package__, services=[Presence, ActivityObserver])

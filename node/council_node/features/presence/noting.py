@@ -10,33 +10,39 @@ from council_node.base.errors import Forbidden
 from council_node.base.model import field_of
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Access
+from council_node.core.calls import CallObserver
 from council_node.core.context import Context
+from council_node.core.keys.keyring import Keyring
 from council_node.core.operation import Operation
 from council_node.features.presence.registry import Presence
 
 # Not links or room changes: those also touch rooms in which the caller did nothing.
-_DEEDS = frozenset(
+_WORK = frozenset(
     {"message.posted", "message.edited", "message.reacted", "cursor.moved", "claim.taken", "claim.released"}
 )
 
 
-async def note_visit(ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
-    """A read in the caller's own name that is about no one room, such as a look at the inbox."""
-    if not operation.tool or operation.tool.access not in (Access.READ, Access.READ_SHARED):
-        return
-    if ctx.caller.role == "anonymous" or operation.place or field_of(args, "room_id"):
-        return
-    if speaker := _speaker(operation, args):
-        with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
-            await ctx.node.keyring.require_name(ctx.caller, speaker)
-            ctx.node.services[Presence].note(speaker)
+class ActivityObserver(CallObserver):
+    def __init__(self, presence: Presence, keyring: Keyring) -> None:
+        self._presence = presence
+        self._keyring = keyring
 
+    async def received(self, ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
+        """Note a read in the caller's own name that is about no one room, such as a look at the inbox."""
+        if not operation.tool or operation.tool.access not in (Access.READ, Access.READ_SHARED):
+            return
+        if ctx.caller.role == "anonymous" or operation.place or field_of(args, "room_id"):
+            return
+        if speaker := _speaker(operation, args):
+            with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
+                await self._keyring.require_name(ctx.caller, speaker)
+                self._presence.note(speaker)
 
-def note_work(ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
-    """What a step has just written. Its speaker's name has been checked."""
-    deed = next((event for event in ctx.events if event.kind in _DEEDS and event.room_uid), None)
-    if deed and (speaker := _speaker(operation, args) if operation.speaker_field else ctx.caller.name):
-        ctx.node.services[Presence].note(speaker, deed.room_uid, node=ctx.origin)
+    def ran(self, ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
+        """Note what a step has just written. Its speaker's name has been checked."""
+        work = next((event for event in ctx.events if event.kind in _WORK and event.room_uid), None)
+        if work and (speaker := _speaker(operation, args) if operation.speaker_field else ctx.caller.name):
+            self._presence.note(speaker, work.room_uid, node=ctx.origin)
 
 
 def _speaker(operation: Operation[Any, Any], args: Arguments) -> str | None:

@@ -31,13 +31,13 @@ class DiscardCopies(Arguments):
     uids: list[str]
 
 
-@step()
+@step(while_rejoining=True)
 async def list_copies(ctx: Context, args: ListCopies) -> Copies:
     """The copies that this node holds. They name public rooms whatever the caller's grants: do not show them."""
     return Copies(holder=ctx.here, copies=ctx.node.services[MirrorSet].copies(args.owner))
 
 
-@step()
+@step(while_rejoining=True)
 async def discard_copies(ctx: Context, args: DiscardCopies) -> Copies:
     """Delete copies, such as orphans that hold nothing new, and list what is left of that owner's."""
     ctx.caller.require(Access.ADMINISTER, "Discarding copies")

@@ -38,7 +38,7 @@ async def adopt_node(ctx: Context, args: AdoptNode) -> NodeAdopted:
     return await _adopter(ctx).adopt(lost, dry_run=args.dry_run)
 
 
-@step()
+@step(while_rejoining=True)
 async def adopt_copy(ctx: Context, args: AdoptCopy) -> Progress:
     ctx.caller.require_node()
     return Progress(done=await _adopter(ctx).take_up(args.room, args.epoch))

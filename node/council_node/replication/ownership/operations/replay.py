@@ -70,7 +70,7 @@ async def _reading(ctx: Context, uid: str, work: Callable[[Reading, RoomRow], T]
     return await ctx.node.read(SYSTEM, lambda tx: work(tx, _room(tx, uid)))
 
 
-@step()
+@step(while_rejoining=True)
 async def tenure_of_room(ctx: Context, args: AboutRoom) -> Tenure:
     def tenure(tx: Reading, room: RoomRow) -> Tenure:
         return Tenure(node_id=ctx.here, epoch=room.epoch, restored=restored_epoch(tx, room.uid) == room.epoch)
@@ -81,14 +81,14 @@ async def tenure_of_room(ctx: Context, args: AboutRoom) -> Tenure:
         return Tenure(node_id=ctx.here)
 
 
-@step()
+@step(while_rejoining=True)
 async def unknown_messages(ctx: Context, args: MessageIds) -> Unknown:
     return Unknown(
         ids=await _reading(ctx, args.uid, lambda tx, room: merging.unknown_among(tx, room, args.ids))
     )
 
 
-@step()
+@step(while_rejoining=True)
 async def replay_changes(ctx: Context, args: Replay) -> Replayed:
     ctx.caller.require_node()
     replayed = await replace(ctx, caller=SYSTEM).write(lambda tx: _apply(tx, args))
