@@ -14,6 +14,7 @@ from council_node.features.conversations.words import record_scope
 from council_node.features.search.index import COVERED, add_words
 from council_node.features.search.words import scope_of
 from council_node.store import Store
+from council_node.store.damage import is_damage, primary_code
 from council_node.store.database import vacuum
 from council_node.store.folder import DATABASE_FILE
 
@@ -41,10 +42,6 @@ class Checks:
     heals: int = field(default=0, init=False)
 
 
-def is_damage(error: sqlite3.Error) -> bool:
-    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
 def find_damage(db: sqlite3.Connection) -> str | None:
     """Read the whole file on one snapshot, and return the first fault."""
     db.execute("BEGIN")
@@ -53,7 +50,7 @@ def find_damage(db: sqlite3.Connection) -> str | None:
         return _damage_to_words(db) if verdict == "ok" else verdict.splitlines()[-1]
     except sqlite3.Error as error:
         # FTS5 reports some of its damage as a plain error.
-        if is_damage(error) or _code(error) == sqlite3.SQLITE_ERROR:
+        if is_damage(error) or primary_code(error) == sqlite3.SQLITE_ERROR:
             return str(error)
         raise
     finally:
@@ -127,10 +124,6 @@ def explaining_damage(folder: Path) -> Iterator[None]:
 def _suspect(folder: Path) -> None:
     with suppress(OSError):
         (folder / SUSPECT_FILE).touch(mode=0o600)
-
-
-def _code(error: sqlite3.Error) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _damage_to_words(db: sqlite3.Connection) -> str | None:

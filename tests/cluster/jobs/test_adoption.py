@@ -9,8 +9,8 @@ import pytest
 from council_node.base.errors import Conflict, Forbidden, RoomNotFound
 from council_node.core.caller import SYSTEM
 from council_node.replication.mirrors.mirror_set import MirrorSet
+from council_node.replication.ownership.epochs import Action, OwnerEpoch, choose_action
 from council_node.replication.ownership.operations.replay import Replay, replay_changes
-from council_node.replication.ownership.succession import Course, OwnerEpoch, course_of
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.stories import ROOM, Story, simulated, wipe
 from tests.cluster.whole_nodes import Cluster
@@ -276,12 +276,12 @@ async def test_a_room_that_was_offered_to_a_lost_heir_goes_on_at_its_giver(story
 @pytest.mark.parametrize(
     ("rivals", "offered", "lost", "course"),
     [
-        ([OwnerEpoch(1, "z"), OwnerEpoch(2, "a")], None, [], Course.CARRY_ON),
-        ([OwnerEpoch(2, "z")], None, [], Course.STEP_DOWN),
-        ([OwnerEpoch(3, "a")], OwnerEpoch(3, "a"), [], Course.CARRY_ON),
-        ([], OwnerEpoch(3, "a"), ["a"], Course.RECLAIM),
-        ([OwnerEpoch(5, "b")], OwnerEpoch(3, "a"), ["a"], Course.STEP_DOWN),
+        ([OwnerEpoch(1, "z"), OwnerEpoch(2, "a")], None, [], Action.KEEP),
+        ([OwnerEpoch(2, "z")], None, [], Action.STEP_DOWN),
+        ([OwnerEpoch(3, "a")], OwnerEpoch(3, "a"), [], Action.KEEP),
+        ([], OwnerEpoch(3, "a"), ["a"], Action.RECLAIM),
+        ([OwnerEpoch(5, "b")], OwnerEpoch(3, "a"), ["a"], Action.STEP_DOWN),
     ],
 )
 def test_the_greatest_title_decides(rivals, offered, lost, course):
-    assert course_of(OwnerEpoch(2, "m"), rivals, offered, lost)[0] is course
+    assert choose_action(OwnerEpoch(2, "m"), rivals, offered, lost)[0] is course

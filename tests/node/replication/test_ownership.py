@@ -14,12 +14,11 @@ from council_node.app import open_node
 from council_node.base.errors import Conflict, Forbidden, HubError, OutcomeUnknown, OwnerUnreachable
 from council_node.core.caller import SYSTEM, Caller
 from council_node.core.context import Context
-from council_node.replication.ownership import arrival
-from council_node.replication.ownership import staged_rows as headless
-from council_node.replication.ownership.giving import Transfer, doubts
-from council_node.replication.ownership.handover import Stage, Verdict, after
+from council_node.replication.ownership import arrival, staged_rows
 from council_node.replication.ownership.operations.receiving import Announcement, expect_room
+from council_node.replication.ownership.transfer import Transfer, open_transfers
 from council_node.replication.ownership.transfer_runner import TransferRunner
+from council_node.replication.ownership.transfer_stages import Stage, Verdict, after
 from council_node.replication.rows import export
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.table import change_room, insert_room, require_room
@@ -87,10 +86,10 @@ class Pair:
 
     async def settle(self):
         self.meddle = None
-        keepers = [asyncio.create_task(TransferRunner(node, self).run()) for node in (self.giver, self.heir)]
+        runners = [asyncio.create_task(TransferRunner(node, self).run()) for node in (self.giver, self.heir)]
         await asyncio.to_thread(wait_until, self._is_settled)
-        for keeper in keepers:
-            keeper.cancel()
+        for runner in runners:
+            runner.cancel()
 
     def _is_settled(self):
         undone = "SELECT uid FROM fences UNION SELECT uid FROM headless_rooms"
@@ -104,7 +103,7 @@ class Pair:
 @pytest.fixture
 async def pair(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "PAGE_ROWS", 4)
-    monkeypatch.setattr(headless, "ABANDONED_AFTER", 0)
+    monkeypatch.setattr(staged_rows, "ABANDONED_AFTER", 0)
     monkeypatch.setattr("council_node.replication.ownership.transfer_runner.IDLE_SECONDS", 0.01)
     made = Pair(tmp_path)
     await made.open()
@@ -153,7 +152,7 @@ async def test_an_offer_that_arrives_after_a_refusal_is_not_taken(pair):
     transfer = pair.transfer()
     while await transfer.advance() is not Stage.OFFERED:
         pass
-    [doubt] = await pair.giver.read(SYSTEM, doubts)
+    [doubt] = await pair.giver.read(SYSTEM, open_transfers)
 
     assert await Transfer(Context(pair.giver, pair, SYSTEM), *doubt).run() is Stage.KEPT
     assert await transfer.run() is Stage.KEPT
@@ -189,7 +188,7 @@ async def test_only_a_transfer_keeps_the_numbering(pair, whole):
     def pages(bookmark):
         return pair.giver.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid, bookmark=bookmark))
 
-    await (pair.transfer().run() if whole else arrival.bring_in(pair.heir, pair.room.uid, pages, 2))
+    await (pair.transfer().run() if whole else arrival.own_from_copy(pair.heir, pair.room.uid, pages, 2))
 
     room = await pair.heir.read(SYSTEM, lambda tx: require_room(tx, "a"))
     assert (room.epoch, room.numbering) == (2, 1 if whole else 2)

@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import Protocol, TypeVar
 
-from council_node.admin.integrity import is_damage
 from council_node.base import clock
 from council_node.base.errors import Busy, HubError, OwnerUnreachable
 from council_node.base.model import Model
@@ -18,6 +17,7 @@ from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.operations import plan_copies, pull_copies, pull_removals
 from council_node.replication.mirrors.protocol import AskPlan, AskRemovals, Plan, Pull
+from council_node.store.damage import is_damage
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)

@@ -15,8 +15,8 @@ from council_node.base import clock
 from council_node.base.errors import Busy
 from council_node.core.caller import SYSTEM
 from council_node.core.node import Node
+from council_node.replication.generations import former_generations
 from council_node.replication.mirrors import sending
-from council_node.replication.mirrors.lives import former_lives
 from council_node.replication.mirrors.protocol import AskPlan, AskSpare, Plan, Pull, Pulled, Spare
 
 # Less than a forwarded read may take.
@@ -75,7 +75,7 @@ class Source:
         if self._mesh.peer(asked.mirror) is None:
             raise Busy("This node has not met that mirror yet. Retry.", retry_after=1)
         if await self._node.read(SYSTEM, partial(sending.has_lost, mark=asked.mark)):
-            await self._node.write(SYSTEM, partial(sending.admit_loss, mark=asked.mark))
+            await self._node.write(SYSTEM, partial(sending.note_rollback, mark=asked.mark))
             for subscriber in self._subscribers.values():
                 _outdate(subscriber)
             self._hold.begin()
@@ -87,7 +87,11 @@ class Source:
         wanted = self._wanted(asked.mirror, held)
         public, end, lives = await self._node.read(
             SYSTEM,
-            lambda tx: (sending.public_among(tx, wanted | held), sending.end_of_log(tx), former_lives(tx.db)),
+            lambda tx: (
+                sending.public_among(tx, wanted | held),
+                sending.end_of_log(tx),
+                former_generations(tx.db),
+            ),
         )
         same_life = asked.mark.life == end.life
         subscriber = self._subscribers[asked.mirror] = _Subscriber(

@@ -23,9 +23,9 @@ from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import ListCopies, list_copies
 from council_node.replication.ownership.adopting import AdoptedRoom, NodeAdopted
 from council_node.replication.ownership.adoptions import Adoption, complete_adoption
-from council_node.replication.ownership.arrival import bring_in
+from council_node.replication.ownership.arrival import own_from_copy
+from council_node.replication.ownership.epochs import adoption_epoch
 from council_node.replication.ownership.operations.adopt import AdoptCopy, adopt_copy
-from council_node.replication.ownership.succession import adoption_epoch
 from council_node.replication.ownership.withdrawals import withdrawn_by
 from council_node.replication.rows.export import snapshot_page
 
@@ -109,7 +109,7 @@ class MeshAdopter:
                 return await self._have_taken_up(held, epoch)
         return await self._have_taken_up(last, epoch)
 
-    async def take_up(self, copy: Copy, epoch: int) -> bool:
+    async def adopt_copy(self, copy: Copy, epoch: int) -> bool:
         if copy.uid not in self._taking:
             self._taking[copy.uid] = self._ctx.node.tasks.keep_running(
                 "adopt", lambda: self._take_up(copy, epoch)
@@ -173,7 +173,7 @@ class MeshAdopter:
         )
         # The owner may come back at this very moment, and the copy must stand still.
         async with mirror.changing, node.services[MirrorSet].borrow(copy.owner, copy.life) as stand_in:
-            await bring_in(
+            await own_from_copy(
                 node,
                 uid,
                 lambda bookmark: stand_in.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),

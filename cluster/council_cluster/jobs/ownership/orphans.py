@@ -8,15 +8,15 @@ from functools import partial
 
 from council_cluster.jobs.ownership.adopter import MeshAdopter, freshest
 from council_cluster.mesh.mesh import Mesh
-from council_node.admin.backups.restores import restored_epoch
 from council_node.base.errors import HubError
 from council_node.core.context import Context
 from council_node.core.transaction import Reading
-from council_node.replication.mirrors.lives import former_lives
+from council_node.replication.generations import former_generations
 from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import DiscardCopies, ListCopies, discard_copies, list_copies
 from council_node.replication.ownership.adoptions import adoptions_of
 from council_node.replication.ownership.withdrawals import withdrawn_by
+from council_node.replication.restores import restored_epoch
 
 
 class Orphans:
@@ -31,12 +31,12 @@ class Orphans:
         return Copies(holder=peer, copies=[copy for copy in answer.copies if copy.life != life])
 
     async def are_ahead(self, answers: Collection[Copies]) -> bool:
-        shared = await self._ctx.node.store.read(former_lives)
+        shared = await self._ctx.node.store.read(former_generations)
         return any(_is_ahead(copy, shared) for answer in answers for copy in answer.copies)
 
     async def carry_on(self, answers: Collection[Copies]) -> set[str]:
         """Have each room go on from its freshest copy, if that is ahead. Return the uids for which it failed."""
-        shared = await self._ctx.node.store.read(former_lives)
+        shared = await self._ctx.node.store.read(former_generations)
         undecided: set[str] = set()
         for uid, candidates in freshest(answers).items():
             copy = candidates[0].copy
@@ -51,7 +51,7 @@ class Orphans:
 
     async def discard(self, answers: Collection[Copies], keeping: Container[str]) -> None:
         """Have the copies deleted that cannot follow this life. What fails is listed again at the next asking."""
-        shared = await self._ctx.node.store.read(former_lives)
+        shared = await self._ctx.node.store.read(former_generations)
         unwanted = defaultdict(list)
         for answer in answers:
             for copy in answer.copies:

@@ -14,17 +14,17 @@ from functools import partial
 from council_cluster.jobs.ownership.orphans import Orphans
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.hold import Hold
-from council_node.admin.backups.restores import heard_since_restore, note_heard
 from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
 from council_node.core.node import Node
 from council_node.core.purges.applying import apply_purges
 from council_node.core.records.model import RecordId
 from council_node.core.transaction import Writing
-from council_node.replication.mirrors.lives import life_of
+from council_node.replication.generations import generation_of
 from council_node.replication.mirrors.model import Copies
 from council_node.replication.mirrors.sending import public_among
 from council_node.replication.ownership.withdrawals import update_withdrawals
+from council_node.replication.restores import heard_since_restore, note_heard
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Rejoining:
 
     async def prepare(self) -> None:
         """Before the mesh starts."""
-        life, heard = await self._node.store.read(lambda db: (life_of(db), heard_since_restore(db)))
+        life, heard = await self._node.store.read(lambda db: (generation_of(db), heard_since_restore(db)))
         if heard is not None:
             self._hold.lift(heard)
         elif life:
@@ -60,7 +60,7 @@ class Rejoining:
     async def follow(self) -> None:
         while True:
             self._hold.wanted.clear()
-            life, heard = await self._node.store.read(lambda db: (life_of(db), heard_since_restore(db)))
+            life, heard = await self._node.store.read(lambda db: (generation_of(db), heard_since_restore(db)))
             if life and (heard is None or not heard.issuperset(self._alive())):
                 await self._catch_up(life, heard)
             if heard:

@@ -14,16 +14,15 @@ from typing import TypeVar
 
 from council_cluster.mesh.membership.forgetting import FORGOTTEN
 from council_cluster.mesh.mesh import Mesh
-from council_node.admin.backups.restores import restored_epoch
 from council_node.base.errors import HubError, RoomNotFound
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.records.model import RecordId
 from council_node.core.transaction import Writing
-from council_node.replication.ownership import ceding
+from council_node.replication.ownership import step_down
 from council_node.replication.ownership.adoptions import ADOPTIONS
-from council_node.replication.ownership.ceding import Cession, Holding
 from council_node.replication.ownership.divergence import AT_ONCE, Divergence
+from council_node.replication.ownership.epochs import Action, OwnerEpoch, choose_action
 from council_node.replication.ownership.operations.replay import (
     AboutRoom,
     MessageIds,
@@ -32,7 +31,8 @@ from council_node.replication.ownership.operations.replay import (
     tenure_of_room,
     unknown_messages,
 )
-from council_node.replication.ownership.succession import Course, OwnerEpoch, course_of
+from council_node.replication.ownership.step_down import Backlog, OwnedRoom
+from council_node.replication.restores import restored_epoch
 from council_node.store import FellBehind
 
 T = TypeVar("T")
@@ -77,21 +77,21 @@ class SteppingDown:
         lost = {node.id for node in forgotten if not self._mesh.is_alive(node.id)}
         done, ceded = True, []
         # Every fence goes up before the first replay, which may be long.
-        for holding in await self._ctx.read(ceding.holdings):
-            course, rival = course_of(holding.title, self._rivals(holding), holding.offered, lost)
-            if course is Course.CARRY_ON:
+        for owned in await self._ctx.read(step_down.owned_rooms):
+            action, rival = choose_action(owned.owner_epoch, self._rivals(owned), owned.offered, lost)
+            if action is Action.KEEP:
                 continue
             done = False
             with suppress(HubError):
-                if course is Course.RECLAIM or await self._outranks_a_backup(holding, rival):
-                    await self._write(partial(ceding.reclaim, holding=holding, rival=rival))
-                elif self._mesh.is_alive(rival.node) or self._needs_fence(holding):
-                    cession = await self._write(partial(ceding.cede, holding=holding, successor=rival))
-                    ceded.append((holding, cession, rival))
-        for holding, cession, rival in ceded:
+                if action is Action.RECLAIM or await self._outranks_a_backup(owned, rival):
+                    await self._write(partial(step_down.reclaim, owned=owned, rival=rival))
+                elif self._mesh.is_alive(rival.node) or self._needs_fence(owned):
+                    backlog = await self._write(partial(step_down.stop_writes, owned=owned, successor=rival))
+                    ceded.append((owned, backlog, rival))
+        for owned, backlog, rival in ceded:
             try:
-                if holding.adoptions or rival in self._heard_out:
-                    await self._step_down(holding, cession, rival)
+                if owned.adoptions or rival in self._heard_out:
+                    await self._step_down(owned, backlog, rival)
                 else:
                     await self._hear_out(rival)
             except HubError as error:
@@ -108,59 +108,58 @@ class SteppingDown:
         """Not through the context, which would keep every event for as long as the node runs."""
         return await self._ctx.node.write(SYSTEM, work, bulk=True)
 
-    def _needs_fence(self, holding: Holding) -> bool:
-        return not holding.ceded and holding.uid in self._mesh.directory.own.rooms
+    def _needs_fence(self, owned: OwnedRoom) -> bool:
+        return not owned.yielding_to and owned.uid in self._mesh.directory.own.rooms
 
-    def _rivals(self, holding: Holding) -> list[OwnerEpoch]:
-        return [*holding.rivals, *self._listed(holding.uid)]
+    def _rivals(self, owned: OwnedRoom) -> list[OwnerEpoch]:
+        return [*owned.rivals, *self._listed(owned.uid)]
 
     def _listed(self, uid: str) -> list[OwnerEpoch]:
         directory = self._mesh.directory
         holder = directory.holder_of(uid)
         return [OwnerEpoch(directory.listed_by(holder)[uid].epoch, holder)] if holder else []
 
-    async def _outranks_a_backup(self, holding: Holding, rival: OwnerEpoch) -> bool:
+    async def _outranks_a_backup(self, owned: OwnedRoom, rival: OwnerEpoch) -> bool:
         """Whether the rival has nothing but a backup from before the room came here."""
-        if rival in holding.rivals or holding.offered or holding.uid not in self._mesh.directory.own.rooms:
+        if rival in owned.rivals or owned.offered or owned.uid not in self._mesh.directory.own.rooms:
             return False
-        if await self._ctx.read(partial(restored_epoch, uid=holding.uid)) == holding.title.epoch:
+        if await self._ctx.read(partial(restored_epoch, uid=owned.uid)) == owned.owner_epoch.epoch:
             return False
-        tenure = await self._ctx.call(tenure_of_room, AboutRoom(uid=holding.uid), on=rival.node)
+        tenure = await self._ctx.call(tenure_of_room, AboutRoom(uid=owned.uid), on=rival.node)
         if tenure.epoch is None:
-            raise RoomNotFound(holding.id)  # The directory is out of date.
+            raise RoomNotFound(owned.id)  # The directory is out of date.
         return tenure.restored
 
-    async def _step_down(self, holding: Holding, cession: Cession, rival: OwnerEpoch) -> None:
-        if successor := await self._find(holding, rival):
-            await self._replay(cession, successor.node)
-            await self._write(partial(ceding.withdraw, holding=holding, cession=cession, successor=successor))
+    async def _step_down(self, owned: OwnedRoom, backlog: Backlog, rival: OwnerEpoch) -> None:
+        if successor := await self._find(owned, rival):
+            await self._replay(backlog, successor.node)
+            await self._write(partial(step_down.withdraw, owned=owned, backlog=backlog, successor=successor))
             log.warning("Stepped down from a room that went on elsewhere", extra={"peer_id": successor.node})
         else:
-            await self._write(partial(ceding.keep_privately, holding=holding, successor=rival))
+            await self._write(partial(step_down.keep_privately, owned=owned, successor=rival))
             log.warning(
                 "Kept in private a room that went on elsewhere and is gone", extra={"peer_id": rival.node}
             )
 
-    async def _find(self, holding: Holding, rival: OwnerEpoch) -> OwnerEpoch | None:
+    async def _find(self, owned: OwnedRoom, rival: OwnerEpoch) -> OwnerEpoch | None:
         """Who has the room now, by its own word. It may have moved on, and be listed nowhere."""
-        about = AboutRoom(uid=holding.uid)
+        about = AboutRoom(uid=owned.uid)
         if epoch := (await self._ctx.call(tenure_of_room, about, on=rival.node)).epoch:
             found = [OwnerEpoch(epoch, rival.node)]
         else:
             peers = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
             await asyncio.gather(*map(self._mesh.sync_directory, peers))
             tenures = await asyncio.gather(*(self._ctx.call(tenure_of_room, about, on=it) for it in peers))
-            found = [OwnerEpoch(it.epoch, it.node_id) for it in tenures if it.epoch] + self._listed(
-                holding.uid
-            )
+            found = [OwnerEpoch(it.epoch, it.node_id) for it in tenures if it.epoch] + self._listed(owned.uid)
         return max(
-            (title for title in found if title > holding.title and title.node != self._ctx.here), default=None
+            (title for title in found if title > owned.owner_epoch and title.node != self._ctx.here),
+            default=None,
         )
 
-    async def _replay(self, cession: Cession, successor: str) -> None:
+    async def _replay(self, backlog: Backlog, successor: str) -> None:
         """What hides text goes first."""
         send = partial(self._ctx.call, replay_changes, on=successor)
-        ours, uid = cession.divergence, cession.divergence.uid
+        ours, uid = backlog.divergence, backlog.divergence.uid
         for departures in _batches(await self._ctx.read(ours.departures)):
             await send(Replay(uid=uid, departures=departures))
         for retractions in _batches(await self._ctx.read(ours.retractions)):
@@ -170,10 +169,10 @@ class SteppingDown:
         while requests := await self._ctx.read(partial(ours.requests, after=after)):
             await send(Replay(uid=uid, requests=list(requests.values())))
             after = max(requests)
-        if cession.close_to_strangers or cession.make_private:
+        if backlog.close_to_strangers or backlog.make_private:
             await send(
                 Replay(
-                    uid=uid, close_to_strangers=cession.close_to_strangers, make_private=cession.make_private
+                    uid=uid, close_to_strangers=backlog.close_to_strangers, make_private=backlog.make_private
                 )
             )
 

@@ -11,15 +11,16 @@ from typing import NamedTuple
 from council_node.admin.backups.carrying import carry_decisions, writing_to
 from council_node.admin.backups.known import own_copies, remember_backup
 from council_node.admin.backups.own_copies import spare_if_damaged
-from council_node.admin.backups.restores import note_restored_epochs
-from council_node.admin.integrity import SUSPECT_FILE, Damaged, find_damage, is_damage, rebuild_indexes
+from council_node.admin.integrity import SUSPECT_FILE, Damaged, find_damage, rebuild_indexes
 from council_node.base.errors import InvalidArgument, StorageFailure
 from council_node.core.decisions.source import Source
 from council_node.core.hooks import Hooks
 from council_node.core.scrubbing import scrub_now
 from council_node.core.transaction import Reading
-from council_node.replication.mirrors.lives import begin_life
+from council_node.replication.generations import begin_generation
+from council_node.replication.restores import note_restored_epochs
 from council_node.store.copies import new_copy_path, partial_file, sync
+from council_node.store.damage import is_damage
 from council_node.store.database import connect, migrate, migrations
 from council_node.store.folder import DATABASE_FILE, FolderInUse, FolderLock
 
@@ -60,7 +61,7 @@ def restore(
                 replaced = new_copy_path(folder, "before-restore") if database.exists() else None
                 with Source.at(database) as present, writing_to(db, hooks) as tx:
                     # First, since no mirror has seen what follows.
-                    begin_life(db)
+                    begin_generation(db)
                     carry_decisions(tx, present)
                     _start_new_epochs(db, present)
                     unknown = _unknown(tx, present, folder)

@@ -50,7 +50,7 @@ class Intake:
             if fresh or behind or label != old:
                 await mirror.write(store)
                 mirror.relabel(label)
-                await mirror.take_stock()
+                await mirror.reload()
 
     def lacking(self, limit: int) -> tuple[list[str], Bookmark | None]:
         """The rooms that need a snapshot, and where the first of them goes on."""
@@ -102,7 +102,7 @@ class Intake:
             arriving = {page.uid: page.snapshot.next for page in pages if page.snapshot.next}
         self._arriving, self._noted = arriving, label.as_of
         finished = [page.uid for page in pages if page.snapshot.next is None]
-        await mirror.take_stock({*behind, *finished, *(part.uid for part in parts if _renames(mirror, part))})
+        await mirror.reload({*behind, *finished, *(part.uid for part in parts if _renames(mirror, part))})
         mirror.relabel(label)
         return purged
 

@@ -48,7 +48,7 @@ class Mirror:
             await asyncio.to_thread(shutil.rmtree, folder / COPIES_FOLDER, ignore_errors=True)
             mirror = cls(make_node(store, Identity(owner, owner)), orphaned=orphaned)
             mirror.relabel(await mirror.node.read(SYSTEM, table.read_label))
-            await mirror.take_stock()
+            await mirror.reload()
             return mirror
         except BaseException:
             await store.close()
@@ -83,7 +83,7 @@ class Mirror:
         self.label = label
         self.node.database.identity = Identity(self.owner, label.owner_name or self.owner)
 
-    async def take_stock(self, uids: Collection[str] | None = None) -> None:
+    async def reload(self, uids: Collection[str] | None = None) -> None:
         """Read again what the file holds, or how it stands with these rooms."""
         if uids is None:
             self.held = await self.read(table.held)
@@ -105,10 +105,10 @@ class Mirror:
             if not (uids := self.held.keys() & uids):
                 return
             await self.write(partial(table.hide, uids=uids))
-            await self.take_stock()
+            await self.reload()
             for uid in uids:
                 while await self.write(partial(drop_some_rows, uid=uid)):
                     pass
                 await self.write(partial(table.forget, uid=uid))
-            await self.take_stock()
+            await self.reload()
         await scrub(self.node)

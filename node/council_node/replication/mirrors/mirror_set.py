@@ -14,13 +14,13 @@ from collections import Counter
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 
-from council_node.admin.integrity import is_damage
 from council_node.base.errors import InvalidArgument, NotFound, StartupError
 from council_node.core.node import Node, NodeFactory
 from council_node.core.services import Closing
 from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.model import Copy
 from council_node.store import Store
+from council_node.store.damage import is_damage
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 
 from council_node.base import clock
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.replication.mirrors.lives import begin_life, life_of
+from council_node.replication.generations import begin_generation, generation_of
 from council_node.replication.mirrors.model import Mark
 from council_node.replication.mirrors.protocol import AskRemovals, News, Page, Pull, Removal, Removals
 from council_node.replication.rows import export
@@ -19,7 +19,7 @@ RETRACTIONS_AT_ONCE = 2000
 
 def end_of_log(tx: Reading) -> Mark:
     position = latest_seq(tx.db)
-    return Mark(life=life_of(tx.db), position=position, stamp=stamp_at(tx, position))
+    return Mark(life=generation_of(tx.db), position=position, stamp=stamp_at(tx, position))
 
 
 def stamp_at(tx: Reading, position: int) -> int:
@@ -35,14 +35,14 @@ def first_stamp_after(tx: Reading, position: int) -> int:
 
 def has_lost(tx: Reading, mark: Mark) -> bool:
     """Whether a mirror has seen events of this life that are not in the file: somebody put back an older one."""
-    if mark.life != life_of(tx.db) or not mark.stamp:
+    if mark.life != generation_of(tx.db) or not mark.stamp:
         return False
     return mark.position > latest_seq(tx.db) or stamp_at(tx, mark.position) not in (0, mark.stamp)
 
 
-def admit_loss(tx: Writing, mark: Mark) -> None:
+def note_rollback(tx: Writing, mark: Mark) -> None:
     if has_lost(tx, mark):
-        begin_life(tx.db, shared=0)
+        begin_generation(tx.db, shared=0)
 
 
 def public_among(tx: Reading, uids: Iterable[str]) -> set[str]:

@@ -32,5 +32,5 @@ class NodeAdopted(Result):
 class Adopter(Protocol):
     async def adopt(self, lost: NodeStatus, *, dry_run: bool) -> NodeAdopted: ...
 
-    async def take_up(self, copy: Copy, epoch: int) -> bool:
+    async def adopt_copy(self, copy: Copy, epoch: int) -> bool:
         """Start to own a room from this node's copy, or go on with that. Say whether it is done."""

@@ -10,8 +10,8 @@ from council_node.core.node import Node
 from council_node.core.purges.applying import apply_purges
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.replication.ownership.handover import Verdict
 from council_node.replication.ownership.staged_rows import abandon
+from council_node.replication.ownership.transfer_stages import Verdict
 from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Rows, SnapshotPage
 from council_node.replication.rows.storing import drop_some_rows, store_rows
 from council_node.rooms.fences import lower_fence
@@ -21,7 +21,7 @@ from council_node.store.capture import note_whole_room
 Pages = Callable[[Bookmark | None], Awaitable[SnapshotPage]]
 
 
-async def bring_in(
+async def own_from_copy(
     node: Node, uid: str, pages: Pages, epoch: int, finish: Callable[[Writing], None] = lambda tx: None
 ) -> None:
     """Own a room from a copy that stands still. `finish` runs in the transaction that takes it over."""

@@ -31,7 +31,7 @@ def abandon(tx: Writing, uid: str) -> None:
     tx.execute("INSERT OR REPLACE INTO headless_rooms (uid, touched_at) VALUES (?, ?)", (uid, tx.now))
 
 
-def has_headless(tx: Reading) -> bool:
+def has_staged_rows(tx: Reading) -> bool:
     return tx.row("SELECT 1 FROM headless_rooms") is not None
 
 

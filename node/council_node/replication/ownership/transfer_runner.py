@@ -8,9 +8,9 @@ from council_node.base.errors import Busy, Conflict, HubError, RoomNotFound
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context, Routing
 from council_node.core.node import Node
-from council_node.replication.ownership.giving import Transfer, doubts
-from council_node.replication.ownership.handover import Stage
-from council_node.replication.ownership.staged_rows import has_headless, tidy
+from council_node.replication.ownership.staged_rows import has_staged_rows, tidy
+from council_node.replication.ownership.transfer import Transfer, open_transfers
+from council_node.replication.ownership.transfer_stages import Stage
 from council_node.rooms.table import DEPARTED
 from council_node.store import Event
 
@@ -80,13 +80,13 @@ class TransferRunner:
     async def _finish_what_is_left(self) -> None:
         while True:
             self._wake.clear()
-            await self._settle_doubts()
+            await self._settle_open_transfers()
             # A few rows at a time, and none during a transfer, whose fence must not wait for a scrub.
             cleared = False
-            if not self._running and await self._ctx.read(has_headless):
+            if not self._running and await self._ctx.read(has_staged_rows):
                 cleared = await self._ctx.write(tidy)
             if not cleared:
-                pause = RETRY_SECONDS if await self._ctx.read(doubts) else IDLE_SECONDS
+                pause = RETRY_SECONDS if await self._ctx.read(open_transfers) else IDLE_SECONDS
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), pause)
 
@@ -106,11 +106,11 @@ class TransferRunner:
             )
         return transfer.failure if stage is Stage.KEPT and transfer.failure else stage
 
-    async def _settle_doubts(self) -> None:
-        standing = [it for it in await self._ctx.read(doubts) if it.uid not in self._running]
+    async def _settle_open_transfers(self) -> None:
+        unsettled = [it for it in await self._ctx.read(open_transfers) if it.uid not in self._running]
         alive = (
-            {it.id for it in self._ctx.cluster.status().nodes if it.state == "alive"} if standing else set()
+            {it.id for it in self._ctx.cluster.status().nodes if it.state == "alive"} if unsettled else set()
         )
-        for doubt in standing:
-            if doubt.heir in alive:
-                await Transfer(self._ctx, *doubt).run()
+        for transfer in unsettled:
+            if transfer.heir in alive:
+                await Transfer(self._ctx, *transfer).run()

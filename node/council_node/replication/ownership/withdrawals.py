@@ -6,13 +6,13 @@ has the uid already.
 
 from hashlib import blake2b
 
-from council_node.admin.backups.restores import restored_epoch
 from council_node.base.model import Model
 from council_node.core.records.model import RecordId
 from council_node.core.records.table import MERGED, Kind
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.ownership.adoptions import adoptions_of
-from council_node.replication.ownership.ceding import make_private
+from council_node.replication.ownership.step_down import make_private
+from council_node.replication.restores import restored_epoch
 from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
 from council_node.store import Event
 from council_node.store.events import latest_seq

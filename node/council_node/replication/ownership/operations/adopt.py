@@ -1,10 +1,10 @@
-from council_node.admin.invitations.operations import gone_node
 from council_node.base.errors import Conflict
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Name, Write
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.node_names import gone_node
 from council_node.core.operation import step, tool
 from council_node.core.visibility import Sight
 from council_node.replication.mirrors.model import Copy
@@ -41,7 +41,7 @@ async def adopt_node(ctx: Context, args: AdoptNode) -> NodeAdopted:
 @step(while_rejoining=True)
 async def adopt_copy(ctx: Context, args: AdoptCopy) -> Progress:
     ctx.caller.require_node()
-    return Progress(done=await _adopter(ctx).take_up(args.room, args.epoch))
+    return Progress(done=await _adopter(ctx).adopt_copy(args.room, args.epoch))
 
 
 def _adopter(ctx: Context) -> Adopter:

@@ -10,7 +10,7 @@ from council_node.core.transaction import Writing
 from council_node.features.slack.port import Slack
 from council_node.replication.ownership import arrival
 from council_node.replication.ownership.belongings import MatterRelation, store_relations
-from council_node.replication.ownership.handover import Verdict
+from council_node.replication.ownership.transfer_stages import Verdict
 from council_node.replication.rows.model import Rows
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
-from council_node.admin.backups.restores import restored_epoch
 from council_node.base.errors import RoomNotFound
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
@@ -17,8 +16,9 @@ from council_node.core.scrubbing import scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.ownership import merging
 from council_node.replication.ownership.adoptions import adoptions_of
-from council_node.replication.ownership.ceding import make_private
 from council_node.replication.ownership.divergence import Departure, Post, Retraction
+from council_node.replication.ownership.step_down import make_private
+from council_node.replication.restores import restored_epoch
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class AboutRoom(Arguments):
     uid: str
 
 
-class Tenure(Model):
+class RoomEpoch(Model):
     node_id: str
     # None if the room is not here.
     epoch: int | None = None
@@ -71,14 +71,16 @@ async def _reading(ctx: Context, uid: str, work: Callable[[Reading, RoomRow], T]
 
 
 @step(while_rejoining=True)
-async def tenure_of_room(ctx: Context, args: AboutRoom) -> Tenure:
-    def tenure(tx: Reading, room: RoomRow) -> Tenure:
-        return Tenure(node_id=ctx.here, epoch=room.epoch, restored=restored_epoch(tx, room.uid) == room.epoch)
+async def tenure_of_room(ctx: Context, args: AboutRoom) -> RoomEpoch:
+    def tenure(tx: Reading, room: RoomRow) -> RoomEpoch:
+        return RoomEpoch(
+            node_id=ctx.here, epoch=room.epoch, restored=restored_epoch(tx, room.uid) == room.epoch
+        )
 
     try:
         return await _reading(ctx, args.uid, tenure)
     except RoomNotFound:
-        return Tenure(node_id=ctx.here)
+        return RoomEpoch(node_id=ctx.here)
 
 
 @step(while_rejoining=True)

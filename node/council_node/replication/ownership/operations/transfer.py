@@ -2,7 +2,6 @@ import time
 from hashlib import blake2b
 from typing import Literal
 
-from council_node.admin.invitations.operations import nodes_called
 from council_node.base.errors import (
     Conflict,
     Forbidden,
@@ -17,14 +16,15 @@ from council_node.core.arguments import Arguments, Name, RoomId, Write
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.node_names import nodes_called
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
 from council_node.replication.ownership.belongings import LeftBehind, left_behind
-from council_node.replication.ownership.giving import require_public
-from council_node.replication.ownership.handover import Stage
+from council_node.replication.ownership.transfer import require_public
 from council_node.replication.ownership.transfer_runner import TransferRunner
+from council_node.replication.ownership.transfer_stages import Stage
 from council_node.rooms.table import require_room
 
 # Within what a peer's call and an MCP client's are given.

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable
 
 from council_node.core.transaction import Reading
-from council_node.replication.mirrors.lives import life_of
+from council_node.replication.generations import generation_of
 
 
 def note_restored_epochs(db: sqlite3.Connection) -> None:
@@ -31,5 +31,5 @@ def note_heard(db: sqlite3.Connection, life: str, peers: Iterable[str]) -> None:
 def heard_since_restore(db: sqlite3.Connection) -> frozenset[str] | None:
     """The ids of the peers that have told what the backup lacked. None until the node has first asked."""
     row = db.execute("SELECT value FROM meta WHERE key = 'heard'").fetchone()
-    peers = json.loads(row[0]).get(life_of(db)) if row else None
+    peers = json.loads(row[0]).get(generation_of(db)) if row else None
     return None if peers is None else frozenset(peers)

@@ -15,8 +15,8 @@ class OwnerEpoch(NamedTuple):
     node: str
 
 
-class Course(Enum):
-    CARRY_ON = auto()
+class Action(Enum):
+    KEEP = auto()
     STEP_DOWN = auto()
     # The room was to go on at a node that has been declared lost, and so goes on here.
     RECLAIM = auto()
@@ -26,16 +26,16 @@ def adoption_epoch(known: Iterable[int]) -> int:
     return max(known) + ADOPTION_STRIDE
 
 
-def course_of(
+def choose_action(
     own: OwnerEpoch,
     rivals: Iterable[OwnerEpoch],
     offered: OwnerEpoch | None = None,
     lost: Container[str] = (),
-) -> tuple[Course, OwnerEpoch]:
+) -> tuple[Action, OwnerEpoch]:
     """What an owner does, and whose title it is answering. `offered` is that of a transfer's heir."""
     best = max([own, *(rival for rival in rivals if rival.node != own.node), offered or own])
     if best == own:
-        return Course.CARRY_ON, own
+        return Action.KEEP, own
     if best.node in lost:
-        return Course.RECLAIM, best
-    return Course.CARRY_ON if best == offered else Course.STEP_DOWN, best
+        return Action.RECLAIM, best
+    return Action.KEEP if best == offered else Action.STEP_DOWN, best

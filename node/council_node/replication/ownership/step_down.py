@@ -6,11 +6,11 @@ from council_node.base.errors import Conflict
 from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Reading, Writing
 from council_node.features.archives.table import seclude_archives
-from council_node.replication.mirrors.lives import former_lives, life_of
+from council_node.replication.generations import former_generations, generation_of
 from council_node.replication.ownership.adoptions import ADOPTIONS, Adoption
 from council_node.replication.ownership.divergence import Divergence
+from council_node.replication.ownership.epochs import OwnerEpoch
 from council_node.replication.ownership.staged_rows import give_up
-from council_node.replication.ownership.succession import OwnerEpoch
 from council_node.rooms.fences import lower_fence
 from council_node.rooms.messages.append import Draft, append
 from council_node.rooms.table import RELISTED, RoomRow, change_room, require_room_by_uid
@@ -22,24 +22,24 @@ KEPT_NOTICE = (
 )
 
 
-class Holding(NamedTuple):
+class OwnedRoom(NamedTuple):
     """A room of this node, and what the database knows of others' titles to it."""
 
     uid: str
     id: str
-    title: OwnerEpoch
+    owner_epoch: OwnerEpoch
     # The heir of an unfinished transfer.
     offered: OwnerEpoch | None
     # Whom it is already stepping down for.
-    ceded: OwnerEpoch | None
+    yielding_to: OwnerEpoch | None
     adoptions: list[Adoption]
 
     @property
     def rivals(self) -> list[OwnerEpoch]:
-        return [*(OwnerEpoch(it.epoch, it.heir) for it in self.adoptions), *filter(None, [self.ceded])]
+        return [*(OwnerEpoch(it.epoch, it.heir) for it in self.adoptions), *filter(None, [self.yielding_to])]
 
 
-class Cession(NamedTuple):
+class Backlog(NamedTuple):
     """What is to be replayed."""
 
     divergence: Divergence
@@ -47,7 +47,7 @@ class Cession(NamedTuple):
     make_private: bool
 
 
-def holdings(tx: Reading) -> list[Holding]:
+def owned_rooms(tx: Reading) -> list[OwnedRoom]:
     adoptions: dict[str, list[Adoption]] = {}
     for adoption in ADOPTIONS.select(tx):
         adoptions.setdefault(adoption.uid, []).append(adoption)
@@ -56,17 +56,17 @@ def holdings(tx: Reading) -> list[Holding]:
         "SELECT uid, r.id, r.epoch, f.heir, f.epoch, f.attempt FROM rooms r LEFT JOIN fences f USING (uid)"
     ):
         fence = OwnerEpoch(heirs_epoch, heir) if heir else None
-        offered, ceded = (fence, None) if attempt else (None, fence)
+        offered, yielding_to = (fence, None) if attempt else (None, fence)
         found.append(
-            Holding(uid, name, OwnerEpoch(epoch, tx.node.id), offered, ceded, adoptions.get(uid, []))
+            OwnedRoom(uid, name, OwnerEpoch(epoch, tx.node.id), offered, yielding_to, adoptions.get(uid, []))
         )
     return found
 
 
-def cede(tx: Writing, holding: Holding, successor: OwnerEpoch) -> Cession:
+def stop_writes(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> Backlog:
     """Stop taking writes. A private room goes on taking them, since none of them would be replayed."""
-    room = _unchanged(tx, holding)
-    adoption = next((it for it in holding.adoptions if it.former == tx.node.id), None)
+    room = _unchanged(tx, owned)
+    adoption = next((it for it in owned.adoptions if it.former == tx.node.id), None)
     since = _last_shared_position(tx, adoption)
     is_open = tx.value("SELECT anonymous_read FROM rooms WHERE uid = ?", (room.uid,))
     closed = bool(adoption and adoption.anonymous_read and not is_open)
@@ -75,19 +75,19 @@ def cede(tx: Writing, holding: Holding, successor: OwnerEpoch) -> Cession:
             "INSERT OR REPLACE INTO fences (uid, heir, epoch) VALUES (?, ?, ?)",
             (room.uid, successor.node, successor.epoch),
         )
-        return Cession(Divergence(room.uid, since, EVERY_SEQ), closed, make_private=False)
+        return Backlog(Divergence(room.uid, since, EVERY_SEQ), closed, make_private=False)
     went = tx.row("SELECT seq, position FROM went_private WHERE uid = ? AND NOT settled", (room.uid,))
     if went is None:
-        return Cession(Divergence(room.uid, since, 0), close_to_strangers=False, make_private=False)
+        return Backlog(Divergence(room.uid, since, 0), close_to_strangers=False, make_private=False)
     # A backup may be from before the room was published.
     is_news = since is None or went["position"] >= since
-    return Cession(Divergence(room.uid, since, went["seq"]), closed, make_private=is_news)
+    return Backlog(Divergence(room.uid, since, went["seq"]), closed, make_private=is_news)
 
 
-def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: OwnerEpoch) -> None:
+def withdraw(tx: Writing, owned: OwnedRoom, backlog: Backlog, successor: OwnerEpoch) -> None:
     """Once the successor has everything. A private room stays, with what may not leave this node."""
-    room = _unchanged(tx, holding)
-    was_public = cession.divergence.until == EVERY_SEQ
+    room = _unchanged(tx, owned)
+    was_public = backlog.divergence.until == EVERY_SEQ
     if not was_public and room.visibility == "private":
         _settle(tx, room, successor)
     elif was_public and tx.row("SELECT 1 FROM fences WHERE uid = ? AND attempt IS NULL", (room.uid,)):
@@ -97,9 +97,9 @@ def withdraw(tx: Writing, holding: Holding, cession: Cession, successor: OwnerEp
         raise Conflict(f"Room {room.id!r} changed while it was being handed over.")
 
 
-def keep_privately(tx: Writing, holding: Holding, successor: OwnerEpoch) -> None:
+def keep_privately(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> None:
     """With nobody to replay to, nothing is dropped, and nothing is published again."""
-    room = _unchanged(tx, holding)
+    room = _unchanged(tx, owned)
     lower_fence(tx, room.uid)
     if room.visibility == "public":
         make_private(tx, room)
@@ -107,9 +107,9 @@ def keep_privately(tx: Writing, holding: Holding, successor: OwnerEpoch) -> None
     _settle(tx, room, successor)
 
 
-def reclaim(tx: Writing, holding: Holding, rival: OwnerEpoch) -> None:
+def reclaim(tx: Writing, owned: OwnedRoom, rival: OwnerEpoch) -> None:
     """Go on under a higher epoch than the rival's. No seq changes its meaning, so cursors hold."""
-    _outbid(tx, _unchanged(tx, holding), rival)
+    _outbid(tx, _unchanged(tx, owned), rival)
 
 
 def make_private(tx: Writing, room: RoomRow) -> None:
@@ -135,17 +135,17 @@ def _outbid(tx: Writing, room: RoomRow, rival: OwnerEpoch) -> None:
     tx.emit(RELISTED, room.uid)
 
 
-def _unchanged(tx: Reading, holding: Holding) -> RoomRow:
-    room = require_room_by_uid(tx, holding.uid)
-    if room.epoch != holding.title.epoch:
+def _unchanged(tx: Reading, owned: OwnedRoom) -> RoomRow:
+    room = require_room_by_uid(tx, owned.uid)
+    if room.epoch != owned.owner_epoch.epoch:
         raise Conflict(f"Room {room.id!r} has entered another epoch.")
     return room
 
 
 def _last_shared_position(tx: Reading, adoption: Adoption | None) -> int | None:
-    if adoption and adoption.life == life_of(tx.db):
+    if adoption and adoption.life == generation_of(tx.db):
         return adoption.position
-    shared = former_lives(tx.db)
+    shared = former_generations(tx.db)
     if adoption and adoption.life in shared:
         return min(adoption.position, shared[adoption.life])
     return max(shared.values(), default=None)

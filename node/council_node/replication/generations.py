@@ -7,19 +7,19 @@ import sqlite3
 from council_node.store.events import latest_seq
 
 
-def life_of(db: sqlite3.Connection) -> str:
+def generation_of(db: sqlite3.Connection) -> str:
     """Empty until the first restore."""
     return _meta(db, "life") or ""
 
 
-def former_lives(db: sqlite3.Connection) -> dict[str, int]:
+def former_generations(db: sqlite3.Connection) -> dict[str, int]:
     """For each life that this one descends from, the last position that they share."""
     return dict(json.loads(_meta(db, "former_lives") or "{}"))
 
 
-def begin_life(db: sqlite3.Connection, shared: int | None = None) -> None:
+def begin_generation(db: sqlite3.Connection, shared: int | None = None) -> None:
     """Unless told otherwise, the old life and the new share the whole of the present log."""
-    former = former_lives(db) | {life_of(db): latest_seq(db) if shared is None else shared}
+    former = former_generations(db) | {generation_of(db): latest_seq(db) if shared is None else shared}
     db.executemany(
         "INSERT OR REPLACE INTO meta VALUES (?, ?)",
         [("life", secrets.token_hex(8)), ("former_lives", json.dumps(former))],

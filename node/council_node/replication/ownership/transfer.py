@@ -12,10 +12,10 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.archives.table import seclude_archives
 from council_node.features.slack.table import bridged_rooms
 from council_node.replication.ownership.belongings import shared_relations
-from council_node.replication.ownership.handover import Outcome, Stage, after
 from council_node.replication.ownership.operations import receiving
 from council_node.replication.ownership.operations.receiving import Announcement, Load, OfAttempt, Offer
 from council_node.replication.ownership.staged_rows import give_up
+from council_node.replication.ownership.transfer_stages import Outcome, Stage, after
 from council_node.replication.rows import export
 from council_node.replication.rows.model import HEAD_TABLES, Changes, Rows
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
@@ -26,7 +26,7 @@ from council_node.store import FellBehind
 MOST_ROUNDS = 200
 
 
-class Doubt(NamedTuple):
+class OpenTransfer(NamedTuple):
     """A transfer's fence. Until the heir's verdict is in, nothing else may drop the room or lower the fence."""
 
     uid: str
@@ -34,8 +34,11 @@ class Doubt(NamedTuple):
     attempt: str
 
 
-def doubts(tx: Reading) -> list[Doubt]:
-    return [Doubt(*row) for row in tx.rows("SELECT uid, heir, attempt FROM fences WHERE attempt IS NOT NULL")]
+def open_transfers(tx: Reading) -> list[OpenTransfer]:
+    return [
+        OpenTransfer(*row)
+        for row in tx.rows("SELECT uid, heir, attempt FROM fences WHERE attempt IS NOT NULL")
+    ]
 
 
 class Transfer:
@@ -156,7 +159,7 @@ class Transfer:
         return room.id, room.epoch + 1
 
     def _conclude(self, tx: Writing) -> None:
-        if Doubt(self._uid, self._heir, self._attempt) not in doubts(tx):
+        if OpenTransfer(self._uid, self._heir, self._attempt) not in open_transfers(tx):
             return
         if self.stage is Stage.MOVED:
             audit.record(tx, "hand over room", require_room_by_uid(tx, self._uid).id)
