@@ -19,11 +19,10 @@ from council_node.core.feed.model import NODE_CHANGED, RESET, Notice, Post
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading
-from council_node.features.inbox import cursor, table
+from council_node.features.inbox import cursor, returns, table
 from council_node.features.inbox.merging import first_page
 from council_node.features.inbox.model import Inbox, Receipt, Waiting
 from council_node.features.presence.registry import Presence
-from council_node.replication.outbox import returns
 from council_node.rooms.pending import RETURNED
 from council_node.store import FellBehind
 

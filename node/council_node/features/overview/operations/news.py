@@ -8,8 +8,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
+from council_node.features.inbox.returns import ReturnedPost, returned_for
 from council_node.features.linter.flags import FLAGS, NEEDS_PERSON
-from council_node.replication.outbox.returns import ReturnedPost, returned_for
 from council_node.rooms.messages.model import Excerpt, clip
 from council_node.rooms.messages.table import HEADING, heading_of
 from council_node.rooms.table import LISTED
