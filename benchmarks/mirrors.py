@@ -21,7 +21,8 @@ from council_node.admin import upkeep
 from council_node.app import open_node
 from council_node.core.caller import OPERATOR
 from council_node.core.transaction import Writing
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import RoomRow, insert_room
 from tests.support.disks import mirrors_in, select, unsettled
 from tests.support.nodes import Node, Nodes, start, wait_for_mesh

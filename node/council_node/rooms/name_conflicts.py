@@ -13,7 +13,8 @@ from council_node.core.arguments import Arguments
 from council_node.core.caller import SYSTEM
 from council_node.core.operation import step
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.model import Room
 from council_node.rooms.operations.relations import relate
 from council_node.rooms.renaming import is_unused, rename_room

@@ -7,9 +7,9 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.archives.table import drop_retracted_text
 from council_node.features.huddles.seating import end_seat_keys
 from council_node.features.search.index import remove_words
-from council_node.replication.rows.tables import RoomTables
 from council_node.rooms.decisions import note_deletion
 from council_node.rooms.table import DELETED, RoomRow
+from council_node.store.room_tables import RoomTables
 
 
 class RoomRemains(Model):
@@ -34,7 +34,7 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     tx.execute(
         "DELETE FROM links WHERE other_id IN (SELECT id FROM messages WHERE room_uid = ?)", (room.uid,)
     )
-    for table in sorted(RoomTables.of(tx).keys() - {"rooms"}):
+    for table in sorted(RoomTables.of(tx.db).keys() - {"rooms"}):
         tx.execute(f"DELETE FROM {table} WHERE room_uid = ?", (room.uid,))
     tx.execute("DELETE FROM rooms WHERE uid = ?", (room.uid,))
     request_scrub(tx)

@@ -39,6 +39,7 @@ class RoomRow(NamedTuple):
     summary_seq: int
     # What cursors name in place of the epoch: while it stays the same, so does the meaning of each seq.
     numbering: int
+    kind: str
 
 
 _ROW = ", ".join(f"r.{column}" for column in RoomRow._fields)

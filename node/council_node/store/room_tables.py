@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import dataclass
+from typing import ClassVar
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,14 @@ def _describe(db: sqlite3.Connection, name: str, *, has_rowid: bool) -> RoomTabl
         blobs=frozenset(column for column, kind in columns if kind == "BLOB"),
         has_rowid=has_rowid,
     )
+
+
+class RoomTables:
+    """Every file that a process has open has the same schema, so it is read once."""
+
+    _known: ClassVar[dict[str, RoomTable]] = {}
+
+    @classmethod
+    def of(cls, db: sqlite3.Connection) -> dict[str, RoomTable]:
+        cls._known = cls._known or room_tables(db)
+        return cls._known

@@ -20,7 +20,8 @@ from council_node.features.search.fusion import SHORTLIST, Matched, fuse
 from council_node.features.search.index import index_all
 from council_node.features.search.model import Search
 from council_node.features.search.query import Query
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import require_room
 from council_node.store.database import migrations
 

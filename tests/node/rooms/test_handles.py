@@ -3,7 +3,8 @@ import pytest
 from council_node.app import open_node
 from council_node.base.errors import InvalidArgument
 from council_node.core.caller import OPERATOR
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import find_message
 from council_node.rooms.table import insert_room
 

@@ -23,7 +23,6 @@ from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import request_scrub, scrub_into_place
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations import storing as conversations
-from council_node.replication.rows.tables import RoomTables
 from council_node.rooms.decisions import DELETED_ROOMS
 from council_node.rooms.removal import remove_room
 from council_node.rooms.table import DELETED, require_room_by_uid
@@ -32,6 +31,7 @@ from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_pre
 from council_node.store.database import connect, lend_present_schema, migrations
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.long_reads import run_interruptibly
+from council_node.store.room_tables import RoomTables
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ _PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM, sqli
 
 async def keep_copies_scrubbed(node: Node) -> None:
     # It is read once for the whole process, so that must not be from a copy of another format.
-    await node.read(SYSTEM, RoomTables.of)
+    await node.store.read(RoomTables.of)
     checked: set[Path] = set()
     while True:
         seen = node.store.events.latest

@@ -13,7 +13,8 @@ from council_node.features.debates.revocation import locked_out
 from council_node.features.debates.rules import Progress
 from council_node.features.debates.table import Debate, TurnRow
 from council_node.features.inbox.delivery import withdraw
-from council_node.rooms.messages.append import Draft, append, set_pin
+from council_node.rooms.messages.append import append, set_pin
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import find_message
 from council_node.rooms.table import require_room_by_uid, set_status
 

@@ -18,7 +18,8 @@ from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.linter.flags import ADVICE
 from council_node.features.linter.rules import Inspection
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.operations.fetch import FetchMessage, fetch_message
 from council_node.rooms.table import RoomRow, change_room, find_room, tags_of
 

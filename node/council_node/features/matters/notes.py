@@ -14,7 +14,8 @@ from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.matters.evidence import cite, note_in
 from council_node.features.matters.model import Matter, Note, NoteKind, NoteStatus
 from council_node.features.matters.table import room_of
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Reference
 
 _MESSAGE_TYPES = {"memory": "note", "decision": "decision", "task": "action", "opinion": "thought"}

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from council_node.core.transaction import Reading, Writing
 from council_node.features.slack.port import SlackHuman
 from council_node.features.slack.table import link_of
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Message
 from council_node.rooms.messages.table import in_lineage, iterate_messages
 from council_node.rooms.table import require_room_by_uid

@@ -8,8 +8,8 @@ from council_node.replication.mirrors import table
 from council_node.replication.mirrors.protocol import Page, Removals
 from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Rows
 from council_node.replication.rows.storing import store_retractions, store_rows
-from council_node.replication.rows.tables import RoomTables
 from council_node.store.capture import unlogged
+from council_node.store.room_tables import RoomTables
 
 
 def store_changes(tx: Writing, parts: Sequence[Rows]) -> bool:
@@ -27,7 +27,7 @@ def store_page(tx: Writing, page: Page, bookmark: Bookmark | None) -> bool:
     purged = _empty_gaps(tx, page.uid, page.gaps)
     following = page.snapshot.next
     with unlogged(tx.db):
-        for name, room_table in RoomTables.of(tx).items():
+        for name, room_table in RoomTables.of(tx.db).items():
             if name != "messages" and _begins_between(name, bookmark, following):
                 tx.execute(f"DELETE FROM {name} WHERE {room_table.room_column} = ?", (page.uid,))
     store_changes(tx, page.snapshot.parts)

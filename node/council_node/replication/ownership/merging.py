@@ -4,8 +4,9 @@ from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.replication.ownership.divergence import Departure, Post, Retraction
 from council_node.replication.ownership.notes import store_note
 from council_node.rooms.links.table import detach
-from council_node.rooms.messages.append import Draft, Original, append
+from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
+from council_node.rooms.messages.draft import Draft, Original
 from council_node.rooms.messages.lineage import head_of, move, purge, revisions_of, set_retracted
 from council_node.rooms.messages.purging import note_purge
 from council_node.rooms.messages.table import MessageRow, message_rows

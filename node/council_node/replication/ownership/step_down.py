@@ -12,7 +12,8 @@ from council_node.replication.ownership.divergence import Divergence
 from council_node.replication.ownership.epochs import OwnerEpoch
 from council_node.replication.ownership.staged_rows import give_up
 from council_node.rooms.fences import lower_fence
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import RELISTED, RoomRow, change_room, require_room_by_uid
 
 EVERY_SEQ = 2**62

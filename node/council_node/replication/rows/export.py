@@ -9,10 +9,10 @@ from council_node.base.errors import RoomNotFound
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
 from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Changes, Rows, SnapshotPage, Value
-from council_node.replication.rows.tables import RoomTables, decoded, encoded, listed, matching, unit_of
+from council_node.replication.rows.tables import decoded, encoded, listed, matching, unit_of
 from council_node.store import FellBehind
 from council_node.store.events import latest_seq
-from council_node.store.room_tables import RoomTable
+from council_node.store.room_tables import RoomTable, RoomTables
 
 PAGE_ROWS = 500
 PAGE_CHARACTERS = 500_000
@@ -33,7 +33,7 @@ def snapshot_page(tx: Reading, uid: str, bookmark: Bookmark | None = None) -> Sn
     if not is_public(tx, uid):
         raise RoomNotFound(uid)
     position, parts, rows_left = latest_seq(tx.db), [], PAGE_ROWS
-    for name, table in RoomTables.of(tx).items():
+    for name, table in RoomTables.of(tx.db).items():
         if name in HEAD_TABLES or (bookmark and name < bookmark.table):
             continue
         after = bookmark.after if bookmark and name == bookmark.table else []
@@ -46,7 +46,7 @@ def snapshot_page(tx: Reading, uid: str, bookmark: Bookmark | None = None) -> Sn
 
 
 def head_of(tx: Reading, uid: str) -> list[Rows]:
-    tables = RoomTables.of(tx)
+    tables = RoomTables.of(tx.db)
     parts = (_part(tables[name], uid, _select(tx, tables[name], uid)) for name in HEAD_TABLES)
     return [part for part in parts if part.rows]
 
@@ -55,7 +55,7 @@ def changes_since(tx: Reading, position: int, uids: Container[str]) -> Changes:
     """Raises FellBehind if the log no longer reaches back that far, or does not reach that far yet."""
     reached, touched, afresh = _read_log(tx, position, uids)
     withdrawn = {uid for uid in {*touched, *afresh} if not is_public(tx, uid)}
-    tables, characters = RoomTables.of(tx), 0
+    tables, characters = RoomTables.of(tx.db), 0
     parts: list[Rows] = []
     for uid in sorted(touched.keys() - withdrawn - afresh):
         own = [_changed(tx, tables[name], uid, keys) for name, keys in sorted(touched[uid].items())]

@@ -6,9 +6,9 @@ from council_node.base.errors import Conflict, UnknownOperation
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.search.index import add_words, index_all, remove_words
 from council_node.replication.rows.model import HEAD_TABLES, Rows
-from council_node.replication.rows.tables import RoomTables, decoded, listed, matching, unit_of
+from council_node.replication.rows.tables import decoded, listed, matching, unit_of
 from council_node.store.capture import unlogged
-from council_node.store.room_tables import RoomTable
+from council_node.store.room_tables import RoomTable, RoomTables
 
 DROPPED_AT_ONCE = 500
 _WITH_IDS = "id IN (SELECT value FROM json_each(?))"
@@ -40,7 +40,7 @@ def drop_head(tx: Writing, uid: str) -> None:
     """From here on nothing finds the room. `drop_some_rows` clears the rest."""
     with unlogged(tx.db):
         for name in HEAD_TABLES:
-            tx.execute(f"DELETE FROM {name} WHERE {RoomTables.of(tx)[name].room_column} = ?", (uid,))
+            tx.execute(f"DELETE FROM {name} WHERE {RoomTables.of(tx.db)[name].room_column} = ?", (uid,))
 
 
 def drop_some_rows(tx: Writing, uid: str) -> bool:
@@ -48,7 +48,7 @@ def drop_some_rows(tx: Writing, uid: str) -> bool:
     if tx.row("SELECT 1 FROM rooms WHERE uid = ?", (uid,)):
         return False
     with unlogged(tx.db):
-        for table in RoomTables.of(tx).values():
+        for table in RoomTables.of(tx.db).values():
             some = f"SELECT {listed(unit_of(table))} FROM {table.name} WHERE {table.room_column} = ? LIMIT ?"
             if keys := tx.rows(some, (uid, DROPPED_AT_ONCE)):
                 _delete_keys(tx, table, uid, [list(key) for key in keys])
@@ -57,7 +57,7 @@ def drop_some_rows(tx: Writing, uid: str) -> bool:
 
 
 def _table_for(tx: Reading, part: Rows) -> RoomTable:
-    table = RoomTables.of(tx).get(part.table)
+    table = RoomTables.of(tx.db).get(part.table)
     if table is None or not set(part.columns) <= set(table.columns):
         raise UnknownOperation(
             f"Node {tx.node.name} runs a release that cannot store all of a room's {part.table}. Upgrade it."

@@ -1,22 +1,9 @@
 """What reading and storing a copy's rows have in common."""
 
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
 
-from council_node.core.transaction import Reading
 from council_node.replication.rows.model import Value
-from council_node.store.room_tables import RoomTable, room_tables
-
-
-class RoomTables:
-    """Every file that a process has open has the same schema, so it is read once."""
-
-    _known: ClassVar[dict[str, RoomTable]] = {}
-
-    @classmethod
-    def of(cls, tx: Reading) -> dict[str, RoomTable]:
-        cls._known = cls._known or room_tables(tx.db)
-        return cls._known
+from council_node.store.room_tables import RoomTable
 
 
 def listed(columns: Iterable[str]) -> str:

@@ -1,9 +1,6 @@
 """Adding a message to the end of a room: the one path that every new message takes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
 
 from council_node.core.caller import SYSTEM
 from council_node.core.feed.model import Post
@@ -14,40 +11,11 @@ from council_node.features.inbox.delivery import author_replied_to, deliver, is_
 from council_node.features.inbox.guard import silences
 from council_node.features.linter.flags import CLEARED_BY_PIN, cleared_by_post
 from council_node.rooms.messages.derived import list_mentions, tally
+from council_node.rooms.messages.draft import Draft, Original
 from council_node.rooms.messages.mentions import is_plain, mentioned
 from council_node.rooms.messages.model import Reference
 from council_node.rooms.messages.table import HANDLE_LENGTH, LAST_CHARACTER, MessageRow, find_message
 from council_node.rooms.table import RoomRow, change_room, drop_tags
-
-
-class Original(NamedTuple):
-    """What a message keeps when a former owner of its room has already accepted it."""
-
-    id: str
-    created_at: int
-    verified: bool
-
-
-@dataclass(frozen=True)
-class Draft:
-    author: str
-    content: str
-    message_type: str = "message"
-    # Full ids, of messages on any node.
-    reply_to: str | None = None
-    supersedes: str | None = None
-    mentions: Sequence[str] = ()
-    # The revision that this one replaces.
-    revises: MessageRow | None = None
-    # Already said in Slack, which vouches for its author. It is kept even if the huddle has closed since.
-    relayed: bool = False
-    # A person's post starts the loop guard's count again. An agent's key cannot claim to be one.
-    by_person: bool = False
-    # The author of `reply_to`, if that is on another node.
-    replied_author: str | None = None
-    # Its author's key handed it in earlier.
-    vouched: bool = False
-    original: Original | None = None
 
 
 def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:

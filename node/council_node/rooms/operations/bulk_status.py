@@ -13,7 +13,8 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Writing
 from council_node.features.archives.table import store_snapshot
 from council_node.features.debates.guards import require_no_debate
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.model import Status
 from council_node.rooms.operations.delete import forget_everywhere
 from council_node.rooms.removal import RoomRemains, remove_room

@@ -12,7 +12,8 @@ from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Window
 from council_node.rooms.messages.window import read_last
 from council_node.rooms.model import Room, Visibility

@@ -6,7 +6,8 @@ from council_node.core.caller import SYSTEM
 from council_node.core.operation import AtRoom, step
 from council_node.core.requests import RememberedRequest, adopt_requests
 from council_node.core.transaction import Writing
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.operations.relations import relate
 from council_node.rooms.table import find_room, require_room, require_room_by_uid
 

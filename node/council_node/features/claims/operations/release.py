@@ -13,7 +13,8 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.rivalry import rivals, same_name
 from council_node.features.claims.table import find_claim, live_claims, mark_released
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import RoomRow, require_room
 
 

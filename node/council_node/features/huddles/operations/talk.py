@@ -27,7 +27,8 @@ from council_node.features.huddles.speaking import seat_of_caller
 from council_node.features.huddles.table import Huddle, Seat, purpose_of, require_huddle
 from council_node.features.slack.port import Slack
 from council_node.features.slack.table import human_authors
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Message
 from council_node.rooms.messages.table import find_message, iterate_messages
 from council_node.rooms.messages.window import position_of

@@ -3,8 +3,6 @@
 import asyncio
 from typing import Literal
 
-from council_node.admin.backups.known import known_backups
-from council_node.admin.backups.own_copies import copies_are_scrubbed
 from council_node.base.errors import HubError, InvalidArgument, MessageNotFound
 from council_node.base.model import Failure, Model, Result
 from council_node.core.arguments import MessageId, Name, Write
@@ -12,8 +10,10 @@ from council_node.core.audit import table as audit
 from council_node.core.batches import distinct, require_any
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.operation import AtMessage, step, tool
-from council_node.core.scrubbing import request_scrub, scrub
+from council_node.core.purges.finishing import Scrubbed, finish_purge
+from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.features.archives.table import find_archived, purge_from_archives
 from council_node.rooms.links.operations.edit import Forget, forget_at_peers
@@ -73,12 +73,6 @@ class MessagesDeleted(Result):
     # After a purge, where the text may still be.
     out_of_reach: list[str] = []
     failures: list[Failure] = []
-
-
-class Scrubbed(Model):
-    clean: bool
-    # The backups that it knows of, which a scrub leaves alone.
-    copies: list[str] = []
 
 
 def _assess(tx: Reading, args: DeleteOne) -> tuple[MessageRow, Applied]:
@@ -143,9 +137,8 @@ async def _or_from_an_archive(ctx: Context, outcome: Applied | HubError) -> Appl
 
 
 @step()
-async def scrub_files(ctx: Context, args: Write) -> Scrubbed:
-    clean = all(await asyncio.gather(scrub(ctx.node), copies_are_scrubbed(ctx.node)))
-    return Scrubbed(clean=clean, copies=await asyncio.to_thread(known_backups, ctx.node.store.folder))
+async def scrub_files(ctx: Context, args: Write, database: Database) -> Scrubbed:
+    return await finish_purge(database)
 
 
 @tool(
@@ -180,12 +173,12 @@ async def delete_messages(ctx: Context, args: DeleteMessages) -> MessagesDeleted
         dry_run=args.dry_run,
         count=sum(message.changed for message in messages.values()),
         messages=list(messages.values()),
-        out_of_reach=await _finish_purge(ctx, applied) if purged else [],
+        out_of_reach=await _finish_everywhere(ctx, applied) if purged else [],
         failures=failures,
     )
 
 
-async def _finish_purge(ctx: Context, applied: list[Applied]) -> list[str]:
+async def _finish_everywhere(ctx: Context, applied: list[Applied]) -> list[str]:
     """Scrub each owner once, and name the copies that remain."""
     owners = {one.node_id: one.node for one in applied}
     outcomes = await asyncio.gather(*(_scrub_at(ctx, owner) for owner in owners))

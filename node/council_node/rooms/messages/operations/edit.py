@@ -10,8 +10,9 @@ from council_node.core.operation import AtMessage, tool
 from council_node.core.transaction import Writing
 from council_node.features.debates.guards import require_no_turn
 from council_node.features.matters.guards import require_no_note
-from council_node.rooms.messages.append import Draft, append
+from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.lineage import head_of, require_own
 from council_node.rooms.messages.model import MessageType
 from council_node.rooms.messages.table import require_message

@@ -13,8 +13,9 @@ from council_node.features.linter.flags import FLAGS
 from council_node.features.presence.audience import audience_of
 from council_node.features.presence.model import MentionedAgent
 from council_node.features.presence.operations.reach import reach_of
-from council_node.rooms.messages.append import Draft, append, note_incoming, set_pin
+from council_node.rooms.messages.append import append, note_incoming, set_pin
 from council_node.rooms.messages.cursors import move_cursor
+from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import MessageType
 from council_node.rooms.messages.operations.fetch import OneMessage, identify_message
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message, require_message
