@@ -66,12 +66,15 @@ def hooks() -> Hooks:
     return Hooks.of(features())
 
 
-async def open_node(folder: Path, name: str) -> Node:
-    """The node answers calls at once. Its features' jobs begin with `Node.start`."""
+async def open_node(folder: Path, name: str, *settings: object) -> Node:
+    """The node answers calls at once. Its features' jobs begin with `Node.start`.
+
+    `settings` are objects that the features' services may ask for by type.
+    """
     store = await Store.open(folder)
     try:
         healed = await check_if_suspect(store)
-        node = Node(store, Identity(await store.write(_node_id), name), features())
+        node = Node(store, Identity(await store.write(_node_id), name), features(), settings)
         node.services[Checks].heals += healed
         reporter = Reporter(node.database, node.feed)
         await reporter.start_over()

@@ -36,9 +36,8 @@ from council_node.app import open_node
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.keys.operator import adopt_operator_key, ensure_operator_key, key_file
-from council_node.features.conversations.syncer import Syncer
-from council_node.features.embeddings.indexer import Indexer
-from council_node.features.matters.memory_sources import refresh_memory_sources
+from council_node.features.conversations.syncer import SyncSettings
+from council_node.features.embeddings.indexer import EmbeddingSettings
 from council_node.replication.ownership.transfer_runner import TransferRunner
 
 log = logging.getLogger(__name__)
@@ -85,22 +84,18 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
     """Parts stop in the reverse of this order: first no more calls, then the mesh, and the store last."""
     tls = load_tls(settings)
     async with AsyncExitStack() as stack:
-        node = await open_node(settings.data_dir, settings.node_name)
+        node = await open_node(
+            settings.data_dir,
+            settings.node_name,
+            SyncSettings(settings.sync_seconds, lambda: own_secrets(settings)),
+            EmbeddingSettings(choose_embedder(settings), settings.embed_min_closeness),
+        )
         stack.push_async_callback(node.close)
         listener: socket.socket = stack.enter_context(bind(settings))
         if settings.operator_key:
             await adopt_operator_key(node, settings.operator_key.get_secret_value())
         await ensure_operator_key(node)
         await upkeep.measure(node)
-        node.services[Syncer].own_secrets = lambda: own_secrets(settings)
-        node.services[Syncer].followers.append(lambda: refresh_memory_sources(node))
-        if settings.sync_seconds:
-            node.tasks.keep_running(
-                "refresh", lambda: node.services[Syncer].keep_refreshing(settings.sync_seconds)
-            )
-        if embedder := choose_embedder(settings):
-            node.services.add(Indexer(node, embedder, settings.embed_min_closeness), Indexer)
-            node.tasks.keep_running("embed", node.services[Indexer].run)
 
         router = Router(node)
         stack.push_async_callback(router.leave)

@@ -11,6 +11,7 @@ class Feature:
     # How it joins in with the layers below: instances of `RoomKind`, `MessageObserver`, `Condition` and so on.
     hooks: Sequence[object] = ()
     # Classes of which each node makes one, in this order. See `services.py` for what they may ask for.
-    services: Sequence[type] = ()
+    # A function may stand for a class, and return None if this node is to do without.
+    services: Sequence[Callable[..., object]] = ()
     # Run for as long as the node does, and started again if they fail. They ask for services in the same way.
     jobs: Sequence[Callable[..., Awaitable[None]]] = ()

@@ -28,7 +28,9 @@ class UpToDate(asyncio.Event):
 class Node:
     """Only the code that wires a process together holds one. All other code is handed its services."""
 
-    def __init__(self, store: Store, identity: Identity, features: Sequence[Feature]) -> None:
+    def __init__(
+        self, store: Store, identity: Identity, features: Sequence[Feature], settings: Sequence[object] = ()
+    ) -> None:
         self._features = features
         self.services = services = Services()
         services.add(self)
@@ -46,9 +48,12 @@ class Node:
         self.up_to_date = services.add(UpToDate())
         self.up_to_date.set()
         services.add(NodeFactory(features))
+        for given in settings:
+            services.add(given)
         for feature in features:
-            for kind in feature.services:
-                self.hooks.add(services.add(services.call(kind)))
+            for make in feature.services:
+                if (service := services.call(make)) is not None:
+                    self.hooks.add(services.add(service))
 
     @property
     def identity(self) -> Identity:

@@ -1,15 +1,13 @@
 """One sync: find the logs that changed, have the worker read them, and store what it sends."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
 from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations import sources
@@ -17,9 +15,6 @@ from council_node.features.conversations.child import Worker, running_worker
 from council_node.features.conversations.pieces import Cursor, LogFile, Piece
 from council_node.features.conversations.status import Problem, SyncRun
 from council_node.features.conversations.storing import Stored, merge_index_evenly, store_excerpts
-
-if TYPE_CHECKING:
-    from council_node.core.node import Node
 
 # A post waits for the batch before it, so batches are small while anything else is being written.
 BATCH_WEIGHT_IN_COMPANY = 64_000
@@ -29,18 +24,18 @@ ERRORS_SHOWN = 20
 
 
 class Run:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, database: Database) -> None:
         # Whether to read even the logs whose fingerprints are unchanged.
         self.verify = False
         self.problems: list[Problem] = []
         self.failure: str | None = None
         self.ended = asyncio.Event()
-        self._node = node
+        self._database = database
         self._started_at = clock.to_datetime(clock.now())
         self._counts: Counter[str] = Counter()
         self._bytes_in_file = 0
         # A sync never rests: that would spare each post a few milliseconds, and take three times as long.
-        self._pace = Pace(node, SYSTEM)
+        self._pace = Pace(database, SYSTEM)
 
     def report(self) -> SyncRun:
         return SyncRun.model_validate(
@@ -56,32 +51,32 @@ class Run:
         )
 
     async def sync(self, own_secrets: Sequence[str]) -> None:
-        node = self._node
+        database = self._database
         files, self.problems = await asyncio.to_thread(
-            sources.scan, await node.read(SYSTEM, sources.known_sources)
+            sources.scan, await database.read(SYSTEM, sources.known_sources)
         )
-        known = await node.read(SYSTEM, sources.fingerprints)
+        known = await database.read(SYSTEM, sources.fingerprints)
         due = [file for key, file in files.items() if self.verify or known.get(key) != file.fingerprint]
         self._counts.update(
             files=len(files), files_to_read=len(due), bytes_to_read=sum(file.size for file in due)
         )
         if due:
-            await node.write(SYSTEM, merge_index_evenly)
+            await database.write(SYSTEM, merge_index_evenly)
             async with running_worker() as worker, asyncio.TaskGroup() as tasks:
                 await worker.send((tuple(own_secrets), self.verify))
                 tasks.create_task(self._feed(worker, due))
                 while self._counts["files_read"] < len(due):
                     await self._store(await self._next_batch(worker))
         if self.verify and (gone := known.keys() - files.keys()):
-            await node.write(SYSTEM, lambda tx: sources.drop_cursors(tx, gone))
-        self.problems += await node.read(SYSTEM, lambda tx: sources.faults(tx, files))
+            await database.write(SYSTEM, lambda tx: sources.drop_cursors(tx, gone))
+        self.problems += await database.read(SYSTEM, lambda tx: sources.faults(tx, files))
 
     async def _feed(self, worker: Worker, files: list[LogFile]) -> None:
         def with_cursors(tx: Reading, start: int) -> list[tuple[LogFile, Cursor]]:
             return [(file, sources.cursor_of(tx, file)) for file in files[start : start + CURSORS_AT_ONCE]]
 
         for start in range(0, len(files), CURSORS_AT_ONCE):
-            for message in await self._node.read(SYSTEM, partial(with_cursors, start=start)):
+            for message in await self._database.read(SYSTEM, partial(with_cursors, start=start)):
                 await worker.send(message)
 
     async def _next_batch(self, worker: Worker) -> list[Piece]:

@@ -1,33 +1,41 @@
 """When syncs happen: one at a time, on request and at intervals, with a thorough one each day."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from council_node.base import clock
 from council_node.base.errors import HubError
+from council_node.base.stopping import Stopping
+from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations.child import WorkerFailed
+from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.conversations.run import Run
-from council_node.features.conversations.status import Problem, SyncRun
+from council_node.features.conversations.status import SyncRun
 
 log = logging.getLogger(__name__)
 
 VERIFY_EVERY = clock.DAY
 
 
+class SyncSettings(NamedTuple):
+    # Seconds between syncs. With 0 they happen only on request.
+    interval: float = 0
+    # Reads this node's cookie and keys as they are now, so that they can be masked. It may block.
+    own_secrets: Callable[[], Sequence[str]] = tuple
+
+
 class Syncer:
-    def __init__(self, node: Node) -> None:
-        # This node's cookie and keys as they are now, to be masked. It may block.
-        self.own_secrets: Callable[[], Sequence[str]] = tuple
-        # What else follows local files on each run.
-        self.followers: list[Callable[[], Awaitable[list[Problem]]]] = []
-        self._node = node
+    def __init__(
+        self, database: Database, tasks: Supervisor, stopping: Stopping, settings: SyncSettings | None
+    ) -> None:
+        self.settings = settings or SyncSettings()
+        self._database, self._tasks, self._stopping = database, tasks, stopping
         self._current: Run | None = None
         self._next: Run | None = None
         self._unsaved: SyncRun | None = None
@@ -35,9 +43,9 @@ class Syncer:
     def request(self, *, verify: bool = False) -> Run:
         """A run that has yet to start, and so will see all that the logs hold now."""
         if self._next is None:
-            self._next = Run(self._node)
+            self._next = Run(self._database)
             if self._current is None:
-                self._node.tasks.keep_running("sync", self._work)
+                self._tasks.keep_running("sync", self._work)
         self._next.verify |= verify
         return self._next
 
@@ -46,19 +54,19 @@ class Syncer:
         return run.report() if run else None
 
     async def last_run(self) -> SyncRun | None:
-        stored = await self._node.read(SYSTEM, lambda tx: _meta(tx, "last_sync"))
+        stored = await self._database.read(SYSTEM, lambda tx: _meta(tx, "last_sync"))
         return self._unsaved or (SyncRun.model_validate_json(stored) if stored else None)
 
     async def wait(self, seconds: float) -> None:
         """Until every run that has been asked for has ended."""
         if run := self._next or self._current:
-            async with self._node.stopping.interrupting():
+            async with self._stopping.interrupting():
                 with suppress(TimeoutError):
                     await asyncio.wait_for(run.ended.wait(), seconds)
 
-    async def keep_refreshing(self, seconds: float) -> None:
-        while True:
-            await asyncio.sleep(seconds)
+    async def keep_refreshing(self) -> None:
+        while self.settings.interval:
+            await asyncio.sleep(self.settings.interval)
             await self.request().ended.wait()
 
     async def _work(self) -> None:
@@ -73,11 +81,11 @@ class Syncer:
 
     async def _sync(self, run: Run) -> None:
         try:
-            verified_at = await self._node.read(SYSTEM, lambda tx: _meta(tx, "logs_verified_at"))
+            verified_at = await self._database.read(SYSTEM, lambda tx: _meta(tx, "logs_verified_at"))
             run.verify |= abs(clock.now() - int(verified_at or 0)) > VERIFY_EVERY
-            await run.sync(await asyncio.to_thread(self.own_secrets))
-            for follower in self.followers:
-                run.problems += await follower()
+            await run.sync(await asyncio.to_thread(self.settings.own_secrets))
+            for observer in self._database.hooks(ArchiveObserver):
+                run.problems += await observer.synced(self._database, self.settings.own_secrets)
         except* (HubError, WorkerFailed) as failures:
             run.failure = str(failures.exceptions[0])
         except* Exception:
@@ -95,7 +103,7 @@ class Syncer:
         # On a full disk, this is the only account of why the run failed.
         self._unsaved = report
         with suppress(HubError):
-            await self._node.write(SYSTEM, save)
+            await self._database.write(SYSTEM, save)
             self._unsaved = None
 
 

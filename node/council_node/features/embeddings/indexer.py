@@ -9,7 +9,9 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
+from council_node.base.backoff import Backoff
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
 from council_node.core.services import Closing
 from council_node.core.transaction import Reading
 from council_node.features.embeddings.chunks import chunks_of
@@ -17,7 +19,6 @@ from council_node.features.embeddings.corpus import CORPORA, Corpus, Embedded, W
 from council_node.features.embeddings.embedder import Embedder, EmbedderUnavailable, TextRefused
 
 if TYPE_CHECKING:
-    from council_node.core.node import Node
     from council_node.features.embeddings.space import Space
 
 log = logging.getLogger(__name__)
@@ -34,12 +35,18 @@ class EmbeddedQuery(NamedTuple):
     min_closeness: float
 
 
+class EmbeddingSettings(NamedTuple):
+    # None if this node searches by words only.
+    embedder: Embedder | None
+    min_closeness: float
+
+
 class Indexer(Closing):
-    def __init__(self, node: Node, embedder: Embedder, min_closeness: float) -> None:
+    def __init__(self, database: Database, embedder: Embedder, min_closeness: float) -> None:
         self.embedder = embedder
         # Why the last attempt failed, until one succeeds.
         self.trouble: str | None = None
-        self._node = node
+        self._database = database
         self._min_closeness = min_closeness
         self._space: Space | None = None
         self._preparing = asyncio.Lock()
@@ -47,19 +54,18 @@ class Indexer(Closing):
         self._queries: dict[str, asyncio.Task[EmbeddedQuery]] = {}
 
     async def run(self) -> None:
-        pause = FIRST_RETRY_SECONDS
+        backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         while True:
-            seen = self._node.store.events.latest
+            seen = self._database.store.events.latest
             self._woken.clear()
             try:
                 await self._catch_up()
             except EmbedderUnavailable as error:
                 self._failed(error)
-                await self._rest(asyncio.sleep(pause))
-                pause = min(2 * pause, LAST_RETRY_SECONDS)
+                await self._rest(backoff.sleep())
             else:
-                pause = FIRST_RETRY_SECONDS
-                await self._rest(self._node.store.events.grown_past(seen))
+                backoff.reset()
+                await self._rest(self._database.store.events.grown_past(seen))
                 await asyncio.sleep(GATHER_SECONDS)
 
     def wake(self) -> None:
@@ -124,9 +130,9 @@ class Indexer(Closing):
             from council_node.features.embeddings.space import PROBES, Space
 
             space = Space(self.embedder.name, await self.embedder.embed(PROBES))
-            await self._node.write(SYSTEM, space.adopt)
+            await self._database.write(SYSTEM, space.adopt)
             for signs in space.signs.values():
-                while not await self._node.read(SYSTEM, signs.catch_up):
+                while not await self._database.read(SYSTEM, signs.catch_up):
                     pass
             log.info("Search by meaning is ready", extra={"model": space.name, "dimension": space.dimension})
             self.trouble, self._space = None, space
@@ -136,18 +142,18 @@ class Indexer(Closing):
     async def _catch_up(self) -> None:
         if self.trouble is not None:
             await self._prepared()
-        while corpus := await self._node.read(SYSTEM, _first_with_work):
+        while corpus := await self._database.read(SYSTEM, _first_with_work):
             space = await self._prepared()
-            if await self._node.read(SYSTEM, corpus.has_stale):
-                await self._node.write(SYSTEM, corpus.release_stale)
-            elif batch := await self._node.read(SYSTEM, corpus.next_batch):
+            if await self._database.read(SYSTEM, corpus.has_stale):
+                await self._database.write(SYSTEM, corpus.release_stale)
+            elif batch := await self._database.read(SYSTEM, corpus.next_batch):
                 await self._index(space, corpus, batch)
 
     async def _index(self, space: Space, corpus: Corpus, batch: Sequence[Waiting]) -> None:
         embedded = await self._embed_around_refusals(space, batch)
         if space is self._space:
-            await self._node.write(SYSTEM, lambda tx: corpus.store(tx, embedded), bulk=True)
-            await self._node.read(SYSTEM, space.signs[corpus].catch_up)
+            await self._database.write(SYSTEM, lambda tx: corpus.store(tx, embedded), bulk=True)
+            await self._database.read(SYSTEM, space.signs[corpus].catch_up)
 
     async def _embed_around_refusals(self, space: Space, batch: Sequence[Waiting]) -> list[Embedded]:
         """One text that the embedder will not take must not hold up the others for ever."""
@@ -167,6 +173,17 @@ class Indexer(Closing):
             Embedded(text, [(chunk.start, next(vectors)) for chunk in chunks])
             for text, chunks in zip(batch, chunked, strict=True)
         ]
+
+
+def make_indexer(database: Database, settings: EmbeddingSettings | None) -> Indexer | None:
+    if settings is None or settings.embedder is None:
+        return None
+    return Indexer(database, settings.embedder, settings.min_closeness)
+
+
+async def keep_embedding(indexer: Indexer | None) -> None:
+    if indexer:
+        await indexer.run()
 
 
 def _first_with_work(tx: Reading) -> Corpus | None:

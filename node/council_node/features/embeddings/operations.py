@@ -45,12 +45,14 @@ def requeue_embeddings(tx: Writing, args: RegenerateEmbeddings) -> Requeued:
 
 
 @tool(Access.MANAGE, "hub", examples=[{}])
-async def regenerate_embeddings(ctx: Context, args: RegenerateEmbeddings) -> EmbeddingJob:
+async def regenerate_embeddings(
+    ctx: Context, args: RegenerateEmbeddings, indexer: Indexer | None
+) -> EmbeddingJob:
     """Embed this node's messages in the background, if semantic search misses some. Reports coverage."""
     if args.node:
         there = args.model_copy(update={"node": None})
         return await ctx.call(regenerate_embeddings, there, on=_node_id(ctx, args.node))
-    if (indexer := ctx.node.services.get(Indexer)) is None:
+    if indexer is None:
         raise Conflict(
             f"Node {ctx.identity.name} has no embedder. Install council-mesh[semantic] or set "
             "COUNCIL_OLLAMA_URL, and leave COUNCIL_EMBEDDINGS on."

@@ -1,3 +1,4 @@
 from council_node.core.feature import Feature
+from council_node.features.matters.archive_hooks import MatterArchiveObserver
 
-FEATURE = Feature(__package__)
+FEATURE = Feature(__package__, hooks=[MatterArchiveObserver()])

@@ -1,32 +1,26 @@
 """Markdown files that a matter follows. Each revision is a note that replaces the one before."""
 
-from __future__ import annotations
-
 import asyncio
-import codecs
 import os
 import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from council_node.base import limits
 from council_node.base.errors import HubError, InvalidArgument, TooLarge
 from council_node.base.model import Model
+from council_node.base.text import decode
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
 from council_node.core.transaction import Where, Writing
 from council_node.features.conversations.masking import mask
 from council_node.features.conversations.status import Problem
-from council_node.features.conversations.syncer import Syncer
 from council_node.features.matters.model import Matter
 from council_node.features.matters.notes import NoteDraft, add_note
 from council_node.features.matters.table import load_matters
-
-if TYPE_CHECKING:
-    from council_node.core.node import Node
 
 # A note is a message, whose first line is the file's name.
 FILE_BYTES = limits.BODY_BYTES - 1000
@@ -62,9 +56,8 @@ def read_file(path: str, own_secrets: Sequence[str]) -> MemoryFile:
     too_large = TooLarge(f"{path} is over the limit of {FILE_BYTES:,} bytes for a memory source. Split it.")
     if len(data) > FILE_BYTES:
         raise too_large
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
+        text = decode(data)
     except UnicodeDecodeError as error:
         raise InvalidArgument(f"{path} is not UTF-8 text (at byte {error.start}).") from None
     if "\0" in text:
@@ -96,17 +89,19 @@ def stop_following(tx: Writing, matter: Matter, path: str) -> bool:
     )
 
 
-async def refresh_memory_sources(node: Node) -> list[Problem]:
+async def refresh_memory_sources(
+    database: Database, own_secrets: Callable[[], Sequence[str]]
+) -> list[Problem]:
     """A file that has gone is reported, and its notes stay."""
     of_matters_here = "SELECT path, digest FROM memory_sources WHERE matter_uid IN (SELECT uid FROM rooms)"
-    sources = await node.read(SYSTEM, lambda tx: tx.rows(of_matters_here))
-    own_secrets = await asyncio.to_thread(node.services[Syncer].own_secrets) if sources else ()
+    sources = await database.read(SYSTEM, lambda tx: tx.rows(of_matters_here))
+    secrets = await asyncio.to_thread(own_secrets) if sources else ()
     problems = {}
     for path, digest in sources:
         try:
-            file = await asyncio.to_thread(read_file, path, own_secrets)
+            file = await asyncio.to_thread(read_file, path, secrets)
             if file.digest != digest:
-                await node.write(SYSTEM, partial(_revise, file=file))
+                await database.write(SYSTEM, partial(_revise, file=file))
         except HubError as error:
             problems[path] = Problem(path=path, message=error.message)
     return list(problems.values())

@@ -65,11 +65,10 @@ class ConversationPurged(Result):
 
 
 @tool(Access.READ, "context", examples=[{}])
-async def context_status(ctx: Context, args: AskStatus) -> ContextStatus:
+async def context_status(ctx: Context, args: AskStatus, syncer: Syncer) -> ContextStatus:
     """Say how much of agents' past conversations this node holds, and how its last sync went."""
     if not Sight(ctx.caller).sees_whole_node:
         return ContextStatus(readable=False)
-    syncer = ctx.node.services[Syncer]
     await syncer.wait(min(args.wait_seconds, limits.WAIT_SECONDS))
     running, last_run = syncer.running(), await syncer.last_run()
     conversations, records = await ctx.read(_totals)
@@ -88,10 +87,10 @@ async def context_status(ctx: Context, args: AskStatus) -> ContextStatus:
 
 
 @tool(Access.ADMINISTER, "context", examples=[{}])
-async def refresh_context(ctx: Context, args: RefreshContext) -> ContextStatus:
+async def refresh_context(ctx: Context, args: RefreshContext, syncer: Syncer) -> ContextStatus:
     """Archive what is new in the agents' logs that this node follows. It also does so every few minutes."""
     Sight(ctx.caller).require_whole_node("Reading local paths")
-    ctx.node.services[Syncer].request(verify=args.verify)
+    syncer.request(verify=args.verify)
     return await ctx.call(context_status, AskStatus(wait_seconds=args.wait_seconds))
 
 

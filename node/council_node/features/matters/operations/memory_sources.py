@@ -35,13 +35,15 @@ class MemorySource(Result):
     "context",
     examples=[{"matter": "Database migration", "path": "~/shop/MEMORY.md", "author": "claude"}],
 )
-async def register_memory_source(ctx: Context, args: RegisterMemorySource) -> MemorySource:
+async def register_memory_source(ctx: Context, args: RegisterMemorySource, syncer: Syncer) -> MemorySource:
     """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision."""
     Sight(ctx.caller).require_whole_node("Following a local file")
-    return await ctx.run_once("register_memory_source", args, MemorySource, lambda: _register(ctx, args))
+    return await ctx.run_once(
+        "register_memory_source", args, MemorySource, lambda: _register(ctx, args, syncer)
+    )
 
 
-async def _register(ctx: Context, args: RegisterMemorySource) -> MemorySource:
+async def _register(ctx: Context, args: RegisterMemorySource, syncer: Syncer) -> MemorySource:
     path = _full_path(args.path)
     matter = await locate(ctx, args.matter)
     if matter.node_id != ctx.here:
@@ -50,7 +52,7 @@ async def _register(ctx: Context, args: RegisterMemorySource) -> MemorySource:
         )
     revision = None
     if args.follow:
-        file = await asyncio.to_thread(lambda: read_file(path, ctx.node.services[Syncer].own_secrets()))
+        file = await asyncio.to_thread(lambda: read_file(path, syncer.settings.own_secrets()))
         revision = await ctx.write(lambda tx: store_revision(tx, matter, file, args.author))
     elif not await ctx.write(lambda tx: stop_following(tx, matter, path)):
         raise NotFound(f"{matter.name!r} does not follow {path}. Give the path as it was registered.")

@@ -1,0 +1,12 @@
+"""Where a later feature may join in with the archive."""
+
+from collections.abc import Callable, Sequence
+
+from council_node.core.database import Database
+from council_node.features.conversations.status import Problem
+
+
+class ArchiveObserver:
+    async def synced(self, database: Database, own_secrets: Callable[[], Sequence[str]]) -> list[Problem]:
+        """At the end of each sync, to read other local files. The problems join the sync's report."""
+        return []

@@ -1,0 +1,13 @@
+"""What matters do when the archive of conversations is synced, or loses a conversation."""
+
+from collections.abc import Callable, Sequence
+
+from council_node.core.database import Database
+from council_node.features.conversations.hooks import ArchiveObserver
+from council_node.features.conversations.status import Problem
+from council_node.features.matters.memory_sources import refresh_memory_sources
+
+
+class MatterArchiveObserver(ArchiveObserver):
+    async def synced(self, database: Database, own_secrets: Callable[[], Sequence[str]]) -> list[Problem]:
+        return await refresh_memory_sources(database, own_secrets)
