@@ -8,7 +8,10 @@ from council_cluster.mesh.directory.listing import Listing
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.transport.envelope import Answer
+from council_node.core.database import Database
+from council_node.core.hooks import Hooks
 from council_node.core.status import Health
+from council_node.core.transaction import Identity
 from council_node.store import Store
 
 COOKIE = "a cookie that only these tests know"
@@ -30,6 +33,10 @@ async def until(condition, seconds=30):
         await asyncio.sleep(0.02)
 
 
+def database(store, node_id, name=None):
+    return Database(store, Identity(node_id, name or f"node-{node_id}"), Hooks())
+
+
 async def echo(envelope, sender):
     return Answer(sender.encode() + b":" + envelope.arguments, failed=envelope.operation == "fail")
 
@@ -47,7 +54,7 @@ class Loopback:
     async def start(self, node_id, *seeds, rooms=(), cookie=COOKIE, listen="127.0.0.1:0", answer=echo):
         store = self.stores[node_id] = await Store.open(self.folder / node_id)
         config = MeshConfig(cookie, listen, seeds=seeds, timing=Timing(min_suspicion=1))
-        mesh = Mesh(config, node_id, f"node-{node_id}", store, answer, lambda: Health(rooms=len(rooms)))
+        mesh = Mesh(config, database(store, node_id), answer, lambda: Health(rooms=len(rooms)))
         self.meshes[node_id] = mesh
         await mesh.start(rooms)
         return mesh

@@ -36,7 +36,7 @@ class Network:
 
 
 class _Server:
-    def __init__(self, twins):
+    def __init__(self, duplicates):
         self.process = current_process.get()
         self.handlers = {}
 
@@ -206,7 +206,7 @@ def install(monkeypatch, loop, network, rng, on_commit):
         (membership, "Random", lambda: random.Random(rng.random())),
         (mesh, "Client", partial(_Client, network)),
         (mesh, "Server", _Server),
-        (mesh, "Presence", partial(_Presence, network)),
+        (mesh, "Listener", partial(_Presence, network)),
         (mesh, "Seed", _Seed),
         (mesh, "Credentials", SimpleNamespace(derive=lambda _, node_id: SimpleNamespace(node_id=node_id))),
         (store, "Writer", partial(_Writer, on_commit)),

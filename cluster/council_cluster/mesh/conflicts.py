@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from council_cluster.mesh.membership.view import View
 from council_cluster.transport.client import Client
-from council_cluster.transport.failures import STRANGERS
+from council_cluster.transport.failures import WRONG_LISTENERS
 
 log = logging.getLogger(__name__)
 
@@ -34,9 +34,9 @@ class Conflicts:
             self._lacking[node_id, member.version].add(operation)
 
     def warnings(self) -> list[str]:
-        if self._client.twins.is_copy:
+        if self._client.duplicates.is_copy:
             return [THIS_IS_A_COPY]
-        return [*self._namesakes(), *self._copies(), *self._strangers(), *self._older_peers()]
+        return [*self._duplicate_names(), *self._copies(), *self._lost_addresses(), *self._older_peers()]
 
     async def log_new(self) -> None:
         """Each is logged once for as long as it lasts."""
@@ -46,7 +46,7 @@ class Conflicts:
                 log.warning("%s", warning)
         self._logged = set(warnings)
 
-    def _namesakes(self) -> Iterator[str]:
+    def _duplicate_names(self) -> Iterator[str]:
         ids_by_name = defaultdict(list)
         for member in (self._view.me, *self._view.members.values()):
             if not member.is_gone:
@@ -60,7 +60,7 @@ class Conflicts:
 
     def _copies(self) -> Iterator[str]:
         me = self._view.me
-        for node_id, when in self._client.twins.copied.items():
+        for node_id, when in self._client.duplicates.copied.items():
             member = me if node_id == me.id else self._view.members.get(node_id)
             if member and time.monotonic() - when < COPY_REPORTED_FOR:
                 yield (
@@ -68,12 +68,12 @@ class Conflicts:
                     "If it still runs, stop it: its own `council status` says more."
                 )
 
-    def _strangers(self) -> Iterator[str]:
-        for node_id, (address, reason) in self._client.strangers.items():
+    def _lost_addresses(self) -> Iterator[str]:
+        for node_id, (address, reason) in self._client.lost_addresses.items():
             member = self._view.members.get(node_id)
             if member and member.state != "alive":
                 yield (
-                    f"Node {member.name} is no longer at {address}: {STRANGERS[reason]} answers there. "
+                    f"Node {member.name} is no longer at {address}: {WRONG_LISTENERS[reason]} answers there. "
                     f"If {member.name} is gone for good, drop it with `council forget`."
                 )
 

@@ -11,9 +11,9 @@ from council_cluster.mesh.directory.driver import DirectoryDriver
 from council_cluster.mesh.directory.listing import Listing
 from council_cluster.mesh.directory.machine import Directory
 from council_cluster.mesh.directory.reservations import Reservations
+from council_cluster.mesh.discovery.dialer import RETRY_INTERVAL, Dialer
+from council_cluster.mesh.discovery.listener import Listener
 from council_cluster.mesh.discovery.mdns import Mdns
-from council_cluster.mesh.discovery.presence import Presence
-from council_cluster.mesh.discovery.scout import RETRY_INTERVAL, Scout
 from council_cluster.mesh.discovery.seeds import Seed
 from council_cluster.mesh.feed.driver import FeedDriver
 from council_cluster.mesh.generation import next_generation
@@ -31,11 +31,10 @@ from council_cluster.transport.methods import CALL
 from council_cluster.transport.server import Server
 from council_node import __version__
 from council_node.base.tasks import Supervisor, wait_at_most
+from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
 from council_node.core.records.model import RecordId
 from council_node.core.status import ClusterStatus, Health, NodeStatus, SeedStatus
-from council_node.core.transaction import Identity
-from council_node.store import Store
 from council_proto import operations_pb2 as pb
 
 FIRST_CONTACT_WAIT = 1.5
@@ -63,14 +62,13 @@ class Mesh:
     def __init__(
         self,
         config: MeshConfig,
-        node_id: str,
-        node_name: str,
-        store: Store,
+        database: Database,
         answer: Callable[[Envelope, str], Awaitable[Answer]],
         health: Callable[[], Health],
         feed: Feed | None = None,
     ) -> None:
         """`answer` gets a peer's call and its node id. Raises ValueError for a malformed address or seed."""
+        store, node_id = database.store, database.identity.id
         self._node_id = node_id
         self._cookie = config.cookie
         self._discover = config.discover
@@ -81,12 +79,12 @@ class Mesh:
         self._tasks = Supervisor()
 
         self._client = Client()
-        self._server = Server(self._client.twins)
-        self._presence = Presence(self._server, Address.parse(config.listen), advertise)
+        self._server = Server(self._client.duplicates)
+        self._listener = Listener(self._server, Address.parse(config.listen), advertise)
         self._server.serve(CALL, self._on_call)
         self._directory, claims = Directory(node_id), Claims(node_id)
         self._membership = MembershipDriver(
-            Member(node_id, node_name, __version__),
+            Member(node_id, database.identity.name, __version__),
             config.timing,
             self._client,
             self._server,
@@ -95,29 +93,25 @@ class Mesh:
         )
         self._view = self._membership.view
         self.conflicts = Conflicts(self._view, self._client)
-        self._replicas = DirectoryDriver(
+        self._listings = DirectoryDriver(
             self._directory, claims, self._membership, self._client, self._server, store
         )
-        self._reservations = Reservations(self._directory, claims, self._view.alive, self._replicas.claim)
-        self._records = RecordsDriver(
-            Identity(node_id, node_name), store, self._view.alive, self._client, self._server
-        )
+        self._reservations = Reservations(self._directory, claims, self._view.alive, self._listings.claim)
+        self._records = RecordsDriver(database, self._view.alive, self._client, self._server)
         self._streams = FeedDriver(feed or Feed(), self._membership, self._client, self._server)
-        self._forgetting = Forgetting(
-            Identity(node_id, node_name), store, self._membership, self._replicas.drop
-        )
-        self._invited: dict[str, Scout] = {}
-        self._scouts = [Scout(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
-        self._neighbours: Scout | None = None
+        self._forgetting = Forgetting(database, self._membership, self._listings.drop)
+        self._invited: dict[str, Dialer] = {}
+        self._dialers = [Dialer(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
+        self._neighbours: Dialer | None = None
 
     @property
     def address(self) -> str:
         """Where peers best reach this node. Empty before it starts."""
-        return next(iter(self._presence.addresses), "")
+        return next(iter(self._listener.addresses), "")
 
     @property
     def addresses(self) -> tuple[str, ...]:
-        return self._presence.addresses
+        return self._listener.addresses
 
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
@@ -126,24 +120,24 @@ class Mesh:
         generation = await self._store.write(lambda tx: next_generation(tx.db))
         self._directory.begin_generation(generation)
         await self._forgetting.apply()
-        await self._replicas.recall()
+        await self._listings.recall()
         remembered = await self._membership.recall()
 
-        await self._presence.listen(credentials)
+        await self._listener.listen(credentials)
         self._client.open(credentials)
-        self._membership.start(generation, self._presence.addresses, remembered)
-        self._replicas.start()
+        self._membership.start(generation, self._listener.addresses, remembered)
+        self._listings.start()
         self._records.start()
         self._streams.start()
         self._tasks.spawn(self._forgetting.follow())
         self._tasks.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
-        await self._presence.follow(self._browse(credentials) if self._discover else None, self._on_move)
+        await self._listener.follow(self._browse(credentials) if self._discover else None, self._on_move)
         self._tasks.repeat(self.conflicts.log_new, CHECK_INTERVAL)
 
         contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
-        contacts += [scout.attempt() for scout in self._scouts]
-        for scout in self._scouts:
-            self._tasks.repeat(scout.attempt, RETRY_INTERVAL)
+        contacts += [dialer.attempt() for dialer in self._dialers]
+        for dialer in self._dialers:
+            self._tasks.repeat(dialer.attempt, RETRY_INTERVAL)
         await wait_at_most(FIRST_CONTACT_WAIT, [self._tasks.spawn(contact) for contact in contacts])
         await self._membership.save()
 
@@ -154,25 +148,25 @@ class Mesh:
         try:
             await self._membership.leave()
         finally:
-            await self._presence.close()
+            await self._listener.close()
             await self._server.stop(STOP_GRACE)
-            await self._replicas.stop()
+            await self._listings.stop()
             await self._records.stop()
             await self._client.close()
 
     @property
     def is_copy(self) -> bool:
         """Whether a node with our id was running first, which keeps us out of the mesh."""
-        return self._client.twins.is_copy
+        return self._client.duplicates.is_copy
 
     async def try_invitation(self, addresses: Sequence[str], patience: float) -> list[SeedStatus]:
         """Keep trying a token's addresses. Waits until one leads to a peer or each has been tried."""
         for address in addresses:
             if address not in self._invited:
-                scout = Scout(Seed(address), self._node_id, self._join_at, self.is_alive)
-                self._invited[address] = scout
-                self._tasks.repeat(scout.attempt, RETRY_INTERVAL)
-            self._invited[address].hurry()
+                dialer = Dialer(Seed(address), self._node_id, self._join_at, self.is_alive)
+                self._invited[address] = dialer
+                self._tasks.repeat(dialer.attempt, RETRY_INTERVAL)
+            self._invited[address].retry_now()
         attempts = [self._tasks.spawn(self._invited[address].attempt()) for address in addresses]
         with suppress(TimeoutError):
             for attempt in asyncio.as_completed(attempts, timeout=patience):
@@ -215,7 +209,7 @@ class Mesh:
         """Trade directories with a live peer now, and say whether it answered in time."""
         with suppress(Unreachable, TimeoutError):
             if self.is_alive(node_id):
-                await asyncio.wait_for(self._replicas.trade(node_id), FIRST_CONTACT_WAIT)
+                await asyncio.wait_for(self._listings.trade(node_id), FIRST_CONTACT_WAIT)
                 return True
         return False
 
@@ -229,14 +223,14 @@ class Mesh:
 
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
         """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
-        await self._replicas.publish(changes)
+        await self._listings.publish(changes)
 
     def withhold_listings(self) -> None:
         """Tell no peer of this node's rooms, until `release_listings`."""
-        self._replicas.withholding = True
+        self._listings.withholding = True
 
     async def release_listings(self) -> None:
-        await self._replicas.release()
+        await self._listings.release()
 
     async def push_records(self, ids: Sequence[RecordId]) -> None:
         """Send these as they now are. Waits briefly for the live peers to store them."""
@@ -263,13 +257,13 @@ class Mesh:
         # A copy asks nobody, so it cannot say how the others are.
         nodes = [itself] if self.is_copy else [itself, *map(_status_of, self.peers())]
         warnings = self.conflicts.warnings()
-        seeds = [scout.status for scout in self._scouts]
+        seeds = [dialer.status for dialer in self._dialers]
         # A token lists every address that might work, so one that fails matters only until a peer is met.
-        lonely = not (self._view.members or self._view.forgotten)
-        seeds += [scout.status for scout in self._invited.values() if lonely or scout.status.joined]
+        alone = not (self._view.members or self._view.forgotten)
+        seeds += [dialer.status for dialer in self._invited.values() if alone or dialer.status.joined]
         if self._neighbours and not self._neighbours.status.joined:
             seeds.append(self._neighbours.status)
-        warnings += self._presence.warnings
+        warnings += self._listener.warnings
         return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
 
     async def _on_call(self, request: pb.Envelope, sender: str) -> pb.Answer:
@@ -279,18 +273,18 @@ class Mesh:
         return pb.Answer(body=answer.body, failed=answer.failed)
 
     def _browse(self, credentials: Credentials) -> Mdns:
-        mdns = Mdns(credentials, on_found=lambda: scout.hurry())
-        scout: Scout = Scout(mdns, self._node_id, self._join_at, self.is_alive)
-        self._neighbours = scout
-        self._tasks.spawn(scout.attempt())
-        self._tasks.repeat(scout.attempt, RETRY_INTERVAL)
+        mdns = Mdns(credentials, on_found=lambda: dialer.retry_now())
+        dialer: Dialer = Dialer(mdns, self._node_id, self._join_at, self.is_alive)
+        self._neighbours = dialer
+        self._tasks.spawn(dialer.attempt())
+        self._tasks.repeat(dialer.attempt, RETRY_INTERVAL)
         return mdns
 
     async def _on_move(self) -> None:
         self._client.reconnect()
-        self._membership.move(self._presence.addresses)
-        for scout in filter(None, [*self._scouts, *self._invited.values(), self._neighbours]):
-            scout.start_over()
+        self._membership.move(self._listener.addresses)
+        for dialer in filter(None, [*self._dialers, *self._invited.values(), self._neighbours]):
+            dialer.start_over()
 
     async def _join_at(self, address: str) -> str:
         node_id = await self._membership.join_at(address)
@@ -304,7 +298,7 @@ class Mesh:
             await self._sync(node_id)
 
     async def _sync(self, node_id: str) -> None:
-        await self._replicas.sync(node_id)
+        await self._listings.sync(node_id)
         await wait_at_most(FIRST_CONTACT_WAIT, [self._records.sync(node_id)])
 
     def is_forgotten(self, node_id: str) -> bool:

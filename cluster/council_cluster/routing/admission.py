@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from council_node.base.errors import Busy
 
-# For each line. This bounds a turn of the event loop, which a peer's probe waits for.
+# For each queue. This bounds a turn of the event loop, which a peer's probe waits for.
 PLACES = 256
 # A refusal that came at once would be retried at once, and refusing would then take all the node's time.
 LONGEST_WAIT_SECONDS = 2
@@ -16,9 +16,9 @@ RETRY_SECONDS = 1
 
 
 class Admission:
-    """A line is as long as there are connections, or places at peers, at most.
+    """A queue is as long as there are connections, or places at peers, at most.
 
-    Reads and writes have a line each, and peers' calls have two more. If those shared the clients' places,
+    Reads and writes have a queue each, and peers' calls have two more. If those shared the clients' places,
     two full nodes would each hold all of theirs while waiting for one of the other's.
     """
 
@@ -27,24 +27,24 @@ class Admission:
         self._places: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(PLACES))
 
     async def admit(self, *, writes: bool, forwarded: bool = False) -> ExitStack:
-        """Closing the result gives the place to the next in line."""
-        line = ("forwarded " if forwarded else "") + ("writes" if writes else "reads")
-        places = self._places[line]
+        """Closing the result gives the place to the next call that waits."""
+        queue = ("forwarded " if forwarded else "") + ("writes" if writes else "reads")
+        places = self._places[queue]
         if places.locked():
-            await self._wait_for_one(line, FORWARDED_WAIT_SECONDS if forwarded else LONGEST_WAIT_SECONDS)
+            await self._wait_for_one(queue, FORWARDED_WAIT_SECONDS if forwarded else LONGEST_WAIT_SECONDS)
         else:
             await places.acquire()
         place = ExitStack()
         place.callback(places.release)
         return place
 
-    async def _wait_for_one(self, line: str, seconds: float) -> None:
+    async def _wait_for_one(self, queue: str, seconds: float) -> None:
         try:
             async with asyncio.timeout(seconds):
-                await self._places[line].acquire()
+                await self._places[queue].acquire()
         except TimeoutError:
             raise Busy(
-                f"Node {self._node} is busy: too many {line} are waiting. Nothing was done. "
+                f"Node {self._node} is busy: too many {queue} are waiting. Nothing was done. "
                 f"Retry in {RETRY_SECONDS} s.",
                 retry_after=RETRY_SECONDS,
             ) from None

@@ -1,6 +1,5 @@
-"""Keeping a room's change of owner from the callers who use it meanwhile."""
+"""Retrying calls while a room changes owner, so that callers do not notice the move."""
 
-import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -8,6 +7,7 @@ from typing import TypeVar
 
 from council_cluster.mesh.directory.listing import FIRST_EPOCH, Digest
 from council_cluster.mesh.directory.machine import Directory
+from council_node.base.backoff import Backoff
 from council_node.base.errors import MessageNotFound, RoomMoving, RoomNotFound
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ class Moves:
 
     async def outlasting(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Repeat a call that met a fence, or that missed a room which was moving. A write needs a request id."""
-        pause, chases, fenced_at = FIRST_PAUSE, 0, None
+        backoff, chases, fenced_at = Backoff(FIRST_PAUSE, LONGEST_PAUSE), 0, None
         while True:
             before = self.mark()
             try:
@@ -60,8 +60,7 @@ class Moves:
                 if _WAITED in moving.fields or time.monotonic() - fenced_at > MOVE_SECONDS:
                     moving.fields[_WAITED] = MOVE_SECONDS  # So that no caller further out waits again.
                     raise
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, LONGEST_PAUSE)
+                await backoff.sleep()
 
     def _look(self) -> None:
         if (digest := self._directory.digest()) == self._digest:

@@ -77,16 +77,7 @@ class Router:
         self._jobs: list[asyncio.Task[None]] = []
 
     async def join(self, config: MeshConfig) -> Mesh:
-        me = self.node.identity
-        mesh = Mesh(
-            config,
-            me.id,
-            me.name,
-            self.node.store,
-            self._answer,
-            lambda: self.node.health.latest,
-            self.node.feed,
-        )
+        mesh = Mesh(config, self.node.database, self._answer, lambda: self.node.health.latest, self.node.feed)
         announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
         hold = Hold(self.node, mesh.directory)
         mirroring = Mirroring(self.node, self, mesh, config, hold)

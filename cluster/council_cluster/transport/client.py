@@ -15,10 +15,10 @@ from council_cluster.transport.failures import (
     CONTESTED,
     IT_IS_A_COPY,
     REFUSED,
-    STRANGERS,
     TIMED_OUT,
     WE_ARE_A_COPY,
     WRONG_COOKIE,
+    WRONG_LISTENERS,
     explain,
 )
 from council_cluster.transport.methods import CONTEST, Method, Reply, Request
@@ -32,8 +32,10 @@ CONTEST_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old
 
 class Client:
     def __init__(self) -> None:
-        self.twins = DuplicateIdCheck(self._ask_holder)
-        self.strangers: dict[str, tuple[str, str]] = {}  # By node id: its address, and why calls fail there.
+        self.duplicates = DuplicateIdCheck(self._ask_known_process)
+        self.lost_addresses: dict[
+            str, tuple[str, str]
+        ] = {}  # By node id: its address, and why calls fail there.
         self._credentials: Credentials | None = None
         self._channels: dict[str, grpc.aio.Channel] = {}
         self._routes: dict[str, list[str]] = {}  # By node id, the most promising address first.
@@ -75,8 +77,8 @@ class Client:
                 return await self.dial(address, node_id, method, request, deadline - time.monotonic())
             except Unreachable as error:
                 failure = error
-                if error.reason in STRANGERS or not self._is_connected(address):
-                    self._routes[node_id].sort(key=address.__eq__)  # To the back of the line.
+                if error.reason in WRONG_LISTENERS or not self._is_connected(address):
+                    self._routes[node_id].sort(key=address.__eq__)  # To the end of the list.
                 if error.maybe_delivered:
                     break
         raise failure
@@ -97,11 +99,11 @@ class Client:
         except grpc.aio.AioRpcError as error:
             failure = explain(error.code(), error.details() or "")
             if failure.reason == CONTESTED:
-                self.twins.rival = error.details() or ""
+                self.duplicates.rival = error.details() or ""
             self._note_failure(address, receiver, failure)
             raise failure from error
         self._wrong_cookie.discard(address)
-        self.strangers.pop(receiver, None)
+        self.lost_addresses.pop(receiver, None)
         if not receiver:
             await self._refuse_a_copy(await call.trailing_metadata(), credentials.node_id)
         return reply
@@ -131,7 +133,7 @@ class Client:
     def _require_credentials(self) -> Credentials:
         if self._credentials is None:
             raise Unreachable("this node's mesh is not running", maybe_delivered=False)
-        if self.twins.is_copy:
+        if self.duplicates.is_copy:
             raise Unreachable(WE_ARE_A_COPY, maybe_delivered=False)
         return self._credentials
 
@@ -140,7 +142,7 @@ class Client:
         return (
             *([(tracing.HEADER, request_id)] if request_id else []),
             (options.RECEIVER_HEADER, receiver),
-            (options.PROCESS_HEADER, to_header(self.twins.me)),
+            (options.PROCESS_HEADER, to_header(self.duplicates.me)),
             (options.SIGNATURE_HEADER, credentials.sign(credentials.node_id, receiver, path)),
         )
 
@@ -148,10 +150,10 @@ class Client:
         """Whoever answers at a bare address may be a copy that has not found out yet."""
         node_id = str(trailers.get(options.NODE_HEADER) or "")
         claimant = from_header(trailers.get(options.PROCESS_HEADER))
-        if node_id != own_id and not is_accepted(await self.twins.vet(node_id, claimant)):
+        if node_id != own_id and not is_accepted(await self.duplicates.vet(node_id, claimant)):
             raise Unreachable(IT_IS_A_COPY, maybe_delivered=False)
 
-    async def _ask_holder(self, node_id: str, claimant: Claimant) -> Verdict:
+    async def _ask_known_process(self, node_id: str, claimant: Claimant) -> Verdict:
         async def ask(address: str) -> Verdict | None:
             try:
                 return await self.dial(address, node_id, CONTEST, claimant, CONTEST_TIMEOUT)
@@ -189,11 +191,11 @@ class Client:
             # not closed, as closing would cancel the callers that have yet to collect their errors.
             del self._channels[address]
         if failure.reason == WE_ARE_A_COPY:
-            self.twins.is_copy = True
-        elif receiver and failure.reason in STRANGERS:
-            self.strangers.setdefault(receiver, (address, failure.reason))
-        elif failure.reason == REFUSED and self.strangers.get(receiver, ("",))[0] == address:
-            del self.strangers[receiver]
+            self.duplicates.is_copy = True
+        elif receiver and failure.reason in WRONG_LISTENERS:
+            self.lost_addresses.setdefault(receiver, (address, failure.reason))
+        elif failure.reason == REFUSED and self.lost_addresses.get(receiver, ("",))[0] == address:
+            del self.lost_addresses[receiver]
         elif failure.reason == WRONG_COOKIE and address not in self._wrong_cookie:
             self._wrong_cookie.add(address)
             log.warning(

@@ -26,12 +26,12 @@ def is_accepted(verdict: Verdict) -> bool:
 
 
 class DuplicateIdCheck:
-    def __init__(self, ask_holder: Callable[[str, Claimant], Awaitable[Verdict]]) -> None:
-        """`ask_holder` has the process at a node's known address judge a claimant to its id."""
+    def __init__(self, ask_known_process: Callable[[str, Claimant], Awaitable[Verdict]]) -> None:
+        """`ask_known_process` has the process at a node's known address judge a claimant to its id."""
         self.is_copy = False  # For good: a copy must not slip in while the original restarts.
         self.rival = ""
         self.copied: dict[str, float] = {}  # When a copy of each node was last seen.
-        self._ask_holder = ask_holder
+        self._ask_known_process = ask_known_process
         self._token = secrets.token_hex(8)
         self._started = time.time()  # The monotonic clock stands still while a laptop sleeps.
         self._believed: dict[str, str] = {}  # A token for each node id.
@@ -65,7 +65,7 @@ class DuplicateIdCheck:
 
     async def _inquire(self, node_id: str, claimant: Claimant) -> Verdict:
         try:
-            verdict = await self._ask_holder(node_id, claimant)
+            verdict = await self._ask_known_process(node_id, claimant)
         finally:
             del self._inquiries[node_id, claimant.token]
         if is_accepted(verdict):

@@ -15,7 +15,7 @@ CONTESTED = "it has mistaken a copy of this node for this node"
 IT_IS_A_COPY = "a copied data folder answers at its address"
 
 # Who has taken a peer's address, by the reason for which a call to it failed.
-STRANGERS = {
+WRONG_LISTENERS = {
     WRONG_COOKIE: "a node with another cookie",
     WRONG_NODE: "another node of this cluster",
     NOT_A_NODE: "a program that is no node",

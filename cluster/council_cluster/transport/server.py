@@ -20,8 +20,8 @@ from council_proto.twins_pb2 import Claimant, Verdict
 
 
 class Server:
-    def __init__(self, twins: DuplicateIdCheck) -> None:
-        self._twins = twins
+    def __init__(self, duplicates: DuplicateIdCheck) -> None:
+        self._duplicates = duplicates
         self._handlers: list[grpc.GenericRpcHandler] = []
         self._server: grpc.aio.Server | None = None
         self._credentials: Credentials
@@ -92,28 +92,28 @@ class Server:
         if receiver != self._credentials.node_id and (receiver or method.needs_receiver):
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "The call is for another node.")
         # A contest is let in unchecked, or two nodes that ask about each other would both wait.
-        if method.path != CONTEST.path and not self._twins.is_copy:
+        if method.path != CONTEST.path and not self._duplicates.is_copy:
             verdict = await self._vet(sender, from_header(headers.get(options.PROCESS_HEADER)))
             if verdict.is_copy:
                 await context.abort(grpc.StatusCode.ALREADY_EXISTS, "A node with your id was running first.")
             if verdict.rival:
                 await context.abort(grpc.StatusCode.PERMISSION_DENIED, verdict.rival)
-        if self._twins.is_copy:
+        if self._duplicates.is_copy:
             await context.abort(grpc.StatusCode.ABORTED, "This node's data folder is a copy.")
         if not receiver:
             me = self._credentials.node_id
             context.set_trailing_metadata(
-                ((options.NODE_HEADER, me), (options.PROCESS_HEADER, to_header(self._twins.me)))
+                ((options.NODE_HEADER, me), (options.PROCESS_HEADER, to_header(self._duplicates.me)))
             )
         return sender
 
     async def _vet(self, sender: str, claimant: Claimant) -> Verdict:
         if sender == self._credentials.node_id:
-            return self._twins.judge(sender, claimant)
-        return await self._twins.vet(sender, claimant)
+            return self._duplicates.judge(sender, claimant)
+        return await self._duplicates.vet(sender, claimant)
 
     async def _on_contest(self, claimant: Claimant, sender: str) -> Verdict:
-        return self._twins.judge(self._credentials.node_id, claimant)
+        return self._duplicates.judge(self._credentials.node_id, claimant)
 
 
 def require_free(listen: Address) -> None:

@@ -1,5 +1,5 @@
-from council_cluster.mesh.directory.catalogue import JOURNAL_LENGTH
 from council_cluster.mesh.directory.machine import Directory
+from council_cluster.mesh.directory.owner_listings import JOURNAL_LENGTH
 from council_cluster.mesh.directory.wire import decode_updates, encode_updates
 from tests.cluster.loopback import room
 
@@ -29,7 +29,7 @@ def test_a_delta_holds_only_what_changed_and_no_private_name():
     a.publish({"1": None, "2": None})
     [delta] = tell(a, b)
     assert (delta.listed, delta.unlisted) == ((room("new"),), ("1", "2"))
-    assert "secret" not in repr(vars(b._catalogues["a"]))
+    assert "secret" not in repr(vars(b._by_owner["a"]))
 
 
 def test_a_delta_that_skips_a_step_is_ignored():

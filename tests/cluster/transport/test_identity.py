@@ -13,7 +13,7 @@ from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_node.core.status import Health
 from council_node.store import Store
 from council_proto.twins_pb2 import Claimant
-from tests.cluster.loopback import COOKIE, free_address, room, states, until
+from tests.cluster.loopback import COOKIE, database, free_address, room, states, until
 
 CALL = Envelope("ping", b"", b"")
 
@@ -26,7 +26,7 @@ async def start_as(loopback, label, node_id, *seeds, name=None, listen="127.0.0.
 
     store = loopback.stores[label] = await Store.open(loopback.folder / label)
     config = MeshConfig(COOKIE, listen, seeds=seeds)
-    mesh = loopback.meshes[label] = Mesh(config, node_id, name or f"node-{node_id}", store, answer, Health)
+    mesh = loopback.meshes[label] = Mesh(config, database(store, node_id, name), answer, Health)
     await mesh.start(rooms)
     return mesh
 
@@ -52,7 +52,7 @@ async def reported_once(mesh, words, caplog):
     return sum(words in message for message in caplog.messages)
 
 
-async def test_namesakes_are_reported_and_kept_apart(loopback, caplog):
+async def test_duplicate_names_are_reported_and_kept_apart(loopback, caplog):
     a = await start_as(loopback, "a", "a", name="laptop")
     b = await start_as(loopback, "b", "b", a.address, name="laptop")
     await reported_once(b, "2 nodes are named 'laptop' (ids a, b)", caplog)
@@ -104,7 +104,7 @@ async def test_a_copy_that_got_in_unseen_gives_way_to_the_original(loopback):
 
 
 def test_a_late_call_from_before_a_restart_ousts_nobody():
-    restarted = DuplicateIdCheck(ask_holder=None)
+    restarted = DuplicateIdCheck(ask_known_process=None)
     for age in (100, 200):
         assert restarted.judge("a", Claimant(token="dead", seconds_running=age)).rival
     assert not restarted.is_copy

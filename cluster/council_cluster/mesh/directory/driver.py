@@ -22,7 +22,7 @@ from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
 EXCHANGE_TIMEOUT = 5.0
 PUBLISH_WAIT = 1.0
 CATCH_UP_INTERVAL = 0.5  # Costs nothing unless gossip shows that we are behind a live owner.
-REPAIR_INTERVAL = 5.0  # One exchange with any peer. It spreads the catalogues of owners that are away.
+REPAIR_INTERVAL = 5.0  # One exchange with any peer. It spreads the listings of owners that are away.
 
 
 class DirectoryDriver:

@@ -1,15 +1,15 @@
-"""Every owner's catalogue. Only the owner changes one, and any node can pass it on."""
+"""Every owner's listings. Only the owner changes them, and any node can pass them on."""
 
 from collections.abc import Callable, Iterable, Mapping
 
-from council_cluster.mesh.directory.catalogue import Catalogue
 from council_cluster.mesh.directory.listing import NO_VERSION, Claimant, Digest, Listing, Update, Version
+from council_cluster.mesh.directory.owner_listings import OwnerListings
 
 
 class Directory:
     def __init__(self, node_id: str) -> None:
-        self.own = Catalogue(node_id)
-        self._catalogues = {node_id: self.own}
+        self.own = OwnerListings(node_id)
+        self._by_owner = {node_id: self.own}
         self._watchers: list[Callable[[Iterable[str]], None]] = []
 
     def watch(self, watcher: Callable[[Iterable[str]], None]) -> None:
@@ -22,7 +22,7 @@ class Directory:
         self.own.apply(Update(self.own.owner, Version(generation, 0), None, tuple(self.own.rooms.values())))
 
     def publish(self, changes: Mapping[str, Listing | None]) -> Update | None:
-        """Change our own catalogue. Returns the delta, or None if nothing changed."""
+        """Change our own listings. Returns the delta, or None if nothing changed."""
         changed = {uid: listing for uid, listing in changes.items() if self.own.rooms.get(uid) != listing}
         if not changed:
             return None
@@ -44,26 +44,26 @@ class Directory:
             self.begin_generation(believed.generation + 1)  # We were restored, and our clock is behind.
         for update in updates:
             if update.owner != self.own.owner:
-                self._apply(self._catalogues.setdefault(update.owner, Catalogue(update.owner)), update)
+                self._apply(self._by_owner.setdefault(update.owner, OwnerListings(update.owner)), update)
 
     def drop(self, owner: str) -> None:
-        self._catalogues.pop(owner, None)
+        self._by_owner.pop(owner, None)
 
     def rooms_of(self, owner: str) -> int:
-        return len(self._catalogues[owner].rooms) if owner in self._catalogues else 0
+        return len(self._by_owner[owner].rooms) if owner in self._by_owner else 0
 
     def listed_by(self, owner: str) -> Mapping[str, Listing]:
         """By uid. It may have lost some of them: see `holder_of`."""
-        return self._catalogues[owner].rooms if owner in self._catalogues else {}
+        return self._by_owner[owner].rooms if owner in self._by_owner else {}
 
     def digest(self) -> dict[str, Version]:
-        return {owner: catalogue.version for owner, catalogue in self._catalogues.items()}
+        return {owner: listings.version for owner, listings in self._by_owner.items()}
 
     def updates_for(self, digest: Digest) -> list[Update]:
         return [
-            catalogue.update_from(theirs)
-            for owner, catalogue in self._catalogues.items()
-            if catalogue.version > (theirs := digest.get(owner, NO_VERSION))
+            listings.update_from(theirs)
+            for owner, listings in self._by_owner.items()
+            if listings.version > (theirs := digest.get(owner, NO_VERSION))
         ]
 
     def owner_of(self, name: str) -> str | None:
@@ -74,18 +74,18 @@ class Directory:
         """Every room of this name, ours included, the oldest first."""
         return sorted(
             Claimant(listing.created_at, listing.uid, owner)
-            for owner, catalogue in self._catalogues.items()
-            for listing in catalogue.named(name)
+            for owner, listings in self._by_owner.items()
+            for listing in listings.named(name)
             if self.holder_of(listing.uid) == owner
         )
 
     def holder_of(self, uid: str) -> str | None:
         """A room that moved may still be listed by its old owner, under a lower epoch."""
-        holders = [(it.rooms[uid].epoch, it.owner) for it in self._catalogues.values() if uid in it.rooms]
+        holders = [(it.rooms[uid].epoch, it.owner) for it in self._by_owner.values() if uid in it.rooms]
         return max(holders)[1] if holders else None
 
-    def _apply(self, catalogue: Catalogue, update: Update) -> None:
-        before = catalogue.version
-        catalogue.apply(update)
-        for watcher in self._watchers if catalogue.version != before else ():
+    def _apply(self, listings: OwnerListings, update: Update) -> None:
+        before = listings.version
+        listings.apply(update)
+        for watcher in self._watchers if listings.version != before else ():
             watcher([listing.name for listing in update.listed])

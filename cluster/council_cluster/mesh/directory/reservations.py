@@ -48,7 +48,7 @@ class Reservations:
             return
         while True:
             self._claims.open(name)
-            granted = await self._canvass(name)
+            granted = await self._ask_peers(name)
             if owner := self._directory.owner_of(name):
                 raise NameTaken(owner)
             if granted and self._claims.win(name):
@@ -58,7 +58,7 @@ class Reservations:
                 raise Unreachable("another node is still creating a room of this name", maybe_delivered=False)
             await asyncio.sleep(RETRY_PAUSE)
 
-    async def _canvass(self, name: str) -> bool:
+    async def _ask_peers(self, name: str) -> bool:
         """Ask every live peer at once, and stop at the first that objects."""
         answers = [asyncio.create_task(self._agrees(peer, name)) for peer in self._live_peers()]
         try:

@@ -1,4 +1,4 @@
-"""Peers' catalogues on disk. The tables are one more replica, fed with the same updates as a peer."""
+"""Peers' listings on disk. The tables are one more replica, fed with the same updates as a peer."""
 
 import sqlite3
 from collections.abc import Iterable

@@ -12,6 +12,7 @@ from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.methods import FOLLOW
 from council_cluster.transport.server import Server
 from council_node.base import clock
+from council_node.base.backoff import Backoff
 from council_node.base.errors import Busy
 from council_node.base.stopping import Stopping
 from council_node.base.tasks import Supervisor
@@ -74,11 +75,10 @@ class FeedDriver:
         self._feed.publish(Notice(NODE_CHANGED, member.id, member.name, clock.now(), subject=state))
 
     async def _follow(self, node_id: str) -> None:
-        pause = FIRST_PAUSE
+        backoff = Backoff(FIRST_PAUSE, LONGEST_PAUSE)
 
         def receive(reply: pb.Notices) -> None:
-            nonlocal pause
-            pause = FIRST_PAUSE
+            backoff.reset()
             name = self._members[node_id].name
             if reply.missed:
                 self._feed.publish(Notice(RESET, node_id, name, clock.now()))
@@ -90,8 +90,7 @@ class FeedDriver:
             with suppress(Unreachable):
                 request = pb.FollowRequest(after=self._positions.get(node_id))
                 await self._client.stream(node_id, FOLLOW, request, receive)
-            await asyncio.sleep(pause)
-            pause = min(2 * pause, LONGEST_PAUSE)
+            await backoff.sleep()
 
     async def _on_follow(
         self, request: pb.FollowRequest, send: Callable[[pb.Notices], Awaitable[None]]
@@ -99,7 +98,7 @@ class FeedDriver:
         me = self._membership.view.me.id
 
         def is_ours(notice: Notice) -> bool:
-            # Records have their own way round, and each node reports those that reach it.
+            # Records spread separately, and each node reports those that reach it.
             return notice.node_id == me and (notice.room is not None or notice.kind == RESET)
 
         after = Position(request.after.run, request.after.seq)

@@ -1,7 +1,7 @@
 """Nodes that an operator has declared gone for good.
 
-Each is a record, so it is stored and reaches nodes that were away. While it stands, hearsay about that node
-is ignored, however new it seems. Only the node's own voice ends it.
+Each is a record, so it is stored and reaches nodes that were away. While the record exists, gossip about that
+node is ignored, however new it seems. It is deleted only when the node itself makes contact.
 """
 
 import asyncio
@@ -12,11 +12,9 @@ from collections.abc import Callable
 from council_cluster.mesh.membership.driver import MembershipDriver
 from council_node.base.model import Model
 from council_node.core.caller import SYSTEM
-from council_node.core.hooks import Hooks
+from council_node.core.database import Database
 from council_node.core.records.model import RecordId
 from council_node.core.records.table import Kind
-from council_node.core.transaction import Identity, Reading, Writing
-from council_node.store import FellBehind, Store
 
 log = logging.getLogger(__name__)
 
@@ -34,45 +32,38 @@ class Forgetting:
     """Keeps the membership, the directory and the disk in step with those records."""
 
     def __init__(
-        self, me: Identity, store: Store, membership: MembershipDriver, unlist: Callable[[str], None]
+        self, database: Database, membership: MembershipDriver, unlist: Callable[[str], None]
     ) -> None:
-        self._me = me
-        self._store = store
+        self._database = database
         self._membership = membership
         self._unlist = unlist
         self._applied: set[str] = set()
         self._applying = asyncio.Lock()
 
     async def forget(self, node_id: str) -> RecordId:
-        await self._write(lambda tx: FORGOTTEN.put(tx, node_id, Forgotten(id=node_id)))
+        await self._database.write(SYSTEM, lambda tx: FORGOTTEN.put(tx, node_id, Forgotten(id=node_id)))
         await self.apply()
         return RecordId(FORGOTTEN.name, node_id)
 
     async def follow(self) -> None:
         prefix = RecordId(FORGOTTEN.name, "").subject
+        events = self._database.store.events
         while True:
-            seq = self._store.events.latest
+            seq = events.latest
             await self.apply()
-            try:
-                async for events in self._store.events.follow(seq):
-                    if any((event.subject or "").startswith(prefix) for event in events):
-                        await self.apply()
-            except FellBehind:
-                continue
+            await events.wait_for(lambda event: (event.subject or "").startswith(prefix), seq)
 
     async def apply(self) -> None:
         async with self._applying:
-            records = await self._store.read(
-                lambda db: FORGOTTEN.select(Reading(db, SYSTEM, self._me, Hooks()))
-            )
+            records = await self._database.read(SYSTEM, FORGOTTEN.select)
             listed = {record.id for record in records}
             self._membership.view.forgotten &= listed
-            fresh, self._applied = listed - self._applied - {self._me.id}, listed
+            fresh, self._applied = listed - self._applied - {self._database.identity.id}, listed
             for node_id in fresh:
                 self._membership.forget(node_id)
                 self._unlist(node_id)
             if fresh:
-                await self._store.write(lambda tx: erase_nodes(tx.db, fresh))
+                await self._database.store.write(lambda tx: erase_nodes(tx.db, fresh))
 
     async def welcome_back(self) -> None:
         """Withdraw the record of each node that has spoken since, this one included."""
@@ -82,11 +73,8 @@ class Forgetting:
                 self._applied.discard(node_id)
 
     async def _withdraw(self, node_id: str) -> None:
-        await self._write(lambda tx: FORGOTTEN.delete(tx, node_id))
+        await self._database.write(SYSTEM, lambda tx: FORGOTTEN.delete(tx, node_id))
         log.info("A forgotten node is back", extra={"peer_id": node_id})
-
-    async def _write(self, work: Callable[[Writing], None]) -> None:
-        await self._store.write(lambda tx: work(Writing(tx, SYSTEM, self._me, Hooks())))
 
 
 def erase_nodes(db: sqlite3.Connection, node_ids: set[str] | None = None) -> None:

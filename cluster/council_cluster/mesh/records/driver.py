@@ -5,7 +5,6 @@ import random
 from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from operator import xor
-from typing import TypeVar
 
 from council_cluster.mesh.records import wire
 from council_cluster.transport.client import Client
@@ -14,14 +13,10 @@ from council_cluster.transport.methods import COMPARE, TRADE
 from council_cluster.transport.server import Server
 from council_node.base.tasks import Supervisor, wait_at_most
 from council_node.core.caller import SYSTEM
-from council_node.core.hooks import Hooks
+from council_node.core.database import Database
 from council_node.core.records import replica
 from council_node.core.records.model import RecordId
-from council_node.core.transaction import Identity, Reading, Writing
-from council_node.store import Store
 from council_proto import records_pb2 as pb
-
-T = TypeVar("T")
 
 CALL_TIMEOUT = 5.0
 PUSH_WAIT = 1.0
@@ -34,19 +29,17 @@ MAX_PUSHES_IN_FLIGHT = 8  # To one peer. Past that, it is caught up by comparing
 class RecordsDriver:
     def __init__(
         self,
-        me: Identity,
-        store: Store,
+        database: Database,
         alive: Callable[[], Collection[str]],
         client: Client,
         server: Server,
     ) -> None:
-        self._me = me
-        self._store = store
+        self._database = database
         self._alive = alive
         self._client = client
         self._tasks = Supervisor()
         # Peers that have been alive, and have missed no push, since we last compared with them.
-        self._level: set[str] = set()
+        self._in_sync: set[str] = set()
         self._syncs: dict[str, asyncio.Task[bool]] = {}
         self._pushes: dict[str, asyncio.Semaphore] = {}
         server.serve(COMPARE, self._on_compare)
@@ -62,7 +55,7 @@ class RecordsDriver:
     async def push(self, ids: Sequence[RecordId]) -> None:
         """Waits briefly for the live peers to store these."""
         peers = self._alive()
-        self._level.intersection_update(peers)
+        self._in_sync.intersection_update(peers)
         await wait_at_most(PUSH_WAIT, [self._tasks.spawn(self._push(peer, ids)) for peer in peers])
 
     def sync(self, peer: str) -> asyncio.Task[bool]:
@@ -74,31 +67,31 @@ class RecordsDriver:
     async def _push(self, peer: str, ids: Sequence[RecordId]) -> None:
         slots = self._pushes.setdefault(peer, asyncio.Semaphore(MAX_PUSHES_IN_FLIGHT))
         if slots.locked():
-            self._level.discard(peer)
+            self._in_sync.discard(peer)
             return
         try:
             async with slots:
                 await self._send(peer, ids)
         except Unreachable:
-            self._level.discard(peer)
+            self._in_sync.discard(peer)
 
     async def _sync(self, peer: str) -> bool:
-        self._level.add(peer)  # Now, so that a push that fails meanwhile is not forgotten.
+        self._in_sync.add(peer)  # Now, so that a push that fails meanwhile is not forgotten.
         try:
-            ours = await self._read(replica.fingerprints)
+            ours = await self._database.read(SYSTEM, replica.fingerprints)
             request = pb.CompareRequest(fingerprint=reduce(xor, ours))
             theirs = (await self._client.call(peer, COMPARE, request, CALL_TIMEOUT)).fingerprints
             differing = [bucket for bucket, fingerprint in enumerate(theirs) if fingerprint != ours[bucket]]
             for start in range(0, len(differing), BUCKETS_AT_ONCE):
                 await self._reconcile(peer, differing[start : start + BUCKETS_AT_ONCE])
         except Unreachable:
-            self._level.discard(peer)
+            self._in_sync.discard(peer)
             return False
         return True
 
     async def _reconcile(self, peer: str, buckets: list[int]) -> None:
         theirs = wire.decode_versions((await self._trade(peer, pb.TradeRequest(buckets=buckets))).versions)
-        ours = await self._read(lambda tx: replica.versions_in(tx, buckets))
+        ours = await self._database.read(SYSTEM, lambda tx: replica.versions_in(tx, buckets))
         await self._fetch(peer, replica.ahead(theirs, ours))
         await self._send(peer, replica.ahead(ours, theirs))
 
@@ -118,7 +111,7 @@ class RecordsDriver:
         return await self._client.call(peer, TRADE, request, CALL_TIMEOUT)
 
     async def _on_compare(self, request: pb.CompareRequest, sender: str) -> pb.CompareReply:
-        ours = await self._read(replica.fingerprints)
+        ours = await self._database.read(SYSTEM, replica.fingerprints)
         return pb.CompareReply(fingerprints=[] if reduce(xor, ours) == request.fingerprint else ours)
 
     async def _on_trade(self, request: pb.TradeRequest, sender: str) -> pb.TradeReply:
@@ -129,14 +122,14 @@ class RecordsDriver:
             reply.records.extend(records)
             reply.left_out = len(rest)
         if buckets := list(request.buckets):
-            versions = await self._read(lambda tx: replica.versions_in(tx, buckets))
+            versions = await self._database.read(SYSTEM, lambda tx: replica.versions_in(tx, buckets))
             reply.versions.extend(wire.encode_versions(versions))
         return reply
 
     async def _catch_up(self) -> None:
         peers = set(self._alive())
-        self._level &= peers
-        for peer in peers - self._level:
+        self._in_sync &= peers
+        for peer in peers - self._in_sync:
             self.sync(peer)
 
     async def _repair(self) -> None:
@@ -144,12 +137,9 @@ class RecordsDriver:
             self.sync(random.choice(peers))
 
     async def _parcel(self, ids: Sequence[RecordId]) -> tuple[list[pb.Record], Sequence[RecordId]]:
-        records, rest = await self._read(lambda tx: replica.parcel(tx, ids))
+        records, rest = await self._database.read(SYSTEM, lambda tx: replica.parcel(tx, ids))
         return wire.encode_records(records), rest
 
     async def _merge(self, messages: Sequence[pb.Record]) -> None:
         if records := wire.decode_records(messages):
-            await self._store.write(lambda tx: replica.merge(Writing(tx, SYSTEM, self._me, Hooks()), records))
-
-    async def _read(self, work: Callable[[Reading], T]) -> T:
-        return await self._store.read(lambda db: work(Reading(db, SYSTEM, self._me, Hooks())))
+            await self._database.write(SYSTEM, lambda tx: replica.merge(tx, records))

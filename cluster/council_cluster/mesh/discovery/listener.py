@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 LOOK_INTERVAL = 1.0
 
 
-class Presence:
+class Listener:
     def __init__(self, server: Server, listen: Address, advertise: Address | None) -> None:
         self.addresses: tuple[str, ...] = ()
         self.warnings: list[str] = []

@@ -25,7 +25,7 @@ class AddressSource(Protocol):
         """The current suggestions, as `host:port`. May raise Unreachable."""
 
 
-class Scout:
+class Dialer:
     def __init__(
         self,
         source: AddressSource,
@@ -41,14 +41,14 @@ class Scout:
         self._found: dict[str, str] = {}  # The node id at each address.
         self._next_attempt = 0.0
 
-    def hurry(self) -> None:
+    def retry_now(self) -> None:
         """The source has something new."""
         self._next_attempt = 0.0
 
     def start_over(self) -> None:
         """This node has moved, so an address that was its own may now be a peer's."""
         self._found.clear()
-        self.hurry()
+        self.retry_now()
 
     async def attempt(self) -> None:
         """Try each address that is not a live member's. Call it every RETRY_INTERVAL."""

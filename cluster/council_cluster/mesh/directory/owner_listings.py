@@ -14,7 +14,7 @@ class _Step(NamedTuple):
     uids: tuple[str, ...]
 
 
-class Catalogue:
+class OwnerListings:
     def __init__(self, owner: str) -> None:
         self.owner = owner
         self.version = NO_VERSION
