@@ -9,7 +9,8 @@ import pytest
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing.router import Router
 from council_node.app import catalog, open_node
-from council_node.core.caller import OPERATOR
+from council_node.core.caller import OPERATOR, SYSTEM
+from council_node.core.context import Context
 from council_node.core.purges.applying import follow_purges
 from council_node.core.scrubbing import keep_scrubbing
 from council_node.replication.mirrors.purging import follow_purges_at_mirrors
@@ -70,9 +71,10 @@ class Host:
         node.tasks.keep_running("purges", lambda: follow_purges(node))
         node.tasks.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
         router = Router(node)
-        node.services.add(TransferRunner(node, router), TransferRunner)
         await router.join(self._config)
-        node.tasks.keep_running("custody", node.services[TransferRunner].run)
+        node.tasks.keep_running(
+            "transfers", lambda: node.services[TransferRunner].run(Context(node, router, SYSTEM))
+        )
         return router
 
 

@@ -38,7 +38,6 @@ from council_node.core.context import Context
 from council_node.core.keys.operator import adopt_operator_key, ensure_operator_key, key_file
 from council_node.features.conversations.syncer import SyncSettings
 from council_node.features.embeddings.indexer import EmbeddingSettings
-from council_node.replication.ownership.transfer_runner import TransferRunner
 
 log = logging.getLogger(__name__)
 
@@ -99,11 +98,9 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
 
         router = Router(node)
         stack.push_async_callback(router.leave)
-        node.services.add(TransferRunner(node, router), TransferRunner)
         node.services.add(linker := MeshLinker(router, settings), Linker)
         await linker.start()
         await stack.enter_async_context(bridging(node, settings))
-        node.tasks.keep_running("custody", node.services[TransferRunner].run)
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.start(router)
         hub = Hub(router, settings)

@@ -14,6 +14,7 @@ from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
 from council_node.core.requests import Request
+from council_node.core.services import needs_of
 from council_node.core.transaction import Identity, Reading, Writing
 from council_node.store import Event
 
@@ -143,6 +144,14 @@ class Context:
     async def ask(self, operation: Operation[A, R], args: A, *, of: str) -> list[R]:
         """One node's part of what `gather` would give. While it is away, that comes in pieces from mirrors."""
         return await self.cluster.part_of(replace(self, events=[]), operation, args, of)
+
+    def with_services(self, hook: Callable[..., T], *given: object) -> T:
+        """Call a hook that, like a handler, asks for services after the arguments that it is given."""
+        return hook(*given, *self.node.services.meeting(needs_of(hook, skip=len(given))))
+
+    def detached(self, caller: Caller) -> Context:
+        """For work that outlives this call, and so has neither its deadline nor its request id."""
+        return Context(self.node, self.cluster, caller)
 
     def consulting_copies(self) -> Context:
         """For what a write may take from a mirror, since the owner will check it again."""

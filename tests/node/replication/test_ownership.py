@@ -87,7 +87,12 @@ class Pair:
 
     async def settle(self):
         self.meddle = None
-        runners = [asyncio.create_task(TransferRunner(node, self).run()) for node in (self.giver, self.heir)]
+        runners = [
+ asyncio.create_task(node.services[TransferRunner].run(Context(node, self, SYSTEM)))
+ for node in (self.giver, self.heir)]
+            asyncio.create_task(node.services[TransferRunner].run(Context(node, self, SYSTEM)))
+            for node in (self.giver, self.heir)
+        ]
         await asyncio.to_thread(wait_until, self._is_settled)
         for runner in runners:
             runner.cancel()

@@ -8,6 +8,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
 from council_node.core.visibility import Sight
+from council_node.store import Store
 
 
 class BackUpNode(Write):
@@ -18,11 +19,11 @@ class BackUpNode(Write):
 
 
 @tool(Access.ADMINISTER, examples=[{}])
-async def back_up_node(ctx: Context, args: BackUpNode) -> BackupTaken:
+async def back_up_node(ctx: Context, args: BackUpNode, store: Store) -> BackupTaken:
     """Write a consistent copy of this node's database, private rooms included. Writes go on meanwhile."""
     Sight(ctx.caller).require_whole_node("A backup")
     if args.path is not None and (not Path(args.path).is_absolute() or "\0" in args.path):
         raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
-    store, target = ctx.node.store, Path(args.path) if args.path else None
+    target = Path(args.path) if args.path else None
     take = partial(take_backup, folder=store.folder, target=target, overwrite=args.overwrite)
     return await ctx.run_once("back_up_node", args, BackupTaken, lambda: store.read_at_length(take))

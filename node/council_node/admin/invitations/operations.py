@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 from council_node.admin.invitations.model import Linker, MeshInvitation, MeshJoined, NodeForgotten
 from council_node.base.errors import Conflict, Forbidden
@@ -28,24 +29,24 @@ class ForgetNode(Write):
 
 
 @tool(Access.ADMINISTER, examples=[{}], while_rejoining=True)
-async def invite_node(ctx: Context, args: Write) -> MeshInvitation:
+async def invite_node(ctx: Context, args: Write, linker: Linker | None) -> MeshInvitation:
     """Make a token with which another node joins this one's mesh, starting a mesh if there is none. The
     token holds the cookie: keep it secret."""
-    return await _linker(ctx).invite()
+    return await _required(ctx, linker).invite()
 
 
 @tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}], while_rejoining=True)
-async def join_mesh(ctx: Context, args: JoinMesh) -> MeshJoined:
+async def join_mesh(ctx: Context, args: JoinMesh, linker: Linker | None) -> MeshJoined:
     """Join the mesh that a token invites to, now and at every later start."""
-    return await _linker(ctx).join(args.token, switch=args.switch)
+    return await _required(ctx, linker).join(args.token, switch=args.switch)
 
 
 @tool(Access.ADMINISTER, examples=[{"node": "old-laptop"}], destructive=True)
-async def forget_node(ctx: Context, args: ForgetNode) -> NodeForgotten:
+async def forget_node(ctx: Context, args: ForgetNode, linker: Linker | None) -> NodeForgotten:
     """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it does
     come back, it rejoins."""
-    linker = _linker(ctx)
-    return await ctx.run_once("forget_node", args, NodeForgotten, lambda: _forget(ctx, linker, args))
+    forget = partial(_forget, ctx, _required(ctx, linker), args)
+    return await ctx.run_once("forget_node", args, NodeForgotten, forget)
 
 
 async def _forget(ctx: Context, linker: Linker, args: ForgetNode) -> NodeForgotten:
@@ -66,8 +67,8 @@ async def _require_no_copies(ctx: Context, target: NodeStatus) -> None:
         )
 
 
-def _linker(ctx: Context) -> Linker:
+def _required(ctx: Context, linker: Linker | None) -> Linker:
     Sight(ctx.caller).require_whole_node("Changing the mesh")
-    if ctx.node.services.get(Linker) is None:
+    if linker is None:
         raise Forbidden("This node has no mesh to change.")
-    return ctx.node.services[Linker]
+    return linker

@@ -3,8 +3,6 @@
 They are in `mirrors/<owner id>/` of the data folder, and orphaned ones in `mirrors/<owner id>.<life>/`.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re
@@ -120,8 +118,6 @@ class MirrorSet(Closing):
         await asyncio.gather(*(mirror.node.close() for mirror in mirrors))
 
     async def _open(self, name: str) -> Mirror:
-        from council_node.replication.mirrors.mirror import Mirror
-
         if not (parts := _FOLDER_NAME.fullmatch(name)):
             raise InvalidArgument(f"{name!r} is not a node's id.")
         self._mirrors[name] = await Mirror.open(

@@ -1,4 +1,5 @@
 from council_node.base.errors import Busy
+from council_node.base.stopping import Stopping
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -32,30 +33,30 @@ class DiscardCopies(Arguments):
 
 
 @step(while_rejoining=True)
-async def list_copies(ctx: Context, args: ListCopies) -> Copies:
+async def list_copies(ctx: Context, args: ListCopies, mirrors: MirrorSet) -> Copies:
     """The copies that this node holds. They name public rooms whatever the caller's grants: do not show them."""
-    return Copies(holder=ctx.here, copies=ctx.node.services[MirrorSet].copies(args.owner))
+    return Copies(holder=ctx.here, copies=mirrors.copies(args.owner))
 
 
 @step(while_rejoining=True)
-async def discard_copies(ctx: Context, args: DiscardCopies) -> Copies:
+async def discard_copies(ctx: Context, args: DiscardCopies, mirrors: MirrorSet) -> Copies:
     """Delete copies, such as orphans that hold nothing new, and list what is left of that owner's."""
     ctx.caller.require(Access.ADMINISTER, "Discarding copies")
-    await ctx.node.services[MirrorSet].discard(args.owner, args.life, args.uids)
-    return Copies(holder=ctx.here, copies=ctx.node.services[MirrorSet].copies(args.owner))
+    await mirrors.discard(args.owner, args.life, args.uids)
+    return Copies(holder=ctx.here, copies=mirrors.copies(args.owner))
 
 
 @step()
-async def plan_copies(ctx: Context, args: AskPlan) -> Plan:
+async def plan_copies(ctx: Context, args: AskPlan, source: Mirrored | None) -> Plan:
     """Which of this node's rooms a mirror is to follow, and which to let go."""
-    return await _mirrored(ctx).plan(args)
+    return await _required(ctx, source).plan(args)
 
 
 @step()
-async def pull_copies(ctx: Context, args: Pull) -> Pulled:
+async def pull_copies(ctx: Context, args: Pull, source: Mirrored | None, stopping: Stopping) -> Pulled:
     """What a mirror lacks. If that is nothing, it waits a few seconds for something."""
-    async with ctx.node.stopping.interrupting():
-        return await _mirrored(ctx).pull(args)
+    async with stopping.interrupting():
+        return await _required(ctx, source).pull(args)
 
 
 @step()
@@ -66,13 +67,13 @@ def pull_removals(tx: Reading, args: AskRemovals) -> Removals:
 
 
 @step()
-async def spare_copies(ctx: Context, args: AskSpare) -> Spare:
+async def spare_copies(ctx: Context, args: AskSpare, source: Mirrored | None) -> Spare:
     """The rooms among these of which the copies from a former owner are no longer needed."""
-    return await _mirrored(ctx).spare(args)
+    return await _required(ctx, source).spare(args)
 
 
-def _mirrored(ctx: Context) -> Mirrored:
+def _required(ctx: Context, source: Mirrored | None) -> Mirrored:
     ctx.caller.require(Access.ADMINISTER, "Mirroring")
-    if ctx.node.services.get(Mirrored) is None:
+    if source is None:
         raise Busy(f"Node {ctx.identity.name} is not ready for mirrors. Retry.", retry_after=1)
-    return ctx.node.services[Mirrored]
+    return source

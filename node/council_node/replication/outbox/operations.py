@@ -6,6 +6,7 @@ from council_node.base.errors import UnknownOperation
 from council_node.base.model import Model, Result
 from council_node.core.arguments import Arguments, Write
 from council_node.core.caller import Access
+from council_node.core.catalog import Catalog
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step
 from council_node.core.transaction import Reading
@@ -40,9 +41,9 @@ def find_arrival(tx: Reading, args: SentPost) -> Arrival:
 
 
 @step()
-async def deliver_post(ctx: Context, args: Delivery) -> Result:
+async def deliver_post(ctx: Context, args: Delivery, catalog: Catalog) -> Result:
     """Make the call as its caller did, in the room that has this uid, whatever it is called by now."""
-    operation = ctx.node.catalog.operations.get(args.operation)
+    operation = catalog.operations.get(args.operation)
     if not (operation and operation.queueing and isinstance(operation.place, AtRoom)):
         raise UnknownOperation(f"Node {ctx.identity.name} takes no {args.operation} from an outbox.")
     ctx.caller.require(Access.WRITE, operation.name)

@@ -5,13 +5,13 @@ only the event log can tell which side acted last. Where the log no longer reach
 """
 
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from council_node.base.model import Model
 from council_node.core.requests import RememberedRequest
 from council_node.core.transaction import Reading, json_list
 from council_node.core.visibility import Sight
-from council_node.replication.ownership.notes import Note, note_of
+from council_node.rooms.transfer_hooks import TransferHook
 
 AT_ONCE = 1000
 POSTS_AT_ONCE = 100
@@ -34,7 +34,8 @@ class Post(Model):
     content: str
     retracted: bool
     retracted_by: str | None
-    note: Note | None = None
+    # A `TransferHook` fills and reads this.
+    note: dict[str, Any] | None = None
 
 
 class Retraction(Model):
@@ -77,9 +78,10 @@ class Divergence(NamedTuple):
                   AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?""",
             (json_list(ids), self.uid, after, self.until, POSTS_AT_ONCE),
         ):
-            posts.append(
-                Post(**dict(row) | {"mentions": json.loads(row["mentions"])}, note=note_of(tx, row["id"]))
-            )
+            fields = dict(row) | {"mentions": json.loads(row["mentions"])}
+            for hook in tx.hooks(TransferHook):
+                fields.update(hook.export_message(tx, row["id"]))
+            posts.append(Post(**fields))
             if (characters := characters + len(row["content"])) >= CHARACTERS_AT_ONCE:
                 break
         return posts

@@ -2,7 +2,6 @@
 
 from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.replication.ownership.divergence import Departure, Post, Retraction
-from council_node.replication.ownership.notes import store_note
 from council_node.rooms.links.table import detach
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
@@ -11,6 +10,7 @@ from council_node.rooms.messages.lineage import head_of, move, purge, revisions_
 from council_node.rooms.messages.purging import note_purge
 from council_node.rooms.messages.table import MessageRow, message_rows
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
+from council_node.rooms.transfer_hooks import TransferHook
 
 
 def unknown_among(tx: Reading, room: RoomRow, ids: list[str]) -> list[str]:
@@ -86,8 +86,8 @@ def _append(tx: Writing, room: RoomRow, post: Post, revises: MessageRow | None) 
     pointers = (post.reply_to, post.supersedes)
     draft = Draft(post.author, post.content, post.type, *pointers, post.mentions, revises, original=original)
     append(tx, room, draft)
-    if post.note:
-        store_note(tx, room.uid, post.id, post.note)
+    for hook in tx.hooks(TransferHook):
+        hook.import_message(tx, room.uid, post.id, dict(post))
 
 
 def _came_from(tx: Reading, room: RoomRow, message: MessageRow) -> bool:

@@ -6,13 +6,16 @@ from council_node.core.transaction import Reading, Writing
 from council_node.replication.rows.storing import drop_head, drop_some_rows
 from council_node.rooms.fences import lower_fence
 from council_node.rooms.table import DEPARTED
+from council_node.rooms.transfer_hooks import TransferHook
 from council_node.store.capture import note_whole_room
 
 ABANDONED_AFTER = 120 * clock.SECOND
 
 
 def give_up(tx: Writing, uid: str) -> None:
-    """Stop owning a room that goes on elsewhere. The keeper clears its rows in the background."""
+    """Stop owning a room that goes on elsewhere. `TransferRunner` clears its rows later."""
+    for hook in tx.hooks(TransferHook):
+        hook.room_leaves(tx, uid)
     lower_fence(tx, uid)
     # From here on they mean a room of another node.
     tx.execute(

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from council_node.base.errors import Conflict
 from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Reading, Writing
-from council_node.features.archives.table import seclude_archives
 from council_node.replication.generations import former_generations, generation_of
 from council_node.replication.ownership.adoptions import ADOPTIONS, Adoption
 from council_node.replication.ownership.divergence import Divergence
@@ -92,7 +91,6 @@ def withdraw(tx: Writing, owned: OwnedRoom, backlog: Backlog, successor: OwnerEp
     if not was_public and room.visibility == "private":
         _settle(tx, room, successor)
     elif was_public and tx.row("SELECT 1 FROM fences WHERE uid = ? AND attempt IS NULL", (room.uid,)):
-        seclude_archives(tx, room.uid)
         give_up(tx, room.uid)
     else:
         raise Conflict(f"Room {room.id!r} changed while it was being handed over.")

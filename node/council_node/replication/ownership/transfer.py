@@ -1,4 +1,4 @@
-"""The owner's side of a transfer: it does what each stage of `handover` names."""
+"""The owner's side of a transfer: it does what each stage of `transfer_stages` names."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,9 +9,6 @@ from council_node.base.errors import Busy, Conflict, HubError, OwnerUnreachable
 from council_node.core.audit import table as audit
 from council_node.core.context import Context
 from council_node.core.transaction import Reading, Writing
-from council_node.features.archives.table import seclude_archives
-from council_node.features.slack.table import bridged_rooms
-from council_node.replication.ownership.belongings import shared_relations
 from council_node.replication.ownership.operations import receiving
 from council_node.replication.ownership.operations.receiving import Announcement, Load, OfAttempt, Offer
 from council_node.replication.ownership.staged_rows import give_up
@@ -20,7 +17,9 @@ from council_node.replication.rows import export
 from council_node.replication.rows.model import HEAD_TABLES, Changes, Rows
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
 from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
+from council_node.rooms.transfer_hooks import TransferHook
 from council_node.store import FellBehind
+from council_node.store.events import latest_seq
 
 # After this many rounds of changes the fence goes up, however fast the room is being written.
 MOST_ROUNDS = 200
@@ -102,7 +101,7 @@ class Transfer:
     async def _seal(self) -> Outcome:
         name, epoch = await self._ctx.write(self._fence)
         # The fence stops this room alone, so the log may never stop growing.
-        end = self._ctx.node.store.events.latest
+        end = await self._ctx.read(lambda tx: latest_seq(tx.db))
         changes = await self._ctx.read(self._changes)
         while changes.position < end:
             await self._send(changes.parts)
@@ -114,7 +113,11 @@ class Transfer:
                 name=name,
                 epoch=epoch,
                 parts=[*_body(changes.parts), *export.head_of(tx, self._uid)],
-                relations=shared_relations(tx, self._uid),
+                **{
+                    k: v
+                    for hook in tx.hooks(TransferHook)
+                    for k, v in hook.export_room(tx, self._uid).items()
+                },
             )
         )
         return "sealed"
@@ -137,8 +140,10 @@ class Transfer:
             self._loads += 1
 
     def _announcement(self, tx: Reading) -> Announcement:
-        name = require_movable(tx, self._uid).id
-        return Announcement(uid=self._uid, name=name, bridged=self._uid in bridged_rooms(tx))
+        fields = {"uid": self._uid, "name": require_movable(tx, self._uid).id}
+        for hook in tx.hooks(TransferHook):
+            fields.update(hook.requirements(tx, self._uid))
+        return Announcement.model_validate(fields)
 
     def _changes(self, tx: Reading) -> Changes:
         with suppress(FellBehind):
@@ -163,7 +168,6 @@ class Transfer:
             return
         if self.stage is Stage.MOVED:
             audit.record(tx, "hand over room", require_room_by_uid(tx, self._uid).id)
-            seclude_archives(tx, self._uid)
             give_up(tx, self._uid)
         else:
             lower_fence(tx, self._uid)

@@ -5,9 +5,10 @@ import logging
 from contextlib import suppress
 
 from council_node.base.errors import Busy, Conflict, HubError, RoomNotFound
+from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
-from council_node.core.context import Context, Routing
-from council_node.core.node import Node
+from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.replication.ownership.staged_rows import has_staged_rows, tidy
 from council_node.replication.ownership.transfer import Transfer, open_transfers
 from council_node.replication.ownership.transfer_stages import Stage
@@ -26,15 +27,15 @@ Outcome = Stage | HubError
 
 
 class TransferRunner:
-    def __init__(self, node: Node, cluster: Routing) -> None:
-        self._ctx = Context(node, cluster, SYSTEM)
+    def __init__(self, database: Database, tasks: Supervisor) -> None:
+        self._database, self._tasks = database, tasks
         # Two rooms that trade messages must not be staged at one heir at the same time.
         self._turn = asyncio.Lock()
         self._wake = asyncio.Event()
         self._running: dict[str, tuple[str, asyncio.Task[None]]] = {}
         self._outcomes: dict[tuple[str, str], Outcome] = {}
 
-    def start(self, uid: str, heir: str) -> None:
+    def start(self, ctx: Context, uid: str, heir: str) -> None:
         if uid in self._running:
             if self._running[uid][0] != heir:
                 raise Conflict("The room is already on its way to another node.")
@@ -44,7 +45,7 @@ class TransferRunner:
 
         async def move() -> None:
             try:
-                outcome = await self._move(uid, heir)
+                outcome = await self._move(ctx.detached(SYSTEM), uid, heir)
                 # A repeated call may have found the room here just before it left.
                 repeated = earlier is Stage.MOVED and isinstance(outcome, RoomNotFound)
                 self._outcomes[uid, heir] = Stage.MOVED if repeated else outcome
@@ -55,7 +56,7 @@ class TransferRunner:
                 self._wake.set()
 
         earlier = self._outcomes.pop((uid, heir), None)
-        self._running[uid] = heir, self._ctx.node.tasks.keep_running("transfer", move)
+        self._running[uid] = heir, self._tasks.keep_running("transfer", move)
 
     async def outcome(self, uid: str, heir: str, seconds: float) -> Outcome | None:
         """COPYING if it goes on after that long. None if this run of the node knows of no such transfer."""
@@ -65,11 +66,11 @@ class TransferRunner:
                 return Stage.COPYING
         return self._outcomes.get((uid, heir))
 
-    async def run(self) -> None:
-        listeners = self._ctx.node.store.events.listeners
+    async def run(self, ctx: Context) -> None:
+        listeners = self._database.store.events.listeners
         listeners.append(self._hear)
         try:
-            await self._finish_what_is_left()
+            await self._finish_what_is_left(ctx)
         finally:
             listeners.remove(self._hear)
 
@@ -77,21 +78,21 @@ class TransferRunner:
         if any(event.kind == DEPARTED for event in events):
             self._wake.set()
 
-    async def _finish_what_is_left(self) -> None:
+    async def _finish_what_is_left(self, ctx: Context) -> None:
         while True:
             self._wake.clear()
-            await self._settle_open_transfers()
+            await self._settle_open_transfers(ctx)
             # A few rows at a time, and none during a transfer, whose fence must not wait for a scrub.
             cleared = False
-            if not self._running and await self._ctx.read(has_staged_rows):
-                cleared = await self._ctx.write(tidy)
+            if not self._running and await ctx.read(has_staged_rows):
+                cleared = await self._database.write(SYSTEM, tidy)
             if not cleared:
-                pause = RETRY_SECONDS if await self._ctx.read(open_transfers) else IDLE_SECONDS
+                pause = RETRY_SECONDS if await ctx.read(open_transfers) else IDLE_SECONDS
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), pause)
 
-    async def _move(self, uid: str, heir: str) -> Outcome:
-        transfer = Transfer(self._ctx, uid, heir)
+    async def _move(self, ctx: Context, uid: str, heir: str) -> Outcome:
+        transfer = Transfer(ctx, uid, heir)
         try:
             async with self._turn:
                 stage = await transfer.run()
@@ -99,18 +100,16 @@ class TransferRunner:
             return error
         except Exception:
             log.exception("A transfer failed", extra={"room_uid": uid})
-            return HubError(f"The transfer failed inside node {self._ctx.node.identity.name}. See its log.")
+            return HubError(f"The transfer failed inside node {ctx.identity.name}. See its log.")
         if stage is Stage.IN_DOUBT:
             log.warning(
                 "A room takes no writes until its heir answers", extra={"room_uid": uid, "peer": heir}
             )
         return transfer.failure if stage is Stage.KEPT and transfer.failure else stage
 
-    async def _settle_open_transfers(self) -> None:
-        unsettled = [it for it in await self._ctx.read(open_transfers) if it.uid not in self._running]
-        alive = (
-            {it.id for it in self._ctx.cluster.status().nodes if it.state == "alive"} if unsettled else set()
-        )
+    async def _settle_open_transfers(self, ctx: Context) -> None:
+        unsettled = [it for it in await ctx.read(open_transfers) if it.uid not in self._running]
+        alive = {it.id for it in ctx.cluster.status().nodes if it.state == "alive"} if unsettled else set()
         for transfer in unsettled:
             if transfer.heir in alive:
-                await Transfer(self._ctx, *transfer).run()
+                await Transfer(ctx, *transfer).run()

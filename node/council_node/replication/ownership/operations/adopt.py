@@ -28,23 +28,23 @@ class Progress(Model):
 
 
 @tool(Access.ADMINISTER, examples=[{"node": "old-laptop", "dry_run": True}], destructive=True)
-async def adopt_node(ctx: Context, args: AdoptNode) -> NodeAdopted:
+async def adopt_node(ctx: Context, args: AdoptNode, adopter: Adopter | None) -> NodeAdopted:
     """Declare a dead node lost, and carry its public rooms on from their freshest mirrors. If it does come
     back, it hands over what only it had."""
     Sight(ctx.caller).require_whole_node("Adopting a node's rooms")
     lost = gone_node(ctx.cluster.status().nodes, args.node, "adopt", "adopted")
     if not args.dry_run:
         await ctx.write(lambda tx: audit.record(tx, "adopt_node", lost.node))
-    return await _adopter(ctx).adopt(lost, dry_run=args.dry_run)
+    return await _required(ctx, adopter).adopt(lost, dry_run=args.dry_run)
 
 
 @step(while_rejoining=True)
-async def adopt_copy(ctx: Context, args: AdoptCopy) -> Progress:
+async def adopt_copy(ctx: Context, args: AdoptCopy, adopter: Adopter | None) -> Progress:
     ctx.caller.require_node()
-    return Progress(done=await _adopter(ctx).adopt_copy(args.room, args.epoch))
+    return Progress(done=await _required(ctx, adopter).adopt_copy(args.room, args.epoch))
 
 
-def _adopter(ctx: Context) -> Adopter:
-    if ctx.node.services.get(Adopter) is None:
+def _required(ctx: Context, adopter: Adopter | None) -> Adopter:
+    if adopter is None:
         raise Conflict(f"Node {ctx.identity.name} is not in a mesh yet. Retry.")
-    return ctx.node.services[Adopter]
+    return adopter

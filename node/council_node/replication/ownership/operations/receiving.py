@@ -1,23 +1,21 @@
 """The heir's side of a transfer. The room's owner calls these, in this order."""
 
-from council_node.base.errors import Conflict
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Write
 from council_node.core.audit import table as audit
 from council_node.core.context import Context
 from council_node.core.operation import step
 from council_node.core.transaction import Writing
-from council_node.features.slack.port import Slack
 from council_node.replication.ownership import arrival
-from council_node.replication.ownership.belongings import MatterRelation, store_relations
 from council_node.replication.ownership.transfer_stages import Verdict
 from council_node.replication.rows.model import Rows
+from council_node.rooms.transfer_hooks import TransferHook
 
 
 class Announcement(Write):
     uid: str
     name: str
-    # Whether the room is bridged to Slack.
+    # A `TransferHook` fills and reads this.
     bridged: bool = False
 
 
@@ -41,7 +39,8 @@ class Offer(OfAttempt):
     epoch: int
     # The last changes, and the head.
     parts: list[Rows]
-    relations: list[MatterRelation] = []
+    # A `TransferHook` fills and reads this.
+    relations: list[dict[str, str]] = []
 
 
 class Decision(Model):
@@ -53,11 +52,9 @@ async def expect_room(ctx: Context, args: Announcement) -> Expectation:
     def begin(tx: Writing) -> str | None:
         tx.caller.require_node()
         arrival.require_free_name(tx, args.name)
-        if args.bridged and ctx.node.services.get(Slack) is None:
-            raise Conflict(
-                f"Room {args.name!r} is bridged to Slack, and node {tx.node.name} has no Slack bot token. "
-                "Give it one, or choose another node."
-            )
+        for hook in tx.hooks(TransferHook):
+            if hook.check_requirements:
+                ctx.with_services(hook.check_requirements, dict(args))
         return arrival.begin(tx, args.uid)
 
     return Expectation(attempt=await ctx.write(begin))
@@ -75,7 +72,8 @@ def take_room(tx: Writing, args: Offer) -> Decision:
     tx.caller.require_node()
     if not arrival.has_taken(tx, args.attempt):
         arrival.take_over(tx, args.attempt, args.parts, args.epoch, whole=True)
-        store_relations(tx, args.uid, args.relations)
+        for hook in tx.hooks(TransferHook):
+            hook.import_room(tx, args.uid, dict(args))
         audit.record(tx, "take over room", args.name)
     return Decision(verdict="taken")
 

@@ -67,7 +67,7 @@ def _room(tx: Reading, uid: str) -> RoomRow:
 
 async def _reading(ctx: Context, uid: str, work: Callable[[Reading, RoomRow], T]) -> T:
     ctx.caller.require_node()
-    return await ctx.node.read(SYSTEM, lambda tx: work(tx, _room(tx, uid)))
+    return await ctx.detached(SYSTEM).read(lambda tx: work(tx, _room(tx, uid)))
 
 
 @step(while_rejoining=True)

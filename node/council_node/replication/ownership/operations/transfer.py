@@ -21,7 +21,7 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
-from council_node.replication.ownership.belongings import LeftBehind, left_behind
+from council_node.replication.ownership.left_behind import LeftBehind, left_behind
 from council_node.replication.ownership.transfer import require_public
 from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.replication.ownership.transfer_stages import Stage
@@ -111,7 +111,7 @@ async def transfer_room(ctx: Context, args: TransferRoom) -> RoomTransferred:
 
 
 @step(AtRoom())
-async def begin_transfer(ctx: Context, args: BeginTransfer) -> TransferBegun:
+async def begin_transfer(ctx: Context, args: BeginTransfer, runner: TransferRunner) -> TransferBegun:
     ctx.caller.require(Access.MANAGE, "transfer_room")
     room = await ctx.read(lambda tx: require_room(tx, args.room_id))
     here = ctx.identity
@@ -128,14 +128,14 @@ async def begin_transfer(ctx: Context, args: BeginTransfer) -> TransferBegun:
         )
     staying = await ctx.read(lambda tx: left_behind(tx, room.uid))
     await ctx.write(lambda tx: audit.record(tx, "transfer_room", room.id))
-    _keeper(ctx).start(room.uid, args.heir)
+    runner.start(ctx, room.uid, args.heir)
     return begun.model_copy(update={"left_behind": staying})
 
 
 @step()
-async def watch_transfer(ctx: Context, args: WatchTransfer) -> Progress:
+async def watch_transfer(ctx: Context, args: WatchTransfer, runner: TransferRunner) -> Progress:
     ctx.caller.require(Access.MANAGE, "transfer_room")
-    match await _keeper(ctx).outcome(args.uid, args.heir, STEP_SECONDS):
+    match await runner.outcome(args.uid, args.heir, STEP_SECONDS):
         case Stage.MOVED:
             return Progress(state="moved")
         case Stage.COPYING:
@@ -196,9 +196,3 @@ def _live_node(ctx: Context, wanted: str) -> NodeStatus:
             raise InvalidArgument(
                 f"{len(ids)} nodes go by {wanted!r}. Give one of their ids: {', '.join(ids)}.", candidates=ids
             )
-
-
-def _keeper(ctx: Context) -> TransferRunner:
-    if ctx.node.services.get(TransferRunner) is None:
-        raise Conflict(f"Node {ctx.identity.name} is still starting. Retry.")
-    return ctx.node.services[TransferRunner]
