@@ -43,8 +43,8 @@ from council_node.base.errors import (
     RoomTaken,
     UnknownOperation,
 )
-from council_node.base.model import Model, Result, field_of
-from council_node.core.arguments import Arguments, undecorated
+from council_node.base.model import Model, Result
+from council_node.core.arguments import Arguments, ClusterWide, LongPoll, Speaker, Write, marked, undecorated
 from council_node.core.caller import SYSTEM, Caller
 from council_node.core.calls import CallObserver
 from council_node.core.catalog import AnyOperation
@@ -141,7 +141,7 @@ class Router:
         log_call(tool, error.code)
 
     async def _call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
-        ctx = self._context(operation, args, caller, field_of(args, "request_id"))
+        ctx = self._context(operation, args, caller, args.request_id if isinstance(args, Write) else None)
         if operation.writes and self.mesh:
             if self.mesh.is_copy:
                 raise Conflict(THIS_IS_A_COPY)
@@ -242,7 +242,7 @@ class Router:
     async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         if self._hold:
             await self._hold.wait(operation, args, ctx.caller)
-        if operation.writes and (speaker := field_of(args, operation.speaker_field or "")):
+        if operation.writes and (speaker := marked(args, Speaker)):
             await self.node.keyring.require_name(ctx.caller, speaker, operation.subject(args))
         if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
             await self._contests.settled(operation.subject(args))
@@ -315,7 +315,7 @@ class Router:
             self,
             caller,
             request_id,
-            allow_partial=field_of(args, "cluster_wide", False),
+            allow_partial=isinstance(args, ClusterWide) and args.cluster_wide,
             accepts_copies=operation.tool is not None and not operation.writes,
         )
 
@@ -344,7 +344,7 @@ def _for_whole_call(error: HubError, ctx: Context) -> HubError:
 
 
 def _waits(args: Arguments) -> bool:
-    return bool(field_of(args, "wait_seconds"))
+    return bool(marked(args, LongPoll))
 
 
 def _with_warnings(result: R, ctx: Context) -> R:

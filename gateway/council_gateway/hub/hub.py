@@ -18,8 +18,8 @@ from council_node.base.errors import (
     RateLimited,
     Unauthenticated,
 )
-from council_node.base.model import Model, field_of
-from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed, LongPoll, marked
 from council_node.core.caller import Caller, needs_key
 from council_node.core.catalog import AnyOperation
 from council_node.core.keys.model import name_key
@@ -92,7 +92,7 @@ class Hub:
                 args: Arguments = parse_arguments(
                     tool.arguments, self._completed(tool, given, caller), strict=tool.writes
                 )
-            if field_of(args, "wait_seconds"):
+            if marked(args, LongPoll):
                 place.close()  # A long poll is no work.
             return args, with_advice_on_keys(await self.router.call(tool, args, caller), tool, caller)
         except InvalidArgument as error:

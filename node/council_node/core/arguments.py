@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
@@ -31,8 +32,38 @@ class Unlisted:
     """Marks a parameter that is accepted but not advertised."""
 
 
+class Speaker:
+    """Marks the argument in which callers say who they are.
+
+    A key fills it in and must allow the name, and each speaker has request ids of its own.
+    """
+
+
 class Inherited:
-    """Marks an `author` that, when it is left out, is not the caller."""
+    """Marks a `Speaker` that, when it is left out, is not the caller."""
+
+
+class OnBehalf:
+    """Marks a flag that says that a hook or a bridge is calling, and not the speaker itself."""
+
+
+class OneRoom:
+    """Marks the room that a tool is about, if the tool has no place that says so."""
+
+
+class LongPoll:
+    """Marks the seconds for which a call may wait. A call that waits is not counted as load."""
+
+
+@cache
+def marked_field(arguments: type[Arguments], marker: type) -> str | None:
+    return next((name for name, field in arguments.model_fields.items() if marker in field.metadata), None)
+
+
+def marked(args: Arguments, marker: type) -> Any:
+    """The value of the argument with this marker, or None if there is no such argument."""
+    field = marked_field(type(args), marker)
+    return getattr(args, field) if field else None
 
 
 def _at_most(size: int) -> AfterValidator:
@@ -136,9 +167,11 @@ Tags = Annotated[list[str], AfterValidator(_tags)]
 Since = Annotated[datetime, BeforeValidator(_start_of), _EXACT]
 After = Annotated[datetime, BeforeValidator(_past), _EXACT]
 Until = Annotated[datetime, BeforeValidator(_end_of), _EXACT]
+WaitSeconds = Annotated[float, AfterValidator(lambda it: max(0, min(it, limits.WAIT_SECONDS))), LongPoll]
 
 
 class Write(Arguments):
+    # A write is applied once for each id.
     request_id: Name | None = None
 
 
@@ -147,6 +180,7 @@ class Paged(Arguments):
 
 
 class ClusterWide(Arguments):
+    # It also means that the caller would rather have part of the answer soon than all of it late.
     cluster_wide: bool = False
 
 

@@ -26,7 +26,7 @@ from typing import (
 )
 
 from council_node.base.model import Model
-from council_node.core.arguments import Arguments, Write
+from council_node.core.arguments import Arguments, Speaker, Write, marked_field
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.requests import Request
@@ -109,11 +109,7 @@ class Operation(Generic[A, R]):
 
     @cached_property
     def speaker_field(self) -> str | None:
-        """The argument in which callers say who they are. An optional `author` of a read is a filter."""
-        fields = self.arguments.model_fields
-        if "author" in fields and (self.writes or fields["author"].is_required()):
-            return "author"
-        return "agent" if "agent" in fields else None
+        return marked_field(self.arguments, Speaker)
 
     def subject(self, args: A) -> str:
         """The room or message that decides where this call runs."""

@@ -8,8 +8,8 @@ from typing import Self, TypeVar
 
 from council_node.base import clock
 from council_node.base.errors import RequestIdReused
-from council_node.base.model import Model, field_of
-from council_node.core.arguments import Arguments
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Speaker, marked
 from council_node.core.caller import Caller
 from council_node.core.transaction import Reading, Writing, seeded_id
 
@@ -33,8 +33,8 @@ class Request:
     def of(cls, caller: Caller, request_id: str, operation: str, field: str | None, args: Arguments) -> Self:
         """`field` is the argument that names the room or message, if one does."""
         # Keyless agents share a role, and two of them may well both count from "1".
-        principal = field_of(args, "author") or field_of(args, "agent") or caller.name or ""
-        subject = str(field_of(args, field)) if field else ""
+        principal = marked(args, Speaker) or caller.name or ""
+        subject = str(getattr(args, field)) if field else ""
         # The subject is left out of the digest, so that it is the same request after a room is renamed.
         given = args.model_dump_json(
             exclude={"request_id", field or "", *args.derived}, exclude_defaults=True

@@ -11,7 +11,7 @@ from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
 from council_node.base.model import Model
-from council_node.core.arguments import Arguments
+from council_node.core.arguments import Arguments, Speaker, marked
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
 from council_node.core.operation import Operation, Ticket
@@ -87,7 +87,7 @@ class Outbox:
         assert place
         assert ctx.request_id
         project = await _require_in_reach(ctx, uid, name)
-        if author := getattr(args, operation.speaker_field or "", None):
+        if author := marked(args, Speaker):
             await ctx.node.keyring.require_name(ctx.caller, author, name)
         holder = self._mesh.directory.holder_of(uid) or ctx.here
         owner = ctx.identity.name if holder == ctx.here else Remote(self._mesh).name_of(holder)

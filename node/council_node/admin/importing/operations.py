@@ -1,10 +1,11 @@
 from pathlib import Path
+from typing import Annotated
 
 from council_node.admin.importing.job import latest_job, start_job
 from council_node.admin.importing.model import ImportReport
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument
-from council_node.core.arguments import Text, Write
+from council_node.core.arguments import LongPoll, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
@@ -14,7 +15,7 @@ from council_node.core.visibility import Sight
 class ImportCouncilHub(Write):
     path: Text | None = None
     """The database or its folder, on the node's machine. Without it: how the latest import stands."""
-    wait_seconds: int = 30
+    wait_seconds: Annotated[int, LongPoll] = 30
     """How long to wait for the end, at most 50. The import goes on regardless."""
 
 

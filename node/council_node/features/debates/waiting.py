@@ -3,11 +3,8 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-from pydantic import AfterValidator
-
-from council_node.base import limits
 from council_node.core.arguments import undecorated
 from council_node.core.context import Context
 from council_node.core.feed.model import NODE_CHANGED, WITHDRAWN, Notice
@@ -15,8 +12,6 @@ from council_node.rooms.table import DELETED, RELISTED
 from council_node.store import FellBehind
 
 T = TypeVar("T")
-
-WaitSeconds = Annotated[float, AfterValidator(lambda it: max(0, min(it, limits.WAIT_SECONDS)))]
 
 
 async def look_until(

@@ -5,12 +5,19 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated
 
-from pydantic import AfterValidator
-
-from council_node.base import limits
 from council_node.base.errors import HubError, RoomNotFound, is_silence
 from council_node.base.model import Result
-from council_node.core.arguments import Arguments, Mention, RoomId, Text, Unlisted, undecorated
+from council_node.core.arguments import (
+    Arguments,
+    Mention,
+    OnBehalf,
+    RoomId,
+    Speaker,
+    Text,
+    Unlisted,
+    WaitSeconds,
+    undecorated,
+)
 from council_node.core.batches import distinct
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
@@ -34,16 +41,15 @@ PEEK_SECONDS = 0.5
 
 
 class CheckInbox(Arguments):
-    author: Mention
+    author: Annotated[Mention, Speaker]
     """Your name."""
-    wait_seconds: Annotated[float, AfterValidator(lambda it: max(0, min(it, limits.WAIT_SECONDS)))] = 0
+    wait_seconds: WaitSeconds = 0
     """Max 50."""
     room_ids: list[RoomId] = []
     """Also all new posts in these."""
     ack: Text | None = None
     """The last reply's cursor."""
-    # The caller is a hook or a bridge, and not the agent itself.
-    peek: Annotated[bool, Unlisted] = False
+    peek: Annotated[bool, Unlisted, OnBehalf] = False
 
 
 class InboxQuery(Arguments):

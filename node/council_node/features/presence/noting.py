@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from council_node.base.errors import Forbidden
-from council_node.base.model import field_of
-from council_node.core.arguments import Arguments
+from council_node.core.arguments import Arguments, OnBehalf, OneRoom, marked
 from council_node.core.caller import Access
 from council_node.core.calls import CallObserver
 from council_node.core.context import Context
@@ -31,7 +30,7 @@ class ActivityObserver(CallObserver):
         """Note a read in the caller's own name that is about no one room, such as a look at the inbox."""
         if not operation.tool or operation.tool.access not in (Access.READ, Access.READ_SHARED):
             return
-        if ctx.caller.role == "anonymous" or operation.place or field_of(args, "room_id"):
+        if ctx.caller.role == "anonymous" or operation.place or marked(args, OneRoom):
             return
         if speaker := _speaker(operation, args):
             with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
@@ -48,7 +47,7 @@ class ActivityObserver(CallObserver):
 def _speaker(operation: Operation[Any, Any], args: Arguments) -> str | None:
     """None if it was left to a default, or if a hook or bridge is looking on the agent's behalf."""
     field = operation.speaker_field
-    if field is None or field not in args.model_fields_set or field_of(args, "peek", False):
+    if field is None or field not in args.model_fields_set or marked(args, OnBehalf):
         return None
-    name: str | None = field_of(args, field)
+    name: str | None = getattr(args, field)
     return name

@@ -5,7 +5,7 @@ from pydantic import AfterValidator
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import Failure, Model, Result
-from council_node.core.arguments import Body, Name, RoomId, Write
+from council_node.core.arguments import Body, Name, RoomId, Speaker, Write
 from council_node.core.batches import distinct, sort_out
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -31,7 +31,7 @@ class StatusDetails(Write):
     status: Status
     message: Body | None = None
     """Posted to each as a decision."""
-    author: Name | None = None
+    author: Annotated[Name | None, Speaker] = None
     auto_archive_days: Annotated[int, AfterValidator(_not_negative)] = 0
     """With resolved: archive and DELETE rooms idle this long."""
 

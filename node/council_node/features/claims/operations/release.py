@@ -1,11 +1,11 @@
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Literal
 
 from council_node.base import clock
 from council_node.base.errors import Forbidden, NotFound, TooLarge
 from council_node.base.model import ForwardedResult, Model
-from council_node.core.arguments import Arguments, Body, Name, RoomId, Write
+from council_node.core.arguments import Arguments, Body, Name, RoomId, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -20,7 +20,7 @@ from council_node.rooms.table import RoomRow, require_room
 
 class ReleaseClaim(Write):
     claim_id: Name
-    author: Name
+    author: Annotated[Name, Speaker]
     outcome: Body | None = None
     """Posted to the room."""
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, model_validator
 from council_node.base import clock
 from council_node.base.errors import Conflict, TooLarge
 from council_node.base.model import ForwardedResult
-from council_node.core.arguments import Name, RoomId, Text, Write
+from council_node.core.arguments import Name, RoomId, Speaker, Text, Write
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
@@ -28,7 +28,7 @@ def _lifetime(seconds: int) -> int:
 
 class TakeClaim(Write):
     room_id: RoomId
-    author: Name
+    author: Annotated[Name, Speaker]
     task: Name | None = None
     paths: Annotated[list[str], AfterValidator(normalised)] = []
     """Repo-relative files, folders/ or globs."""

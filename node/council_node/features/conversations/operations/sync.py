@@ -3,13 +3,14 @@
 import asyncio
 import os
 from pathlib import Path
+from typing import Annotated
 
 from council_node.admin.backups.known import known_backups
 from council_node.admin.backups.own_copies import copies_are_scrubbed
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument, NotFound, TooLarge
 from council_node.base.model import Result
-from council_node.core.arguments import Arguments, Text, Write
+from council_node.core.arguments import Arguments, LongPoll, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
@@ -28,12 +29,12 @@ MAX_SOURCES = 500
 
 
 class AskStatus(Arguments):
-    wait_seconds: int = 0
+    wait_seconds: Annotated[int, LongPoll] = 0
     """How long to wait for a running sync to end, at most 50."""
 
 
 class RefreshContext(Write):
-    wait_seconds: int = 30
+    wait_seconds: Annotated[int, LongPoll] = 30
     """How long to wait for the end, at most 50. The sync goes on regardless."""
     verify: bool = False
     """Also check the logs that look unchanged, as the daily pass does."""

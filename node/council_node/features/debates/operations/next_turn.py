@@ -1,6 +1,8 @@
+from typing import Annotated
+
 from council_node.base import clock
 from council_node.base.model import Result
-from council_node.core.arguments import Arguments, Mention, Paged, RoomId
+from council_node.core.arguments import Arguments, Mention, OneRoom, Paged, RoomId, Speaker, WaitSeconds
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
 from council_node.core.keys.model import name_key
@@ -10,13 +12,13 @@ from council_node.features.debates.model import Turn
 from council_node.features.debates.prompts import compose
 from council_node.features.debates.table import MOVED, Debate, load_debates, require_debate, turns_of
 from council_node.features.debates.turn_ids import TurnId
-from council_node.features.debates.waiting import WaitSeconds, look_until
+from council_node.features.debates.waiting import look_until
 
 
 class NextTurn(Paged):
-    author: Mention
+    author: Annotated[Mention, Speaker]
     """Your seat's name."""
-    room_id: RoomId | None = None
+    room_id: Annotated[RoomId | None, OneRoom] = None
     """Default: any debate, on any node."""
     wait_seconds: WaitSeconds = 0
     """Max 50."""

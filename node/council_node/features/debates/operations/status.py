@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from council_node.base import clock, limits
-from council_node.core.arguments import Arguments, Paged, RoomId
+from council_node.core.arguments import Arguments, Paged, RoomId, WaitSeconds
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -19,7 +19,7 @@ from council_node.features.debates.table import (
     statement_of,
     turns_of,
 )
-from council_node.features.debates.waiting import WaitSeconds, look_until
+from council_node.features.debates.waiting import look_until
 
 # In characters, shared by the rounds' answers and syntheses. The final synthesis is always whole.
 TEXT_BUDGET = 600_000

@@ -1,5 +1,7 @@
+from typing import Annotated
+
 from council_node.base.errors import Conflict, Forbidden, InvalidArgument, NotFound
-from council_node.core.arguments import Body, Mention, MessageId, Name, RoomId, Text, Write
+from council_node.core.arguments import Body, Mention, MessageId, Name, RoomId, Speaker, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -19,7 +21,7 @@ REASON_LENGTH = 300
 
 class SubmitTurn(Write):
     turn_id: Text
-    author: Mention
+    author: Annotated[Mention, Speaker]
     message: Body
     verdict: Verdict | None = None
     """The chair's. Default: the message's last line "VERDICT: done", or else continue."""

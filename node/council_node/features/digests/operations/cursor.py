@@ -1,5 +1,7 @@
+from typing import Annotated
+
 from council_node.base.model import ForwardedResult
-from council_node.core.arguments import MessageId, Name, RoomId, Write
+from council_node.core.arguments import MessageId, Name, RoomId, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
@@ -14,7 +16,7 @@ class MarkRead(Write):
     room_id: RoomId
     cursor: MessageId
     """Id of the last message read."""
-    agent: Name = DEFAULT_AGENT
+    agent: Annotated[Name, Speaker] = DEFAULT_AGENT
     """Your name."""
 
 

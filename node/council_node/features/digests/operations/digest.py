@@ -1,8 +1,9 @@
 from collections import Counter
 from collections.abc import Iterable
+from typing import Annotated
 
 from council_node.base import clock
-from council_node.core.arguments import After, Arguments, ClusterWide, Name, Paged, Project
+from council_node.core.arguments import After, Arguments, ClusterWide, Name, Paged, Project, Speaker
 from council_node.core.batches import bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -23,7 +24,7 @@ class GetDigest(ClusterWide, Paged):
     """Default: 24 hours ago."""
     unread_only: bool = False
     """Since your mark_read, on every node."""
-    agent: Name = DEFAULT_AGENT
+    agent: Annotated[Name, Speaker] = DEFAULT_AGENT
     exclude_stale: bool = False
 
 

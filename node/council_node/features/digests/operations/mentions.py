@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from council_node.base.model import PagedResult
-from council_node.core.arguments import Mention, Paged, Project, counted
+from council_node.core.arguments import Mention, Paged, Project, Speaker, counted
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
@@ -13,7 +13,7 @@ EXCERPT = 200
 
 
 class GetMentions(Paged):
-    author: Mention
+    author: Annotated[Mention, Speaker]
     """Your name."""
     project: Project | None = None
     limit: Annotated[int, counted(20, 100)] = 20

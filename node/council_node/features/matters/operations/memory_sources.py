@@ -1,9 +1,10 @@
 import asyncio
 import os
+from typing import Annotated
 
 from council_node.base.errors import Forbidden, InvalidArgument, NotFound
 from council_node.base.model import Result
-from council_node.core.arguments import Name, Text, Write
+from council_node.core.arguments import Name, Speaker, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
@@ -16,7 +17,7 @@ from council_node.features.matters.memory_sources import Revision, read_file, st
 class RegisterMemorySource(InMatter, Write):
     path: Text
     """A Markdown file on the machine of this node, which must own the matter."""
-    author: Name
+    author: Annotated[Name, Speaker]
     """Who writes the file."""
     follow: bool = True
     """False stops following it. Its notes stay."""

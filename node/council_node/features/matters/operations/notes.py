@@ -6,7 +6,7 @@ from pydantic import Field
 from council_node.base.errors import InvalidArgument
 from council_node.base.limits import BODY_BYTES
 from council_node.base.model import ForwardedResult
-from council_node.core.arguments import Body, MessageId, Name, Paged, Write, counted
+from council_node.core.arguments import Body, MessageId, Name, Paged, Speaker, Write, counted
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -40,7 +40,7 @@ class Remember(InMatter, Write):
     status: NoteStatus = "proposed"
     """Say accepted only of what the user has accepted."""
     reply_to: MessageId | None = None
-    author: Name = "anonymous"
+    author: Annotated[Name, Speaker] = "anonymous"
     """Your name."""
 
 

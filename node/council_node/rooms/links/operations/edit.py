@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Annotated
 
 from council_node.base.errors import HubError, InvalidArgument, NotFound, is_silence
 from council_node.base.model import Model, Result
-from council_node.core.arguments import MessageId, Name, Write
+from council_node.core.arguments import MessageId, Name, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, step, tool
@@ -21,7 +22,7 @@ class LinkMessages(Write):
     from_id: MessageId
     to_id: MessageId
     relation: Relation
-    author: Name | None = None
+    author: Annotated[Name | None, Speaker] = None
 
 
 class MessagesLinked(MessageLink, Result):

@@ -1,11 +1,11 @@
 """Retracting, restoring and purging messages."""
 
 import asyncio
-from typing import Literal
+from typing import Annotated, Literal
 
 from council_node.base.errors import HubError, InvalidArgument, MessageNotFound
 from council_node.base.model import Failure, Model, Result
-from council_node.core.arguments import MessageId, Name, Write
+from council_node.core.arguments import MessageId, Name, Speaker, Write
 from council_node.core.audit import table as audit
 from council_node.core.batches import distinct, require_any
 from council_node.core.caller import Access
@@ -32,7 +32,7 @@ COPIES_NAMED = 5
 class DeleteMessages(Write):
     message_ids: list[MessageId]
     dry_run: bool = False
-    author: Name | None = None
+    author: Annotated[Name | None, Speaker] = None
     purge: bool = False
     """Erase every revision for good."""
     restore: bool = False
@@ -45,7 +45,7 @@ class DeleteMessages(Write):
 
 class DeleteOne(OneMessage):
     action: Deletion
-    author: Name | None = None
+    author: Annotated[Name | None, Speaker] = None
 
 
 class AffectedMessage(Reference):

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from council_node.base.errors import Conflict, Forbidden
 from council_node.base.model import ForwardedResult
-from council_node.core.arguments import Body, Inherited, MessageId, Name, Write
+from council_node.core.arguments import Body, Inherited, MessageId, Name, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.keys.table import is_reserved
 from council_node.core.operation import AtMessage, tool
@@ -25,7 +25,7 @@ class UpdateMessage(Write):
     message_type: MessageType | None = None
     expected_content: Body | None = None
     """Fail unless this is the current text."""
-    author: Annotated[Name | None, Inherited] = None
+    author: Annotated[Name | None, Speaker, Inherited] = None
 
 
 class MessageEdited(ForwardedResult):

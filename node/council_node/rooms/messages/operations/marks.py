@@ -1,9 +1,11 @@
 """Pins and reactions. Both are toggles."""
 
+from typing import Annotated
+
 from council_node.base import limits
 from council_node.base.errors import Conflict, NotFound, TooLarge
 from council_node.base.model import ForwardedResult
-from council_node.core.arguments import MessageId, Name, RoomId, Write
+from council_node.core.arguments import MessageId, Name, RoomId, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.operation import AtMessage, AtRoom, tool
 from council_node.core.transaction import Writing
@@ -30,7 +32,7 @@ class PinToggled(ForwardedResult):
 class ReactToMessage(Write):
     message_id: MessageId
     emoji: Name
-    author: Name
+    author: Annotated[Name, Speaker]
 
 
 class ReactionToggled(ForwardedResult):

@@ -3,7 +3,17 @@ from typing import Annotated, Literal
 from council_node.base import clock
 from council_node.base.errors import HubError
 from council_node.base.model import ForwardedResult, Result
-from council_node.core.arguments import Arguments, Body, Mention, MessageId, Name, RoomId, Unlisted, Write
+from council_node.core.arguments import (
+    Arguments,
+    Body,
+    Mention,
+    MessageId,
+    Name,
+    RoomId,
+    Speaker,
+    Unlisted,
+    Write,
+)
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -27,7 +37,7 @@ Pointer = Literal["reply_to", "supersedes"]
 
 class PostToRoom(Write):
     room_id: RoomId
-    author: Name
+    author: Annotated[Name, Speaker]
     """Your name."""
     message: Body
     """Markdown. {sha:HEX} links a commit."""
