@@ -67,7 +67,7 @@ class Host:
 
     async def _start(self):
         node = await open_node(self.folder, self.name)
-        node.tasks.keep_running("scrub", lambda: keep_scrubbing(node))
+        node.tasks.keep_running("scrub", lambda: keep_scrubbing(node.store))
         node.tasks.keep_running("purges", lambda: follow_purges(node))
         node.tasks.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
         router = Router(node)

@@ -20,10 +20,9 @@ from council_node.base import clock
 from council_node.base.errors import Busy, HubError, OwnerUnreachable
 from council_node.base.model import Model
 from council_node.core.caller import Caller, needs_key
-from council_node.core.feed.feed import Concern, Position, Subscription
+from council_node.core.feed.feed import OVERRUN, Concern, Position, Subscription
 from council_node.core.feed.model import RESET, Notice
 from council_node.rooms.model import Room
-from council_node.store import FellBehind
 
 PATH = "/api/v1/events"
 MAX_STREAMS = 512
@@ -139,8 +138,6 @@ class _Streams:
         except TimeoutError:
             # With a fresh id, the follower of a quiet room can still resume on a busy node.
             return ": keep-alive\n" + (_id_line(feed.position) if subscription.is_level else "") + "\n"
-        except FellBehind:
-            return _frame(RESET, {"kind": RESET}, feed.position)
         return "".join(
             _frame(RESET if notice.kind == RESET else "message", _data(notice), position)
             for position, notice in entries
@@ -172,6 +169,8 @@ def _frame(event: str, data: dict[str, Any], position: Position | None = None) -
 
 
 def _data(notice: Notice) -> dict[str, Any]:
+    if notice is OVERRUN:
+        return {"kind": RESET}
     facts: dict[str, Any] = {"node": notice.node or None, "subject": notice.subject}
     if room := notice.room:
         facts.update(room_id=room.id, room_uid=room.uid, project=room.project, visibility=room.visibility)

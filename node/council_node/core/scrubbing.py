@@ -8,12 +8,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from council_node.core.node import Node
+from council_store import Store
+from council_store.copies import partial_file, sync
+from council_store.database import connect, vacuum
+from council_store.wal import empty_wal
+
 from council_node.core.scrub_timing import wait_for_a_lull
 from council_node.core.transaction import Writing
-from council_node.store.copies import partial_file, sync
-from council_node.store.database import connect, vacuum
-from council_node.store.wal import empty_wal
 
 ATTEMPTS = 10
 PAUSE_SECONDS = 0.1
@@ -33,10 +34,10 @@ def scrub_table(tx: Writing, table: str) -> None:
     tx.execute("INSERT OR IGNORE INTO meta VALUES ('scrub', 'log')")
 
 
-async def scrub(node: Node) -> bool:
+async def scrub(store: Store) -> bool:
     """Say whether the files are clean. They are not while a read that began earlier goes on."""
     for _ in range(ATTEMPTS):
-        if await node.store.maintain(lambda db: _try_to_scrub(db, node.store.folder)):
+        if await store.maintain(lambda db: _try_to_scrub(db, store.folder)):
             return True
         await asyncio.sleep(PAUSE_SECONDS)
     return False
@@ -61,12 +62,12 @@ def scrub_into_place(db: sqlite3.Connection, path: Path) -> None:
     sync(path.parent)
 
 
-async def keep_scrubbing(node: Node) -> None:
+async def keep_scrubbing(store: Store) -> None:
     while True:
-        if due := await node.store.read(_due):
+        if due := await store.read(_due):
             if due == "file":
-                await wait_for_a_lull(node.store)
-            await scrub(node)
+                await wait_for_a_lull(store)
+            await scrub(store)
         await asyncio.sleep(RETRY_SECONDS)
 
 
@@ -76,7 +77,8 @@ def _due(db: sqlite3.Connection) -> str | None:
 
 
 def _merge_word_indexes(db: sqlite3.Connection) -> None:
-    for index in ("message_words", "conversation_words"):
+    indexes = db.execute("SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE % USING fts5%'")
+    for (index,) in indexes.fetchall():
         db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
 
 

@@ -2,13 +2,14 @@
 
 from council_node.base.model import Model
 from council_node.core.audit import table as audit
+from council_node.core.feed.model import DELETED
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.features.archives.table import drop_retracted_text
 from council_node.features.huddles.seating import end_seat_keys
 from council_node.features.search.index import remove_words
 from council_node.rooms.decisions import note_deletion
-from council_node.rooms.table import DELETED, RoomRow
+from council_node.rooms.table import RoomRow
 from council_node.store.room_tables import RoomTables
 
 

@@ -9,6 +9,7 @@ from council_node.base import clock
 from council_node.base.errors import Conflict, Forbidden, RoomNotFound
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
+from council_node.core.feed.model import DELETED, DEPARTED
 from council_node.core.transaction import Reading, Where, Writing, json_items, json_list
 from council_node.features.linter.flags import FLAGS, NEEDS_PERSON
 from council_node.rooms.messages.model import clip
@@ -19,8 +20,7 @@ PIN_EXCERPT = 200
 LISTED = "r.kind != 'matter'"
 
 # The events after which the cluster's directory of public rooms may be out of date.
-CREATED, RELISTED, DELETED = "room.created", "room.relisted", "room.deleted"
-DEPARTED = "room.departed"  # It goes on at another node.
+CREATED, RELISTED = "room.created", "room.relisted"
 LISTING_EVENTS = frozenset({CREATED, RELISTED, DELETED, DEPARTED})
 
 _LOGGED_WITH_VALUE = {"id", "status", "project", "wake_limit"}

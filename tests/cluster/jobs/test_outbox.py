@@ -88,7 +88,7 @@ async def test_posts_arrive_in_order_and_once_under_the_ids_that_were_promised(p
     stored = await owner.messages()
     assert [it.id for it in stored] == [it.message_id for it in (applied, first, second, last)]
     assert stored[2].reply_to.id == first.message_id
-    assert await scrub(asked.node)
+    assert await scrub(asked.node.store)
     assert not asked.files_hold("zebra")
 
 
@@ -114,7 +114,7 @@ async def test_a_post_to_a_deleted_room_comes_back_whole_and_not_to_its_namesake
     await until(lambda: owner.mesh.is_alive(asked.node.identity.id))
     assert (await owner.run("check_inbox", author="ada")).items == inbox.items
     assert (await owner.run("check_inbox", author="ada", ack=inbox.cursor)).items == []
-    assert await scrub(asked.node)
+    assert await scrub(asked.node.store)
     assert not asked.files_hold("zebra")
 
 

@@ -5,10 +5,9 @@ from itertools import product
 import pytest
 
 from council_node.core.caller import ALL_PRIVATE, ANONYMOUS, OPERATOR, Caller, Grants, PrivateRooms
-from council_node.core.feed.feed import Feed, Position
+from council_node.core.feed.feed import OVERRUN, Feed, Position
 from council_node.core.feed.model import NODE_CHANGED, RESET, WITHDRAWN, Notice, RoomLabel
 from council_node.core.visibility import Sight
-from council_node.store import FellBehind
 
 AGENT = Caller(role="agent", name="claude")
 PUBLIC = RoomLabel("u1", "design", "shop", "public", False)
@@ -45,8 +44,7 @@ def test_a_slow_subscriber_is_told_to_start_again_and_then_goes_on():
     with feed.subscribe(AGENT) as subscription:
         for _ in range(50):
             feed.publish(notice())
-        with pytest.raises(FellBehind):
-            taken(subscription)
+        assert asyncio.run(subscription.take()) == [(feed.position, OVERRUN)]
         feed.publish(notice(subject="later"))
         assert taken(subscription) == [notice(subject="later")]
 

@@ -108,7 +108,7 @@ async def test_a_purge_leaves_no_byte_and_no_sync_undoes_it(tmp_path):
         await archive.sync()
         assert b"xylophonist" in await asyncio.to_thread(stored)
         assert await archive.node.write(SYSTEM, purge) == 2
-        assert await scrub(archive.node)
+        assert await scrub(archive.node.store)
         log.say("The xylophonist again")
         assert (await archive.sync()).files_read == 1
         assert await archive.texts() == ["Another matter"]

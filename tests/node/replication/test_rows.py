@@ -113,7 +113,7 @@ async def test_changes_are_still_logged_after_a_scrub(pair):
     owner, _ = pair
     room = await new_room(owner, "one")
     await owner.write(SYSTEM, request_scrub)
-    assert await scrub(owner)
+    assert await scrub(owner.store)
     position = owner.store.events.latest
     await post(owner, room, "later")
     assert "later" in (await changes(owner, position, room)).model_dump_json()

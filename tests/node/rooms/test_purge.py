@@ -64,7 +64,7 @@ async def test_no_copy_is_left_where_rows_moved_between_pages(tmp_path):
     node = await open_node(tmp_path, "solo")
     try:
         await node.write(OPERATOR, churn)
-        assert await scrub(node)
+        assert await scrub(node.store)
         stored = b"".join(path.read_bytes() for path in tmp_path.iterdir()).decode("latin-1")
         assert set(re.findall("[0-9]{6}zq", stored)) == set(words) - set(doomed)
     finally:

@@ -17,9 +17,8 @@ from council_node.base.errors import Busy
 from council_node.base.stopping import Stopping
 from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
-from council_node.core.feed.feed import Feed, Position
+from council_node.core.feed.feed import OVERRUN, Feed, Position
 from council_node.core.feed.model import NODE_CHANGED, RESET, Notice
-from council_node.store import FellBehind
 from council_proto import feed_pb2 as pb
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
@@ -107,15 +106,11 @@ class FeedDriver:
                 resumed = subscription.resumed
                 await send(_reply(after if resumed else self._feed.position, [], missed=not resumed))
                 while True:
-                    try:
-                        entries = await subscription.take()
-                    except FellBehind:
-                        await send(_reply(self._feed.position, [], missed=True))
-                    else:
-                        ours = [notice for _, notice in entries if is_ours(notice)]
-                        await send(_reply(entries[-1].position, ours))
-                        if subscription.is_level:
-                            await asyncio.sleep(GATHER_SECONDS)
+                    entries = await subscription.take()
+                    ours = [notice for _, notice in entries if is_ours(notice)]
+                    await send(_reply(entries[-1].position, ours, missed=entries[0].notice is OVERRUN))
+                    if subscription.is_level:
+                        await asyncio.sleep(GATHER_SECONDS)
 
 
 def _reply(position: Position, notices: list[Notice], *, missed: bool = False) -> pb.Notices:

@@ -13,6 +13,7 @@ from council_gateway.adapters.slack.socket_mode import Socket
 from council_gateway.adapters.slack.text import channel_name
 from council_gateway.settings import Settings
 from council_node.core.caller import SYSTEM
+from council_node.core.feed.model import DELETED, DEPARTED
 from council_node.core.node import Node
 from council_node.core.transaction import Writing, json_list
 from council_node.features.slack.port import SkippedInvite, SlackChannel, SlackHuman, SlackInvites
@@ -24,7 +25,7 @@ from council_node.features.slack.table import (
     link_of,
     open_link,
 )
-from council_node.rooms.table import DELETED, DEPARTED, RELISTED, RoomRow
+from council_node.rooms.table import RELISTED, RoomRow
 from council_node.store.events import FellBehind
 
 # How long a caller waits for Slack.

@@ -17,6 +17,7 @@ from council_node.admin.integrity import Damaged, find_damage, rebuild_indexes
 from council_node.base.errors import StorageFailure
 from council_node.core.caller import SYSTEM
 from council_node.core.decisions.source import Source
+from council_node.core.feed.model import DELETED
 from council_node.core.hooks import Hooks
 from council_node.core.node import Node
 from council_node.core.purges.ledger import PREFIX
@@ -25,7 +26,7 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations import storing as conversations
 from council_node.rooms.decisions import DELETED_ROOMS
 from council_node.rooms.removal import remove_room
-from council_node.rooms.table import DELETED, require_room_by_uid
+from council_node.rooms.table import require_room_by_uid
 from council_node.store import Event, FellBehind
 from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_prefix, remove_database
 from council_node.store.database import connect, lend_present_schema, migrations

@@ -12,11 +12,13 @@ from typing import NamedTuple
 from council_node.core.caller import Caller
 from council_node.core.feed.model import RESET, WITHDRAWN, Notice
 from council_node.core.visibility import Sight
-from council_node.store import FellBehind
 
 log = logging.getLogger(__name__)
 
 KEPT = 4096
+
+# What a subscriber is given in place of the notices that it was too slow to take.
+OVERRUN = Notice(RESET, "", "", 0)
 
 Concern = Callable[[Notice], bool]
 
@@ -34,12 +36,12 @@ class Entry(NamedTuple):
 
 
 class Subscription:
-    def __init__(self, caller: Caller, concerns: Concern | None, limit: int) -> None:
+    def __init__(self, feed: "Feed", caller: Caller, concerns: Concern | None) -> None:
         # Whether it goes on from the position that was asked for.
         self.resumed = False
         self._sight = Sight(caller)
         self._concerns = concerns or (lambda notice: True)
-        self._limit = limit
+        self._feed = feed
         self._waiting: deque[Entry] = deque()
         self._overrun = False
         self._woken = asyncio.Event()
@@ -52,13 +54,13 @@ class Subscription:
     async def take(self, most: int = 256) -> list[Entry]:
         """Wait for notices. Cancelling this loses none.
 
-        Raises FellBehind, once, if too many were waiting. The subscription goes on from that moment.
+        If too many were waiting, it gives `OVERRUN` alone, and goes on from that moment.
         """
         await self._woken.wait()
         if self._overrun:
             self._overrun = False
             self._woken.clear()
-            raise FellBehind
+            return [Entry(self._feed.position, OVERRUN)]
         entries = [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
         if not self._waiting:
             self._woken.clear()
@@ -75,7 +77,7 @@ class Subscription:
             self._keep(entry)
 
     def _keep(self, entry: Entry) -> None:
-        if self._overrun or len(self._waiting) == self._limit:
+        if self._overrun or len(self._waiting) == self._feed.kept:
             self._overrun = True
             self._waiting.clear()
         else:
@@ -102,7 +104,7 @@ class Subscription:
 class Feed:
     def __init__(self, kept: int = KEPT) -> None:
         self.position = Position(secrets.token_hex(8), 0)
-        self._kept = kept
+        self.kept = kept
         self._recent: deque[Entry] = deque(maxlen=kept)
         self._subscriptions: set[Subscription] = set()
 
@@ -129,7 +131,7 @@ class Feed:
 
         `concerns` runs for every notice, so it must be quick. A RESET is delivered whatever it says.
         """
-        subscription = Subscription(caller, concerns, self._kept)
+        subscription = Subscription(self, caller, concerns)
         if after and after.run == self.position.run:
             behind = self.position.seq - after.seq
             if 0 <= behind <= len(self._recent):

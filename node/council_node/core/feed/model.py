@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+# The kinds of event after which this node no longer has a room.
+DELETED = "room.deleted"
+DEPARTED = "room.departed"  # It goes on at another node.
+
 # The kinds that are not in the event log.
 WITHDRAWN = "room.withdrawn"  # The room goes on, but out of this subscriber's sight.
 NODE_CHANGED = "node.changed"

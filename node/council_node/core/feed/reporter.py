@@ -10,13 +10,12 @@ from council_node.base import clock
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
-from council_node.core.feed.model import RESET, Notice, Post, RoomLabel
+from council_node.core.feed.model import DELETED, DEPARTED, RESET, Notice, Post, RoomLabel
 from council_node.core.keys.table import KEYS
 from council_node.core.records.model import RecordId
 from council_node.core.records.table import MERGED, WRITTEN, load_record
 from council_node.core.transaction import Reading, json_list
-from council_node.rooms.table import DELETED, DEPARTED
-from council_node.store import Event, FellBehind
+from council_node.store import Event
 from council_node.store.events import latest_seq
 
 _POSTS = ("message.posted", "message.edited")
@@ -48,15 +47,17 @@ class Reporter:
         )
 
     async def follow(self) -> None:
-        while True:
-            try:
-                async for events in self._store.events.follow(self._seq):
-                    for notice in self._notices(events, await self._look_up(events)):
-                        self._feed.publish(notice)
-                    self._seq = events[-1].seq
-            except FellBehind:
-                await self.start_over()
-                self._feed.publish(Notice(RESET, self._me.id, self._me.name, clock.now()))
+        await self._store.events.keep_up(self._seq, self._report, self._reset)
+
+    async def _report(self, events: list[Event]) -> None:
+        for notice in self._notices(events, await self._look_up(events)):
+            self._feed.publish(notice)
+        self._seq = events[-1].seq
+
+    async def _reset(self) -> int:
+        await self.start_over()
+        self._feed.publish(Notice(RESET, self._me.id, self._me.name, clock.now()))
+        return self._seq
 
     async def _look_up(self, events: list[Event]) -> _Facts:
         # Posts alone leave every label as it was, and bring the rest with them.

@@ -39,7 +39,7 @@ def apply_purges(tx: Writing) -> bool:
 
 async def catch_up_on_purges(node: Node) -> None:
     if await node.write(SYSTEM, apply_purges, bulk=True):
-        await scrub(node)
+        await scrub(node.store)
 
 
 async def follow_purges(node: Node) -> None:

@@ -28,6 +28,6 @@ class Scrubbed(Model):
 
 async def finish_purge(database: Database) -> Scrubbed:
     store, backups = database.store, database.hooks(Backups)
-    clean = all(await asyncio.gather(scrub(database), *(it.scrubbed(database) for it in backups)))
+    clean = all(await asyncio.gather(scrub(database.store), *(it.scrubbed(database) for it in backups)))
     copies = [copy for it in backups for copy in await asyncio.to_thread(it.known, store.folder)]
     return Scrubbed(clean=clean, copies=copies)

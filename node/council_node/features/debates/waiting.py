@@ -7,9 +7,8 @@ from typing import TypeVar
 
 from council_node.core.arguments import undecorated
 from council_node.core.context import Context
-from council_node.core.feed.model import NODE_CHANGED, WITHDRAWN, Notice
-from council_node.rooms.table import DELETED, RELISTED
-from council_node.store import FellBehind
+from council_node.core.feed.model import DELETED, NODE_CHANGED, WITHDRAWN, Notice
+from council_node.rooms.table import RELISTED
 
 T = TypeVar("T")
 
@@ -41,7 +40,6 @@ async def look_until(
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(deadline):
                     while not satisfies(seen):
-                        with suppress(FellBehind):
-                            await subscription.take()
+                        await subscription.take()
                         seen = await look()
         return seen

@@ -31,7 +31,6 @@ from council_node.features.inbox.merging import first_page
 from council_node.features.inbox.model import Inbox, Receipt, Waiting
 from council_node.features.presence.registry import Presence
 from council_node.rooms.pending import RETURNED
-from council_node.store import FellBehind
 
 # After these, an old message may have come into view.
 UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", RETURNED})
@@ -177,11 +176,8 @@ async def _wait(nodes: _Nodes, subscription: Subscription, deadline: float) -> l
     try:
         async with asyncio.timeout_at(deadline):
             while True:
-                try:
-                    notices = [notice for _, notice in await subscription.take()]
-                except FellBehind:
-                    notices = []
-                if notices and not any(notice.kind in (RESET, NODE_CHANGED) for notice in notices):
+                notices = [notice for _, notice in await subscription.take()]
+                if not any(notice.kind in (RESET, NODE_CHANGED) for notice in notices):
                     parts = await nodes.ask({notice.node_id for notice in notices})
                 else:
                     parts = await nodes.ask_all()

@@ -61,7 +61,7 @@ class Intake:
         async with self.mirror.changing:
             purged = await self.mirror.write(partial(receiving.store_removals, removals=removals))
         if purged:
-            await scrub(self.mirror.node)
+            await scrub(self.mirror.node.store)
 
     async def take(self, news: News) -> None:
         mirror = self.mirror
@@ -78,7 +78,7 @@ class Intake:
             await mirror.discard({it.uid for it in news.changes.parts} | {it.uid for it in news.pages})
             raise
         if purged:
-            await scrub(mirror.node)
+            await scrub(mirror.node.store)
 
     async def _take(self, news: News, label: Label) -> bool:
         mirror, changes = self.mirror, news.changes

@@ -111,4 +111,4 @@ class Mirror:
                     pass
                 await self.write(partial(table.forget, uid=uid))
             await self.reload()
-        await scrub(self.node)
+        await scrub(self.node.store)

@@ -53,7 +53,7 @@ async def _clean(mirror: Mirror, entries: list[sqlite3.Row]) -> bool:
         async with mirror.changing:
             erased = await mirror.write(partial(_apply, entries=entries))
         if erased:
-            await scrub(mirror.node)
+            await scrub(mirror.node.store)
     except (HubError, sqlite3.Error) as error:
         log.warning("Cannot apply purges to a mirror", extra={"peer_id": mirror.owner, "reason": str(error)})
         return False

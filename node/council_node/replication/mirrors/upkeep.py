@@ -39,7 +39,7 @@ async def _for_each(shelf: MirrorSet, chore: Callable[[Mirror], Awaitable[None]]
 
 
 async def _finish_scrub(mirror: Mirror) -> None:
-    await scrub(mirror.node)
+    await scrub(mirror.node.store)
 
 
 async def _check(mirror: Mirror) -> None:

@@ -1,11 +1,11 @@
 """Rows with no head: what a room leaves behind when it goes, and what an abandoned arrival had staged."""
 
 from council_node.base import clock
+from council_node.core.feed.model import DEPARTED
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.rows.storing import drop_head, drop_some_rows
 from council_node.rooms.fences import lower_fence
-from council_node.rooms.table import DEPARTED
 from council_node.rooms.transfer_hooks import TransferHook
 from council_node.store.capture import note_whole_room
 

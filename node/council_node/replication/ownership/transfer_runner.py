@@ -9,10 +9,10 @@ from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
+from council_node.core.feed.model import DEPARTED
 from council_node.replication.ownership.staged_rows import has_staged_rows, tidy
 from council_node.replication.ownership.transfer import Transfer, open_transfers
 from council_node.replication.ownership.transfer_stages import Stage
-from council_node.rooms.table import DEPARTED
 from council_node.store import Event
 
 log = logging.getLogger(__name__)

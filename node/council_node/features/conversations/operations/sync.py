@@ -147,7 +147,7 @@ async def purge_conversation(ctx: Context, args: PurgeConversation) -> Conversat
     """Destroy an archived conversation for good: no later sync brings it back. The agent's own log stays."""
     await learn_of_citations(ctx)
     purged = await ctx.call(delete_conversation, args)
-    scrubbed = all(await asyncio.gather(scrub(ctx.node), copies_are_scrubbed(ctx.node)))
+    scrubbed = all(await asyncio.gather(scrub(ctx.node.store), copies_are_scrubbed(ctx.node)))
     copies = await asyncio.to_thread(known_backups, ctx.node.store.folder)
     return purged.model_copy(update={"scrubbed": scrubbed, "copies": copies})
 

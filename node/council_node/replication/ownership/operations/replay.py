@@ -95,7 +95,7 @@ async def replay_changes(ctx: Context, args: Replay) -> Replayed:
     ctx.caller.require_node()
     replayed = await replace(ctx, caller=SYSTEM).write(lambda tx: _apply(tx, args))
     if replayed.purged:
-        await scrub(ctx.node)
+        await scrub(ctx.node.store)
     return replayed
 
 
