@@ -74,14 +74,14 @@ def test_a_matter_keeps_its_relations_and_finds_its_links_again(node, peer, matt
     matter.call("link_context", kind="directory", target="/srv/shop", reason="The code.")
     (notes := node.home / f"{unique()}.md").write_text("# Notes\n\nUse the blue key.\n")
     matter.call("register_memory_source", path=str(notes), author="ada")
-    node.call("relate_matters", source=matter.name, target=other.name, reason="DuplicateIdCheck.")
+    node.call("relate_matters", source=matter.name, target=other.name, reason="Twins.")
 
     reply = node.say("transfer_room", room_id=matter.id, to_node=peer.name)
     away = [json.dumps(it.brief()) for it in (matter, other)]
     move(matter.id, peer, node)
 
     assert "1 link and 1 followed file stay" in reply.text
-    assert all("DuplicateIdCheck." in brief for brief in away)
+    assert all("Twins." in brief for brief in away)
     assert "/srv/shop" not in away[0]
     assert "/srv/shop" in json.dumps(matter.brief())
 

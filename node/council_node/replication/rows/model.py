@@ -4,7 +4,7 @@ from council_node.base.model import Model
 
 Value = str | int | float | None
 
-# Supervisor work finds a room through these, so a room that is arriving gets them last.
+# Background work finds a room through these, so a room that is arriving gets them last.
 HEAD_TABLES = ("claims", "debates", "huddles", "slack_channels", "rooms")
 
 
