@@ -25,6 +25,7 @@ from council_gateway.adapters.embedders.builtin import BuiltInEmbedder, download
 from council_node.core.caller import OPERATOR
 from council_node.core.node import Node as Store
 from council_node.core.transaction import Writing
+from council_node.features.embeddings.corpus import MESSAGES
 from council_node.features.embeddings.indexer import EmbeddedQuery
 from council_node.features.embeddings.space import PROBES, Space
 from council_node.features.search.by_meaning import search_fused
@@ -50,7 +51,7 @@ def embed(texts: Sequence[str]) -> Vectors:
 
 
 def new_space() -> Space:
-    return Space(BuiltInEmbedder.name, embed(PROBES).tolist())
+    return Space(BuiltInEmbedder.name, embed(PROBES).tolist(), [MESSAGES])
 
 
 def make_up_vectors(data_dir: Path, query: str) -> str:

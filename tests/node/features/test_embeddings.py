@@ -57,7 +57,7 @@ async def test_filters_apply_before_the_shortlist(tmp_path):
     np = pytest.importorskip("numpy")
     from council_node.features.embeddings.space import Space
 
-    space = Space("axes", np.eye(8).tolist())
+    space = Space("axes", np.eye(8).tolist(), [MESSAGES])
     near, further = space.pack([[1] * 8, [1] * 6 + [-1] * 2])
 
     def fill(tx):
@@ -118,7 +118,7 @@ def test_the_nearest_are_found_among_more_than_are_compared(every, listed):
     from council_node.features.embeddings.signs import CANDIDATES
     from council_node.features.embeddings.space import Space
 
-    space = Space("axes", np.eye(100).tolist())
+    space = Space("axes", np.eye(100).tolist(), [MESSAGES])
     # As in a real model, the dimensions follow from fewer themes.
     rng = np.random.default_rng(0)
     query, *vectors = space.pack(rng.normal(size=(2 * CANDIDATES, 20)) @ rng.normal(size=(20, 100)))

@@ -16,7 +16,7 @@ from council_node.features.search.index import index_all
 from council_node.features.search.model import Search
 from council_node.store.database import open_for_writing
 
-CROWD = 5 * by_words.GLANCED
+CROWD = 5 * by_words.SAMPLED
 OLD, IMPORTED = "common, long ago", "common, imported"
 BOTH = {OLD, IMPORTED}
 GUEST = Caller(role="agent", grants=Grants(rooms=["quiet"]))
@@ -76,7 +76,7 @@ def search(db, caller=OPERATOR, **arguments):
     ],
 )
 def test_an_old_match_is_found_without_reading_the_crowd(db, monkeypatch, query, arguments, expected):
-    monkeypatch.setattr(by_words, "GLANCED", 50)
+    monkeypatch.setattr(by_words, "SAMPLED", 50)
     found, steps = search(db, query=query, **arguments)
     assert ({hit.text for hit in found.hits}, found.cut) == (expected, False)
     assert steps < CROWD
@@ -91,7 +91,7 @@ def test_too_many_rooms_to_name_still_filter(db, monkeypatch):
 
 @pytest.mark.parametrize("glanced", [RANKED // 2, 2 * RANKED])
 def test_a_period_that_holds_everything_changes_nothing(db, monkeypatch, glanced):
-    monkeypatch.setattr(by_words, "GLANCED", glanced)
+    monkeypatch.setattr(by_words, "SAMPLED", glanced)
     found, _ = search(db, query="common", since=day(1))
     assert found.cut
     assert found == search(db, query="common")[0]

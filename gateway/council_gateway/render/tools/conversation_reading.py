@@ -1,15 +1,10 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.conversations.operations.read import (
-    ConversationList,
     ConversationPage,
-    ListConversations,
     ReadConversation,
-    list_conversations,
     read_conversation,
 )
-from council_node.features.conversations.operations.record import ReadRecord, RecordReading, read_record
-from council_node.features.conversations.operations.search import ContextFound, SearchContext, search_context
 from council_node.features.conversations.operations.session import (
     ContinueSession,
     Exported,
@@ -20,6 +15,13 @@ from council_node.features.conversations.operations.session import (
 )
 from council_node.features.conversations.reading_model import Conversation, Record, Todo
 from council_node.features.conversations.search_model import ContextHit
+from council_node.features.matters.operations.conversations import (
+    ConversationList,
+    ListConversations,
+    list_conversations,
+)
+from council_node.features.matters.operations.record import ReadRecord, RecordReading, read_record
+from council_node.features.matters.operations.search import ContextFound, SearchContext, search_context
 
 
 @renders(list_conversations)

@@ -5,7 +5,15 @@ from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.core.arguments import Paged
 from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note
 from council_node.features.matters.operations.continuing import ContinueMatter, continue_matter
-from council_node.features.matters.operations.keeping import (
+from council_node.features.matters.operations.links import (
+    ContextLinked,
+    LinkContext,
+    MattersRelated,
+    RelateMatters,
+    link_context,
+    relate_matters,
+)
+from council_node.features.matters.operations.manage import (
     CreateMatter,
     MatterList,
     MatterSaved,
@@ -13,14 +21,6 @@ from council_node.features.matters.operations.keeping import (
     create_matter,
     list_matters,
     update_matter,
-)
-from council_node.features.matters.operations.linking import (
-    ContextLinked,
-    LinkContext,
-    MattersRelated,
-    RelateMatters,
-    link_context,
-    relate_matters,
 )
 from council_node.features.matters.operations.notes import (
     Discussion,

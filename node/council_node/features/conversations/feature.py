@@ -1,4 +1,5 @@
 from council_node.core.feature import Feature
+from council_node.features.conversations.search import RECORD_CORPUS
 from council_node.features.conversations.syncer import Syncer
 
-FEATURE = Feature(__package__, services=[Syncer], jobs=[Syncer.keep_refreshing])
+FEATURE = Feature(__package__, hooks=[RECORD_CORPUS], services=[Syncer], jobs=[Syncer.keep_refreshing])

@@ -3,7 +3,6 @@
 import json
 import os
 import time
-from codecs import BOM_UTF8
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -82,12 +81,12 @@ class _Lines:
     def __iter__(self) -> Iterator[Json]:
         while line := self._stream.readline(MAX_LINE_BYTES):
             if line.endswith(b"\n"):
-                value = _parsed(line)
+                value = parsed(_text(line))
             elif len(line) == MAX_LINE_BYTES:
                 if self._skip_long(line):
                     continue
                 return
-            elif (value := _parsed(line)) is None:
+            elif (value := parsed(_text(line))) is None:
                 return
             elif time.time() - os.fstat(self._stream.fileno()).st_mtime < STILL_SECONDS:
                 self.waiting = True
@@ -96,7 +95,7 @@ class _Lines:
             self.digest.update(line)
             if value is not None:
                 yield value
-            elif line.removeprefix(BOM_UTF8).strip():
+            elif _text(line).strip():
                 self.bad += 1
 
     def _skip_long(self, chunk: bytes) -> bool:
@@ -112,8 +111,8 @@ class _Lines:
         return False
 
 
-def _parsed(line: bytes) -> Json | None:
-    return parsed(line.removeprefix(BOM_UTF8).decode(errors="replace"))
+def _text(line: bytes) -> str:
+    return line.decode("utf-8-sig", errors="replace")
 
 
 def _follow_lines(file: LogFile, path: Path, cursor: Cursor, mask: Mask) -> Iterator[Piece]:

@@ -1,4 +1,4 @@
-"""What the node and its sync worker say to each other."""
+"""The messages that pass between the node and its sync worker."""
 
 import pickle
 import struct

@@ -11,10 +11,10 @@ from council_node.core.database import Database
 from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations import sources
-from council_node.features.conversations.child import Worker, running_worker
 from council_node.features.conversations.pieces import Cursor, LogFile, Piece
 from council_node.features.conversations.status import Problem, SyncRun
 from council_node.features.conversations.storing import Stored, merge_index_evenly, store_excerpts
+from council_node.features.conversations.worker_client import Worker, running_worker
 
 # A post waits for the batch before it, so batches are small while anything else is being written.
 BATCH_WEIGHT_IN_COMPANY = 64_000
@@ -69,7 +69,7 @@ class Run:
                     await self._store(await self._next_batch(worker))
         if self.verify and (gone := known.keys() - files.keys()):
             await database.write(SYSTEM, lambda tx: sources.drop_cursors(tx, gone))
-        self.problems += await database.read(SYSTEM, lambda tx: sources.faults(tx, files))
+        self.problems += await database.read(SYSTEM, lambda tx: sources.stored_problems(tx, files))
 
     async def _feed(self, worker: Worker, files: list[LogFile]) -> None:
         def with_cursors(tx: Reading, start: int) -> list[tuple[LogFile, Cursor]]:

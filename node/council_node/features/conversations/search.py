@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from council_node.base import clock
 from council_node.core.transaction import Reading, Where, json_list
-from council_node.features.conversations.search_model import EXCERPT, ContextHit, Horizon, Rank, Share
+from council_node.features.conversations.search_model import EXCERPT, ContextHit, PartialHits, Rank, Snapshot
 from council_node.features.conversations.words import TOOL_HEAD, TOOL_TAIL, role_token
-from council_node.features.embeddings import corpus
+from council_node.features.embeddings.corpus import Corpus
 from council_node.features.embeddings.indexer import EmbeddedQuery
 from council_node.features.search.fusion import (
     RANKED,
@@ -26,36 +26,46 @@ TOOL_WEIGHT = 0.4
 # An excerpt is chosen from this much of a message.
 EXCERPTED_CHARACTERS = 100_000
 
+RECORD_CORPUS = Corpus(
+    texts="conversation_records",
+    # Past this, a message is mostly what somebody pasted.
+    content="substr(t.text, 1, 4000)",
+    vectors="conversation_embeddings",
+    backlog="conversation_backlog",
+    key="record_key",
+    mark="conversations_stale_through",
+)
+
 _DIALOGUE = f'scope : ("{role_token("user")}" OR "{role_token("assistant")}")'
 _TOOLS = f'scope : "{role_token("tool")}"'
 _CONVERSATION = "CROSS JOIN conversations c ON c.key = cr.conversation_key"
 
 
-def horizon_now(tx: Reading, *, by_meaning: bool) -> Horizon:
+def snapshot_now(tx: Reading, *, by_meaning: bool) -> Snapshot:
     seen = tx.sight.conversation()
     record = tx.value(f"SELECT cr.key FROM conversation_records cr WHERE {seen} ORDER BY cr.key DESC LIMIT 1")
     vector = tx.value(f"SELECT id FROM conversation_embeddings WHERE {seen} ORDER BY id DESC LIMIT 1")
-    return Horizon(clock.now(), record or 0, vector or 0, by_meaning)
+    return Snapshot(clock.now(), record or 0, vector or 0, by_meaning)
 
 
 class ArchiveSearch:
     """`where` has conditions on `c` and `cr`, and `scope` as many of them as the word index can apply."""
 
-    corpus = corpus.RECORDS
+    corpus = RECORD_CORPUS
 
     def __init__(
-        self, tx: Reading, query: Query, where: Where, scope: Sequence[str], horizon: Horizon
+        self, tx: Reading, query: Query, where: Where, scope: Sequence[str], snapshot: Snapshot
     ) -> None:
-        self._tx, self._query, self._scope, self._horizon = tx, query, scope, horizon
+        self._tx, self._query, self._scope, self._snapshot = tx, query, scope, snapshot
         self._where = Where.of(f"{tx.sight.conversation()} AND {where}", *where.parameters)
         self.narrow = bool(scope)
 
-    def share(self, asked: EmbeddedQuery | None, after: Rank | None, limit: int) -> Share:
+    def find(self, asked: EmbeddedQuery | None, after: Rank | None, limit: int) -> PartialHits:
         matched = match_terms(self._query, RANKED // 4, self._matching)
         fused = fuse(self._tx, self, self._query, matched, asked, RANKED)
         ranked = self._ranked(fused.scores)
         keys = [key for rank, key in ranked if after is None or rank < after][:limit]
-        return Share(
+        return PartialHits(
             hits=[self._hit(key, fused) for key in keys],
             found=bool(ranked),
             any_word=fused.any_word,
@@ -78,7 +88,7 @@ class ArchiveSearch:
                 CROSS JOIN conversation_embeddings e ON e.{column} = j.value
                 CROSS JOIN conversation_records cr ON cr.key = e.record_key {_CONVERSATION}
                 WHERE +e.id > ? AND +e.id <= ? AND {self._where}""",
-            [json_list(sorted(values)), stale, self._horizon.vector, *self._where.parameters],
+            [json_list(sorted(values)), stale, self._snapshot.vector, *self._where.parameters],
         )
         return [(key, start, vector) for key, start, vector in rows]
 
@@ -95,7 +105,7 @@ class ArchiveSearch:
                     CROSS JOIN conversation_records cr ON cr.key = w.rowid {_CONVERSATION}
                     WHERE conversation_words MATCH ? AND w.rowid <= ? AND {self._where}
                     ORDER BY w.rowid DESC LIMIT ?""",
-                [match, self._horizon.record, *self._where.parameters, most + 1],
+                [match, self._snapshot.record, *self._where.parameters, most + 1],
             )
             scores |= {key: weight * self._query.score(text) for key, text in rows[:most]}
             cut |= len(rows) > most

@@ -1,4 +1,4 @@
-"""A search of the archive and of notes: its hits, their one order, and a place in that order."""
+"""A search of the archive and of notes: its hits, their ranking, and its page tokens."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple, Self
@@ -23,7 +23,7 @@ class Rank(NamedTuple):
         return cls(round(score * _SCORE_STEPS), max(time, 0), id_)
 
 
-class Horizon(NamedTuple):
+class Snapshot(NamedTuple):
     """The newest of what a search's first page drew on. Its later pages ignore what has come since."""
 
     time: int
@@ -32,16 +32,16 @@ class Horizon(NamedTuple):
     by_meaning: bool
 
 
-def page_after(horizon: Horizon, last: Rank) -> str:
-    return ".".join([*(str(int(number)) for number in (*horizon, last.score, last.time)), last.id])
+def page_after(snapshot: Snapshot, last: Rank) -> str:
+    return ".".join([*(str(int(number)) for number in (*snapshot, last.score, last.time)), last.id])
 
 
-def parse_page(page: str) -> tuple[Horizon, Rank]:
+def parse_page(page: str) -> tuple[Snapshot, Rank]:
     *numbers, id_ = page.split(".")
-    if len(numbers) != len(Horizon._fields) + 2:
+    if len(numbers) != len(Snapshot._fields) + 2:
         raise bad_page()
     time, record, vector, by_meaning, score, last_time = map(_number, numbers)
-    return Horizon(time, record, vector, bool(by_meaning)), Rank(score, last_time, id_)
+    return Snapshot(time, record, vector, bool(by_meaning)), Rank(score, last_time, id_)
 
 
 def _number(text: str) -> int:
@@ -78,7 +78,7 @@ class ContextHit(Model):
         return Rank.of(self.score, clock.to_stored(self.created_at), self.id)
 
 
-class Share(Model):
+class PartialHits(Model):
     """What one page may take from the archive, or from one node's notes."""
 
     hits: list[ContextHit] = []

@@ -34,7 +34,7 @@ def scan(sources: Iterable[Source]) -> Scan:
     for source in sources:
         for path in formats.log_files(source.kind, Path(source.path), errors):
             try:
-                file = _look_at(source.kind, path)
+                file = _stat_log(source.kind, path)
             except OSError as error:
                 errors.append(error)
             else:
@@ -73,7 +73,7 @@ def drop_cursors(tx: Writing, logs: Iterable[LogKey]) -> None:
     tx.db.executemany("DELETE FROM conversation_cursors WHERE agent = ? AND path = ?", logs)
 
 
-def faults(tx: Reading, files: dict[LogKey, LogFile]) -> list[Problem]:
+def stored_problems(tx: Reading, files: dict[LogKey, LogFile]) -> list[Problem]:
     """What is wrong with these logs, whichever sync found it."""
     rows = tx.rows(
         """SELECT agent, path, bad_lines, problem FROM conversation_cursors
@@ -90,7 +90,7 @@ def faults(tx: Reading, files: dict[LogKey, LogFile]) -> list[Problem]:
     ]
 
 
-def _look_at(agent: Agent, path: Path) -> LogFile:
+def _stat_log(agent: Agent, path: Path) -> LogFile:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         # Opening a pipe would wait for ever.

@@ -1,4 +1,4 @@
-"""What a sync tells of itself."""
+"""The progress and outcome of a sync, as callers are given them."""
 
 from datetime import datetime
 

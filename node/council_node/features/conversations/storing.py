@@ -1,4 +1,4 @@
-"""The one way in which records enter the archive, and the one way in which they leave it."""
+"""Adding records to the archive, and purging conversations from it."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -6,13 +6,9 @@ from dataclasses import dataclass, field
 
 from council_node.core.transaction import Writing, json_list
 from council_node.features.conversations.formats.model import Facts
-from council_node.features.conversations.pieces import (
-    Excerpt,
-    Record,
-    stored_time,
-)
+from council_node.features.conversations.hooks import ArchiveObserver
+from council_node.features.conversations.pieces import Excerpt, Record, stored_time
 from council_node.features.conversations.words import record_scope, record_words
-from council_node.features.matters.purging import forget_conversation
 
 # These name no room, so they stay in this node's log: the feed does not carry them.
 SYNCED = "conversation.synced"
@@ -33,7 +29,7 @@ class Stored:
 
 
 @dataclass(slots=True)
-class _Place:
+class _Position:
     """One position of a conversation, with the ids of all its revisions."""
 
     seq: int
@@ -66,7 +62,8 @@ def is_purged(tx: Writing, conversation: str) -> bool:
 def purge(tx: Writing, conversation: str) -> int:
     """Return how many records went."""
     key = tx.value("SELECT key FROM conversations WHERE id = ?", (conversation,))
-    forget_conversation(tx, key)
+    for observer in tx.hooks(ArchiveObserver):
+        observer.purging(tx, key)
     tx.db.executemany(
         "INSERT INTO conversation_words (conversation_words, rowid, words, scope) VALUES ('delete', ?, ?, ?)",
         index_rows(tx.db, key),
@@ -128,7 +125,7 @@ def _add_records(
     for record in records:
         if (place := places.get(record.position)) is None:
             count += 1
-            place = places[record.position] = _Place(count)
+            place = places[record.position] = _Position(count)
             stored.records += 1
         elif place.current != record.id:
             revised[record.position] = place
@@ -156,14 +153,14 @@ def _add_records(
     return added, count
 
 
-def _places(tx: Writing, conversation_key: int, records: list[Record]) -> dict[str, _Place]:
-    places: dict[str, _Place] = {}
+def _places(tx: Writing, conversation_key: int, records: list[Record]) -> dict[str, _Position]:
+    places: dict[str, _Position] = {}
     for position, seq, record_id, revised in tx.rows(
         """SELECT position, seq, id, revised FROM conversation_records
            WHERE conversation_key = ? AND position IN (SELECT value FROM json_each(?))""",
         (conversation_key, json_list(record.position for record in records)),
     ):
-        place = places.setdefault(position, _Place(seq))
+        place = places.setdefault(position, _Position(seq))
         place.ids.add(record_id)
         if not revised:
             place.current = record_id
@@ -171,7 +168,7 @@ def _places(tx: Writing, conversation_key: int, records: list[Record]) -> dict[s
 
 
 def _update_facts(tx: Writing, row: sqlite3.Row, facts: Facts, added: list[Record], count: int) -> bool:
-    """A log that was cut knows less than the archive does, and takes nothing away."""
+    """A truncated log may lack facts that the archive has, so a missing one is never erased."""
     told = [time for time in map(stored_time, (facts.started_at, facts.updated_at)) if time]
     times = told + [record.created_at for record in added]
     is_latest = max(times, default=0) >= row["updated_at"]

@@ -1,4 +1,4 @@
-"""When syncs happen: one at a time, on request and at intervals, with a thorough one each day."""
+"""Schedules syncs: one at a time, on request and at intervals. One each day also checks unchanged logs."""
 
 import asyncio
 import logging
@@ -13,10 +13,10 @@ from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.transaction import Reading, Writing
-from council_node.features.conversations.child import WorkerFailed
 from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.conversations.run import Run
 from council_node.features.conversations.status import SyncRun
+from council_node.features.conversations.worker_client import WorkerFailed
 
 log = logging.getLogger(__name__)
 

@@ -24,7 +24,7 @@ class Embedded(NamedTuple):
 
 @dataclass(frozen=True)
 class Corpus:
-    """Its fields are SQL."""
+    """A feature lists one among its hooks to have its texts embedded. The fields are SQL."""
 
     # A table with a `key` and an `id`, and what is embedded of each row.
     texts: str
@@ -103,14 +103,3 @@ MESSAGES = Corpus(
     key="message_key",
     mark="stale_through",
 )
-RECORDS = Corpus(
-    texts="conversation_records",
-    # Past this, a message is mostly what somebody pasted.
-    content="substr(t.text, 1, 4000)",
-    vectors="conversation_embeddings",
-    backlog="conversation_backlog",
-    key="record_key",
-    mark="conversations_stale_through",
-)
-# In the order in which they are embedded.
-CORPORA = (MESSAGES, RECORDS)

@@ -1,4 +1,4 @@
-"""The background job that gives texts their vectors, and lends its model to searches."""
+"""The background job that embeds stored texts. It also embeds the queries of searches."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from council_node.core.database import Database
 from council_node.core.services import Closing
 from council_node.core.transaction import Reading
 from council_node.features.embeddings.chunks import chunks_of
-from council_node.features.embeddings.corpus import CORPORA, Corpus, Embedded, Waiting
+from council_node.features.embeddings.corpus import Corpus, Embedded, Waiting
 from council_node.features.embeddings.embedder import Embedder, EmbedderUnavailable, TextRefused
 
 if TYPE_CHECKING:
@@ -62,10 +62,10 @@ class Indexer(Closing):
                 await self._catch_up()
             except EmbedderUnavailable as error:
                 self._failed(error)
-                await self._rest(backoff.sleep())
+                await self._wait_or_wake(backoff.sleep())
             else:
                 backoff.reset()
-                await self._rest(self._database.store.events.grown_past(seen))
+                await self._wait_or_wake(self._database.store.events.grown_past(seen))
                 await asyncio.sleep(GATHER_SECONDS)
 
     def wake(self) -> None:
@@ -107,7 +107,7 @@ class Indexer(Closing):
             raise
         return EmbeddedQuery(space, vector, self._min_closeness)
 
-    async def _rest(self, until: Awaitable[None]) -> None:
+    async def _wait_or_wake(self, until: Awaitable[None]) -> None:
         waits = [asyncio.ensure_future(until), asyncio.ensure_future(self._woken.wait())]
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
@@ -129,7 +129,7 @@ class Indexer(Closing):
             await asyncio.to_thread(import_module, "council_node.features.embeddings.space")
             from council_node.features.embeddings.space import PROBES, Space
 
-            space = Space(self.embedder.name, await self.embedder.embed(PROBES))
+            space = Space(self.embedder.name, await self.embedder.embed(PROBES), self._database.hooks(Corpus))
             await self._database.write(SYSTEM, space.adopt)
             for signs in space.signs.values():
                 while not await self._database.read(SYSTEM, signs.catch_up):
@@ -187,4 +187,4 @@ async def keep_embedding(indexer: Indexer | None) -> None:
 
 
 def _first_with_work(tx: Reading) -> Corpus | None:
-    return next((corpus for corpus in CORPORA if corpus.has_work(tx)), None)
+    return next((corpus for corpus in tx.hooks(Corpus) if corpus.has_work(tx)), None)

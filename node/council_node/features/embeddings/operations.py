@@ -8,7 +8,7 @@ from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Writing
 from council_node.features.embeddings import table
-from council_node.features.embeddings.corpus import CORPORA, MESSAGES
+from council_node.features.embeddings.corpus import MESSAGES, Corpus
 from council_node.features.embeddings.indexer import Indexer
 from council_node.features.embeddings.table import EmbeddingCoverage
 
@@ -36,7 +36,7 @@ class EmbeddingJob(Result, EmbeddingCoverage):
 @step()
 def requeue_embeddings(tx: Writing, args: RegenerateEmbeddings) -> Requeued:
     started = args.full or not MESSAGES.has_work(tx)
-    for corpus in CORPORA:
+    for corpus in tx.hooks(Corpus):
         corpus.retry_refused(tx)
         if args.full:
             corpus.outdate(tx)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from council_node.core.transaction import Writing
-from council_node.features.embeddings.corpus import CORPORA
+from council_node.features.embeddings.corpus import Corpus
 from council_node.features.embeddings.embedder import EmbedderUnavailable, Vector
 from council_node.features.embeddings.signs import SignIndex, matrix_of
 
@@ -26,10 +26,10 @@ SAME_MODEL = 0.97
 class Space:
     """Made from a model's vectors of the `PROBES`."""
 
-    def __init__(self, name: str, probes: Sequence[Vector]) -> None:
+    def __init__(self, name: str, probes: Sequence[Vector], corpora: Sequence[Corpus]) -> None:
         self.name = name
         self.dimension = len(probes[0])
-        self.signs = {corpus: SignIndex(corpus, self.dimension) for corpus in CORPORA}
+        self.signs = {corpus: SignIndex(corpus, self.dimension) for corpus in corpora}
         packed = self.pack(probes)
         self._fingerprint = packed[0]
         # Unrelated texts have a cosine near 0 in some models, and 0.7 in others.
@@ -58,7 +58,7 @@ class Space:
             then, now = _units([fingerprint, self._fingerprint])
             if then @ now >= SAME_MODEL:
                 return
-        for corpus in CORPORA:
+        for corpus in self.signs:
             corpus.outdate(tx)
             corpus.retry_refused(tx)
         tx.execute("UPDATE embedding_model SET name = ?, fingerprint = ?", (self.name, self._fingerprint))

@@ -46,13 +46,6 @@ def linked_conversations(tx: Reading, matter: Matter) -> dict[str, Link]:
     return {target: link for target, link in links.items() if link.status != "rejected"}
 
 
-def in_matter(tx: Reading, matter: Matter, conversation: str = "c") -> tuple[str, str]:
-    """A condition and its parameter, as `Where.add` takes them: the conversation belongs to the matter."""
-    return f"{conversation}.id IN (SELECT value FROM json_each(?))", json_list(
-        linked_conversations(tx, matter)
-    )
-
-
 def _is_within(directory: str | None, parent: str) -> bool:
     return directory is not None and f"{directory}/".startswith(f"{parent.rstrip('/')}/")
 

@@ -31,12 +31,8 @@ A = TypeVar("A", bound=InMatter)
 R = TypeVar("R", bound=Model)
 
 
-class NoArguments(Arguments):
-    pass
-
-
 @step(from_copy=True)
-def matters_here(tx: Reading, args: NoArguments) -> Matters:
+def matters_here(tx: Reading, args: Arguments) -> Matters:
     return Matters(
         matters=[
             it.model_copy(update={"description": clip(it.description, DESCRIPTION_IN_LIST)})
@@ -51,7 +47,7 @@ async def all_matters(ctx: Context) -> list[Matter]:
     As with rooms, a matter of this node hides a peer's of the same name.
     """
     by_name: dict[str, Matter] = {}
-    for answer in await ctx.gather(matters_here, NoArguments()):
+    for answer in await ctx.gather(matters_here, Arguments()):
         for matter in answer.matters:
             by_name.setdefault(name_key(matter.id), matter)
     return list(by_name.values())

@@ -13,8 +13,8 @@ from council_node.rooms.messages.table import HEADING, heading_of
 
 # A query of punctuation alone has no index to use, so it reads this many of the newest messages.
 SCANNED = 20_000
-# This many matches may be read and turned down before it pays to work out where the filters lead.
-GLANCED = 1000
+# This many matches may be read and rejected before it pays to hand the filters to the index.
+SAMPLED = 1000
 
 
 def search_words(tx: Reading, search: Search) -> Hits:
@@ -64,7 +64,7 @@ def _matching(
     tx: Reading, filters: Filters, query: Query, terms: tuple[Term, ...], most: int
 ) -> tuple[Scores, bool]:
     phrases = [term.phrase for term in terms]
-    edge = _past_a_glance(tx, [*phrases, *filters.scope]) if filters.exceed_scope else None
+    edge = _first_unsampled_key(tx, [*phrases, *filters.scope]) if filters.exceed_scope else None
     texts = _newest_texts(tx, filters, [*phrases, *filters.scope], Keys(first=edge or 0), most + 1)
     if edge is not None and len(texts) <= most:
         texts = _newest_texts(tx, filters, [*phrases, *filters.full_scope()], filters.keys(), most + 1)
@@ -89,10 +89,10 @@ def _newest_texts(
     return dict(zip(json_items(found), map(bytes.decode, texts.split(b"\xff")), strict=True)) if texts else {}
 
 
-def _past_a_glance(tx: Reading, conditions: list[str]) -> int | None:
-    """The key of the first match that a glance does not reach, if there are so many."""
+def _first_unsampled_key(tx: Reading, conditions: list[str]) -> int | None:
+    """The key of the first match after the newest `SAMPLED`, if there are so many."""
     key: int | None = tx.value(
-        f"SELECT rowid FROM message_words(?) ORDER BY rowid DESC LIMIT 1 OFFSET {GLANCED}",
+        f"SELECT rowid FROM message_words(?) ORDER BY rowid DESC LIMIT 1 OFFSET {SAMPLED}",
         [" AND ".join(conditions)],
     )
     return key
@@ -108,7 +108,7 @@ def _containing(tx: Reading, filters: Filters, query: Query) -> tuple[Scores, bo
 def _newest(tx: Reading, filters: Filters, columns: str, limit: int) -> tuple[str, list[object]]:
     messages, match = "messages m", []
     scope = [] if filters.room_uid else filters.full_scope()
-    if scope and _past_a_glance(tx, scope) is None:
+    if scope and _first_unsampled_key(tx, scope) is None:
         # So few pass that going back in time could read every message before it met them.
         messages, match = "message_words(?) w CROSS JOIN messages m ON m.key = w.rowid", [" AND ".join(scope)]
     return (

@@ -42,7 +42,7 @@ class Fused(NamedTuple):
     behind: bool
 
 
-class Haystack(Protocol):
+class FilteredVectors(Protocol):
     """The vectors of the texts that pass a search's filters."""
 
     corpus: Corpus
@@ -79,7 +79,12 @@ def match_terms(
 
 
 def fuse(
-    tx: Reading, haystack: Haystack, query: Query, matched: Matched, asked: EmbeddedQuery | None, limit: int
+    tx: Reading,
+    vectors: FilteredVectors,
+    query: Query,
+    matched: Matched,
+    asked: EmbeddedQuery | None,
+    limit: int,
 ) -> Fused:
     """Without `asked` only words count, but on the same scale, so that any two searches can be merged."""
     scores, any_word, cut = matched
@@ -89,11 +94,11 @@ def fuse(
     if asked is None:
         return Fused(words, {}, any_word, cut, behind=False)
 
-    near = _nearest(tx, haystack, asked)
+    near = _nearest(tx, vectors, asked)
     best_by_words = sorted(words, key=words.__getitem__, reverse=True)[:limit]
-    near |= _compared(asked, haystack.chunks(haystack.corpus.key, best_by_words))
+    near |= _compared(asked, vectors.chunks(vectors.corpus.key, best_by_words))
     keys = {key for key, found in near.items() if found.closeness >= asked.min_closeness}
-    behind = haystack.is_behind()
+    behind = vectors.is_behind()
     settling = any_word and behind and not keys
     if settling or not any_word:
         keys |= words.keys()
@@ -104,19 +109,19 @@ def fuse(
     return Fused(fused, starts, settling, cut and not any_word, behind)
 
 
-def _nearest(tx: Reading, haystack: Haystack, asked: EmbeddedQuery) -> dict[int, Near]:
-    signs = asked.space.signs[haystack.corpus]
+def _nearest(tx: Reading, vectors: FilteredVectors, asked: EmbeddedQuery) -> dict[int, Near]:
+    signs = asked.space.signs[vectors.corpus]
     signs.catch_up(tx)
-    if not haystack.narrow:
+    if not vectors.narrow:
         candidates = signs.nearest(asked.vector)
-        chunks = haystack.chunks("id", candidates[:SHORTLIST])
+        chunks = vectors.chunks("id", candidates[:SHORTLIST])
         if len(candidates) <= SHORTLIST or len(chunks) >= ENOUGH:
             return _compared(asked, chunks)
         # At this rate, so many must be read for enough to pass.
         if chunks and (needed := SHORTLIST * ENOUGH // len(chunks)) <= len(candidates):
-            return _compared(asked, chunks + haystack.chunks("id", candidates[SHORTLIST:needed]))
-    candidates = signs.nearest(asked.vector, among=haystack.passing())
-    return _compared(asked, haystack.chunks("id", candidates[:SHORTLIST]))
+            return _compared(asked, chunks + vectors.chunks("id", candidates[SHORTLIST:needed]))
+    candidates = signs.nearest(asked.vector, among=vectors.passing())
+    return _compared(asked, vectors.chunks("id", candidates[:SHORTLIST]))
 
 
 def _compared(asked: EmbeddedQuery, chunks: Chunks) -> dict[int, Near]:

@@ -4,7 +4,7 @@ from council_node.rooms.messages.model import Excerpt
 
 
 class Search(Arguments):
-    """One node's share of a search."""
+    """A search, as each node is asked it."""
 
     query: Text | None = None
     room_id: RoomId | None = None

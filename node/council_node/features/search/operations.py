@@ -20,7 +20,7 @@ from council_node.rooms.table import require_room
 
 EXCERPT, SUMMARY_EXCERPT = 300, 120
 # How long a search waits for an index or embedder. A peer must answer within a fan-out's deadline.
-WAIT_SECONDS, HURRIED_WAIT_SECONDS = 5.0, 1.2
+WAIT_SECONDS, SHORT_WAIT_SECONDS = 5.0, 1.2
 
 
 class SearchMessages(ClusterWide, Paged):
@@ -50,33 +50,33 @@ class Found(PagedResult):
     failures: list[Failure] = []
 
 
-async def embedded(ctx: Context, query: str) -> EmbeddedQuery:
+async def embedded(ctx: Context, indexer: Indexer | None, query: str) -> EmbeddedQuery:
     if ctx.on_copy:
         raise EmbedderUnavailable("a copy answered for it")
-    if ctx.node.services.get(Indexer) is None:
+    if indexer is None:
         raise EmbedderUnavailable("it has no embedder")
-    return await ctx.node.services[Indexer].embed_query(query, _patience(ctx))
+    return await indexer.embed_query(query, _wait_seconds(ctx))
 
 
-def _patience(ctx: Context) -> float:
-    return HURRIED_WAIT_SECONDS if ctx.allow_partial or ctx.caller.via_peer else WAIT_SECONDS
+def _wait_seconds(ctx: Context) -> float:
+    return SHORT_WAIT_SECONDS if ctx.allow_partial or ctx.caller.via_peer else WAIT_SECONDS
 
 
-async def await_new_words(ctx: Context) -> None:
-    if not await ctx.node.services[WordIndexer].caught_up(_patience(ctx)):
+async def await_new_words(ctx: Context, words: WordIndexer) -> None:
+    if not await words.caught_up(_wait_seconds(ctx)):
         ctx.warn(f"Node {ctx.identity.name} cannot write just now, so its newest posts were not searched.")
 
 
 @step(AtRoom())
-async def search_here(ctx: Context, args: Search) -> Hits:
-    await await_new_words(ctx)
+async def search_here(ctx: Context, args: Search, words: WordIndexer, indexer: Indexer | None) -> Hits:
+    await await_new_words(ctx, words)
     if not (args.semantic and args.query and args.query.strip()):
         return await ctx.read(lambda tx: search_words(tx, args))
     if room_id := args.room_id:
         await ctx.read(lambda tx: require_room(tx, room_id))  # A peer's room is no reason to wait here.
     asked, words_only = None, None
     try:
-        asked = await embedded(ctx, args.query)
+        asked = await embedded(ctx, indexer, args.query)
     except EmbedderUnavailable as error:
         words_only = str(error)
     hits = await ctx.read(lambda tx: search_fused(tx, args, asked))
@@ -103,14 +103,14 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
         semantic=args.semantic,
         excerpt=SUMMARY_EXCERPT if args.summary_only else None if args.full_content else EXCERPT,
     )
-    shares, failures = await _shares(ctx, args, search)
-    notes = _notes_on_meaning(shares)
+    parts, failures = await _gather_hits(ctx, args, search)
+    notes = _notes_on_meaning(parts)
     # Settling for any word is right only if no node found them all.
-    shares = [share for share in shares if share.hits and not share.any_word] or shares
-    hits = best_first([hit for share in shares for hit in share.hits])[: args.limit]
-    if hits and any(share.any_word for share in shares):
+    parts = [part for part in parts if part.hits and not part.any_word] or parts
+    hits = best_first([hit for part in parts for hit in part.hits])[: args.limit]
+    if hits and any(part.any_word for part in parts):
         notes.append("No message has all the words, so these have some of them.")
-    if any(share.cut for share in shares):
+    if any(part.cut for part in parts):
         notes.append(
             f"Only the newest matches (up to {RANKED} on each node) were ranked. "
             "Add words or filters to reach older ones."
@@ -118,22 +118,24 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
     return Found(hits=hits, notes=notes, failures=failures)
 
 
-def _notes_on_meaning(shares: list[Hits]) -> list[str]:
+def _notes_on_meaning(parts: list[Hits]) -> list[str]:
     return distinct(
         [
-            f"Node {share.node} matched words only, not meaning: {share.words_only}."
-            for share in shares
-            if share.words_only
+            f"Node {part.node} matched words only, not meaning: {part.words_only}."
+            for part in parts
+            if part.words_only
         ],
         [
-            f"Node {share.node} is still embedding, so some messages matched by words only."
-            for share in shares
-            if share.behind
+            f"Node {part.node} is still embedding, so some messages matched by words only."
+            for part in parts
+            if part.behind
         ],
     )
 
 
-async def _shares(ctx: Context, args: SearchMessages, search: Search) -> tuple[list[Hits], list[Failure]]:
+async def _gather_hits(
+    ctx: Context, args: SearchMessages, search: Search
+) -> tuple[list[Hits], list[Failure]]:
     named = distinct(args.room_ids or [args.room_id])
     if not named:
         return await ctx.gather(search_here, search, everywhere=args.cluster_wide), []
@@ -141,8 +143,8 @@ async def _shares(ctx: Context, args: SearchMessages, search: Search) -> tuple[l
     if args.include_related and args.room_id and not args.room_ids:
         rooms = distinct(named, (await ctx.call(describe_room, InRoom(room_id=args.room_id))).related_rooms)
     outcomes = await ctx.each(search_here, [search.model_copy(update={"room_id": room}) for room in rooms])
-    shares, failures = require_any(rooms, outcomes)
+    parts, failures = require_any(rooms, outcomes)
     # A related room need not exist.
-    return shares, [
+    return parts, [
         failure for failure in failures if failure.item in named or failure.code != RoomNotFound.code
     ]

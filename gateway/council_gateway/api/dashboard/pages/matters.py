@@ -8,12 +8,13 @@ from council_gateway.api.dashboard.pages.search import highlighted
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.base.errors import InvalidArgument
 from council_node.core.visibility import Sight
-from council_node.features.conversations.operations.read import list_conversations, read_conversation
-from council_node.features.conversations.operations.record import read_record
-from council_node.features.conversations.operations.search import search_context
+from council_node.features.conversations.operations.read import read_conversation
 from council_node.features.matters.operations.continuing import continue_matter
-from council_node.features.matters.operations.keeping import list_matters
+from council_node.features.matters.operations.conversations import list_conversations
+from council_node.features.matters.operations.manage import list_matters
 from council_node.features.matters.operations.notes import read_discussion
+from council_node.features.matters.operations.record import read_record
+from council_node.features.matters.operations.search import search_context
 from council_node.features.search.query import Query
 
 HITS, RECORD_LENGTH = 30, 50_000

@@ -1,67 +1,24 @@
-import re
 from typing import Annotated
 
-from council_node.base import clock
 from council_node.base.errors import NotFound
 from council_node.base.model import PagedResult
-from council_node.core.arguments import Name, Paged, Text, counted
-from council_node.core.batches import bad_page, fill_page, offset_of, page_at
+from council_node.core.arguments import Name, Paged, counted
+from council_node.core.batches import fill_page, offset_of, page_at
 from council_node.core.caller import Access
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Where
 from council_node.features.conversations.reading import (
     current_records,
-    load_conversations,
     record_of,
     require_conversation,
     todos_of,
 )
 from council_node.features.conversations.reading_model import Conversation, Record, Todo, Untrusted
-from council_node.features.matters.links import in_matter
-from council_node.features.matters.table import require_matter
 
 # Of each record in a conversation. read_record has the rest.
 SHOWN_DIALOGUE, SHOWN_TOOL = 8000, 1000
 # Before a record that is asked for.
 LEAD_IN = 3
-
-
-class ListConversations(Paged):
-    from_agent: Name | None = None
-    """codex, claude, gemini, opencode or zcode."""
-    directory: Text | None = None
-    """Held in this directory or below it."""
-    matter: Name | None = None
-    limit: Annotated[int, counted(20, 100)] = 20
-    """Default 20, max 100."""
-
-
-class ConversationList(PagedResult, Untrusted):
-    conversations: list[Conversation]
-
-
-@tool(Access.READ, "context", examples=[{}, {"from_agent": "codex", "limit": 5}])
-def list_conversations(tx: Reading, args: ListConversations) -> ConversationList:
-    """List the agents' archived conversations, the most recently active first."""
-    where = Where()
-    where.given("c.agent = ?", args.from_agent and args.from_agent.lower())
-    if args.directory:
-        folder = args.directory.replace("\\", "/").rstrip("/") + "/"
-        where.add(r"instr(replace(c.directory, '\', '/') || '/', ?) = 1", folder)
-    if args.matter:
-        where.add(*in_matter(tx, require_matter(tx, args.matter)))
-    if args.page:
-        last_id, _, last_time = args.page.rpartition(".")
-        if not (last_id and re.fullmatch(r"-?[0-9]{1,18}", last_time)):
-            raise bad_page()
-        where.add("(c.updated_at, c.id) < (?, ?)", int(last_time), last_id)
-    found = load_conversations(tx, where, args.limit + 1)
-    last = found[args.limit - 1] if len(found) > args.limit else None
-    return ConversationList(conversations=found[: args.limit], next_page=_page_after(last) if last else None)
-
-
-def _page_after(conversation: Conversation) -> str:
-    return f"{conversation.id}.{clock.to_stored(conversation.updated_at)}"
 
 
 class ReadConversation(Paged):

@@ -13,17 +13,18 @@ from council_node.base.model import Result
 from council_node.core.arguments import Arguments, LongPoll, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.hooks import Hooks
 from council_node.core.operation import step, tool
 from council_node.core.scrubbing import request_scrub, scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
 from council_node.features.conversations import storing
 from council_node.features.conversations.formats.model import Agent
+from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.conversations.reading import require_conversation
 from council_node.features.conversations.sources import known_sources
 from council_node.features.conversations.status import ContextStatus, Source, SyncRun
 from council_node.features.conversations.syncer import Syncer
-from council_node.features.matters.operations.citations import learn_of_citations
 
 MAX_SOURCES = 500
 
@@ -143,9 +144,10 @@ def delete_conversation(tx: Writing, args: PurgeConversation) -> ConversationPur
 
 
 @tool(Access.ADMINISTER, destructive=True, examples=[{"conversation": "c_5f2a9c1e7b3d4086"}])
-async def purge_conversation(ctx: Context, args: PurgeConversation) -> ConversationPurged:
+async def purge_conversation(ctx: Context, args: PurgeConversation, hooks: Hooks) -> ConversationPurged:
     """Destroy an archived conversation for good: no later sync brings it back. The agent's own log stays."""
-    await learn_of_citations(ctx)
+    for observer in hooks(ArchiveObserver):
+        await observer.prepare_purge(ctx)
     purged = await ctx.call(delete_conversation, args)
     scrubbed = all(await asyncio.gather(scrub(ctx.node.store), copies_are_scrubbed(ctx.node)))
     copies = await asyncio.to_thread(known_backups, ctx.node.store.folder)

@@ -22,7 +22,7 @@ def list_cited_records(tx: Reading, args: Arguments) -> CitedRecords:
 
 
 async def learn_of_citations(ctx: Context) -> None:
-    """A node notes them as they are made. But a restore forgets some, and format 24 noted none."""
+    """Citations are recorded as they are made, but a restore loses some and format 24 recorded none."""
     own = replace(ctx, caller=SYSTEM, request_id=None, warnings=[])
     cited = {it for answer in await own.gather(list_cited_records, Arguments()) for it in answer.ids}
     if cited:

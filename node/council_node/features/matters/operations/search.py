@@ -12,15 +12,22 @@ from council_node.core.transaction import Reading, Where, json_list
 from council_node.core.visibility import Sight
 from council_node.features.conversations.reading import CLOSED, require_conversation
 from council_node.features.conversations.reading_model import Untrusted
-from council_node.features.conversations.search import ArchiveSearch, horizon_now
-from council_node.features.conversations.search_model import ContextHit, Rank, Share, page_after, parse_page
-from council_node.features.conversations.search_notes import notes_share
+from council_node.features.conversations.search import ArchiveSearch, snapshot_now
+from council_node.features.conversations.search_model import (
+    ContextHit,
+    PartialHits,
+    Rank,
+    page_after,
+    parse_page,
+)
 from council_node.features.conversations.words import conversation_token
 from council_node.features.embeddings.embedder import EmbedderUnavailable
 from council_node.features.embeddings.indexer import EmbeddedQuery, Indexer
 from council_node.features.matters.links import linked_conversations, stored_links
 from council_node.features.matters.locating import locate
 from council_node.features.matters.model import Matter
+from council_node.features.matters.search_notes import find_notes
+from council_node.features.search.index import WordIndexer
 from council_node.features.search.operations import await_new_words, embedded
 from council_node.features.search.query import Query
 
@@ -57,22 +64,24 @@ class SearchNotes(Arguments):
 
 
 @step(from_copy=True)
-async def search_notes(ctx: Context, args: SearchNotes) -> Share:
+async def search_notes(
+    ctx: Context, args: SearchNotes, words: WordIndexer, indexer: Indexer | None
+) -> PartialHits:
     asked = None
     if args.semantic:
         with suppress(EmbedderUnavailable):
-            asked = await embedded(ctx, args.query)
+            asked = await embedded(ctx, indexer, args.query)
     after = Rank(*args.after) if args.after else None
-    await await_new_words(ctx)
+    await await_new_words(ctx, words)
     return await ctx.read(
-        lambda tx: notes_share(
+        lambda tx: find_notes(
             tx, args.query, asked, matter_id=args.matter_id, until=args.until, after=after, limit=args.limit
         )
     )
 
 
 @tool(Access.READ, "context", examples=[{"query": "database migration"}])
-async def search_context(ctx: Context, args: SearchContext) -> ContextFound:
+async def search_context(ctx: Context, args: SearchContext, indexer: Indexer | None) -> ContextFound:
     """Search every agent's past conversations on this node, and matters' notes. Hits' ids serve as evidence."""
     query = Query.parse(args.query)
     if not any(term.tokens for term in query.terms):
@@ -80,17 +89,19 @@ async def search_context(ctx: Context, args: SearchContext) -> ContextFound:
     pinned, after = parse_page(args.page) if args.page else (None, None)
     matter = await locate(ctx, args.matter) if args.matter else None
     asked, notes = (
-        await _meaning(ctx, args.query) if args.semantic and (not pinned or pinned.by_meaning) else (None, [])
+        await _meaning(ctx, indexer, args.query)
+        if args.semantic and (not pinned or pinned.by_meaning)
+        else (None, [])
     )
-    horizon = pinned or await ctx.read(lambda tx: horizon_now(tx, by_meaning=asked is not None))
+    snapshot = pinned or await ctx.read(lambda tx: snapshot_now(tx, by_meaning=asked is not None))
     # One more than is shown tells whether there is another page.
     wanted = args.limit + 1
 
-    shares = []
+    parts = []
     if Sight(ctx.caller).sees_whole_node or args.conversation:
-        shares.append(
+        parts.append(
             await ctx.read(
-                lambda tx: ArchiveSearch(tx, query, *_narrowed(tx, matter, args.conversation), horizon).share(
+                lambda tx: ArchiveSearch(tx, query, *_narrowed(tx, matter, args.conversation), snapshot).find(
                     asked, after, wanted
                 )
             )
@@ -100,38 +111,40 @@ async def search_context(ctx: Context, args: SearchContext) -> ContextFound:
     search = SearchNotes(
         query=args.query,
         matter_id=matter.id if matter else None,
-        semantic=horizon.by_meaning,
-        until=horizon.time,
+        semantic=snapshot.by_meaning,
+        until=snapshot.time,
         after=after,
         limit=wanted,
     )
     if matter and not args.conversation:
-        shares += await ctx.ask(search_notes, search, of=matter.node_id)
+        parts += await ctx.ask(search_notes, search, of=matter.node_id)
     elif not args.conversation:
-        shares += await ctx.gather(search_notes, search, everywhere=args.cluster_wide)
+        parts += await ctx.gather(search_notes, search, everywhere=args.cluster_wide)
 
-    if any(share.behind for share in shares):
+    if any(part.behind for part in parts):
         notes.append("Embedding is still under way, so some texts matched by words only.")
     # Settling for any word is right only if nothing had them all.
-    shares = [share for share in shares if share.found and not share.any_word] or shares
-    hits = sorted((hit for share in shares for hit in share.hits), key=lambda hit: hit.rank, reverse=True)
-    if hits and any(share.any_word for share in shares):
+    parts = [part for part in parts if part.found and not part.any_word] or parts
+    hits = sorted((hit for part in parts for hit in part.hits), key=lambda hit: hit.rank, reverse=True)
+    if hits and any(part.any_word for part in parts):
         notes.append("Nothing has all the words, so these have some of them.")
-    if any(share.cut for share in shares):
+    if any(part.cut for part in parts):
         notes.append(
             "Only the latest matches were ranked. Add words, a matter or a conversation for older ones."
         )
     shown = hits[: args.limit]
-    next_page = page_after(horizon, shown[-1].rank) if len(hits) > args.limit else None
+    next_page = page_after(snapshot, shown[-1].rank) if len(hits) > args.limit else None
     return ContextFound(hits=shown, notes=notes, next_page=next_page)
 
 
-async def _meaning(ctx: Context, query: str) -> tuple[EmbeddedQuery | None, list[str]]:
+async def _meaning(
+    ctx: Context, indexer: Indexer | None, query: str
+) -> tuple[EmbeddedQuery | None, list[str]]:
     """Having no embedder is a choice, and not worth a remark in every reply."""
     try:
-        return await embedded(ctx, query), []
+        return await embedded(ctx, indexer, query), []
     except EmbedderUnavailable as error:
-        return None, [f"Matched words only, not meaning: {error}."] if ctx.node.services.get(Indexer) else []
+        return None, [f"Matched words only, not meaning: {error}."] if indexer else []
 
 
 def _narrowed(tx: Reading, matter: Matter | None, conversation: str | None) -> tuple[Where, list[str]]:

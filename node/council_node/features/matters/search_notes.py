@@ -2,7 +2,7 @@
 
 from council_node.base import clock
 from council_node.core.transaction import Reading, Where
-from council_node.features.conversations.search_model import EXCERPT, ContextHit, Rank, Share
+from council_node.features.conversations.search_model import EXCERPT, ContextHit, PartialHits, Rank
 from council_node.features.embeddings.indexer import EmbeddedQuery
 from council_node.features.matters.notes import load_notes
 from council_node.features.matters.table import require_matter
@@ -11,7 +11,7 @@ from council_node.features.search.fusion import RANKED
 from council_node.features.search.model import Hit, Search
 
 
-def notes_share(
+def find_notes(
     tx: Reading,
     query: str,
     asked: EmbeddedQuery | None,
@@ -20,7 +20,7 @@ def notes_share(
     until: int,
     after: Rank | None,
     limit: int,
-) -> Share:
+) -> PartialHits:
     search = Search(
         query=query,
         room_id=matter_id,
@@ -31,7 +31,7 @@ def notes_share(
     )
     found = search_fused(tx, search, asked)
     hits = sorted(found.hits, key=_rank, reverse=True)
-    return Share(
+    return PartialHits(
         hits=[_as_note(tx, hit) for hit in [it for it in hits if after is None or _rank(it) < after][:limit]],
         found=bool(hits),
         any_word=found.any_word,

@@ -36,7 +36,7 @@ class RecordReading(PagedResult, Untrusted):
     revisions: list[str] = []
 
 
-class Stretch(Arguments):
+class RecordSlice(Arguments):
     record: Name
     offset: int
     length: int
@@ -47,7 +47,7 @@ class MaybeRecord(Model):
 
 
 @step(from_copy=True)
-def record_here(tx: Reading, args: Stretch) -> MaybeRecord:
+def record_here(tx: Reading, args: RecordSlice) -> MaybeRecord:
     return MaybeRecord(reading=_archived(tx, args) or _copied(tx, args))
 
 
@@ -61,10 +61,10 @@ async def read_record(ctx: Context, args: ReadRecord) -> RecordReading:
             parameter="record",
         )
     offset = offset_of(args.page) if args.page else args.offset
-    stretch = Stretch(record=args.record, offset=offset, length=args.length)
+    wanted = RecordSlice(record=args.record, offset=offset, length=args.length)
     # A peer's public matter may cite it.
     for everywhere in False, True:
-        for answer in await ctx.gather(record_here, stretch, everywhere=everywhere):
+        for answer in await ctx.gather(record_here, wanted, everywhere=everywhere):
             if answer.reading:
                 return answer.reading
     missing = (
@@ -73,7 +73,7 @@ async def read_record(ctx: Context, args: ReadRecord) -> RecordReading:
     raise NotFound(" ".join([missing, *ctx.warnings]))
 
 
-def _archived(tx: Reading, args: Stretch) -> RecordReading | None:
+def _archived(tx: Reading, args: RecordSlice) -> RecordReading | None:
     row = tx.row(
         f"""SELECT {RECORD}, cr.conversation_key, cr.position, c.id AS conversation_id FROM {RECORDS}
             WHERE cr.id = ? AND {tx.sight.conversation()}""",
@@ -92,7 +92,7 @@ def _archived(tx: Reading, args: Stretch) -> RecordReading | None:
     return reading.model_copy(update={"conversation": conversation, "revisions": ids})
 
 
-def _copied(tx: Reading, args: Stretch) -> RecordReading | None:
+def _copied(tx: Reading, args: RecordSlice) -> RecordReading | None:
     if (copy := find_copy(tx, args.record)) is None:
         return None
     text = copy.text[args.offset : args.offset + args.length]
@@ -102,7 +102,7 @@ def _copied(tx: Reading, args: Stretch) -> RecordReading | None:
     return _reading(record, copy.agent, args, len(copy.text))
 
 
-def _reading(record: Record, agent: str, args: Stretch, kept: int) -> RecordReading:
+def _reading(record: Record, agent: str, args: RecordSlice, kept: int) -> RecordReading:
     end = args.offset + len(record.text)
     more = end < kept
     return RecordReading(

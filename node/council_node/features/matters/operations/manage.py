@@ -15,7 +15,7 @@ from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Writing, json_list
 from council_node.features.matters.locating import InMatter, all_matters, locate
-from council_node.features.matters.locating import matters_here as matters_here
+from council_node.features.matters.locating import matters_here as matters_here  # For the catalog.
 from council_node.features.matters.model import Matter
 from council_node.features.matters.table import MOST_MATTERS, load_matters, require_matter, room_of
 from council_node.features.search.words import words_of
@@ -25,7 +25,7 @@ from council_node.rooms.table import change_room, insert_room
 NAME_BYTES = limits.NAME_BYTES - len(MATTER_PREFIX)
 
 
-def _sayable(name: str) -> str:
+def _valid_name(name: str) -> str:
     if not words_of(name):
         raise ValueError("takes a name with a letter or a digit in it")
     if len(name.encode()) > NAME_BYTES:
@@ -37,7 +37,7 @@ Terms = Annotated[list[Name], Field(max_length=30), AfterValidator(lambda terms:
 
 
 class CreateMatter(Write):
-    name: Annotated[Name, AfterValidator(_sayable)]
+    name: Annotated[Name, AfterValidator(_valid_name)]
     aliases: Terms = []
     """Other names, in any language."""
     keywords: Terms = []
@@ -50,7 +50,7 @@ class UpdateMatter(InMatter, Write):
     keywords: Terms | None = None
     description: Text | None = None
     visibility: Visibility | None = None
-    """public: shares its notes, and copies of the records that they cite."""
+    """public: parts its notes, and copies of the records that they cite."""
 
 
 class MatterSaved(ForwardedResult):
