@@ -5,17 +5,16 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-from council_node.admin.backups.known import known_backups
-from council_node.admin.backups.own_copies import copies_are_scrubbed
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument, NotFound, TooLarge
 from council_node.base.model import Result
 from council_node.core.arguments import Arguments, LongPoll, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.hooks import Hooks
+from council_node.core.database import Database
 from council_node.core.operation import step, tool
-from council_node.core.scrubbing import request_scrub, scrub
+from council_node.core.purges.finishing import finish_purge
+from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
 from council_node.features.conversations import storing
@@ -144,14 +143,13 @@ def delete_conversation(tx: Writing, args: PurgeConversation) -> ConversationPur
 
 
 @tool(Access.ADMINISTER, destructive=True, examples=[{"conversation": "c_5f2a9c1e7b3d4086"}])
-async def purge_conversation(ctx: Context, args: PurgeConversation, hooks: Hooks) -> ConversationPurged:
+async def purge_conversation(ctx: Context, args: PurgeConversation, database: Database) -> ConversationPurged:
     """Destroy an archived conversation for good: no later sync brings it back. The agent's own log stays."""
-    for observer in hooks(ArchiveObserver):
+    for observer in database.hooks(ArchiveObserver):
         await observer.prepare_purge(ctx)
     purged = await ctx.call(delete_conversation, args)
-    scrubbed = all(await asyncio.gather(scrub(ctx.node.store), copies_are_scrubbed(ctx.node)))
-    copies = await asyncio.to_thread(known_backups, ctx.node.store.folder)
-    return purged.model_copy(update={"scrubbed": scrubbed, "copies": copies})
+    scrubbed = await finish_purge(database)
+    return purged.model_copy(update={"scrubbed": scrubbed.clean, "copies": scrubbed.copies})
 
 
 def _source(ctx: Context, args: NameSource) -> Source:
