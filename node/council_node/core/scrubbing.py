@@ -8,13 +8,12 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from council_store import Store
-from council_store.copies import partial_file, sync
-from council_store.database import connect, vacuum
-from council_store.wal import empty_wal
-
 from council_node.core.scrub_timing import wait_for_a_lull
 from council_node.core.transaction import Writing
+from council_node.store import Store
+from council_node.store.copies import partial_file, sync
+from council_node.store.database import connect, vacuum
+from council_node.store.wal import empty_wal
 
 ATTEMPTS = 10
 PAUSE_SECONDS = 0.1
