@@ -88,8 +88,6 @@ class Pair:
     async def settle(self):
         self.meddle = None
         runners = [
- asyncio.create_task(node.services[TransferRunner].run(Context(node, self, SYSTEM)))
- for node in (self.giver, self.heir)]
             asyncio.create_task(node.services[TransferRunner].run(Context(node, self, SYSTEM)))
             for node in (self.giver, self.heir)
         ]
