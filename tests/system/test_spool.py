@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from council_gateway.api.spool.clerk import SETTLE_SECONDS
 from council_gateway.api.spool.registry import register, unregister
+from council_gateway.api.spool.serving import SETTLE_SECONDS
 from tests.support.nodes import unique
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until

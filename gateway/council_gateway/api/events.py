@@ -19,8 +19,9 @@ from council_node.app import catalog
 from council_node.base import clock
 from council_node.base.errors import Busy, HubError, OwnerUnreachable
 from council_node.base.model import Model
+from council_node.base.stopping import Stopping
 from council_node.core.caller import Caller, needs_key
-from council_node.core.feed.feed import OVERRUN, Concern, Position, Subscription
+from council_node.core.feed.feed import OVERRUN, Concern, Feed, Position, Subscription
 from council_node.core.feed.model import RESET, Notice
 from council_node.rooms.model import Room
 
@@ -56,16 +57,15 @@ class FeedEvent(Model):
     mentions: list[str] | None = None
 
 
-def event_routes(hub: Hub) -> list[Route]:
-    route = Route(PATH, _Streams(hub), methods=["GET"])
+def event_routes(hub: Hub, feed: Feed, stopping: Stopping) -> list[Route]:
+    route = Route(PATH, _Streams(hub, feed, stopping), methods=["GET"])
     route.methods = {"GET"}  # Starlette adds HEAD, whose answer would never end.
     return [route]
 
 
 class _Streams:
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
-        self._node = hub.node
+    def __init__(self, hub: Hub, feed: Feed, stopping: Stopping) -> None:
+        self._hub, self._feed, self._stopping = hub, feed, stopping
         self._open: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -113,12 +113,12 @@ class _Streams:
     async def _stream(
         self, caller: Caller, concerns: Concern | None, last_id: str | None, send: Send
     ) -> None:
-        node, after, goodbye = self._node, _position(last_id), ""
+        after, goodbye = _position(last_id), ""
         try:
-            with node.feed.subscribe(caller, concerns, after) as subscription:
-                start = after if after and subscription.resumed else node.feed.position
+            with self._feed.subscribe(caller, concerns, after) as subscription:
+                start = after if after and subscription.resumed else self._feed.position
                 opening = RESET if last_id and not subscription.resumed else "ready"
-                async with node.stopping.interrupting(), node.keyring.while_valid(caller):
+                async with self._stopping.interrupting(), self._hub.keyring.while_valid(caller):
                     await _write(send, "retry: 1000\n" + _frame(opening, {"kind": opening}, start))
                     while True:
                         await _write(send, await self._next(subscription))
@@ -131,13 +131,12 @@ class _Streams:
                 await send({"type": "http.response.body", "body": goodbye.encode()})
 
     async def _next(self, subscription: Subscription) -> str:
-        feed = self._node.feed
         try:
             async with asyncio.timeout(KEEP_ALIVE_SECONDS):
                 entries = await subscription.take()
         except TimeoutError:
             # With a fresh id, the follower of a quiet room can still resume on a busy node.
-            return ": keep-alive\n" + (_id_line(feed.position) if subscription.is_level else "") + "\n"
+            return ": keep-alive\n" + (_id_line(self._feed.position) if subscription.is_level else "") + "\n"
         return "".join(
             _frame(RESET if notice.kind == RESET else "message", _data(notice), position)
             for position, notice in entries

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import get_args
 
@@ -16,16 +17,17 @@ from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
 from council_node import __version__
 from council_node.core.caller import Access
+from council_node.core.feed.feed import Feed
 from council_node.core.meter import LATENCY_BOUNDS, Meter
-from council_node.core.node import Node
-from council_node.core.status import Health, NodeState
+from council_node.core.status import Health, HealthReport, NodeState
+from council_node.store import Store
 
 _BUCKETS = [*map(str, LATENCY_BOUNDS), "+Inf"]
 
 
-def metrics_routes(hub: Hub) -> list[Route]:
+def metrics_routes(hub: Hub, meter: Meter, store: Store, feed: Feed, health: HealthReport) -> list[Route]:
     registry = CollectorRegistry()
-    registry.register(NodeCollector(hub))
+    registry.register(NodeCollector(hub, meter, store, feed, health))
     ProcessCollector(registry=registry)
 
     async def metrics(request: Request) -> Response:
@@ -36,21 +38,24 @@ def metrics_routes(hub: Hub) -> list[Route]:
     return [Route("/metrics", metrics)]
 
 
+@dataclass(eq=False)
 class NodeCollector(Collector):
-    def __init__(self, hub: Hub) -> None:
-        self._hub = hub
+    hub: Hub
+    meter: Meter
+    store: Store
+    feed: Feed
+    health: HealthReport
 
     def collect(self) -> Iterator[Metric]:
-        node = self._hub.node
-        states = Counter(peer.state for peer in self._hub.router.status().nodes[1:])
+        states = Counter(peer.state for peer in self.hub.router.status().nodes[1:])
         yield _gauges("council_build_info", "The release that runs.", "version", {__version__: 1})
-        yield GaugeMetricFamily("council_uptime_seconds", "Since the node started.", node.meter.uptime)
+        yield GaugeMetricFamily("council_uptime_seconds", "Since the node started.", self.meter.uptime)
         yield _gauges(
             "council_peers", "Known peers.", "state", {it: states[it] for it in get_args(NodeState)}
         )
-        yield from _calls(node.meter)
-        yield from _storage(node)
-        yield from _safekeeping(node.health.latest)
+        yield from _calls(self.meter)
+        yield from _storage(self.store, self.feed, self.health.latest)
+        yield from _replication(self.health.latest)
 
 
 def _calls(meter: Meter) -> Iterator[Metric]:
@@ -75,9 +80,8 @@ def _calls(meter: Meter) -> Iterator[Metric]:
     )
 
 
-def _storage(node: Node) -> Iterator[Metric]:
-    store, health = node.store, node.health.latest
-    depths = {"writes": store.writer.queued, "reads": store.readers.waiting, "feed": node.feed.undelivered}
+def _storage(store: Store, feed: Feed, health: Health) -> Iterator[Metric]:
+    depths = {"writes": store.writer.queued, "reads": store.readers.waiting, "feed": feed.undelivered}
     yield _gauges("council_queue_depth", "Work that is waiting.", "queue", depths)
     yield GaugeMetricFamily("council_database_bytes", "The database and its WAL.", health.database_bytes)
     yield GaugeMetricFamily(
@@ -85,7 +89,7 @@ def _storage(node: Node) -> Iterator[Metric]:
     )
 
 
-def _safekeeping(health: Health) -> Iterator[Metric]:
+def _replication(health: Health) -> Iterator[Metric]:
     lag = health.mirror_lag_ms / 1000
     yield GaugeMetricFamily("council_mirror_lag_seconds", "How far this node's live mirrors are behind.", lag)
     yield GaugeMetricFamily(

@@ -35,9 +35,9 @@ class Drain:
 
     def _move(self, move: PlannedMove) -> str | None:
         failure = "No other node is alive."
-        for heir in move.heirs:
+        for target in move.heirs:
             try:
-                result = self._transfer(move.room_id, heir)
+                result = self._transfer(move.room_id, target)
             except CouncilError as error:
                 failure = error.message
                 continue
@@ -49,9 +49,9 @@ class Drain:
             return None
         return failure
 
-    def _transfer(self, room_id: str, heir: str) -> RoomTransferred:
+    def _transfer(self, room_id: str, target: str) -> RoomTransferred:
         def call() -> RoomTransferred:
-            answer = self._client.call("transfer_room", {"room_id": room_id, "to_node": heir})
+            answer = self._client.call("transfer_room", {"room_id": room_id, "to_node": target})
             return RoomTransferred.model_validate(answer)
 
         first = last = call()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from rich.filesize import decimal
 
 from council_gateway.cli.terminal import Styled, note, say, say_block, say_table, warn
+from council_gateway.render.text import ago
 
 if TYPE_CHECKING:
     from council_gateway.client.models import ClusterStatus, Health, Hit, Message, NodeStatus, Room
@@ -30,7 +31,7 @@ def show_status(status: ClusterStatus, url: str) -> None:
     if len(status.nodes) > 1:
         say()
         headings = ["NODE", "MIRROR LAG", "ROOMS WITH NO COPY", "OUTBOX"]
-        say_table(headings, [_safekeeping_row(node.node, node.health) for node in present if node.health])
+        say_table(headings, [_replication_row(node.node, node.health) for node in present if node.health])
     for seed in status.seeds:
         if not seed.joined:
             warn(f"Not joined through the seed {seed.seed}: {seed.problem or 'still trying'}")
@@ -49,7 +50,7 @@ def _node_row(node: NodeStatus) -> list[str | Styled]:
         node.address or "-",
         node.version,
         "-" if node.round_trip_ms is None else f"{node.round_trip_ms:.1f} ms",
-        ago(node.last_contact) if node.last_contact else "-",
+        age_or_time(node.last_contact) if node.last_contact else "-",
         Styled(node.id, "dim"),
     ]
 
@@ -65,7 +66,7 @@ def _health_row(name: str, health: Health) -> list[str | Styled]:
     ]
 
 
-def _safekeeping_row(name: str, health: Health) -> list[str | Styled]:
+def _replication_row(name: str, health: Health) -> list[str | Styled]:
     return [
         name,
         f"{health.mirror_lag_ms:.0f} ms",
@@ -74,11 +75,9 @@ def _safekeeping_row(name: str, health: Health) -> list[str | Styled]:
     ]
 
 
-def ago(moment: datetime) -> str:
-    seconds = max(0, int((datetime.now(UTC) - moment).total_seconds()))
-    if seconds >= 3600:
-        return local_time(moment)
-    return f"{seconds // 60} min ago" if seconds >= 60 else f"{seconds} s ago"
+def age_or_time(moment: datetime) -> str:
+    is_recent = datetime.now(UTC) - moment < timedelta(hours=1)
+    return ago(moment, to_the_second=True) if is_recent else local_time(moment)
 
 
 def show_rooms(rooms: list[Room]) -> None:

@@ -3,14 +3,16 @@
 import asyncio
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Generator, Iterator, Mapping
+from contextlib import aclosing
 from pathlib import Path
 from typing import Any, ClassVar, ParamSpec, Self, TypeVar
 
 import httpx
+from httpx_sse import EventSource
 from pydantic import ValidationError
 
 from council_gateway.client.errors import CouncilError
-from council_gateway.client.events import FeedEvent, Following
+from council_gateway.client.events import EventReader, FeedEvent
 from council_gateway.client.exchange import Exchange
 from council_gateway.client.model import Model
 from council_gateway.client.target import Target
@@ -89,20 +91,20 @@ class SyncCore(_Core):
         self, room: str | None = None, last_event_id: str | None = None
     ) -> Generator[FeedEvent, None, None]:
         """Follow the cluster, or one room, for ever. After a break it goes on, or yields a `reset`."""
-        following = Following(room, last_event_id, self._retries)
+        reader = EventReader(room, last_event_id, self._retries)
         while True:
             failure: CouncilError | httpx.RequestError | None = None
             try:
-                with self._http.stream(**following.request(self.url, self._http.timeout)) as response:
-                    if not following.is_stream(response):
+                with self._http.stream(**reader.request(self.url, self._http.timeout)) as response:
+                    if not reader.is_stream(response):
                         response.read()
-                        raise following.refusal(response)
-                    for line in response.iter_lines():
-                        if event := following.read(line):
+                        raise reader.refusal(response)
+                    for sent in EventSource(response).iter_sse():
+                        if event := reader.read(sent):
                             yield event
             except (CouncilError, httpx.RequestError) as error:
                 failure = error
-            time.sleep(following.pause_after(failure))
+            time.sleep(reader.pause_after(failure))
 
     def sign_in_link(self, path: str = "/") -> str:
         """An address that opens a page of the dashboard once, signed in with this client's key."""
@@ -154,20 +156,21 @@ class AsyncCore(_Core):
         self, room: str | None = None, last_event_id: str | None = None
     ) -> AsyncGenerator[FeedEvent, None]:
         """Follow the cluster, or one room, for ever. After a break it goes on, or yields a `reset`."""
-        following = Following(room, last_event_id, self._retries)
+        reader = EventReader(room, last_event_id, self._retries)
         while True:
             failure: CouncilError | httpx.RequestError | None = None
             try:
-                async with self._http.stream(**following.request(self.url, self._http.timeout)) as response:
-                    if not following.is_stream(response):
+                async with self._http.stream(**reader.request(self.url, self._http.timeout)) as response:
+                    if not reader.is_stream(response):
                         await response.aread()
-                        raise following.refusal(response)
-                    async for line in response.aiter_lines():
-                        if event := following.read(line):
-                            yield event
+                        raise reader.refusal(response)
+                    async with aclosing(EventSource(response).aiter_sse()) as stream:
+                        async for sent in stream:
+                            if event := reader.read(sent):
+                                yield event
             except (CouncilError, httpx.RequestError) as error:
                 failure = error
-            await asyncio.sleep(following.pause_after(failure))
+            await asyncio.sleep(reader.pause_after(failure))
 
     async def close(self) -> None:
         await self._http.aclose()

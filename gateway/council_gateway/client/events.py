@@ -1,10 +1,10 @@
 """Reading the event stream and going on after a break, without the I/O, so that both clients behave alike."""
 
-import json
 from datetime import datetime
 from typing import Any
 
 import httpx
+from httpx_sse import ServerSentEvent
 
 from council_gateway.client.errors import CouncilError
 from council_gateway.client.exchange import Exchange
@@ -32,16 +32,14 @@ class FeedEvent(Model):
     mentions: list[str] = []
 
 
-class Following:
+class EventReader:
     def __init__(self, room: str | None, last_event_id: str | None, retries: int) -> None:
         self._room = room
         self._last_id = last_event_id or ""
         self._retries = retries
-        self._fields: dict[str, str] = {}
         self._count_failures_afresh()
 
     def request(self, url: str, timeout: httpx.Timeout) -> dict[str, Any]:
-        self._fields = {}
         query = {"room": self._room, "last_event_id": self._last_id}
         return {
             "method": "GET",
@@ -61,17 +59,12 @@ class Following:
             return error
         return CouncilError("bad_response", "The answer is not an event stream. Check the address.")
 
-    def read(self, line: str) -> FeedEvent | None:
-        """Return the event that this line completes. Raises the reason if the node ends the stream."""
-        if line:
-            name, _, value = line.partition(":")
-            self._fields[name] = value.removeprefix(" ")
+    def read(self, sent: ServerSentEvent) -> FeedEvent | None:
+        """None for a keep-alive, which may still bring an id. Raises the reason if the node ends the stream."""
+        self._last_id = sent.id or self._last_id
+        if not sent.data:
             return None
-        fields, self._fields = self._fields, {}
-        self._last_id = fields.get("id", self._last_id)
-        if "data" not in fields:
-            return None
-        data = json.loads(fields["data"])
+        data = sent.json()
         if error := data.get("error"):
             raise CouncilError(error.pop("code"), error.pop("message"), error)
         self._count_failures_afresh()

@@ -13,16 +13,16 @@ from council_node.core.keys import passes
 
 def cookie_name(hub: Hub) -> str:
     # A browser shares a host's cookies among its ports.
-    return f"council_session_{hub.node.identity.id}"
+    return f"council_session_{hub.database.identity.id}"
 
 
 async def session_caller(hub: Hub, connection: HTTPConnection) -> Caller | None:
     """None without a cookie, and also if its session or its key has ended."""
     if not (secret := connection.cookies.get(cookie_name(hub))):
         return None
-    key_id = await hub.node.read(SYSTEM, lambda tx: passes.key_behind(tx, "session", secret))
+    key_id = await hub.database.read(SYSTEM, lambda tx: passes.key_behind(tx, "session", secret))
     try:
-        return hub.counted(await hub.node.keyring.caller_for(key_id)) if key_id else None
+        return hub.counted(await hub.keyring.caller_for(key_id)) if key_id else None
     except Unauthenticated:
         return None
 
@@ -31,7 +31,7 @@ async def begin_session(hub: Hub, connection: HTTPConnection, response: Response
     await _forget(hub, connection)
     response.set_cookie(
         cookie_name(hub),
-        await hub.node.write(SYSTEM, lambda tx: passes.grant(tx, "session", key_id)),
+        await hub.database.write(SYSTEM, lambda tx: passes.grant(tx, "session", key_id)),
         max_age=passes.LIFETIME_SECONDS["session"],
         httponly=True,
         samesite="lax",
@@ -46,7 +46,7 @@ async def end_session(hub: Hub, connection: HTTPConnection, response: Response) 
 
 async def _forget(hub: Hub, connection: HTTPConnection) -> None:
     if secret := connection.cookies.get(cookie_name(hub)):
-        await hub.node.write(SYSTEM, lambda tx: passes.surrender(tx, "session", secret))
+        await hub.database.write(SYSTEM, lambda tx: passes.surrender(tx, "session", secret))
 
 
 def _over_https(hub: Hub, connection: HTTPConnection) -> bool:

@@ -1,13 +1,13 @@
-"""The door that every way in goes through: a tool's name and raw arguments, to a typed result."""
+"""Takes a tool and its raw arguments, checks the caller and the arguments, and hands the call to the router."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
-from council_gateway.api.mcp.arrival import FirstArrival
 from council_gateway.hub.anonymous import with_advice_on_keys
 from council_gateway.hub.coercion import is_blank, parse_arguments, unknown_parameters
+from council_gateway.hub.first_agent import FirstAgent
 from council_gateway.hub.throttle import Throttle, network_of
 from council_gateway.settings import Settings
 from council_node.base.errors import (
@@ -31,14 +31,15 @@ class Hub:
         self.node = router.node
         self.settings = settings
         self.ready = False
-        self.first_arrival = FirstArrival(self.node)
+        self.database, self.keyring = self.node.database, self.node.keyring
+        self.first_agent = FirstAgent(self.node.identity, self.node.feed)
         self._requests = Throttle(settings.rate_limit)
         self._failures = Throttle(settings.failed_key_limit)
 
     async def authenticate(self, secret: str, address: str) -> Caller:
         """The key is checked first, so that nobody's failures lock out a good one at the same address."""
         try:
-            caller = await self.node.keyring.authenticate(secret)
+            caller = await self.keyring.authenticate(secret)
         except Unauthenticated as error:
             if wait := self._failures.spend(network_of(address)):
                 raise RateLimited(

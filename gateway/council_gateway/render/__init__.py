@@ -1,1 +1,5 @@
-"""Typed results as the Markdown that agents read. Each module of `tools` renders one feature's."""
+"""Typed results as the Markdown that agents read. Start at `reply_to` in `reply`.
+
+A renderer in `tools` turns a result into blocks. `paging` cuts them at the limit for a reply, and adds its
+position to the result's `next_page`. `text` keeps what users wrote from passing for the hub's own words.
+"""

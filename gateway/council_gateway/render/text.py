@@ -5,13 +5,14 @@ Only the hub starts a line: what a user wrote is either inside one of the hub's 
 
 import json
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 
 _BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 # What could steer a terminal or reorder a line.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _JSON_FENCE = re.compile(r"(?<=```)(?=json)", re.IGNORECASE)
 _PLAIN_NAME = re.compile(r"[\w.@/+:-]+(?: [\w.@/+:-]+)*")
+_AGES = ((86_400, "d"), (3600, "h"), (60, "min"))
 _JSON = json.JSONEncoder(ensure_ascii=False)
 _UNSAFE_IN_JSON = re.compile("[`\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -53,6 +54,17 @@ def names(texts: list[str]) -> str:
 
 def when(moment: datetime) -> str:
     return moment.isoformat(" ", "seconds")[:19]
+
+
+def ago(moment: datetime, *, to_the_second: bool = False) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    if to_the_second and seconds < 60:
+        return f"{max(0, int(seconds))} s ago"
+    for length, unit in _AGES:
+        if abs(seconds) >= length:
+            amount = f"{int(abs(seconds) // length)} {unit}"
+            return f"{amount} ago" if seconds > 0 else f"in {amount}"
+    return "just now" if seconds >= -1 else "in under a minute"
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:

@@ -22,11 +22,12 @@ MCP_PATHS = ("/mcp", "/mcp/")
 
 def routes(hub: Hub) -> list[BaseRoute]:
     """All but MCP's."""
+    services = hub.node.services
     return [
-        *event_routes(hub),
+        *services.call(event_routes, hub),
         *rest_routes(hub),
-        *health_routes(hub),
-        *metrics_routes(hub),
+        *services.call(health_routes, hub),
+        *services.call(metrics_routes, hub),
         *dashboard_routes(hub),
     ]
 

@@ -16,7 +16,7 @@ from council_cluster.routing.router import Router
 from council_gateway.adapters.embedders import choose_embedder
 from council_gateway.adapters.slack import bridging
 from council_gateway.api.mcp.endpoint import McpEndpoint
-from council_gateway.api.spool.clerk import serve_spools
+from council_gateway.api.spool.serving import serve_spools
 from council_gateway.client.local import forget_local_node, record_local_node
 from council_gateway.http.gate import needs_keys
 from council_gateway.http.listener import bind, local_url, serving
@@ -100,7 +100,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         stack.push_async_callback(router.leave)
         node.services.add(linker := MeshLinker(router, settings), Linker)
         await linker.start()
-        await stack.enter_async_context(bridging(node, settings))
+        await stack.enter_async_context(bridging(node.services, settings))
         importing = await import_at_first_start(Context(node, router, SYSTEM), settings.db)
         node.start(router)
         hub = Hub(router, settings)

@@ -1,6 +1,8 @@
 """The handler in front of the SDK answers as the SDK does, and leaves it whatever is unusual."""
 
 import random
+import subprocess
+import sys
 
 import pytest
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, SUPPORTED_PROTOCOL_VERSIONS
@@ -44,6 +46,12 @@ def assert_same_answer(node, message, headers):
 def test_the_versions_are_the_sdks():
     assert HANDSHAKE_VERSIONS == HANDSHAKE_PROTOCOL_VERSIONS
     assert ENVELOPE_VERSION in SUPPORTED_PROTOCOL_VERSIONS
+
+
+def test_a_node_starts_without_loading_the_sdk():
+    program = "import sys, council_gateway.server.serve; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"mcp", "mcp_types"} & set(loaded)
 
 
 @pytest.mark.parametrize("version", [None, *HANDSHAKE_VERSIONS, ENVELOPE_VERSION])

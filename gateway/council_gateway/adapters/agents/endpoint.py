@@ -23,6 +23,7 @@ from council_gateway.adapters.agents.agent import (
     checked_answer,
 )
 from council_gateway.adapters.agents.config import AgentError, EndpointSpec
+from council_node.base.backoff import Backoff
 
 ATTEMPTS = 5
 FIRST_PAUSE = 0.5
@@ -57,13 +58,15 @@ class Endpoint(Agent):
 
     async def _complete(self, messages: list[Message], deadline: float) -> str:
         request = {"model": self.spec.model, "messages": [it.model_dump() for it in messages]}
-        for attempt in range(ATTEMPTS - 1):
+        backoff = Backoff(FIRST_PAUSE, math.inf)
+        for _ in range(ATTEMPTS - 1):
             try:
                 return await self._post(request)
             except _Refused as refusal:
                 if not refusal.transient:
                     raise
-                pause = FIRST_PAUSE * 2**attempt if refusal.wait is None else refusal.wait
+                usual = backoff.next()
+                pause = usual if refusal.wait is None else refusal.wait
                 if asyncio.get_running_loop().time() + pause >= deadline:
                     raise AgentError(f"{refusal} (no time is left to retry in {pause:g} s)") from None
                 await asyncio.sleep(pause)

@@ -11,7 +11,7 @@ from typing import cast
 from council_gateway.adapters.agents.agent import OUTPUT_BYTES, brief
 from council_gateway.adapters.agents.config import AgentError
 
-_KEEPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py"))]
+_REAPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py"))]
 _STDERR_BYTES = 64 * 2**10
 _STOP_SECONDS = 10
 # With these, Claude Code takes itself for a part of the session that ran `council`.
@@ -69,7 +69,7 @@ async def run(command: list[str], *, stdin: str = "", cwd: Path | None = None) -
     with os.fdopen(theirs, "rb", buffering=0), os.fdopen(ours, "wb", buffering=0) as lifeline:
         transport, output = await asyncio.get_running_loop().subprocess_exec(
             _Output,
-            *_KEEPER,
+            *_REAPER,
             str(theirs),
             *command,
             cwd=cwd,
@@ -78,7 +78,7 @@ async def run(command: list[str], *, stdin: str = "", cwd: Path | None = None) -
             start_new_session=True,
         )
         try:
-            # Not before now: a cancellation above kills the keeper, which must have no child by then.
+            # Not before now: a cancellation above kills the reaper, which must have no child by then.
             lifeline.write(b"!")
             _feed(transport, stdin)
             await output.settled.wait()

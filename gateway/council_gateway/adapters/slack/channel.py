@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from council_gateway.adapters.slack.api import Api, SlackFailure
 from council_gateway.adapters.slack.people import People
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.core.transaction import Reading, Writing
 from council_node.features.slack.table import Link, change_link, link_of
 
@@ -20,7 +20,7 @@ class Ended(Exception):
 
 @dataclass(frozen=True)
 class Channel:
-    node: Node
+    database: Database
     api: Api
     people: People
     room_uid: str
@@ -29,13 +29,13 @@ class Channel:
         def run(tx: Reading) -> T:
             return work(tx, self.room_uid, *arguments)
 
-        return await self.node.read(SYSTEM, run)
+        return await self.database.read(SYSTEM, run)
 
     async def write(self, work: Callable[..., T], *arguments: Any, **more: Any) -> T:
         def run(tx: Writing) -> T:
             return work(tx, self.room_uid, *arguments, **more)
 
-        return await self.node.write(SYSTEM, run)
+        return await self.database.write(SYSTEM, run)
 
     async def link(self) -> Link:
         link = await self.read(link_of)

@@ -14,7 +14,7 @@ from council_node.rooms.messages.operations.scroll import RoomEntry, scroll_room
 
 
 @dataclass
-class Sitting:
+class RoundView:
     """One round, and the comments made between the synthesis before it and its own."""
 
     round: Round
@@ -27,42 +27,42 @@ async def show_debate(visit: Visit, room_id: str, **values: Any) -> Response:
     # Messages first: a statement posted between the two calls must not pass for a comment.
     scroll = await visit.call(scroll_room, room_id=room_id, limit=PAGE_ITEMS)
     debate = await visit.call(debate_status, room_id=room_id)
-    sittings, afterwards = arrange(debate, scroll.entries)
+    views, afterwards = arrange(debate, scroll.entries)
     return await visit.render(
         "debate/page.html",
         debate=debate,
         room=scroll.room,
         scroll=scroll,
-        sittings=sittings,
+        round_views=views,
         afterwards=afterwards,
         stances={seat.name: seat.stance for seat in debate.participants},
         **values,
     )
 
 
-def arrange(debate: DebateStatus, entries: list[RoomEntry]) -> tuple[list[Sitting], list[RoomEntry]]:
+def arrange(debate: DebateStatus, entries: list[RoomEntry]) -> tuple[list[RoundView], list[RoomEntry]]:
     """The rounds, and the comments that came after the last synthesis. `entries` may lack the oldest."""
-    sittings = [Sitting(held) for held in debate.rounds]
-    sitting_of = {
-        said.message_id: sitting
-        for sitting in sittings
-        for said in (*sitting.round.answers, sitting.round.synthesis)
+    views = [RoundView(held) for held in debate.rounds]
+    view_of = {
+        said.message_id: view
+        for view in views
+        for said in (*view.round.answers, view.round.synthesis)
         if said
     }
     places = {known: entry.place for entry in entries for known in (entry.lineage, entry.message.id)}
     afterwards: list[RoomEntry] = []
-    comments = sittings[-1].comments if sittings and not sittings[-1].round.synthesis else afterwards
+    comments = views[-1].comments if views and not views[-1].round.synthesis else afterwards
     for entry in reversed(entries):
-        if sitting := sitting_of.get(entry.lineage) or sitting_of.get(entry.message.id):
-            comments = sitting.comments
+        if view := view_of.get(entry.lineage) or view_of.get(entry.message.id):
+            comments = view.comments
         elif _is_comment(entry):
             comments.insert(0, entry)
-    for sitting in sittings:
-        sitting.thread = sorted(
-            [*sitting.round.answers, *sitting.comments],
+    for view in views:
+        view.thread = sorted(
+            [*view.round.answers, *view.comments],
             key=lambda said: said.place if isinstance(said, RoomEntry) else places.get(said.message_id, 0),
         )
-    return sittings, afterwards
+    return views, afterwards
 
 
 def _is_comment(entry: RoomEntry) -> bool:

@@ -29,7 +29,7 @@ def diagnose(found: ClusterVitals) -> list[Finding]:
     of_nodes = []
     for node in status.nodes:
         if node.state == "alive" and node.id in vitals:
-            of_nodes += [*_ailments(node.node, vitals[node.id]), *_cuts(node, vitals, status)]
+            of_nodes += [*_problems(node.node, vitals[node.id]), *_cuts(node, vitals, status)]
         else:
             of_nodes.append(_absence(node))
     return sorted([*of_nodes, *findings], key=lambda finding: finding.level != "bad")
@@ -64,7 +64,7 @@ def _absence(node: NodeStatus) -> Finding:
     return Finding("warn", f"{name} did not give its figures", advice)
 
 
-def _ailments(name: str, vitals: NodeVitals) -> Iterator[Finding]:
+def _problems(name: str, vitals: NodeVitals) -> Iterator[Finding]:
     free = vitals.health.disk_free_bytes
     if free < max(LOW_DISK_BYTES, min(LOW_DISK_SHARE * vitals.disk_total_bytes, AMPLE_DISK_BYTES)):
         yield Finding(

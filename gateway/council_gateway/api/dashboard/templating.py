@@ -1,12 +1,11 @@
 """The template environment and its filters. Jinja and Markdown load with the first page, not with the node."""
 
 import zlib
-from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from council_gateway.render.text import count, when
+from council_gateway.render.text import ago, count, when
 from council_node import __version__
 from council_node.rooms.messages.model import Heading
 from council_node.rooms.templates import TEMPLATES
@@ -15,7 +14,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 HUES = 8
-_AGES = ((86_400, "d"), (3600, "h"), (60, "min"))
 
 
 def room_url(room_id: str, suffix: str = "") -> str:
@@ -32,15 +30,6 @@ def message_url(message: Heading | str) -> str:
 
 def hue(name: str) -> str:
     return f"hue-{zlib.crc32(name.casefold().encode()) % HUES}"
-
-
-def ago(moment: datetime) -> str:
-    seconds = (datetime.now(UTC) - moment).total_seconds()
-    for length, unit in _AGES:
-        if abs(seconds) >= length:
-            amount = f"{int(abs(seconds) // length)} {unit}"
-            return f"{amount} ago" if seconds > 0 else f"in {amount}"
-    return "just now" if seconds >= -1 else "in under a minute"
 
 
 def render_page(template: str, values: dict[str, Any], asked_at: float) -> str:

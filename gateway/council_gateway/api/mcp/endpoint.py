@@ -16,6 +16,7 @@ from council_gateway.hub.coercion import holds_lone_surrogate
 from council_gateway.hub.hub import Hub
 from council_gateway.render.reply import reply_to
 from council_node.base.errors import HubError, InvalidArgument
+from council_node.core.caller import Caller
 
 PARSE_ERROR, INVALID_REQUEST = -32700, -32600
 # The SDK insists on these, and curl sends neither.
@@ -51,14 +52,31 @@ class McpEndpoint:
             self._hub.router.note_refusal(None, error)
             await json_response(_refusal(message, error), error.status)(scope, receive, send)
             return
-        self._hub.first_arrival.note(caller_of(request), message)
+        caller = caller_of(request)
+        if not self._hub.first_agent.name and caller.role != "anonymous" and _text_at(message, "method"):
+            self._hub.first_agent.connected(_agent_name(caller, message))
         if call := plain_call(message, scope["headers"]):
-            reply = await reply_to(self._hub, call.tool, call.arguments, caller_of(request))
+            reply = await reply_to(self._hub, call.tool, call.arguments, caller)
             await Response(call.answer(reply), media_type="application/json")(scope, receive, send)
             return
         others = [(name, value) for name, value in scope["headers"] if name not in _EXPECTED_HEADERS]
         scope["headers"] = [*others, *_EXPECTED_HEADERS.items()]
         await self._transport(scope, _replaying(body, receive), send)
+
+
+def _agent_name(caller: Caller, message: Any) -> str:
+    return (
+        (caller.name if caller.role == "agent" else None)
+        or _text_at(message, "params", "clientInfo", "name")
+        or _text_at(message, "params", "_meta", "io.modelcontextprotocol/clientInfo", "name")
+        or _text_at(message, "params", "arguments", "author")
+    )
+
+
+def _text_at(value: Any, *path: str) -> str:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value.strip() if isinstance(value, str) else ""
 
 
 def _refusal(message: Any, error: HubError) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """A plain `tools/call`, answered without the SDK, whose transport costs more than most tools do.
 
-Whatever is unusual or wrong is left to the SDK. tests/gateway/test_plain_calls.py holds the two together.
+Whatever is unusual or wrong is left to the SDK. A test compares the answers of the two.
 """
 
 from collections.abc import Iterable
+from importlib.metadata import distribution
+from runpy import run_path
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -12,9 +14,11 @@ from council_gateway.render.reply import Reply
 from council_node import __version__
 
 SERVER_NAME = "council-mesh"
-HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-# With no handshake, each request says who is asking and each result who answered.
-ENVELOPE_VERSION = "2026-07-28"
+# Importing `mcp_types.version` would first build all of the SDK's models, which a node avoids at start-up.
+_SDK = run_path(str(distribution("mcp-types").locate_file("mcp_types/version.py")))
+HANDSHAKE_VERSIONS: tuple[str, ...] = _SDK["HANDSHAKE_PROTOCOL_VERSIONS"]
+# With no handshake, each request says who is asking and each result who answered. Later ones go to the SDK.
+ENVELOPE_VERSION: str = _SDK["MODERN_PROTOCOL_VERSIONS"][0]
 
 _RESERVED = "io.modelcontextprotocol/"
 _ENVELOPE_RESULT = {

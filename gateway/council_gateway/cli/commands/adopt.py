@@ -45,16 +45,16 @@ def adopt(
 
 
 def _show(result: "NodeAdopted", as_json: bool) -> None:
-    from council_gateway.cli.views import ago
+    from council_gateway.cli.views import age_or_time
 
     report(result.warnings)
     if as_json:
         terminal.say_json(result.model_dump(mode="json"))
         return
-    heard = f", last heard {ago(result.last_contact)}" if result.last_contact else ""
+    heard = f", last heard {age_or_time(result.last_contact)}" if result.last_contact else ""
     verb = "to adopt" if result.dry_run else "adopted"
     terminal.say(f"Rooms {verb} from {result.node} ({result.id}{heard}): {len(result.rooms):,}.")
-    rows = [[room.room_id, room.node, ago(room.as_of)] for room in result.rooms]
+    rows = [[room.room_id, room.node, age_or_time(room.as_of)] for room in result.rooms]
     rows += [[room_id, "", "no copy"] for room_id in result.without_copy]
     if rows:
         terminal.say_table(["Room", "New owner", "Copy from"], rows)

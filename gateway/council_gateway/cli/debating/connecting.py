@@ -5,9 +5,9 @@ from functools import cache
 from council_gateway.adapters.agents import Agent, open_agent
 from council_gateway.adapters.agents.config import installed, load_agents
 from council_gateway.cli.debating.folder import DebateFolder
-from council_gateway.cli.debating.line import Line
 from council_gateway.cli.debating.panel import require_runnable
 from council_gateway.cli.debating.progress import quote
+from council_gateway.cli.debating.retrying import RetryingClient
 from council_gateway.cli.debating.running import Place, run
 from council_gateway.cli.debating.seat import Reply, Seat
 from council_gateway.cli.terminal import Failed, note, warn
@@ -48,7 +48,7 @@ def connect(
     async def work() -> None:
         async with place.client() as client:
             note(f"Waiting for turns, which {chosen} will take.")
-            await Seat(Line(client), name or "", room_id, agent_for, tell).take_turns()
+            await Seat(RetryingClient(client), name or "", room_id, agent_for, tell).take_turns()
 
     run(work())
     note("The debate has ended.")

@@ -11,10 +11,10 @@ from council_gateway.adapters.agents import open_agent
 from council_gateway.adapters.agents.config import AgentSpec, load_agents
 from council_gateway.cli import terminal
 from council_gateway.cli.debating.folder import DebateFolder
-from council_gateway.cli.debating.line import Line
 from council_gateway.cli.debating.opening import open_debate
 from council_gateway.cli.debating.panel import Wishes, own_agents, require_agent, require_runnable
 from council_gateway.cli.debating.progress import Progress
+from council_gateway.cli.debating.retrying import RetryingClient
 from council_gateway.cli.debating.running import Place, run
 from council_gateway.cli.debating.seat import Seat
 from council_gateway.client import AsyncClient, CouncilError
@@ -67,9 +67,9 @@ class _Host:
         self, place: Place, client: AsyncClient, specs: Mapping[str, AgentSpec], room_id: str, verbose: bool
     ) -> None:
         self._client, self._specs, self._room_id = client, specs, room_id
-        self._line = Line(client)
+        self._node = RetryingClient(client)
         self._folder = DebateFolder(place.data_dir, room_id)
-        self._progress = Progress(self._line, verbose)
+        self._progress = Progress(self._node, verbose)
 
     async def follow(self) -> DebateStatus:
         status = await self._client.debate_status(room_id=self._room_id)
@@ -88,12 +88,12 @@ class _Host:
 
     def _seat(self, name: str, agent_name: str) -> Seat:
         agent = open_agent(agent_name, require_agent(agent_name, self._specs), self._folder.of_seat(name))
-        return Seat(self._line, name, self._room_id, lambda _: agent, partial(self._progress.show_own, name))
+        return Seat(self._node, name, self._room_id, lambda _: agent, partial(self._progress.show_own, name))
 
     async def _until_the_end(self, seats: list[Seat]) -> DebateStatus:
         tasks = [asyncio.create_task(_fill(seat)) for seat in seats]
         try:
-            async for status in self._line.changes(self._room_id):
+            async for status in self._node.changes(self._room_id):
                 await self._progress.show(status)
             return status
         finally:

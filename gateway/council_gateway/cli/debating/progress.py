@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from council_gateway.cli.debating.line import Line
+from council_gateway.cli.debating.retrying import RetryingClient
 from council_gateway.cli.debating.seat import Reply
 from council_gateway.cli.terminal import Styled, note
 from council_gateway.cli.views import INDENT
@@ -12,8 +12,8 @@ from council_gateway.client.models import DebateStatus, Round, Statement, Turn
 class Progress:
     """Says each thing once, however many statuses repeat it."""
 
-    def __init__(self, line: Line, verbose: bool) -> None:
-        self._line, self._verbose = line, verbose
+    def __init__(self, node: RetryingClient, verbose: bool) -> None:
+        self._node, self._verbose = node, verbose
         self._told: set[tuple[object, ...]] = set()
         self._stage: tuple[int, str] | None = None
 
@@ -53,11 +53,11 @@ class Progress:
                 note("  ", Styled(name, "cyan"), Styled(" was absent", "yellow"))
         for answer in round_.answers if self._verbose else ():
             if self._is_news("text", number, answer.author):
-                quote(f"{answer.author}, round {number}", await self._line.whole(answer))
+                quote(f"{answer.author}, round {number}", await self._node.whole(answer))
         if (synthesis := round_.synthesis) and self._is_news("synthesis", number):
             note("  ", Styled(synthesis.author, "cyan"), f" summed up: {synthesis.verdict}")
             if self._verbose and not (final and final.message_id == synthesis.message_id):
-                quote(f"Synthesis of round {number}", await self._line.whole(synthesis))
+                quote(f"Synthesis of round {number}", await self._node.whole(synthesis))
 
     def _is_news(self, *fact: object) -> bool:
         is_news = fact not in self._told

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from council_gateway.adapters.agents import Agent
 from council_gateway.adapters.agents.config import AgentError
 from council_gateway.cli import terminal
-from council_gateway.cli.debating.line import WAIT_SECONDS, Line
+from council_gateway.cli.debating.retrying import WAIT_SECONDS, RetryingClient
 from council_gateway.client import CouncilError
 from council_gateway.client.models import Turn
 from council_node.base import limits
@@ -29,7 +29,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Seat:
-    line: Line
+    node: RetryingClient
     # Empty: the name of the client's key.
     name: str
     # None: every debate in which it has a seat.
@@ -40,8 +40,8 @@ class Seat:
     async def take_turns(self) -> None:
         """Until the debate ends. Raises CouncilError if the seat is refused, as when its key is revoked."""
         while True:
-            turn = await self.line.call(
-                self.line.client.next_turn, author=self.name, room_id=self.room_id, wait_seconds=WAIT_SECONDS
+            turn = await self.node.call(
+                self.node.client.next_turn, author=self.name, room_id=self.room_id, wait_seconds=WAIT_SECONDS
             )
             if turn.turn_id is None:
                 if turn.ended:
@@ -76,15 +76,15 @@ class Seat:
     async def _until_closed(self, turn: Turn) -> None:
         assert turn.room_id
         open_states = (_STATE_FOR.get(str(turn.role)), "paused")
-        async for status in self.line.changes(turn.room_id):
+        async for status in self.node.changes(turn.room_id):
             if status.round != turn.round or status.state not in open_states:
                 return
 
     async def _submit(self, turn: Turn, reply: Reply) -> None:
         self.on_reply(turn, reply)
         try:
-            await self.line.call(
-                self.line.client.submit_turn,
+            await self.node.call(
+                self.node.client.submit_turn,
                 turn_id=str(turn.turn_id),
                 author=self.name,
                 message=_PUBLIC_REASON if reply.failed else reply.text,

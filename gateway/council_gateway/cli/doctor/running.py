@@ -6,7 +6,7 @@ from pathlib import Path
 from council_gateway.api.dashboard.diagnosis import diagnose, mixed_versions
 from council_gateway.cli.doctor.findings import Finding
 from council_gateway.client import Client, CouncilError
-from council_gateway.render.tools.cluster import safekeeping
+from council_gateway.render.tools.cluster import replication_summary
 from council_node import __version__
 from council_node.core.status import ClusterStatus, ClusterVitals, PeerCheck, PeerChecks
 
@@ -83,7 +83,7 @@ def _versions(status: ClusterStatus) -> list[Finding]:
 def _mirrors(status: ClusterStatus) -> Iterator[Finding]:
     """The figures. `diagnose` says when they are a trouble."""
     if len(status.nodes) > 1 and (health := status.nodes[0].health):
-        yield Finding("mirrors", "ok", f"This node has {safekeeping(health)}")
+        yield Finding("mirrors", "ok", f"This node has {replication_summary(health)}")
 
 
 def _warnings(vitals: ClusterVitals) -> Iterator[Finding]:

@@ -5,8 +5,10 @@ import json
 import time
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 
 import httpx
+from httpx_sse import EventSource
 
 from council_gateway.cli.autostart import ensure_local_node
 from council_gateway.cli.stdio.destination import Destination
@@ -18,7 +20,7 @@ from council_gateway.client.target import Target
 from council_node.base import limits
 
 # How long a request is retried: for a node that has answered before, and for one that never has.
-PATIENCE, FIRST_PATIENCE = 30.0, 3.0
+RETRY_SECONDS, FIRST_RETRY_SECONDS = 30.0, 3.0
 # A node that was stopped on purpose may be about to be started again, with flags that we do not know.
 GRACE = 5.0
 PAUSE = 0.2
@@ -53,7 +55,7 @@ class Upstream:
         """The node's answer. Raises CouncilError if there is to be none."""
         request_id = await self._make_repeatable(request)
         try:
-            answer = await self._persist(request, self._tools)
+            answer = await self._send_with_retries(request, self._tools)
         except CouncilError as error:
             if request_id and error.code != "refused":
                 error.message += (
@@ -79,14 +81,16 @@ class Upstream:
     async def _tools_that_read(self) -> frozenset[str]:
         async with self._listing:
             if self._reads is None:
-                listing = await self._persist({"jsonrpc": "2.0", "id": 0, "method": "tools/list"}, "all")
+                listing = await self._send_with_retries(
+                    {"jsonrpc": "2.0", "id": 0, "method": "tools/list"}, "all"
+                )
                 tools = part(listing, "result").get("tools", [])
                 self._reads = frozenset(
                     tool["name"] for tool in tools if part(tool, "annotations").get("readOnlyHint")
                 )
             return self._reads
 
-    async def _persist(self, request: Message, tools: str) -> Message:
+    async def _send_with_retries(self, request: Message, tools: str) -> Message:
         arguments = part(request, "params", "arguments")
         wait, began = arguments.get("wait_seconds"), time.monotonic()
         deadline = None
@@ -104,7 +108,7 @@ class Upstream:
             except httpx.RequestError as error:
                 reason = str(error).rstrip(".") or type(error).__name__
             known = self._has_answered or not self._destination.url
-            deadline = deadline or time.monotonic() + (PATIENCE if known else FIRST_PATIENCE)
+            deadline = deadline or time.monotonic() + (RETRY_SECONDS if known else FIRST_RETRY_SECONDS)
             if time.monotonic() > deadline:
                 raise CouncilError("unreachable", f"Cannot reach a node at {url}: {reason}.")
             await asyncio.sleep(PAUSE)
@@ -159,10 +163,11 @@ class Upstream:
         )
 
     async def _follow(self, response: httpx.Response) -> Message | None:
-        async for line in response.aiter_lines():
-            if line.startswith("data:") and (data := line.removeprefix("data:").strip()):
-                message: Message = json.loads(data)
-                if "method" not in message:
-                    return message
-                await self._notify(message)
+        async with aclosing(EventSource(response).aiter_sse()) as events:
+            async for event in events:
+                if event.data.strip():
+                    message: Message = event.json()
+                    if "method" not in message:
+                        return message
+                    await self._notify(message)
         return None

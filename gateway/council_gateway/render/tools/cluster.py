@@ -60,7 +60,7 @@ def _vital_signs(vitals: NodeVitals | None) -> str:
     return signs
 
 
-def safekeeping(health: Health) -> str:
+def replication_summary(health: Health) -> str:
     return (
         f"mirror lag {health.mirror_lag_ms:.0f} ms, {count(health.rooms_without_copy, 'room')} with no copy, "
         f"{count(health.outbox_depth, 'post')} in the outbox"
@@ -78,7 +78,7 @@ def _node_line(node: NodeStatus) -> str:
         held = f"{count(health.rooms, 'public room')}, {count(health.messages, 'message')}"
         if node.state == "alive":
             free, latency = decimal(health.disk_free_bytes), health.write_latency_ms
-            parts += [held, f"{free} of disk free, writes take {latency:.1f} ms", safekeeping(health)]
+            parts += [held, f"{free} of disk free, writes take {latency:.1f} ms", replication_summary(health)]
         else:
             parts.append(
                 f"last known to have {held}, {count(health.rooms_without_copy, 'room')} with no copy"

@@ -86,8 +86,8 @@ def _status(status: DebateStatus, args: GetDebateStatus) -> Document:
 def _account(status: DebateStatus) -> Iterator[Block | str]:
     yield f"# Debate {name(status.room_id)}"
     awaited = f" Awaited{_until(status.deadline)}: {names(status.awaited)}." if status.awaited else ""
-    standing = f"Round {status.round} of at most {status.max_rounds}: {status.state}.{awaited}"
-    yield Block(f"{standing} {status.outcome_text}".rstrip(), key="standing")
+    progress = f"Round {status.round} of at most {status.max_rounds}: {status.state}.{awaited}"
+    yield Block(f"{progress} {status.outcome_text}".rstrip(), key="standing")
     yield _seats(status.participants, status.chair)
     yield f"**Question**\n{quoted(status.question)}"
     if status.rules:

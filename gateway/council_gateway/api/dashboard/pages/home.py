@@ -25,6 +25,6 @@ async def home(visit: Visit) -> Response:
         agents=sorted(agents, key=lambda agent: agent.name.casefold()),
         more_agents=present.total - len(agents),
         is_new=is_new,
-        first_agent=visit.hub.first_arrival.expect() if is_new else None,
+        first_agent=visit.hub.first_agent.expect() if is_new else None,
         mcp_url=f"{visit.request.base_url}mcp",
     )

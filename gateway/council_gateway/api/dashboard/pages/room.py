@@ -9,6 +9,7 @@ from council_gateway.api.dashboard.debate import show_debate
 from council_gateway.api.dashboard.export import export
 from council_gateway.api.dashboard.templating import room_url
 from council_gateway.api.dashboard.visit import Visit, page
+from council_node.app import catalog
 from council_node.base.errors import NotFound
 from council_node.core.caller import needs_key
 from council_node.rooms.messages.model import MessageType
@@ -38,10 +39,12 @@ async def room(visit: Visit) -> Response:
     scroll = await visit.call(
         scroll_room, room_id=room_id, message_ids=changed, **filters, **_given(visit, POSITIONS)
     )
-    view = {"thread": 1} if scroll.room.kind == "debate" else {}
+    has_rounds = scroll.room.kind == "debate" and "debate_status" in catalog().tools
+    view = {"thread": 1} if has_rounds else {}
     shared: dict[str, Any] = {
         "whole_thread": _room_link(scroll.room.id, **view),
         "types": get_args(MessageType),
+        "has_rounds": has_rounds,
     }
     if view and THREAD_PARAMETERS.isdisjoint(visit.query):
         return await show_debate(visit, scroll.room.id, **shared)

@@ -14,13 +14,13 @@ AUDIT_ENTRIES = 20
 async def settings(visit: Visit) -> Response:
     operator = visit.may("administer")
     # An operator's key from another node manages keys, but not this node's mesh or its audit log.
-    keeper = operator and Sight(visit.caller).sees_whole_node
+    manages_node = operator and Sight(visit.caller).sees_whole_node
     audit_page = {"page": visit.query["audit"]} if "audit" in visit.query else {}
     return await visit.render(
         "settings.html",
         name_bytes=limits.NAME_BYTES,
-        keeper=keeper,
+        manages_node=manages_node,
         keys=(await visit.call(list_keys, all=True)).keys if operator else None,
         cluster=await visit.call(cluster_status) if operator else None,
-        audit=await visit.call(audit_log, limit=AUDIT_ENTRIES, **audit_page) if keeper else None,
+        audit=await visit.call(audit_log, limit=AUDIT_ENTRIES, **audit_page) if manages_node else None,
     )

@@ -44,12 +44,12 @@ async def sign_in(visit: Visit) -> Response:
 
 
 async def _redeem(visit: Visit, link: str) -> str | None:
-    node = visit.hub.node
+    database = visit.hub.database
     # Read first, so that a stranger's guesses never take the writer's time.
-    if await node.read(SYSTEM, lambda tx: passes.key_behind(tx, "link", link)) and (
-        key_id := await node.write(SYSTEM, lambda tx: passes.surrender(tx, "link", link))
+    if await database.read(SYSTEM, lambda tx: passes.key_behind(tx, "link", link)) and (
+        key_id := await database.write(SYSTEM, lambda tx: passes.surrender(tx, "link", link))
     ):
-        return (await node.keyring.caller_for(key_id)).key_id
+        return (await visit.hub.keyring.caller_for(key_id)).key_id
     raise Unauthenticated("This link has been used, or has expired. Make another, or paste a key.")
 
 
@@ -61,7 +61,7 @@ async def make_link(visit: Visit) -> Response:
         return error_response(needs_key("A link that signs in"))
     if key_id is None or "authorization" not in visit.request.headers:
         return json_response({"path": destination})
-    link = await visit.hub.node.write(SYSTEM, lambda tx: passes.grant(tx, "link", key_id))
+    link = await visit.hub.database.write(SYSTEM, lambda tx: passes.grant(tx, "link", key_id))
     return json_response({"path": f"/sign-in?{urlencode({'link': link, 'next': destination}, safe='/')}"})
 
 

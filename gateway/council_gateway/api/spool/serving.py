@@ -35,11 +35,11 @@ async def serve_spools(hub: Hub) -> None:
             for spool in serving.keys() - wanted:
                 serving.pop(spool).cancel()
             for spool in wanted - serving.keys():
-                serving[spool] = tasks.create_task(Clerk(hub, *spool).run())
+                serving[spool] = tasks.create_task(SpoolServer(hub, *spool).run())
             await asyncio.sleep(2 * POLL_SECONDS)
 
 
-class Clerk:
+class SpoolServer:
     def __init__(self, hub: Hub, name: str, path: Path) -> None:
         self._hub, self._name, self._path = hub, name, path
 
@@ -91,7 +91,7 @@ class Clerk:
             return {"error": error.to_json()}
 
     async def _call(self, call: Any, request_id: str) -> dict[str, Any]:
-        caller = self._hub.counted(await self._hub.node.keyring.caller_named(self._name))
+        caller = self._hub.counted(await self._hub.keyring.caller_named(self._name))
         if caller.role != "agent":
             raise Forbidden("A spool cannot act under an operator's key. Give the agent a key of its own.")
         match call:

@@ -1,4 +1,4 @@
-"""Runs one program, and ends all that it started. A script: keeper.py LIFELINE PROGRAM [ARGUMENT...].
+"""Runs one program, and ends all that it started. A script: reaper.py LIFELINE PROGRAM [ARGUMENT...].
 
 LIFELINE is a pipe from `council`. It closes when a turn is cancelled, and also when `council` is killed
 outright, which no handler there could act on.

@@ -1,7 +1,6 @@
 """Calls to a node that wait out its absence, for debates that outlast restarts and lost networks."""
 
 import asyncio
-import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import ParamSpec, TypeVar
@@ -9,6 +8,7 @@ from typing import ParamSpec, TypeVar
 from council_gateway.cli import terminal
 from council_gateway.client import AsyncClient, CouncilError
 from council_gateway.client.models import DebateStatus, Statement, Synthesis
+from council_node.base.backoff import Backoff
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -19,7 +19,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10.0
 MISSING_ROOM_SECONDS = 60
 
 
-class Line:
+class RetryingClient:
     """Seats that share one report each outage once."""
 
     def __init__(self, client: AsyncClient) -> None:
@@ -29,7 +29,7 @@ class Line:
 
     async def call(self, method: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Repeat the call until it is answered or refused. A write must be given its `request_id`."""
-        pause, missing_since = FIRST_PAUSE, None
+        backoff, missing_since = Backoff(FIRST_PAUSE, LONGEST_PAUSE, jitter=0.25), None
         while True:
             try:
                 result = await method(*args, **kwargs)
@@ -44,8 +44,7 @@ class Line:
                     terminal.warn(f"{error.message} Still trying.")
                 self._is_down = True
                 asked = float(error.fields.get("retry_after", 0))
-                await asyncio.sleep(max(asked, pause * random.uniform(0.75, 1.25)))
-                pause = min(2 * pause, LONGEST_PAUSE)
+                await asyncio.sleep(max(asked, backoff.next()))
             else:
                 if self._is_down:
                     terminal.note("The node answers again.")

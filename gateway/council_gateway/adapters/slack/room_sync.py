@@ -10,6 +10,7 @@ from contextlib import suppress
 from council_gateway.adapters.slack import inbound, outbound
 from council_gateway.adapters.slack.api import Json, SlackFailure
 from council_gateway.adapters.slack.channel import Channel, Ended
+from council_node.base.backoff import Backoff
 from council_node.features.slack.table import change_link
 
 log = logging.getLogger(__name__)
@@ -21,7 +22,7 @@ EVENTS_KEPT = 1000
 _GONE = ("is_archived", "already_archived", "channel_not_found", "not_in_channel")
 
 
-class Courier:
+class RoomSync:
     def __init__(
         self, channel: Channel, first_guest: str | None, poll_seconds: float, listening: Callable[[], bool]
     ) -> None:
@@ -68,7 +69,7 @@ class Courier:
     async def _repeat(
         self, direction: str, step: Callable[[], Awaitable[None]], wake: asyncio.Event, at_least: float | None
     ) -> None:
-        pause = FIRST_RETRY_SECONDS
+        backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         facts = {"room_uid": self.channel.room_uid, "direction": direction}
         while True:
             wake.clear()
@@ -81,12 +82,11 @@ class Courier:
                     )
                 self.problems[direction] = str(failure)
                 self.tried.set()
-                await asyncio.sleep(pause)
-                pause = min(2 * pause, LAST_RETRY_SECONDS)
+                await backoff.sleep()
                 continue
             if self.problems.pop(direction, None):
                 log.info("The Slack bridge has caught up", extra=facts)
-            pause = FIRST_RETRY_SECONDS
+            backoff.reset()
             with suppress(TimeoutError):
                 await asyncio.wait_for(wake.wait(), at_least)
 
