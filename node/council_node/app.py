@@ -73,7 +73,7 @@ async def open_node(folder: Path, name: str, *settings: object) -> Node:
     """
     store = await Store.open(folder)
     try:
-        healed = await check_if_suspect(store)
+        healed = await check_if_suspect(store, hooks())
         node = Node(store, Identity(await store.write(_node_id), name), features(), settings)
         node.services[Checks].heals += healed
         reporter = Reporter(node.database, node.feed)

@@ -94,7 +94,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         if settings.operator_key:
             await adopt_operator_key(node, settings.operator_key.get_secret_value())
         await ensure_operator_key(node)
-        await upkeep.measure(node)
+        await upkeep.measure(node.store, node.health)
 
         router = Router(node)
         stack.push_async_callback(router.leave)

@@ -1,4 +1,4 @@
-"""Finding damage in the database, and rebuilding what follows from the tables: the indexes."""
+"""Repairing a damaged database by rebuilding its indexes, and explaining damage that goes further."""
 
 import logging
 import sqlite3
@@ -9,12 +9,10 @@ from datetime import datetime
 from pathlib import Path
 
 from council_node.base.errors import StartupError, StorageFailure
-from council_node.features.conversations.storing import INDEX_RECORD, index_rows
-from council_node.features.conversations.words import record_scope
-from council_node.features.search.index import COVERED, add_words
-from council_node.features.search.words import scope_of
+from council_node.core.hooks import Hooks
+from council_node.core.integrity import WordIndex, find_damage
 from council_node.store import Store
-from council_node.store.damage import is_damage, primary_code
+from council_node.store.damage import is_damage
 from council_node.store.database import vacuum
 from council_node.store.folder import DATABASE_FILE
 
@@ -22,12 +20,6 @@ log = logging.getLogger(__name__)
 
 # While this file is in the data folder, the node starts only after a full check.
 SUSPECT_FILE = "damaged"
-
-# Each word index, the rows that it covers, and an example of the scope that it has for each.
-_WORD_INDEXES = (
-    ("message_words", f"messages WHERE {COVERED}", scope_of("", "", "")),
-    ("conversation_words", "conversation_records", record_scope("", "")),
-)
 
 
 class Damaged(Exception):
@@ -42,29 +34,14 @@ class Checks:
     heals: int = field(default=0, init=False)
 
 
-def find_damage(db: sqlite3.Connection) -> str | None:
-    """Read the whole file on one snapshot, and return the first fault."""
-    db.execute("BEGIN")
-    try:
-        verdict: str = db.execute("PRAGMA integrity_check(1)").fetchall()[0][0]
-        return _damage_to_words(db) if verdict == "ok" else verdict.splitlines()[-1]
-    except sqlite3.Error as error:
-        # FTS5 reports some of its damage as a plain error.
-        if is_damage(error) or primary_code(error) == sqlite3.SQLITE_ERROR:
-            return str(error)
-        raise
-    finally:
-        db.rollback()
-
-
-def rebuild_indexes(db: sqlite3.Connection, folder: Path) -> None:
+def rebuild_indexes(db: sqlite3.Connection, folder: Path, hooks: Hooks) -> None:
     """Raises Damaged, with nothing changed, if that does not make the file whole."""
     db.execute("BEGIN IMMEDIATE")
     try:
-        _abandon_indexes(db)
+        _abandon_indexes(db, hooks)
         db.execute("REINDEX")
-        add_words(db, "1")
-        db.executemany(INDEX_RECORD, index_rows(db))
+        for index in hooks(WordIndex):
+            index.fill(db)
         for (verdict,) in db.execute("PRAGMA integrity_check(2000000000)").fetchall():
             for line in verdict.splitlines():
                 if line != "ok" and not line.startswith("***") and not line.endswith("never used"):
@@ -79,12 +56,12 @@ def rebuild_indexes(db: sqlite3.Connection, folder: Path) -> None:
     vacuum(db, folder)  # Takes back the abandoned pages.
 
 
-async def check_and_heal(store: Store) -> bool:
+async def check_and_heal(store: Store, hooks: Hooks) -> bool:
     """Say whether the indexes had to be rebuilt. Raises Damaged, which also stops the next start."""
-    if finding := await store.read_at_length(find_damage):
+    if finding := await store.read_at_length(lambda db: find_damage(db, hooks)):
         log.warning("The database is damaged: rebuilding its indexes", extra={"finding": finding})
         try:
-            await store.maintain(lambda db: rebuild_indexes(db, store.folder))
+            await store.maintain(lambda db: rebuild_indexes(db, store.folder, hooks))
         except Damaged:
             _suspect(store.folder)
             raise
@@ -92,10 +69,10 @@ async def check_and_heal(store: Store) -> bool:
     return bool(finding)
 
 
-async def check_if_suspect(store: Store) -> bool:
+async def check_if_suspect(store: Store, hooks: Hooks) -> bool:
     """As `check_and_heal`, before a node starts."""
     try:
-        return (store.folder / SUSPECT_FILE).exists() and await check_and_heal(store)
+        return (store.folder / SUSPECT_FILE).exists() and await check_and_heal(store, hooks)
     except Damaged as damage:
         raise StartupError(
             f"The database {store.path} is damaged beyond its indexes ({damage}). Check the disk, then put "
@@ -126,22 +103,11 @@ def _suspect(folder: Path) -> None:
         (folder / SUSPECT_FILE).touch(mode=0o600)
 
 
-def _damage_to_words(db: sqlite3.Connection) -> str | None:
-    """FTS5's own check would hold up writes. Counting every word reads as much, and also finds gaps."""
-    for index, covered, scope in _WORD_INDEXES:
-        db.execute(f"CREATE VIRTUAL TABLE temp.{index}_counts USING fts5vocab(main, {index}, col)")
-        [(tokens,)] = db.execute(f"SELECT total(cnt) FROM temp.{index}_counts WHERE col = 'scope'")
-        [(rows,)] = db.execute(f"SELECT count(*) FROM {covered}")
-        if tokens != rows * len(scope.split()):
-            return f"the word index does not match the {covered.split()[0]}"
-    return None
-
-
-def _abandon_indexes(db: sqlite3.Connection) -> None:
+def _abandon_indexes(db: sqlite3.Connection, hooks: Hooks) -> None:
     """Leave every index empty without reading its pages, on which DROP and REINDEX would fail."""
     definitions = {
-        index: db.execute("SELECT sql FROM sqlite_master WHERE name = ?", (index,)).fetchall()[0][0]
-        for index, _, _ in _WORD_INDEXES
+        it.table: db.execute("SELECT sql FROM sqlite_master WHERE name = ?", (it.table,)).fetchall()[0][0]
+        for it in hooks(WordIndex)
     }
     names = [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'index'")]
     db.execute("CREATE TABLE spare (value)")

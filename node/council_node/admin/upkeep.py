@@ -1,19 +1,19 @@
-"""Housekeeping: what keeps the logs bounded and the node's account of itself current."""
+"""Housekeeping: trimming the logs, measuring the node's health and checking its database."""
 
 import asyncio
 import logging
 import shutil
 import sqlite3
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from council_node.admin.backups.own_copies import remove_leftovers
 from council_node.admin.integrity import Checks, Damaged, check_and_heal
 from council_node.base import clock
-from council_node.core.node import Node
+from council_node.core.hooks import Hooks
+from council_node.core.integrity import CHECK_SECONDS
 from council_node.core.requests import REMEMBERED_FOR
-from council_node.core.status import Health
+from council_node.core.status import Health, HealthReport
 from council_node.store import Store, Transaction
 from council_node.store.capture import unlogged
 from council_node.store.reserve import fill_reserve
@@ -25,7 +25,6 @@ TRIM_AT_ONCE = 2000
 MEASURE_SECONDS = 1
 MEASURE_IDLE_SECONDS = 30
 TRIM_SECONDS = 30
-INTEGRITY_SECONDS = 6 * 3600
 _STARTED = time.time()
 
 
@@ -33,7 +32,7 @@ async def remove_leftover_files(store: Store) -> None:
     await asyncio.to_thread(remove_leftovers, store.folder, _STARTED)
 
 
-async def measure(node: Node) -> None:
+async def measure(store: Store, health: HealthReport) -> None:
     """Peers are told these figures, so private rooms are not counted."""
 
     def look(db: sqlite3.Connection) -> Health:
@@ -43,13 +42,13 @@ async def measure(node: Node) -> None:
         return Health(
             rooms=rooms,
             messages=int(messages),
-            disk_free_bytes=shutil.disk_usage(node.store.folder).free,
-            database_bytes=_size(node.store.path) + _size(Path(f"{node.store.path}-wal")),
-            write_latency_ms=round(node.store.writer.commit_seconds * 1000, 2),
+            disk_free_bytes=shutil.disk_usage(store.folder).free,
+            database_bytes=_size(store.path) + _size(Path(f"{store.path}-wal")),
+            write_latency_ms=round(store.writer.commit_seconds * 1000, 2),
         )
 
-    measured = await node.store.read(look)
-    node.health.report(**measured.model_dump(exclude_unset=True))
+    measured = await store.read(look)
+    health.report(**measured.model_dump(exclude_unset=True))
 
 
 def trim(tx: Transaction) -> bool:
@@ -72,31 +71,30 @@ def _size(path: Path) -> int:
     return path.stat().st_size if path.exists() else 0
 
 
-async def keep_measuring(node: Node) -> None:
+async def keep_measuring(store: Store, health: HealthReport) -> None:
     while True:
-        seen = node.store.events.latest
-        await measure(node)
+        seen = store.events.latest
+        await measure(store, health)
         await asyncio.sleep(MEASURE_SECONDS)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(node.store.events.grown_past(seen), MEASURE_IDLE_SECONDS)
+        await store.events.wait_for(lambda event: True, seen, MEASURE_IDLE_SECONDS)
 
 
-async def keep_trimming(node: Node) -> None:
+async def keep_trimming(store: Store) -> None:
     while True:
-        await asyncio.to_thread(fill_reserve, node.store.folder)
-        if not await node.store.write(trim):
+        await asyncio.to_thread(fill_reserve, store.folder)
+        if not await store.write(trim):
             await asyncio.sleep(TRIM_SECONDS)
 
 
-async def keep_checking(node: Node) -> None:
+async def keep_checking(store: Store, hooks: Hooks, checks: Checks) -> None:
     while True:
         try:
-            node.services[Checks].heals += await check_and_heal(node.store)
+            checks.heals += await check_and_heal(store, hooks)
         except Damaged as damage:
             log.error(
                 "The database is damaged beyond its indexes, and this node will not start again: "
                 "stop it and use `council restore FILE`",
                 extra={"finding": str(damage)},
             )
-        node.services[Checks].last = clock.to_datetime(clock.now())
-        await asyncio.sleep(INTEGRITY_SECONDS)
+        checks.last = clock.to_datetime(clock.now())
+        await asyncio.sleep(CHECK_SECONDS)

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from council_node.base.model import Model, PagedResult, Result
+from council_node.core.transaction import Reading
 
 NodeState = Literal["alive", "suspect", "dead", "left"]
 
@@ -76,6 +77,13 @@ class EmbeddingProgress(Model):
     refused: int
     # Why the embedder last failed, if it has not worked since.
     error: str | None = None
+
+
+class ReportsEmbedding:
+    """A hook, for the feature that embeds messages."""
+
+    def progress(self, tx: Reading) -> EmbeddingProgress | None:
+        return None
 
 
 class NodeVitals(Model):

@@ -8,10 +8,10 @@ from itertools import islice
 
 import pytest
 
-from council_node.admin.integrity import find_damage
 from council_node.app import hooks
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.integrity import find_damage
 from council_node.core.transaction import Identity, Writing
 from council_node.features.conversations import following, sources, storing
 from council_node.features.conversations.masking import mask
@@ -83,7 +83,7 @@ def test_every_record_that_was_synced_is_held_once(archive, tmp_path, monkeypatc
         held = archive.texts()
         assert len(held) == len(set(held))
         assert synced <= set(held) <= seen
-    assert find_damage(archive.db) is None
+    assert find_damage(archive.db, hooks()) is None
 
 
 def test_an_append_is_read_from_the_cursor(archive, log):

@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager
 import pytest
 
 from council_node.admin import integrity
-from council_node.app import open_node
+from council_node.app import hooks, open_node
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.integrity import find_damage
 from council_node.core.scrubbing import request_scrub, scrub
 from council_node.features.conversations import sources, storing
 from council_node.features.conversations.pieces import conversation_id
@@ -112,7 +113,7 @@ async def test_a_purge_leaves_no_byte_and_no_sync_undoes_it(tmp_path):
         log.say("The xylophonist again")
         assert (await archive.sync()).files_read == 1
         assert await archive.texts() == ["Another matter"]
-        assert await archive.node.store.read_at_length(integrity.find_damage) is None
+        assert await archive.node.store.read_at_length(lambda db: find_damage(db, hooks())) is None
     assert b"xylophonist" not in stored()
 
 
@@ -121,6 +122,6 @@ async def test_a_damaged_word_index_is_rebuilt(tmp_path):
     async with following(tmp_path, Claude(tmp_path / "claude").say("A celadon glaze")) as archive:
         await archive.sync()
         await archive.execute("INSERT INTO conversation_words (conversation_words) VALUES ('delete-all')")
-        assert await integrity.check_and_heal(archive.node.store)
+        assert await integrity.check_and_heal(archive.node.store, hooks())
         assert await archive.execute("SELECT rowid FROM conversation_words('celadon')") == [(1,)]
-        assert not await integrity.check_and_heal(archive.node.store)
+        assert not await integrity.check_and_heal(archive.node.store, hooks())

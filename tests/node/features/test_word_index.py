@@ -7,7 +7,7 @@ import pytest
 
 from council_cluster.routing.router import Router
 from council_node.admin import integrity
-from council_node.app import catalog, open_node
+from council_node.app import catalog, hooks, open_node
 from council_node.core.caller import OPERATOR
 from council_node.features.search import index, operations
 
@@ -40,7 +40,7 @@ async def solo(tmp_path, monkeypatch):
 async def test_a_search_finds_every_post_before_it_however_many_batches_wait(solo, monkeypatch):
     monkeypatch.setattr(index, "INDEXED_AT_ONCE", 2)
     posted = {await solo.post("walrus") for _ in range(5)}
-    assert not await integrity.check_and_heal(solo.node.store)
+    assert not await integrity.check_and_heal(solo.node.store, hooks())
     assert await solo.found("walrus") == posted
 
 

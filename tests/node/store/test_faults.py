@@ -8,6 +8,7 @@ import pytest
 
 from council_node.admin import integrity
 from council_node.admin.backups.known import own_copies
+from council_node.app import hooks
 from council_node.base.errors import StartupError
 from council_node.features.search.index import index_all
 from council_node.store import Store, database, wal
@@ -58,8 +59,8 @@ async def test_a_damaged_index_is_rebuilt(path, harm):
         for use in (store.read, store.maintain):  # Connections remember the schema that they have seen.
             with suppress(sqlite3.DatabaseError):
                 await use(found)
-        assert await integrity.check_and_heal(store)
-        assert not await integrity.check_and_heal(store)
+        assert await integrity.check_and_heal(store, hooks())
+        assert not await integrity.check_and_heal(store, hooks())
         assert await store.read(found) == await store.maintain(found) == MESSAGES
     finally:
         await store.close()
@@ -71,9 +72,9 @@ async def test_a_damaged_table_is_left_as_it_is_and_stops_the_next_start(path):
     store = await Store.open(path.parent)
     try:
         with pytest.raises(integrity.Damaged):
-            await integrity.check_and_heal(store)
+            await integrity.check_and_heal(store, hooks())
         with pytest.raises(StartupError, match="council restore"):
-            await integrity.check_if_suspect(store)
+            await integrity.check_if_suspect(store, hooks())
     finally:
         await store.close()
     assert path.read_bytes() == before
@@ -149,6 +150,6 @@ async def test_a_write_that_failed_while_reading_does_not_hinder_the_heal(path):
     try:
         with pytest.raises(LookupError) as still_held:
             await store.write(fail)
-        assert await integrity.check_and_heal(store), still_held
+        assert await integrity.check_and_heal(store, hooks()), still_held
     finally:
         await store.close()

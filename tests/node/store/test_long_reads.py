@@ -7,7 +7,8 @@ from itertools import count
 
 import pytest
 
-from council_node.admin.integrity import find_damage
+from council_node.app import hooks
+from council_node.core.integrity import find_damage
 from council_node.store import Store, long_reads, wal
 from council_node.store.copies import copy_database
 from council_node.store.folder import DATABASE_FILE
@@ -68,7 +69,9 @@ async def test_a_backup_ends_whole_and_the_wal_stays_short(tmp_path, rollbacks):
     async with busy_store(tmp_path, rollbacks=rollbacks) as (store, sizes):
         await store.write(lambda tx: tx.db.execute("INSERT INTO meta VALUES ('before', 'it')").close())
         began = wal.wal_size(store.path)
-        assert await store.read_at_length(endless_on_the_live_file(find_damage)) is None
+        assert (
+            await store.read_at_length(endless_on_the_live_file(lambda db: find_damage(db, hooks()))) is None
+        )
         await store.read_at_length(endless_on_the_live_file(lambda db: copy_database(db, backup)))
         assert not list(tmp_path.glob("long-read-*"))
     assert max(sizes) < began + 8 * BOUND
@@ -81,7 +84,7 @@ async def test_damage_is_found_in_the_copy_too(tmp_path):
     await (await Store.open(tmp_path)).close()
     overwrite_root_page(tmp_path / DATABASE_FILE, "messages_by_time")
     async with busy_store(tmp_path) as (store, _):
-        assert await store.read_at_length(endless_on_the_live_file(find_damage))
+        assert await store.read_at_length(endless_on_the_live_file(lambda db: find_damage(db, hooks())))
 
 
 async def test_a_copy_that_is_cancelled_or_crashes_leaves_nothing(tmp_path, monkeypatch):

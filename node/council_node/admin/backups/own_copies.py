@@ -13,12 +13,13 @@ from pathlib import Path
 
 from council_node.admin.backups.carrying import carry_purges, writing_to
 from council_node.admin.backups.known import own_copies, remembered_backups
-from council_node.admin.integrity import Damaged, find_damage, rebuild_indexes
+from council_node.admin.integrity import Damaged, rebuild_indexes
 from council_node.base.errors import StorageFailure
 from council_node.core.caller import SYSTEM
 from council_node.core.decisions.source import Source
 from council_node.core.feed.model import DELETED
 from council_node.core.hooks import Hooks
+from council_node.core.integrity import find_damage
 from council_node.core.node import Node
 from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import request_scrub, scrub_into_place
@@ -148,8 +149,8 @@ def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, hooks: Hooks, *, ch
     db.execute("PRAGMA journal_mode = DELETE")  # Takes in its WAL, and removes it.
     db.execute("PRAGMA secure_delete = ON")
     # A damaged index could hide a row from the purge.
-    if check and find_damage(db):
-        rebuild_indexes(db, folder)
+    if check and find_damage(db, hooks):
+        rebuild_indexes(db, folder, hooks)
     lend_present_schema(db)
     with Source.at(folder / DATABASE_FILE) as live, writing_to(db, hooks) as tx:
         carry_purges(tx, live)

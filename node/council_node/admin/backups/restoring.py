@@ -11,10 +11,11 @@ from typing import NamedTuple
 from council_node.admin.backups.carrying import carry_decisions, writing_to
 from council_node.admin.backups.known import own_copies, remember_backup
 from council_node.admin.backups.own_copies import spare_if_damaged
-from council_node.admin.integrity import SUSPECT_FILE, Damaged, find_damage, rebuild_indexes
+from council_node.admin.integrity import SUSPECT_FILE, Damaged, rebuild_indexes
 from council_node.base.errors import InvalidArgument, StorageFailure
 from council_node.core.decisions.source import Source
 from council_node.core.hooks import Hooks
+from council_node.core.integrity import find_damage
 from council_node.core.scrubbing import scrub_now
 from council_node.core.transaction import Reading
 from council_node.replication.generations import begin_generation
@@ -57,7 +58,7 @@ def restore(
     try:
         with partial_file(database) as staged:
             with closing(connect(staged)) as db:
-                _load(backup, db, folder)
+                _load(backup, db, folder, hooks)
                 replaced = new_copy_path(folder, "before-restore") if database.exists() else None
                 with Source.at(database) as present, writing_to(db, hooks) as tx:
                     # First, since no mirror has seen what follows.
@@ -89,7 +90,7 @@ def restore(
         lock.release()
 
 
-def _load(backup: Path, db: sqlite3.Connection, folder: Path) -> None:
+def _load(backup: Path, db: sqlite3.Connection, folder: Path, hooks: Hooks) -> None:
     with closing(sqlite3.connect(f"{backup.resolve().as_uri()}?mode=ro", uri=True)) as source:
         [(version,)] = source.execute("PRAGMA user_version")
         # SQLite fills a last page that is cut short with zeros, and no check notices that in a text.
@@ -110,8 +111,8 @@ def _load(backup: Path, db: sqlite3.Connection, folder: Path) -> None:
         source.backup(db)
     db.execute("PRAGMA journal_mode = DELETE")
     migrate(db)
-    if find_damage(db):
-        rebuild_indexes(db, folder)
+    if find_damage(db, hooks):
+        rebuild_indexes(db, folder, hooks)
 
 
 def _start_new_epochs(db: sqlite3.Connection, present: Source) -> None:

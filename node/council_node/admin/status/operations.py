@@ -10,55 +10,56 @@ from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Paged
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.meter import INTERVAL_SECONDS
+from council_node.core.hooks import Hooks
+from council_node.core.meter import INTERVAL_SECONDS, Meter
 from council_node.core.operation import step, tool
 from council_node.core.status import (
     ClusterStatus,
     ClusterVitals,
-    EmbeddingProgress,
+    HealthReport,
     NodeStatus,
     NodeVitals,
     PeerCheck,
     PeerChecks,
+    ReportsEmbedding,
 )
-from council_node.features.embeddings.indexer import Indexer
-from council_node.features.embeddings.table import coverage
+from council_node.store import Store
 
 # For a node that has died and is not yet suspected.
 VITALS_PATIENCE = 1.0
 
 
 @tool(Access.READ_SHARED, "cluster", examples=[{}], while_rejoining=True)
-async def cluster_status(ctx: Context, args: Paged) -> ClusterStatus:
+async def cluster_status(ctx: Context, args: Paged, store: Store, health: HealthReport) -> ClusterStatus:
     """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
-    await upkeep.measure(ctx.node)
+    await upkeep.measure(store, health)
     return ctx.cluster.status()
 
 
 @step(while_rejoining=True)
-async def node_vitals(ctx: Context, args: Arguments) -> NodeVitals:
-    node = ctx.node
-    await upkeep.measure(node)
-    disk = await asyncio.to_thread(shutil.disk_usage, node.store.folder)
+async def node_vitals(
+    ctx: Context, args: Arguments, store: Store, health: HealthReport, meter: Meter, hooks: Hooks
+) -> NodeVitals:
+    await upkeep.measure(store, health)
+    progress = [await ctx.read(it.progress) for it in hooks(ReportsEmbedding)]
+    disk = await asyncio.to_thread(shutil.disk_usage, store.folder)
     return NodeVitals(
         id=ctx.here,
-        uptime_seconds=round(node.meter.uptime, 1),
-        health=node.health.latest,
+        uptime_seconds=round(meter.uptime, 1),
+        health=health.latest,
         disk_total_bytes=disk.total,
-        embedding=await _embedding_progress(ctx),
+        embedding=next(iter(progress), None),
         reaches=[peer.id for peer in ctx.cluster.status().nodes[1:] if peer.state == "alive"],
         interval_seconds=INTERVAL_SECONDS,
-        traffic=node.meter.recent(),
+        traffic=meter.recent(),
     )
 
 
 @tool(Access.READ_SHARED, examples=[{}])
-async def cluster_vitals(ctx: Context, args: Arguments) -> ClusterVitals:
+async def cluster_vitals(ctx: Context, args: Arguments, history: History) -> ClusterVitals:
     """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and failures."""
     vitals = await replace(ctx, patience=VITALS_PATIENCE).gather(node_vitals, args)
-    return ClusterVitals(
-        status=ctx.cluster.status(), vitals=vitals, changes=list(ctx.node.services[History].changes)
-    )
+    return ClusterVitals(status=ctx.cluster.status(), vitals=vitals, changes=list(history.changes))
 
 
 class NodeTime(Model):
@@ -118,16 +119,3 @@ async def _check(ctx: Context, peer: NodeStatus) -> PeerCheck:
 
 def _reason(error: HubError) -> str:
     return str(error.fields.get("reason") or error.message)
-
-
-async def _embedding_progress(ctx: Context) -> EmbeddingProgress | None:
-    if (indexer := ctx.node.services.get(Indexer)) is None:
-        return None
-    done = await ctx.read(coverage)
-    return EmbeddingProgress(
-        model=indexer.embedder.name,
-        messages=done.msg_total,
-        embedded=done.msg_indexed,
-        refused=done.msg_refused,
-        error=indexer.trouble,
-    )

@@ -13,10 +13,12 @@ from council_node.base.backoff import Backoff
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.services import Closing
+from council_node.core.status import EmbeddingProgress, ReportsEmbedding
 from council_node.core.transaction import Reading
 from council_node.features.embeddings.chunks import chunks_of
 from council_node.features.embeddings.corpus import Corpus, Embedded, Waiting
 from council_node.features.embeddings.embedder import Embedder, EmbedderUnavailable, TextRefused
+from council_node.features.embeddings.table import coverage
 
 if TYPE_CHECKING:
     from council_node.features.embeddings.space import Space
@@ -41,7 +43,7 @@ class EmbeddingSettings(NamedTuple):
     min_closeness: float
 
 
-class Indexer(Closing):
+class Indexer(Closing, ReportsEmbedding):
     def __init__(self, database: Database, embedder: Embedder, min_closeness: float) -> None:
         self.embedder = embedder
         # Why the last attempt failed, until one succeeds.
@@ -67,6 +69,16 @@ class Indexer(Closing):
                 backoff.reset()
                 await self._wait_or_wake(self._database.store.events.grown_past(seen))
                 await asyncio.sleep(GATHER_SECONDS)
+
+    def progress(self, tx: Reading) -> EmbeddingProgress:
+        done = coverage(tx)
+        return EmbeddingProgress(
+            model=self.embedder.name,
+            messages=done.msg_total,
+            embedded=done.msg_indexed,
+            refused=done.msg_refused,
+            error=self.trouble,
+        )
 
     def wake(self) -> None:
         """Look for work now, even after a failure."""

@@ -5,10 +5,10 @@ import logging
 import sqlite3
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 
-from council_node.admin.integrity import find_damage
-from council_node.admin.upkeep import INTEGRITY_SECONDS
 from council_node.base.errors import HubError
+from council_node.core.integrity import CHECK_SECONDS, find_damage
 from council_node.core.requests import REMEMBERED_FOR
 from council_node.core.scrubbing import RETRY_SECONDS, scrub
 from council_node.core.transaction import Writing
@@ -19,20 +19,20 @@ from council_node.store.capture import unlogged
 log = logging.getLogger(__name__)
 
 
-async def keep_up(shelf: MirrorSet) -> None:
+async def keep_up(mirrors: MirrorSet) -> None:
     next_check = 0.0
     while True:
-        await _for_each(shelf, _finish_scrub)
+        await _for_each(mirrors, _finish_scrub)
         if time.monotonic() >= next_check:
-            await _for_each(shelf, _check)
-            next_check = time.monotonic() + INTEGRITY_SECONDS
+            await _for_each(mirrors, _check)
+            next_check = time.monotonic() + CHECK_SECONDS
         await asyncio.sleep(RETRY_SECONDS)
 
 
-async def _for_each(shelf: MirrorSet, chore: Callable[[Mirror], Awaitable[None]]) -> None:
-    for mirror in shelf.mirrors():
+async def _for_each(mirrors: MirrorSet, chore: Callable[[Mirror], Awaitable[None]]) -> None:
+    for mirror in mirrors.mirrors():
         try:
-            if mirror in shelf.mirrors():
+            if mirror in mirrors.mirrors():
                 await chore(mirror)
         except (HubError, sqlite3.Error) as error:
             log.warning("A mirror's upkeep failed", extra={"peer_id": mirror.owner, "reason": str(error)})
@@ -43,7 +43,7 @@ async def _finish_scrub(mirror: Mirror) -> None:
 
 
 async def _check(mirror: Mirror) -> None:
-    if finding := await mirror.node.store.read_at_length(find_damage):
+    if finding := await mirror.node.store.read_at_length(partial(find_damage, hooks=mirror.node.hooks)):
         log.warning(
             "A mirror is damaged, and will be fetched again",
             extra={"peer_id": mirror.owner, "finding": finding},

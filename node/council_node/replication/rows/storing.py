@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from council_node.base.errors import Conflict, UnknownOperation
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.features.search.index import add_words, index_all, remove_words
 from council_node.replication.rows.model import HEAD_TABLES, Rows
 from council_node.replication.rows.tables import decoded, listed, matching, unit_of
+from council_node.rooms.messages.word_index import MessageIndex
 from council_node.store.capture import unlogged
 from council_node.store.room_tables import RoomTable, RoomTables
 
@@ -86,17 +86,19 @@ def _store(tx: Writing, table: RoomTable, part: Rows) -> None:
         raise Conflict("A copy of one room held rows of another, and was not stored.")
     ids = [row[part.columns.index("id")] for row in rows] if table.name == "messages" else []
     changing = ", ".join(f'"{column}" = excluded."{column}"' for column in part.columns)
-    if ids:
-        remove_words(tx.db, _WITH_IDS, (json_list(ids),))
+    indexes = tx.hooks(MessageIndex) if ids else ()
+    for index in indexes:
+        index.remove(tx.db, _WITH_IDS, (json_list(ids),))
     tx.db.executemany(
         f"""INSERT INTO {table.name} ({listed(part.columns)}) VALUES ({", ".join("?" * len(part.columns))})
             ON CONFLICT ({listed(table.key)}) DO UPDATE SET {changing}""",
         rows,
     )
-    if ids:
-        add_words(tx.db, _WITH_IDS, (json_list(ids),))
-        index_all(tx.db)  # A copy does no work in the background.
+    for index in indexes:
+        index.add(tx.db, _WITH_IDS, (json_list(ids),))
 
 
 def _unindex(tx: Writing, uid: str, ids: Iterable[object]) -> None:
-    remove_words(tx.db, f"{_WITH_IDS} AND +room_uid = ?", (json_list(ids), uid))
+    parameters = (json_list(ids), uid)
+    for index in tx.hooks(MessageIndex):
+        index.remove(tx.db, f"{_WITH_IDS} AND +room_uid = ?", parameters)
