@@ -8,10 +8,10 @@ import pytest
 
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing.router import Router
+from council_node.admin.purges import follow_purges
 from council_node.app import catalog, open_node
 from council_node.core.caller import OPERATOR, SYSTEM
 from council_node.core.context import Context
-from council_node.core.purges.applying import follow_purges
 from council_node.core.scrubbing import keep_scrubbing
 from council_node.replication.mirrors.purging import follow_purges_at_mirrors
 from council_node.replication.ownership.transfer_runner import TransferRunner
@@ -68,7 +68,7 @@ class Host:
     async def _start(self):
         node = await open_node(self.folder, self.name)
         node.tasks.keep_running("scrub", lambda: keep_scrubbing(node.store))
-        node.tasks.keep_running("purges", lambda: follow_purges(node))
+        node.tasks.keep_running("purges", lambda: follow_purges(node.database))
         node.tasks.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
         router = Router(node)
         await router.join(self._config)

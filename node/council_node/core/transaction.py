@@ -46,7 +46,7 @@ class Reading:
         self.caller = caller
         self.node = node
         self.hooks = hooks
-        self.sight = Sight(caller)
+        self.sight = Sight(caller, hooks)
 
     def as_system(self) -> "Reading":
         """The same snapshot, for a look-up whose answer the caller is not shown."""

@@ -1,12 +1,13 @@
 """Bringing an earlier copy of the database up to date with what was erased, revoked and hidden since."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from council_node.base import clock
 from council_node.core.audit.decisions import carry_audit_log
 from council_node.core.caller import SYSTEM
+from council_node.core.decisions.carrier import carry_stage
 from council_node.core.decisions.source import Source
 from council_node.core.decisions.standing import carry_standing
 from council_node.core.hooks import Hooks
@@ -14,50 +15,23 @@ from council_node.core.keys.decisions import carry_keys, carry_sign_outs
 from council_node.core.purges.applying import apply_purges
 from council_node.core.purges.decisions import carry_ledger
 from council_node.core.transaction import Identity, Writing
-from council_node.features.archives.decisions import carry_private_archives
-from council_node.features.conversations.decisions import carry_followed_logs, carry_purged_conversations
-from council_node.features.debates.decisions import carry_purged_turns
-from council_node.features.huddles.decisions import carry_seats
-from council_node.features.matters.decisions import carry_followed_files
-from council_node.features.slack.decisions import carry_unlinking
-from council_node.rooms.decisions import carry_room_privacy
-from council_node.rooms.messages.decisions import carry_hiding_moves, infer_purged_revisions, recall_purges
 from council_node.store import Transaction, capture
-
-Carrier = Callable[[Writing, Source], None]
-
-PURGES: list[Carrier] = [
-    carry_ledger,
-    recall_purges,
-    infer_purged_revisions,
-    carry_purged_conversations,
-    carry_purged_turns,
-]
-RESTRICTIONS: list[Carrier] = [
-    carry_audit_log,
-    carry_keys,
-    carry_sign_outs,
-    carry_seats,
-    carry_room_privacy,
-    carry_hiding_moves,
-    carry_private_archives,
-    carry_unlinking,
-    carry_followed_logs,
-    carry_followed_files,
-]
 
 
 def carry_purges(tx: Writing, source: Source) -> None:
     carry_standing(tx, source)
-    for carry in PURGES:
-        carry(tx, source)
+    carry_ledger(tx, source)
+    carry_stage(tx, source, "purges")
     apply_purges(tx)
 
 
 def carry_decisions(tx: Writing, source: Source) -> None:
     carry_purges(tx, source)
-    for carry in RESTRICTIONS:
-        carry(tx, source)
+    carry_audit_log(tx, source)
+    carry_keys(tx, source)
+    carry_sign_outs(tx, source)
+    carry_stage(tx, source, "access")
+    carry_stage(tx, source, "privacy")
 
 
 @contextmanager

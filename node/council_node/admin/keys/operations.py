@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
+from council_node.admin.keys.grants import grants_for, private_room_names
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument, NotFound
 from council_node.base.model import Model, PagedResult, Result
@@ -19,7 +20,6 @@ from council_node.core.keys.table import (
     all_keys,
     issue,
     live_keys,
-    private_room_names,
     privileges,
     revoke,
     rotate,
@@ -157,14 +157,17 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
         life = (
             timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
         )
+        grants, private_uids = grants_for(tx, args.rooms, args.projects, matters)
         _, key = issue(
             tx,
             args.name,
             role="operator" if args.operator else "agent",
             expires_at=clock.to_datetime(tx.now) + life if life else None,
-            matters=matters,
+            grants=grants,
+            private_uids=private_uids,
             secret=secret,
-            **args.model_dump(include={"rooms", "projects", "private_rooms", "read_only"}),
+            private_rooms=args.private_rooms,
+            read_only=args.read_only,
         )
         return Made(key_id=key.id)
 

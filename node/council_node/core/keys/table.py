@@ -9,9 +9,7 @@ from council_node.core.audit.table import record
 from council_node.core.caller import ALL_PRIVATE, Grants, PrivateRooms
 from council_node.core.keys.model import Key, KeyRole, id_of, is_the_hubs, name_key, new_secret
 from council_node.core.records.table import Kind
-from council_node.core.transaction import Reading, Writing, json_list
-from council_node.features.matters.model import Matter
-from council_node.rooms.table import RoomRow, find_room
+from council_node.core.transaction import Reading, Writing
 
 KEYS = Kind("key", Key)
 
@@ -27,10 +25,10 @@ def live_keys(tx: Reading, label: str) -> list[Key]:
     return [key for key in all_keys(tx) if key.is_live(now) and name_key(key.label) == name_key(label)]
 
 
-def is_reserved(tx: Reading, name: str, room: RoomRow) -> bool:
+def is_reserved(tx: Reading, name: str, room_id: str) -> bool:
     now = clock.to_datetime(clock.now())
     holders = (key for key in all_keys(tx) if name_key(key.name) == name_key(name))
-    return is_the_hubs(name) or any(key.holds_name(now, room.id) for key in holders)
+    return is_the_hubs(name) or any(key.holds_name(now, room_id) for key in holders)
 
 
 def privileges(tx: Reading) -> dict[str, PrivateRooms]:
@@ -40,29 +38,23 @@ def privileges(tx: Reading) -> dict[str, PrivateRooms]:
     }
 
 
-def private_room_names(tx: Reading, private: PrivateRooms) -> list[str]:
-    rows = tx.rows(
-        f"SELECT id FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
-        (json_list(private.uids),),
-    )
-    return [name for (name,) in rows]
-
-
 def issue(
     tx: Writing,
     name: str,
     *,
     role: KeyRole = "agent",
-    rooms: Sequence[str] = (),
-    projects: Sequence[str] = (),
-    matters: Sequence[Matter] = (),
+    grants: Grants | None = None,
+    private_uids: Sequence[str] = (),
     private_rooms: bool = False,
     read_only: bool = False,
     expires_at: datetime | None = None,
     label: str | None = None,
     secret: str | None = None,
 ) -> tuple[str, Key]:
-    """Return the secret, which is stored nowhere, and the key. With no grants it reaches all public rooms."""
+    """Return the secret, which is stored nowhere, and the key. With no grants it reaches all public rooms.
+
+    A private room is granted by its uid and on this node alone, so that its name goes nowhere.
+    """
     label = label or name
     if is_the_hubs(name) or (name_key(name) == "operator" and role != "operator"):
         raise Conflict(f"The name {name!r} is the hub's own. Choose another.")
@@ -70,16 +62,6 @@ def issue(
         raise Conflict(
             f"There is already a key named {label!r}. Rotate or revoke it, or choose another name."
         )
-    # A private room is granted by its uid and on this node alone, so that its name goes nowhere.
-    local = (find_room(tx, room_id) for room_id in rooms)
-    private = {room.id: room.uid for room in local if room and room.visibility == "private"}
-    # A seat's label names its huddle anyway, and its key must say which huddle it is for.
-    public = [room for room in rooms if room not in private or label != name]
-    public_matters = [matter.id for matter in matters if matter.visibility == "public"]
-    # A key to a matter of this node outlasts the matter's being made private again.
-    for matter in matters:
-        if matter.node_id == tx.node.id and (matter.visibility == "private" or tx.sight.sees_whole_node):
-            private[matter.id] = matter.uid
     secret = secret or new_secret()
     key = Key(
         id=id_of(secret),
@@ -87,9 +69,7 @@ def issue(
         label=label,
         role=role,
         read_only=read_only,
-        grants=Grants(rooms=public, projects=projects, matters=public_matters)
-        if rooms or projects or matters
-        else None,
+        grants=grants,
         issued_by=tx.node.name,
         created_at=clock.to_datetime(tx.now),
         expires_at=expires_at,
@@ -97,7 +77,7 @@ def issue(
     if private_rooms:
         tx.sight.require_whole_node("Granting private rooms")
     whole_node = private_rooms or (role == "operator" and tx.sight.sees_whole_node)
-    _store(tx, key, ALL_PRIVATE if whole_node else PrivateRooms(uids=list(private.values())))
+    _store(tx, key, ALL_PRIVATE if whole_node else PrivateRooms(uids=private_uids))
     record(tx, "add_key", label)
     return secret, key
 
@@ -108,11 +88,11 @@ def grant_whole_node(tx: Writing, key: Key) -> None:
         _store(tx, key, ALL_PRIVATE)
 
 
-def grant_room(tx: Writing, key: Key, room: RoomRow) -> None:
+def grant_room(tx: Writing, key: Key, uid: str) -> None:
     """The key reaches this room of this node even while it is private."""
     held = privileges(tx).get(key.id, PrivateRooms())
-    if not held.everything and room.uid not in held.uids:
-        _store(tx, key, PrivateRooms(uids=[*held.uids, room.uid]))
+    if not held.everything and uid not in held.uids:
+        _store(tx, key, PrivateRooms(uids=[*held.uids, uid]))
 
 
 def rotate(tx: Writing, key: Key, secret: str) -> Key:

@@ -20,7 +20,7 @@ def load_entries(tx: Reading, where: Where, limit: int = 1) -> list[ArchiveEntry
     """Newest first."""
     rows = tx.rows(
         f"""SELECT id, uid, visibility, archived_at, size FROM archives a
-            WHERE {tx.sight.archive()} AND {where} ORDER BY archived_at DESC, uid DESC LIMIT ?""",
+            WHERE {tx.sight.rows_of("archives", "a")} AND {where} ORDER BY archived_at DESC, uid DESC LIMIT ?""",
         [*where.parameters, limit],
     )
     return [

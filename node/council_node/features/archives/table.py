@@ -57,7 +57,9 @@ def _details(tx: Writing, room: RoomRow) -> Room:
 
 
 def _make_way(tx: Writing, room: RoomRow) -> str | None:
-    old = tx.row(f"SELECT *, {tx.sight.archive()} AS visible FROM archives a WHERE id = ?", (room.id,))
+    old = tx.row(
+        f"SELECT *, {tx.sight.rows_of('archives', 'a')} AS visible FROM archives a WHERE id = ?", (room.id,)
+    )
     if old is None:
         return None
     if old["source_uid"] == room.uid:
@@ -122,7 +124,7 @@ def find_archived(tx: Reading, reference: str) -> sqlite3.Row | None:
         f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, m.content, a.id AS room_id,
                    m.revises, m.created_at, a.visibility
             FROM archived_messages m JOIN archives a ON a.uid = m.archive_uid
-            WHERE m.id BETWEEN :id AND :id || 'z' AND :id IN (m.id, handle) AND {tx.sight.archive()}
+            WHERE m.id BETWEEN :id AND :id || 'z' AND :id IN (m.id, handle) AND {tx.sight.rows_of("archives", "a")}
             GROUP BY m.id""",
         {"id": reference},
     )

@@ -26,7 +26,7 @@ CLOSED = "This key does not reach the node's archive of conversations."
 def load_conversations(tx: Reading, where: Where, limit: int) -> list[Conversation]:
     """The most recently active first."""
     rows = tx.rows(
-        f"""SELECT {CONVERSATION} FROM conversations c WHERE {tx.sight.conversation()} AND {where}
+        f"""SELECT {CONVERSATION} FROM conversations c WHERE {tx.sight.rows_of("conversations", "c")} AND {where}
             ORDER BY c.updated_at DESC, c.id DESC LIMIT ?""",
         [*where.parameters, limit],
     )
@@ -56,7 +56,7 @@ def _titled(tx: Reading, words: str) -> list[Conversation]:
     """Those with just this title or, failing that, with all these words in it."""
     wanted = fold(words)
     rows = tx.db.execute(
-        f"SELECT c.id, c.title FROM conversations c WHERE {tx.sight.conversation()} ORDER BY c.updated_at DESC"
+        f"SELECT c.id, c.title FROM conversations c WHERE {tx.sight.rows_of('conversations', 'c')} ORDER BY c.updated_at DESC"
     )
     titles = {id_: fold(title) for id_, title in rows}
     fitting = [id_ for id_, title in titles.items() if wanted and title == wanted] or [
@@ -79,7 +79,7 @@ def current_records(
     """One at a time, since a record can be megabytes."""
     rows = tx.db.execute(
         f"""SELECT {RECORD} FROM conversations c CROSS JOIN conversation_records cr ON cr.conversation_key = c.key
-            WHERE c.id = ? AND NOT cr.revised AND {tx.sight.conversation()} AND {where}
+            WHERE c.id = ? AND NOT cr.revised AND {tx.sight.rows_of("conversations", "c")} AND {where}
             ORDER BY cr.seq {"DESC" if backwards else ""} LIMIT ?""",
         [conversation.id, *where.parameters, limit],
     )

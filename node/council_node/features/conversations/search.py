@@ -42,7 +42,7 @@ _CONVERSATION = "CROSS JOIN conversations c ON c.key = cr.conversation_key"
 
 
 def snapshot_now(tx: Reading, *, by_meaning: bool) -> Snapshot:
-    seen = tx.sight.conversation()
+    seen = tx.sight.rows_of("conversations", "c")
     record = tx.value(f"SELECT cr.key FROM conversation_records cr WHERE {seen} ORDER BY cr.key DESC LIMIT 1")
     vector = tx.value(f"SELECT id FROM conversation_embeddings WHERE {seen} ORDER BY id DESC LIMIT 1")
     return Snapshot(clock.now(), record or 0, vector or 0, by_meaning)
@@ -57,7 +57,7 @@ class ArchiveSearch:
         self, tx: Reading, query: Query, where: Where, scope: Sequence[str], snapshot: Snapshot
     ) -> None:
         self._tx, self._query, self._scope, self._snapshot = tx, query, scope, snapshot
-        self._where = Where.of(f"{tx.sight.conversation()} AND {where}", *where.parameters)
+        self._where = Where.of(f"{tx.sight.rows_of('conversations', 'c')} AND {where}", *where.parameters)
         self.narrow = bool(scope)
 
     def find(self, asked: EmbeddedQuery | None, after: Rank | None, limit: int) -> PartialHits:

@@ -1,4 +1,12 @@
+from council_node.core.decisions.carrier import Carrier
 from council_node.core.feature import Feature
+from council_node.core.purges.applying import Eraser
 from council_node.features.debates.deadlines import keep_deadlines
+from council_node.features.debates.decisions import carry_purged_turns
+from council_node.features.debates.purging import erase_purged_answers
 
-FEATURE = Feature(__package__, jobs=[keep_deadlines])
+FEATURE = Feature(
+    __package__,
+    hooks=[Eraser(erase_purged_answers), Carrier("purges", carry_purged_turns)],
+    jobs=[keep_deadlines],
+)

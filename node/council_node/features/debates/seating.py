@@ -18,4 +18,4 @@ def keep_debate_seats(tx: Writing, room: RoomRow) -> None:
     for key in all_keys(tx):
         reaches = key.grants is None or room.id in key.grants.rooms or project in key.grants.projects
         if reaches and key.is_live(now) and name_key(key.name) in seats:
-            grant_room(tx, key, room)
+            grant_room(tx, key, room.uid)

@@ -4,12 +4,13 @@ from itertools import chain, count
 
 from council_node.base import clock
 from council_node.base.errors import Conflict, InvalidArgument
+from council_node.core.caller import Grants
 from council_node.core.keys.model import derived_secret, id_of, name_key
 from council_node.core.keys.table import all_keys, grant_room, is_reserved, issue, live_keys, revoke
 from council_node.core.transaction import Reading, Writing
 from council_node.features.huddles.model import KeyedSeat
 from council_node.features.huddles.table import SEATED, Huddle, Seat, huddle_in
-from council_node.rooms.table import RoomRow
+from council_node.rooms.table import RoomRow, find_room
 
 # With the limits on a seat's names, this keeps every key of a new huddle within one MCP reply.
 MAX_SEATS = 50
@@ -42,10 +43,13 @@ def add_member(tx: Writing, huddle: Huddle, seat_id: str, display_name: str) -> 
 
 
 def give_key(tx: Writing, huddle: Huddle, seat: Seat, seed: bytes) -> None:
+    room = find_room(tx, huddle.room.id)
     issue(
         tx,
         seat.author,
-        rooms=[huddle.room.id],
+        # Even a private huddle is named: a seat's label names it anyway, and its key must say what it is for.
+        grants=Grants(rooms=[huddle.room.id]),
+        private_uids=[room.uid] if room and room.visibility == "private" else [],
         expires_at=clock.to_datetime(huddle.expires_at) if huddle.expires_at else None,
         label=huddle.label_of(seat),
         secret=secret_for(seed, huddle, seat),
@@ -73,7 +77,7 @@ def keep_huddle_seats(tx: Writing, room: RoomRow) -> None:
         labels, now = set(map(huddle.label_of, huddle.seats)), clock.to_datetime(tx.now)
         for key in all_keys(tx):
             if key.label in labels and key.is_live(now):
-                grant_room(tx, key, room)
+                grant_room(tx, key, room.uid)
 
 
 def vacate(tx: Writing, huddle: Huddle, seat: Seat) -> None:
@@ -103,5 +107,5 @@ def _free_author(tx: Writing, huddle: Huddle, seat_id: str, display_name: str) -
         for name in chain([display_name, f"{display_name} ({seat_id})"], numbered)
         if name_key(name) != "operator"
         and not huddle.with_author(name)
-        and not is_reserved(tx, name, huddle.room)
+        and not is_reserved(tx, name, huddle.room.id)
     )

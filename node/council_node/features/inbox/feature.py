@@ -1,3 +1,4 @@
 from council_node.core.feature import Feature
+from council_node.features.inbox.visibility import VISIBLE_RETURNS
 
-FEATURE = Feature(__package__)
+FEATURE = Feature(__package__, hooks=[VISIBLE_RETURNS])

@@ -111,7 +111,7 @@ def _most_recent(tx: Reading, links: dict[str, Link]) -> list[LinkedConversation
         f"""SELECT c.id, c.agent, c.title, c.directory, c.updated_at, e.id AS last_record,
                    substr(e.text, 1, {EXCERPT + 1}) AS last_words
             FROM (SELECT * FROM conversations c
-                  WHERE id IN (SELECT value FROM json_each(?)) AND {tx.sight.conversation()}
+                  WHERE id IN (SELECT value FROM json_each(?)) AND {tx.sight.rows_of("conversations", "c")}
                   ORDER BY updated_at DESC LIMIT {SHOWN["conversations"]}) c
             LEFT JOIN conversation_records e ON e.key = (
                 SELECT key FROM conversation_records WHERE conversation_key = c.key AND NOT revised

@@ -50,7 +50,7 @@ def _copy(tx: Writing, matter: Matter, record_id: str) -> str | None:
         f"""INSERT OR IGNORE INTO matter_copies
             SELECT ?, e.id, c.agent, e.role, e.created_at, length(e.text), substr(e.text, 1, {COPY_LENGTH})
             FROM conversation_records e CROSS JOIN conversations c ON c.key = e.conversation_key
-            WHERE e.id = ? AND {tx.sight.conversation()}""",
+            WHERE e.id = ? AND {tx.sight.rows_of("conversations", "c")}""",
         (matter.uid, record_id),
     )
     return record_id if is_archived(tx, record_id) or find_copy(tx, record_id, matter) else None
@@ -59,7 +59,7 @@ def _copy(tx: Writing, matter: Matter, record_id: str) -> str | None:
 def is_archived(tx: Reading, record_id: str) -> bool:
     row = tx.row(
         f"""SELECT 1 FROM conversation_records e CROSS JOIN conversations c ON c.key = e.conversation_key
-            WHERE e.id = ? AND {tx.sight.conversation()}""",
+            WHERE e.id = ? AND {tx.sight.rows_of("conversations", "c")}""",
         (record_id,),
     )
     return row is not None

@@ -12,7 +12,7 @@ class MatterTransfers(TransferHook):
         """Its relations, except those to private matters."""
         relations = tx.records(
             f"""SELECT other_uid, other_name, reason FROM matter_relations x
-                WHERE matter_uid = ? AND {Sight(tx.caller.through_peer()).matter_relation("x")}""",
+                WHERE matter_uid = ? AND {Sight(tx.caller.through_peer(), tx.hooks).rows_of("matter_relations", "x")}""",
             (uid,),
         )
         return {"relations": list(relations)}

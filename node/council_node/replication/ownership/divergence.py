@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from council_node.base.model import Model
 from council_node.core.requests import RememberedRequest
 from council_node.core.transaction import Reading, json_list
-from council_node.core.visibility import Sight
 from council_node.rooms.transfer_hooks import TransferHook
 
 AT_ONCE = 1000
@@ -72,8 +71,8 @@ class Divergence(NamedTuple):
         for row in tx.rows(
             f"""SELECT id, seq, first_id, author, verified, type, created_at, mentions, content, retracted_by,
                        retracted_at IS NOT NULL AS retracted,
-                       {Sight.copied_column("messages", "reply_to")} AS reply_to,
-                       {Sight.copied_column("messages", "supersedes")} AS supersedes
+                       {tx.sight.copied_column("messages", "reply_to")} AS reply_to,
+                       {tx.sight.copied_column("messages", "supersedes")} AS supersedes
                 FROM messages t WHERE id IN (SELECT value FROM json_each(?)) AND +room_uid = ?
                   AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?""",
             (json_list(ids), self.uid, after, self.until, POSTS_AT_ONCE),
@@ -113,7 +112,7 @@ class Divergence(NamedTuple):
         """By position. With them, a caller that repeats a write at the new owner gets its first answer."""
         rows = tx.rows(
             f"""SELECT rowid, key, digest, result, at FROM requests t
-                WHERE room_uid = ? AND rowid > ? AND {Sight.copied_row("requests")}
+                WHERE room_uid = ? AND rowid > ? AND {tx.sight.copied_row("requests")}
                   AND json_extract(result, '$.message_id') IS NOT NULL
                 ORDER BY rowid LIMIT ?""",
             (self.uid, after, AT_ONCE),

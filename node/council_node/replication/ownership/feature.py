@@ -1,4 +1,11 @@
 from council_node.core.feature import Feature
+from council_node.core.purges.applying import Eraser
 from council_node.replication.ownership.transfer_runner import TransferRunner
+from council_node.replication.rows.purging import erase_purged_without_head
 
-FEATURE = Feature(__package__, services=[TransferRunner], jobs=[TransferRunner.run])
+FEATURE = Feature(
+    __package__,
+    hooks=[Eraser(erase_purged_without_head)],
+    services=[TransferRunner],
+    jobs=[TransferRunner.run],
+)

@@ -2,7 +2,6 @@
 
 from council_node.base.model import Model
 from council_node.core.transaction import Reading
-from council_node.core.visibility import Sight
 from council_node.rooms.transfer_hooks import TransferHook
 
 
@@ -23,11 +22,11 @@ def left_behind(tx: Reading, uid: str) -> LeftBehind:
     if not tx.sight.sees_whole_node:
         return LeftBehind(**counts)
     cut = " OR ".join(
-        f"{it} IS NOT {Sight.copied_column('messages', it)}" for it in ("reply_to", "supersedes")
+        f"{it} IS NOT {tx.sight.copied_column('messages', it)}" for it in ("reply_to", "supersedes")
     )
     pointers = [
-        f"links t WHERE room_uid = ? AND NOT {Sight.copied_row('links')}",
-        f"room_relations t WHERE room_uid = ? AND NOT {Sight.copied_row('room_relations')}",
+        f"links t WHERE room_uid = ? AND NOT {tx.sight.copied_row('links')}",
+        f"room_relations t WHERE room_uid = ? AND NOT {tx.sight.copied_row('room_relations')}",
         f"messages t WHERE room_uid = ? AND coalesce(reply_to, supersedes) IS NOT NULL AND ({cut})",
     ]
     private = sum(tx.value(f"SELECT count(*) FROM {rows}", (uid,)) for rows in pointers)

@@ -7,7 +7,6 @@ from collections.abc import Container, Iterable, Sequence
 
 from council_node.base.errors import RoomNotFound
 from council_node.core.transaction import Reading
-from council_node.core.visibility import Sight
 from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Changes, Rows, SnapshotPage, Value
 from council_node.replication.rows.tables import decoded, encoded, listed, matching, unit_of
 from council_node.store import FellBehind
@@ -139,11 +138,11 @@ def _select(
     tx: Reading, table: RoomTable, uid: str, condition: str = "1", parameters: Sequence[object] = ()
 ) -> sqlite3.Cursor:
     """Each row's columns, and then those that order it."""
-    columns = ", ".join(Sight.copied_column(table.name, column) for column in table.columns)
+    columns = ", ".join(tx.sight.copied_column(table.name, column) for column in table.columns)
     order = listed(_order(table))
     return tx.db.execute(
         f"""SELECT {columns}, {order} FROM {table.name} t
-            WHERE {table.room_column} = ? AND {condition} AND {Sight.copied_row(table.name)} ORDER BY {order}""",
+            WHERE {table.room_column} = ? AND {condition} AND {tx.sight.copied_row(table.name)} ORDER BY {order}""",
         (uid, *parameters),
     )
 

@@ -1,3 +1,15 @@
+from council_node.core.decisions.carrier import Carrier
 from council_node.core.feature import Feature
+from council_node.core.purges.applying import Eraser
+from council_node.rooms.messages.decisions import carry_hiding_moves, infer_purged_revisions, recall_purges
+from council_node.rooms.messages.purging import erase_purged_messages
 
-FEATURE = Feature(__package__)
+FEATURE = Feature(
+    __package__,
+    hooks=[
+        Eraser(erase_purged_messages),
+        Carrier("purges", recall_purges),
+        Carrier("purges", infer_purged_revisions),
+        Carrier("privacy", carry_hiding_moves),
+    ],
+)

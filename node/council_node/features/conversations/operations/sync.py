@@ -161,6 +161,6 @@ def _source(ctx: Context, args: NameSource) -> Source:
 
 def _totals(tx: Reading) -> tuple[int, int]:
     [(conversations, records)] = tx.rows(
-        f"SELECT count(*), total(record_count) FROM conversations c WHERE {tx.sight.conversation()}"
+        f"SELECT count(*), total(record_count) FROM conversations c WHERE {tx.sight.rows_of('conversations', 'c')}"
     )
     return conversations, int(records)

@@ -76,7 +76,7 @@ async def read_record(ctx: Context, args: ReadRecord) -> RecordReading:
 def _archived(tx: Reading, args: RecordSlice) -> RecordReading | None:
     row = tx.row(
         f"""SELECT {RECORD}, cr.conversation_key, cr.position, c.id AS conversation_id FROM {RECORDS}
-            WHERE cr.id = ? AND {tx.sight.conversation()}""",
+            WHERE cr.id = ? AND {tx.sight.rows_of("conversations", "c")}""",
         (args.record,),
     )
     if row is None:

@@ -71,7 +71,7 @@ def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
         )
     room = require_room(tx, old.room_id)
     author, message_type = args.author or old.author, args.message_type or old.type
-    if author != tx.caller.name and is_reserved(tx, author, room):
+    if author != tx.caller.name and is_reserved(tx, author, room.id):
         raise Forbidden(f"The name {author!r} is reserved. Pass author, to make the new revision your own.")
     with reindexing(tx, [old.key]):
         tx.execute("UPDATE messages SET revised = 1 WHERE key = ?", (old.key,))
