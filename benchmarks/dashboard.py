@@ -15,9 +15,10 @@ from benchmarks.report import Report, arguments, positive
 from council_node.core.caller import OPERATOR
 from council_node.core.node import Node as Store
 from council_node.core.transaction import Writing
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import insert_room, require_room
+from council_node.rooms.table import require_room
 from tests.support.browser import Browsing, chromium, go
 from tests.support.nodes import Node, Nodes
 

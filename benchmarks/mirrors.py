@@ -21,9 +21,10 @@ from council_node.admin import upkeep
 from council_node.app import open_node
 from council_node.core.caller import OPERATOR
 from council_node.core.transaction import Writing
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import RoomRow, insert_room
+from council_node.rooms.table import RoomRow
 from tests.support.disks import mirrors_in, select, unsettled
 from tests.support.nodes import Node, Nodes, start, wait_for_mesh
 from tests.support.waiting import wait_until

@@ -21,8 +21,9 @@ class RoomKind:
     listed = True
     # Whether the room's `wake_limit` applies.
     limits_wakes = True
-    # If set, their ids begin with it, and no other room's id may.
+    # If set, their ids begin with it, and no other room's id may. The error says so.
     prefix = ""
+    prefix_error = ""
 
     def admit_post(self, tx: Writing, room: RoomRow, draft: Draft) -> Draft | None:
         """Return a draft to store in its place, mentions and all, or None to treat it as a plain room does."""

@@ -6,8 +6,6 @@ from council_node.rooms.messages.model import Reference
 
 Status = Literal["active", "paused", "resolved"]
 Visibility = Literal["public", "private"]
-# A matter's room has this before the matter's name, and no other room has.
-MATTER_PREFIX = "matter:"
 
 
 class Room(Model):

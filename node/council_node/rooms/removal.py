@@ -5,10 +5,8 @@ from council_node.core.audit import table as audit
 from council_node.core.feed.model import DELETED
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
-from council_node.features.archives.table import drop_retracted_text
-from council_node.features.huddles.seating import end_seat_keys
-from council_node.features.search.index import remove_words
 from council_node.rooms.decisions import note_deletion
+from council_node.rooms.hooks import RoomObserver, kind_of
 from council_node.rooms.table import RoomRow
 from council_node.store.room_tables import RoomTables
 
@@ -28,10 +26,9 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
     public = room.visibility == "public"
     remains = RoomRemains(room_id=room.id, linked_ids=_linked_elsewhere(tx, room)) if public else None
     note_deletion(tx, room)
-    end_seat_keys(tx, room)
-    # Unlike `reindexing`, this spends nothing on counts that are about to go.
-    remove_words(tx.db, "room_uid = ?", (room.uid,))
-    drop_retracted_text(tx, room)
+    kind_of(tx, room).on_delete(tx, room)
+    for observer in tx.hooks(RoomObserver):
+        observer.deleting(tx, room)
     tx.execute(
         "DELETE FROM links WHERE other_id IN (SELECT id FROM messages WHERE room_uid = ?)", (room.uid,)
     )

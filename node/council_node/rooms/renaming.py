@@ -6,6 +6,7 @@ from itertools import count
 
 from council_node.base import limits
 from council_node.core.transaction import Reading, Writing
+from council_node.rooms.hooks import RoomObserver
 from council_node.rooms.table import RoomRow, change_room, name_in_use
 
 NODE_LABEL_LENGTH = 40
@@ -21,8 +22,7 @@ def names_after(room_id: str, node_name: str) -> Iterator[str]:
 
 
 def is_unused(tx: Reading, name: str) -> bool:
-    """Whether neither a room nor an archive of this node has the name."""
-    return not name_in_use(tx, name) and tx.row("SELECT 1 FROM archives WHERE id = ?", (name,)) is None
+    return not name_in_use(tx, name) and not any(it.holds_name(tx, name) for it in tx.hooks(RoomObserver))
 
 
 def rename_room(tx: Writing, room: RoomRow, new_id: str) -> RoomRow:
@@ -35,11 +35,8 @@ def rename_room(tx: Writing, room: RoomRow, new_id: str) -> RoomRow:
         names,
     ):
         tx.emit("room.updated", listing_uid)
-    tx.execute(
-        """UPDATE archives SET id = :new, details = json_replace(details, '$.id', :new)
-           WHERE source_uid = :uid AND id = :old""",
-        names,
-    )
+    for observer in tx.hooks(RoomObserver):
+        observer.renamed(tx, room, new_id)
     # A repeated request is told where its write is now.
     tx.execute(
         """UPDATE requests SET result = json_replace(result, '$.room_id', :new)

@@ -3,9 +3,9 @@
 import json
 
 from council_node.core.transaction import Reading
-from council_node.features.search.words import words_of
+from council_node.rooms.hooks import listed
 from council_node.rooms.model import Room
-from council_node.rooms.table import LISTED
+from council_node.store.words import words_of
 
 CONSIDERED = 500
 SHOWN = 3
@@ -21,7 +21,8 @@ def similar_rooms(tx: Reading, room: Room) -> list[str]:
     scores = {}
     for row in tx.rows(
         f"""SELECT id, tags, substr(topic, 1, 300) AS topic FROM rooms r
-            WHERE status = 'active' AND uid != ? AND {LISTED} AND {tx.sight.room()} ORDER BY updated_at DESC LIMIT ?""",
+            WHERE status = 'active' AND uid != ? AND {listed(tx)} AND {tx.sight.room()}
+            ORDER BY updated_at DESC LIMIT ?""",
         (room.uid, CONSIDERED),
     ):
         other_tags, other_words = _traits(json.loads(row["tags"]), row["topic"])

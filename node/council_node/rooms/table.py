@@ -1,23 +1,20 @@
 """Reading and changing the rows of `rooms`."""
 
 import json
-import secrets
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from council_node.base import clock
-from council_node.base.errors import Conflict, Forbidden, RoomNotFound
+from council_node.base.errors import RoomNotFound
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.feed.model import DELETED, DEPARTED
 from council_node.core.transaction import Reading, Where, Writing, json_items, json_list
-from council_node.features.linter.flags import FLAGS, NEEDS_PERSON
+from council_node.rooms.flags import all_flags
 from council_node.rooms.messages.model import clip
-from council_node.rooms.model import MATTER_PREFIX, Room, Status, Visibility
+from council_node.rooms.model import Room, Status, Visibility
 
 PIN_EXCERPT = 200
-# Matters have a list of their own.
-LISTED = "r.kind != 'matter'"
 
 # The events after which the cluster's directory of public rooms may be out of date.
 CREATED, RELISTED = "room.created", "room.relisted"
@@ -112,42 +109,13 @@ def load_room(tx: Reading, room: RoomRow) -> Room:
     return load_rooms(tx, Where.of("r.uid = ?", room.uid))[0]
 
 
-def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
-    """A public name must be reserved with the cluster first."""
-    tx.sight.require_name_in_reach(name)
-    if name.startswith(MATTER_PREFIX) and columns.get("kind") != "matter":
-        raise Conflict(
-            f"Ids that begin with {MATTER_PREFIX!r} are for matters. Use create_matter.", room=name
-        )
-    if name_in_use(tx, name):
-        raise Conflict(f"The room id {name!r} is not available. Choose another.", room=name)
-    row = {
-        "uid": secrets.token_hex(8),
-        "id": name,
-        "epoch_node": tx.node.id,
-        "visibility": visibility,
-        "created_at": tx.now,
-        "updated_at": tx.now,
-        **_stored(columns),
-    }
-    marks = ", ".join("?" * len(row))
-    tx.execute(f"INSERT INTO rooms ({', '.join(row)}) VALUES ({marks})", list(row.values()))
-    if columns.get("anonymous_read"):
-        tx.caller.require(Access.MANAGE, "Opening a room to everyone")
-        audit.record(tx, "set anonymous_read to true", name)
-    if find_room(tx, name) is None:
-        raise Forbidden(f"This key does not reach a {visibility} room {name!r}, so it cannot create it.")
-    tx.emit(CREATED, row["uid"])
-    return RoomRow(*tx.rows(f"SELECT {_ROW} FROM rooms r WHERE r.uid = ?", (row["uid"],))[0])
-
-
 def change_room(tx: Writing, room: RoomRow, **columns: Any) -> None:
     """Set columns. That counts as activity in the room."""
     for exposure in {"visibility", "anonymous_read"} & columns.keys():
         tx.caller.require(Access.MANAGE, f"Changing a room's {exposure}")
         audit.record(tx, f"set {exposure} to {str(columns[exposure]).lower()}", room.id)
     _audit_settings(tx, room, columns)
-    changes = {"updated_at": tx.now, **_stored(columns)}
+    changes = {"updated_at": tx.now, **as_stored(columns)}
     assignments = ", ".join(f"{column} = ?" for column in changes)
     tx.execute(f"UPDATE rooms SET {assignments} WHERE uid = ?", [*changes.values(), room.uid])
     tx.emit(RELISTED if {"id", "visibility", "epoch"} & changes.keys() else "room.updated", room.uid)
@@ -157,7 +125,7 @@ def _audit_settings(tx: Writing, room: RoomRow, columns: dict[str, Any]) -> None
     for name, value in columns.items():
         if name == "tags":
             # The node's own flags come and go with posts.
-            differs = not {*FLAGS, NEEDS_PERSON} >= set(value) ^ set(tags_of(tx, room))
+            differs = not all_flags(tx.hooks) >= set(value) ^ set(tags_of(tx, room))
         else:
             differs = name in _SETTINGS and value != tx.value(
                 f"SELECT {name} FROM rooms WHERE uid = ?", (room.uid,)
@@ -173,22 +141,8 @@ def hide_from_related_lists(tx: Writing, room: RoomRow) -> None:
     )
 
 
-def _stored(columns: dict[str, Any]) -> dict[str, Any]:
+def as_stored(columns: dict[str, Any]) -> dict[str, Any]:
     return {name: json_list(value) if isinstance(value, list) else value for name, value in columns.items()}
-
-
-def require_keeper(tx: Reading, room: RoomRow, what: str) -> None:
-    """Those who take part in a huddle or the like do not set its terms."""
-    if (kind := _kind_of(tx, room)) != "room":
-        tx.caller.require(Access.MANAGE, f"{what} a {kind}")
-
-
-def is_keeper(tx: Reading, room: RoomRow) -> bool:
-    return tx.caller.may(Access.MANAGE) or _kind_of(tx, room) == "room"
-
-
-def _kind_of(tx: Reading, room: RoomRow) -> str:
-    return str(tx.value("SELECT kind FROM rooms WHERE uid = ?", (room.uid,)))
 
 
 def tags_of(tx: Reading, room: RoomRow) -> list[str]:
@@ -206,4 +160,14 @@ def drop_tags(tx: Writing, room: RoomRow, unwanted: Collection[str]) -> None:
 def set_status(tx: Writing, room: RoomRow, status: Status) -> None:
     change_room(tx, room, status=status)
     if status == "resolved":
-        drop_tags(tx, room, {*FLAGS, NEEDS_PERSON})
+        drop_tags(tx, room, all_flags(tx.hooks))
+
+
+def may_configure(tx: Reading, room: RoomRow) -> bool:
+    """Only a plain room's settings may be changed by those who take part in it."""
+    return room.kind == "room" or tx.caller.may(Access.MANAGE)
+
+
+def require_may_configure(tx: Reading, room: RoomRow, what: str) -> None:
+    if room.kind != "room":
+        tx.caller.require(Access.MANAGE, f"{what} a {room.kind}")

@@ -8,9 +8,9 @@ from council_node.core.transaction import Where
 from council_node.features.archives.reading import load_entries, read_page
 from council_node.features.archives.redaction import without
 from council_node.features.archives.table import purge_from_archives, store_imported, store_snapshot
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import insert_room
 from tests.support.paging import pages
 from tests.support.rooms import Room
 

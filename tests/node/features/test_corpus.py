@@ -6,9 +6,9 @@ from contextlib import closing
 from benchmarks.scale import corpus
 from council_node.app import open_node
 from council_node.core.caller import OPERATOR
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import insert_room
 from council_node.store.folder import DATABASE_FILE
 
 DERIVED = [

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from council_node.features.search.fusion import RANKED
 from council_node.features.search.query import Query
-from council_node.features.search.words import indexed
 from council_node.store.database import migrations
+from council_node.store.words import indexed
 from tests.support.rooms import Room
 
 TEXTS = {

@@ -20,9 +20,10 @@ from council_node.replication.ownership.transfer import Transfer, open_transfers
 from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.replication.ownership.transfer_stages import Stage, Verdict, after
 from council_node.replication.rows import export
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import change_room, insert_room, require_room
+from council_node.rooms.table import change_room, require_room
 from tests.support.copies import rows_of
 from tests.support.waiting import wait_until
 

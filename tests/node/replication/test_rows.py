@@ -12,11 +12,12 @@ from council_node.core.scrubbing import request_scrub, scrub
 from council_node.features.search.index import WordIndexer
 from council_node.replication.rows import export
 from council_node.replication.rows.storing import drop_head, drop_some_rows, store_rows
+from council_node.rooms.creation import insert_room
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import change_room, insert_room
+from council_node.rooms.table import change_room
 from council_node.store import FellBehind
 from tests.support.copies import rows_of
 

@@ -12,7 +12,7 @@ from council_node.app import catalog, open_node
 from council_node.base.errors import Conflict, InvalidArgument, NotFound
 from council_node.core.caller import OPERATOR
 from council_node.features.search.index import WordIndexer
-from council_node.features.search.words import scope_of, words_of
+from council_node.store.words import scope_of, words_of
 
 WORDS, NAMES, TYPES = ["alpha", "beta", "gamma", "認証"], ["Ann", "ann", "bo"], ["note", "plan", "synthesis"]
 

@@ -3,10 +3,10 @@ import pytest
 from council_node.app import open_node
 from council_node.base.errors import InvalidArgument
 from council_node.core.caller import OPERATOR
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import find_message
-from council_node.rooms.table import insert_room
 
 IDS = [f"aaaaaaaa-{part}-4000-8000-000000000000" for part in ("1111", "1122", "2222")]
 

@@ -9,11 +9,11 @@ import pytest
 from council_node.app import open_node
 from council_node.core.caller import OPERATOR
 from council_node.core.scrubbing import scrub
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.lineage import purge, set_retracted
 from council_node.rooms.messages.table import require_message
-from council_node.rooms.table import insert_room
 from council_node.store.folder import DATABASE_FILE
 from tests.support.nodes import stored_bytes
 from tests.support.rooms import Room

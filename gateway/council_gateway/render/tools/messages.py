@@ -14,9 +14,8 @@ from council_gateway.render.parts import (
 )
 from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name
-from council_node.features.presence.model import MentionedAgent
 from council_node.rooms.messages.operations.fetch import GetMessages, Messages, get_messages
-from council_node.rooms.messages.operations.post import Posted, PostToRoom, post_to_room
+from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostToRoom, post_to_room
 from council_node.rooms.messages.operations.transcript import (
     ReadTranscript,
     Transcript,

@@ -1,6 +1,6 @@
 from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.text import count, name
-from council_node.rooms.operations.bulk_status import (
+from council_node.features.archives.operations.bulk_status import (
     BulkStatusUpdate,
     RoomStatusUpdate,
     StatusesUpdated,

@@ -16,9 +16,10 @@ from council_node.base.model import Model
 from council_node.core.arguments import Arguments, project_slug
 from council_node.core.operation import step
 from council_node.core.transaction import Writing
+from council_node.rooms.creation import insert_room
 from council_node.rooms.model import Status, Visibility
 from council_node.rooms.operations.relations import relate
-from council_node.rooms.table import change_room, find_room, insert_room, load_room
+from council_node.rooms.table import change_room, find_room, load_room
 
 MISSING_TOPIC = "Messages whose room no longer existed in Council Hub"
 

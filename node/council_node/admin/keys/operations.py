@@ -27,7 +27,7 @@ from council_node.core.keys.table import (
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing
 from council_node.features.matters.locating import locate
-from council_node.rooms.model import MATTER_PREFIX
+from council_node.features.matters.room_kind import MATTER_PREFIX
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(r"([1-9][0-9]{0,4}) ?([smhdw])")

@@ -89,15 +89,6 @@ def store_imported(tx: Writing, room_id: str, text: str, archived_at: int, *, pr
     return bool(added)
 
 
-def drop_retracted_text(tx: Writing, room: RoomRow) -> None:
-    """For when the room is deleted: after that, nothing could restore it."""
-    tx.execute(
-        """UPDATE archived_messages SET content = ''
-           WHERE retracted_at IS NOT NULL AND archive_uid IN (SELECT uid FROM archives WHERE source_uid = ?)""",
-        (room.uid,),
-    )
-
-
 def seclude_archives(tx: Writing, room_uid: str) -> None:
     """For when the room leaves this node. A purge still reaches its archives, but nothing else does."""
     tx.execute("UPDATE archives SET visibility = 'private' WHERE source_uid = ?", (room_uid,))
@@ -129,15 +120,6 @@ def find_archived(tx: Reading, reference: str) -> sqlite3.Row | None:
         {"id": reference},
     )
     return rows[0] if len(rows) == 1 else None
-
-
-def withdraw_from_public_archives(tx: Writing, message_ids: Iterable[str]) -> None:
-    """For messages that have moved into a private room."""
-    tx.execute(
-        """DELETE FROM archived_messages WHERE id IN (SELECT value FROM json_each(?))
-           AND archive_uid IN (SELECT uid FROM archives WHERE visibility = 'public')""",
-        (json_list(message_ids),),
-    )
 
 
 def purge_from_archives(tx: Writing, message_ids: Iterable[str], texts: Iterable[str]) -> None:

@@ -11,8 +11,8 @@ from council_node.base import clock
 from council_node.base.errors import Conflict, NotFound
 from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.conversations.reading_model import Conversation, Record, Todo
-from council_node.features.search.words import fold
 from council_node.rooms.messages.model import clip
+from council_node.store.words import fold
 
 RECORDS = "conversation_records cr JOIN conversations c ON c.key = cr.conversation_key"
 CONVERSATION = """c.id, c.agent, c.native_id, c.parent, c.directory, c.title, c.started_at, c.updated_at,

@@ -4,7 +4,7 @@ The index keeps no text, so removing a record means computing its words again: a
 functions return needs a migration that rebuilds the index.
 """
 
-from council_node.features.search.words import indexed, scope_token
+from council_node.store.words import indexed, scope_token
 
 # Long tool output is mostly files and listings. What ran stands at its start, and how it went at its end.
 TOOL_HEAD, TOOL_TAIL = 1500, 500

@@ -3,10 +3,11 @@ from council_node.core.feature import Feature
 from council_node.core.purges.applying import Eraser
 from council_node.features.debates.deadlines import keep_deadlines
 from council_node.features.debates.decisions import carry_purged_turns
-from council_node.features.debates.purging import erase_purged_answers
+from council_node.features.debates.purging import DebatePurger, erase_purged_answers
+from council_node.features.debates.room_kind import DebateRoom
 
 FEATURE = Feature(
     __package__,
-    hooks=[Eraser(erase_purged_answers), Carrier("purges", carry_purged_turns)],
+    hooks=[DebateRoom(), DebatePurger(), Eraser(erase_purged_answers), Carrier("purges", carry_purged_turns)],
     jobs=[keep_deadlines],
 )

@@ -1,9 +1,13 @@
 """Texts that a debate keeps outside its messages: the question and rules, and answers while they are sealed."""
 
+from collections.abc import Sequence
+
 from council_node.core.purges.ledger import Ledger
 from council_node.core.transaction import Writing
 from council_node.rooms.fences import despite_a_fence
+from council_node.rooms.hooks import MessageObserver
 from council_node.rooms.messages.model import clip
+from council_node.rooms.messages.table import MessageRow
 
 TOPIC_LENGTH = 200
 PURGED = "[purged]"
@@ -16,26 +20,26 @@ def topic_for(question: str) -> str:
     return clip(" ".join(question.split()), TOPIC_LENGTH)
 
 
-def forget_question(tx: Writing, lineage: str) -> None:
-    """For a purged message, once its departure is noted. It may have been moved out of the debate before."""
-    for uid, question in tx.rows(
-        """SELECT room_uid, question FROM debates CROSS JOIN departures d USING (room_uid)
-           WHERE d.id = ? AND d.seq = 1""",
-        (lineage,),
-    ):
-        tx.execute("UPDATE debates SET question = ?, rules = '' WHERE room_uid = ?", (PURGED, uid))
-        tx.execute("UPDATE rooms SET topic = '' WHERE uid = ? AND topic = ?", (uid, topic_for(question)))
-        tx.emit("room.updated", uid)
+class DebatePurger(MessageObserver):
+    def purged(self, tx: Writing, revisions: Sequence[MessageRow], texts: Sequence[str]) -> None:
+        """Forget a debate's question with its first message, even one that was moved out of the room."""
+        for uid, question in tx.rows(
+            """SELECT room_uid, question FROM debates CROSS JOIN departures d USING (room_uid)
+               WHERE d.id = ? AND d.seq = 1""",
+            (revisions[-1].lineage,),
+        ):
+            tx.execute("UPDATE debates SET question = ?, rules = '' WHERE room_uid = ?", (PURGED, uid))
+            tx.execute("UPDATE rooms SET topic = '' WHERE uid = ? AND topic = ?", (uid, topic_for(question)))
+            tx.emit("room.updated", uid)
 
-
-def note_purged_turn(tx: Writing, lineage: str, *, shared: bool) -> None:
-    for turn, was_public in tx.rows(
-        f"""SELECT {TURN_ID}, room_uid IN (
-                SELECT uid FROM rooms WHERE visibility = 'public' UNION SELECT uid FROM went_private)
-            FROM debate_turns WHERE message_id = ?""",
-        (lineage,),
-    ):
-        PURGED_TURNS.note(tx, [turn], shared=shared and was_public)
+    def purge_noted(self, tx: Writing, lineage: str, *, shared: bool) -> None:
+        for turn, was_public in tx.rows(
+            f"""SELECT {TURN_ID}, room_uid IN (
+                    SELECT uid FROM rooms WHERE visibility = 'public' UNION SELECT uid FROM went_private)
+                FROM debate_turns WHERE message_id = ?""",
+            (lineage,),
+        ):
+            PURGED_TURNS.note(tx, [turn], shared=shared and was_public)
 
 
 def erase_purged_answers(tx: Writing) -> bool:

@@ -12,7 +12,7 @@ from council_node.core.transaction import Reading, Where, json_items
 from council_node.features.digests.excerpts import OPENING, gist
 from council_node.features.digests.model import DigestSummary, RoomActivity
 from council_node.features.linter.flags import FLAGS
-from council_node.rooms.table import LISTED
+from council_node.rooms.hooks import listed
 
 # With one of these a room is listed even if nothing in it is new.
 NEEDS_ATTENTION = frozenset({"stale", "stale-pin", "stale-plan", "needs-synthesis"})
@@ -40,7 +40,7 @@ class Standing(NamedTuple):
 
 def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> list[Standing]:
     """Rooms that were active after `since` or need attention, but not those that `agent` has read."""
-    where = Where(tx.sight.room(), LISTED, "r.last_seq > coalesce(c.seq, 0)")
+    where = Where(tx.sight.room(), listed(tx), "r.last_seq > coalesce(c.seq, 0)")
     where.given("r.project = ?", project)
     live = f"FROM messages m WHERE m.room_uid = r.uid AND {tx.sight.live_message()}"
     rows = tx.rows(
@@ -54,8 +54,8 @@ def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> l
         for active_at, uid, name, tags, cursor in rows
         if active_at is not None
     )
-    listed = (room for room in rooms if room.active_at > since or NEEDS_ATTENTION.intersection(room.tags))
-    return sorted(listed, key=lambda room: room.place, reverse=True)
+    shown = (room for room in rooms if room.active_at > since or NEEDS_ATTENTION.intersection(room.tags))
+    return sorted(shown, key=lambda room: room.place, reverse=True)
 
 
 def summarise(rooms: list[Standing], hidden: int) -> DigestSummary:

@@ -6,7 +6,7 @@ from council_node.base import clock
 from council_node.base.errors import Conflict, InvalidArgument
 from council_node.core.caller import Grants
 from council_node.core.keys.model import derived_secret, id_of, name_key
-from council_node.core.keys.table import all_keys, grant_room, is_reserved, issue, live_keys, revoke
+from council_node.core.keys.table import all_keys, is_reserved, issue, live_keys, revoke
 from council_node.core.transaction import Reading, Writing
 from council_node.features.huddles.model import KeyedSeat
 from council_node.features.huddles.table import SEATED, Huddle, Seat, huddle_in
@@ -69,15 +69,6 @@ def with_keys(tx: Reading, huddle: Huddle, seat_ids: list[str], seed: bytes) -> 
             "For a new one, use huddle_revoke_key and then huddle_add_seat."
         )
     return seats
-
-
-def keep_huddle_seats(tx: Writing, room: RoomRow) -> None:
-    """Before a room is made private."""
-    if huddle := huddle_in(tx, room):
-        labels, now = set(map(huddle.label_of, huddle.seats)), clock.to_datetime(tx.now)
-        for key in all_keys(tx):
-            if key.label in labels and key.is_live(now):
-                grant_room(tx, key, room.uid)
 
 
 def vacate(tx: Writing, huddle: Huddle, seat: Seat) -> None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from council_node.base.errors import Conflict, InvalidArgument
 from council_node.core.keys.model import name_key
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Reading
 from council_node.features.huddles.model import HuddleSeat
 from council_node.rooms.table import RoomRow, require_room
 
@@ -67,12 +67,6 @@ def huddle_in(tx: Reading, room: RoomRow) -> Huddle | None:
         f"SELECT {', '.join(Seat._fields)} FROM seats WHERE room_uid = ? ORDER BY rowid", (room.uid,)
     )
     return Huddle(room, row["opened_by"], row["expires_at"], row["closed_at"], [Seat(*it) for it in seats])
-
-
-def require_not_closed(tx: Writing, room: RoomRow) -> None:
-    """For any room. A closed huddle neither gains messages nor gives them up."""
-    if huddle := huddle_in(tx, room):
-        huddle.require_open(tx.now)
 
 
 def require_huddle(tx: Reading, huddle_id: str) -> Huddle:

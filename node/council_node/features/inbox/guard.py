@@ -1,21 +1,24 @@
 """The loop guard: agents may wake each other only so many times before a person has to speak."""
 
 from council_node.core.transaction import Writing
-from council_node.features.linter.flags import NEEDS_PERSON
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.table import RoomRow, change_room, drop_tags, tags_of
+
+# The flag on a room in which the guard has kept a post from waking someone.
+NEEDS_PERSON = "needs-person"
 
 
 def silences(tx: Writing, room: RoomRow, *, waking: bool, by_person: bool) -> bool:
     """Count a post, and return whether it must wake nobody. `waking` says whether it otherwise would."""
-    kind, status, limit, streak = tx.rows(
-        "SELECT kind, status, wake_limit, wake_streak FROM rooms WHERE uid = ?", (room.uid,)
+    status, limit, streak = tx.rows(
+        "SELECT status, wake_limit, wake_streak FROM rooms WHERE uid = ?", (room.uid,)
     )[0]
     paused: bool = status == "paused"
     if by_person:
         tx.execute("UPDATE rooms SET wake_streak = 0 WHERE uid = ?", (room.uid,))
         drop_tags(tx, room, {NEEDS_PERSON})
         return paused
-    guarded = limit > 0 and kind != "debate"
+    guarded = limit > 0 and kind_of(tx, room).limits_wakes
     if paused or (guarded and streak >= limit):
         if waking and NEEDS_PERSON not in (tags := tags_of(tx, room)):
             change_room(tx, room, tags=[*tags, NEEDS_PERSON])

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from council_node.base.errors import HubError, RoomNotFound, is_silence
 from council_node.base.model import Result
+from council_node.base.stopping import Stopping
 from council_node.core.arguments import (
     Arguments,
     Mention,
@@ -21,8 +22,9 @@ from council_node.core.arguments import (
 from council_node.core.batches import distinct
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
-from council_node.core.feed.feed import Concern, Subscription
+from council_node.core.feed.feed import Concern, Feed, Subscription
 from council_node.core.feed.model import NODE_CHANGED, RESET, Notice, Post
+from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading
@@ -98,12 +100,14 @@ async def inbox_part(ctx: Context, args: InboxQuery) -> InboxPart:
         {"author": "codex", "room_ids": ["api-auth-redesign"], "wait_seconds": 1},
     ],
 )
-async def check_inbox(ctx: Context, args: CheckInbox) -> Inbox:
+async def check_inbox(
+    ctx: Context, args: CheckInbox, feed: Feed, keyring: Keyring, presence: Presence, stopping: Stopping
+) -> Inbox:
     """Get or wait for mentions and replies to you, from all nodes. They repeat until you ack them."""
     if ctx.caller.role == "anonymous":
         raise needs_key("check_inbox")
     if ctx.caller.role == "agent" or args.ack:
-        await ctx.node.keyring.require_name(ctx.caller, args.author)
+        await keyring.require_name(ctx.caller, args.author)
     if args.peek and not args.wait_seconds:
         ctx = replace(ctx, patience=PEEK_SECONDS)
     agent = name_key(args.author)
@@ -111,15 +115,15 @@ async def check_inbox(ctx: Context, args: CheckInbox) -> Inbox:
     query = InboxQuery(agent_key=agent, room_ids=distinct(args.room_ids), receipts=receipts, peek=args.peek)
     deadline = asyncio.get_running_loop().time() + args.wait_seconds
 
-    with ctx.node.feed.subscribe(ctx.caller, _concerning(agent, query.room_ids)) as subscription:
+    with feed.subscribe(ctx.caller, _concerning(agent, query.room_ids)) as subscription:
         nodes = _Nodes(ctx, query, await _for_peers(ctx, query))
         parts = await nodes.ask_all()
         found = {name for part in parts for name in part.room_ids}
         if not ctx.warnings and (missing := [name for name in query.room_ids if name not in found]):
             raise RoomNotFound(missing[0])
         if args.wait_seconds and not any(part.waiting for part in parts):
-            with nullcontext() if args.peek else ctx.node.services[Presence].waiting(args.author):
-                async with ctx.node.stopping.interrupting(), ctx.node.keyring.while_valid(ctx.caller):
+            with nullcontext() if args.peek else presence.waiting(args.author):
+                async with stopping.interrupting(), keyring.while_valid(ctx.caller):
                     parts = await _wait(nodes, subscription, deadline)
 
     shown, more = first_page(part.waiting for part in parts)

@@ -1,6 +1,9 @@
 """The linter's flags. Each is an ordinary room tag."""
 
 from council_node.core.caller import SYSTEM
+from council_node.core.transaction import Writing
+from council_node.rooms.hooks import MessageObserver, NewMessage
+from council_node.rooms.table import RoomRow, drop_tags
 
 ADVICE = {
     "needs-synthesis": "Much has been said here and nothing sums it up. Post a synthesis and pin it.",
@@ -11,19 +14,24 @@ ADVICE = {
     "incoherent": "Messages contradict or duplicate each other. Post a synthesis, or supersede one of them.",
 }
 FLAGS = tuple(ADVICE)
-# The loop guard's flag, which no sweep sets or clears.
-NEEDS_PERSON = "needs-person"
-CLEARED_BY_PIN = frozenset({"stale-pin", "unpinned-synthesis"})
 
 
-def cleared_by_post(author: str, message_type: str, *, supersedes: bool) -> set[str]:
-    cleared = set()
-    if author != SYSTEM.name:
-        cleared.add("stale")
-    if message_type == "action":
-        cleared.add("stale-plan")
-    if message_type == "synthesis":
-        cleared |= {"needs-synthesis", "incoherent"}
-    if supersedes:
-        cleared.add("incoherent")
-    return cleared
+class FlagClearer(MessageObserver):
+    """A flag goes as soon as someone does what it asks."""
+
+    def posted(self, tx: Writing, room: RoomRow, message: NewMessage) -> None:
+        if not message.room_tags:
+            return
+        draft, cleared = message.draft, set()
+        if draft.author != SYSTEM.name:
+            cleared.add("stale")
+        if draft.message_type == "action":
+            cleared.add("stale-plan")
+        if draft.message_type == "synthesis":
+            cleared |= {"needs-synthesis", "incoherent"}
+        if draft.supersedes:
+            cleared.add("incoherent")
+        drop_tags(tx, room, cleared)
+
+    def pinned(self, tx: Writing, room: RoomRow) -> None:
+        drop_tags(tx, room, {"stale-pin", "unpinned-synthesis"})

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from council_node.core.transaction import Reading, json_list
 from council_node.features.conversations.words import role_token
 from council_node.features.matters.model import Link, Matter, Relation
-from council_node.features.search.words import words_of
+from council_node.store.words import words_of
 
 # The newest records that are looked at for each name or keyword, and conversations for each directory.
 MOST_FOR_EACH = 2000

@@ -7,7 +7,7 @@ from enum import IntEnum
 from council_node.base.errors import Conflict, NotFound
 from council_node.core.keys.model import name_key
 from council_node.features.matters.model import Matter
-from council_node.features.search.words import words_of
+from council_node.store.words import words_of
 
 # How alike two spellings must be. One slip in five letters passes.
 ALIKE = 0.8

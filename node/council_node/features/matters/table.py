@@ -6,7 +6,7 @@ from council_node.base import clock
 from council_node.core.transaction import Reading, Where
 from council_node.features.matters.model import Matter
 from council_node.features.matters.names import require_one
-from council_node.rooms.model import MATTER_PREFIX
+from council_node.features.matters.room_kind import MATTER_PREFIX
 from council_node.rooms.table import RoomRow, require_room_by_uid
 
 # Words are matched against every matter, so a node keeps no more than this.

@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading
-from council_node.features.huddles.speaking import ORCHESTRATOR
-from council_node.features.huddles.table import huddle_in
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.table import require_room_by_uid
 
 
 class Audience(NamedTuple):
     names: Sequence[str] = ()
-    # A huddle's members, who are known there even before they speak.
-    seated: Sequence[str] = ()
+    # Those who are known in the room even before they post.
+    members: Sequence[str] = ()
     public: bool = False
     silenced: bool = False
 
@@ -29,11 +28,10 @@ def audience_of(tx: Reading, message_id: str) -> Audience:
     if post is None:
         return Audience()
     room = require_room_by_uid(tx, post["room_uid"])
-    seats: dict[str, str] = {}
-    if huddle := huddle_in(tx, room):
-        seats = {name_key(seat.id): seat.author for seat in (huddle.orchestrator, *huddle.seats)}
-        seats |= {name_key(it): huddle.orchestrator.author for it in (ORCHESTRATOR, huddle.opened_by) if it}
-    called = (seats.get(name_key(name), name) for name in json.loads(post["mentions"]))
+    members = kind_of(tx, room).members(tx, room)
+    called = (members.get(name_key(name), name) for name in json.loads(post["mentions"]))
     names = {name_key(name): name for name in called}
     names.pop(name_key(post["author"]), None)
-    return Audience([*names.values()], [*seats.values()], room.visibility == "public", bool(post["silenced"]))
+    return Audience(
+        [*names.values()], [*members.values()], room.visibility == "public", bool(post["silenced"])
+    )

@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Literal
 
 from council_node.base.model import Model
 from council_node.features.claims.model import HeldClaim
@@ -14,10 +13,3 @@ class PresentAgent(Model):
     waiting: bool = False
     status: str = ""
     claims: list[HeldClaim] = []
-
-
-class MentionedAgent(Model):
-    name: str
-    state: Literal["waiting", "away", "unknown"]
-    # For an unknown name, the known one that is most like it.
-    nearest: str | None = None

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from council_node.core.transaction import Reading, Where
 from council_node.features.search.model import Search
-from council_node.features.search.words import scope_token
 from council_node.rooms.messages.table import within
 from council_node.rooms.table import require_room
+from council_node.store.words import scope_token
 
 # The index is asked for any of at most this many rooms. Each makes every step through it slower.
 MOST_ROOMS = 200

@@ -1,7 +1,7 @@
 """Where in a text a query matches, as the word index would have it."""
 
 from council_node.features.search.query import Query
-from council_node.features.search.words import located_words
+from council_node.store.words import located_words
 
 
 def matches(query: Query, text: str) -> list[tuple[int, int]]:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from council_node.base.errors import Busy, StorageFailure
-from council_node.features.search.words import indexed, scope_of
 from council_node.store import Store
+from council_node.store.words import indexed, scope_of
 
 _THROUGH = "(SELECT through_key FROM words_indexed)"
 # The condition on `messages` for being in the index. The plus keeps SQLite from planning a query around it.

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 
 from council_node.features.search.index import COVERED, add_words, index_all, remove_words
-from council_node.features.search.words import scope_of
 from council_node.rooms.messages.word_index import MessageIndex
+from council_node.store.words import scope_of
 
 
 class MessageWordIndex(MessageIndex):

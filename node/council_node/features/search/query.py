@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Self
 
 from council_node.base.errors import InvalidArgument
-from council_node.features.search.words import fold, fold_in_place, words_of
+from council_node.store.words import fold, fold_in_place, words_of
 
 MAX_TERMS = 64
 _OCCURRENCES_TRIED = 5

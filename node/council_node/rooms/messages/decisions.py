@@ -4,13 +4,13 @@ from collections import defaultdict
 
 from council_node.core.decisions.source import Source
 from council_node.core.transaction import Where, Writing, json_list
-from council_node.features.archives.table import withdraw_from_public_archives
+from council_node.rooms.creation import insert_room
 from council_node.rooms.decisions import DELETED_ROOMS, PRIVATE
+from council_node.rooms.hooks import MessageObserver, RoomKind
 from council_node.rooms.messages.lineage import MOVED, relocate
 from council_node.rooms.messages.purging import PURGED_MESSAGES
 from council_node.rooms.messages.table import message_rows
-from council_node.rooms.model import MATTER_PREFIX
-from council_node.rooms.table import RoomRow, insert_room, name_in_use, require_room_by_uid
+from council_node.rooms.table import RoomRow, name_in_use, require_room_by_uid
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 
@@ -84,13 +84,15 @@ def carry_hiding_moves(tx: Writing, source: Source) -> None:
     for place, messages in heads.items():
         relocate(tx, messages, _private_room(tx, *place.split(" ", 1)))
     # Their rooms may have been deleted before the backup.
-    withdraw_from_public_archives(tx, hidden.keys() & moved.keys())
+    for observer in tx.hooks(MessageObserver):
+        observer.made_private(tx, hidden.keys() & moved.keys())
 
 
 def _private_room(tx: Writing, uid: str, name: str) -> RoomRow:
     if tx.row("SELECT 1 FROM rooms WHERE uid = ?", (uid,)):
         return require_room_by_uid(tx, uid)
-    name = name.removeprefix(MATTER_PREFIX)
+    for kind in tx.hooks(RoomKind):
+        name = name.removeprefix(kind.prefix)
     DELETED_ROOMS.set(tx, uid, holds=False)
     return insert_room(tx, f"{name[:50]}-{uid[:8]}" if name_in_use(tx, name) else name, "private", uid=uid)
 

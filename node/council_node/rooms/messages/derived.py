@@ -1,4 +1,4 @@
-"""What is kept beside the messages: a room's counts, the word index, and the indexes of mentions and inboxes.
+"""What is kept beside the messages: a room's counts, the index of mentions, and the observers' indexes.
 
 All of it follows from the rows of `messages`, and changes only here, or in `append` for a new one.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from council_node.core.transaction import Writing
-from council_node.features.search.index import add_words, remove_words
+from council_node.rooms.hooks import MessageObserver
 
 
 def account_for(tx: Writing, key: int, sign: int = 1) -> str | None:
@@ -26,9 +26,9 @@ def account_for(tx: Writing, key: int, sign: int = 1) -> str | None:
     live = row["retracted_at"] is None
     tx.execute("UPDATE rooms SET message_count = message_count + ? WHERE uid = ?", (sign, room_uid))
     tally(tx, room_uid, row["author"], row["type"], sign, live=live)
-    tx.execute("UPDATE deliveries SET live = ? WHERE lineage = ?", (live and sign > 0, row["lineage"]))
     if live:
-        (add_words if sign > 0 else remove_words)(tx.db, "key = ?", (key,))
+        for observer in tx.hooks(MessageObserver):
+            (observer.index if sign > 0 else observer.unindex)(tx, key, row["lineage"])
         list_mentions(tx, room_uid, row["id"], row["created_at"], json.loads(row["mentions"]), sign)
     return room_uid
 

@@ -1,4 +1,4 @@
-"""What befalls a message with all its revisions: retraction, a move to another room, and the purge."""
+"""Changes to a message with all its revisions: retracting, moving and purging it."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,7 @@ from council_node.base.errors import Forbidden
 from council_node.core.decisions.standing import Standing
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.features.archives.table import purge_from_archives, withdraw_from_public_archives
-from council_node.features.debates.guards import require_no_turn
-from council_node.features.debates.purging import forget_question
-from council_node.features.matters.guards import require_no_note
+from council_node.rooms.hooks import MessageObserver, kind_of
 from council_node.rooms.messages.derived import reindexing
 from council_node.rooms.messages.table import MessageRow, in_lineage, message_rows
 from council_node.rooms.table import RoomRow, change_room, require_room
@@ -56,9 +53,9 @@ def set_retracted(tx: Writing, message: MessageRow, *, retracted: bool, by: str 
 
 def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
     """To the end of the target and in the order given, so that a reader who was up to date there sees them."""
+    kinds = {name: kind_of(tx, require_room(tx, name)) for name in {head.room_id for head in heads}}
     for head in heads:
-        require_no_turn(tx, head, "moved")
-        require_no_note(tx, head, "moved")
+        kinds[head.room_id].check_edit(tx, head, "moved")
     relocate(tx, heads, target)
 
 
@@ -75,10 +72,12 @@ def relocate(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
             [(target.uid, seq, row.key) for seq, row in enumerate(rows, last_seq - len(rows) + 1)],
         )
     lineages = json_list(head.lineage for head in heads)
-    for table in ("reactions", "links", "deliveries"):
+    for table in ("reactions", "links"):
         tx.execute(f"UPDATE {table} SET room_uid = ? WHERE lineage {_LISTED}", (target.uid, lineages))
-    if target.visibility == "private":
-        withdraw_from_public_archives(tx, (row.id for row in rows))
+    for observer in tx.hooks(MessageObserver):
+        observer.moved(tx, heads, target)
+        if target.visibility == "private":
+            observer.made_private(tx, [row.id for row in rows])
     change_room(tx, target)
     for head in heads:
         MOVED.set(tx, head.lineage, detail=f"{target.uid} {target.id}")
@@ -95,12 +94,12 @@ def purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
     _depart(tx, revisions)
     with reindexing(tx, keys):
         tx.execute(f"DELETE FROM messages WHERE key {_LISTED}", [json_list(keys)])
-    for table in ("reactions", "links", "deliveries"):
+    for table in ("reactions", "links"):
         tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (head.lineage,))
     for revision in revisions:
         tx.emit("message.purged", head.room_uid, revision.id)
-    forget_question(tx, head.lineage)
-    purge_from_archives(tx, [revision.id for revision in revisions], texts)
+    for observer in tx.hooks(MessageObserver):
+        observer.purged(tx, revisions, texts)
     request_scrub(tx)
 
 

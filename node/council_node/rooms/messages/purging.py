@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from council_node.core.purges.ledger import Ledger
 from council_node.core.requests import REMEMBERED_FOR
 from council_node.core.transaction import Reading, Where, Writing, json_list
-from council_node.features.archives.table import purge_from_archives
-from council_node.features.debates.purging import note_purged_turn
 from council_node.rooms.fences import despite_a_fence
+from council_node.rooms.hooks import MessageObserver
 from council_node.rooms.links.table import detach
 from council_node.rooms.messages.lineage import purge, revisions_of
 from council_node.rooms.messages.table import MessageRow, message_rows
@@ -20,7 +19,8 @@ IS_PURGED = f"m.id = p.id AND m.created_at < p.made_at + {REMEMBERED_FOR}"
 def note_purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
     """Call this before the rows go."""
     shared = _was_public(tx, revisions)
-    note_purged_turn(tx, revisions[0].lineage, shared=shared)
+    for observer in tx.hooks(MessageObserver):
+        observer.purge_noted(tx, revisions[0].lineage, shared=shared)
     for revision in revisions:
         made_at = tx.value("SELECT created_at FROM messages WHERE key = ?", (revision.key,))
         PURGED_MESSAGES.note(tx, [revision.id], shared=shared, made_at=made_at)
@@ -35,12 +35,7 @@ def erase_purged_messages(tx: Writing) -> bool:
         for message in message_rows(tx, Where.of("m.id = ?", message_id)):
             _erase(tx, revisions_of(tx, message))
             erased = True
-    archived = tx.rows(
-        f"SELECT m.id, m.content FROM {entries} p CROSS JOIN archived_messages m ON {IS_PURGED}"
-    )
-    if archived:
-        purge_from_archives(tx, [row["id"] for row in archived], [row["content"] for row in archived])
-    return erased or bool(archived)
+    return erased
 
 
 def _erase(tx: Writing, revisions: Sequence[MessageRow]) -> None:

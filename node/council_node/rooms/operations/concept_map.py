@@ -11,9 +11,10 @@ from council_node.core.arguments import Arguments, Paged
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
-from council_node.features.linter.flags import FLAGS
+from council_node.rooms.flags import advisory_flags
 from council_node.rooms.messages.model import clip
 from council_node.rooms.model import Room, Status
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
@@ -74,12 +75,12 @@ class Traits(Arguments):
     tags: list[str] = []
 
 
-class Kin(Model):
+class AlikeRooms(Model):
     rooms: list[Room]
 
 
 @step(from_copy=True)
-def find_kin(tx: Reading, args: Traits) -> Kin:
+def find_kin(tx: Reading, args: Traits) -> AlikeRooms:
     where = Where.of(
         """r.project IN (SELECT value FROM json_each(?)) OR EXISTS (
                SELECT 1 FROM json_each(r.tags) tag
@@ -87,7 +88,7 @@ def find_kin(tx: Reading, args: Traits) -> Kin:
         json_list(args.projects),
         json_list(args.tags),
     )
-    return Kin(rooms=load_rooms(tx, where, MAX_ROOMS + 1))
+    return AlikeRooms(rooms=load_rooms(tx, where, MAX_ROOMS + 1))
 
 
 @tool(
@@ -98,21 +99,23 @@ def find_kin(tx: Reading, args: Traits) -> Kin:
         {"room_id": "billing-retries", "max_depth": 1, "infer_from": ["project"]},
     ],
 )
-async def get_concept_map(ctx: Context, args: GetConceptMap) -> ConceptMap:
+async def get_concept_map(ctx: Context, args: GetConceptMap, database: Database) -> ConceptMap:
     """Explore the rooms around one, following related_rooms across nodes."""
-    walk = _Walk(ctx, args, await ctx.call(describe_room, InRoom(room_id=args.room_id)))
+    root = await ctx.call(describe_room, InRoom(room_id=args.room_id))
+    walk = _Walk(ctx, args, root, advisory_flags(database.hooks))
     for depth in range(1, args.max_depth + 1):
         await walk.advance(depth)
     return ConceptMap(rooms=list(walk.mapped.values()), missing=walk.missing, truncated=walk.truncated)
 
 
 class _Walk:
-    def __init__(self, ctx: Context, args: GetConceptMap, root: Room) -> None:
+    def __init__(self, ctx: Context, args: GetConceptMap, root: Room, flags: set[str]) -> None:
         self.mapped: dict[str, MappedRoom] = {}
         self.missing: list[str] = []
         self.truncated = False
         self._ctx = ctx
         self._args = args
+        self._flags = flags
         self._asked: set[str] = set()
         self._frontier: list[Room] = []
         self._add(root, 0, None)
@@ -154,20 +157,22 @@ class _Walk:
                 self._add(outcome, depth, MapConnection(room_id=listers[name], reason="related"))
 
     async def _infer(self, sources: Sequence[Room], depth: int) -> None:
-        bearers: dict[tuple[Reason, str], str] = {}
+        first_with: dict[tuple[Reason, str], str] = {}
         for source in sources:
             for trait in self._traits(source):
-                bearers.setdefault(trait, source.id)
+                first_with.setdefault(trait, source.id)
         # A private room's project and tags are not put to other nodes.
-        public = await self._kin([room for room in sources if room.visibility == "public"], everywhere=True)
-        private = await self._kin([room for room in sources if room.visibility != "public"], everywhere=False)
+        public = await self._alike([room for room in sources if room.visibility == "public"], everywhere=True)
+        private = await self._alike(
+            [room for room in sources if room.visibility != "public"], everywhere=False
+        )
         for room in sorted([*public, *private], key=lambda room: (room.id, room.node)):
-            if shared := next((trait for trait in self._traits(room) if trait in bearers), None):
+            if shared := next((trait for trait in self._traits(room) if trait in first_with), None):
                 self._add(
-                    room, depth, MapConnection(room_id=bearers[shared], reason=shared[0], shared=shared[1])
+                    room, depth, MapConnection(room_id=first_with[shared], reason=shared[0], shared=shared[1])
                 )
 
-    async def _kin(self, sources: Sequence[Room], *, everywhere: bool) -> list[Room]:
+    async def _alike(self, sources: Sequence[Room], *, everywhere: bool) -> list[Room]:
         traits = [trait for source in sources for trait in self._traits(source)]
         if not traits:
             return []
@@ -177,8 +182,8 @@ class _Walk:
         )
         return [
             room
-            for kin in await self._ctx.gather(find_kin, wanted, everywhere=everywhere)
-            for room in kin.rooms
+            for found in await self._ctx.gather(find_kin, wanted, everywhere=everywhere)
+            for room in found.rooms
         ]
 
     def _traits(self, room: Room) -> Iterator[tuple[Reason, str]]:
@@ -186,4 +191,4 @@ class _Walk:
             yield "project", room.project
         if self._args.infers("tags"):
             # Two rooms are no closer for both being stale.
-            yield from (("tag", tag.casefold()) for tag in room.tags if tag not in FLAGS)
+            yield from (("tag", tag.casefold()) for tag in room.tags if tag not in self._flags)

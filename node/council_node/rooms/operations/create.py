@@ -12,6 +12,7 @@ from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
+from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Window
@@ -20,15 +21,7 @@ from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.similar import similar_rooms
-from council_node.rooms.table import (
-    RoomRow,
-    change_room,
-    find_room,
-    insert_room,
-    is_keeper,
-    load_room,
-    require_room,
-)
+from council_node.rooms.table import RoomRow, change_room, find_room, load_room, may_configure, require_room
 from council_node.rooms.templates import TEMPLATES, TemplateName
 
 DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
@@ -112,7 +105,7 @@ def ensure_room(tx: Writing, args: EnsureRoom) -> Ensured:
 
 def _fill(tx: Writing, room: RoomRow, args: EnsureRoom) -> Ensured:
     """Joining does not fail for a detail that the caller may not set."""
-    if not is_keeper(tx, room):
+    if not may_configure(tx, room):
         return Ensured(created=False)
     current = load_room(tx, room)
     lacking = {name: value for name, value in args.columns().items() if not getattr(current, name)}

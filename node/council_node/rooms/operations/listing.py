@@ -6,8 +6,9 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
+from council_node.rooms.hooks import listed
 from council_node.rooms.model import Room, Status
-from council_node.rooms.table import LISTED, load_rooms
+from council_node.rooms.table import load_rooms
 
 
 class ListRooms(ClusterWide, Paged):
@@ -47,7 +48,7 @@ def find_rooms(tx: Reading, args: FindRooms) -> RoomList:
 
 
 def _find(tx: Reading, args: FindRooms, words: list[str], needed: int) -> RoomList:
-    where = Where(LISTED)
+    where = Where(listed(tx))
     where.given("r.project = ?", args.project)
     where.given("r.status = ?", args.status)
     where.given("EXISTS (SELECT 1 FROM json_each(r.tags) WHERE casefold(value) = casefold(?))", args.tag)

@@ -10,7 +10,7 @@ from council_node.core.arguments import Arguments
 from council_node.core.context import Context
 from council_node.core.operation import step
 from council_node.core.transaction import Reading, Where
-from council_node.rooms.table import LISTED
+from council_node.rooms.hooks import listed
 
 T = TypeVar("T")
 
@@ -24,6 +24,7 @@ class Target(NamedTuple):
 
 
 class SelectRooms(Arguments):
+    # Whether to include the kinds of room that lists leave out.
     matters: bool = False
     project: str | None = None
 
@@ -35,7 +36,7 @@ class Selection(Model):
 
 @step()
 def name_rooms(tx: Reading, args: SelectRooms) -> Selection:
-    where = Where(tx.sight.room(), "1" if args.matters else LISTED)
+    where = Where(tx.sight.room(), "1" if args.matters else listed(tx))
     where.given("r.project = ?", args.project)
     rows = tx.rows(f"SELECT id FROM rooms r WHERE {where} ORDER BY id", where.parameters)
     return Selection(node_id=tx.node.id, room_ids=[name for (name,) in rows])

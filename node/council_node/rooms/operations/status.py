@@ -3,7 +3,7 @@ from council_node.core.arguments import RoomId, Write
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
-from council_node.features.debates.guards import require_no_debate
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.model import Status
 from council_node.rooms.table import require_room, set_status
 
@@ -29,6 +29,6 @@ class StatusChanged(ForwardedResult):
 def signal_status(tx: Writing, args: SignalStatus) -> StatusChanged:
     """Mark a room resolved when its work is done, paused while it waits, or active again."""
     room = require_room(tx, args.room_id)
-    require_no_debate(tx, room)
+    kind_of(tx, room).check_status(tx, room)
     set_status(tx, room, args.status)
     return StatusChanged(room_id=room.id, status=args.status, previous=room.status)

@@ -13,8 +13,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.features.debates.seating import keep_debate_seats
-from council_node.features.huddles.seating import keep_huddle_seats
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
@@ -24,7 +23,7 @@ from council_node.rooms.table import (
     find_room,
     hide_from_related_lists,
     load_room,
-    require_keeper,
+    require_may_configure,
     require_room,
 )
 
@@ -79,7 +78,7 @@ class RoomsUpdated(Result):
 def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     """The room is read only before it changes: a peer that makes it private loses sight of it."""
     row = require_room(tx, args.room_id)
-    require_keeper(tx, row, "Changing")
+    require_may_configure(tx, row, "Changing")
     room = load_room(tx, row)
     changes = {name: value for name, value in _wanted(room, args).items() if value != getattr(room, name)}
     if "wake_limit" in changes:
@@ -87,8 +86,7 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     if "project" in changes:
         tx.sight.require_project_in_reach(changes["project"])
     if changes.get("visibility") == "private":
-        keep_huddle_seats(tx, row)
-        keep_debate_seats(tx, row)
+        kind_of(tx, row).on_private(tx, row)
     row = row._replace(visibility=args.visibility or row.visibility)
     related = distinct(args.related_rooms)
     elsewhere = []
@@ -184,7 +182,7 @@ async def bulk_visibility(ctx: Context, args: BulkVisibility) -> RoomsUpdated:
     """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids."""
     if sum(map(bool, (args.all, args.project, args.room_ids))) != 1:
         raise InvalidArgument("Give exactly one of all=true, project or room_ids.")
-    # A matter is never published by a sweep, but hiding everything hides it too.
+    # A room that lists leave out is never published in bulk, but hiding everything hides it too.
     wanted = SelectRooms(project=args.project, matters=args.all and args.visibility == "private")
     named = [Target(name) for name in distinct(args.room_ids)]
     targets = named or await select(ctx, wanted, everywhere=not args.all)

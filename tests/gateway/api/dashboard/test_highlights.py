@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from council_gateway.api.dashboard.pages.search import highlighted
 from council_node.features.search.query import Query
-from council_node.features.search.words import located_words, words_of
+from council_node.store.words import located_words, words_of
 
 
 @pytest.mark.parametrize(

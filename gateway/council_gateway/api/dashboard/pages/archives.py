@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from council_gateway.api.dashboard.visit import Visit, page
-from council_node.features.archives.operations import list_archives, read_archive
+from council_node.features.archives.operations.archiving import list_archives, read_archive
 
 
 @page("/archives")

@@ -18,8 +18,9 @@ from council_node.features.debates import proceedings, rules
 from council_node.features.debates.model import DebateStarted, Participant, Style
 from council_node.features.debates.purging import topic_for
 from council_node.features.debates.table import Debate
+from council_node.rooms.creation import insert_room
 from council_node.rooms.model import Visibility
-from council_node.rooms.table import find_room, insert_room
+from council_node.rooms.table import find_room
 
 # A ranker knows each answer by one letter.
 MAX_PARTICIPANTS = 26

@@ -40,7 +40,8 @@ from council_node.features.huddles.seating import MAX_SEATS, add_member, give_ke
 from council_node.features.huddles.speaking import EVERYONE, ORCHESTRATOR
 from council_node.features.huddles.table import OPENED, Huddle, purpose_of, require_huddle
 from council_node.features.slack.port import Slack
-from council_node.rooms.table import insert_room, name_in_use
+from council_node.rooms.creation import insert_room
+from council_node.rooms.table import name_in_use
 
 
 def _visible(name: str) -> str:

@@ -17,10 +17,12 @@ from council_node.core.transaction import Writing, json_list
 from council_node.features.matters.locating import InMatter, all_matters, locate
 from council_node.features.matters.locating import matters_here as matters_here  # For the catalog.
 from council_node.features.matters.model import Matter
+from council_node.features.matters.room_kind import MATTER_PREFIX
 from council_node.features.matters.table import MOST_MATTERS, load_matters, require_matter, room_of
-from council_node.features.search.words import words_of
-from council_node.rooms.model import MATTER_PREFIX, Visibility
-from council_node.rooms.table import change_room, insert_room
+from council_node.rooms.creation import insert_room
+from council_node.rooms.model import Visibility
+from council_node.rooms.table import change_room
+from council_node.store.words import words_of
 
 NAME_BYTES = limits.NAME_BYTES - len(MATTER_PREFIX)
 

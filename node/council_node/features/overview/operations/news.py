@@ -8,11 +8,12 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
+from council_node.features.inbox.guard import NEEDS_PERSON
 from council_node.features.inbox.returns import ReturnedPost, returned_for
-from council_node.features.linter.flags import FLAGS, NEEDS_PERSON
+from council_node.features.linter.flags import FLAGS
+from council_node.rooms.hooks import listed
 from council_node.rooms.messages.model import Excerpt, clip
 from council_node.rooms.messages.table import HEADING, heading_of
-from council_node.rooms.table import LISTED
 
 SHOWN = 20
 EXCERPT = 280
@@ -79,7 +80,7 @@ def _newest(tx: Reading, source: str, time: str, where: Where) -> list[Excerpt]:
     rows = tx.rows(
         f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, {EXCERPT + 1}) AS text
             FROM {source} CROSS JOIN rooms r ON r.uid = m.room_uid
-            WHERE {tx.sight.live_message()} AND {LISTED} AND {where} ORDER BY {time} DESC LIMIT {SHOWN}""",
+            WHERE {tx.sight.live_message()} AND {listed(tx)} AND {where} ORDER BY {time} DESC LIMIT {SHOWN}""",
         where.parameters,
     )
     return [Excerpt(**heading_of(tx, row), text=clip(row["text"], EXCERPT)) for row in rows]
@@ -88,7 +89,7 @@ def _newest(tx: Reading, source: str, time: str, where: Where) -> list[Excerpt]:
 def _tagged(tx: Reading, flags: tuple[str, ...]) -> tuple[list[FlaggedRoom], int]:
     rows = tx.rows(
         f"""SELECT r.id, r.tags, r.updated_at, count(*) OVER () AS total FROM rooms r
-            WHERE {tx.sight.room()} AND {LISTED} AND r.status != 'resolved'
+            WHERE {tx.sight.room()} AND {listed(tx)} AND r.status != 'resolved'
             AND EXISTS (SELECT 1 FROM json_each(r.tags) WHERE value IN (SELECT value FROM json_each(?)))
             ORDER BY r.updated_at DESC LIMIT {SHOWN}""",
         (json_list(flags),),

@@ -8,8 +8,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
+from council_node.rooms.hooks import listed
 from council_node.rooms.model import Status, Visibility
-from council_node.rooms.table import LISTED
 
 MOST_UNREAD = 100
 
@@ -45,7 +45,7 @@ class RoomOverview(PagedResult):
 
 @step(from_copy=True)
 def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
-    where = Where(tx.sight.room(), LISTED)
+    where = Where(tx.sight.room(), listed(tx))
     if words := (args.search or "").casefold().split():
         where.add(
             """NOT EXISTS (SELECT 1 FROM json_each(?) word WHERE NOT

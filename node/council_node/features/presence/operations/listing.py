@@ -4,6 +4,7 @@ from council_node.base.model import PagedResult, Result
 from council_node.core.arguments import Arguments, Name, Paged, RoomId
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading
@@ -50,12 +51,12 @@ class Sightings(Result):
 
 
 @step(AtRoom(), from_copy=False)
-async def look_in_room(ctx: Context, args: LookInRoom) -> Sightings:
+async def look_in_room(ctx: Context, args: LookInRoom, presence: Presence, keyring: Keyring) -> Sightings:
     room = await ctx.read(lambda tx: require_room(tx, args.room_id))
     if args.visitor:
-        await ctx.node.keyring.require_name(ctx.caller, args.visitor, room.id)
-        ctx.node.services[Presence].note(args.visitor, room.uid, node=ctx.origin, status=args.status)
-    traces = [trace for trace in ctx.node.services[Presence].in_rooms() if trace.room_uid == room.uid]
+        await keyring.require_name(ctx.caller, args.visitor, room.id)
+        presence.note(args.visitor, room.uid, node=ctx.origin, status=args.status)
+    traces = [trace for trace in presence.in_rooms() if trace.room_uid == room.uid]
 
     def look(tx: Reading) -> Sightings:
         authors = live_tallies(tx, room.uid, "author").most_common(MOST_AGENTS)
@@ -68,8 +69,8 @@ async def look_in_room(ctx: Context, args: LookInRoom) -> Sightings:
 
 
 @step()
-async def look_around(ctx: Context, args: LookAround) -> Sightings:
-    inside, outside = ctx.node.services[Presence].in_rooms(), ctx.node.services[Presence].outside_rooms()
+async def look_around(ctx: Context, args: LookAround, presence: Presence) -> Sightings:
+    inside, outside = presence.in_rooms(), presence.outside_rooms()
     if ctx.caller.is_limited:
         # It is told who would hear it, but nothing of what others do beyond its rooms.
         own = name_key(ctx.caller.name or "")
@@ -94,7 +95,7 @@ async def look_around(ctx: Context, args: LookAround) -> Sightings:
     "team",
     examples=[{"room_id": "api-auth-redesign"}, {"author": "gemini", "status": "Profiling the importer"}],
 )
-async def who_is_here(ctx: Context, args: WhoIsHere) -> AgentsPresent:
+async def who_is_here(ctx: Context, args: WhoIsHere, presence: Presence, keyring: Keyring) -> AgentsPresent:
     """See the agents on every node or in one room, what they are doing and what they have claimed."""
     visitor = _visitor(ctx, args)
     parts = []
@@ -102,8 +103,8 @@ async def who_is_here(ctx: Context, args: WhoIsHere) -> AgentsPresent:
         visit = LookInRoom(room_id=args.room_id, visitor=visitor, status=args.status)
         parts.append(await ctx.call(look_in_room, visit))
     elif visitor:
-        await ctx.node.keyring.require_name(ctx.caller, visitor)
-        ctx.node.services[Presence].note(visitor, status=args.status)
+        await keyring.require_name(ctx.caller, visitor)
+        presence.note(visitor, status=args.status)
     parts += await ctx.gather(look_around, LookAround(in_rooms=not args.room_id))
 
     members = [sighting for part in parts for sighting in part.in_rooms]

@@ -11,17 +11,16 @@ from council_node.core.batches import distinct, require_any
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.database import Database
+from council_node.core.hooks import Hooks
 from council_node.core.operation import AtMessage, step, tool
 from council_node.core.purges.finishing import Scrubbed, finish_purge
-from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
-from council_node.features.archives.table import find_archived, purge_from_archives
 from council_node.rooms.links.operations.edit import Forget, forget_at_peers
 from council_node.rooms.links.table import detach
 from council_node.rooms.messages.lineage import head_of, purge, require_own, revisions_of, set_retracted
 from council_node.rooms.messages.model import Excerpt, Reference
 from council_node.rooms.messages.operations.fetch import OneMessage
-from council_node.rooms.messages.purging import PURGED_MESSAGES, note_purge
+from council_node.rooms.messages.purging import note_purge
 from council_node.rooms.messages.table import MessageRow, load_excerpt, require_message
 
 Deletion = Literal["retract", "restore", "purge"]
@@ -75,6 +74,14 @@ class MessagesDeleted(Result):
     failures: list[Failure] = []
 
 
+class PurgeFallback:
+    """A hook for a feature that keeps messages after their room has gone."""
+
+    async def purge(self, ctx: Context, message_id: str) -> Applied | None:
+        """Purge a message that no room has. Return None if the feature lacks it too."""
+        return None
+
+
 def _assess(tx: Reading, args: DeleteOne) -> tuple[MessageRow, Applied]:
     head = head_of(tx, require_message(tx, args.message_id))
     require_own(tx, head)
@@ -109,31 +116,13 @@ def apply_deletion(tx: Writing, args: DeleteOne) -> Applied:
     )
 
 
-class ArchivedPurge(Model):
-    applied: Applied | None = None
-
-
-@step(idempotent=True)
-def purge_archived(tx: Writing, args: OneMessage) -> ArchivedPurge:
-    """For a message whose room was deleted, so that only an archive has it."""
-    if not (found := find_archived(tx, args.message_id)):
-        return ArchivedPurge()
-    tx.caller.require_to_destroy(f"Message {found['id']}", tx.node.name)
-    audit.record(tx, "purge", found["id"])
-    ids = filter(None, (found["id"], found["revises"]))
-    PURGED_MESSAGES.note(tx, ids, shared=found["visibility"] == "public", made_at=found["created_at"])
-    purge_from_archives(tx, [found["id"]], [found["content"]])
-    request_scrub(tx)
-    message = AffectedMessage(id=found["id"], handle=found["handle"], room_id=found["room_id"], changed=True)
-    return ArchivedPurge(applied=Applied(message=message, node=tx.node.name, node_id=tx.node.id))
-
-
-async def _or_from_an_archive(ctx: Context, outcome: Applied | HubError) -> Applied | HubError:
-    if not isinstance(outcome, MessageNotFound):
-        return outcome
-    answers = await ctx.gather(purge_archived, OneMessage(message_id=outcome.fields["subject"]))
-    outcome.message += "".join(f" Also, {warning}" for warning in ctx.warnings)
-    return next((answer.applied for answer in answers if answer.applied), outcome)
+async def _or_fall_back(ctx: Context, hooks: Hooks, outcome: Applied | HubError) -> Applied | HubError:
+    if isinstance(outcome, MessageNotFound):
+        for fallback in hooks(PurgeFallback):
+            if applied := await fallback.purge(ctx, outcome.fields["subject"]):
+                return applied
+        outcome.message += "".join(f" Also, {warning}" for warning in ctx.warnings)
+    return outcome
 
 
 @step()
@@ -151,7 +140,7 @@ async def scrub_files(ctx: Context, args: Write, database: Database) -> Scrubbed
         {"message_ids": ["8b27d4f0"], "restore": True},
     ],
 )
-async def delete_messages(ctx: Context, args: DeleteMessages) -> MessagesDeleted:
+async def delete_messages(ctx: Context, args: DeleteMessages, database: Database) -> MessagesDeleted:
     """Retract messages, hiding their text until restored. Purge one that holds a secret."""
     if not (references := distinct(args.message_ids)):
         raise InvalidArgument("Give at least one id in message_ids.", parameter="message_ids")
@@ -160,7 +149,7 @@ async def delete_messages(ctx: Context, args: DeleteMessages) -> MessagesDeleted
     wanted = [DeleteOne(message_id=each, action=args.action, author=args.author) for each in references]
     outcomes = await ctx.each(preview_deletion if args.dry_run else apply_deletion, wanted)
     if args.action == "purge" and not args.dry_run:
-        outcomes = await asyncio.gather(*(_or_from_an_archive(ctx, outcome) for outcome in outcomes))
+        outcomes = await asyncio.gather(*(_or_fall_back(ctx, database.hooks, it) for it in outcomes))
     applied, failures = require_any(references, outcomes)
     # Two references may mean one message, which only the first of them changed.
     messages: dict[str, AffectedMessage] = {}

@@ -8,8 +8,7 @@ from council_node.core.caller import Access
 from council_node.core.keys.table import is_reserved
 from council_node.core.operation import AtMessage, tool
 from council_node.core.transaction import Writing
-from council_node.features.debates.guards import require_no_turn
-from council_node.features.matters.guards import require_no_note
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
 from council_node.rooms.messages.draft import Draft
@@ -51,8 +50,8 @@ def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
     """Correct a message. The new revision gets a new id, and keeps the pin, reactions, replies and links."""
     old = require_message(tx, args.message_id)
     require_own(tx, head_of(tx, old))
-    require_no_turn(tx, old, "edited")
-    require_no_note(tx, old, "edited")
+    room = require_room(tx, old.room_id)
+    kind_of(tx, room).check_edit(tx, old, "edited")
     if old.retracted:
         raise Conflict(
             f"Message {old.id} is retracted. Restore it first, with delete_messages(restore=true)."
@@ -69,7 +68,6 @@ def update_message(tx: Writing, args: UpdateMessage) -> MessageEdited:
             "Merge your change into its current text, and retry.",
             text=content,
         )
-    room = require_room(tx, old.room_id)
     author, message_type = args.author or old.author, args.message_type or old.type
     if author != tx.caller.name and is_reserved(tx, author, room.id):
         raise Forbidden(f"The name {author!r} is reserved. Pass author, to make the new revision your own.")

@@ -10,7 +10,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, AtRoom, step, tool
 from council_node.core.transaction import Writing
-from council_node.features.huddles.table import require_not_closed
+from council_node.rooms.creation import insert_room
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.messages.lineage import head_of, move
 from council_node.rooms.messages.operations.fetch import OneMessage
 from council_node.rooms.messages.operations.whereabouts import (
@@ -24,7 +25,7 @@ from council_node.rooms.messages.table import message_rows, require_message
 from council_node.rooms.messages.window import heads_of
 from council_node.rooms.model import Visibility
 from council_node.rooms.operations.relations import relate
-from council_node.rooms.table import find_room, insert_room, load_room, require_room
+from council_node.rooms.table import find_room, load_room, require_room
 
 
 class MoveMessages(Write):
@@ -74,7 +75,7 @@ def move_within_node(tx: Writing, args: MoveMessages) -> MessagesMoved:
         heads.sort(key=lambda head: (tx.value(written, (head.key,)), head.key))
     if heads:
         for room in (target, *sources.values()):
-            require_not_closed(tx, room)
+            kind_of(tx, room).check_move(tx, room)
         move(tx, heads, target)
     from_private = sum(sources[head.room_id].visibility == "private" for head in heads)
     return MessagesMoved(
@@ -119,7 +120,7 @@ def _if_beside(
 def make_fork(tx: Writing, args: MakeFork) -> ThreadForked:
     start = require_message(tx, args.start_message_id)
     source = require_room(tx, start.room_id)
-    require_not_closed(tx, source)
+    kind_of(tx, source).check_move(tx, source)
     about = load_room(tx, source)
     if args.project and args.project != about.project:
         tx.sight.require_project_in_reach(args.project)

@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from council_node.base import clock
 from council_node.base.errors import HubError
-from council_node.base.model import ForwardedResult, Result
+from council_node.base.model import ForwardedResult, Model, Result
 from council_node.core.arguments import (
     Arguments,
     Body,
@@ -17,12 +17,10 @@ from council_node.core.arguments import (
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.features.linter.flags import FLAGS
-from council_node.features.presence.audience import audience_of
-from council_node.features.presence.model import MentionedAgent
-from council_node.features.presence.operations.reach import reach_of
+from council_node.rooms.flags import advisory_flags
 from council_node.rooms.messages.append import append, note_incoming, set_pin
 from council_node.rooms.messages.cursors import move_cursor
 from council_node.rooms.messages.draft import Draft
@@ -59,12 +57,19 @@ class AppendMessage(PostToRoom):
     derived = frozenset({"replied_author"})
 
 
+class MentionedAgent(Model):
+    name: str
+    state: Literal["waiting", "away", "unknown"]
+    # For an unknown name, the known one that is most like it.
+    nearest: str | None = None
+
+
 class Posted(ForwardedResult):
     message_id: str
     handle: str
     room_id: str
     pinned: bool = False
-    # The linter's flags that the room still carries.
+    # The advisory flags that the room still carries.
     flags: list[str] = []
     # How many messages by others the poster had not read, up to 100, and the handle of the one before them.
     unread: int = 0
@@ -75,6 +80,13 @@ class Posted(ForwardedResult):
     silenced: bool = False
     # Whether it waits in the asked node's outbox, since the room's owner is away. Its id is final.
     queued: bool = False
+
+
+class PostReporter:
+    """A hook that adds to the reply to a post which addresses someone. It runs after the commit."""
+
+    async def report(self, ctx: Context, posted: Posted, begun: int) -> Posted:
+        return posted
 
 
 class Incoming(Arguments):
@@ -102,7 +114,7 @@ def append_message(tx: Writing, args: AppendMessage) -> Posted:
         set_pin(tx, room, require_message(tx, posted.id))
     if args.mark_read_self:
         move_cursor(tx, room, args.author, require_message(tx, posted.id).seq)
-    flags = [tag for tag in tags_of(tx, room) if tag in FLAGS]
+    flags = [tag for tag in tags_of(tx, room) if tag in advisory_flags(tx.hooks)]
     return Posted(
         message_id=posted.id,
         handle=posted.handle,
@@ -149,20 +161,16 @@ async def _queued(ctx: Context, args: PostToRoom, ticket: Ticket) -> Posted:
         },
     ],
 )
-async def post_to_room(ctx: Context, args: PostToRoom) -> Posted:
+async def post_to_room(ctx: Context, args: PostToRoom, database: Database) -> Posted:
     """Add a message to an existing room. Give it a type, so that decisions and actions can be found later."""
     begun = clock.now()
     posted = await _store(ctx, args)
     if not (args.mentions or args.reply_to or "@" in args.message):
         return posted
     # Not part of the stored result: it holds words of the message, and a retry should say how things are now.
-    try:
-        audience = await ctx.read(lambda tx: audience_of(tx, posted.message_id))
-        mentioned = await reach_of(ctx, audience, begun)
-    except HubError as error:
-        ctx.warn(f"The post is stored, but it is not known who will hear it. {error.message}")
-        return posted
-    return posted.model_copy(update={"mentioned": mentioned, "silenced": audience.silenced})
+    for reporter in database.hooks(PostReporter):
+        posted = await reporter.report(ctx, posted, begun)
+    return posted
 
 
 async def _store(ctx: Context, args: PostToRoom) -> Posted:

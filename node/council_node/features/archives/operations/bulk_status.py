@@ -12,7 +12,7 @@ from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Writing
 from council_node.features.archives.table import store_snapshot
-from council_node.features.debates.guards import require_no_debate
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.model import Status
@@ -71,7 +71,7 @@ def update_one_status(tx: Writing, args: UpdateOneStatus) -> AppliedStatus:
         if args.author and args.message
         else None
     )
-    require_no_debate(tx, room)
+    kind_of(tx, room).check_status(tx, room)
     set_status(tx, room, args.status)
     retiring = args.status == "resolved" and _idle_for(tx, room, args.auto_archive_days)
     if retiring:

@@ -13,11 +13,11 @@ from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.archives.model import ArchiveEntry, ArchiveReading
 from council_node.features.archives.reading import load_entries, read_page
 from council_node.features.archives.table import store_snapshot
-from council_node.features.debates.guards import require_no_debate
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.operations.delete import forget_everywhere
 from council_node.rooms.operations.read import InRoom
 from council_node.rooms.removal import RoomRemains, remove_room
-from council_node.rooms.table import find_room, load_room, require_keeper, require_room, set_status
+from council_node.rooms.table import find_room, load_room, require_may_configure, require_room, set_status
 
 _LIST_PAGE = re.compile(r"(?P<time>-?[0-9]{1,18})\.(?P<uid>[0-9a-f]+)")
 
@@ -45,8 +45,8 @@ class Archival(ForwardedResult):
 @step(AtRoom())
 def archive_one_room(tx: Writing, args: ArchiveRoom) -> Archival:
     room = require_room(tx, args.room_id)
-    require_keeper(tx, room, "Archiving")
-    require_no_debate(tx, room)
+    require_may_configure(tx, room, "Archiving")
+    kind_of(tx, room).check_status(tx, room)
     set_status(tx, room, "resolved")
     audit.record(tx, "archive_room", room.id)
     archived = RoomArchived(
