@@ -69,7 +69,7 @@ class Host:
         node = await open_node(self.folder, self.name)
         node.tasks.keep_running("scrub", lambda: keep_scrubbing(node.store))
         node.tasks.keep_running("purges", lambda: follow_purges(node.database))
-        node.tasks.keep_running("purges at mirrors", lambda: follow_purges_at_mirrors(node))
+        node.tasks.keep_running("purges at mirrors", lambda: node.services.call(follow_purges_at_mirrors))
         router = Router(node)
         await router.join(self._config)
         node.tasks.keep_running(

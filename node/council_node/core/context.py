@@ -145,9 +145,9 @@ class Context:
         """One node's part of what `gather` would give. While it is away, that comes in pieces from mirrors."""
         return await self.cluster.part_of(replace(self, events=[]), operation, args, of)
 
-    def with_services(self, hook: Callable[..., T], *given: object) -> T:
-        """Call a hook that, like a handler, asks for services after the arguments that it is given."""
-        return hook(*given, *self.node.services.meeting(needs_of(hook, skip=len(given))))
+    def with_services(self, function: Callable[..., T], *given: object) -> T:
+        """Call a function that, like a handler, asks for services after the arguments that it is given."""
+        return function(*given, *self.node.services.meeting(needs_of(function, skip=len(given))))
 
     def detached(self, caller: Caller) -> Context:
         """For work that outlives this call, and so has neither its deadline nor its request id."""

@@ -1,4 +1,7 @@
-"""A restore starts a new life of a database, in which the positions of its log are used again."""
+"""A restore starts a new generation of a database, in which the positions of its log are used again.
+
+Tables and wire fields call a generation a `life`.
+"""
 
 import json
 import secrets
@@ -13,12 +16,12 @@ def generation_of(db: sqlite3.Connection) -> str:
 
 
 def former_generations(db: sqlite3.Connection) -> dict[str, int]:
-    """For each life that this one descends from, the last position that they share."""
+    """For each generation that this one descends from, the last position that they share."""
     return dict(json.loads(_meta(db, "former_lives") or "{}"))
 
 
 def begin_generation(db: sqlite3.Connection, shared: int | None = None) -> None:
-    """Unless told otherwise, the old life and the new share the whole of the present log."""
+    """Unless told otherwise, the old generation and the new share the whole of the present log."""
     former = former_generations(db) | {generation_of(db): latest_seq(db) if shared is None else shared}
     db.executemany(
         "INSERT OR REPLACE INTO meta VALUES (?, ?)",

@@ -33,7 +33,7 @@ class Crash(Exception):
 
 
 class Pair:
-    """A giver with one room, an heir, and the network between them."""
+    """A sender with one room, an receiver, and the network between them."""
 
     def __init__(self, folder):
         self.folder, self.posted = folder, []
@@ -41,16 +41,18 @@ class Pair:
         self.meddle = None
 
     async def open(self):
-        self.giver, self.heir = [await open_node(self.folder / name, name) for name in ("giver", "heir")]
+        self.sender, self.receiver = [
+            await open_node(self.folder / name, name) for name in ("sender", "receiver")
+        ]
 
     async def close(self):
-        await self.giver.close()
-        await self.heir.close()
+        await self.sender.close()
+        await self.receiver.close()
 
     async def route(self, ctx, operation, args, on=None):
         if self.meddle:
             await self.meddle(operation.name, "before")
-        result = await operation.run(Context(self.heir, self, ctx.caller.through_peer()), args)
+        result = await operation.run(Context(self.receiver, self, ctx.caller.through_peer()), args)
         if self.meddle:
             await self.meddle(operation.name, "after")
         return result
@@ -59,15 +61,15 @@ class Pair:
         pass
 
     def status(self):
-        return SimpleNamespace(nodes=[SimpleNamespace(id=self.heir.identity.id, state="alive")])
+        return SimpleNamespace(nodes=[SimpleNamespace(id=self.receiver.identity.id, state="alive")])
 
     def transfer(self):
-        return Transfer(Context(self.giver, self, SYSTEM), self.room.uid, self.heir.identity.id)
+        return Transfer(Context(self.sender, self, SYSTEM), self.room.uid, self.receiver.identity.id)
 
     async def writable(self):
         """The nodes that take a post."""
         took = []
-        for node in (self.giver, self.heir):
+        for node in (self.sender, self.receiver):
             text = f"post {len(self.posted)}"
             try:
                 await node.write(
@@ -90,7 +92,7 @@ class Pair:
         self.meddle = None
         runners = [
             asyncio.create_task(node.services[TransferRunner].run(Context(node, self, SYSTEM)))
-            for node in (self.giver, self.heir)
+            for node in (self.sender, self.receiver)
         ]
         await asyncio.to_thread(wait_until, self._is_settled)
         for runner in runners:
@@ -98,7 +100,7 @@ class Pair:
 
     def _is_settled(self):
         undone = "SELECT uid FROM fences UNION SELECT uid FROM headless_rooms"
-        for node in (self.giver, self.heir):
+        for node in (self.sender, self.receiver):
             with closing(sqlite3.connect(node.store.path)) as db:
                 if db.execute(undone).fetchone():
                     return False
@@ -112,7 +114,7 @@ async def pair(tmp_path, monkeypatch):
     monkeypatch.setattr("council_node.replication.ownership.transfer_runner.IDLE_SECONDS", 0.01)
     made = Pair(tmp_path)
     await made.open()
-    made.room = await made.giver.write(SYSTEM, lambda tx: insert_room(tx, "a", "public"))
+    made.room = await made.sender.write(SYSTEM, lambda tx: insert_room(tx, "a", "public"))
     for _ in range(5):
         await made.writable()
     yield made
@@ -134,7 +136,7 @@ async def test_a_cut_leaves_at_most_one_owner_and_then_exactly_one(pair, step, m
         if len(pair.posted) < 12 or now[0] != "stage_rows":
             assert len(await pair.writable()) <= 1
         if cut := cut or now == (step, moment):
-            raise Crash if fault == "crash" else OutcomeUnknown("heir", "id")
+            raise Crash if fault == "crash" else OutcomeUnknown("receiver", "id")
 
     pair.meddle = meddle
     try:
@@ -143,7 +145,7 @@ async def test_a_cut_leaves_at_most_one_owner_and_then_exactly_one(pair, step, m
         await pair.close()
         await pair.open()
     taken = (step, moment) == ("take_room", "after")
-    owner, other = (pair.heir, pair.giver) if taken else (pair.giver, pair.heir)
+    owner, other = (pair.receiver, pair.sender) if taken else (pair.sender, pair.receiver)
     assert await pair.writable() == ([] if (step, moment) == ("take_room", "before") else [owner])
 
     await pair.settle()
@@ -157,67 +159,71 @@ async def test_an_offer_that_arrives_after_a_refusal_is_not_taken(pair):
     transfer = pair.transfer()
     while await transfer.advance() is not Stage.OFFERED:
         pass
-    [doubt] = await pair.giver.read(SYSTEM, open_transfers)
+    [doubt] = await pair.sender.read(SYSTEM, open_transfers)
 
-    assert await Transfer(Context(pair.giver, pair, SYSTEM), *doubt).run() is Stage.KEPT
+    assert await Transfer(Context(pair.sender, pair, SYSTEM), *doubt).run() is Stage.KEPT
     assert await transfer.run() is Stage.KEPT
-    assert await pair.writable() == [pair.giver]
+    assert await pair.writable() == [pair.sender]
 
 
 async def test_an_offer_that_was_never_sent_lowers_the_fence_at_once(pair):
     async def meddle(step, _):
         if step in ("take_room", "settle_attempt"):
-            raise OwnerUnreachable("a", "heir", "it is down")
+            raise OwnerUnreachable("a", "receiver", "it is down")
 
     pair.meddle = meddle
 
     assert await pair.transfer().run() is Stage.KEPT
-    assert await pair.writable() == [pair.giver]
+    assert await pair.writable() == [pair.sender]
 
 
 async def test_a_room_that_goes_private_on_its_way_stays_and_leaves_nothing(pair):
     async def meddle(*now):
         if now == ("stage_rows", "after"):
-            await pair.giver.write(SYSTEM, lambda tx: change_room(tx, pair.room, visibility="private"))
+            await pair.sender.write(SYSTEM, lambda tx: change_room(tx, pair.room, visibility="private"))
 
     pair.meddle = meddle
 
     assert await pair.transfer().run() is Stage.KEPT
     await pair.settle()
-    assert pair.rows(pair.heir) == {}
-    assert await pair.writable() == [pair.giver]
+    assert pair.rows(pair.receiver) == {}
+    assert await pair.writable() == [pair.sender]
 
 
 @pytest.mark.parametrize("whole", [True, False])
 async def test_only_a_transfer_keeps_the_numbering(pair, whole):
     def pages(bookmark):
-        return pair.giver.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid, bookmark=bookmark))
+        return pair.sender.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid, bookmark=bookmark))
 
-    await (pair.transfer().run() if whole else arrival.own_from_copy(pair.heir, pair.room.uid, pages, 2))
+    await (
+        pair.transfer().run()
+        if whole
+        else arrival.own_from_copy(pair.receiver.database, pair.room.uid, pages, 2)
+    )
 
-    room = await pair.heir.read(SYSTEM, lambda tx: require_room(tx, "a"))
+    room = await pair.receiver.read(SYSTEM, lambda tx: require_room(tx, "a"))
     assert (room.epoch, room.numbering) == (2, 1 if whole else 2)
-    assert await pair.texts(pair.heir) == pair.posted
+    assert await pair.texts(pair.receiver) == pair.posted
 
 
 async def test_an_arrival_takes_no_message_from_another_room(pair):
     await pair.transfer().run()
-    page = await pair.heir.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid))
+    page = await pair.receiver.read(SYSTEM, partial(export.snapshot_page, uid=pair.room.uid))
     twins = [part.model_copy(update={"uid": "twin"}) for part in page.parts if part.table == "messages"]
-    attempt = await pair.heir.write(SYSTEM, partial(arrival.begin, uid="twin"))
+    attempt = await pair.receiver.write(SYSTEM, partial(arrival.begin, uid="twin"))
 
     with pytest.raises(Conflict, match="same ids"):
-        await pair.heir.write(SYSTEM, partial(arrival.stage, attempt=attempt, parts=twins))
+        await pair.receiver.write(SYSTEM, partial(arrival.stage, attempt=attempt, parts=twins))
 
 
 async def test_only_a_node_offers_rooms(pair):
-    ctx = Context(pair.giver, pair, Caller(role="operator", name="system", key_id="k"))
+    ctx = Context(pair.sender, pair, Caller(role="operator", name="system", key_id="k"))
     with pytest.raises(Forbidden):
         await ctx.call(expect_room, Announcement(uid="u", name="n"))
 
 
-def test_once_the_heir_may_have_the_room_only_its_verdict_decides():
-    for outcome in ("level", "sealed", "unsent", "failed"):
+def test_once_the_receiver_may_have_the_room_only_its_verdict_decides():
+    for outcome in ("ready", "sealed", "unsent", "failed"):
         assert after(Stage.IN_DOUBT, outcome) is Stage.IN_DOUBT
     assert after(Stage.OFFERED, "failed") is Stage.IN_DOUBT
     assert [after(Stage.IN_DOUBT, it) for it in get_args(Verdict)] == [Stage.MOVED, Stage.KEPT]

@@ -174,7 +174,7 @@ class MeshAdopter:
         # The owner may come back at this very moment, and the copy must stand still.
         async with mirror.changing, node.services[MirrorSet].borrow(copy.owner, copy.life) as stand_in:
             await own_from_copy(
-                node,
+                node.database,
                 uid,
                 lambda bookmark: stand_in.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),
                 epoch,

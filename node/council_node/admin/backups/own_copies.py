@@ -16,11 +16,11 @@ from council_node.admin.backups.known import own_copies, remembered_backups
 from council_node.admin.integrity import Damaged, rebuild_indexes
 from council_node.base.errors import StorageFailure
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
 from council_node.core.decisions.source import Source
 from council_node.core.feed.model import DELETED
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import find_damage
-from council_node.core.node import Node
 from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import request_scrub, scrub_into_place
 from council_node.core.transaction import Reading, Writing
@@ -28,8 +28,9 @@ from council_node.features.conversations import storing as conversations
 from council_node.rooms.decisions import DELETED_ROOMS
 from council_node.rooms.removal import remove_room
 from council_node.rooms.table import require_room_by_uid
-from council_node.store import Event, FellBehind
+from council_node.store import Event
 from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_prefix, remove_database
+from council_node.store.damage import primary_code
 from council_node.store.database import connect, lend_present_schema, migrations
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.long_reads import run_interruptibly
@@ -44,32 +45,30 @@ _PROGRESS = "scrubbed_copies"
 _PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_INTERRUPT}
 
 
-async def keep_copies_scrubbed(node: Node) -> None:
+async def keep_copies_scrubbed(database: Database) -> None:
     # It is read once for the whole process, so that must not be from a copy of another format.
-    await node.store.read(RoomTables.of)
+    await database.store.read(RoomTables.of)
     checked: set[Path] = set()
     while True:
-        seen = node.store.events.latest
-        erasures, due = await _due(node)
+        seen = database.store.events.latest
+        erasures, due = await _due(database)
         for copy in due:
-            await _scrub_or_remove(copy, node.store.folder, node.database.hooks, check=copy not in checked)
+            await _scrub_or_remove(copy, database.store.folder, database.hooks, check=copy not in checked)
             checked.add(copy)
-            await node.write(SYSTEM, partial(_note_progress, copies={copy.name: erasures}))
-        with suppress(FellBehind):
-            async for events in node.store.events.follow(seen):
-                if any(map(_erases, events)):
-                    break
+            await database.write(SYSTEM, partial(_note_progress, copies={copy.name: erasures}))
+        await database.store.events.wait_for(_erases, seen)
 
 
-async def copies_are_scrubbed(node: Node) -> bool:
+async def copies_are_scrubbed(database: Database) -> bool:
     """Wait a little for that. Large copies take longer."""
-    with suppress(TimeoutError, FellBehind):
+    events = database.store.events
+    with suppress(TimeoutError):
         async with asyncio.timeout(WAIT_SECONDS):
-            news = node.store.events.follow(node.store.events.latest)
-            while (await _due(node))[1]:
-                while not any(event.kind == SCRUBBED for event in await anext(news)):
-                    pass
-            return True
+            while True:
+                seen = events.latest
+                if not (await _due(database))[1]:
+                    return True
+                await events.wait_for(lambda event: event.kind == SCRUBBED, seen)
     return False
 
 
@@ -119,10 +118,10 @@ def _note_progress(tx: Writing, copies: dict[str, str]) -> None:
     tx.emit(SCRUBBED)
 
 
-async def _due(node: Node) -> tuple[str, list[Path]]:
-    if not (copies := await asyncio.to_thread(own_copies, node.store.folder)):
+async def _due(database: Database) -> tuple[str, list[Path]]:
+    if not (copies := await asyncio.to_thread(own_copies, database.store.folder)):
         return "", []
-    erasures, progress = await node.read(SYSTEM, lambda tx: (_erasures(tx), _progress(tx)))
+    erasures, progress = await database.read(SYSTEM, lambda tx: (_erasures(tx), _progress(tx)))
     return erasures, [copy for copy in copies if erasures and progress.get(copy.name) != erasures]
 
 
@@ -134,7 +133,7 @@ async def _scrub_or_remove(copy: Path, folder: Path, hooks: Hooks, *, check: boo
         with closing(await asyncio.to_thread(connect, copy)) as db:
             await run_interruptibly(db, partial(_scrub, copy=copy, folder=folder, hooks=hooks, check=check))
     except (Damaged, sqlite3.Error) as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING:
+        if isinstance(error, sqlite3.Error) and primary_code(error) in _PASSING:
             raise
         await asyncio.to_thread(remove_database, copy)
         log.warning(

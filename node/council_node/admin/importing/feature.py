@@ -1,3 +1,4 @@
+from council_node.admin.importing.job import Importer
 from council_node.core.feature import Feature
 
-FEATURE = Feature(__package__)
+FEATURE = Feature(__package__, services=[Importer])

@@ -4,10 +4,12 @@ import asyncio
 import logging
 from pathlib import Path
 
-from council_node.admin.importing.job import Job, start_job
+from council_node.admin.importing.job import Importer, Job
 from council_node.admin.importing.source import remove_scratch
 from council_node.base.errors import HubError, StartupError
+from council_node.base.tasks import Supervisor
 from council_node.core.context import Context
+from council_node.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -16,18 +18,20 @@ HEAD_START_SECONDS = 5
 PROGRESS_SECONDS = 10
 
 
-async def import_at_first_start(ctx: Context, path: Path | None) -> asyncio.Task[None] | None:
+async def import_at_first_start(
+    ctx: Context, path: Path | None, importer: Importer, store: Store, tasks: Supervisor
+) -> asyncio.Task[None] | None:
     """Return no sooner than the rooms exist, so that no agent takes their names. The task is the rest."""
-    await asyncio.to_thread(remove_scratch, ctx.node.store.folder)
+    await asyncio.to_thread(remove_scratch, store.folder)
     done_before = await ctx.read(lambda tx: tx.value("SELECT 1 FROM meta WHERE key = 'first_import'"))
     if path is None or done_before:
         return None
     try:
-        job = await start_job(ctx, path)
+        job = await importer.start(ctx, path)
     except HubError as error:
         raise StartupError(f"COUNCIL_DB: {error.message} Or unset it.") from error
     log.info("Importing", extra={"source": str(job.path)})
-    rest = ctx.node.tasks.keep_running("first import", lambda: _see_through(ctx, job))
+    rest = tasks.keep_running("first import", lambda: _see_through(ctx, job))
     await job.named.wait()
     await asyncio.wait([rest], timeout=HEAD_START_SECONDS)
     if job.state == "failed":

@@ -6,7 +6,6 @@ import sqlite3
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from weakref import WeakKeyDictionary
 
 from council_node.admin.importing.archives import import_archives
 from council_node.admin.importing.connections import import_connections
@@ -14,21 +13,20 @@ from council_node.admin.importing.lineages import straighten
 from council_node.admin.importing.messages import import_messages, settle_ids
 from council_node.admin.importing.model import ImportReport, ImportState
 from council_node.admin.importing.records import import_records
-from council_node.admin.importing.rooms import SourceRoom, import_rooms, read_rooms, stand_ins
+from council_node.admin.importing.rooms import SourceRoom, import_rooms, placeholders, read_rooms
 from council_node.admin.importing.run import Run, opened
 from council_node.admin.importing.source import locate
 from council_node.admin.importing.tally import TABLES, Tally
 from council_node.base import clock
 from council_node.base.errors import Conflict, HubError
+from council_node.base.tasks import Supervisor
 from council_node.core.context import Context
-from council_node.core.node import Node
+from council_node.core.database import Database
 
 log = logging.getLogger(__name__)
 
 SEEDS_SECONDS, SEEDS_PAUSE = 5, 0.05
 RESUME = "What was imported is kept, and importing again goes on from there."
-
-_latest: WeakKeyDictionary[Node, "Job"] = WeakKeyDictionary()
 
 
 class Job:
@@ -61,9 +59,9 @@ class Job:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.ended.wait(), seconds)
 
-    async def run(self, ctx: Context) -> None:
+    async def run(self, ctx: Context, database: Database) -> None:
         try:
-            async with opened(ctx, self.path, self._tally) as run:
+            async with opened(ctx, database, self.path, self._tally) as run:
                 await self._import(run)
             self.state = "done"
             self._tally.begin("")
@@ -99,27 +97,29 @@ class Job:
         await import_archives(run)
 
 
-def latest_job(node: Node) -> Job | None:
-    return _latest.get(node)
+class Importer:
+    """Runs a node's imports, one at a time."""
 
+    def __init__(self, database: Database, tasks: Supervisor) -> None:
+        self.latest: Job | None = None
+        self._database, self._tasks = database, tasks
 
-async def start_job(ctx: Context, given: Path) -> Job:
-    """One runs at a time. Asking again for the one that is running joins it."""
-    path = await asyncio.to_thread(locate, given, ctx.node.store.folder)
-    if (job := latest_job(ctx.node)) and job.state == "running":
-        if job.path != path:
-            raise Conflict(f"This node is still importing {job.path}. Import {path} after that.")
+    async def start(self, ctx: Context, given: Path) -> Job:
+        """Asking again for the one that is running joins it."""
+        path = await asyncio.to_thread(locate, given, self._database.store.folder)
+        if (job := self.latest) and job.state == "running":
+            if job.path != path:
+                raise Conflict(f"This node is still importing {job.path}. Import {path} after that.")
+            return job
+        job = self.latest = Job(path)
+        self._tasks.keep_running("import", partial(job.run, ctx.detached(ctx.caller), self._database))
         return job
-    job = _latest[ctx.node] = Job(path)
-    own = Context(ctx.node, ctx.cluster, ctx.caller)
-    ctx.node.tasks.keep_running("import", partial(job.run, own))
-    return job
 
 
 def _finish_plan(run: Run) -> dict[str, SourceRoom]:
     rooms = read_rooms(run.source, run.tally)
     straighten(run.plan, lambda name: name not in rooms or rooms[name].visibility == "private", run.tally)
-    return rooms | {room.id: room for room in stand_ins(rooms, run.plan.rooms(), run.tally)}
+    return rooms | {room.id: room for room in placeholders(rooms, run.plan.rooms(), run.tally)}
 
 
 async def _hear_from_seeds(ctx: Context) -> None:

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from council_node.admin.importing.job import latest_job, start_job
+from council_node.admin.importing.job import Importer
 from council_node.admin.importing.model import ImportReport
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument
@@ -20,14 +20,14 @@ class ImportCouncilHub(Write):
 
 
 @tool(Access.ADMINISTER, examples=[{"wait_seconds": 5}])
-async def import_council_hub(ctx: Context, args: ImportCouncilHub) -> ImportReport:
+async def import_council_hub(ctx: Context, args: ImportCouncilHub, importer: Importer) -> ImportReport:
     """Import a Council Hub database into this node. The source is never written, and a repeat adds only
     what is new there."""
     Sight(ctx.caller).require_whole_node("Reading a local path")
     if args.path is None:
-        job = latest_job(ctx.node)
+        job = importer.latest
     elif Path(args.path).is_absolute() and "\0" not in args.path:
-        job = await start_job(ctx, Path(args.path))
+        job = await importer.start(ctx, Path(args.path))
     else:
         raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
     if job is None:

@@ -43,7 +43,7 @@ def read_rooms(source: Source, tally: Tally) -> dict[str, SourceRoom]:
     return {row.text("id"): _parsed(row, tally) for row in source.rows("rooms")}
 
 
-def stand_ins(known: Collection[str], first_times: dict[str, int], tally: Tally) -> Iterator[SourceRoom]:
+def placeholders(known: Collection[str], first_times: dict[str, int], tally: Tally) -> Iterator[SourceRoom]:
     """They are private, since the rooms that they stand for may have been."""
     for name, at in first_times.items():
         if name not in known:

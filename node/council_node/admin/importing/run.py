@@ -13,6 +13,7 @@ from council_node.admin.importing.plan import Plan
 from council_node.admin.importing.source import Source, remove_scratch
 from council_node.admin.importing.tally import Tally
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.search.index import index_all
@@ -84,10 +85,10 @@ class Run:
 
 
 @asynccontextmanager
-async def opened(ctx: Context, path: Path, tally: Tally) -> AsyncIterator[Run]:
-    folder, held = ctx.node.store.folder, ExitStack()
+async def opened(ctx: Context, database: Database, path: Path, tally: Tally) -> AsyncIterator[Run]:
+    folder, held = database.store.folder, ExitStack()
     thread = ThreadPoolExecutor(1, "council-import")
-    pace = Pace(ctx.node, ctx.caller)
+    pace = Pace(database, ctx.caller)
 
     def open_copy() -> Run:
         held.callback(remove_scratch, folder)

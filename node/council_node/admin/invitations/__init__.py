@@ -1,1 +1,1 @@
-"""Bringing nodes into a mesh, and dropping them from it."""
+"""Inviting a node, joining a mesh and forgetting a node. The gateway does the work, as a `Linker`."""

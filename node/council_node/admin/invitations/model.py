@@ -1,4 +1,4 @@
-"""What linking reports, and what it needs from the parts that have sockets and settings."""
+"""What inviting and joining report, and what they need from the parts that have sockets and settings."""
 
 from typing import Literal, Protocol
 

@@ -154,7 +154,7 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
     seed = await operator.seed(ctx.node)
 
     def add(tx: Writing, secret: str) -> Made:
-        life = (
+        lifetime = (
             timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
         )
         grants, private_uids = grants_for(tx, args.rooms, args.projects, matters)
@@ -162,7 +162,7 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
             tx,
             args.name,
             role="operator" if args.operator else "agent",
-            expires_at=clock.to_datetime(tx.now) + life if life else None,
+            expires_at=clock.to_datetime(tx.now) + lifetime if lifetime else None,
             grants=grants,
             private_uids=private_uids,
             secret=secret,
@@ -189,9 +189,9 @@ async def rotate_key(ctx: Context, args: NamedKey) -> KeyIssued:
     in_file, seed = await operator.stored_key_id(ctx.node), await operator.seed(ctx.node)
 
     def replace(tx: Writing, secret: str) -> Made:
-        old, *twins = sorted(_require_live(tx, args.name), key=lambda key: key.id != in_file)
-        for twin in twins:
-            revoke(tx, twin)
+        old, *duplicates = sorted(_require_live(tx, args.name), key=lambda key: key.id != in_file)
+        for duplicate in duplicates:
+            revoke(tx, duplicate)
         return Made(key_id=rotate(tx, old, secret).id, replaced_id=old.id)
 
     def replace_once(tx: Writing) -> tuple[KeyIssued, bool]:

@@ -84,7 +84,7 @@ class Mirror:
         self.node.database.identity = Identity(self.owner, label.owner_name or self.owner)
 
     async def reload(self, uids: Collection[str] | None = None) -> None:
-        """Read again what the file holds, or how it stands with these rooms."""
+        """Read again what the file holds, of all rooms or of these."""
         if uids is None:
             self.held = await self.read(table.held)
         elif uids:

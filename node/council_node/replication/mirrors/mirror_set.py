@@ -48,7 +48,7 @@ class MirrorSet(Closing):
 
     @asynccontextmanager
     async def borrow(self, owner: str, life: str | None = None) -> AsyncIterator[Node]:
-        """The owner's stand-in, only to read from. Orphaned copies are reached by their `life`."""
+        """A node with the owner's identity, only to read from. Orphaned copies are reached by their `life`."""
         if (mirror := self.find(owner, life)) is None:
             raise NotFound(f"This node holds no copy of the rooms of node {owner}.")
         self._lent[mirror] += 1
@@ -90,7 +90,7 @@ class MirrorSet(Closing):
             return await self._open(owner)
 
     async def orphan(self, mirror: Mirror) -> None:
-        """Set it aside as it is, which leaves its place to the owner's new life."""
+        """Set it aside as it is, which leaves its place to the owner's new generation."""
         folder, name = mirror.node.store.folder, f"{mirror.owner}.{mirror.label.mark.life}"
         if earlier := self._mirrors.get(name):
             if earlier.label.mark.position >= mirror.label.mark.position:

@@ -11,7 +11,7 @@ class Copy(Model):
     complete: bool
     name: str = ""
     epoch: int = 0
-    # A position in the owner's log compares only with others of the same life: see `lives.py`.
+    # A position in the owner's log compares only with others of the same generation: see `generations.py`.
     life: str
     position: int
     # When it was last known to be current, in microseconds by the owner's clock.

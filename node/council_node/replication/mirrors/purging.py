@@ -8,7 +8,7 @@ from functools import partial
 
 from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.core.purges.applying import apply_purges
 from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import scrub
@@ -25,27 +25,27 @@ GATHER_SECONDS = 1.0
 LOOK_SECONDS = 5.0
 
 
-async def follow_purges_at_mirrors(node: Node) -> None:
+async def follow_purges_at_mirrors(database: Database, mirrors: MirrorSet) -> None:
     news = asyncio.Event()
 
     def hear(events: list[Event]) -> None:
         if any(it.room_uid is None and str(it.subject).startswith(PREFIX) for it in events):
             news.set()
 
-    node.store.events.listeners.append(hear)
+    database.store.events.listeners.append(hear)
     try:
         clean: set[Mirror] = set()
         while True:
             await asyncio.sleep(GATHER_SECONDS)
-            clean = set() if news.is_set() else clean.intersection(node.services[MirrorSet].mirrors())
+            clean = set() if news.is_set() else clean.intersection(mirrors.mirrors())
             news.clear()
-            if waiting := [it for it in node.services[MirrorSet].mirrors() if it not in clean]:
-                entries = await node.read(SYSTEM, _shared_entries)
+            if waiting := [it for it in mirrors.mirrors() if it not in clean]:
+                entries = await database.read(SYSTEM, _shared_entries)
                 clean.update([it for it in waiting if not entries or await _clean(it, entries)])
             with suppress(TimeoutError):
                 await asyncio.wait_for(news.wait(), LOOK_SECONDS)
     finally:
-        node.store.events.listeners.remove(hear)
+        database.store.events.listeners.remove(hear)
 
 
 async def _clean(mirror: Mirror, entries: list[sqlite3.Row]) -> bool:

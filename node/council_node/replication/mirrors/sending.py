@@ -34,7 +34,7 @@ def first_stamp_after(tx: Reading, position: int) -> int:
 
 
 def has_lost(tx: Reading, mark: Mark) -> bool:
-    """Whether a mirror has seen events of this life that are not in the file: somebody put back an older one."""
+    """Whether a mirror has seen events of this generation that are not in the file: somebody put back an older one."""
     if mark.life != generation_of(tx.db) or not mark.stamp:
         return False
     return mark.position > latest_seq(tx.db) or stamp_at(tx, mark.position) not in (0, mark.stamp)
@@ -62,7 +62,7 @@ def read_news(tx: Reading, pull: Pull, position: int, uids: Container[str]) -> N
             changes=Changes(position=end.position), stamp=end.stamp, as_of=clock.now(), fell_behind=True
         )
     stamp = stamp_at(tx, changes.position)
-    # Pages wait for the changes to be level, so that a room is exact from its last page on.
+    # Pages wait for the changes to catch up, so that a room is exact from its last page on.
     if changes.more:
         return News(changes=changes, stamp=stamp, as_of=stamp)
     withdrawn = {*changes.withdrawn, *(uid for uid in pull.fetch if not export.is_public(tx, uid))}

@@ -1,4 +1,4 @@
-"""Carrying a room on from a copy, and the record that tells its former owner so.
+"""Adopting a room from a copy, and the record that tells its former owner of that.
 
 The directory could not tell it: a room that is deleted or made private after its adoption is listed nowhere.
 """
@@ -15,7 +15,7 @@ SEQS_SKIPPED = 1_000_000
 
 class Adoption(Model):
     uid: str
-    # Node ids.
+    # The ids of the lost owner and of the adopter.
     former: str
     heir: str
     epoch: int

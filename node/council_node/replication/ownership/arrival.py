@@ -6,7 +6,7 @@ from functools import partial
 
 from council_node.base.errors import Conflict
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.core.purges.applying import apply_purges
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
@@ -22,10 +22,14 @@ Pages = Callable[[Bookmark | None], Awaitable[SnapshotPage]]
 
 
 async def own_from_copy(
-    node: Node, uid: str, pages: Pages, epoch: int, finish: Callable[[Writing], None] = lambda tx: None
+    database: Database,
+    uid: str,
+    pages: Pages,
+    epoch: int,
+    finish: Callable[[Writing], None] = lambda tx: None,
 ) -> None:
     """Own a room from a copy that stands still. `finish` runs in the transaction that takes it over."""
-    while (attempt := await node.write(SYSTEM, partial(begin, uid=uid))) is None:
+    while (attempt := await database.write(SYSTEM, partial(begin, uid=uid))) is None:
         pass
 
     def conclude(tx: Writing) -> None:
@@ -35,11 +39,11 @@ async def own_from_copy(
     try:
         page = await pages(None)
         while page.next:
-            await node.write(SYSTEM, partial(stage, attempt=attempt, parts=page.parts), bulk=True)
+            await database.write(SYSTEM, partial(stage, attempt=attempt, parts=page.parts), bulk=True)
             page = await pages(page.next)
-        await node.write(SYSTEM, conclude)
+        await database.write(SYSTEM, conclude)
     except Exception:
-        await node.write(SYSTEM, partial(settle, attempt=attempt))
+        await database.write(SYSTEM, partial(settle, attempt=attempt))
         raise
 
 
@@ -115,7 +119,7 @@ def _store(tx: Writing, uid: str, parts: Sequence[Rows]) -> None:
     if any(part.uid != uid for part in parts):
         raise Conflict("A copy of one room held rows of another, and was not stored.")
     ids = [row[part.columns.index("id")] for part in parts if part.table == "messages" for row in part.rows]
-    # Storing them would take them out of that room. Importing one hub on two nodes makes such twins.
+    # Storing them would take them out of that room. Importing one hub on two nodes makes such duplicates.
     if tx.row(
         """SELECT 1 FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
            WHERE m.id IN (SELECT value FROM json_each(?))""",

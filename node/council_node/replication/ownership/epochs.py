@@ -4,12 +4,12 @@ from collections.abc import Container, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-# A lost owner may have offered the room to an heir, or be restored from a backup. Either takes epoch + 1.
+# A lost owner may have offered the room to another node, or be restored from a backup. Either takes epoch + 1.
 ADOPTION_STRIDE = 2
 
 
 class OwnerEpoch(NamedTuple):
-    """A node's right to a room. The greatest wins."""
+    """A node's claim to own a room. The greatest wins."""
 
     epoch: int
     node: str
@@ -32,7 +32,7 @@ def choose_action(
     offered: OwnerEpoch | None = None,
     lost: Container[str] = (),
 ) -> tuple[Action, OwnerEpoch]:
-    """What an owner does, and whose title it is answering. `offered` is that of a transfer's heir."""
+    """What an owner does, and which epoch it answers. `offered` is the one that an open transfer has offered."""
     best = max([own, *(rival for rival in rivals if rival.node != own.node), offered or own])
     if best == own:
         return Action.KEEP, own

@@ -1,4 +1,4 @@
-"""Rows with no head: what a room leaves behind when it goes, and what an abandoned arrival had staged."""
+"""Clearing the rows of a room that has left this node, or whose arrival was abandoned."""
 
 from council_node.base import clock
 from council_node.core.feed.model import DEPARTED

@@ -1,4 +1,4 @@
-"""An owner's side of learning that one of its rooms went on without it."""
+"""What an owner does on learning that another node has taken over one of its rooms."""
 
 from typing import NamedTuple
 
@@ -23,12 +23,12 @@ KEPT_NOTICE = (
 
 
 class OwnedRoom(NamedTuple):
-    """A room of this node, and what the database knows of others' titles to it."""
+    """A room of this node, and what the database knows of other nodes' claims to it."""
 
     uid: str
     id: str
     owner_epoch: OwnerEpoch
-    # The heir of an unfinished transfer.
+    # The receiver of an unfinished transfer.
     offered: OwnerEpoch | None
     # Whom it is already stepping down for.
     yielding_to: OwnerEpoch | None
@@ -52,10 +52,10 @@ def owned_rooms(tx: Reading) -> list[OwnedRoom]:
     for adoption in ADOPTIONS.select(tx):
         adoptions.setdefault(adoption.uid, []).append(adoption)
     found = []
-    for uid, name, epoch, heir, heirs_epoch, attempt in tx.rows(
+    for uid, name, epoch, next_owner, next_epoch, attempt in tx.rows(
         "SELECT uid, r.id, r.epoch, f.heir, f.epoch, f.attempt FROM rooms r LEFT JOIN fences f USING (uid)"
     ):
-        fence = OwnerEpoch(heirs_epoch, heir) if heir else None
+        fence = OwnerEpoch(next_epoch, next_owner) if next_owner else None
         offered, yielding_to = (fence, None) if attempt else (None, fence)
         found.append(
             OwnedRoom(uid, name, OwnerEpoch(epoch, tx.node.id), offered, yielding_to, adoptions.get(uid, []))
@@ -108,7 +108,7 @@ def keep_privately(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> None
 
 def reclaim(tx: Writing, owned: OwnedRoom, rival: OwnerEpoch) -> None:
     """Go on under a higher epoch than the rival's. No seq changes its meaning, so cursors hold."""
-    _outbid(tx, _unchanged(tx, owned), rival)
+    _raise_epoch(tx, _unchanged(tx, owned), rival)
 
 
 def make_private(tx: Writing, room: RoomRow) -> None:
@@ -122,10 +122,10 @@ def make_private(tx: Writing, room: RoomRow) -> None:
 
 def _settle(tx: Writing, room: RoomRow, successor: OwnerEpoch) -> None:
     tx.execute("UPDATE went_private SET settled = 1 WHERE uid = ?", (room.uid,))
-    _outbid(tx, room, successor)
+    _raise_epoch(tx, room, successor)
 
 
-def _outbid(tx: Writing, room: RoomRow, rival: OwnerEpoch) -> None:
+def _raise_epoch(tx: Writing, room: RoomRow, rival: OwnerEpoch) -> None:
     lower_fence(tx, room.uid)
     tx.execute(
         "UPDATE rooms SET transfers = transfers + ?1 - epoch, epoch = ?1, epoch_node = ?2 WHERE uid = ?3",

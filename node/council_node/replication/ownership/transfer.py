@@ -26,10 +26,10 @@ MOST_ROUNDS = 200
 
 
 class OpenTransfer(NamedTuple):
-    """A transfer's fence. Until the heir's verdict is in, nothing else may drop the room or lower the fence."""
+    """A transfer's fence. Until the receiver's verdict is in, nothing else may drop the room or lower the fence."""
 
     uid: str
-    heir: str
+    receiver: str
     attempt: str
 
 
@@ -41,19 +41,19 @@ def open_transfers(tx: Reading) -> list[OpenTransfer]:
 
 
 class Transfer:
-    """One attempt to give one room to one heir. `ctx` is the node's own."""
+    """One attempt to give one room to one receiver. `ctx` is the node's own."""
 
-    def __init__(self, ctx: Context, uid: str, heir: str, attempt: str = "") -> None:
-        """With an attempt, it goes on from a fence that was left standing."""
+    def __init__(self, ctx: Context, uid: str, receiver: str, attempt: str = "") -> None:
+        """With an attempt, it goes on from a fence that is still up."""
         self.stage = Stage.IN_DOUBT if attempt else Stage.COPYING
         # The first thing that went wrong.
         self.failure: HubError | None = None
-        self._ctx, self._uid, self._heir, self._attempt = ctx, uid, heir, attempt
+        self._ctx, self._uid, self._receiver, self._attempt = ctx, uid, receiver, attempt
         self._position = self._loads = 0
         self._offer: Offer | None = None
 
     async def run(self) -> Stage:
-        """Go as far as the heir's answers allow: to MOVED, KEPT or IN_DOUBT."""
+        """Go as far as the receiver's answers allow: to MOVED, KEPT or IN_DOUBT."""
         while not self.stage.is_final:
             before = self.stage
             if await self.advance() is before:
@@ -76,14 +76,14 @@ class Transfer:
         if self.stage.is_final:
             await self._ctx.write(self._conclude)
         if self.stage is Stage.KEPT and self._attempt and before is not Stage.IN_DOUBT:
-            with suppress(HubError):  # Untold, the heir drops what it has staged a little later.
+            with suppress(HubError):  # Untold, the receiver drops what it has staged a little later.
                 await self._ask()
         return self.stage
 
     async def _copy(self) -> Outcome:
         announcement = await self._ctx.read(self._announcement)
         while not self._attempt:
-            expected = await self._ctx.call(receiving.expect_room, announcement, on=self._heir)
+            expected = await self._ctx.call(receiving.expect_room, announcement, on=self._receiver)
             self._attempt = expected.attempt or ""
         page = await self._ctx.read(partial(export.snapshot_page, uid=self._uid))
         self._position = page.position
@@ -96,7 +96,7 @@ class Transfer:
             await self._send(changes.parts)
             if not changes.more:
                 break
-        return "level"
+        return "ready"
 
     async def _seal(self) -> Outcome:
         name, epoch = await self._ctx.write(self._fence)
@@ -124,19 +124,19 @@ class Transfer:
 
     async def _hand_over(self) -> Outcome:
         assert self._offer
-        return (await self._ctx.call(receiving.take_room, self._offer, on=self._heir)).verdict
+        return (await self._ctx.call(receiving.take_room, self._offer, on=self._receiver)).verdict
 
     async def _ask(self) -> Outcome:
         asking = OfAttempt(attempt=self._attempt)
-        verdict = (await self._ctx.call(receiving.settle_attempt, asking, on=self._heir)).verdict
+        verdict = (await self._ctx.call(receiving.settle_attempt, asking, on=self._receiver)).verdict
         if verdict == "taken":
-            await self._ctx.cluster.refresh(self._heir)  # So that the room is never listed by nobody.
+            await self._ctx.cluster.refresh(self._receiver)  # So that the room is never listed by nobody.
         return verdict
 
     async def _send(self, parts: Sequence[Rows]) -> None:
         if body := _body(parts):
             load = Load(attempt=self._attempt, number=self._loads, parts=body)
-            await self._ctx.call(receiving.stage_rows, load, on=self._heir)
+            await self._ctx.call(receiving.stage_rows, load, on=self._receiver)
             self._loads += 1
 
     def _announcement(self, tx: Reading) -> Announcement:
@@ -159,12 +159,12 @@ class Transfer:
 
     def _fence(self, tx: Writing) -> tuple[str, int]:
         room = require_movable(tx, self._uid)
-        raise_fence(tx, Fence(room.uid, self._heir, room.epoch + 1))
+        raise_fence(tx, Fence(room.uid, self._receiver, room.epoch + 1))
         tx.execute("UPDATE fences SET attempt = ? WHERE uid = ?", (self._attempt, room.uid))
         return room.id, room.epoch + 1
 
     def _conclude(self, tx: Writing) -> None:
-        if OpenTransfer(self._uid, self._heir, self._attempt) not in open_transfers(tx):
+        if OpenTransfer(self._uid, self._receiver, self._attempt) not in open_transfers(tx):
             return
         if self.stage is Stage.MOVED:
             audit.record(tx, "hand over room", require_room_by_uid(tx, self._uid).id)

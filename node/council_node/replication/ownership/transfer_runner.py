@@ -29,15 +29,15 @@ Outcome = Stage | HubError
 class TransferRunner:
     def __init__(self, database: Database, tasks: Supervisor) -> None:
         self._database, self._tasks = database, tasks
-        # Two rooms that trade messages must not be staged at one heir at the same time.
+        # Two rooms that trade messages must not be staged at one receiver at the same time.
         self._turn = asyncio.Lock()
         self._wake = asyncio.Event()
         self._running: dict[str, tuple[str, asyncio.Task[None]]] = {}
         self._outcomes: dict[tuple[str, str], Outcome] = {}
 
-    def start(self, ctx: Context, uid: str, heir: str) -> None:
+    def start(self, ctx: Context, uid: str, receiver: str) -> None:
         if uid in self._running:
-            if self._running[uid][0] != heir:
+            if self._running[uid][0] != receiver:
                 raise Conflict("The room is already on its way to another node.")
             return
         if len(self._running) >= MOST_WAITING:
@@ -45,26 +45,26 @@ class TransferRunner:
 
         async def move() -> None:
             try:
-                outcome = await self._move(ctx.detached(SYSTEM), uid, heir)
+                outcome = await self._move(ctx.detached(SYSTEM), uid, receiver)
                 # A repeated call may have found the room here just before it left.
                 repeated = earlier is Stage.MOVED and isinstance(outcome, RoomNotFound)
-                self._outcomes[uid, heir] = Stage.MOVED if repeated else outcome
+                self._outcomes[uid, receiver] = Stage.MOVED if repeated else outcome
                 if len(self._outcomes) > OUTCOMES_KEPT:
                     del self._outcomes[next(iter(self._outcomes))]
             finally:
                 del self._running[uid]
                 self._wake.set()
 
-        earlier = self._outcomes.pop((uid, heir), None)
-        self._running[uid] = heir, self._tasks.keep_running("transfer", move)
+        earlier = self._outcomes.pop((uid, receiver), None)
+        self._running[uid] = receiver, self._tasks.keep_running("transfer", move)
 
-    async def outcome(self, uid: str, heir: str, seconds: float) -> Outcome | None:
+    async def outcome(self, uid: str, receiver: str, seconds: float) -> Outcome | None:
         """COPYING if it goes on after that long. None if this run of the node knows of no such transfer."""
         if running := self._running.get(uid):
             done, _ = await asyncio.wait([running[1]], timeout=seconds)
             if not done:
                 return Stage.COPYING
-        return self._outcomes.get((uid, heir))
+        return self._outcomes.get((uid, receiver))
 
     async def run(self, ctx: Context) -> None:
         listeners = self._database.store.events.listeners
@@ -91,8 +91,8 @@ class TransferRunner:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._wake.wait(), pause)
 
-    async def _move(self, ctx: Context, uid: str, heir: str) -> Outcome:
-        transfer = Transfer(ctx, uid, heir)
+    async def _move(self, ctx: Context, uid: str, receiver: str) -> Outcome:
+        transfer = Transfer(ctx, uid, receiver)
         try:
             async with self._turn:
                 stage = await transfer.run()
@@ -103,7 +103,8 @@ class TransferRunner:
             return HubError(f"The transfer failed inside node {ctx.identity.name}. See its log.")
         if stage is Stage.IN_DOUBT:
             log.warning(
-                "A room takes no writes until its heir answers", extra={"room_uid": uid, "peer": heir}
+                "A room takes no writes until its new owner answers",
+                extra={"room_uid": uid, "peer": receiver},
             )
         return transfer.failure if stage is Stage.KEPT and transfer.failure else stage
 
@@ -111,5 +112,5 @@ class TransferRunner:
         unsettled = [it for it in await ctx.read(open_transfers) if it.uid not in self._running]
         alive = {it.id for it in ctx.cluster.status().nodes if it.state == "alive"} if unsettled else set()
         for transfer in unsettled:
-            if transfer.heir in alive:
+            if transfer.receiver in alive:
                 await Transfer(ctx, *transfer).run()

@@ -1,10 +1,10 @@
-"""The giver's decisions in a transfer, as a pure state machine.
+"""The sender's decisions in a transfer, as a pure state machine.
 
-    COPYING ──level──▶ FENCED ──sealed──▶ OFFERED ──taken──▶ MOVED
+    COPYING ──ready──▶ FENCED ──sealed──▶ OFFERED ──taken──▶ MOVED
        │                 │                 │   ╰──failed──▶ IN_DOUBT ──taken──▶ MOVED
        ╰─────failed──────┴──▶ KEPT ◀──unsent                   ╰──refused──▶ KEPT
 
-The heir can take the room only while the giver is fenced, and once the offer may have reached it, only its
+The receiver can take the room only while the sender is fenced, and once the offer may have reached it, only its
 verdict lowers the fence. A verdict is durable and final, so at most one of the two can ever write.
 """
 
@@ -12,17 +12,17 @@ from enum import Enum, auto
 from typing import Literal
 
 Verdict = Literal["taken", "refused"]
-# `unsent`: the heir certainly did not get the call. `failed`: any other failure.
-Outcome = Verdict | Literal["level", "sealed", "unsent", "failed"]
+# `unsent`: the receiver certainly did not get the call. `failed`: any other failure.
+Outcome = Verdict | Literal["ready", "sealed", "unsent", "failed"]
 
 
 class Stage(Enum):
-    """Each names what the giver does next."""
+    """Each names what the sender does next."""
 
-    COPYING = auto()  # Send rows until the heir is nearly level. The room takes writes.
+    COPYING = auto()  # Send rows until the receiver has nearly caught up. The room takes writes.
     FENCED = auto()  # Raise the fence, and read the last changes and the head.
-    OFFERED = auto()  # Send those, for the heir to take over.
-    IN_DOUBT = auto()  # Ask the heir for its verdict. A fence that is found at a start is here.
+    OFFERED = auto()  # Send those, for the receiver to take over.
+    IN_DOUBT = auto()  # Ask the receiver for its verdict. A fence that is found at a start is here.
     MOVED = auto()  # Drop the head.
     KEPT = auto()  # Lower the fence, if it is up.
 
@@ -32,7 +32,7 @@ class Stage(Enum):
 
 
 _PROGRESS: dict[tuple[Stage, Outcome], Stage] = {
-    (Stage.COPYING, "level"): Stage.FENCED,
+    (Stage.COPYING, "ready"): Stage.FENCED,
     (Stage.FENCED, "sealed"): Stage.OFFERED,
     (Stage.OFFERED, "unsent"): Stage.KEPT,
     (Stage.OFFERED, "taken"): Stage.MOVED,

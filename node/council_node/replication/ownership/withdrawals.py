@@ -58,7 +58,7 @@ def _key(uid: str) -> str:
 
 
 def _named_by_peers(tx: Reading, since: int) -> list[RoomRow]:
-    """The public rooms here of which a record has come in. A fenced one is left to its heir."""
+    """The public rooms here of which a record has come in. A fenced one is left to its next owner."""
     merged = "SELECT subject FROM events WHERE seq > ? AND kind = ? AND subject GLOB ?"
     subjects = {subject for (subject,) in tx.rows(merged, (since, MERGED, f"{_PREFIX}*"))}
     if not subjects:

@@ -1,1 +1,5 @@
-"""Copying a room's rows to another file, and keeping the copy current. Mirrors and transfers both do."""
+"""Copying a room's rows to another file, and keeping the copy current.
+
+Triggers note the key of every changed row that has a `room_uid` (`store/capture.py`). A copy is sent those
+rows as they now are, so repeating is harmless and the log holds no text. Start at `export.py`, then `storing.py`.
+"""

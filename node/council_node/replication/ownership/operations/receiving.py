@@ -1,4 +1,4 @@
-"""The heir's side of a transfer. The room's owner calls these, in this order."""
+"""The receiver's side of a transfer. The room's owner calls these, in this order."""
 
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Write

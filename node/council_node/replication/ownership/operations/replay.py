@@ -20,6 +20,7 @@ from council_node.replication.ownership.divergence import Departure, Post, Retra
 from council_node.replication.ownership.step_down import make_private
 from council_node.replication.restores import restored_epoch
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
+from council_node.store import Store
 
 T = TypeVar("T")
 
@@ -72,13 +73,13 @@ async def _reading(ctx: Context, uid: str, work: Callable[[Reading, RoomRow], T]
 
 @step(while_rejoining=True)
 async def tenure_of_room(ctx: Context, args: AboutRoom) -> RoomEpoch:
-    def tenure(tx: Reading, room: RoomRow) -> RoomEpoch:
+    def look(tx: Reading, room: RoomRow) -> RoomEpoch:
         return RoomEpoch(
             node_id=ctx.here, epoch=room.epoch, restored=restored_epoch(tx, room.uid) == room.epoch
         )
 
     try:
-        return await _reading(ctx, args.uid, tenure)
+        return await _reading(ctx, args.uid, look)
     except RoomNotFound:
         return RoomEpoch(node_id=ctx.here)
 
@@ -91,11 +92,11 @@ async def unknown_messages(ctx: Context, args: MessageIds) -> Unknown:
 
 
 @step(while_rejoining=True)
-async def replay_changes(ctx: Context, args: Replay) -> Replayed:
+async def replay_changes(ctx: Context, args: Replay, store: Store) -> Replayed:
     ctx.caller.require_node()
     replayed = await replace(ctx, caller=SYSTEM).write(lambda tx: _apply(tx, args))
     if replayed.purged:
-        await scrub(ctx.node.store)
+        await scrub(store)
     return replayed
 
 

@@ -52,6 +52,7 @@ class RoomTransferred(Result):
 
 class BeginTransfer(Write):
     room_id: RoomId
+    # The id of the node that is to get the room.
     heir: str
 
 
@@ -65,6 +66,7 @@ class TransferBegun(Model):
 
 class WatchTransfer(Arguments):
     uid: str
+    # The id of the node that is to get the room.
     heir: str
 
 
@@ -94,18 +96,18 @@ class DrainPlan(Result):
 async def transfer_room(ctx: Context, args: TransferRoom) -> RoomTransferred:
     """Move a public room to another node, while it is in use. Ids and cursors stay valid. If the answer
     is that it is still moving, call again to wait."""
-    heir = _live_node(ctx, args.to_node)
+    target = _live_node(ctx, args.to_node)
     deadline = time.monotonic() + WHOLE_SECONDS
-    begun = await ctx.call(begin_transfer, BeginTransfer(room_id=args.room_id, heir=heir.id))
-    state: State = "already_there" if begun.owner == heir.id else "moving"
+    begun = await ctx.call(begin_transfer, BeginTransfer(room_id=args.room_id, heir=target.id))
+    state: State = "already_there" if begun.owner == target.id else "moving"
     while state == "moving" and time.monotonic() < deadline:
-        watch = WatchTransfer(uid=begun.uid, heir=heir.id)
+        watch = WatchTransfer(uid=begun.uid, heir=target.id)
         state = (await ctx.call(watch_transfer, watch, on=begun.owner)).state
     return RoomTransferred(
         state=state,
         room_id=begun.room_id,
         from_node=begun.owner_name,
-        to_node=heir.node,
+        to_node=target.node,
         left_behind=begun.left_behind,
     )
 
