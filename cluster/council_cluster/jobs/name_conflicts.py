@@ -13,7 +13,8 @@ from council_node.core.context import Context
 from council_node.core.requests import requests_naming_room
 from council_node.rooms import name_conflicts as namesakes
 from council_node.rooms.model import Room
-from council_node.rooms.name_conflicts import GiveUpId, OutdatedRelation, Untold, give_up_id
+from council_node.rooms.name_conflicts import OutdatedRelation, Untold
+from council_node.rooms.operations.give_up_id import GiveUpId, give_up_id
 from council_node.rooms.operations.name_conflicts import (
     FollowRename,
     NoteNamesake,

@@ -295,7 +295,7 @@ class Router:
 
     def _open(self, envelope: Envelope) -> tuple[AnyOperation, Arguments, Caller]:
         try:
-            operation = self.node.catalog.operations[envelope.operation]
+            operation = self.node.catalog.for_peers[envelope.operation]
             args = operation.arguments.model_validate_json(envelope.arguments)
             caller = _as_sent(envelope.caller)
         except (KeyError, ValidationError) as error:

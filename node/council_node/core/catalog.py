@@ -24,6 +24,7 @@ class Catalog:
                     raise TypeError(f"Two operations are named {operation.name}")
         self.operations = dict(sorted(by_name.items()))
         self.tools = {name: operation for name, operation in self.operations.items() if operation.tool}
+        self.for_peers = {name: it for name, it in self.operations.items() if not it.local_only}
 
     def find_tool(self, name: str) -> AnyOperation:
         # Huddle's own names have dots. Some clients refuse those in a list, so they are only accepted.

@@ -106,6 +106,8 @@ class Operation(Generic[A, R]):
     from_copy: bool = False
     # Whether it runs while a restored node holds other calls back: it helps to rejoin, or shows why that fails.
     while_rejoining: bool = False
+    # Whether only this node may call it. To a peer it does not exist.
+    local_only: bool = False
 
     @cached_property
     def speaker_field(self) -> str | None:
@@ -145,6 +147,7 @@ def step(
     queueing: Queueing | None = None,
     from_copy: bool | None = None,
     while_rejoining: bool = False,
+    local_only: bool = False,
 ) -> Declare:
     """Declare a part of a tool. Only other operations call it, on this node or from a peer.
 
@@ -154,7 +157,7 @@ def step(
     While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
     node's part of a fan-out over rooms, False where a stale answer would mislead.
     """
-    return _declarer(at, None, queueing, while_rejoining, idempotent, from_copy)
+    return _declarer(at, None, queueing, while_rejoining, idempotent, from_copy, local_only)
 
 
 def _declarer(
@@ -164,6 +167,7 @@ def _declarer(
     while_rejoining: bool,
     idempotent: bool = False,
     from_copy: bool | None = None,
+    local_only: bool = False,
 ) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
         session, arguments, *_, result = get_type_hints(handler).values()
@@ -198,6 +202,7 @@ def _declarer(
             run={Reading: read, Writing: write, Context: compose}[session],
             from_copy=not writes and (place is not None if from_copy is None else from_copy),
             while_rejoining=while_rejoining,
+            local_only=local_only,
         )
         return operation
 

@@ -7,9 +7,11 @@ import pytest
 
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing import remote, router
+from council_node.admin.importing.operations.rooms import ImportedRoom, make_imported_room
 from council_node.app import catalog, open_node
 from council_node.base.errors import OutcomeUnknown, UnknownOperation
 from council_node.core.caller import OPERATOR
+from council_node.core.context import Context
 from tests.cluster.loopback import COOKIE, until
 
 
@@ -101,3 +103,12 @@ async def test_an_operation_that_an_older_peer_lacks_is_reported(pair, monkeypat
     assert "signal_status" in warning
     await asked.run("post_to_room", room_id="one", author="a", message="Still here.")
     assert await asked.count("Still here.", "one") == 1
+
+
+async def test_a_peer_cannot_call_a_local_step(pair):
+    owner, asked = pair
+    room = ImportedRoom(origin=b"origin", name="made", visibility="public", columns={})
+    with pytest.raises(UnknownOperation):
+        await asked.route(
+            Context(asked.node, asked, OPERATOR), make_imported_room, room, owner.node.identity.id
+        )

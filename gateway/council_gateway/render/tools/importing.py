@@ -1,7 +1,7 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import inline, name, names
 from council_node.admin.importing.model import ImportReport
-from council_node.admin.importing.operations import ImportCouncilHub, import_council_hub
+from council_node.admin.importing.operations.start import ImportCouncilHub, import_council_hub
 
 
 @renders(import_council_hub)

@@ -6,17 +6,15 @@ from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from council_node.admin.importing import values
-from council_node.admin.importing.ledger import first_time, origin_of, recall, remember, should_follow
+from council_node.admin.importing.ledger import first_time, origin_of, recall, should_follow
 from council_node.admin.importing.model import RenamedOnImport
+from council_node.admin.importing.operations.rooms import ImportedRoom, make_imported_room
 from council_node.admin.importing.run import Home, Run
 from council_node.admin.importing.source import Row, Source
 from council_node.admin.importing.tally import Odd, Tally
 from council_node.base.errors import Conflict
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments, project_slug
-from council_node.core.operation import step
+from council_node.core.arguments import project_slug
 from council_node.core.transaction import Writing
-from council_node.rooms.creation import insert_room
 from council_node.rooms.model import Status, Visibility
 from council_node.rooms.operations.relations import relate
 from council_node.rooms.table import change_room, find_room, load_room
@@ -94,36 +92,15 @@ async def import_rooms(run: Run, rooms: dict[str, SourceRoom]) -> None:
     await run.write_each(iter(rooms.values()), partial(_bring_up_to_date, run))
 
 
-class _NewRoom(Arguments):
-    origin: bytes
-    name: str
-    visibility: Visibility
-    columns: dict[str, Any]
-
-
-class _Made(Model):
-    uid: str
-
-
-# A step, so that the peers know the name before its reservation ends. It is in no catalog, so none can call it.
-@step(idempotent=True)
-def _make_room(tx: Writing, args: _NewRoom) -> _Made:
-    room = insert_room(tx, args.name, args.visibility, **args.columns)
-    remember(tx, args.origin, room.uid)
-    for field, value in (args.columns | {"visibility": args.visibility}).items():
-        remember(tx, origin_of(args.origin, field), origin_of(value).hex())
-    return _Made(uid=room.uid)
-
-
 async def _create(run: Run, room: SourceRoom, others: Collection[str]) -> str:
     created_at = room.created_at or room.updated_at or 0
     columns = room.details | {"created_at": created_at, "updated_at": room.updated_at or created_at}
     names = (name for name in values.names_for(room.id) if name == room.id or name not in others)
     while True:
-        new = _NewRoom(origin=room.origin, name=next(names), visibility=room.visibility, columns=columns)
+        new = ImportedRoom(origin=room.origin, name=next(names), visibility=room.visibility, columns=columns)
         with suppress(Conflict):
             async with run.ctx.cluster.reserve(new.name, ask_peers=room.visibility == "public"):
-                return (await run.ctx.call(_make_room, new)).uid
+                return (await run.ctx.call(make_imported_room, new)).uid
 
 
 def _bring_up_to_date(run: Run, tx: Writing, theirs: SourceRoom) -> None:

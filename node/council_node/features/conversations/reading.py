@@ -56,7 +56,8 @@ def _titled(tx: Reading, words: str) -> list[Conversation]:
     """Those with just this title or, failing that, with all these words in it."""
     wanted = fold(words)
     rows = tx.db.execute(
-        f"SELECT c.id, c.title FROM conversations c WHERE {tx.sight.rows_of('conversations', 'c')} ORDER BY c.updated_at DESC"
+        f"""SELECT c.id, c.title FROM conversations c WHERE {tx.sight.rows_of("conversations", "c")}
+            ORDER BY c.updated_at DESC"""
     )
     titles = {id_: fold(title) for id_, title in rows}
     fitting = [id_ for id_, title in titles.items() if wanted and title == wanted] or [

@@ -16,7 +16,8 @@ from council_node.rooms.messages.table import HANDLE_LENGTH
 
 def returned_to(tx: Reading, agent: str) -> list[Waiting]:
     rows = tx.rows(
-        f"SELECT * FROM returned_posts p WHERE agent = ? AND {tx.sight.rows_of('returned_posts', 'p')} ORDER BY seq LIMIT ?",
+        f"""SELECT * FROM returned_posts p WHERE agent = ? AND {tx.sight.rows_of("returned_posts", "p")}
+            ORDER BY seq LIMIT ?""",
         (agent, PAGE_ITEMS + 1),
     )
     return [
@@ -64,7 +65,8 @@ def covered_by(receipts: Sequence[Receipt], node_id: str) -> list[int]:
 def acknowledge(tx: Writing, agent: str, seqs: Sequence[int]) -> None:
     if tx.execute(
         f"""DELETE FROM returned_posts AS p
-            WHERE agent = ? AND seq IN (SELECT value FROM json_each(?)) AND {tx.sight.rows_of("returned_posts", "p")}""",
+            WHERE agent = ? AND seq IN (SELECT value FROM json_each(?))
+              AND {tx.sight.rows_of("returned_posts", "p")}""",
         (agent, json_list(seqs)),
     ):
         scrub_table(tx, "returned_posts")

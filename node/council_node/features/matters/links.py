@@ -17,7 +17,8 @@ MOST_FOR_EACH = 2000
 
 def stored_links(tx: Reading, matter: Matter) -> list[Link]:
     rows = tx.rows(
-        f"SELECT * FROM matter_links l WHERE matter_uid = ? AND {tx.sight.rows_of('matter_links', 'l')} ORDER BY created_at DESC",
+        f"""SELECT * FROM matter_links l WHERE matter_uid = ? AND {tx.sight.rows_of("matter_links", "l")}
+            ORDER BY created_at DESC""",
         (matter.uid,),
     )
     return [Link(**row) for row in rows]
@@ -57,7 +58,8 @@ def _suggestions(
 
     def where(condition: str, *parameters: str) -> list[tuple[str, str | None]]:
         rows = tx.rows(
-            f"""SELECT c.id, c.directory FROM conversations c WHERE {tx.sight.rows_of("conversations", "c")} AND ({condition})
+            f"""SELECT c.id, c.directory FROM conversations c
+                WHERE {tx.sight.rows_of("conversations", "c")} AND ({condition})
                 ORDER BY c.updated_at DESC LIMIT {MOST_FOR_EACH}""",
             parameters,
         )

@@ -10,9 +10,10 @@ _COPY = "record_id, agent, role, created_at, length, text"
 class MatterTransfers(TransferHook):
     def export_room(self, tx: Reading, uid: str) -> Fields:
         """Its relations, except those to private matters."""
+        peer = Sight(tx.caller.through_peer(), tx.hooks)
         relations = tx.records(
             f"""SELECT other_uid, other_name, reason FROM matter_relations x
-                WHERE matter_uid = ? AND {Sight(tx.caller.through_peer(), tx.hooks).rows_of("matter_relations", "x")}""",
+                WHERE matter_uid = ? AND {peer.rows_of("matter_relations", "x")}""",
             (uid,),
         )
         return {"relations": list(relations)}
