@@ -40,8 +40,8 @@ def test_chunks_are_small_and_leave_nothing_out(runs):
 
 def test_a_node_imports_none_of_the_extras():
     program = """
-import sys, council_gateway.server.serve, council_node.core.catalog
-council_node.core.catalog.tools()
+import sys, council_gateway.server.serve, council_node.app
+council_node.app.catalog()
 assert not {"numpy", "onnxruntime", "tokenizers", "huggingface_hub"} & sys.modules.keys()"""
     subprocess.run([sys.executable, "-c", program], check=True)
 
