@@ -10,7 +10,7 @@ from council_node.store.capture import unlogged
 class Fence(NamedTuple):
     uid: str
     # The id of the node that takes over, and the epoch under which it does.
-    heir: str
+    new_owner: str
     epoch: int
 
 
@@ -23,7 +23,7 @@ def lower_fence(tx: Writing, uid: str) -> None:
 
 
 def despite_a_fence(tx: Writing, uid: str) -> AbstractContextManager[None]:
-    """For applying a purge. A fence stops changes that the heir would miss, but the heir hears of it too."""
+    """For applying a purge. A fence stops changes that the new owner would miss, but it hears of purges too."""
     return unlogged(tx.db) if tx.row("SELECT 1 FROM fences WHERE uid = ?", (uid,)) else nullcontext()
 
 

@@ -172,6 +172,6 @@ async def test_it_waits_six_hours_before_each_sweep(lab, monkeypatch):
 
     monkeypatch.setattr(asyncio, "sleep", wait)
     with pytest.raises(TimeoutError):
-        await sweep.sweep_periodically(Context(lab.node, lab.router, SYSTEM), lab.node)
+        await sweep.sweep_periodically(Context(lab.node, lab.router, SYSTEM), lab.node.database)
 
     assert waits == [(6 * 3600, set()), (6 * 3600, {"stale-plan"})]

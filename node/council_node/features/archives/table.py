@@ -16,7 +16,7 @@ PURGED = "[purged]"
 
 def store_snapshot(tx: Writing, room: RoomRow) -> str | None:
     """Replace the room's archive. If another room's had this name, return the name that it is kept under."""
-    kept_as = _make_way(tx, room)
+    kept_as = _free_name(tx, room)
     uid = secrets.token_hex(8)
     tx.execute(
         f"""INSERT INTO archived_messages
@@ -56,7 +56,7 @@ def _details(tx: Writing, room: RoomRow) -> Room:
     return details.model_copy(update={"pinned_excerpt": "", "related_rooms": related})
 
 
-def _make_way(tx: Writing, room: RoomRow) -> str | None:
+def _free_name(tx: Writing, room: RoomRow) -> str | None:
     old = tx.row(
         f"SELECT *, {tx.sight.rows_of('archives', 'a')} AS visible FROM archives a WHERE id = ?", (room.id,)
     )
@@ -89,7 +89,7 @@ def store_imported(tx: Writing, room_id: str, text: str, archived_at: int, *, pr
     return bool(added)
 
 
-def seclude_archives(tx: Writing, room_uid: str) -> None:
+def make_archives_private(tx: Writing, room_uid: str) -> None:
     """For when the room leaves this node. A purge still reaches its archives, but nothing else does."""
     tx.execute("UPDATE archives SET visibility = 'private' WHERE source_uid = ?", (room_uid,))
     imported = "SELECT uid, text FROM archives WHERE source_uid = ? AND text IS NOT NULL"

@@ -1,7 +1,7 @@
 """A room's archives stay behind when it changes owner."""
 
 from council_node.core.transaction import Reading, Writing
-from council_node.features.archives.table import seclude_archives
+from council_node.features.archives.table import make_archives_private
 from council_node.rooms.transfer_hooks import TransferHook
 
 
@@ -13,4 +13,4 @@ class ArchiveTransfers(TransferHook):
         return {"archives": tx.value(count, (uid,))}
 
     def room_leaves(self, tx: Writing, uid: str) -> None:
-        seclude_archives(tx, uid)
+        make_archives_private(tx, uid)

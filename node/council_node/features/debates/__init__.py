@@ -1,1 +1,6 @@
-"""Chaired debates: a room with rounds, kept by its owner."""
+"""Chaired debates: rooms in which seats answer in rounds, and a chair sums each round up.
+
+Start with `rules.py`, a state machine with no I/O. `proceedings.py` applies its decisions to the room, at the
+room's owner, and `deadlines.py` is the job that ends a stage on time. `room_kind.py` keeps the ordinary tools
+from disturbing a debate that is under way.
+"""

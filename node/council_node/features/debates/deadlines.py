@@ -1,34 +1,32 @@
 """Closing each stage when its time is up, or when all who are awaited have lost their keys."""
 
-import asyncio
-from contextlib import aclosing, suppress
 from functools import partial
 
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
 from council_node.core.keys.table import KEYS, all_keys
-from council_node.core.node import Node
+from council_node.core.node import UpToDate
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.debates.proceedings import settle
 from council_node.features.debates.revocation import locked_out
 from council_node.features.debates.table import MOVED, debate_in, load_debates
 from council_node.rooms.table import RELISTED
-from council_node.store.events import EventLog, FellBehind
+from council_node.store import Event
 
 # A timer stands still while a laptop sleeps, so none runs for longer than this.
 LONGEST_WAIT_SECONDS = 60
 
 
-async def keep_deadlines(node: Node) -> None:
+async def keep_deadlines(database: Database, up_to_date: UpToDate) -> None:
     while True:
-        await node.up_to_date.wait()
-        seen = node.store.events.latest
-        unsettled, due_at = await node.read(SYSTEM, _survey)
+        await up_to_date.wait()
+        seen = database.store.events.latest
+        unsettled, due_at = await database.read(SYSTEM, _survey)
         for room_uid in unsettled:
-            await node.write(SYSTEM, partial(_settle, room_uid))
+            await database.write(SYSTEM, partial(_settle, room_uid))
         wait = None if due_at is None else min((due_at - clock.now()) / clock.SECOND, LONGEST_WAIT_SECONDS)
-        with suppress(TimeoutError, FellBehind):
-            await asyncio.wait_for(_a_debate_or_key_changes(node.store.events, seen), wait)
+        await database.store.events.wait_for(_changes_a_debate_or_key, seen, wait)
 
 
 def _survey(tx: Reading) -> tuple[list[str], int | None]:
@@ -51,10 +49,5 @@ def _settle(room_uid: str, tx: Writing) -> None:
         settle(tx, debate)
 
 
-async def _a_debate_or_key_changes(log: EventLog, after: int) -> None:
-    async with aclosing(log.follow(after)) as batches:
-        async for events in batches:
-            if any(
-                it.kind in (MOVED, RELISTED) or str(it.subject).startswith(f"{KEYS.name}/") for it in events
-            ):
-                return
+def _changes_a_debate_or_key(event: Event) -> bool:
+    return event.kind in (MOVED, RELISTED) or str(event.subject).startswith(f"{KEYS.name}/")

@@ -5,9 +5,11 @@ from council_node.features.debates.deadlines import keep_deadlines
 from council_node.features.debates.decisions import carry_purged_turns
 from council_node.features.debates.purging import DebatePurger, erase_purged_answers
 from council_node.features.debates.room_kind import DebateRoom
+from council_node.features.debates.waiting import Waiter
 
 FEATURE = Feature(
     __package__,
     hooks=[DebateRoom(), DebatePurger(), Eraser(erase_purged_answers), Carrier("purges", carry_purged_turns)],
+    services=[Waiter],
     jobs=[keep_deadlines],
 )

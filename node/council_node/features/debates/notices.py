@@ -34,7 +34,7 @@ def call(debate: Debate) -> str:
 
 
 def closed(turns: Sequence[TurnRow]) -> str:
-    """Of a round's answers. A failure's reason is the seat's own text, so it stays out of the hub's mouth."""
+    """Ends a round's answers. It omits why a seat failed, since that is the seat's text and not the hub's."""
     parts = [f"Round {turns[0].round} is closed."]
     for status, label in (("taken", "Answered"), ("absent", "Absent"), ("failed", "Failed")):
         if seats := [turn.seat for turn in turns if turn.status == status]:

@@ -1,4 +1,4 @@
-"""Carrying out in the room what the rules decide, in the transaction of whatever set it off."""
+"""Applying the rules' decisions to the room, in the same transaction as the turn or deadline that caused them."""
 
 from dataclasses import replace
 from typing import Any
@@ -26,7 +26,7 @@ def begin(tx: Writing, debate: Debate) -> None:
 
 
 def settle(tx: Writing, debate: Debate) -> Debate:
-    """Go on until there is somebody to wait for."""
+    """Advance the debate until it has to wait for a seat."""
     keys = all_keys(tx)
     while debate.progress.due_at is not None:
         for seat, reason in locked_out(tx, debate, keys, clock.to_datetime(tx.now)).items():

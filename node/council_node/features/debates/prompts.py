@@ -138,7 +138,7 @@ class _Prompt:
             yield _section(f"A comment by {_name(author)}", text, COMMENT_LENGTH)
 
     def _text(self, turn: TurnRow, most: int) -> str:
-        """One character too many, by which `_section` knows that there was more."""
+        """Reads one character past the limit, so that `_section` can tell that the text was cut."""
         statement = statement_of(self._tx, self._debate, turn, most + 1)
         return statement.content if statement else ""
 

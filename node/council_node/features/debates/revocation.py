@@ -1,4 +1,4 @@
-"""Telling a seat that cannot come from one that is only slow."""
+"""Finding the seats that can no longer answer because their keys have ended."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -3,43 +3,54 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypeVar
 
+from council_node.base.stopping import Stopping
 from council_node.core.arguments import undecorated
-from council_node.core.context import Context
+from council_node.core.caller import Caller
+from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import DELETED, NODE_CHANGED, WITHDRAWN, Notice
+from council_node.core.keys.keyring import Keyring
 from council_node.rooms.table import RELISTED
 
 T = TypeVar("T")
 
 
-async def look_until(
-    ctx: Context,
-    look: Callable[[], Awaitable[T]],
-    satisfies: Callable[[T], bool],
-    *,
-    seconds: float,
-    room_id: str | None,
-    kinds: Collection[str],
-) -> T:
-    """Look now, and after each event of these kinds. When time is up, return what was last seen."""
+@dataclass
+class Waiter:
+    feed: Feed
+    keyring: Keyring
+    stopping: Stopping
 
-    def concerns(notice: Notice) -> bool:
-        if notice.room is None:
-            return notice.kind == NODE_CHANGED and notice.subject == "alive"
-        names = {label.id for label in (notice.room, notice.was) if label}
-        here = room_id is None or not names.isdisjoint((room_id, undecorated(room_id)))
-        return here and (notice.kind in kinds or notice.kind in (DELETED, RELISTED, WITHDRAWN))
+    async def look_until(
+        self,
+        caller: Caller,
+        look: Callable[[], Awaitable[T]],
+        satisfies: Callable[[T], bool],
+        *,
+        seconds: float,
+        room_id: str | None,
+        kinds: Collection[str],
+    ) -> T:
+        """Look now, and after each event of these kinds. When time is up, return what was last seen."""
 
-    deadline = asyncio.get_running_loop().time() + seconds
-    with ctx.node.feed.subscribe(ctx.caller, concerns) as subscription:
-        seen = await look()
-        if satisfies(seen) or not seconds:
+        def concerns(notice: Notice) -> bool:
+            if notice.room is None:
+                return notice.kind == NODE_CHANGED and notice.subject == "alive"
+            names = {label.id for label in (notice.room, notice.was) if label}
+            here = room_id is None or not names.isdisjoint((room_id, undecorated(room_id)))
+            return here and (notice.kind in kinds or notice.kind in (DELETED, RELISTED, WITHDRAWN))
+
+        deadline = asyncio.get_running_loop().time() + seconds
+        with self.feed.subscribe(caller, concerns) as subscription:
+            seen = await look()
+            if satisfies(seen) or not seconds:
+                return seen
+            async with self.stopping.interrupting(), self.keyring.while_valid(caller):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(deadline):
+                        while not satisfies(seen):
+                            await subscription.take()
+                            seen = await look()
             return seen
-        async with ctx.node.stopping.interrupting(), ctx.node.keyring.while_valid(ctx.caller):
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(deadline):
-                    while not satisfies(seen):
-                        await subscription.take()
-                        seen = await look()
-        return seen

@@ -1,4 +1,4 @@
-"""A seat's key is what lets it in, and the keys are carried by themselves. These rows only follow them."""
+"""After a restore, bringing huddles and seats in line with their keys, which are what grants access."""
 
 from council_node.core.decisions.source import Source
 from council_node.core.transaction import Writing

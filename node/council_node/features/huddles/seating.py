@@ -79,7 +79,7 @@ def vacate(tx: Writing, huddle: Huddle, seat: Seat) -> None:
 
 
 def end_seat_keys(tx: Writing, room: RoomRow) -> None:
-    """Expired ones too, which a node with a slow clock would still accept."""
+    """Revoke expired keys too, since a node with a slow clock would still accept them."""
     if huddle := huddle_in(tx, room):
         labels = set(map(huddle.label_of, huddle.members))
         for key in all_keys(tx):

@@ -14,7 +14,7 @@ EVERYONE, ORCHESTRATOR = "all", "orchestrator"
 
 
 def seat_of_caller(tx: Reading, huddle: Huddle) -> Seat | None:
-    """An operator sits in the orchestrator's."""
+    """An operator counts as the orchestrator."""
     if tx.caller.role == "operator":
         return huddle.orchestrator
     key = KEYS.get(tx.as_system(), tx.caller.key_id or "")

@@ -74,5 +74,5 @@ def _wakes_a_follower(tx: Writing, room: RoomRow, draft: Draft) -> bool:
 
 
 def withdraw(tx: Writing, lineage: str, name: str) -> None:
-    """For a call that needs no answer any more."""
+    """Take a message out of one inbox, since it no longer needs an answer."""
     tx.execute("DELETE FROM deliveries WHERE lineage = ? AND agent = ?", (lineage, name_key(name)))

@@ -34,7 +34,7 @@ class Inbox(Result):
 
 
 class Waiting(Model):
-    """An item, and where its first revision stands."""
+    """An item, with the position of its message's first revision."""
 
     item: InboxItem
     room_uid: str

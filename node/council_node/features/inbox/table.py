@@ -1,6 +1,6 @@
 """One node's part of an inbox. `agent` is always a name key.
 
-A message stands where its first revision does and shows its current one, so an edit moves nothing.
+An item is ordered by its message's first revision and shows the current one, so an edit does not move it.
 """
 
 import sqlite3
@@ -105,7 +105,7 @@ def acknowledge(tx: Writing, agent: str, receipts: Sequence[Receipt]) -> None:
 
 
 def _read_on(tx: Writing, room: RoomRow, agent: str, seq: int) -> None:
-    """What the inbox has shown is read, for digests too, unless that would pass over anything unseen."""
+    """Move the read cursor past what the inbox has shown, unless that would skip an unseen message."""
     stored, read = _follower(tx, room, agent), _read_to(tx, room, agent) or 0
     if not stored or not stored["seq"] <= read < seq:
         return

@@ -7,6 +7,7 @@ from council_node.base.model import PagedResult
 from council_node.core.arguments import Paged, Unlisted, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading
 from council_node.features.linter.flags import FLAGS
@@ -35,9 +36,9 @@ class RoomHealthReport(PagedResult):
 
 
 @tool(Access.WRITE_SHARED, "hub", examples=[{"dry_run": True}])
-async def check_room_health(ctx: Context, args: CheckRoomHealth) -> RoomHealthReport:
+async def check_room_health(ctx: Context, args: CheckRoomHealth, database: Database) -> RoomHealthReport:
     """Flag and list this node's rooms that need tidying: stale, without a synthesis, or contradictory."""
-    raised = 0 if args.dry_run else await sweep(ctx.node, ctx.cluster)
+    raised = 0 if args.dry_run else await sweep(ctx, database)
     wanted = [flag for flag in FLAGS if not (args.exclude_stale and flag == "stale")]
     return await ctx.read(
         lambda tx: RoomHealthReport(

@@ -25,15 +25,15 @@ class Inspection:
         self._now = now
         self._types = live_tallies(tx, room.uid, "type")
 
-    def flags(self, standing_elsewhere: Collection[str]) -> list[str]:
-        """`standing_elsewhere` are those of `duplicates_elsewhere` that are unsuperseded syntheses."""
+    def flags(self, current_elsewhere: Collection[str]) -> list[str]:
+        """`current_elsewhere` are those of `duplicates_elsewhere` that are unsuperseded syntheses."""
         earned = {
             "needs-synthesis": self._needs_synthesis(),
             "stale": self._is_stale(),
             "stale-pin": self._has_stale_pin(),
             "stale-plan": self._newest("plan") > self._newest("action"),
             "unpinned-synthesis": self._types["synthesis"] and not self._room.pinned_id,
-            "incoherent": self._has_contradiction() or self._has_duplicate(standing_elsewhere),
+            "incoherent": self._has_contradiction() or self._has_duplicate(current_elsewhere),
         }
         return [flag for flag, applies in earned.items() if applies]
 
@@ -76,22 +76,22 @@ class Inspection:
     def _has_contradiction(self) -> bool:
         summed_up_to = self._newest("synthesis")
         for own_id, other_id in self._links("contradicts"):
-            own, other = self._standing(own_id), self._standing(other_id)
+            own, other = self._unsuperseded(own_id), self._unsuperseded(other_id)
             if own and other and own.room_uid == other.room_uid and summed_up_to <= max(own.seq, other.seq):
                 return True
         return False
 
-    def _has_duplicate(self, standing_elsewhere: Collection[str]) -> bool:
-        return any(other in standing_elsewhere or self._is_synthesis(other) for other in self._duplicates())
+    def _has_duplicate(self, current_elsewhere: Collection[str]) -> bool:
+        return any(other in current_elsewhere or self._is_synthesis(other) for other in self._duplicates())
 
     def _duplicates(self) -> Iterator[str]:
         return (other for own, other in self._links("duplicates") if self._is_synthesis(own))
 
     def _is_synthesis(self, message_id: str) -> bool:
-        message = self._standing(message_id)
+        message = self._unsuperseded(message_id)
         return message is not None and message.type == "synthesis"
 
-    def _standing(self, message_id: str) -> MessageRow | None:
+    def _unsuperseded(self, message_id: str) -> MessageRow | None:
         """A message's live revision, unless something supersedes it."""
         message = self._current(message_id)
         # A successor on another node is taken to be live.

@@ -12,8 +12,8 @@ from functools import partial
 from council_node.base import clock
 from council_node.base.errors import HubError, is_silence
 from council_node.core.caller import SYSTEM
-from council_node.core.context import Context, Routing
-from council_node.core.node import Node
+from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.linter.flags import ADVICE
@@ -31,49 +31,51 @@ CLEARED_BY_SWEEP = "incoherent"
 
 
 @dataclass(frozen=True)
-class _Suspect:
+class _Candidate:
     room_id: str
     tags: list[str]
     duplicates_elsewhere: list[str]
 
 
-async def sweep_periodically(ctx: Context, node: Node) -> None:
+async def sweep_periodically(ctx: Context, database: Database) -> None:
     while True:
         await asyncio.sleep(SWEEP_SECONDS)
-        await sweep(node, ctx.cluster)
+        await sweep(ctx, database)
 
 
-async def sweep(node: Node, cluster: Routing) -> int:
+async def sweep(ctx: Context, database: Database) -> int:
     """Return how many flags were newly set."""
-    ctx, pace = Context(node, cluster, SYSTEM), Pace(node, SYSTEM)
+    ctx, pace = ctx.detached(SYSTEM), Pace(database, SYSTEM)
     names = await ctx.read(lambda tx: [name for (name,) in tx.rows(f"SELECT id FROM rooms r WHERE {LINTED}")])
     raised = 0
     for first in range(0, len(names), ROOMS_AT_ONCE):
-        for suspect in await ctx.read(partial(_suspects, names[first : first + ROOMS_AT_ONCE])):
-            standing = [other for other in suspect.duplicates_elsewhere if await _stands(ctx, other, suspect)]
-            raised += await pace.write(partial(_flag, suspect.room_id, standing))
+        for candidate in await ctx.read(partial(_candidates, names[first : first + ROOMS_AT_ONCE])):
+            current = [
+                other for other in candidate.duplicates_elsewhere if await _is_current(ctx, other, candidate)
+            ]
+            raised += await pace.write(partial(_flag, candidate.room_id, current))
             await pace.rest()
         await pace.rest()
     return raised
 
 
-def _suspects(names: list[str], tx: Reading) -> list[_Suspect]:
+def _candidates(names: list[str], tx: Reading) -> list[_Candidate]:
     """The rooms whose flags may have to change."""
-    suspects = []
+    candidates = []
     for name in names:
         if room := _linted_room(tx, name):
             inspection, tags = Inspection(tx, room, clock.now()), tags_of(tx, room)
             elsewhere = inspection.duplicates_elsewhere()
             if elsewhere or _retagged(tags, inspection.flags(())) != tags:
-                suspects.append(_Suspect(name, tags, elsewhere))
-    return suspects
+                candidates.append(_Candidate(name, tags, elsewhere))
+    return candidates
 
 
-async def _stands(ctx: Context, message_id: str, suspect: _Suspect) -> bool:
+async def _is_current(ctx: Context, message_id: str, candidate: _Candidate) -> bool:
     """Whether a peer's message is an unsuperseded synthesis. Without an answer, the flag stays as it is."""
     outcome = await ctx.attempt(fetch_message, FetchMessage(message_id=message_id, history=True))
     if isinstance(outcome, HubError):
-        return is_silence(outcome) and CLEARED_BY_SWEEP in suspect.tags
+        return is_silence(outcome) and CLEARED_BY_SWEEP in candidate.tags
     return any(
         message.message_type == "synthesis"
         and not (message.revised or message.retracted or message.superseded_by)
@@ -81,12 +83,12 @@ async def _stands(ctx: Context, message_id: str, suspect: _Suspect) -> bool:
     )
 
 
-def _flag(name: str, standing_elsewhere: Collection[str], tx: Writing) -> int:
+def _flag(name: str, current_elsewhere: Collection[str], tx: Writing) -> int:
     """The room is examined again, since someone may have tidied it meanwhile."""
     if not (room := _linted_room(tx, name)):
         return 0
     before = tags_of(tx, room)
-    after = _retagged(before, Inspection(tx, room, tx.now).flags(standing_elsewhere))
+    after = _retagged(before, Inspection(tx, room, tx.now).flags(current_elsewhere))
     if after != before:
         change_room(tx, room, tags=after)
     raised = [flag for flag in after if flag not in before]

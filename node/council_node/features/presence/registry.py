@@ -12,7 +12,7 @@ from council_node.core.keys.model import is_the_hubs, name_key
 TRACES_KEPT = 2000
 
 
-class Trace(NamedTuple):
+class Activity(NamedTuple):
     """An agent's last activity in one room of this node, or outside any room."""
 
     name: str
@@ -29,7 +29,7 @@ class Presence:
     def __init__(self, database: Database) -> None:
         self._node_name = database.identity.name
         # Oldest first. Each mention walks through them all, which is much slower in an OrderedDict.
-        self._traces: dict[tuple[str, str | None], Trace] = {}
+        self._activities: dict[tuple[str, str | None], Activity] = {}
         self._waits: Counter[str] = Counter()
         self._waited_until: OrderedDict[str, int] = OrderedDict()
 
@@ -39,13 +39,13 @@ class Presence:
         if is_the_hubs(name):
             return
         key, now = (name_key(name), room_uid), clock.now()
-        before = self._traces.pop(key, None)
+        before = self._activities.pop(key, None)
         said = (before.status, before.status_at) if before else ("", 0)
         if status is not None:
             said = (status, now)
-        self._traces[key] = Trace(name, room_uid, node or self._node_name, now, *said)
-        if len(self._traces) > TRACES_KEPT:
-            del self._traces[next(iter(self._traces))]
+        self._activities[key] = Activity(name, room_uid, node or self._node_name, now, *said)
+        if len(self._activities) > TRACES_KEPT:
+            del self._activities[next(iter(self._activities))]
 
     @contextmanager
     def waiting(self, name: str) -> Iterator[None]:
@@ -65,14 +65,14 @@ class Presence:
                 self._waited_until.popitem(last=False)
 
     def waited_since(self, moment: int) -> list[str]:
-        """A post ends the wait of whom it mentions, often before its author can be told that they waited."""
+        """Includes waits that have just ended: a post wakes those it mentions before its author gets the reply."""
         return [*self._waits, *(name for name, until in self._waited_until.items() if until >= moment)]
 
-    def in_rooms(self) -> list[Trace]:
-        """Private rooms are among them: `visible_traces` says which a caller may know of."""
-        return [trace for trace in self._traces.values() if trace.room_uid]
+    def in_rooms(self) -> list[Activity]:
+        """Private rooms are among them: `visible_activities` says which a caller may know of."""
+        return [activity for activity in self._activities.values() if activity.room_uid]
 
-    def outside_rooms(self) -> list[Trace]:
+    def outside_rooms(self) -> list[Activity]:
         now = clock.now()
-        waiters = [Trace(name, None, self._node_name, now, waiting=True) for name in self._waits]
-        return waiters + [trace for trace in self._traces.values() if not trace.room_uid]
+        waiters = [Activity(name, None, self._node_name, now, waiting=True) for name in self._waits]
+        return waiters + [activity for activity in self._activities.values() if not activity.room_uid]

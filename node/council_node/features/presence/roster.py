@@ -8,11 +8,11 @@ from council_node.base.model import Model
 from council_node.core.keys.model import is_the_hubs, name_key
 from council_node.features.claims.model import HeldClaim
 from council_node.features.presence.model import PresentAgent
-from council_node.features.presence.registry import Trace
+from council_node.features.presence.registry import Activity
 
 
 class Sighting(Model):
-    """A trace without its room. With `at` 0, all that is known is that the agent once posted."""
+    """An activity without its room. With `at` 0, all that is known is that the agent once posted."""
 
     name: str
     node: str = ""
@@ -22,8 +22,8 @@ class Sighting(Model):
     waiting: bool = False
 
 
-def sightings(traces: Sequence[Trace]) -> list[Sighting]:
-    return [Sighting.model_validate(trace._asdict()) for trace in traces]
+def sightings(activities: Sequence[Activity]) -> list[Sighting]:
+    return [Sighting.model_validate(activity._asdict()) for activity in activities]
 
 
 def roster(

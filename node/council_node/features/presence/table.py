@@ -1,18 +1,18 @@
-"""What the database adds to presence: who has ever posted, and which traces a caller may know of."""
+"""What the database adds to presence: who has ever posted, and which activities a caller may know of."""
 
 from council_node.core.transaction import Reading, json_list
-from council_node.features.presence.registry import Trace
+from council_node.features.presence.registry import Activity
 
 MOST_AUTHORS = 5000
 
 
-def visible_traces(tx: Reading, traces: list[Trace]) -> list[Trace]:
+def visible_activities(tx: Reading, activities: list[Activity]) -> list[Activity]:
     rows = tx.rows(
         f"SELECT uid FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
-        (json_list({trace.room_uid for trace in traces}),),
+        (json_list({activity.room_uid for activity in activities}),),
     )
     seen = {uid for (uid,) in rows}
-    return [trace for trace in traces if trace.room_uid in seen]
+    return [activity for activity in activities if activity.room_uid in seen]
 
 
 def all_authors(tx: Reading) -> list[str]:

@@ -38,7 +38,7 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
 
 
 def _admitted(tx: Writing, room: RoomRow, draft: Draft) -> Draft:
-    """With all whom it addresses. What a former owner of the room accepted is not judged again."""
+    """Check the draft and add whom it addresses. One that the room's former owner accepted is not checked."""
     if not draft.original:
         draft = kind_of(tx, room).admit_post(tx, room, draft) or _with_mentions_in_text(tx, room, draft)
     if draft.reply_to and not draft.replied_author:
@@ -144,7 +144,9 @@ def _with_mentions_in_text(tx: Writing, room: RoomRow, draft: Draft) -> Draft:
 
 
 def _identity(tx: Writing, room: RoomRow, original: Original | None) -> Reference:
-    """An id, and a handle that begins no other. An older message keeps its shorter handle, which still finds it."""
+    """A new id, and as its handle the shortest prefix that no other id has.
+
+    An older message keeps its shorter handle, which still finds it."""
     message_id = original.id if original else tx.new_id(room.uid)
     start = message_id[:HANDLE_LENGTH]
     rows = tx.rows("SELECT id FROM messages WHERE id >= ? AND id < ?", (start, start + LAST_CHARACTER))

@@ -104,7 +104,7 @@ def purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
 
 
 def _depart(tx: Writing, rows: Sequence[MessageRow]) -> None:
-    """Keep their places for cursors. An imported summary that leaves no longer hides what it summed up."""
+    """Note their positions, for cursors. An imported summary that leaves no longer hides what it summed up."""
     tx.db.executemany(
         "INSERT OR REPLACE INTO departures VALUES (?, ?, ?)",
         [(row.room_uid, row.id, row.seq) for row in rows],

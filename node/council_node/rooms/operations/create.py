@@ -1,8 +1,8 @@
-import asyncio
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Annotated
 
+from council_node.base.backoff import Backoff
 from council_node.base.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
@@ -25,8 +25,8 @@ from council_node.rooms.table import RoomRow, change_room, find_room, load_room,
 from council_node.rooms.templates import TEMPLATES, TemplateName
 
 DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
-# Seconds before each further try, when the room that had the id has just gone.
-RETRY_PAUSES = (0.02, 0.1, 0.4, 1.0)
+# Further tries, over about a second and a half, when the room that had the id has just gone.
+RETRIES = 6
 
 
 class RoomDetails(Write):
@@ -161,10 +161,11 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
         if isinstance(meant, Room):
             wanted = wanted.model_copy(update={"id": meant.id})
             show = show.model_copy(update={"room_id": meant.id})
-    for pause in RETRY_PAUSES:
+    backoff = Backoff(0.025, 1.0)
+    for _ in range(RETRIES):
         with suppress(RoomNotFound):
             return await _join_or_create(ctx, wanted, show)
-        await asyncio.sleep(pause)
+        await backoff.sleep()
     return await _join_or_create(ctx, wanted, show)
 
 

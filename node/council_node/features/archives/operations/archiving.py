@@ -103,7 +103,7 @@ class ReadArchive(InRoom, Paged):
     pass
 
 
-class Holding(Model):
+class FoundArchive(Model):
     node_id: str
     archive: ArchiveEntry | None = None
     # The name is private there, and must not be put to other nodes.
@@ -115,14 +115,14 @@ def _no_archive(name: str) -> NotFound:
 
 
 @step()
-def find_archive(tx: Reading, args: InRoom) -> Holding:
+def find_archive(tx: Reading, args: InRoom) -> FoundArchive:
     for name in (args.room_id, undecorated(args.room_id)):
         archive = next(iter(load_entries(tx, Where.of("a.id = ?", name))), None)
         room = find_room(tx, name)
         if archive or room:
             private = any(held and held.visibility == "private" for held in (archive, room))
-            return Holding(node_id=tx.node.id, archive=archive, private=private)
-    return Holding(node_id=tx.node.id)
+            return FoundArchive(node_id=tx.node.id, archive=archive, private=private)
+    return FoundArchive(node_id=tx.node.id)
 
 
 @step()
@@ -137,8 +137,8 @@ async def read_archive(ctx: Context, args: ReadArchive) -> ArchiveReading:
     """Read a room as it was archived, even if it has been deleted."""
     wanted = InRoom(room_id=args.room_id)
     own = await ctx.call(find_archive, wanted)
-    holdings = [own] if own.private else await ctx.gather(find_archive, wanted)
-    held = [(holding.archive, holding.node_id) for holding in holdings if holding.archive]
+    answers = [own] if own.private else await ctx.gather(find_archive, wanted)
+    held = [(answer.archive, answer.node_id) for answer in answers if answer.archive]
     if not held:
         missing = _no_archive(args.room_id)
         missing.message += "".join(f" But {warning}" for warning in ctx.warnings)

@@ -5,6 +5,7 @@ from council_node.base.model import Result
 from council_node.core.arguments import Arguments, Mention, OneRoom, Paged, RoomId, Speaker, WaitSeconds
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
+from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Where
@@ -12,7 +13,7 @@ from council_node.features.debates.model import Turn
 from council_node.features.debates.prompts import compose
 from council_node.features.debates.table import MOVED, Debate, load_debates, require_debate, turns_of
 from council_node.features.debates.turn_ids import TurnId
-from council_node.features.debates.waiting import look_until
+from council_node.features.debates.waiting import Waiter
 
 
 class NextTurn(Paged):
@@ -66,12 +67,12 @@ def turn_on_node(tx: Reading, args: OfSeat) -> SeatOnNode:
     "debate",
     examples=[{"author": "claude", "room_id": "queue-choice", "wait_seconds": 50}, {"author": "codex"}],
 )
-async def next_turn(ctx: Context, args: NextTurn) -> Turn:
+async def next_turn(ctx: Context, args: NextTurn, keyring: Keyring, waiter: Waiter) -> Turn:
     """Get or wait for your turn in a debate, with all that you need to take it.
     Answer with submit_turn, and call this again until the debate has ended."""
     if ctx.caller.role == "anonymous":
         raise needs_key("next_turn")
-    await ctx.node.keyring.require_name(ctx.caller, args.author, args.room_id)
+    await keyring.require_name(ctx.caller, args.author, args.room_id)
     # Whoever could be seated in a new debate waits for one, even if all earlier ones are over.
     awaits_end = args.room_id is not None or ctx.caller.is_limited
 
@@ -83,8 +84,8 @@ async def next_turn(ctx: Context, args: NextTurn) -> Turn:
         awaits_end |= not turn.ended
         return turn
 
-    return await look_until(
-        ctx,
+    return await waiter.look_until(
+        ctx.caller,
         look,
         lambda turn: turn.turn_id is not None or (turn.ended and awaits_end),
         seconds=args.wait_seconds,

@@ -19,7 +19,7 @@ from council_node.features.debates.table import (
     statement_of,
     turns_of,
 )
-from council_node.features.debates.waiting import look_until
+from council_node.features.debates.waiting import Waiter
 
 # In characters, shared by the rounds' answers and syntheses. The final synthesis is always whole.
 TEXT_BUDGET = 600_000
@@ -66,7 +66,7 @@ def describe_debate(tx: Reading, args: InDebate) -> DebateStatus:
 
 
 @tool(Access.READ, "debate", examples=[{"room_id": "queue-choice"}])
-async def debate_status(ctx: Context, args: GetDebateStatus) -> DebateStatus:
+async def debate_status(ctx: Context, args: GetDebateStatus, waiter: Waiter) -> DebateStatus:
     """Where a debate stands: who is awaited and until when, the unsealed answers, each synthesis, the outcome."""
     after = args.after
 
@@ -76,8 +76,8 @@ async def debate_status(ctx: Context, args: GetDebateStatus) -> DebateStatus:
             after = status.version
         return status.version > after or status.outcome is not None
 
-    return await look_until(
-        ctx,
+    return await waiter.look_until(
+        ctx.caller,
         lambda: ctx.call(describe_debate, InDebate(room_id=args.room_id)),
         is_news,
         seconds=args.wait_seconds,

@@ -77,17 +77,16 @@ def huddle_revoke_key(tx: Writing, args: RevokeSeatKey) -> SeatKeyRevoked:
 @tool(
     Access.ADMINISTER, "huddle", at=AT_HUDDLE, examples=[{"huddleId": SAMPLE, "humans": ["ada@example.com"]}]
 )
-async def huddle_invite_human(ctx: Context, args: InviteHumans) -> HumansInvited:
+async def huddle_invite_human(ctx: Context, args: InviteHumans, slack: Slack | None) -> HumansInvited:
     """Invite people to a huddle's Slack channel. Those who could not be invited are skipped, with a reason."""
     huddle = await ctx.read(lambda tx: require_huddle(tx, args.huddle_id))
     huddle.require_open(clock.now())
-    slack = ctx.node.services.get(Slack)
     invites = await slack.invite(huddle.room, args.humans) if slack else SlackInvites.failed(args.humans)
     return HumansInvited.model_validate(invites.model_dump() | ({} if invites.skipped else {"skipped": None}))
 
 
 @tool(Access.ADMINISTER, "huddle", at=AT_HUDDLE, destructive=True, examples=[{"huddleId": SAMPLE}])
-async def huddle_close(ctx: Context, args: ChangeHuddle) -> HuddleClosed:
+async def huddle_close(ctx: Context, args: ChangeHuddle, slack: Slack | None) -> HuddleClosed:
     """End a huddle's keys, and archive its room and its Slack channel. Safe to repeat."""
 
     def close(tx: Writing) -> RoomRow:
@@ -104,5 +103,5 @@ async def huddle_close(ctx: Context, args: ChangeHuddle) -> HuddleClosed:
         return huddle.room
 
     room = await ctx.write(close)
-    archived = await ctx.node.services[Slack].close_channel(room) if ctx.node.services.get(Slack) else False
+    archived = await slack.close_channel(room) if slack else False
     return HuddleClosed(closed=True, archived_channel=archived)

@@ -151,12 +151,12 @@ class ChannelOpened(Result):
 
 
 @step(AT_HUDDLE)
-async def open_huddle_channel(ctx: Context, args: ChangeHuddle) -> ChannelOpened:
+async def open_huddle_channel(ctx: Context, args: ChangeHuddle, slack: Slack | None) -> ChannelOpened:
     huddle = await ctx.read(lambda tx: require_huddle(tx, args.huddle_id))
     name, closed = huddle.room.id, huddle.is_closed(clock.now())
-    if ctx.node.services.get(Slack) and not closed:
+    if slack and not closed:
         purpose = await ctx.read(lambda tx: purpose_of(tx, huddle))
-        name = (await ctx.node.services[Slack].open_channel(huddle.room, purpose)).name
+        name = (await slack.open_channel(huddle.room, purpose)).name
     return ChannelOpened(name=name, closed=closed)
 
 

@@ -113,10 +113,8 @@ def post_in_huddle(tx: Writing, args: PostInHuddle) -> HuddlePosted:
 
 
 @step(AT_HUDDLE)
-async def read_huddle(ctx: Context, args: ReadHuddle) -> HuddleMessages:
-    orchestrator_on_slack = (
-        ctx.node.services[Slack].orchestrator_user_id if ctx.node.services.get(Slack) else None
-    )
+async def read_huddle(ctx: Context, args: ReadHuddle, slack: Slack | None) -> HuddleMessages:
+    orchestrator_on_slack = slack.orchestrator_user_id if slack else None
 
     def read(tx: Reading) -> HuddleMessages:
         huddle = require_huddle(tx, str(args.huddle_id))
@@ -143,13 +141,13 @@ async def read_huddle(ctx: Context, args: ReadHuddle) -> HuddleMessages:
 
 
 @step(AT_HUDDLE)
-async def list_huddle_members(ctx: Context, args: InHuddle) -> HuddleMembers:
+async def list_huddle_members(ctx: Context, args: InHuddle, slack: Slack | None) -> HuddleMembers:
     def look(tx: Reading) -> tuple[Huddle, str]:
         huddle = require_huddle(tx, str(args.huddle_id))
         return huddle, purpose_of(tx, huddle)
 
     huddle, purpose = await ctx.read(look)
-    humans = await ctx.node.services[Slack].humans(huddle.room) if ctx.node.services.get(Slack) else []
+    humans = await slack.humans(huddle.room) if slack else []
     return HuddleMembers(
         huddle_id=huddle.room.id,
         purpose=purpose,

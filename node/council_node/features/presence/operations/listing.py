@@ -13,7 +13,7 @@ from council_node.features.claims.table import MOST_CLAIMS, live_claims
 from council_node.features.presence.model import PresentAgent
 from council_node.features.presence.registry import Presence
 from council_node.features.presence.roster import Sighting, roster, sightings
-from council_node.features.presence.table import visible_traces
+from council_node.features.presence.table import visible_activities
 from council_node.rooms.messages.tallies import live_tallies
 from council_node.rooms.table import require_room
 
@@ -56,12 +56,12 @@ async def look_in_room(ctx: Context, args: LookInRoom, presence: Presence, keyri
     if args.visitor:
         await keyring.require_name(ctx.caller, args.visitor, room.id)
         presence.note(args.visitor, room.uid, node=ctx.origin, status=args.status)
-    traces = [trace for trace in presence.in_rooms() if trace.room_uid == room.uid]
+    activities = [activity for activity in presence.in_rooms() if activity.room_uid == room.uid]
 
     def look(tx: Reading) -> Sightings:
         authors = live_tallies(tx, room.uid, "author").most_common(MOST_AGENTS)
         return Sightings(
-            in_rooms=[*sightings(traces), *(Sighting(name=name) for name, posts in authors if posts)],
+            in_rooms=[*sightings(activities), *(Sighting(name=name) for name, posts in authors if posts)],
             claims=live_claims(tx, clock.now(), room),
         )
 
@@ -74,13 +74,13 @@ async def look_around(ctx: Context, args: LookAround, presence: Presence) -> Sig
     if ctx.caller.is_limited:
         # It is told who would hear it, but nothing of what others do beyond its rooms.
         own = name_key(ctx.caller.name or "")
-        outside = [trace for trace in outside if trace.waiting or name_key(trace.name) == own]
+        outside = [activity for activity in outside if activity.waiting or name_key(activity.name) == own]
 
     def look(tx: Reading) -> Sightings:
         claims = live_claims(tx, clock.now(), None) if args.in_rooms else []
         cut = f"node {tx.node.name} has over {MOST_CLAIMS} claims. Give room_id to see all of a room's."
         return Sightings(
-            in_rooms=sightings(visible_traces(tx, inside)) if args.in_rooms else [],
+            in_rooms=sightings(visible_activities(tx, inside)) if args.in_rooms else [],
             outside_rooms=sightings(outside),
             claims=claims[:MOST_CLAIMS],
             warnings=[cut] if len(claims) > MOST_CLAIMS else [],

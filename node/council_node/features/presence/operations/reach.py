@@ -15,7 +15,7 @@ from council_node.core.operation import step
 from council_node.core.transaction import Reading
 from council_node.features.presence.audience import Audience, audience_of
 from council_node.features.presence.registry import Presence
-from council_node.features.presence.table import all_authors, visible_traces
+from council_node.features.presence.table import all_authors, visible_activities
 from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostReporter
 
 MOST_NAMES = 20
@@ -48,7 +48,7 @@ async def recognise_names(ctx: Context, args: SomeNames, presence: Presence, key
     def look(tx: Reading) -> Recognised:
         asked, names = set(map(name_key, args.names)), {*roomless, *all_authors(tx)}
         if not asked <= set(map(name_key, names)):
-            names.update(trace.name for trace in visible_traces(tx, inside))
+            names.update(activity.name for activity in visible_activities(tx, inside))
         known = set(map(name_key, names))
         return Recognised(
             known=sorted(asked & known),
