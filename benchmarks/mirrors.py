@@ -160,13 +160,13 @@ async def fill(data_dir: Path, messages: int) -> None:
 def wait_until_level(mesh: list[Node]) -> None:
     folders = [node.data_dir for node in mesh]
 
-    def is_level() -> bool:
+    def is_caught_up() -> bool:
         # Comparing every row takes the nodes' CPU, so it waits until the copies are whole.
         mirrors = [mirror for folder in folders for mirror in mirrors_in(folder)]
         whole = sum(len(select(mirror, "SELECT uid FROM rooms")) for mirror in mirrors)
         return whole == MIRRORS and not unsettled(folders, MIRRORS)
 
-    wait_until(is_level, "the mirrors", timeout=300, ignoring=sqlite3.Error)
+    wait_until(is_caught_up, "the mirrors", timeout=300, ignoring=sqlite3.Error)
 
 
 def main() -> int:

@@ -136,7 +136,9 @@ class _Streams:
                 entries = await subscription.take()
         except TimeoutError:
             # With a fresh id, the follower of a quiet room can still resume on a busy node.
-            return ": keep-alive\n" + (_id_line(self._feed.position) if subscription.is_level else "") + "\n"
+            return (
+                ": keep-alive\n" + (_id_line(self._feed.position) if subscription.is_caught_up else "") + "\n"
+            )
         return "".join(
             _frame(RESET if notice.kind == RESET else "message", _data(notice), position)
             for position, notice in entries

@@ -46,7 +46,7 @@ async def end_session(hub: Hub, connection: HTTPConnection, response: Response) 
 
 async def _forget(hub: Hub, connection: HTTPConnection) -> None:
     if secret := connection.cookies.get(cookie_name(hub)):
-        await hub.database.write(SYSTEM, lambda tx: passes.surrender(tx, "session", secret))
+        await hub.database.write(SYSTEM, lambda tx: passes.end_pass(tx, "session", secret))
 
 
 def _over_https(hub: Hub, connection: HTTPConnection) -> bool:

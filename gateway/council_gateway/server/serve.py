@@ -92,8 +92,8 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         stack.push_async_callback(node.close)
         listener: socket.socket = stack.enter_context(bind(settings))
         if settings.operator_key:
-            await adopt_operator_key(node, settings.operator_key.get_secret_value())
-        await ensure_operator_key(node)
+            await adopt_operator_key(node.database, settings.operator_key.get_secret_value())
+        await ensure_operator_key(node.database)
         await upkeep.measure(node.store, node.health)
 
         router = Router(node)
@@ -131,9 +131,7 @@ def _banner(hub: Hub, url: str) -> str:
         else "no key is needed by you, on this machine"
     )
     if needs_keys(hub.settings):
-        access = (
-            f"keys only. Make one with `council keys add NAME`. The operator's is in {key_file(hub.node)}"
-        )
+        access = f"keys only. Make one with `council keys add NAME`. The operator's is in {key_file(hub.node.database)}"
     header = ' --header "Authorization: Bearer KEY"' if needs_keys(hub.settings) else ""
     return f"""\
 Council Mesh {__version__}, node {hub.node.identity.name}

@@ -12,7 +12,7 @@ SHORT_SECONDS = 0.25
 QUIET, PATIENCE = 4, 100
 
 
-async def wait_for_a_lull(store: Store) -> None:
+async def wait_until_quiet(store: Store) -> None:
     """All that is deleted meanwhile shares the one scrub."""
     pause = store.path.stat().st_size * SECONDS_PER_BYTE
     deadline = time.monotonic() + PATIENCE * pause

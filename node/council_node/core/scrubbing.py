@@ -8,7 +8,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from council_node.core.scrub_timing import wait_for_a_lull
+from council_node.core.scrub_timing import wait_until_quiet
 from council_node.core.transaction import Writing
 from council_node.store import Store
 from council_node.store.copies import partial_file, sync
@@ -65,7 +65,7 @@ async def keep_scrubbing(store: Store) -> None:
     while True:
         if due := await store.read(_due):
             if due == "file":
-                await wait_for_a_lull(store)
+                await wait_until_quiet(store)
             await scrub(store)
         await asyncio.sleep(RETRY_SECONDS)
 

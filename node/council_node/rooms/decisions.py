@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from council_node.core.decisions.source import Source
-from council_node.core.decisions.standing import Standing
+from council_node.core.decisions.stored import StoredDecisions
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.table import RoomRow, change_room, hide_from_related_lists, require_room_by_uid
 
-PRIVATE = Standing("private room")
-NEEDS_KEY = Standing("room that needs a key")
+PRIVATE = StoredDecisions("private room")
+NEEDS_KEY = StoredDecisions("room that needs a key")
 # A restore undoes this one. It is for the copies that the node made by itself.
-DELETED_ROOMS = Standing("deleted room")
+DELETED_ROOMS = StoredDecisions("deleted room")
 
 
 def note_deletion(tx: Writing, room: RoomRow) -> None:

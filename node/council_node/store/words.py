@@ -66,7 +66,7 @@ def words_of(text: str) -> list[str]:
 
 
 def located_words(text: str) -> list[tuple[str, int, int]]:
-    """The twin of `words_of`, with where each starts and ends in the text. Change the two together."""
+    """The same words as `words_of`, with where each starts and ends in the text. Change the two together."""
     starts = [
         at
         for at, character in enumerate(text)

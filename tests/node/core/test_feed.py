@@ -18,7 +18,7 @@ def notice(kind="message.posted", **more):
 
 
 def taken(subscription):
-    return [] if subscription.is_level else [it.notice for it in asyncio.run(subscription.take())]
+    return [] if subscription.is_caught_up else [it.notice for it in asyncio.run(subscription.take())]
 
 
 def test_sight_decides_alike_in_sql_and_in_python():
@@ -63,7 +63,7 @@ def test_only_a_reset_passes_a_predicate_that_refuses():
     feed = Feed()
     with feed.subscribe(AGENT, lambda _: False) as subscription:
         feed.publish(notice())
-        assert subscription.is_level
+        assert subscription.is_caught_up
         feed.publish(notice(RESET, room=None))
         assert [it.kind for it in taken(subscription)] == [RESET]
 

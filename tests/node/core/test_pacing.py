@@ -40,7 +40,7 @@ def change(tx):
 
 
 async def test_a_job_rests_only_while_somebody_else_writes(alone, clock):
-    pace = Pace(alone, SYSTEM)
+    pace = Pace(alone.database, SYSTEM)
 
     async def step(seconds):
         await pace.write(change)
@@ -48,11 +48,11 @@ async def test_a_job_rests_only_while_somebody_else_writes(alone, clock):
         await pace.rest()
 
     await step(2)
-    assert (pace.in_company, clock.rests) == (False, [])
+    assert (pace.others_are_writing, clock.rests) == (False, [])
     await asyncio.gather(alone.write(SYSTEM, change), step(0.01))
     await asyncio.gather(alone.write(SYSTEM, change), step(0.5))
     assert clock.rests == pytest.approx([0.02, pacing.LONGEST_REST_SECONDS])
     await step(1)
-    assert (pace.in_company, len(clock.rests)) == (True, 2)
-    await step(pacing.COMPANY_SECONDS)
-    assert not pace.in_company
+    assert (pace.others_are_writing, len(clock.rests)) == (True, 2)
+    await step(pacing.BUSY_SECONDS)
+    assert not pace.others_are_writing

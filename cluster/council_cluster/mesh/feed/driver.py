@@ -109,7 +109,7 @@ class FeedDriver:
                     entries = await subscription.take()
                     ours = [notice for _, notice in entries if is_ours(notice)]
                     await send(_reply(entries[-1].position, ours, missed=entries[0].notice is OVERRUN))
-                    if subscription.is_level:
+                    if subscription.is_caught_up:
                         await asyncio.sleep(GATHER_SECONDS)
 
 

@@ -9,7 +9,7 @@ from council_node.core.audit.decisions import carry_audit_log
 from council_node.core.caller import SYSTEM
 from council_node.core.decisions.carrier import carry_stage
 from council_node.core.decisions.source import Source
-from council_node.core.decisions.standing import carry_standing
+from council_node.core.decisions.stored import carry_stored_decisions
 from council_node.core.hooks import Hooks
 from council_node.core.keys.decisions import carry_keys, carry_sign_outs
 from council_node.core.purges.applying import apply_purges
@@ -19,7 +19,7 @@ from council_node.store import Transaction, capture
 
 
 def carry_purges(tx: Writing, source: Source) -> None:
-    carry_standing(tx, source)
+    carry_stored_decisions(tx, source)
     carry_ledger(tx, source)
     carry_stage(tx, source, "purges")
     apply_purges(tx)

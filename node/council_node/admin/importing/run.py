@@ -57,7 +57,7 @@ class Run:
             await self._pace.rest()
 
     def _batch_items(self) -> int:
-        return BATCH_ITEMS_IN_COMPANY if self._pace.in_company else BATCH_ITEMS
+        return BATCH_ITEMS_IN_COMPANY if self._pace.others_are_writing else BATCH_ITEMS
 
     async def write_each(
         self,

@@ -1,1 +1,5 @@
-"""What a restore must not undo. Each feature says in its own `decisions.py` what that is."""
+"""What a restore must not undo: what was erased, revoked or hidden since the backup.
+
+A feature says what that is in its own `decisions.py`, and lists each function there as a `Carrier`. It reads
+the database that is being replaced (`source.py`) and writes to the restored one. Start with `carrier.py`.
+"""

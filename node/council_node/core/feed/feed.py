@@ -47,7 +47,7 @@ class Subscription:
         self._woken = asyncio.Event()
 
     @property
-    def is_level(self) -> bool:
+    def is_caught_up(self) -> bool:
         """Whether it has taken all that the feed holds for it."""
         return not self._woken.is_set()
 

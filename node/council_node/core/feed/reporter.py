@@ -22,6 +22,14 @@ _POSTS = ("message.posted", "message.edited")
 _LABELS = f"SELECT {', '.join(RoomLabel._fields)} FROM rooms"
 
 
+class RepliedAuthors:
+    """A hook, for a feature that knows whom a post replies to when the message replied to is elsewhere."""
+
+    def of(self, tx: Reading, message_ids: str) -> list[tuple[str, str]]:
+        """Pairs of a message id, from this JSON list, and an author."""
+        return []
+
+
 @dataclass(frozen=True)
 class _Facts:
     """What some events name, as it stands a moment after them."""
@@ -93,22 +101,25 @@ def _facts(tx: Reading, events: list[Event]) -> _Facts:
         f"{_LABELS} WHERE uid IN (SELECT value FROM json_each(?))",
         [json_list({event.room_uid for event in events})],
     )
+    posted = json_list(event.subject for event in events if event.kind in _POSTS)
     posts = tx.rows(
         """SELECT m.room_uid, m.id, m.seq, m.author, m.mentions,
-                  coalesce((SELECT p.author FROM messages p JOIN rooms r ON r.uid = p.room_uid
-                            WHERE p.id = m.reply_to AND (r.uid = m.room_uid OR r.visibility = 'public')),
-                           (SELECT agent FROM deliveries WHERE lineage = m.id AND reason = 'reply'))
+                  (SELECT p.author FROM messages p JOIN rooms r ON r.uid = p.room_uid
+                   WHERE p.id = m.reply_to AND (r.uid = m.room_uid OR r.visibility = 'public'))
            FROM messages m WHERE m.id IN (SELECT value FROM json_each(?))""",
-        [json_list(event.subject for event in events if event.kind in _POSTS)],
+        [posted],
     )
+    told = dict(row for it in tx.hooks(RepliedAuthors) for row in it.of(tx, posted))
     records = {
         RecordId.from_subject(it.subject) for it in events if it.kind in (WRITTEN, MERGED) and it.subject
     }
     return _Facts(
         labels={row["uid"]: _label(*row) for row in rooms},
         posts={
-            (room_uid, message_id): Post(seq, author, tuple(json.loads(mentions)), replied_author)
-            for room_uid, message_id, seq, author, mentions, replied_author in posts
+            (room_uid, message_id): Post(
+                seq, author, tuple(json.loads(mentions)), replied or told.get(message_id)
+            )
+            for room_uid, message_id, seq, author, mentions, replied in posts
         },
         confined={
             it.subject: record.reach != "shared"

@@ -36,7 +36,7 @@ def key_behind(tx: Reading, kind: PassKind, secret: str) -> str | None:
     return str(row[0]) if row else None
 
 
-def surrender(tx: Writing, kind: PassKind, secret: str) -> str | None:
+def end_pass(tx: Writing, kind: PassKind, secret: str) -> str | None:
     """End a pass, and return the id of the key that it stood for."""
     if key_id := key_behind(tx, kind, secret):
         tx.execute("DELETE FROM passes WHERE id = ?", (id_of(secret),))

@@ -1,8 +1,8 @@
 from council_node.core.decisions.source import Source
-from council_node.core.decisions.standing import Standing
+from council_node.core.decisions.stored import StoredDecisions
 from council_node.core.transaction import Writing
 
-PRIVATE_ARCHIVES = Standing("private archive")
+PRIVATE_ARCHIVES = StoredDecisions("private archive")
 # Archiving a room again gives its archive a new uid.
 _SUBJECT = "coalesce(source_uid, uid)"
 

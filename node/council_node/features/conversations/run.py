@@ -80,7 +80,7 @@ class Run:
                 await worker.send(message)
 
     async def _next_batch(self, worker: Worker) -> list[Piece]:
-        room = BATCH_WEIGHT_IN_COMPANY if self._pace.in_company else BATCH_WEIGHT_ALONE
+        room = BATCH_WEIGHT_IN_COMPANY if self._pace.others_are_writing else BATCH_WEIGHT_ALONE
         files_left = self._counts["files_to_read"] - self._counts["files_read"]
         batch = []
         while room > 0 and files_left:

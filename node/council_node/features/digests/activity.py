@@ -18,7 +18,7 @@ from council_node.rooms.hooks import listed
 NEEDS_ATTENTION = frozenset({"stale", "stale-pin", "stale-plan", "needs-synthesis"})
 
 
-class Standing(NamedTuple):
+class SurveyedRoom(NamedTuple):
     """A room that has live messages."""
 
     active_at: int
@@ -38,7 +38,7 @@ class Standing(NamedTuple):
         return "stale" in self.tags and not self.has_news
 
 
-def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> list[Standing]:
+def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> list[SurveyedRoom]:
     """Rooms that were active after `since` or need attention, but not those that `agent` has read."""
     where = Where(tx.sight.room(), listed(tx), "r.last_seq > coalesce(c.seq, 0)")
     where.given("r.project = ?", project)
@@ -50,7 +50,7 @@ def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> l
         [agent and agent.casefold(), *where.parameters],
     )
     rooms = (
-        Standing(active_at, uid, name, json_items(tags), cursor, active_at > since or cursor is not None)
+        SurveyedRoom(active_at, uid, name, json_items(tags), cursor, active_at > since or cursor is not None)
         for active_at, uid, name, tags, cursor in rows
         if active_at is not None
     )
@@ -58,13 +58,13 @@ def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> l
     return sorted(shown, key=lambda room: room.place, reverse=True)
 
 
-def summarise(rooms: list[Standing], hidden: int) -> DigestSummary:
+def summarise(rooms: list[SurveyedRoom], hidden: int) -> DigestSummary:
     flagged = Counter(tag.replace("-", "_") for room in rooms for tag in set(room.tags) if tag in FLAGS)
     with_unread = sum(room.has_news for room in rooms)
     return DigestSummary(total=len(rooms), with_unread=with_unread, hidden_stale=hidden, **flagged)
 
 
-def describe(tx: Reading, rooms: Iterable[Standing], since: int) -> Iterator[RoomActivity]:
+def describe(tx: Reading, rooms: Iterable[SurveyedRoom], since: int) -> Iterator[RoomActivity]:
     """One statement for each room, as it is taken. A room that is all new is not counted, but looked up."""
     live = f"FROM messages m WHERE m.room_uid = r.uid AND {tx.sight.live_message()}"
     tally = "SELECT coalesce(sum(live), 0) FROM room_tallies WHERE room_uid = r.uid AND facet = 'type'"

@@ -12,7 +12,7 @@ from council_node.features.notebooks.model import (
     TaskStatus,
 )
 from council_node.features.notebooks.table import ENTRIES, entries_of, require_notebook
-from council_node.features.notebooks.targets import Sighting, sight
+from council_node.features.notebooks.targets import FoundTarget, find_targets
 from council_node.rooms.messages.model import Message
 from council_node.rooms.model import Room
 
@@ -51,10 +51,10 @@ async def read_outline(ctx: Context, notebook_id: str, page: str | None) -> tupl
 
     notebook, entries, private = await ctx.read(load)
     # A room's status decides where it is shown, so all of them are needed before the page is known.
-    seen = await sight(ctx, _targets(entries, "room_ref"), private)
+    seen = await find_targets(ctx, _targets(entries, "room_ref"), private)
     entries.sort(key=lambda entry: GROUPS.index(_group(entry, seen.get(entry.id))))
     taken, next_page = page_of(entries, page, lambda it: MESSAGE_CHARACTERS if it.ref_id else len(it.prose))
-    seen |= await sight(ctx, _targets(taken, "ref", "query_ref"), private)
+    seen |= await find_targets(ctx, _targets(taken, "ref", "query_ref"), private)
     shown = [_shown(entry, seen.get(entry.id), entry.id in private) for entry in taken]
     return Outline(notebook=notebook, entries=shown, total=len(entries)), next_page
 
@@ -67,20 +67,20 @@ def _targets(entries: list[NotebookEntry], *kinds: EntryKind) -> dict[str, Noteb
     }
 
 
-def _group(entry: NotebookEntry, seen: Sighting | None) -> str:
+def _group(entry: NotebookEntry, seen: FoundTarget | None) -> str:
     if entry.kind == "room_ref":
         return "resolved" if seen and seen.room and seen.room.status == "resolved" else "unfinished"
     return entry.status if entry.kind == "task" else "body"
 
 
-def _current_ref(entry: NotebookEntry, seen: Sighting | None) -> str:
+def _current_ref(entry: NotebookEntry, seen: FoundTarget | None) -> str:
     """Its room may have been renamed since the entry was made."""
     if seen and seen.room and entry.room_id:
         return seen.room.id + entry.ref_id.removeprefix(entry.room_id)
     return entry.ref_id
 
 
-def _shown(entry: NotebookEntry, seen: Sighting | None, private: bool) -> OutlineEntry:
+def _shown(entry: NotebookEntry, seen: FoundTarget | None, private: bool) -> OutlineEntry:
     return OutlineEntry(
         id=entry.id,
         kind=entry.kind,

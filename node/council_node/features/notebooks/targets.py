@@ -22,7 +22,7 @@ from council_node.rooms.table import load_rooms
 PROGRESS_EXCERPT = 240
 
 
-class Sighting(Model):
+class FoundTarget(Model):
     """What an entry points at, as it is now. A query has a room, and a message if any matches."""
 
     room: Room | None = None
@@ -35,8 +35,8 @@ class LookUpTargets(Arguments):
     targets: dict[str, NotebookTarget]
 
 
-class Sightings(Model):
-    found: dict[str, Sighting] = {}
+class FoundTargets(Model):
+    found: dict[str, FoundTarget] = {}
 
 
 @step(AtMessage())
@@ -45,8 +45,8 @@ def target_of_message(tx: Reading, args: OneMessage) -> NotebookTarget:
 
 
 @step(from_copy=True)
-def look_up_targets(tx: Reading, args: LookUpTargets) -> Sightings:
-    return Sightings(found={key: seen for key, it in args.targets.items() if (seen := _look_up(tx, it))})
+def look_up_targets(tx: Reading, args: LookUpTargets) -> FoundTargets:
+    return FoundTargets(found={key: seen for key, it in args.targets.items() if (seen := _look_up(tx, it))})
 
 
 async def locate(ctx: Context, kind: EntryKind, reference: str) -> NotebookTarget:
@@ -73,9 +73,9 @@ async def _locate(ctx: Context, kind: EntryKind, reference: str) -> NotebookTarg
     return NotebookTarget(kind=kind, ref_id=room.id + suffix, target_uid=room.uid)
 
 
-async def sight(
+async def find_targets(
     ctx: Context, targets: Mapping[str, NotebookTarget], private: Sequence[str]
-) -> dict[str, Sighting]:
+) -> dict[str, FoundTarget]:
     """Those that exist, by the same keys. Peers are not asked about the `private` ones."""
     if not targets:
         return {}
@@ -87,10 +87,10 @@ async def sight(
     return found
 
 
-def _look_up(tx: Reading, target: NotebookTarget) -> Sighting | None:
+def _look_up(tx: Reading, target: NotebookTarget) -> FoundTarget | None:
     if target.kind == "ref":
         rows = message_rows(tx, Where.of("m.id = ?", target.ref_id))
-        return Sighting(message=_newest(tx, in_lineage(rows[0].lineage))) if rows else None
+        return FoundTarget(message=_newest(tx, in_lineage(rows[0].lineage))) if rows else None
     rooms = load_rooms(tx, Where.of("r.uid = ?", target.target_uid))
     rooms = rooms or load_rooms(tx, Where.of("r.id = ?", target.room_id))
     if not rooms:
@@ -102,7 +102,7 @@ def _look_up(tx: Reading, target: NotebookTarget) -> Sighting | None:
         steps = filter(None, (_newest_live(tx, room, it) for it in ("decision", "action")))
         if message := max(steps, key=lambda it: it.seq, default=None):
             message = message.model_copy(update={"content": clip(message.content, PROGRESS_EXCERPT)})
-    return Sighting(room=room, message=message, exact=target.target_uid in (None, room.uid))
+    return FoundTarget(room=room, message=message, exact=target.target_uid in (None, room.uid))
 
 
 def _newest_live(tx: Reading, room: Room, message_type: str) -> Message | None:

@@ -1,1 +1,1 @@
-"""The registry of playbooks that agents share."""
+"""The registry of playbooks that agents share. Each is a gossiped record. Start with `operations.py`."""

@@ -32,9 +32,9 @@ class SlackUnlinked(ForwardedResult):
 
 
 @tool(Access.ADMINISTER, at=AtRoom(), examples=[{"room_id": "api-auth-redesign"}])
-async def link_slack(ctx: Context, args: LinkSlack) -> SlackLinked:
+async def link_slack(ctx: Context, args: LinkSlack, slack: Slack | None) -> SlackLinked:
     """Bridge a room to a Slack channel of its own, from now on. Repeat it to see how the bridge is doing."""
-    if not (slack := ctx.node.services.get(Slack)):
+    if slack is None:
         await ctx.read(lambda tx: require_room(tx, args.room_id))
         raise Conflict(
             f"Node {ctx.identity.name} owns the room and has no Slack. Set COUNCIL_SLACK_BOT_TOKEN there."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from council_node.base.errors import Forbidden
-from council_node.core.decisions.standing import Standing
+from council_node.core.decisions.stored import StoredDecisions
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.hooks import MessageObserver, kind_of
@@ -13,7 +13,7 @@ from council_node.rooms.table import RoomRow, change_room, require_room
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
 # By lineage, with the uid and id of the room that it went to, which may be or become private.
-MOVED = Standing("moved message")
+MOVED = StoredDecisions("moved message")
 
 
 def revisions_of(tx: Reading, message: MessageRow) -> list[MessageRow]:

@@ -47,7 +47,7 @@ async def _redeem(visit: Visit, link: str) -> str | None:
     database = visit.hub.database
     # Read first, so that a stranger's guesses never take the writer's time.
     if await database.read(SYSTEM, lambda tx: passes.key_behind(tx, "link", link)) and (
-        key_id := await database.write(SYSTEM, lambda tx: passes.surrender(tx, "link", link))
+        key_id := await database.write(SYSTEM, lambda tx: passes.end_pass(tx, "link", link))
     ):
         return (await visit.hub.keyring.caller_for(key_id)).key_id
     raise Unauthenticated("This link has been used, or has expired. Make another, or paste a key.")

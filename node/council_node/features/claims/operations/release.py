@@ -10,8 +10,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
+from council_node.features.claims.conflicts import conflicts_with, same_name
 from council_node.features.claims.model import HeldClaim
-from council_node.features.claims.rivalry import rivals, same_name
 from council_node.features.claims.table import find_claim, live_claims, mark_released
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
@@ -110,8 +110,8 @@ async def release_claim(ctx: Context, args: ReleaseClaim) -> ClaimReleased:
 def _successors(tx: Writing, room: RoomRow, claim: HeldClaim) -> list[str]:
     holders: dict[str, None] = {}
     with suppress(TooLarge):  # A release must not fail over a courtesy.
-        for rival in rivals(claim, live_claims(tx, tx.now, room)):
-            holders[rival.claim.holder] = None
+        for conflict in conflicts_with(claim, live_claims(tx, tx.now, room)):
+            holders[conflict.claim.holder] = None
     return list(holders)
 
 

@@ -10,9 +10,9 @@ from council_node.core.arguments import Name, RoomId, Speaker, Text, Write
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
+from council_node.features.claims.conflicts import ClaimConflict, conflicts_with, renewed_by
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.paths import normalised
-from council_node.features.claims.rivalry import Rival, renewed_by, rivals
 from council_node.features.claims.table import MOST_CLAIMS, live_claims, store_claim
 from council_node.rooms.table import require_room
 
@@ -73,8 +73,8 @@ def claim(tx: Writing, args: TakeClaim) -> ClaimGranted:
         note=args.note,
         expires_at=clock.to_datetime(tx.now + args.ttl_seconds * clock.SECOND),
     )
-    if rival := next(rivals(wanted, held), None):
-        raise _lost_to(rival, tx.now)
+    if conflict := next(conflicts_with(wanted, held), None):
+        raise _refusal(conflict, tx.now)
     if earlier := renewed_by(wanted, held):
         changes = {"paths": args.paths or earlier.paths, "note": args.note or earlier.note}
         wanted = earlier.model_copy(update=changes | {"expires_at": wanted.expires_at})
@@ -84,11 +84,11 @@ def claim(tx: Writing, args: TakeClaim) -> ClaimGranted:
     return ClaimGranted(**dict(wanted), renewed=earlier is not None)
 
 
-def _lost_to(rival: Rival, now: int) -> Conflict:
-    held = rival.claim
+def _refusal(conflict: ClaimConflict, now: int) -> Conflict:
+    held = conflict.claim
     seconds = -((now - clock.to_stored(held.expires_at)) // clock.SECOND)
     return Conflict(
-        f"{held.holder!r} holds {rival.contested} until {held.expires_at:%Y-%m-%d %H:%M:%S} UTC "
+        f"{held.holder!r} holds {conflict.subject} until {held.expires_at:%Y-%m-%d %H:%M:%S} UTC "
         f"({seconds:,} s from now). Nothing was claimed. Take other work, or mention the holder in the room.",
         holder=held.holder,
         claim_id=held.claim_id,

@@ -1,5 +1,7 @@
-"""Decisions that are kept apart from their subject, which a deletion or one restore may take away and
-another restore bring back."""
+"""Decisions, such as that a room is private, that are stored apart from their subject.
+
+A deletion or one restore may take the subject away, and another restore bring it back.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -9,7 +11,7 @@ from council_node.core.transaction import Reading, Writing
 
 
 @dataclass(frozen=True)
-class Standing:
+class StoredDecisions:
     """The decisions of one kind, by the id of their subject."""
 
     kind: str
@@ -41,7 +43,7 @@ class Standing:
                 self.set(tx, subject, holds=False)
 
 
-def carry_standing(tx: Writing, source: Source) -> None:
+def carry_stored_decisions(tx: Writing, source: Source) -> None:
     tx.db.executemany(
         "REPLACE INTO standing_decisions VALUES (?, ?, ?)",
         source.rows("SELECT kind, subject, detail FROM standing_decisions"),

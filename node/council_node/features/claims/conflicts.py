@@ -1,4 +1,4 @@
-"""How a claim stands to those that a room already has."""
+"""Whether a new claim conflicts with, or renews, one that a room already has."""
 
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -9,27 +9,29 @@ from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.overlap import Comparer
 
 
-class Rival(NamedTuple):
+class ClaimConflict(NamedTuple):
     claim: HeldClaim
     # Its task or path that is in the way.
-    contested: str
+    subject: str
 
 
 def same_name(one: str | None, other: str | None) -> bool:
     return one is not None and other is not None and name_key(one) == name_key(other)
 
 
-def rivals(wanted: HeldClaim, held: Iterable[HeldClaim]) -> Iterator[Rival]:
+def conflicts_with(wanted: HeldClaim, held: Iterable[HeldClaim]) -> Iterator[ClaimConflict]:
     """An agent is never in its own way."""
     comparer = Comparer()
     for claim in held:
         if same_name(claim.holder, wanted.holder):
             continue
         if same_name(claim.task, wanted.task):
-            yield Rival(claim, f"the task {claim.task!r}")
+            yield ClaimConflict(claim, f"the task {claim.task!r}")
         elif paths := next((it for it in product(wanted.paths, claim.paths) if comparer.overlap(*it)), None):
             ours, theirs = paths
-            yield Rival(claim, repr(theirs) if ours == theirs else f"{theirs!r}, which overlaps {ours!r},")
+            yield ClaimConflict(
+                claim, repr(theirs) if ours == theirs else f"{theirs!r}, which overlaps {ours!r},"
+            )
 
 
 def renewed_by(wanted: HeldClaim, held: Iterable[HeldClaim]) -> HeldClaim | None:
