@@ -13,6 +13,7 @@ from council_node.core.arguments import Name, Paged, Project, RoomId, Write
 from council_node.core.batches import distinct
 from council_node.core.caller import Access, Grants, PrivateRooms
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.keys import operator
 from council_node.core.keys.model import Key, KeyRole
 from council_node.core.keys.repeating import Made, Shown, make_once
@@ -140,7 +141,7 @@ def _warn_of_absent_nodes(ctx: Context) -> None:
 
 
 @tool(Access.ADMINISTER, examples=[{"name": "ada-agent", "projects": ["shop"], "expires": "7d"}])
-async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
+async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
     """Make a key, which works on every node. It is shown only this once."""
     limited = args.rooms or args.projects or args.matters
     if not limited and args.model_fields_set & {"rooms", "projects", "matters"}:
@@ -151,7 +152,7 @@ async def add_key(ctx: Context, args: AddKey) -> KeyIssued:
         raise InvalidArgument("private_rooms means all of them. To grant one, name it in rooms.")
     matters = [await locate(ctx, name) for name in args.matters]
 
-    seed = await operator.seed(ctx.node)
+    seed = await operator.seed(database)
 
     def add(tx: Writing, secret: str) -> Made:
         lifetime = (
@@ -184,9 +185,9 @@ def list_keys(tx: Reading, args: ListKeys) -> KeyList:
 
 
 @tool(Access.ADMINISTER, destructive=True, examples=[{"name": "ada-agent"}])
-async def rotate_key(ctx: Context, args: NamedKey) -> KeyIssued:
+async def rotate_key(ctx: Context, args: NamedKey, database: Database) -> KeyIssued:
     """Replace a key's secret. The old one stops working on every node."""
-    in_file, seed = await operator.stored_key_id(ctx.node), await operator.seed(ctx.node)
+    in_file, seed = await operator.stored_key_id(database), await operator.seed(database)
 
     def replace(tx: Writing, secret: str) -> Made:
         old, *duplicates = sorted(_require_live(tx, args.name), key=lambda key: key.id != in_file)
@@ -200,13 +201,13 @@ async def rotate_key(ctx: Context, args: NamedKey) -> KeyIssued:
 
     issued, was_in_file = await ctx.write(replace_once)
     if was_in_file:
-        await operator.keep(ctx.node, issued.key)
+        await operator.keep(database, issued.key)
     _warn_of_absent_nodes(ctx)
     return issued
 
 
 @tool(Access.ADMINISTER, destructive=True, examples=[{"name": "ada-agent"}])
-async def revoke_key(ctx: Context, args: RevokeKey) -> KeyRevoked:
+async def revoke_key(ctx: Context, args: RevokeKey, database: Database) -> KeyRevoked:
     """End a key on every node, with its open waits and streams. This cannot be undone."""
 
     def end(tx: Writing) -> KeyRevoked:
@@ -221,6 +222,6 @@ async def revoke_key(ctx: Context, args: RevokeKey) -> KeyRevoked:
 
     revoked = await ctx.write(lambda tx: ctx.apply_once(tx, "revoke_key", args, KeyRevoked, partial(end, tx)))
     # The node's own key is replaced, or its commands would be locked out.
-    await operator.ensure_operator_key(ctx.node)
+    await operator.ensure_operator_key(database)
     _warn_of_absent_nodes(ctx)
     return revoked

@@ -15,6 +15,7 @@ from council_node.core.arguments import Name, Text, Write
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.keys import operator
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step, tool
@@ -161,7 +162,7 @@ async def open_huddle_channel(ctx: Context, args: ChangeHuddle, slack: Slack | N
 
 
 @step(AT_HUDDLE)
-async def open_huddle(ctx: Context, args: OpenHuddle) -> HuddleCreated:
+async def open_huddle(ctx: Context, args: OpenHuddle, database: Database) -> HuddleCreated:
     wanted = args.wanted
 
     def build(tx: Writing, seed: bytes) -> None:
@@ -183,7 +184,7 @@ async def open_huddle(ctx: Context, args: OpenHuddle) -> HuddleCreated:
         for member in huddle.seats:
             give_key(tx, huddle, member, seed)
 
-    huddle, seats = await _hand_out(ctx, "huddle_create", args, build, wanted.seats)
+    huddle, seats = await _hand_out(ctx, database, "huddle_create", args, build, wanted.seats)
     return HuddleCreated(
         huddle_id=huddle.room.id,
         channel=huddle.room.id,
@@ -198,7 +199,7 @@ async def open_huddle(ctx: Context, args: OpenHuddle) -> HuddleCreated:
     at=AT_HUDDLE,
     examples=[{"huddleId": SAMPLE, "id": "scribe", "displayName": "Scribe"}],
 )
-async def huddle_add_seat(ctx: Context, args: AddSeat) -> SeatAdded:
+async def huddle_add_seat(ctx: Context, args: AddSeat, database: Database) -> SeatAdded:
     """Add a seat to an open huddle, and get its key. A seat whose key was revoked can be added again."""
 
     def add(tx: Writing, seed: bytes) -> None:
@@ -209,12 +210,13 @@ async def huddle_add_seat(ctx: Context, args: AddSeat) -> SeatAdded:
         assert seat is not None
         give_key(tx, huddle, seat, seed)
 
-    huddle, [seat] = await _hand_out(ctx, "huddle_add_seat", args, add, [args])
+    huddle, [seat] = await _hand_out(ctx, database, "huddle_add_seat", args, add, [args])
     return SeatAdded(huddle_id=huddle.room.id, **dict(seat))
 
 
 async def _hand_out(
     ctx: Context,
+    database: Database,
     tool_name: str,
     args: ChangeHuddle,
     issue: Callable[[Writing, bytes], None],
@@ -222,7 +224,7 @@ async def _hand_out(
 ) -> tuple[Huddle, list[KeyedSeat]]:
     """Issue keys once for each request id. The request is remembered, but the keys are derived afresh."""
     request = Request.of(ctx.caller, ctx.request_id or str(uuid.uuid4()), tool_name, "huddle_id", args)
-    seed = await operator.seed(ctx.node) + f"\0{request.principal}\0{request.id}".encode()
+    seed = await operator.seed(database) + f"\0{request.principal}\0{request.id}".encode()
 
     def show(tx: Reading) -> tuple[Huddle, list[KeyedSeat]]:
         huddle = require_huddle(tx, args.huddle_id)
