@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from council_node.features.conversations import formats
 from council_node.features.conversations.formats.model import Json, Mask, UnreadableLog
+from council_node.features.conversations.formats.transcript import storable
 from council_node.features.conversations.formats.values import parsed
 from council_node.features.conversations.pieces import (
     Cursor,
@@ -19,7 +20,6 @@ from council_node.features.conversations.pieces import (
     conversation_id,
     excerpt_of,
     record_of,
-    storable,
     stored_time,
 )
 

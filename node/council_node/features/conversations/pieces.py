@@ -85,7 +85,7 @@ def stored_time(milliseconds: int | None) -> int | None:
 
 
 def record_of(conversation: str, entry: Entry, default_time: int) -> Record:
-    position, text = storable(entry.position), storable(entry.text)
+    position, text = entry.position, entry.text
     # A conversation's ids begin alike, so that a batch of them changes few pages of the index.
     record_id = f"r_{conversation[2:6]}" + _digest(f"{conversation}\0{position}\0{entry.role}\0{text}")[:14]
     created_at = stored_time(entry.at) or default_time
@@ -93,22 +93,7 @@ def record_of(conversation: str, entry: Entry, default_time: int) -> Record:
 
 
 def excerpt_of(agent: Agent, facts: Facts, records: list[Record]) -> Excerpt:
-    settled = replace(
-        facts,
-        native_id=storable(facts.native_id),
-        parent=facts.parent and storable(facts.parent),
-        directory=facts.directory and storable(facts.directory),
-        title=storable(facts.title),
-        todos=[{key: storable(value) for key, value in todo.items()} for todo in facts.todos],
-    )
-    return Excerpt(conversation_id(agent, facts.native_id), agent, settled, records)
-
-
-def storable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot, and SQLite's functions stop at a NUL."""
-    if not text.isascii():
-        text = text.encode(errors="replace").decode()
-    return text.replace("\0", "\ufffd")
+    return Excerpt(conversation_id(agent, facts.native_id), agent, replace(facts), records)
 
 
 def _digest(text: str) -> str:

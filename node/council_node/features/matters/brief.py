@@ -41,20 +41,20 @@ def brief_of(tx: Reading, matter: Matter) -> Brief:
         where.add("coalesce(n.kind, 'message') IN (SELECT value FROM json_each(?))", json_list(kinds))
         return load_notes(tx, matter, where, limit=CONSIDERED, length=EXCERPT, order="m.seq DESC")
 
-    def standing(notes: list[Note]) -> list[Note]:
+    def unsettled(notes: list[Note]) -> list[Note]:
         return [note for note in notes if note.status not in SETTLED]
 
     tasks = current("task")
-    decisions, opinions = standing(current("decision")), standing(current("opinion"))
+    decisions, opinions = unsettled(current("decision")), unsettled(current("opinion"))
     disagreements = [*_differing_views([*decisions, *opinions]), *_differing_states(tasks)]
     disputed = {note.id for it in disagreements for note in it.notes}
     conversations = linked_conversations(tx, matter)
     whole: dict[str, list[Any]] = {
         "decisions": decisions,
-        "open_tasks": standing(tasks),
+        "open_tasks": unsettled(tasks),
         "disagreements": disagreements,
         "opinions": [note for note in opinions if note.id not in disputed],
-        "memories": standing(current("memory", "message")),
+        "memories": unsettled(current("memory", "message")),
         "conversations": list(conversations),
         "links": [
             it for it in stored_links(tx, matter) if it.status != "rejected" and it.kind != "conversation"

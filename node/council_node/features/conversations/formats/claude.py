@@ -7,7 +7,7 @@ from council_node.features.conversations.formats.model import Entry, Json, Mask,
 from council_node.features.conversations.formats.transcript import (
     MOST_TODOS,
     UUID,
-    Titled,
+    TitleSource,
     Transcript,
     id_from_path,
 )
@@ -46,7 +46,7 @@ class ClaudeLog(Transcript):
                 self.identify(f"{session}/{self._subagent}", parent=session)
             else:
                 self.identify(session)
-        self.locate(line.get("cwd"))
+        self.set_directory(line.get("cwd"))
         message, attachment = mapping(line.get("message")), mapping(line.get("attachment"))
         if line.get("isMeta") or line.get("isCompactSummary") or message.get("model") == "<synthetic>":
             return []
@@ -56,11 +56,11 @@ class ClaudeLog(Transcript):
             case "attachment" if attachment.get("type") == "queued_command":
                 return self._message(line, "user", attachment.get("prompt"))
             case "custom-title":
-                self.entitle(line.get("customTitle"), Titled.BY_USER)
+                self.set_title(line.get("customTitle"), TitleSource.BY_USER)
             case "ai-title":
-                self.entitle(line.get("aiTitle"), Titled.BY_AGENT)
+                self.set_title(line.get("aiTitle"), TitleSource.BY_AGENT)
             case "summary":
-                self.entitle(line.get("summary"), Titled.BY_SUMMARY)
+                self.set_title(line.get("summary"), TitleSource.BY_SUMMARY)
         return []
 
     def _message(self, line: Json, role: Role, content: Any) -> list[Entry]:
@@ -73,7 +73,7 @@ class ClaudeLog(Transcript):
                 used.append(call(block.get("name"), block.get("input")))
             elif block.get("type") == "tool_result":
                 used.append(_without_injected_elements(plain(block.get("content"))))
-        position = string(line.get("uuid")) or self.place(role, said + "".join(used), at)
+        position = string(line.get("uuid")) or self.position_for(role, said + "".join(used), at)
         entries = self.entry(position, role, said, at)
         for number, text in enumerate(used):
             entries += self.entry(f"{position}:{number}", "tool", text, at)
@@ -82,7 +82,7 @@ class ClaudeLog(Transcript):
     def _follow_todos(self, tool: Any, given: Json) -> None:
         todos = self.facts.todos
         if tool == "TodoWrite":
-            self.plan(given.get("todos"), "content")
+            self.set_todos(given.get("todos"), "content")
         elif tool == "TaskCreate" and len(todos) < MOST_TODOS:
             self.facts.todos = [*todos, self.todo(given.get("subject"), "pending")]
         elif tool == "TaskUpdate":

@@ -7,7 +7,12 @@ from typing import Any
 
 from council_node.features.conversations.formats.database import read_only
 from council_node.features.conversations.formats.model import Entry, Json, Mask, Role, UnreadableLog
-from council_node.features.conversations.formats.transcript import Titled, Transcript, digest, id_from_path
+from council_node.features.conversations.formats.transcript import (
+    TitleSource,
+    Transcript,
+    digest,
+    id_from_path,
+)
 from council_node.features.conversations.formats.values import (
     call,
     mapping,
@@ -41,7 +46,7 @@ _MOST_UNPAIRED = 64
 class CodexLog(Transcript):
     def __init__(self, path: Path, mask: Mask, state: str | None = None) -> None:
         super().__init__(id_from_path(path), mask, state)
-        self.entitle(_given_name(path, self.facts.native_id), Titled.BY_USER)
+        self.set_title(_given_name(path, self.facts.native_id), TitleSource.BY_USER)
 
     def read(self, line: Json) -> list[Entry]:
         at, payload, ordinal = (
@@ -59,7 +64,7 @@ class CodexLog(Transcript):
             case "session_meta":
                 self._header(payload)
             case "turn_context":
-                self.locate(payload.get("cwd"))
+                self.set_directory(payload.get("cwd"))
             case None:
                 self._header(line)
             case _:
@@ -70,7 +75,7 @@ class CodexLog(Transcript):
         if self.memory.get("identified"):
             return  # A fork goes on with a copy of its parent's.
         self.identify(header.get("id"), header.get("parent_thread_id") or header.get("forked_from_id"))
-        self.locate(header.get("cwd"))
+        self.set_directory(header.get("cwd"))
         self.saw_time(moment(header.get("timestamp")))
         if isinstance(first_own := header.get("subagent_history_start_ordinal"), int):
             self.memory["inherited_below"] = first_own
@@ -84,7 +89,7 @@ class CodexLog(Transcript):
                 given = item.get("arguments", item.get("input"))
                 arguments = parsed(given)
                 if arguments and item.get("name") == "update_plan":
-                    self.plan(arguments.get("plan"), "step")
+                    self.set_todos(arguments.get("plan"), "step")
                 text = call(item.get("name"), given if arguments is None else arguments)
             case "local_shell_call" | "web_search_call":
                 text = call(kind.removesuffix("_call"), item.get("action"))
@@ -95,7 +100,9 @@ class CodexLog(Transcript):
                 text = plain(output)
             case _:
                 return []
-        return self.entry(self.place("tool", text, at, kind + string(item.get("call_id"))), "tool", text, at)
+        return self.entry(
+            self.position_for("tool", text, at, kind + string(item.get("call_id"))), "tool", text, at
+        )
 
     def _event(self, event: Json, at: int | None) -> list[Entry]:
         """What the screen showed."""
@@ -113,7 +120,7 @@ class CodexLog(Transcript):
             case {"type": "task_started" | "task_complete" | "turn_aborted"}:
                 self.memory.pop("unpaired", None)
             case {"type": "thread_name_updated", "thread_name": name}:
-                self.entitle(name, Titled.BY_AGENT)
+                self.set_title(name, TitleSource.BY_AGENT)
         return []
 
     def _message(self, side: str, role: Role, content: Any, at: int | None) -> list[Entry]:
@@ -130,14 +137,14 @@ class CodexLog(Transcript):
             unpaired.remove(twin)
             return []
         unpaired[:] = [*unpaired[1 - _MOST_UNPAIRED :], [side, said]]
-        return self.entry(self.place(role, text, at), role, text, at)
+        return self.entry(self.position_for(role, text, at), role, text, at)
 
     def _typed(self, block: str) -> str:
         if not block.lstrip().startswith(_INJECTED):
             _, marker, request = block.partition(_TYPED_IN_AN_IDE)
             return request.lstrip() if marker else block
         if block.startswith("<environment_context>") and (found := _DIRECTORY.search(block)):
-            self.locate(found[1] or found[2])
+            self.set_directory(found[1] or found[2])
         return ""
 
 

@@ -13,7 +13,7 @@ from typing import Any
 from council_node.features.conversations.formats.documents import read_document
 from council_node.features.conversations.formats.model import Entry, Facts, Json, Mask, Role, UnreadableLog
 from council_node.features.conversations.formats.transcript import (
-    Titled,
+    TitleSource,
     Transcript,
     id_from_path,
     in_batches,
@@ -37,9 +37,9 @@ class GeminiLog(Transcript):
         super().__init__(id_from_path(path), mask, state)
         chats = next((folder for folder in path.parents[:2] if folder.name == "chats"), None)
         if chats and chats != path.parent:
-            self.descend_from(path.parent.name)
+            self.set_parent(path.parent.name)
         if chats and not self.facts.directory:
-            self.locate(_directory(chats.parent))
+            self.set_directory(_directory(chats.parent))
 
     def read(self, line: Json) -> list[Entry]:
         if "type" in line:
@@ -47,7 +47,7 @@ class GeminiLog(Transcript):
         header = mapping(line.get("$set", line))
         self.identify(header.get("sessionId"))
         self.saw_time(moment(header.get("startTime")))
-        self.entitle(header.get("summary"), Titled.BY_SUMMARY)
+        self.set_title(header.get("summary"), TitleSource.BY_SUMMARY)
         return [entry for message in mappings(header.get("messages")) for entry in self._message(message)]
 
     def _message(self, message: Json) -> list[Entry]:
@@ -60,11 +60,11 @@ class GeminiLog(Transcript):
         else:
             return []
         at = moment(message.get("timestamp"))
-        position = string(message.get("id")) or self.place(role, said, at)
+        position = string(message.get("id")) or self.position_for(role, said, at)
         entries = self.entry(position, role, said, at)
         for number, used in enumerate(mappings(message.get("toolCalls"))):
             if used.get("name") == "write_todos":
-                self.plan(mapping(used.get("args")).get("todos"), "description")
+                self.set_todos(mapping(used.get("args")).get("todos"), "description")
             entries += self.entry(
                 f"{position}:{number}", "tool", call(used.get("name"), used.get("args")), at
             )

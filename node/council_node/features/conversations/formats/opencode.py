@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from council_node.features.conversations.formats.model import Entry, Facts, Json, Mask, Role
-from council_node.features.conversations.formats.transcript import Titled, Transcript, in_batches
+from council_node.features.conversations.formats.transcript import TitleSource, Transcript, in_batches
 from council_node.features.conversations.formats.values import call, mapping, plain, string
 
 _UNTITLED = ("New session - ", "Child session - ")
@@ -21,10 +21,10 @@ class OpenCodeSession(Transcript):
     def __init__(self, native_id: str, mask: Mask, *, parent: Any, directory: Any, title: Any) -> None:
         super().__init__(native_id, mask)
         self._has_todo_rows = False
-        self.descend_from(parent)
-        self.locate(directory)
+        self.set_parent(parent)
+        self.set_directory(directory)
         if not string(title).startswith(_UNTITLED):
-            self.entitle(title, Titled.BY_AGENT)
+            self.set_title(title, TitleSource.BY_AGENT)
 
     def batches(self, messages: Iterable[Message]) -> Iterator[tuple[Facts, list[Entry]]]:
         return in_batches(self.facts, self._entries(messages))
@@ -49,7 +49,7 @@ class OpenCodeSession(Transcript):
             return []
         name = part.get("tool") or part.get("name")
         if name == "todowrite" and not self._has_todo_rows:
-            self.plan(mapping(state.get("input")).get("todos"), "content")
+            self.set_todos(mapping(state.get("input")).get("todos"), "content")
         result = plain(state.get("output") or state.get("content") or state.get("error"))
         return [
             *self.entry(position, "tool", call(name, state.get("input")), at),
@@ -58,5 +58,5 @@ class OpenCodeSession(Transcript):
 
     def take_todos(self, rows: list[Json]) -> None:
         """The table's todos are newer than any that a tool call shows."""
-        self.plan(rows, "content")
+        self.set_todos(rows, "content")
         self._has_todo_rows = bool(rows)

@@ -21,10 +21,10 @@ _BATCH_ENTRIES, _BATCH_CHARACTERS = 500, 1_000_000
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-class Titled(IntEnum):
+class TitleSource(IntEnum):
     """Where a title came from. It gives way to one that is as good or better."""
 
-    NOT = 0
+    NONE = 0
     BY_PROMPT = 1
     BY_SUMMARY = 2
     BY_AGENT = 3
@@ -60,7 +60,7 @@ class Transcript:
 
     def __init__(self, native_id: str, mask: Mask, state: str | None = None) -> None:
         self._mask = mask
-        saved = json.loads(state) if state else {"facts": {"native_id": _storable(native_id)}, "memory": {}}
+        saved = json.loads(state) if state else {"facts": {"native_id": storable(native_id)}, "memory": {}}
         self.facts = Facts(**saved["facts"])
         self.memory: Json = saved["memory"]
 
@@ -68,7 +68,7 @@ class Transcript:
         return json.dumps({"facts": asdict(self.facts), "memory": self.memory}, separators=(",", ":"))
 
     def clean(self, text: str) -> str:
-        return self._mask(_storable(text))
+        return self._mask(storable(text))
 
     def entry(self, position: str, role: Role, text: str, at: int | None) -> list[Entry]:
         """The entry, unless it is blank."""
@@ -78,10 +78,10 @@ class Transcript:
         self.memory["identified"] = True
         self.saw_time(at)
         if role == "user" and not self.facts.title:
-            self.entitle(text[: 10 * _LONGEST_TITLE], Titled.BY_PROMPT)
-        return [Entry(_storable(position), role, text, at)]
+            self.set_title(text[: 10 * _LONGEST_TITLE], TitleSource.BY_PROMPT)
+        return [Entry(storable(position), role, text, at)]
 
-    def place(self, role: Role, text: str, at: int | None, detail: str = "") -> str:
+    def position_for(self, role: Role, text: str, at: int | None, detail: str = "") -> str:
         """A position for a record that has no id. Cutting the lines of earlier times does not move it."""
         if at is None:
             kind, room, key = "texts", _COUNTED_TEXTS, digest(role + detail + self.clean(text))
@@ -97,13 +97,13 @@ class Transcript:
         """Only the first id counts, and only before the first entry."""
         if string(native_id) and not self.memory.get("identified"):
             self.memory["identified"] = True
-            self.facts.native_id = _storable(native_id[:_LONGEST_NAME])
-            self.descend_from(parent)
+            self.facts.native_id = storable(native_id[:_LONGEST_NAME])
+            self.set_parent(parent)
 
-    def descend_from(self, parent: Any) -> None:
-        self.facts.parent = self.facts.parent or _storable(string(parent)[:_LONGEST_NAME]) or None
+    def set_parent(self, parent: Any) -> None:
+        self.facts.parent = self.facts.parent or storable(string(parent)[:_LONGEST_NAME]) or None
 
-    def locate(self, directory: Any) -> None:
+    def set_directory(self, directory: Any) -> None:
         if self.facts.directory is None and string(directory):
             self.facts.directory = self.clean(directory)[:_LONGEST_NAME]
 
@@ -112,11 +112,13 @@ class Transcript:
             self.facts.started_at = min(at, self.facts.started_at or at)
             self.facts.updated_at = max(at, self.facts.updated_at or at)
 
-    def entitle(self, title: Any, source: Titled) -> None:
-        if source >= self.memory.get("titled", Titled.NOT) and (line := self._line(title, _LONGEST_TITLE)):
+    def set_title(self, title: Any, source: TitleSource) -> None:
+        if source >= self.memory.get("titled", TitleSource.NONE) and (
+            line := self._line(title, _LONGEST_TITLE)
+        ):
             self.facts.title, self.memory["titled"] = line, source
 
-    def plan(self, todos: Any, text_key: str) -> None:
+    def set_todos(self, todos: Any, text_key: str) -> None:
         """Replace the todos, if these are a list."""
         if isinstance(todos, list):
             items = mappings(todos)[:MOST_TODOS]
@@ -131,7 +133,7 @@ class Transcript:
         return line if len(line) <= longest else line[: longest - 1] + "…"
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """JSON can spell a NUL or half a surrogate pair. SQLite's text holds neither well."""
     if "\0" not in text:
         try:
