@@ -13,11 +13,11 @@ from council_node.core.context import Context
 from council_node.core.requests import requests_naming_room
 from council_node.rooms import name_conflicts as namesakes
 from council_node.rooms.model import Room
-from council_node.rooms.name_conflicts import OutdatedRelation, Untold
+from council_node.rooms.name_conflicts import OutdatedRelation, UnannouncedRename
 from council_node.rooms.operations.give_up_id import GiveUpId, give_up_id
 from council_node.rooms.operations.name_conflicts import (
     FollowRename,
-    NoteNamesake,
+    NoteConflict,
     TakeOverRequests,
     follow_rename,
     note_namesake,
@@ -84,19 +84,19 @@ class NameConflictResolver:
             if await self._ctx.read(partial(is_unused, name=new_id)):
                 with suppress(Conflict):
                     async with self._ctx.cluster.reserve(new_id):
-                        await self._ctx.call(give_up_id, GiveUpId(uid=ours.uid, new_id=new_id, keeper=keeper))
+                        await self._ctx.call(give_up_id, GiveUpId(uid=ours.uid, new_id=new_id, older=keeper))
                         return new_id
 
     async def _tell_keepers(self) -> bool:
-        return all([await self._tell(room) for room in await self._ctx.read(namesakes.untold)])
+        return all([await self._tell(room) for room in await self._ctx.read(namesakes.unannounced_renames)])
 
-    async def _tell(self, room: Untold) -> bool:
+    async def _tell(self, room: UnannouncedRename) -> bool:
         # A keeper that is no longer listed was deleted or made private, and is left alone.
-        if owner := self._mesh.directory.holder_of(room.keeper_uid):
+        if owner := self._mesh.directory.holder_of(room.older_uid):
             if not self._mesh.is_alive(owner):
                 return False
-            note = NoteNamesake(
-                keeper_uid=room.keeper_uid,
+            note = NoteConflict(
+                keeper_uid=room.older_uid,
                 uid=room.uid,
                 former_id=room.former_id,
                 new_id=room.id,
@@ -107,14 +107,14 @@ class NameConflictResolver:
                 await self._ctx.call(note_namesake, note, on=owner)
             except HubError:
                 return False
-        await self._ctx.write(partial(namesakes.mark_told, room=room))
+        await self._ctx.write(partial(namesakes.mark_announced, room=room))
         return True
 
-    async def _hand_over_requests(self, room: Untold, owner: str) -> None:
+    async def _hand_over_requests(self, room: UnannouncedRename, owner: str) -> None:
         page = partial(requests_naming_room, room_uid=room.uid, limit=REQUESTS_AT_ONCE)
         after = 0
         while found := await self._ctx.read(partial(page, after=after)):
-            batch = TakeOverRequests(keeper_uid=room.keeper_uid, requests=list(found.values()))
+            batch = TakeOverRequests(keeper_uid=room.older_uid, requests=list(found.values()))
             await self._ctx.call(take_over_requests, batch, on=owner)
             after = max(found)
 

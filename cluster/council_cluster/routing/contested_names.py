@@ -9,7 +9,7 @@ from council_cluster.mesh.directory.listing import Claimant
 from council_cluster.mesh.mesh import Mesh
 from council_node.core.caller import SYSTEM
 from council_node.core.node import Node
-from council_node.rooms.name_conflicts import has_met
+from council_node.rooms.name_conflicts import has_heard_of
 
 SETTLING_SECONDS = 2.0
 
@@ -47,7 +47,7 @@ class ContestedNames:
         with suppress(TimeoutError):
             async with asyncio.timeout(SETTLING_SECONDS):
                 seen = events.latest
-                while not await self._node.read(SYSTEM, partial(has_met, room_uid=uid, others=awaited)):
+                while not await self._node.read(SYSTEM, partial(has_heard_of, room_uid=uid, others=awaited)):
                     await events.grown_past(seen)
                     seen = events.latest
         self._unsettled.pop(name, None)

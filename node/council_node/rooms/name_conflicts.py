@@ -10,13 +10,13 @@ from typing import NamedTuple
 from council_node.core.transaction import Reading, Writing
 
 
-class Untold(NamedTuple):
-    """A renamed room whose namesake does not know of it yet."""
+class UnannouncedRename(NamedTuple):
+    """A renamed room. The older room, which kept the id, has not been told yet."""
 
     uid: str
     id: str
     former_id: str
-    keeper_uid: str
+    older_uid: str
 
 
 class OutdatedRelation(NamedTuple):
@@ -27,24 +27,24 @@ class OutdatedRelation(NamedTuple):
     both_meant: bool
 
 
-def has_met(tx: Reading, room_uid: str, others: Collection[str]) -> bool:
-    """Whether the room has its notice of each of these."""
-    met = {uid for (uid,) in tx.rows("SELECT other_uid FROM namesakes WHERE room_uid = ?", (room_uid,))}
-    return met.issuperset(others)
+def has_heard_of(tx: Reading, room_uid: str, others: Collection[str]) -> bool:
+    """Whether the room has its notice of each of these renamed rooms."""
+    heard = {uid for (uid,) in tx.rows("SELECT other_uid FROM namesakes WHERE room_uid = ?", (room_uid,))}
+    return heard.issuperset(others)
 
 
-def untold(tx: Reading) -> list[Untold]:
+def unannounced_renames(tx: Reading) -> list[UnannouncedRename]:
     """A room that has since gone private tells nobody."""
     rows = tx.rows(
         """SELECT r.uid, r.id, n.former_id, n.other_uid FROM namesakes n CROSS JOIN rooms r ON r.uid = n.room_uid
            WHERE n.untold AND r.visibility = 'public'"""
     )
-    return [Untold(*row) for row in rows]
+    return [UnannouncedRename(*row) for row in rows]
 
 
-def mark_told(tx: Writing, room: Untold) -> None:
+def mark_announced(tx: Writing, room: UnannouncedRename) -> None:
     tx.execute(
-        "UPDATE namesakes SET untold = 0 WHERE room_uid = ? AND other_uid = ?", (room.uid, room.keeper_uid)
+        "UPDATE namesakes SET untold = 0 WHERE room_uid = ? AND other_uid = ?", (room.uid, room.older_uid)
     )
 
 

@@ -17,16 +17,17 @@ from council_node.rooms.table import find_room
 class GiveUpId(Arguments):
     uid: str
     new_id: str
-    keeper: Room
+    # The room that keeps the id.
+    older: Room
 
 
 # A step, so that the peers know the new id before its reservation ends.
 @step(idempotent=True, local_only=True)
 def give_up_id(tx: Writing, args: GiveUpId) -> Result:
-    keeper = args.keeper
-    room = find_room(tx, keeper.id)
+    older = args.older
+    room = find_room(tx, older.id)
     if room is None or room.uid != args.uid or room.visibility != "public":
-        raise RoomNotFound(keeper.id)
+        raise RoomNotFound(older.id)
     if not is_unused(tx, args.new_id):
         raise Conflict(f"The room id {args.new_id!r} is not available.", room=args.new_id)
     room = rename_room(tx, room, args.new_id)
@@ -35,13 +36,13 @@ def give_up_id(tx: Writing, args: GiveUpId) -> Result:
         """INSERT OR IGNORE INTO outdated_relations
            SELECT room_uid, name, ?, name IN (SELECT value FROM json_each(?))
            FROM room_relations WHERE room_uid = ? AND target_uid IS NULL""",
-        (keeper.id, json_list(keeper.related_rooms), room.uid),
+        (older.id, json_list(older.related_rooms), room.uid),
     )
-    tx.execute("INSERT OR REPLACE INTO namesakes VALUES (?, ?, ?, 1)", (room.uid, keeper.uid, keeper.id))
-    relate(tx, room, keeper.id, None)
+    tx.execute("INSERT OR REPLACE INTO namesakes VALUES (?, ?, ?, 1)", (room.uid, older.uid, older.id))
+    relate(tx, room, older.id, None)
     notice = (
-        f"This room was renamed from {keeper.id!r} to {room.id!r}, and is otherwise unchanged. Node "
-        f"{keeper.node} has an older room {keeper.id!r}, made while the two nodes were apart, and posts to "
+        f"This room was renamed from {older.id!r} to {room.id!r}, and is otherwise unchanged. Node "
+        f"{older.node} has an older room {older.id!r}, made while the two nodes were apart, and posts to "
         "that id now go there."
     )
     append(tx, room, Draft(str(SYSTEM.name), notice))

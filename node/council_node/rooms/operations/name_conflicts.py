@@ -1,4 +1,7 @@
-"""What a renamed room's owner tells the other nodes. Each step is harmless to repeat."""
+"""What a renamed room's owner tells the other nodes. Each step is harmless to repeat.
+
+`keeper_uid` is the older room, which kept the id.
+"""
 
 from council_node.base.model import Result
 from council_node.core.arguments import Arguments, RoomId
@@ -17,7 +20,7 @@ class TakeOverRequests(Arguments):
     requests: list[RememberedRequest]
 
 
-class NoteNamesake(Arguments):
+class NoteConflict(Arguments):
     keeper_uid: str
     uid: str
     former_id: RoomId
@@ -40,7 +43,7 @@ def take_over_requests(tx: Writing, args: TakeOverRequests) -> Result:
 
 
 @step(idempotent=True)
-def note_namesake(tx: Writing, args: NoteNamesake) -> Result:
+def note_namesake(tx: Writing, args: NoteConflict) -> Result:
     room = require_room_by_uid(tx, args.keeper_uid)
     if tx.execute(
         "INSERT OR IGNORE INTO namesakes (room_uid, other_uid) VALUES (?, ?)", (room.uid, args.uid)
