@@ -52,7 +52,7 @@ class UpdateMatter(InMatter, Write):
     keywords: Terms | None = None
     description: Text | None = None
     visibility: Visibility | None = None
-    """public: parts its notes, and copies of the records that they cite."""
+    """public: shares its notes, and copies of the records that they cite."""
 
 
 class MatterSaved(ForwardedResult):
