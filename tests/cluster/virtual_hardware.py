@@ -50,7 +50,7 @@ class _Server:
         self.handlers = {}
 
 
-class _Presence:
+class _Listener:
     def __init__(self, network, server, listen, advertise):
         self.addresses, self.warnings = (str(listen),), []
         self._network, self._server = network, server
@@ -206,7 +206,7 @@ def install(monkeypatch, loop, network, rng, on_commit):
         (membership, "Random", lambda: random.Random(rng.random())),
         (mesh, "Client", partial(_Client, network)),
         (mesh, "Server", _Server),
-        (mesh, "Listener", partial(_Presence, network)),
+        (mesh, "Listener", partial(_Listener, network)),
         (mesh, "Seed", _Seed),
         (mesh, "Credentials", SimpleNamespace(derive=lambda _, node_id: SimpleNamespace(node_id=node_id))),
         (store, "Writer", partial(_Writer, on_commit)),

@@ -1,4 +1,4 @@
-"""Whole nodes in one simulation: the product's router, mesh, mirrors, outbox and custody, on real SQLite files."""
+"""Whole nodes in one simulation: the product's cluster and background jobs, on real SQLite files."""
 
 import asyncio
 from contextlib import closing
@@ -6,15 +6,10 @@ from random import Random
 
 import pytest
 
+from council_cluster import cluster
 from council_cluster.mesh.mesh import MeshConfig
-from council_cluster.routing.router import Router
-from council_node.admin.purges import follow_purges
 from council_node.app import catalog, open_node
-from council_node.core.caller import OPERATOR, SYSTEM
-from council_node.core.context import Context
-from council_node.core.scrubbing import keep_scrubbing
-from council_node.replication.mirrors.purging import follow_purges_at_mirrors
-from council_node.replication.ownership.transfer_runner import TransferRunner
+from council_node.core.caller import OPERATOR
 from tests.cluster import virtual_hardware
 from tests.cluster.virtual_time import Process, VirtualLoop
 from tests.support.disks import Reigns
@@ -67,15 +62,10 @@ class Host:
 
     async def _start(self):
         node = await open_node(self.folder, self.name)
-        node.tasks.keep_running("scrub", lambda: keep_scrubbing(node.store))
-        node.tasks.keep_running("purges", lambda: follow_purges(node.database))
-        node.tasks.keep_running("purges at mirrors", lambda: node.services.call(follow_purges_at_mirrors))
-        router = Router(node)
-        await router.join(self._config)
-        node.tasks.keep_running(
-            "transfers", lambda: node.services[TransferRunner].run(Context(node, router, SYSTEM))
-        )
-        return router
+        parts = cluster.Cluster(node)
+        await parts.join(self._config)
+        node.start(parts.router)
+        return parts.router
 
 
 class Cluster:

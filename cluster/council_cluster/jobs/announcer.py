@@ -8,10 +8,10 @@ from contextlib import suppress
 from council_cluster.jobs.progress import Progress
 from council_cluster.mesh.directory.listing import FIRST_EPOCH, Listing
 from council_cluster.mesh.mesh import Mesh
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.core.transaction import json_list
 from council_node.rooms.table import LISTING_EVENTS
-from council_node.store import Event, FellBehind
+from council_node.store import Event
 from council_node.store.events import latest_seq
 
 ARRIVAL_SECONDS = 0.3
@@ -20,8 +20,8 @@ _PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'publ
 
 
 class Announcer:
-    def __init__(self, node: Node, mesh: Mesh) -> None:
-        self._node = node
+    def __init__(self, database: Database, mesh: Mesh) -> None:
+        self._database = database
         self._mesh = mesh
         self._listed: set[str] = set()
         self._progress = Progress()
@@ -32,23 +32,12 @@ class Announcer:
         def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
             return latest_seq(db), [Listing(*row) for row in db.execute(_PUBLIC)]
 
-        self._progress.seq, listings = await self._node.store.read(read)
+        self._progress.seq, listings = await self._database.store.read(read)
         self._listed = {listing.uid for listing in listings}
         return listings
 
     async def follow(self) -> None:
-        while True:
-            try:
-                async for events in self._node.store.events.follow(self._progress.seq):
-                    if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
-                        await self._publish(filter(None, uids))
-                    self._progress.reach(events[-1].seq)
-            except FellBehind:
-                before = self._listed
-                await self.snapshot()
-                self._listed |= before
-                await self._publish(self._listed.copy())
-                self._progress.reach(self._progress.seq)
+        await self._database.store.events.keep_up(self._progress.seq, self._handle, self._start_over)
 
     async def catch_up(self, events: list[Event]) -> None:
         """Wait for the live peers to know what these events did to the directory.
@@ -64,6 +53,19 @@ class Announcer:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrivals_told.wait(), ARRIVAL_SECONDS)
 
+    async def _handle(self, events: list[Event]) -> None:
+        if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
+            await self._publish(filter(None, uids))
+        self._progress.reach(events[-1].seq)
+
+    async def _start_over(self) -> int:
+        before = self._listed
+        await self.snapshot()
+        self._listed |= before
+        await self._publish(self._listed.copy())
+        self._progress.reach(self._progress.seq)
+        return self._progress.seq
+
     async def _publish(self, uids: Iterable[str]) -> None:
         self._arrivals_told.clear()
         try:
@@ -76,7 +78,7 @@ class Announcer:
             self._arrivals_told.set()
 
     async def _changes_to(self, changed: set[str]) -> dict[str, Listing | None]:
-        rows = await self._node.store.read(
+        rows = await self._database.store.read(
             lambda db: db.execute(
                 f"{_PUBLIC} AND uid IN (SELECT value FROM json_each(?))", (json_list(changed),)
             ).fetchall()

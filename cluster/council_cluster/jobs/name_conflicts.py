@@ -1,4 +1,4 @@
-"""One room for each id: when the directory shows an older namesake of a room here, ours is renamed."""
+"""Resolving name conflicts: when a peer has an older room with the same id as one of ours, ours is renamed."""
 
 import asyncio
 import logging
@@ -7,11 +7,11 @@ from functools import partial
 
 from council_cluster.mesh.directory.listing import Claimant
 from council_cluster.mesh.mesh import Mesh
-from council_cluster.routing.contested_names import ContestedNames
+from council_cluster.routing.name_conflicts import NameConflicts
 from council_node.base.errors import Conflict, HubError, RoomNotFound
 from council_node.core.context import Context
 from council_node.core.requests import requests_naming_room
-from council_node.rooms import name_conflicts as namesakes
+from council_node.rooms import name_conflicts
 from council_node.rooms.model import Room
 from council_node.rooms.name_conflicts import OutdatedRelation, UnannouncedRename
 from council_node.rooms.operations.give_up_id import GiveUpId, give_up_id
@@ -33,65 +33,65 @@ REQUESTS_AT_ONCE = 1000
 
 
 class NameConflictResolver:
-    def __init__(self, ctx: Context, mesh: Mesh, contests: ContestedNames) -> None:
+    def __init__(self, ctx: Context, mesh: Mesh, conflicts: NameConflicts) -> None:
         self._ctx = ctx
         self._mesh = mesh
-        self._contests = contests
+        self._conflicts = conflicts
 
     async def follow(self) -> None:
         while True:
-            self._contests.changed.clear()
-            done = await self._heal()
+            self._conflicts.changed.clear()
+            done = await self._resolve()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._contests.changed.wait(), None if done else RETRY_SECONDS)
+                await asyncio.wait_for(self._conflicts.changed.wait(), None if done else RETRY_SECONDS)
 
-    async def _heal(self) -> bool:
+    async def _resolve(self) -> bool:
         """Do what can be done now, and say whether that was everything."""
         self._ctx.warnings.clear()
-        for name in self._contests.lost():
+        for name in self._conflicts.lost():
             with suppress(HubError):
                 if await self._give_way(name):
-                    await self._tell_keepers()  # At once, since writes to that id wait for it.
-        told = await self._tell_keepers()
-        updated = [await self._update(it) for it in await self._ctx.read(namesakes.outdated_relations)]
-        return told and all(updated) and not self._contests.lost()
+                    await self._announce_renames()  # At once, since writes to that id wait for it.
+        told = await self._announce_renames()
+        updated = [await self._update(it) for it in await self._ctx.read(name_conflicts.outdated_relations)]
+        return told and all(updated) and not self._conflicts.lost()
 
     async def _give_way(self, name: str) -> bool:
         """Only on the other owner's word: what the directory has of it may be long out of date."""
-        if not (contest := self._contests.lost_to(name)):
+        if not (conflict := self._conflicts.lost_to(name)):
             return False
-        ours, theirs = contest
+        ours, theirs = conflict
         if not await self._mesh.sync_directory(theirs.owner):
             return False
-        keeper = await self._ctx.call(describe_room, InRoom(room_id=name), on=theirs.owner)
-        if keeper.uid != theirs.uid or self._contests.lost_to(name) != contest:
+        older = await self._ctx.call(describe_room, InRoom(room_id=name), on=theirs.owner)
+        if older.uid != theirs.uid or self._conflicts.lost_to(name) != conflict:
             return False
-        new_id = await self._rename(ours, keeper)
+        new_id = await self._rename(ours, older)
         log.warning(
             "Renamed room %r to %r: node %s has an older room of that id",
             name,
             new_id,
-            keeper.node,
-            extra={"room": new_id, "peer": keeper.node},
+            older.node,
+            extra={"room": new_id, "peer": older.node},
         )
         return True
 
-    async def _rename(self, ours: Claimant, keeper: Room) -> str:
-        names = names_after(keeper.id, self._ctx.node.identity.name)
+    async def _rename(self, ours: Claimant, older: Room) -> str:
+        names = names_after(older.id, self._ctx.identity.name)
         while True:
             new_id = next(names)
             # Checked here first, so that no peer is asked about a private room's name.
             if await self._ctx.read(partial(is_unused, name=new_id)):
                 with suppress(Conflict):
                     async with self._ctx.cluster.reserve(new_id):
-                        await self._ctx.call(give_up_id, GiveUpId(uid=ours.uid, new_id=new_id, older=keeper))
+                        await self._ctx.call(give_up_id, GiveUpId(uid=ours.uid, new_id=new_id, older=older))
                         return new_id
 
-    async def _tell_keepers(self) -> bool:
-        return all([await self._tell(room) for room in await self._ctx.read(namesakes.unannounced_renames)])
+    async def _announce_renames(self) -> bool:
+        return all([await self._tell(room) for room in await self._ctx.read(name_conflicts.unannounced_renames)])
 
     async def _tell(self, room: UnannouncedRename) -> bool:
-        # A keeper that is no longer listed was deleted or made private, and is left alone.
+        # An older room that is no longer listed was deleted or made private, and is left alone.
         if owner := self._mesh.directory.holder_of(room.older_uid):
             if not self._mesh.is_alive(owner):
                 return False
@@ -100,14 +100,14 @@ class NameConflictResolver:
                 uid=room.uid,
                 former_id=room.former_id,
                 new_id=room.id,
-                node=self._ctx.node.identity.name,
+                node=self._ctx.identity.name,
             )
             try:
                 await self._hand_over_requests(room, owner)
                 await self._ctx.call(note_namesake, note, on=owner)
             except HubError:
                 return False
-        await self._ctx.write(partial(namesakes.mark_announced, room=room))
+        await self._ctx.write(partial(name_conflicts.mark_announced, room=room))
         return True
 
     async def _hand_over_requests(self, room: UnannouncedRename, owner: str) -> None:
@@ -131,5 +131,5 @@ class NameConflictResolver:
         outcome = await self._ctx.attempt(follow_rename, rename)
         if isinstance(outcome, HubError) and not isinstance(outcome, RoomNotFound):
             return False
-        await self._ctx.write(partial(namesakes.mark_updated, relation=relation))
+        await self._ctx.write(partial(name_conflicts.mark_updated, relation=relation))
         return True

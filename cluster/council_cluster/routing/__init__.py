@@ -1,1 +1,7 @@
-"""Running each operation where its declaration says: here, at an owner, or everywhere."""
+"""Deciding where an operation runs, and getting it there.
+
+Start with `router.py`, which every call passes, from a client or from a peer. A call about one room or message
+goes through `to_owner`, and a call for every node through `fan_out`. Both reach peers with `remote`, read from
+`mirror_reads` while an owner is away, and retry through `moves` while a room changes owner. A peer's call is
+never passed on. `admission` bounds the calls in progress, and `hold` delays them after a restore.
+"""

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from council_cluster.mesh.directory.machine import Directory
+from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import OwnerUnreachable
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
-from council_node.core.node import Node
+from council_node.core.database import Database
+from council_node.core.node import UpToDate
 from council_node.core.operation import AtRoom, Operation
 from council_node.rooms.table import find_room
 
@@ -21,23 +22,24 @@ REASON = "it was restored, and is asking its peers what it has missed"
 
 
 class Hold:
-    def __init__(self, node: Node, directory: Directory) -> None:
+    def __init__(self, database: Database, mesh: Mesh, up_to_date: UpToDate) -> None:
         # Set when a call has to wait, for whoever lifts the hold.
         self.wanted = asyncio.Event()
-        self._node = node
-        self._directory = directory
+        self._database = database
+        self._directory = mesh.directory
+        self._up_to_date = up_to_date
         # The peers that have been asked since the restore. None if there never was one.
         self._heard: frozenset[str] | None = None
         self._lifted = asyncio.Event()
 
     def begin(self) -> None:
-        self._node.up_to_date.clear()
+        self._up_to_date.clear()
         self.wanted.set()
 
     def lift(self, heard: frozenset[str]) -> None:
         """Calls from any other peer still wait, since it may know better than this node."""
         self._heard = heard
-        self._node.up_to_date.set()
+        self._up_to_date.set()
         self._lifted.set()
         self._lifted = asyncio.Event()
 
@@ -53,15 +55,15 @@ class Hold:
         self.wanted.set()
         await self._until(lambda: self._admits(sender), PEER_SECONDS if caller.via_peer else LOCAL_SECONDS)
         if not self._admits(sender):
-            raise OwnerUnreachable(subject or operation.name, self._node.identity.name, REASON)
+            raise OwnerUnreachable(subject or operation.name, self._database.identity.name, REASON)
 
     def _admits(self, sender: str | None) -> bool:
         is_heard = sender is None or self._heard is None or sender in self._heard
-        return is_heard and self._node.up_to_date.is_set()
+        return is_heard and self._up_to_date.is_set()
 
     async def _is_unaffected(self, name: str, caller: Caller) -> bool:
         """Peers know nothing of a private room, and another node answers for its own."""
-        if room := await self._node.read(caller, lambda tx: find_room(tx, name)):
+        if room := await self._database.read(caller, lambda tx: find_room(tx, name)):
             return room.visibility == "private"
         return self._directory.owner_of(name) is not None
 

@@ -40,8 +40,9 @@ class _Share(NamedTuple):
 
 
 class MirrorReads:
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, mesh: Mesh, mirrors: MirrorSet) -> None:
         self._mesh = mesh
+        self._mirrors = mirrors
         self._remote = Remote(mesh)
 
     async def answer(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
@@ -49,14 +50,14 @@ class MirrorReads:
         scope = ctx.caller.scope
         if not (scope and scope.copy_of and operation.from_copy):
             raise InvalidArgument(f"A copy cannot answer {operation.name}.")
-        if ctx.node.services[MirrorSet].find(scope.copy_of) is None:
+        if self._mirrors.find(scope.copy_of) is None:
             raise Busy("This node no longer holds those copies.")
         # This node may have heard that a room is gone or private before the one that asks.
         listed = self._rooms_of(scope.copy_of)
         scope = Scope(copy_of=scope.copy_of, only=[uid for uid in scope.only if uid in listed])
-        async with ctx.node.services[MirrorSet].borrow(str(scope.copy_of)) as stand_in:
+        async with self._mirrors.borrow(str(scope.copy_of)) as copy_node:
             caller = ctx.caller.through_peer().within(scope)
-            return await operation.run(replace(ctx, node=stand_in, caller=caller), args)
+            return await operation.run(replace(ctx, node=copy_node, caller=caller), args)
 
     async def at_room(self, ctx: Context, operation: Operation[A, R], args: A, away: Absence) -> R | None:
         """None if no copy can be had."""
@@ -138,7 +139,7 @@ class MirrorReads:
             return {}
         asking = replace(ctx, patience=min(ctx.patience, LISTING_SECONDS))
         outcomes = self._remote.ask_all(asking, list_copies, ListCopies(owner=owner), skip={owner, *silent})
-        held = {ctx.here: ctx.node.services[MirrorSet].copies(owner)}
+        held = {ctx.here: self._mirrors.copies(owner)}
         held |= {peer.id: answer.copies async for peer, answer in outcomes if isinstance(answer, Copies)}
         return {
             holder: [copy for copy in copies if copy.uid in uids and copy.complete and not copy.orphaned]

@@ -16,7 +16,7 @@ T = TypeVar("T")
 MOVE_SECONDS = 4.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.01, 0.1
 # How often a call is repeated because rooms moved while it ran.
-CHASES = 3
+MOVE_RETRIES = 3
 _WAITED = "waited_seconds"
 
 
@@ -45,15 +45,15 @@ class Moves:
         holders = (self._directory.holder_of(listing.uid) for listing in own.named(name))
         return next((holder for holder in holders if holder != own.owner), None)
 
-    async def outlasting(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Repeat a call that met a fence, or that missed a room which was moving. A write needs a request id."""
-        backoff, chases, fenced_at = Backoff(FIRST_PAUSE, LONGEST_PAUSE), 0, None
+        backoff, retries, fenced_at = Backoff(FIRST_PAUSE, LONGEST_PAUSE), 0, None
         while True:
             before = self.mark()
             try:
                 return await attempt()
             except (RoomNotFound, MessageNotFound):
-                if (chases := chases + 1) > CHASES or self.mark() is before:
+                if (retries := retries + 1) > MOVE_RETRIES or self.mark() is before:
                     raise
             except RoomMoving as moving:
                 fenced_at = fenced_at or time.monotonic()

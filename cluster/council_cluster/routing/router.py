@@ -11,24 +11,15 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from council_cluster.jobs.announcer import Announcer
-from council_cluster.jobs.mirroring.mirroring import Mirroring
-from council_cluster.jobs.name_conflicts import NameConflictResolver
-from council_cluster.jobs.outbox.outbox import Outbox
-from council_cluster.jobs.ownership.recovery import Recovery
-from council_cluster.jobs.publisher import Publisher
 from council_cluster.mesh.conflicts import THIS_IS_A_COPY
 from council_cluster.mesh.directory.listing import NameTaken
-from council_cluster.mesh.mesh import Mesh, MeshConfig
+from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.admission import Admission
 from council_cluster.routing.call_log import log_call, logged
-from council_cluster.routing.contested_names import ContestedNames
-from council_cluster.routing.gathering import Gathering
-from council_cluster.routing.hold import Hold
-from council_cluster.routing.mirror_reads import Absence, MirrorReads
-from council_cluster.routing.moves import Moves
-from council_cluster.routing.placing import Placing, is_about
-from council_cluster.routing.remote import WHOLE_WRITE_SECONDS, Remote
+from council_cluster.routing.mirror_reads import Absence
+from council_cluster.routing.peers import Peers
+from council_cluster.routing.remote import WHOLE_WRITE_SECONDS
+from council_cluster.routing.to_owner import CallToOwner, is_about
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_node import __version__
 from council_node.base.errors import (
@@ -45,7 +36,7 @@ from council_node.base.errors import (
 )
 from council_node.base.model import Model, Result
 from council_node.core.arguments import Arguments, ClusterWide, LongPoll, Speaker, Write, marked, undecorated
-from council_node.core.caller import SYSTEM, Caller
+from council_node.core.caller import Caller
 from council_node.core.calls import CallObserver
 from council_node.core.catalog import AnyOperation
 from council_node.core.context import Context
@@ -62,73 +53,17 @@ WARNINGS_IN_ERROR = 3
 
 
 class Router:
-    """The one way to run an operation. Until it joins a mesh, everything runs here."""
+    """The one way to run an operation. While the node is in no mesh, everything runs here."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.admission = Admission(node.identity.name)
-        self.mesh: Mesh | None = None
-        self._followers: list[Announcer | Publisher] = []
-        self._contests: ContestedNames | None = None
-        self._moves: Moves | None = None
-        self._announcer: Announcer | None = None
-        self._outbox: Outbox | None = None
-        self._hold: Hold | None = None
-        self._jobs: list[asyncio.Task[None]] = []
+        # Set by `Cluster` for as long as the node is in a mesh.
+        self.peers: Peers | None = None
 
-    async def join(self, config: MeshConfig) -> Mesh:
-        mesh = Mesh(config, self.node.database, self._answer, lambda: self.node.health.latest, self.node.feed)
-        announcer, publisher = Announcer(self.node, mesh), Publisher(self.node, mesh)
-        hold = Hold(self.node, mesh.directory)
-        mirroring = Mirroring(self.node, self, mesh, config, hold)
-        recovery = Recovery(Context(self.node, self, SYSTEM), mesh, config, hold)
-        await publisher.prepare()
-        await mirroring.prepare()
-        await recovery.prepare()
-        self._hold = hold
-        try:
-            await mesh.start(await announcer.snapshot())
-            self._outbox = await Outbox.open(Context(self.node, self, SYSTEM), mesh)
-        except BaseException:
-            self._drop_hold()
-            raise
-        self._contests = ContestedNames(self.node, mesh)
-        self._jobs = [
-            self.node.tasks.keep_running("announce", announcer.follow),
-            self.node.tasks.keep_running("publish", publisher.follow),
-            self.node.tasks.keep_running("mirrors", mirroring.run),
-            *recovery.start(),
-            self.node.tasks.keep_running("outbox", self._outbox.courier.follow),
-            self.node.tasks.keep_running(
-                "heal", NameConflictResolver(Context(self.node, self, SYSTEM), mesh, self._contests).follow
-            ),
-        ]
-        self.mesh, self._followers = mesh, [announcer, publisher]
-        self._moves, self._announcer = Moves(mesh.directory), announcer
-        return mesh
-
-    async def leave(self) -> None:
-        """The node goes on alone, and may join again."""
-        if self.mesh is None:
-            return
-        try:
-            await self.mesh.stop()
-        finally:
-            self.mesh, self._contests, self._followers = None, None, []
-            self._moves, self._announcer = None, None
-            if self._outbox:
-                self._outbox.backlog.close()
-                self._outbox = None
-            for job in self._jobs:
-                job.cancel()
-            await asyncio.gather(*self._jobs, return_exceptions=True)
-            self._drop_hold()
-
-    def _drop_hold(self) -> None:
-        """With no mesh there is nobody to ask."""
-        self._hold = None
-        self.node.up_to_date.set()
-        self.node.keyring.trust()
+    @property
+    def mesh(self) -> Mesh | None:
+        return self.peers.mesh if self.peers else None
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""
@@ -153,8 +88,8 @@ class Router:
                 await observer.received(ctx, operation, args)
             attempt = partial(self.route, ctx, operation, args)
             # A tool with no place may send its steps to the node that had the room when it began.
-            moves = None if operation.place else self._moves
-            return _with_warnings(await (moves.outlasting(attempt) if moves else attempt()), ctx)
+            moves = self.peers.moves if self.peers and not operation.place else None
+            return _with_warnings(await (moves.retrying(attempt) if moves else attempt()), ctx)
         except HubError as error:
             raise _for_whole_call(error, ctx) from None
         except Exception as error:
@@ -164,8 +99,8 @@ class Router:
         if on == ctx.here or (not on and operation.place is None):
             return await self._run(ctx, operation, args)
         ctx = self._unscoped(ctx)
-        if on and self.mesh and self._moves:
-            return await Placing(self.mesh, self._moves, ctx, operation, args, self._run).on(on)
+        if on and self.peers:
+            return await CallToOwner(self.peers, ctx, operation, args, self._run, self._check).on(on)
         if on or operation.place is None:
             return await self._run(ctx, operation, args)
         if isinstance(operation.place, AtMessage):
@@ -181,9 +116,9 @@ class Router:
         return await self._at_room(ctx, operation, bare)
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:
-        if not (self.mesh and self._moves):
+        if not self.peers:
             return [await self._run(ctx, operation, args)]
-        return await Gathering(self.mesh, self._moves).gather(
+        return await self.peers.fan_out.gather(
             self._unscoped(ctx), operation, args, lambda here: self._run(here, operation, args)
         )
 
@@ -191,9 +126,9 @@ class Router:
         try:
             return [await self.route(ctx, operation, args, node_id)]
         except OwnerUnreachable as failure:
-            if self.mesh and ctx.accepts_copies and operation.from_copy:
+            if self.peers and ctx.accepts_copies and operation.from_copy:
                 away = Absence(node_id, failure.fields["reason"])
-                if pieces := await MirrorReads(self.mesh).part_of(ctx, operation, args, away, silent=()):
+                if pieces := await self.peers.mirror_reads.part_of(ctx, operation, args, away, silent=()):
                     return pieces
             raise
 
@@ -210,7 +145,7 @@ class Router:
                 except Unreachable as stalled:
                     raise Busy(f"Another node is creating room {name!r}. Retry.", retry_after=1) from stalled
                 if owner:
-                    raise RoomTaken(name, Remote(self.mesh).name_of(owner), owner)
+                    raise RoomTaken(name, self.mesh.name_of(owner), owner)
             yield
 
     async def refresh(self, owner: str) -> None:
@@ -228,39 +163,42 @@ class Router:
 
     async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         call = partial(self._at_place, ctx, operation, args)
-        return await (self._outbox.around(ctx, operation, args, call) if self._outbox else call())
+        return await (self.peers.outbox(ctx, operation, args, call) if self.peers else call())
 
     async def _at_place(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        if not (self.mesh and self._moves):
+        if not self.peers:
             return await self._run(ctx, operation, args)
-        return await Placing(self.mesh, self._moves, ctx, operation, args, self._run).run()
+        return await CallToOwner(self.peers, ctx, operation, args, self._run, self._check).run()
 
     def _unscoped(self, ctx: Context) -> Context:
         """For a further step, which is not confined to the copies or rooms that its caller was."""
         return replace(ctx, node=self.node, caller=ctx.caller.within(None)) if ctx.caller.scope else ctx
 
-    async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        if self._hold:
-            await self._hold.wait(operation, args, ctx.caller)
+    async def _check(self, ctx: Context, operation: Operation[A, R], args: A) -> None:
+        if self.peers:
+            await self.peers.hold.wait(operation, args, ctx.caller)
         if operation.writes and (speaker := marked(args, Speaker)):
             await self.node.keyring.require_name(ctx.caller, speaker, operation.subject(args))
-        if self._contests and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
-            await self._contests.settled(operation.subject(args))
+        if self.peers and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
+            await self.peers.name_conflicts.settled(operation.subject(args))
+
+    async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        await self._check(ctx, operation, args)
         result = await operation.run(ctx, args)
         for observer in self.node.hooks(CallObserver):
             observer.ran(ctx, operation, args)
-        for follower in self._followers:
-            await follower.catch_up(ctx.events)
+        for tell_peers in self.peers.after_write if self.peers else ():
+            await tell_peers(ctx.events)
         return result
 
-    async def _answer(self, envelope: Envelope, sender: str) -> Answer:
+    async def answer(self, envelope: Envelope, sender: str) -> Answer:
         """A peer's call runs here or fails. It is never passed on, so it cannot go round in a circle."""
-        origin = Remote(self.mesh).name_of(sender) if self.mesh else None
+        origin = self.mesh.name_of(sender) if self.mesh else None
         try:
             with logged(envelope.operation, origin):
                 operation, args, caller = self._open(envelope)
-                if self._hold:
-                    await self._hold.wait(operation, args, caller.through_peer(), sender)
+                if self.peers:
+                    await self.peers.hold.wait(operation, args, caller.through_peer(), sender)
                 await self.node.keyring.recheck(caller)
                 ctx = self._context(
                     operation, args, _through_peer(envelope.caller), envelope.request_id or None
@@ -269,8 +207,8 @@ class Router:
                 running = self._run_for_peer(await self._admit(operation, args, caller), ctx, operation, args)
                 # The peer may hang up, but a write with several steps must not stop between them.
                 result = await (asyncio.shield(running) if operation.writes else running)
-                if self._announcer and operation.from_copy:
-                    await self._announcer.tell_arrivals()
+                if self.peers and operation.from_copy:
+                    await self.peers.tell_arrivals()
             return Answer(_with_warnings(result, ctx).model_dump_json(exclude_defaults=True).encode())
         except HubError as error:
             failure = error
@@ -279,7 +217,7 @@ class Router:
         return Answer(json.dumps(failure.to_json()).encode(), failed=True)
 
     async def _admit(self, operation: Operation[A, R], args: A, sent: Caller) -> ExitStack:
-        """Mirroring and the like never wait in line, and nor does a long poll.
+        """Mirroring and the like are never queued, and nor does a long poll.
 
         Nor does a step of a call that the sender was itself forwarded. That holds a place there already,
         and two such calls could otherwise wait for each other.
@@ -289,7 +227,7 @@ class Router:
         return await self.admission.admit(writes=operation.writes, forwarded=True)
 
     async def _run_for_peer(self, place: ExitStack, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        run = MirrorReads(self.mesh).answer if ctx.on_copy and self.mesh else self._run
+        run = self.peers.mirror_reads.answer if ctx.on_copy and self.peers else self._run
         with place:
             return await run(ctx, operation, args)
 

@@ -10,12 +10,10 @@ from pathlib import Path
 
 from council_gateway.client.errors import CouncilError
 from council_gateway.client.local import local_node_url
+from council_gateway.server.start_report import IN_USE, LOG_FILE, open_private
 
-LOG_FILE = "node.log"
 START_LOCK = "start.lock"
 START_SECONDS = 60
-# Begins a starting node's report if another holds the folder: one that is on its way up, or down.
-IN_USE = "in use: "
 _PAUSE = 0.05
 # They are about the caller, and the node outlives it.
 _NOT_INHERITED = ("COUNCIL_KEY", "COUNCIL_URL", "COUNCIL_TRANSPORT")
@@ -48,10 +46,6 @@ def ensure_local_node(data_dir: Path) -> str:
     except OSError as error:
         cause = f"{error.strerror}. Set COUNCIL_DATA_DIR to a folder that you can write to."
     raise CannotStart(data_dir, cause)
-
-
-def open_private(path: str | Path, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 def _take(lock: int) -> bool:

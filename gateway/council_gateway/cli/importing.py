@@ -3,7 +3,7 @@
 import os
 
 from council_gateway.cli import terminal
-from council_gateway.cli.borrowing import Ask, with_a_node
+from council_gateway.cli.temporary_node import Ask, with_a_node
 from council_gateway.cli.terminal import Failed, Styled
 from council_node.admin.importing.model import ImportReport
 

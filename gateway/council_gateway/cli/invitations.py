@@ -8,9 +8,10 @@ from council_gateway.cli.calling import node_at
 from council_gateway.cli.terminal import Failed
 from council_gateway.client.local import local_node_url
 from council_gateway.settings import Settings, load_settings
-from council_node.admin.invitations.model import Linker, MeshInvitation, MeshJoined
-from council_node.app import open_node
+from council_node.admin.invitations.model import MeshInvitation, MeshJoined
+from council_node.app import catalog
 from council_node.base.errors import HubError, StartupError
+from council_node.core.caller import OPERATOR
 
 
 def invite(url: str | None, data_dir: str | None) -> MeshInvitation:
@@ -51,23 +52,13 @@ def _call(
         with node_at(url, data_dir) as client:
             return client.call(tool, arguments)
     try:
-        return asyncio.run(_call_at_rest(tool, arguments, settings))
+        return asyncio.run(_call_offline(tool, arguments, settings))
     except (StartupError, HubError) as error:
         raise Failed(str(error)) from None
 
 
-async def _call_at_rest(tool: str, arguments: dict[str, Any], settings: Settings) -> object:
-    """On a node that holds the folder's lock, and opens no port."""
-    from council_cluster.routing.router import Router
-    from council_gateway.hub.hub import Hub
-    from council_gateway.server.invitations.linker import MeshLinker
-    from council_node.app import catalog
-    from council_node.core.caller import OPERATOR
+async def _call_offline(tool: str, arguments: dict[str, Any], settings: Settings) -> object:
+    from council_gateway.server.wiring import offline_node
 
-    node = await open_node(settings.data_dir, settings.node_name)
-    try:
-        router = Router(node)
-        node.services.add(MeshLinker(router, settings), Linker)
-        return (await Hub(router, settings).call(catalog().find_tool(tool), arguments, OPERATOR))[1]
-    finally:
-        await node.close()
+    async with offline_node(settings) as hub:
+        return (await hub.call(catalog().find_tool(tool), arguments, OPERATOR))[1]

@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.borrowing import Ask
+from council_gateway.cli.temporary_node import Ask
 from council_gateway.cli.terminal import Failed
 from council_gateway.render.text import count
 from council_node.features.conversations.formats import usual_places

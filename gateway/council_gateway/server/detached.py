@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from council_gateway.cli.autostart import IN_USE, LOG_FILE, open_private
+from council_gateway.server.start_report import IN_USE, LOG_FILE, open_private
 
 if TYPE_CHECKING:
     from council_gateway.settings import Settings

@@ -1,43 +1,21 @@
-"""The one place where a node is wired together, started and stopped."""
+"""Running a node as a process: its signals, and what it prints at the start."""
 
 import asyncio
 import gc
 import logging
 import os
 import signal
-import socket
 import threading
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
 
 import uvloop
 
-from council_cluster.routing.router import Router
-from council_gateway.adapters.embedders import choose_embedder
-from council_gateway.adapters.slack import bridging
-from council_gateway.api.mcp.endpoint import McpEndpoint
-from council_gateway.api.spool.serving import serve_spools
-from council_gateway.client.local import forget_local_node, record_local_node
 from council_gateway.http.gate import needs_keys
-from council_gateway.http.listener import bind, local_url, serving
-from council_gateway.http.tls import load_tls
 from council_gateway.hub.hub import Hub
-from council_gateway.render.reply import renderers
-from council_gateway.server.app import build_app
-from council_gateway.server.invitations.linker import MeshLinker
-from council_gateway.server.own_secrets import own_secrets
+from council_gateway.server.wiring import running_node
 from council_gateway.settings import Settings
 from council_node import __version__
-from council_node.admin import upkeep
-from council_node.admin.importing.first_start import import_at_first_start
 from council_node.admin.integrity import explaining_damage
-from council_node.admin.invitations.model import Linker
-from council_node.app import open_node
-from council_node.core.caller import SYSTEM
-from council_node.core.context import Context
-from council_node.core.keys.operator import adopt_operator_key, ensure_operator_key, key_file
-from council_node.features.conversations.syncer import SyncSettings
-from council_node.features.embeddings.indexer import EmbeddingSettings
+from council_node.core.keys.operator import key_file
 
 log = logging.getLogger(__name__)
 
@@ -76,51 +54,6 @@ def _stop_abruptly() -> None:
     """As safe as a crash: a write is committed before it is acknowledged."""
     log.error("Could not stop in order in time, and is exiting. Acknowledged writes are kept")
     os._exit(1)
-
-
-@asynccontextmanager
-async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
-    """Parts stop in the reverse of this order: first no more calls, then the mesh, and the store last."""
-    tls = load_tls(settings)
-    async with AsyncExitStack() as stack:
-        node = await open_node(
-            settings.data_dir,
-            settings.node_name,
-            SyncSettings(settings.sync_seconds, lambda: own_secrets(settings)),
-            EmbeddingSettings(choose_embedder(settings), settings.embed_min_closeness),
-        )
-        stack.push_async_callback(node.close)
-        listener: socket.socket = stack.enter_context(bind(settings))
-        if settings.operator_key:
-            await adopt_operator_key(node.database, settings.operator_key.get_secret_value())
-        await ensure_operator_key(node.database)
-        await upkeep.measure(node.store, node.health)
-
-        router = Router(node)
-        stack.push_async_callback(router.leave)
-        node.services.add(linker := MeshLinker(router, settings), Linker)
-        await linker.start()
-        await stack.enter_async_context(bridging(node.services, settings))
-        own = Context(node, router, SYSTEM)
-        importing = await own.with_services(import_at_first_start, own, settings.db)
-        node.start(router)
-        hub = Hub(router, settings)
-        node.tasks.keep_running("spools", lambda: serve_spools(hub))
-        renderers()
-        mcp = McpEndpoint(hub)
-        await stack.enter_async_context(mcp.running())
-        url = local_url(listener, tls)
-        record_local_node(settings.data_dir, url, tls.certificate if tls else None)
-        stack.callback(forget_local_node, settings.data_dir)
-        await stack.enter_async_context(serving(build_app(hub, mcp), listener, tls))
-        hub.ready = importing is None
-        if importing:
-            importing.add_done_callback(lambda task: setattr(hub, "ready", not task.cancelled()))
-        try:
-            yield hub, url
-        finally:
-            hub.ready = False
-            node.stopping.set()
 
 
 def _banner(hub: Hub, url: str) -> str:

@@ -68,6 +68,10 @@ class Request:
             raise RequestIdReused(self.id)
         return result_type.model_validate_json(earlier["result"])
 
+    def was_applied(self, tx: Reading) -> bool:
+        """Whether this node has applied a write under this id, be it this one or another."""
+        return (_recall(tx, self._key(self.subject)) or self._under_former_id(tx)) is not None
+
     def _key(self, subject: str) -> bytes:
         return _hash(self.principal, subject, self.id)
 

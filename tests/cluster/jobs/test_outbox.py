@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from council_cluster.jobs.outbox import courier
+from council_cluster.jobs.outbox import sender
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing import remote
 from council_node.app import catalog, open_node
@@ -45,8 +45,8 @@ class Side(Faulty):
 @pytest.fixture
 async def pair(tmp_path, monkeypatch):
     """The owner of the room "plan", and the node that is asked."""
-    monkeypatch.setattr(courier, "MISSING_SECONDS", 0.05)
-    monkeypatch.setattr(courier, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(sender, "MISSING_SECONDS", 0.05)
+    monkeypatch.setattr(sender, "RETRY_SECONDS", 0.05)
     monkeypatch.setattr(remote, "RETRY_PAUSE", 0.01)
     owner, asked = [Side(await open_node(tmp_path / name, name)) for name in ("owner", "asked")]
     await asked.join(MeshConfig(COOKIE, "127.0.0.1:0"))

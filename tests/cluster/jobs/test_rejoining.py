@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from council_cluster.jobs.ownership.rejoining import LONELY_SECONDS, PATIENCE_SECONDS
+from council_cluster.jobs.ownership.rejoining import ALONE_SECONDS, PATIENCE_SECONDS
 from council_node.base.errors import RoomNotFound, Unauthenticated
 from council_node.features.debates.deadlines import keep_deadlines
 from council_node.store.folder import DATABASE_FILE
@@ -266,6 +266,6 @@ def test_a_node_that_never_had_a_peer_hardly_waits(tmp_path):
         wipe(host)
         restore(backup, host.folder)
         await host.boot()
-        assert await timed(read(host)) < LONELY_SECONDS + 1
+        assert await timed(read(host)) < ALONE_SECONDS + 1
 
     cluster.run(story)

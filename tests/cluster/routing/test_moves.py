@@ -41,7 +41,7 @@ async def test_a_call_outlasts_a_fence_and_chases_a_room_only_if_one_moved():
         raise RoomMoving() if step == "fenced" else RoomNotFound("room")
 
     with pytest.raises(RoomNotFound):
-        await Moves(directory).outlasting(attempt)
+        await Moves(directory).retrying(attempt)
     assert steps == ["never reached"]
 
 
@@ -54,8 +54,8 @@ async def test_a_fence_that_stays_is_waited_for_once(monkeypatch):
 
     async def tool():
         tools.append("called")
-        await seen.outlasting(step)
+        await seen.retrying(step)
 
     with pytest.raises(RoomMoving):
-        await seen.outlasting(tool)
+        await seen.retrying(tool)
     assert tools == ["called"]

@@ -1,10 +1,13 @@
-"""Forwarding to an owner whose answers get lost, or whose release is older."""
+"""Forwarding to an owner: lost answers, an older release, a busy writer here, a private room of the same name."""
 
 import asyncio
+import threading
+from contextlib import asynccontextmanager
 from dataclasses import replace
 
 import pytest
 
+from council_cluster.cluster import Cluster
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing import remote, router
 from council_node.admin.importing.operations.rooms import ImportedRoom, make_imported_room
@@ -19,10 +22,16 @@ class Faulty(router.Router):
     answers_to_lose = 0
     lacks = ""
 
-    async def _answer(self, envelope, sender):
+    def __init__(self, node):
+        super().__init__(node)
+        cluster = Cluster(node)
+        cluster.router = self
+        self.join, self.leave = cluster.join, cluster.leave
+
+    async def answer(self, envelope, sender):
         if envelope.operation == self.lacks:
             envelope = replace(envelope, operation=f"{self.lacks} of a later release")
-        answer = await super()._answer(envelope, sender)
+        answer = await super().answer(envelope, sender)
         if self.answers_to_lose and catalog().operations[envelope.operation].writes:
             self.answers_to_lose -= 1
             await asyncio.Event().wait()
@@ -112,3 +121,42 @@ async def test_a_peer_cannot_call_a_local_step(pair):
         await asked.route(
             Context(asked.node, asked, OPERATOR), make_imported_room, room, owner.node.identity.id
         )
+
+
+@asynccontextmanager
+async def writer_held(router):
+    begun, release = threading.Event(), threading.Event()
+    holding = asyncio.create_task(router.node.store.write(lambda tx: (begun.set(), release.wait())))
+    try:
+        await until(begun.is_set)
+        async with asyncio.timeout(30):  # Only so that a failure does not hang.
+            yield
+        assert not holding.done()
+    finally:
+        release.set()
+        await holding
+
+
+async def test_writes_to_a_peers_room_and_message_do_not_wait_for_the_local_writer(pair, monkeypatch):
+    owner, asked = pair
+    monkeypatch.setattr(remote, "WRITE_SECONDS", 10)
+    async with writer_held(asked):
+        posted = await asked.run("post_to_room", room_id="one", author="a", message="First.")
+        await asked.run("update_message", message_id=posted.message_id, author="a", content="Second.")
+        await asked.run("post_to_room", room_id="#one", author="a", message="Third.", reply_to=posted.handle)
+    assert [await owner.count(text, "one") for text in ("Second.", "Third.")] == [1, 1]
+
+
+async def test_a_private_room_hides_a_peers_even_from_a_repeat_of_its_deletion(pair, monkeypatch):
+    owner, asked = pair
+    monkeypatch.setattr(remote, "WRITE_SECONDS", 10)
+    await asked.run("create_room", id="plan", visibility="private")
+    await owner.run("create_room", id="plan")
+    await until(lambda: asked.mesh.owner_of("plan"))
+    await asked.run("post_to_room", room_id="plan", author="a", message="Secret.")
+    assert [await each.count("Secret.", "plan") for each in (asked, owner)] == [1, 0]
+
+    await owner.run("post_to_room", room_id="plan", author="a", message="Public.")
+    for _ in range(2):
+        await asked.run("delete_room", room_id="plan", request_id="once")
+    assert await asked.count("Public.", "plan") == 1

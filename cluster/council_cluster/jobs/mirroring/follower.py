@@ -1,6 +1,5 @@
 """A mirror's side: following one owner, for as long as it is alive."""
 
-import asyncio
 import logging
 import sqlite3
 from collections.abc import Awaitable, Callable, Collection
@@ -8,6 +7,7 @@ from functools import partial
 from typing import Protocol, TypeVar
 
 from council_node.base import clock
+from council_node.base.backoff import Backoff
 from council_node.base.errors import Busy, HubError, OwnerUnreachable
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
@@ -37,11 +37,11 @@ class Ask(Protocol):
 
 class Follower:
     def __init__(
-        self, shelf: MirrorSet, me: str, owner: str, ask: Ask, has_moved: Callable[[Mirror, str], bool]
+        self, mirrors: MirrorSet, me: str, owner: str, ask: Ask, has_moved: Callable[[Mirror, str], bool]
     ) -> None:
-        # Rooms that the owner no longer has. Their copies are kept only while they have an heir.
+        # Rooms that the owner no longer has. Their copies are kept only while they have a new owner.
         self.disowned: set[str] = set()
-        self._shelf = shelf
+        self._mirrors = mirrors
         self._me = me
         self._owner = owner
         self._ask = ask
@@ -55,14 +55,14 @@ class Follower:
         self._stopped = True
 
     async def run(self) -> None:
-        pause = RETRY_SECONDS
+        backoff = Backoff(RETRY_SECONDS, LONGEST_PAUSE)
         while not self._stopped:
             try:
                 await self._follow_a_plan()
-                pause = RETRY_SECONDS
+                backoff.reset()
                 continue
             except (OwnerUnreachable, Busy):
-                pause = RETRY_SECONDS
+                backoff.reset()
             except Exception as error:
                 facts = {"peer_id": self._owner, "reason": str(error)}
                 log.warning(
@@ -72,13 +72,12 @@ class Follower:
                 )
                 if isinstance(error, sqlite3.Error) and is_damage(error) and (mirror := self._mirror):
                     mirror.damaged = True
-                pause = min(2 * pause, LONGEST_PAUSE)
             self._returning = True
-            await asyncio.sleep(pause)
+            await backoff.sleep()
 
     @property
     def _mirror(self) -> Mirror | None:
-        return self._shelf.find(self._owner)
+        return self._mirrors.find(self._owner)
 
     async def _follow_a_plan(self) -> None:
         mirror = self._mirror
@@ -93,7 +92,7 @@ class Follower:
             self._intake = None
             await self._idle(plan)
             return
-        mirror = mirror or await self._shelf.begin(self._owner)
+        mirror = mirror or await self._mirrors.begin(self._owner)
         self.disowned = set()
         await self._let_go(mirror, plan.gone)
         await mirror.discard(plan.spare)
@@ -117,9 +116,9 @@ class Follower:
             log.warning(
                 "A peer was restored to before its mirror here, which is kept", extra={"peer_id": self._owner}
             )
-            await self._shelf.orphan(mirror)
+            await self._mirrors.orphan(mirror)
         elif mirror.damaged or not (mirror.held or plan.follow):
-            await self._shelf.remove(mirror)
+            await self._mirrors.remove(mirror)
         else:
             return False
         return True

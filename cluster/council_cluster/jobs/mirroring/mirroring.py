@@ -1,27 +1,25 @@
-"""One node's part in mirroring: the source of its own rooms, a follower for each peer, and the shelf's upkeep."""
+"""Holding mirrors: one follower for each peer, and the removal of copies that are no longer needed."""
 
 import asyncio
 from collections import defaultdict
+from dataclasses import replace
 from typing import TypeVar
 
 from council_cluster.jobs.mirroring.follower import Follower
-from council_cluster.jobs.mirroring.source import Source
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.mesh.peer import Peer
-from council_cluster.routing.hold import Hold
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
-from council_node.core.caller import SYSTEM
-from council_node.core.context import Context, Routing
-from council_node.core.node import Node
+from council_node.core.context import Context
 from council_node.core.operation import Operation
+from council_node.core.status import HealthReport
 from council_node.replication.mirrors import upkeep
 from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.operations import spare_copies
-from council_node.replication.mirrors.protocol import AskSpare, Mirrored
+from council_node.replication.mirrors.protocol import AskSpare
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -31,29 +29,29 @@ SWEEP_SECONDS = 1.0
 
 
 class Mirroring:
-    def __init__(self, node: Node, cluster: Routing, mesh: Mesh, config: MeshConfig, hold: Hold) -> None:
-        self._node = node
-        self._cluster = cluster
+    def __init__(
+        self, ctx: Context, mesh: Mesh, config: MeshConfig, mirrors: MirrorSet, health: HealthReport
+    ) -> None:
+        self._ctx = ctx
         self._mesh = mesh
         self._config = config
-        self._source = Source(node, mesh, hold, config.mirrors)
+        self._mirrors = mirrors
+        self._health = health
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
     async def prepare(self) -> None:
         """Before the mesh starts, so that peers hear of this node's settings as they meet it."""
-        self._node.health.report(mirrors_wanted=self._config.mirrors, holds_mirrors=self._config.hold_mirrors)
-        await self._node.services[MirrorSet].load()
+        self._health.report(mirrors_wanted=self._config.mirrors, holds_mirrors=self._config.hold_mirrors)
+        await self._mirrors.load()
 
     async def run(self) -> None:
         try:
-            with self._node.services.providing(self._source, Mirrored):
-                async with asyncio.TaskGroup() as jobs:
-                    jobs.create_task(self._source.run())
-                    jobs.create_task(self._keep_sweeping())
-                    jobs.create_task(upkeep.keep_up(self._node.services[MirrorSet]))
-                    while True:
-                        self._follow_peers(jobs)
-                        await asyncio.sleep(WATCH_SECONDS)
+            async with asyncio.TaskGroup() as jobs:
+                jobs.create_task(self._keep_sweeping())
+                jobs.create_task(upkeep.keep_up(self._mirrors))
+                while True:
+                    self._follow_peers(jobs)
+                    await asyncio.sleep(WATCH_SECONDS)
         finally:
             self._followers = {}
 
@@ -66,25 +64,21 @@ class Mirroring:
                 del self._followers[owner]
         for owner in wanted:
             if owner not in self._followers or self._followers[owner][1].done():
-                follower = Follower(
-                    self._node.services[MirrorSet], self._node.identity.id, owner, self._ask, self._has_heir
-                )
+                follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._has_moved)
                 self._followers[owner] = follower, jobs.create_task(follower.run())
 
     def _is_to_follow(self, peer: Peer) -> bool:
         if peer.state in ("dead", "left") or self._mesh.is_copy:
             return False
         wants_copies = peer.health is not None and peer.health.mirrors_wanted > 0
-        return (wants_copies and self._config.hold_mirrors) or self._node.services[MirrorSet].find(
-            peer.id
-        ) is not None
+        return (wants_copies and self._config.hold_mirrors) or self._mirrors.find(peer.id) is not None
 
     async def _ask(self, node_id: str, operation: Operation[A, R], args: A) -> R:
-        """That very node, for which no copy may stand in."""
-        ctx = Context(self._node, self._cluster, SYSTEM)
+        """Ask that node itself, never a mirror of it."""
+        ctx = replace(self._ctx, warnings=[], written_on=set())
         return await Remote(self._mesh).forward(ctx, operation, args, node_id)
 
-    def _heir(self, mirror: Mirror, uid: str) -> str | None:
+    def _new_owner(self, mirror: Mirror, uid: str) -> str | None:
         """The other node that has the room under a later epoch than the copy's."""
         directory, room = self._mesh.directory, mirror.held.get(uid)
         holder = directory.holder_of(uid)
@@ -92,13 +86,13 @@ class Mirroring:
             return None
         return holder if directory.listed_by(holder)[uid].epoch > (room.epoch or 0) else None
 
-    def _has_heir(self, mirror: Mirror, uid: str) -> bool:
-        return self._heir(mirror, uid) is not None
+    def _has_moved(self, mirror: Mirror, uid: str) -> bool:
+        return self._new_owner(mirror, uid) is not None
 
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            for mirror in self._node.services[MirrorSet].mirrors():
+            for mirror in self._mirrors.mirrors():
                 await self._sweep(mirror)
 
     async def _sweep(self, mirror: Mirror) -> None:
@@ -107,18 +101,18 @@ class Mirroring:
         if mirror.orphaned:
             follower = None
         forgotten = self._mesh.is_forgotten(mirror.owner)
-        spare, by_heir = set(), defaultdict(list)
+        spare, by_new_owner = set(), defaultdict(list)
         for uid in follower.disowned if follower else mirror.held:
-            heir = self._heir(mirror, uid)
-            if heir == self._node.identity.id or (heir is None and (follower or forgotten)):
+            new_owner = self._new_owner(mirror, uid)
+            if new_owner == self._ctx.here or (new_owner is None and (follower or forgotten)):
                 spare.add(uid)
-            elif heir and self._mesh.is_alive(heir) and uid in mirror.held:
-                by_heir[heir].append(uid)
-        for heir, uids in by_heir.items():
+            elif new_owner and self._mesh.is_alive(new_owner) and uid in mirror.held:
+                by_new_owner[new_owner].append(uid)
+        for new_owner, uids in by_new_owner.items():
             try:
-                spare.update((await self._ask(heir, spare_copies, AskSpare(uids=uids))).uids)
+                spare.update((await self._ask(new_owner, spare_copies, AskSpare(uids=uids))).uids)
             except HubError:
                 continue
-        await self._node.services[MirrorSet].discard(mirror.owner, mirror.label.mark.life, spare)
+        await self._mirrors.discard(mirror.owner, mirror.label.mark.life, spare)
         if not mirror.held and (mirror.orphaned or mirror.owner not in self._followers):
-            await self._node.services[MirrorSet].remove(mirror)
+            await self._mirrors.remove(mirror)

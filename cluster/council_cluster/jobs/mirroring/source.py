@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from council_cluster.jobs.mirroring.placement import Placement
-from council_cluster.mesh.mesh import Mesh
+from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
 from council_node.base import clock
 from council_node.base.errors import Busy
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
+from council_node.core.status import HealthReport
 from council_node.replication.generations import former_generations
 from council_node.replication.mirrors import sending
 from council_node.replication.mirrors.protocol import AskPlan, AskSpare, Plan, Pull, Pulled, Spare
@@ -38,15 +39,18 @@ class _Subscriber:
     plan: str = field(default_factory=lambda: secrets.token_hex(8))
     outdated: bool = False
     last_read: float = 0
-    stirred: asyncio.Event = field(default_factory=asyncio.Event)
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Source:
-    def __init__(self, node: Node, mesh: Mesh, hold: Hold, copies: int) -> None:
-        self._node = node
+    def __init__(
+        self, database: Database, mesh: Mesh, hold: Hold, config: MeshConfig, health: HealthReport
+    ) -> None:
+        self._database = database
         self._mesh = mesh
         self._hold = hold
-        self._copies = copies
+        self._copies = config.mirrors
+        self._health = health
         self._subscribers: dict[str, _Subscriber] = {}
         self._placement = Placement()
         self._holders: dict[str, tuple[str, ...]] = {}
@@ -57,25 +61,25 @@ class Source:
         mesh.directory.watch(lambda _: self._changed.set())
 
     async def run(self) -> None:
-        self._node.store.events.listeners.append(self._on_commit)
+        self._database.store.events.listeners.append(self._on_commit)
         try:
             while True:
                 self._changed.clear()
                 self._place()
                 if not self._plans_are_checked:
                     self._check_plans()
-                self._node.health.report(mirror_lag_ms=await self._lag_ms())
+                self._health.report(mirror_lag_ms=await self._lag_ms())
                 await asyncio.sleep(REVIEW_PAUSE)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._changed.wait(), REVIEW_SECONDS)
         finally:
-            self._node.store.events.listeners.remove(self._on_commit)
+            self._database.store.events.listeners.remove(self._on_commit)
 
     async def plan(self, asked: AskPlan) -> Plan:
         if self._mesh.peer(asked.mirror) is None:
             raise Busy("This node has not met that mirror yet. Retry.", retry_after=1)
-        if await self._node.read(SYSTEM, partial(sending.has_lost, mark=asked.mark)):
-            await self._node.write(SYSTEM, partial(sending.note_rollback, mark=asked.mark))
+        if await self._database.read(SYSTEM, partial(sending.has_lost, mark=asked.mark)):
+            await self._database.write(SYSTEM, partial(sending.note_rollback, mark=asked.mark))
             for subscriber in self._subscribers.values():
                 _outdate(subscriber)
             self._hold.begin()
@@ -85,7 +89,7 @@ class Source:
         self._place()
         held = frozenset(asked.held)
         wanted = self._wanted(asked.mirror, held)
-        public, end, lives = await self._node.read(
+        public, end, generations = await self._database.read(
             SYSTEM,
             lambda tx: (
                 sending.public_among(tx, wanted | held),
@@ -93,20 +97,20 @@ class Source:
                 former_generations(tx.db),
             ),
         )
-        same_life = asked.mark.life == end.life
+        same_generation = asked.mark.life == end.life
         subscriber = self._subscribers[asked.mirror] = _Subscriber(
             held=held & public,
-            whole=frozenset(asked.whole if same_life else ()) & public & wanted,
-            position=asked.mark.position if same_life and held else end.position,
+            whole=frozenset(asked.whole if same_generation else ()) & public & wanted,
+            position=asked.mark.position if same_generation and held else end.position,
             follow=frozenset(wanted & public),
         )
         self._plans_are_checked = False
         self._changed.set()
         return Plan(
             id=subscriber.plan,
-            owner_name=self._node.identity.name,
+            owner_name=self._database.identity.name,
             mark=end,
-            former_lives=lives,
+            former_lives=generations,
             follow=sorted(subscriber.follow),
             gone=sorted(held - public),
             spare=sorted(held & public - wanted),
@@ -124,7 +128,7 @@ class Source:
             if subscriber.outdated:
                 return Pulled()
             subscriber.last_read = time.monotonic()
-            news = await self._node.read(
+            news = await self._database.read(
                 SYSTEM,
                 partial(sending.read_news, pull=asked, position=subscriber.position, uids=subscriber.follow),
             )
@@ -133,25 +137,25 @@ class Source:
             subscriber.position = news.changes.position
 
     async def spare(self, asked: AskSpare) -> Spare:
-        public = await self._node.read(SYSTEM, partial(sending.public_among, uids=asked.uids))
+        public = await self._database.read(SYSTEM, partial(sending.public_among, uids=asked.uids))
         self._place()
         return Spare(uids=[uid for uid in asked.uids if uid not in public or self._is_covered(uid)])
 
     async def _wait_for_news(self, subscriber: _Subscriber, deadline: float) -> None:
-        events = self._node.store.events
+        events = self._database.store.events
         with suppress(TimeoutError):
             async with asyncio.timeout(deadline - time.monotonic()):
                 while not (
                     subscriber.outdated or (subscriber.follow and events.latest > subscriber.position)
                 ):
-                    subscriber.stirred.clear()
-                    await subscriber.stirred.wait()
+                    subscriber.wake.clear()
+                    await subscriber.wake.wait()
         await asyncio.sleep(max(0, subscriber.last_read + GATHER_SECONDS - time.monotonic()))
 
     def _on_commit(self, _: object) -> None:
         for subscriber in self._subscribers.values():
             if subscriber.follow:
-                subscriber.stirred.set()
+                subscriber.wake.set()
 
     def _place(self) -> None:
         """Bring `_assigned` up to date with the members and this node's public rooms."""
@@ -191,18 +195,18 @@ class Source:
             if self._wanted(mirror, subscriber.held & subscriber.follow) != subscriber.follow:
                 _outdate(subscriber)
         copied = set[str]().union(*(it.whole for it in self._subscribers.values()))
-        self._node.health.report(rooms_without_copy=len(self._holders.keys() - copied))
+        self._health.report(rooms_without_copy=len(self._holders.keys() - copied))
 
     async def _lag_ms(self) -> float:
         positions = [
             it.position for node, it in self._subscribers.items() if it.follow and self._mesh.is_alive(node)
         ]
-        if not positions or min(positions) >= self._node.store.events.latest:
+        if not positions or min(positions) >= self._database.store.events.latest:
             return 0
-        since = await self._node.read(SYSTEM, partial(sending.first_stamp_after, position=min(positions)))
+        since = await self._database.read(SYSTEM, partial(sending.first_stamp_after, position=min(positions)))
         return round(max(0, clock.now() - since) / 1000, 1)
 
 
 def _outdate(subscriber: _Subscriber) -> None:
     subscriber.outdated = True
-    subscriber.stirred.set()
+    subscriber.wake.set()

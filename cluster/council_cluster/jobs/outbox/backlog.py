@@ -6,8 +6,10 @@ from collections.abc import Callable
 
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
+from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import Notice, RoomLabel
-from council_node.core.node import Node
+from council_node.core.status import HealthReport
 from council_node.replication.outbox import table
 from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, QueuedPost
 from council_node.store import Event
@@ -16,31 +18,33 @@ _CHANGE = {QUEUED: 1, DELIVERED: -1, RETURNED: -1}
 
 
 class Backlog:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, database: Database, health: HealthReport, feed: Feed) -> None:
         # By room uid.
         self.depths: Counter[str] = Counter()
-        self._node = node
+        self._database = database
+        self._health = health
+        self._feed = feed
         self._changed = asyncio.Event()
 
     async def load(self) -> None:
-        self.depths = await self._node.read(SYSTEM, table.depths)
-        self._node.health.report(outbox_depth=self.depths.total())
+        self.depths = await self._database.read(SYSTEM, table.depths)
+        self._health.report(outbox_depth=self.depths.total())
         # Told at the commit itself, or the next post could overtake this one.
-        self._node.store.events.listeners.append(self._count)
+        self._database.store.events.listeners.append(self._count)
 
     def close(self) -> None:
-        self._node.store.events.listeners.remove(self._count)
+        self._database.store.events.listeners.remove(self._count)
 
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             await self._changed.wait()
 
     async def add(self, post: QueuedPost) -> None:
-        await self._node.write(SYSTEM, lambda tx: table.enqueue(tx, post))
+        await self._database.write(SYSTEM, lambda tx: table.enqueue(tx, post))
         self._tell(QUEUED, post)
 
     async def settle(self, post: QueuedPost, problem: str | None) -> None:
-        await self._node.write(SYSTEM, lambda tx: table.settle(tx, post, problem))
+        await self._database.write(SYSTEM, lambda tx: table.settle(tx, post, problem))
         self._tell(RETURNED if problem else DELIVERED, post)
 
     def _count(self, events: list[Event]) -> None:
@@ -48,12 +52,12 @@ class Backlog:
             for event in ours:
                 self.depths[str(event.subject)] += _CHANGE[event.kind]
             self.depths = +self.depths
-            self._node.health.report(outbox_depth=self.depths.total())
+            self._health.report(outbox_depth=self.depths.total())
             self._changed.set()
             self._changed = asyncio.Event()
 
     def _tell(self, kind: str, post: QueuedPost) -> None:
         """The node's reporter tells only of rooms that are here."""
-        me = self._node.identity
+        me = self._database.identity
         room = RoomLabel(post.destination, post.room_id, post.project, "public", anonymous_read=False)
-        self._node.feed.publish(Notice(kind, me.id, me.name, clock.now(), room, subject=post.message_id))
+        self._feed.publish(Notice(kind, me.id, me.name, clock.now(), room, subject=post.message_id))

@@ -3,17 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from council_cluster.jobs.outbox.backlog import Backlog
-from council_cluster.jobs.outbox.courier import Courier
+from council_cluster.jobs.outbox.sender import Sender
 from council_cluster.mesh.mesh import Mesh
-from council_cluster.routing.remote import Remote
 from council_node.base.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Speaker, marked
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
+from council_node.core.keys.keyring import Keyring
 from council_node.core.operation import Operation, Ticket
 from council_node.core.requests import first_id_of
 from council_node.core.visibility import Sight
@@ -31,16 +31,11 @@ DRAIN_SECONDS = 2.0
 
 
 class Outbox:
-    def __init__(self, system: Context, mesh: Mesh) -> None:
-        self.backlog = Backlog(system.node)
-        self.courier = Courier(system, mesh, self.backlog)
+    def __init__(self, mesh: Mesh, backlog: Backlog, sender: Sender, keyring: Keyring) -> None:
         self._mesh = mesh
-
-    @classmethod
-    async def open(cls, system: Context, mesh: Mesh) -> Self:
-        outbox = cls(system, mesh)
-        await outbox.backlog.load()
-        return outbox
+        self._backlog = backlog
+        self._sender = sender
+        self._keyring = keyring
 
     async def around(
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
@@ -50,7 +45,7 @@ class Outbox:
             return await call()
         if operation.queueing and ctx.request_id:
             return await self._post(ctx, operation, args, call)
-        if self.backlog.depths and issubclass(operation.result, ShowsPending):
+        if self._backlog.depths and issubclass(operation.result, ShowsPending):
             return await self._read(ctx, operation.subject(args), call)
         return await call()
 
@@ -58,7 +53,7 @@ class Outbox:
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
     ) -> R:
         name = operation.subject(args)
-        if self.backlog.depths and (uid := await self._uid_of(ctx, name)) and await self._is_held_up(uid):
+        if self._backlog.depths and (uid := await self._uid_of(ctx, name)) and await self._is_held_up(uid):
             return await self._queue(ctx, operation, args, uid)
         try:
             return await call()
@@ -74,12 +69,12 @@ class Outbox:
                 raise
 
     async def _is_held_up(self, uid: str) -> bool:
-        if uid in self.backlog.depths and not self.courier.is_away(uid):
+        if uid in self._backlog.depths and not self._sender.is_away(uid):
             with suppress(TimeoutError):
                 await asyncio.wait_for(
-                    self.backlog.until(lambda: uid not in self.backlog.depths), DRAIN_SECONDS
+                    self._backlog.until(lambda: uid not in self._backlog.depths), DRAIN_SECONDS
                 )
-        return uid in self.backlog.depths
+        return uid in self._backlog.depths
 
     async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, uid: str) -> R:
         queueing, place, name = operation.queueing, operation.place, operation.subject(args)
@@ -88,9 +83,9 @@ class Outbox:
         assert ctx.request_id
         project = await _require_in_reach(ctx, uid, name)
         if author := marked(args, Speaker):
-            await ctx.node.keyring.require_name(ctx.caller, author, name)
+            await self._keyring.require_name(ctx.caller, author, name)
         holder = self._mesh.directory.holder_of(uid) or ctx.here
-        owner = ctx.identity.name if holder == ctx.here else Remote(self._mesh).name_of(holder)
+        owner = ctx.identity.name if holder == ctx.here else self._mesh.name_of(holder)
         ticket = Ticket(first_id_of(ctx.caller, ctx.request_id, args, uid), name, owner)
         answer: R = await queueing.answer(ctx, args, ticket)
         post = QueuedPost(
@@ -108,7 +103,7 @@ class Outbox:
             ),
             text=getattr(args, queueing.text_field),
         )
-        await self.backlog.add(post)
+        await self._backlog.add(post)
         return answer
 
     async def _read(self, ctx: Context, name: str, call: Callable[[], Awaitable[R]]) -> R:
@@ -116,12 +111,12 @@ class Outbox:
             reading = await call()
         except OwnerUnreachable as failure:
             uid = await self._uid_of(ctx, name)
-            if uid in self.backlog.depths and _sees(ctx, uid, name):
+            if uid in self._backlog.depths and _sees(ctx, uid, name):
                 posts, count = await ctx.read(lambda tx: pending_in(tx, uid, ()))
                 failure.message += f" Posts pending for it in the outbox of this node: {count}."
                 failure.fields["pending"] = [post.model_dump(mode="json") for post in posts]
             raise
-        if not isinstance(reading, ShowsPending) or reading.room.uid not in self.backlog.depths:
+        if not isinstance(reading, ShowsPending) or reading.room.uid not in self._backlog.depths:
             return reading
         uid, shown = reading.room.uid, reading.shown_ids()
         posts, count = await ctx.read(lambda tx: pending_in(tx, uid, shown))

@@ -1,4 +1,4 @@
-"""Carrying a lost node's rooms on from their freshest copies."""
+"""Adopting a lost node's rooms from their freshest copies."""
 
 import asyncio
 import logging
@@ -13,8 +13,10 @@ from council_cluster.mesh.mesh import Mesh
 from council_node.base import clock
 from council_node.base.errors import Conflict, HubError, NotFound
 from council_node.base.model import Failure
+from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.purges.applying import apply_purges
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Writing
@@ -57,9 +59,14 @@ def freshest(answers: Iterable[Copies]) -> dict[str, list[Held]]:
 
 
 class MeshAdopter:
-    def __init__(self, ctx: Context, mesh: Mesh) -> None:
+    def __init__(
+        self, ctx: Context, mesh: Mesh, database: Database, mirrors: MirrorSet, tasks: Supervisor
+    ) -> None:
         self._ctx = ctx
         self._mesh = mesh
+        self._database = database
+        self._mirrors = mirrors
+        self._tasks = tasks
         self._taking: dict[str, asyncio.Task[None]] = {}
         self._failures: dict[str, HubError] = {}
         self._relisted = asyncio.Event()
@@ -111,9 +118,7 @@ class MeshAdopter:
 
     async def adopt_copy(self, copy: Copy, epoch: int) -> bool:
         if copy.uid not in self._taking:
-            self._taking[copy.uid] = self._ctx.node.tasks.keep_running(
-                "adopt", lambda: self._take_up(copy, epoch)
-            )
+            self._taking[copy.uid] = self._tasks.keep_running("adopt", lambda: self._take_up(copy, epoch))
         done, _ = await asyncio.wait([self._taking[copy.uid]], timeout=ANSWER_SECONDS)
         if done:
             self._taking.pop(copy.uid, None)
@@ -160,9 +165,9 @@ class MeshAdopter:
                     await self._relisted.wait()
 
     async def _bring_in(self, copy: Copy, epoch: int) -> None:
-        node, uid = self._ctx.node, copy.uid
-        if (mirror := node.services[MirrorSet].find(copy.owner, copy.life)) is None:
-            raise NotFound(f"Node {node.identity.name} no longer has its copy of room {copy.name!r}.")
+        uid = copy.uid
+        if (mirror := self._mirrors.find(copy.owner, copy.life)) is None:
+            raise NotFound(f"Node {self._ctx.identity.name} no longer has its copy of room {copy.name!r}.")
         adoption = Adoption(
             uid=uid,
             former=copy.owner,
@@ -172,11 +177,11 @@ class MeshAdopter:
             position=copy.position,
         )
         # The owner may come back at this very moment, and the copy must stand still.
-        async with mirror.changing, node.services[MirrorSet].borrow(copy.owner, copy.life) as stand_in:
+        async with mirror.changing, self._mirrors.borrow(copy.owner, copy.life) as copy_node:
             await own_from_copy(
-                node.database,
+                self._database,
                 uid,
-                lambda bookmark: stand_in.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),
+                lambda bookmark: copy_node.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),
                 epoch,
                 partial(_conclude, adoption=adoption),
             )

@@ -10,6 +10,7 @@ from council_cluster.jobs.ownership.adopter import MeshAdopter, freshest
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.transaction import Reading
 from council_node.replication.generations import former_generations
 from council_node.replication.mirrors.model import Copies, Copy
@@ -20,23 +21,24 @@ from council_node.replication.restores import restored_epoch
 
 
 class Orphans:
-    def __init__(self, ctx: Context, mesh: Mesh, adopter: MeshAdopter) -> None:
+    def __init__(self, ctx: Context, mesh: Mesh, database: Database, adopter: MeshAdopter) -> None:
         self._ctx = replace(ctx, warnings=[])
         self._mesh = mesh
+        self._database = database
         self._adopter = adopter
 
-    async def held_by(self, peer: str, life: str) -> Copies:
-        """A peer's copies of this node's rooms, from before this life."""
+    async def held_by(self, peer: str, generation: str) -> Copies:
+        """A peer's copies of this node's rooms, from before this generation."""
         answer = await self._ctx.call(list_copies, ListCopies(owner=self._ctx.here), on=peer)
-        return Copies(holder=peer, copies=[copy for copy in answer.copies if copy.life != life])
+        return Copies(holder=peer, copies=[copy for copy in answer.copies if copy.life != generation])
 
     async def are_ahead(self, answers: Collection[Copies]) -> bool:
-        shared = await self._ctx.node.store.read(former_generations)
+        shared = await self._database.store.read(former_generations)
         return any(_is_ahead(copy, shared) for answer in answers for copy in answer.copies)
 
     async def carry_on(self, answers: Collection[Copies]) -> set[str]:
         """Have each room go on from its freshest copy, if that is ahead. Return the uids for which it failed."""
-        shared = await self._ctx.node.store.read(former_generations)
+        shared = await self._database.store.read(former_generations)
         undecided: set[str] = set()
         for uid, candidates in freshest(answers).items():
             copy = candidates[0].copy
@@ -50,17 +52,17 @@ class Orphans:
         return undecided
 
     async def discard(self, answers: Collection[Copies], keeping: Container[str]) -> None:
-        """Have the copies deleted that cannot follow this life. What fails is listed again at the next asking."""
-        shared = await self._ctx.node.store.read(former_generations)
+        """Have the copies deleted that cannot follow this generation. What fails is listed again at the next asking."""
+        shared = await self._database.store.read(former_generations)
         unwanted = defaultdict(list)
         for answer in answers:
             for copy in answer.copies:
                 if copy.uid not in keeping and (copy.orphaned or _is_ahead(copy, shared)):
                     unwanted[answer.holder, copy.life].append(copy.uid)
-        for (holder, life), uids in unwanted.items():
+        for (holder, generation), uids in unwanted.items():
             with suppress(HubError):
                 await self._ctx.call(
-                    discard_copies, DiscardCopies(owner=self._ctx.here, life=life, uids=uids), on=holder
+                    discard_copies, DiscardCopies(owner=self._ctx.here, life=generation, uids=uids), on=holder
                 )
 
     def _has_gone_on(self, copy: Copy) -> bool:

@@ -12,11 +12,12 @@ from contextlib import suppress
 from functools import partial
 
 from council_cluster.jobs.ownership.orphans import Orphans
-from council_cluster.mesh.mesh import Mesh
+from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
 from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
+from council_node.core.keys.keyring import Keyring
 from council_node.core.purges.applying import apply_purges
 from council_node.core.records.model import RecordId
 from council_node.core.transaction import Writing
@@ -31,74 +32,89 @@ log = logging.getLogger(__name__)
 # For peers that are starting too, or are slow to answer.
 PATIENCE_SECONDS = 20.0
 # For a node that knows of no peer and no seed, which a token or mDNS may yet lead to one.
-LONELY_SECONDS = 3.0
+ALONE_SECONDS = 3.0
 HANDOVER_SECONDS = 10.0
 CHECK_SECONDS = 1.0
 RETRY_SECONDS = 0.1
 
 
 class Rejoining:
-    def __init__(self, node: Node, mesh: Mesh, hold: Hold, orphans: Orphans, *, has_seeds: bool) -> None:
-        self._node = node
+    def __init__(
+        self,
+        database: Database,
+        mesh: Mesh,
+        hold: Hold,
+        orphans: Orphans,
+        config: MeshConfig,
+        keyring: Keyring,
+    ) -> None:
+        self._database = database
         self._mesh = mesh
         self._hold = hold
         self._orphans = orphans
-        self._has_seeds = has_seeds
-        # Peers that hold nothing more of an earlier life, each with the life in which it said so.
+        self._has_seeds = bool(config.seeds)
+        self._keyring = keyring
+        # Peers that hold nothing more of an earlier generation, each with the generation in which it said so.
         self._cleared: set[tuple[str, str]] = set()
 
     async def prepare(self) -> None:
         """Before the mesh starts."""
-        life, heard = await self._node.store.read(lambda db: (generation_of(db), heard_since_restore(db)))
+        generation, heard = await self._database.store.read(
+            lambda db: (generation_of(db), heard_since_restore(db))
+        )
         if heard is not None:
             self._hold.lift(heard)
-        elif life:
+        elif generation:
             self._hold.begin()
             self._mesh.withhold_listings()
-            self._node.keyring.distrust()
+            self._keyring.distrust()
 
     async def follow(self) -> None:
         while True:
             self._hold.wanted.clear()
-            life, heard = await self._node.store.read(lambda db: (generation_of(db), heard_since_restore(db)))
-            if life and (heard is None or not heard.issuperset(self._alive())):
-                await self._catch_up(life, heard)
+            generation, heard = await self._database.store.read(
+                lambda db: (generation_of(db), heard_since_restore(db))
+            )
+            if generation and (heard is None or not heard.issuperset(self._alive())):
+                await self._catch_up(generation, heard)
             if heard:
-                await self._clear_up(life, heard)
+                await self._clear_up(generation, heard)
             await asyncio.sleep(RETRY_SECONDS)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._hold.wanted.wait(), CHECK_SECONDS)
 
-    async def _catch_up(self, life: str, heard: frozenset[str] | None) -> None:
+    async def _catch_up(self, generation: str, heard: frozenset[str] | None) -> None:
         answers: dict[str, Copies] = {}
         try:
             if heard is None:
-                answers = await self._ask_everyone(life)
+                answers = await self._ask_everyone(generation)
             else:
-                answers = await self._ask(set(self._alive()) - heard, life)
+                answers = await self._ask(set(self._alive()) - heard, generation)
                 if await self._orphans.are_ahead(answers.values()):
                     self._hold.begin()
             if heard is None or answers:
                 await self._take_in(answers.values())
-                await self._node.store.write(lambda tx: note_heard(tx.db, life, {*(heard or ()), *answers}))
+                await self._database.store.write(
+                    lambda tx: note_heard(tx.db, generation, {*(heard or ()), *answers})
+                )
         finally:
             # Also if the disk is full: reads must go on.
-            self._node.keyring.trust()
+            self._keyring.trust()
             self._hold.lift(frozenset({*(heard or ()), *answers}))
 
-    async def _ask_everyone(self, life: str) -> dict[str, Copies]:
+    async def _ask_everyone(self, generation: str) -> dict[str, Copies]:
         """Any peer may hold the freshest copy, so those that are away are given some time."""
         began = time.monotonic()
         answers: dict[str, Copies] = {}
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(PATIENCE_SECONDS + CHECK_SECONDS - (time.monotonic() - began)):
-                    await self._ask(set(self._alive()) - answers.keys(), life, into=answers)
+                    await self._ask(set(self._alive()) - answers.keys(), generation, into=answers)
             missing = [peer.name for peer in self._mesh.peers() if peer.id not in answers]
             if answers and not missing:
                 return answers
             if time.monotonic() - began >= (
-                PATIENCE_SECONDS if missing or self._has_seeds else LONELY_SECONDS
+                PATIENCE_SECONDS if missing or self._has_seeds else ALONE_SECONDS
             ):
                 log.warning(
                     "Going on after a restore without an answer from %s. Purges, revocations and changes of "
@@ -109,27 +125,27 @@ class Rejoining:
             await asyncio.sleep(RETRY_SECONDS)
 
     async def _ask(
-        self, peers: Collection[str], life: str, into: dict[str, Copies] | None = None
+        self, peers: Collection[str], generation: str, into: dict[str, Copies] | None = None
     ) -> dict[str, Copies]:
-        """The copies from earlier lives, of each peer that answers. Its records are then here too."""
+        """The copies from earlier generations, of each peer that answers. Its records are then here too."""
         answers = {} if into is None else into
 
         async def ask(peer: str) -> None:
             with suppress(HubError):
                 if await self._mesh.sync_records(peer) and await self._mesh.sync_directory(peer):
-                    answers[peer] = await self._orphans.held_by(peer, life)
+                    answers[peer] = await self._orphans.held_by(peer, generation)
 
         await asyncio.gather(*map(ask, sorted(peers)))
         return answers
 
     async def _take_in(self, answers: Collection[Copies]) -> None:
         try:
-            withdrawals = await self._node.write(SYSTEM, _apply_decisions, bulk=True)
-            self._node.keyring.trust()
+            withdrawals = await self._database.write(SYSTEM, _apply_decisions, bulk=True)
+            self._keyring.trust()
             await self._mesh.push_records(withdrawals)
             undecided = await self._orphans.carry_on(answers)
             listed = set(self._mesh.directory.own.rooms)
-            public = await self._node.read(SYSTEM, partial(public_among, uids=listed))
+            public = await self._database.read(SYSTEM, partial(public_among, uids=listed))
             await self._mesh.publish(dict.fromkeys(listed - public))
         finally:
             await self._mesh.release_listings()
@@ -137,12 +153,14 @@ class Rejoining:
             self._orphans.discard(answers, keeping=undecided), _until(self._shares_no_room, HANDOVER_SECONDS)
         )
 
-    async def _clear_up(self, life: str, heard: frozenset[str]) -> None:
+    async def _clear_up(self, generation: str, heard: frozenset[str]) -> None:
         """Try again with the copies that could not go on, and have the rest deleted."""
-        if peers := [peer for peer in self._alive() if peer in heard and (peer, life) not in self._cleared]:
-            answers = (await self._ask(peers, life)).values()
+        if peers := [
+            peer for peer in self._alive() if peer in heard and (peer, generation) not in self._cleared
+        ]:
+            answers = (await self._ask(peers, generation)).values()
             await self._orphans.discard(answers, keeping=await self._orphans.carry_on(answers))
-            self._cleared |= {(answer.holder, life) for answer in answers if not answer.copies}
+            self._cleared |= {(answer.holder, generation) for answer in answers if not answer.copies}
 
     def _shares_no_room(self) -> bool:
         """Until a room that went on elsewhere is handed over, a post could land in either, out of order."""

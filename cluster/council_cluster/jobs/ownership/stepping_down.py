@@ -17,6 +17,7 @@ from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError, RoomNotFound
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.records.model import RecordId
 from council_node.core.transaction import Writing
 from council_node.replication.ownership import step_down
@@ -33,7 +34,6 @@ from council_node.replication.ownership.operations.replay import (
 )
 from council_node.replication.ownership.step_down import Backlog, OwnedRoom
 from council_node.replication.restores import restored_epoch
-from council_node.store import FellBehind
 
 T = TypeVar("T")
 
@@ -44,11 +44,12 @@ PAUSE_SECONDS = 0.25  # A look reads every room's row, and the directory may cha
 
 
 class SteppingDown:
-    def __init__(self, ctx: Context, mesh: Mesh) -> None:
+    def __init__(self, ctx: Context, mesh: Mesh, database: Database) -> None:
         self._ctx = replace(ctx, warnings=[])
         self._mesh = mesh
+        self._database = database
         self._news = asyncio.Event()
-        self._heard_out: set[OwnerEpoch] = set()
+        self._fetched_from: set[OwnerEpoch] = set()
         mesh.directory.watch(lambda names: self._news.set())
 
     async def follow(self) -> None:
@@ -62,20 +63,18 @@ class SteppingDown:
                     await asyncio.wait_for(self._news.wait(), None if done else RETRY_SECONDS)
 
     async def _listen(self) -> None:
-        events = self._ctx.node.store.events
+        events = self._database.store.events
         prefixes = tuple(RecordId(kind.name, "").subject for kind in (ADOPTIONS, FORGOTTEN))
         while True:
+            seq = events.latest
             self._news.set()
-            with suppress(FellBehind):
-                async for batch in events.follow(events.latest):
-                    if any((event.subject or "").startswith(prefixes) for event in batch):
-                        self._news.set()
+            await events.wait_for(lambda event: (event.subject or "").startswith(prefixes), seq)
 
     async def _look(self) -> bool:
         """Do what can be done now, and say whether that was everything."""
         forgotten = await self._ctx.read(FORGOTTEN.select)
         lost = {node.id for node in forgotten if not self._mesh.is_alive(node.id)}
-        done, ceded = True, []
+        done, fenced = True, []
         # Every fence goes up before the first replay, which may be long.
         for owned in await self._ctx.read(step_down.owned_rooms):
             action, rival = choose_action(owned.owner_epoch, self._rivals(owned), owned.offered, lost)
@@ -87,26 +86,26 @@ class SteppingDown:
                     await self._write(partial(step_down.reclaim, owned=owned, rival=rival))
                 elif self._mesh.is_alive(rival.node) or self._needs_fence(owned):
                     backlog = await self._write(partial(step_down.stop_writes, owned=owned, successor=rival))
-                    ceded.append((owned, backlog, rival))
-        for owned, backlog, rival in ceded:
+                    fenced.append((owned, backlog, rival))
+        for owned, backlog, rival in fenced:
             try:
-                if owned.adoptions or rival in self._heard_out:
+                if owned.adoptions or rival in self._fetched_from:
                     await self._step_down(owned, backlog, rival)
                 else:
-                    await self._hear_out(rival)
+                    await self._fetch_records(rival)
             except HubError as error:
                 log.debug("Cannot step down yet", extra={"reason": error.message})
         return done
 
-    async def _hear_out(self, rival: OwnerEpoch) -> None:
+    async def _fetch_records(self, rival: OwnerEpoch) -> None:
         """The directory may be ahead of the adoption's record, which says from where on to replay."""
         if await self._mesh.sync_records(rival.node):
-            self._heard_out.add(rival)
+            self._fetched_from.add(rival)
             self._news.set()
 
     async def _write(self, work: Callable[[Writing], T]) -> T:
         """Not through the context, which would keep every event for as long as the node runs."""
-        return await self._ctx.node.write(SYSTEM, work, bulk=True)
+        return await self._database.write(SYSTEM, work, bulk=True)
 
     def _needs_fence(self, owned: OwnedRoom) -> bool:
         return not owned.yielding_to and owned.uid in self._mesh.directory.own.rooms
@@ -125,10 +124,10 @@ class SteppingDown:
             return False
         if await self._ctx.read(partial(restored_epoch, uid=owned.uid)) == owned.owner_epoch.epoch:
             return False
-        tenure = await self._ctx.call(tenure_of_room, AboutRoom(uid=owned.uid), on=rival.node)
-        if tenure.epoch is None:
+        claim = await self._ctx.call(tenure_of_room, AboutRoom(uid=owned.uid), on=rival.node)
+        if claim.epoch is None:
             raise RoomNotFound(owned.id)  # The directory is out of date.
-        return tenure.restored
+        return claim.restored
 
     async def _step_down(self, owned: OwnedRoom, backlog: Backlog, rival: OwnerEpoch) -> None:
         if successor := await self._find(owned, rival):
@@ -149,10 +148,10 @@ class SteppingDown:
         else:
             peers = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
             await asyncio.gather(*map(self._mesh.sync_directory, peers))
-            tenures = await asyncio.gather(*(self._ctx.call(tenure_of_room, about, on=it) for it in peers))
-            found = [OwnerEpoch(it.epoch, it.node_id) for it in tenures if it.epoch] + self._listed(owned.uid)
+            claims = await asyncio.gather(*(self._ctx.call(tenure_of_room, about, on=it) for it in peers))
+            found = [OwnerEpoch(it.epoch, it.node_id) for it in claims if it.epoch] + self._listed(owned.uid)
         return max(
-            (title for title in found if title > owned.owner_epoch and title.node != self._ctx.here),
+            (it for it in found if it > owned.owner_epoch and it.node != self._ctx.here),
             default=None,
         )
 

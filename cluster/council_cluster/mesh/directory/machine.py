@@ -70,6 +70,9 @@ class Directory:
         """The peer that lists a name. If a partition left several, the one with the oldest room."""
         return next((it.owner for it in self.claimants(name) if it.owner != self.own.owner), None)
 
+    def lists_peer_rooms(self) -> bool:
+        return any(listings.rooms for listings in self._by_owner.values() if listings is not self.own)
+
     def claimants(self, name: str) -> list[Claimant]:
         """Every room of this name, ours included, the oldest first."""
         return sorted(

@@ -38,7 +38,7 @@ def sync(
     If no node is running, one is started for the sync. With --url, PATH is on that node's machine.
     """
     from council_gateway.cli import syncing
-    from council_gateway.cli.borrowing import with_a_node
+    from council_gateway.cli.temporary_node import with_a_node
 
     if sum(map(bool, (source or verify, forget, purge is not None))) > 1:
         raise typer.BadParameter("--forget and --purge each stand alone: run them one at a time.")

@@ -1,4 +1,4 @@
-"""Starts the mesh that a node belongs to, and changes which one that is."""
+"""Decides which mesh a node belongs to, from its settings or an invitation, and has the cluster join it."""
 
 import asyncio
 import ipaddress
@@ -7,16 +7,17 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from council_cluster.cluster import Cluster
 from council_cluster.mesh.discovery.interfaces import listening_hosts, own_addresses
 from council_cluster.mesh.membership.forgetting import erase_nodes
 from council_cluster.mesh.membership.stored import load_peers
 from council_cluster.mesh.mesh import FIRST_CONTACT_WAIT, Mesh, MeshConfig
-from council_cluster.routing.router import Router
 from council_cluster.transport.address import Address
 from council_gateway.server.invitations.ticket import MAX_SEEDS, TICKET_FILE, Ticket
 from council_gateway.settings import Settings
 from council_node.admin.invitations.model import MeshInvitation, MeshJoined
 from council_node.base.errors import Conflict, StartupError, StorageFailure
+from council_node.core.database import Database
 from council_node.replication.mirrors.mirror_set import MirrorSet
 
 log = logging.getLogger(__name__)
@@ -26,12 +27,13 @@ JOIN_WAIT = 10.0  # Longer than looking up a name and timing out on it.
 PEERS_IN_TOKEN = 2  # Besides this node, so that a token works while its maker sleeps.
 
 
-class MeshLinker:
+class MeshInvitations:
     """A cookie in the settings wins over the stored one. Until `start`, changes are only stored."""
 
-    def __init__(self, router: Router, settings: Settings) -> None:
-        self._router = router
-        self._store = router.node.store
+    def __init__(self, cluster: Cluster, settings: Settings, database: Database, mirrors: MirrorSet) -> None:
+        self._cluster = cluster
+        self._database = database
+        self._mirrors = mirrors
         self._settings = settings
         self._serving = False
         self._changing = asyncio.Lock()
@@ -61,7 +63,7 @@ class MeshLinker:
                 notes.append(f"Made a cookie, and stored it in {self._settings.data_dir / TICKET_FILE}.")
                 if former := await self._known_peers():
                     notes.append(f"Its former peers ({', '.join(former.values())}) need this token too.")
-            if self._ticket is None or (self._serving and self._router.mesh is None):
+            if self._ticket is None or (self._serving and self._cluster.router.mesh is None):
                 await self._adopt(ticket)
             addresses = await self._addresses()
         if not self._serving:
@@ -82,7 +84,7 @@ class MeshLinker:
             await self._adopt(
                 Ticket(offered.cookie, tuple(dict.fromkeys(offered.seeds + earlier))[:MAX_SEEDS])
             )
-            if (mesh := self._router.mesh) is None:
+            if (mesh := self._cluster.router.mesh) is None:
                 return MeshJoined(state="stored", notes=notes)
             seeds = await mesh.try_invitation(offered.seeds, JOIN_WAIT)
         reached = [peer.name for peer in mesh.peers() if peer.state == "alive"]
@@ -93,7 +95,7 @@ class MeshLinker:
         )
 
     async def forget(self, node_id: str) -> int:
-        return await self._router.mesh.forget(node_id) if self._router.mesh else 0
+        return await self._cluster.router.mesh.forget(node_id) if self._cluster.router.mesh else 0
 
     async def _make_way(self, switch: bool) -> list[str]:
         """Give up the present cookie, if that is allowed, and say what that meant."""
@@ -111,18 +113,18 @@ class MeshLinker:
                 "with --switch. This node's public rooms go along, and so does its copy of the old mesh's "
                 "skills and notebooks."
             )
-        await self._router.leave()
+        await self._cluster.leave()
         # Or the old mesh's nodes and rooms would be gossiped to the new one.
-        await self._store.write(lambda tx: erase_nodes(tx.db))
-        await self._router.node.services[MirrorSet].clear()
+        await self._database.store.write(lambda tx: erase_nodes(tx.db))
+        await self._mirrors.clear()
         if peers:
-            me = self._router.node.identity.name
+            me = self._database.identity.name
             return [f"Left the mesh with {names}. To free its room ids there, forget {me} on one of them."]
         return ["Replaced this node's cookie, so its earlier tokens no longer work."] if self._ticket else []
 
     async def _adopt(self, ticket: Ticket) -> None:
         """The mesh starts first, so that a taken port leaves nothing behind to stop the next start."""
-        starting = self._serving and self._router.mesh is None
+        starting = self._serving and self._cluster.router.mesh is None
         if starting:
             try:
                 await self._open(ticket.cookie)
@@ -132,7 +134,7 @@ class MeshLinker:
             await asyncio.to_thread(ticket.save, self._settings.data_dir)
         except OSError as error:
             if starting:
-                await self._router.leave()
+                await self._cluster.leave()
             path = self._settings.data_dir / TICKET_FILE
             raise StorageFailure(f"Cannot write {path}: {error.strerror}.") from error
         self._ticket = ticket
@@ -149,16 +151,16 @@ class MeshLinker:
             hold_mirrors=settings.hold_mirrors,
         )
         with _naming_the_setting():
-            return await self._router.join(config)
+            return await self._cluster.join(config)
 
     async def _known_peers(self) -> dict[str, str]:
         """Names by id."""
-        if mesh := self._router.mesh:
+        if mesh := self._cluster.router.mesh:
             return {peer.id: peer.name for peer in mesh.peers()}
-        return {peer.member.id: peer.member.name for peer in await self._store.read(load_peers)}
+        return {peer.member.id: peer.member.name for peer in await self._database.store.read(load_peers)}
 
     async def _addresses(self) -> tuple[str, ...]:
-        if (mesh := self._router.mesh) is None:
+        if (mesh := self._cluster.router.mesh) is None:
             return await self._configured_addresses()
         others = [peer.address for peer in mesh.peers() if peer.state == "alive" and peer.address]
         return tuple(dict.fromkeys([*mesh.addresses, *others[:PEERS_IN_TOKEN]]))

@@ -8,7 +8,7 @@ from typing import TypeVar
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.mesh.peer import Peer
 from council_cluster.routing.mirror_reads import Absence, MirrorReads
-from council_cluster.routing.moves import CHASES, Moves
+from council_cluster.routing.moves import MOVE_RETRIES, Moves
 from council_cluster.routing.remote import Remote
 from council_cluster.transport.envelope import Unreachable
 from council_node.base.errors import HubError, RoomMoving
@@ -16,23 +16,26 @@ from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Scope
 from council_node.core.context import Context
+from council_node.core.meter import Meter
 from council_node.core.operation import Operation
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
 
 
-class Gathering:
-    def __init__(self, mesh: Mesh, moves: Moves) -> None:
+class FanOut:
+    def __init__(self, mesh: Mesh, moves: Moves, mirror_reads: MirrorReads, meter: Meter) -> None:
         self._mesh = mesh
         self._moves = moves
+        self._mirror_reads = mirror_reads
+        self._meter = meter
 
     async def gather(
         self, ctx: Context, operation: Operation[A, R], args: A, run_here: Callable[[Context], Awaitable[R]]
     ) -> list[R]:
         """This node's part first."""
-        ctx.node.meter.fan_outs += 1
-        for _ in range(CHASES):
+        self._meter.fan_outs += 1
+        for _ in range(MOVE_RETRIES):
             before = self._moves.mark()
             own, outcomes = await self._ask(ctx, operation, args, run_here)
             # A room that moved meanwhile may be in two parts, or in none.
@@ -60,7 +63,7 @@ class Gathering:
 
         async def past_fence(peer: Peer) -> R | HubError:
             try:
-                return await self._moves.outlasting(lambda: remote.forward(ctx, operation, args, peer.id))
+                return await self._moves.retrying(lambda: remote.forward(ctx, operation, args, peer.id))
             except HubError as error:
                 return error
 
@@ -83,12 +86,12 @@ class Gathering:
         outcome: R | HubError | Unreachable,
         silent: list[str],
     ) -> list[R]:
-        failures = ctx.node.meter.fan_out_failures
+        failures = self._meter.fan_out_failures
         if isinstance(outcome, Unreachable):
             failures["unreachable"] += 1
             away = Absence(peer.id, outcome.reason)
             if ctx.accepts_copies and operation.from_copy:
-                pieces = await MirrorReads(self._mesh).part_of(ctx, operation, args, away, silent)
+                pieces = await self._mirror_reads.part_of(ctx, operation, args, away, silent)
                 if pieces:
                     return pieces
             ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")

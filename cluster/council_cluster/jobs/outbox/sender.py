@@ -11,6 +11,7 @@ from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError, RateLimited, RoomNotFound, UnknownOperation, is_silence
 from council_node.core.caller import Caller
 from council_node.core.context import Context
+from council_node.core.keys.keyring import Keyring
 from council_node.replication.outbox.operations import Delivery, SentPost, deliver_post, find_arrival
 from council_node.replication.outbox.table import first_for
 from council_node.rooms.pending import QueuedPost
@@ -23,7 +24,7 @@ ROOMS_AT_ONCE = 16
 # A room that is changing hands is nowhere for a moment.
 MISSING_SECONDS = 3.0
 # For a failure that may pass or may not, while the room's later posts wait behind it.
-DOUBT_SECONDS = 60.0
+UNCERTAIN_SECONDS = 60.0
 GONE = "The room was deleted, made private or put out of your key's reach, or its node was forgotten."
 
 
@@ -33,14 +34,15 @@ def patience_with(failure: HubError) -> float:
         return MISSING_SECONDS
     if failure.status > HubError.status or isinstance(failure, RateLimited | UnknownOperation):
         return math.inf
-    return DOUBT_SECONDS if is_silence(failure) or failure.status == HubError.status else 0
+    return UNCERTAIN_SECONDS if is_silence(failure) or failure.status == HubError.status else 0
 
 
-class Courier:
-    def __init__(self, system: Context, mesh: Mesh, backlog: Backlog) -> None:
+class Sender:
+    def __init__(self, system: Context, mesh: Mesh, backlog: Backlog, keyring: Keyring) -> None:
         self._system = system
         self._mesh = mesh
         self._backlog = backlog
+        self._keyring = keyring
         # By room uid: since when its first post has failed with this code.
         self._failing: dict[str, tuple[str, float]] = {}
 
@@ -93,7 +95,7 @@ class Courier:
     async def _deliver(self, post: QueuedPost, holder: str) -> None:
         caller = Caller.model_validate_json(post.caller)
         if caller.key_id:
-            caller = await self._system.node.keyring.caller_for(caller.key_id)
+            caller = await self._keyring.caller_for(caller.key_id)
         delivery = Delivery(
             message_id=post.message_id,
             text=post.text,

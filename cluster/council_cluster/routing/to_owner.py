@@ -1,42 +1,50 @@
-"""Taking a call to wherever its room or message is now: this node, its owner, or a copy."""
+"""Taking a call to the node that owns its room or message, or to a mirror while that node is away.
+
+This node is asked first, since its private room hides a peer's room of the same name. A read simply runs here.
+A write that may belong to a peer is first looked up in a reader, so that it never waits for the local writer.
+"""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.locating import find_message_owner, find_room_owner
-from council_cluster.routing.mirror_reads import Absence, MirrorReads
-from council_cluster.routing.moves import Moves
+from council_cluster.routing.mirror_reads import Absence
+from council_cluster.routing.peers import Peers
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError, MessageNotFound, OwnerUnreachable, RoomNotFound
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, Operation
+from council_node.core.requests import Request
+from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
+from council_node.rooms.messages.table import find_message
+from council_node.rooms.table import find_room
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
 
 
 @dataclass(frozen=True)
-class Placing(Generic[A, R]):
+class CallToOwner(Generic[A, R]):
     """One call, on a node that has joined a mesh."""
 
-    mesh: Mesh
-    moves: Moves
+    peers: Peers
     ctx: Context
     operation: Operation[A, R]
     args: A
     run_here: Callable[[Context, Operation[A, R], A], Awaitable[R]]
+    # The checks and waits with which `run_here` begins. They also apply to a call that is sent on.
+    check_here: Callable[[Context, Operation[A, R], A], Awaitable[None]]
 
     async def run(self) -> R:
         at_place = self._at_room if isinstance(self.operation.place, AtRoom) else self._at_message
-        return await self.moves.outlasting(at_place)
+        return await self.peers.moves.retrying(at_place)
 
     async def on(self, owner: str) -> R:
-        remote = Remote(self.mesh)
+        remote = Remote(self.peers.mesh)
         if not (self._may_use_copies and isinstance(self.operation.place, AtRoom)):
             return await remote.forward(self.ctx, self.operation, self.args, owner)
         # A suspect is still dialled, but only if no copy spares the caller the wait.
@@ -61,43 +69,59 @@ class Placing(Generic[A, R]):
     def _may_use_copies(self) -> bool:
         return self.ctx.accepts_copies and self.operation.from_copy
 
-    async def _here(self) -> R:
+    async def _here(self, missing: type[HubError], *, may_be_at_peer: bool) -> R:
+        """Raises `missing` if this node lacks the room or message."""
+        if self.operation.writes and may_be_at_peer and not await self.ctx.read(self._belongs_here):
+            await self.check_here(self.ctx, self.operation, self.args)
+            raise missing(self._subject)
         return await self.run_here(self.ctx, self.operation, self.args)
 
+    def _belongs_here(self, tx: Reading) -> bool:
+        place, request_id = self.operation.place, self.ctx.request_id
+        assert place
+        if (find_room if isinstance(place, AtRoom) else find_message)(tx, self._subject):
+            return True
+        # A repeat of a write that deleted or renamed a room here must not reach a peer's room of that name.
+        return request_id is not None and Request.of(
+            tx.caller, request_id, self.operation.name, place.field, self.args
+        ).was_applied(tx)
+
     async def _from_copy(self, away: Absence) -> R | None:
-        return await MirrorReads(self.mesh).at_room(self.ctx, self.operation, self.args, away)
+        return await self.peers.mirror_reads.at_room(self.ctx, self.operation, self.args, away)
 
     async def _at_room(self) -> R:
-        """This node is tried first, so its private room hides a peer's room of the same name."""
         name, place = self._subject, self.operation.place
-        if not (owner := self.moves.successor(name)):
+        if not (owner := self.peers.moves.successor(name)):
             try:
-                return await self._here()
+                return await self._here(RoomNotFound, may_be_at_peer=bool(self.peers.mesh.owner_of(name)))
             except RoomNotFound as missing:
                 if not is_about(missing, name) or not Sight(self.ctx.caller).might_see(name):
                     raise
-                owner = self.mesh.owner_of(name)
+                owner = self.peers.mesh.owner_of(name)
                 if not owner and isinstance(place, AtRoom) and not place.ask_peers:
                     raise
-        owner = owner or await find_room_owner(Remote(self.mesh), self.ctx, name)
+        owner = owner or await find_room_owner(Remote(self.peers.mesh), self.ctx, name)
         try:
             return await self.on(owner)
         except RoomNotFound as missing:
             if not is_about(missing, name):
                 raise
             # The room may have moved a moment ago, or its id passed to another node's room.
-            await self.mesh.sync_directory(owner)
-            if (heir := self.mesh.owner_of(name)) is None or heir == owner:
+            await self.peers.mesh.sync_directory(owner)
+            if (new_owner := self.peers.mesh.owner_of(name)) is None or new_owner == owner:
                 raise
-        return await self.on(heir)
+        return await self.on(new_owner)
 
     async def _at_message(self) -> R:
         try:
-            return await self._here()
+            # The directory does not list messages, so any peer that has a room may have this one.
+            return await self._here(
+                MessageNotFound, may_be_at_peer=self.peers.mesh.directory.lists_peer_rooms()
+            )
         except MessageNotFound as missing:
             if not is_about(missing, self._subject):
                 raise
-        remote = Remote(self.mesh)
+        remote = Remote(self.peers.mesh)
         try:
             owner = await find_message_owner(remote, self.ctx, self._subject, to_change=self.operation.writes)
         except MessageNotFound as missing:
@@ -109,13 +133,13 @@ class Placing(Generic[A, R]):
     async def _message_from_copy(self, silent: list[str]) -> R | None:
         if not self._may_use_copies:
             return None
-        remote = Remote(self.mesh)
+        remote = Remote(self.peers.mesh)
         absences = [
             Absence(peer.id, remote.absence_of(peer.id) or "it is unreachable")
-            for peer in self.mesh.peers()
+            for peer in self.peers.mesh.peers()
             if peer.name in silent
         ]
-        return await MirrorReads(self.mesh).at_message(self.ctx, self.operation, self.args, absences)
+        return await self.peers.mirror_reads.at_message(self.ctx, self.operation, self.args, absences)
 
 
 def is_about(error: HubError, subject: str) -> bool:

@@ -8,26 +8,26 @@ from functools import partial
 from council_cluster.mesh.directory.listing import Claimant
 from council_cluster.mesh.mesh import Mesh
 from council_node.core.caller import SYSTEM
-from council_node.core.node import Node
+from council_node.core.database import Database
 from council_node.rooms.name_conflicts import has_heard_of
 
 SETTLING_SECONDS = 2.0
 
 
-class ContestedNames:
-    def __init__(self, node: Node, mesh: Mesh) -> None:
+class NameConflicts:
+    def __init__(self, database: Database, mesh: Mesh) -> None:
         self.changed = asyncio.Event()
-        self._node = node
+        self._database = database
         self._mesh = mesh
-        self._contested: set[str] = set()
+        self._shared: set[str] = set()
         # By id: our room's uid, and the rooms that it is due a notice of.
         self._unsettled: dict[str, tuple[str, set[Claimant]]] = {}
         mesh.directory.watch(self._notice)
 
     def lost(self) -> list[str]:
         """The ids that an older room has too."""
-        self._contested = {name for name in self._contested if self._claims_on(name)}
-        return sorted(name for name in self._contested if self.lost_to(name))
+        self._shared = {name for name in self._shared if self._claims_on(name)}
+        return sorted(name for name in self._shared if self.lost_to(name))
 
     def lost_to(self, name: str) -> tuple[Claimant, Claimant] | None:
         """Our room, and the one that keeps its id."""
@@ -37,17 +37,17 @@ class ContestedNames:
         return None
 
     async def settled(self, name: str) -> None:
-        """Hold a write for the moment that healing takes. It may repeat one that the other room has."""
+        """Hold a write until the conflict is resolved, or for a moment. It may repeat one that the other room has."""
         if name not in self._unsettled:
             return
         uid, rivals = self._unsettled[name]
         if not (awaited := [rival.uid for rival in rivals if self._mesh.is_alive(rival.owner)]):
             return
-        events = self._node.store.events
+        events = self._database.store.events
         with suppress(TimeoutError):
             async with asyncio.timeout(SETTLING_SECONDS):
                 seen = events.latest
-                while not await self._node.read(SYSTEM, partial(has_heard_of, room_uid=uid, others=awaited)):
+                while not await self._database.read(SYSTEM, partial(has_heard_of, room_uid=uid, others=awaited)):
                     await events.grown_past(seen)
                     seen = events.latest
         self._unsettled.pop(name, None)
@@ -56,7 +56,7 @@ class ContestedNames:
         for name in names:
             if claims := self._claims_on(name):
                 ours, rivals = claims
-                self._contested.add(name)
+                self._shared.add(name)
                 due = rivals if ours < min(rivals) else [min(rivals)]
                 self._unsettled.setdefault(name, (ours.uid, set()))[1].update(due)
         self.changed.set()
@@ -66,6 +66,6 @@ class ContestedNames:
         if not self._mesh.directory.own.named(name):
             return None
         claimants = self._mesh.directory.claimants(name)
-        ours = [it for it in claimants if it.owner == self._node.identity.id]
+        ours = [it for it in claimants if it.owner == self._database.identity.id]
         rivals = [it for it in claimants if it not in ours]
         return (ours[0], rivals) if ours and rivals else None

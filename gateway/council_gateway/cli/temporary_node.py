@@ -31,7 +31,7 @@ def with_a_node(url: str | None, data_dir: str | None, purpose: str, work: Work[
 
 
 async def _with_own_node(settings: Settings, work: Work[T]) -> T:
-    from council_gateway.server.serve import running_node
+    from council_gateway.server.wiring import running_node
     from council_node.app import catalog
     from council_node.core.caller import OPERATOR
 

@@ -1,0 +1,111 @@
+"""Starts and stops the parts that put a node in a mesh."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from typing import TypeVar
+
+from council_cluster.jobs.announcer import Announcer
+from council_cluster.jobs.mirroring.mirroring import Mirroring
+from council_cluster.jobs.mirroring.source import Source
+from council_cluster.jobs.name_conflicts import NameConflictResolver
+from council_cluster.jobs.outbox.backlog import Backlog
+from council_cluster.jobs.outbox.outbox import Outbox
+from council_cluster.jobs.outbox.sender import Sender
+from council_cluster.jobs.ownership.adopter import MeshAdopter
+from council_cluster.jobs.ownership.orphans import Orphans
+from council_cluster.jobs.ownership.rejoining import Rejoining
+from council_cluster.jobs.ownership.stepping_down import SteppingDown
+from council_cluster.jobs.publisher import Publisher
+from council_cluster.mesh.mesh import Mesh, MeshConfig
+from council_cluster.routing.fan_out import FanOut
+from council_cluster.routing.hold import Hold
+from council_cluster.routing.mirror_reads import MirrorReads
+from council_cluster.routing.moves import Moves
+from council_cluster.routing.name_conflicts import NameConflicts
+from council_cluster.routing.peers import Peers
+from council_cluster.routing.router import Router
+from council_node.base.tasks import Supervisor
+from council_node.core.caller import SYSTEM
+from council_node.core.context import Context
+from council_node.core.node import Node
+from council_node.replication.mirrors.protocol import Mirrored
+from council_node.replication.ownership.adopting import Adopter
+
+T = TypeVar("T")
+
+
+class Cluster:
+    """A node's router, which always works, and its mesh, which it may join and leave while it runs."""
+
+    def __init__(self, node: Node) -> None:
+        self.router = Router(node)
+        self._node = node
+        self._running = AsyncExitStack()
+
+    async def join(self, config: MeshConfig) -> Mesh:
+        """If this fails, the node goes on alone. Raises ValueError for a bad address, OSError for a taken port."""
+        node = self._node
+        mesh = Mesh(config, node.database, self.router.answer, lambda: node.health.latest, node.feed)
+        parts: list[object] = [config, mesh, mesh.directory]
+
+        def make(kind: Callable[..., T]) -> T:
+            """Like a feature's service, a part asks by type: for the node's services, and for earlier parts."""
+            parts.append(part := node.services.call(kind, Context(node, self.router, SYSTEM), *parts))
+            return part
+
+        hold, moves, mirror_reads, conflicts = make(Hold), make(Moves), make(MirrorReads), make(NameConflicts)
+        announcer, publisher = make(Announcer), make(Publisher)
+        source, mirroring = make(Source), make(Mirroring)
+        backlog, sender, outbox = make(Backlog), make(Sender), make(Outbox)
+        adopter, _, rejoining = make(MeshAdopter), make(Orphans), make(Rejoining)
+        jobs = [
+            announcer.follow,
+            publisher.follow,
+            source.run,
+            mirroring.run,
+            make(SteppingDown).follow,
+            rejoining.follow,
+            sender.follow,
+            make(NameConflictResolver).follow,
+        ]
+        peers = Peers(
+            mesh,
+            moves,
+            make(FanOut),
+            mirror_reads,
+            hold,
+            conflicts,
+            outbox=outbox.around,
+            after_write=[announcer.catch_up, publisher.catch_up],
+            tell_arrivals=announcer.tell_arrivals,
+        )
+
+        async with AsyncExitStack() as stack:
+            stack.callback(self._stop_holding_calls)
+            await publisher.start_over()
+            await mirroring.prepare()
+            await rejoining.prepare()
+            await backlog.load()
+            stack.callback(backlog.close)
+            rooms = await announcer.snapshot()
+            stack.push_async_callback((tasks := Supervisor()).close)
+            # Before the mesh starts, since peers call as soon as it listens.
+            self.router.peers = peers
+            stack.callback(setattr, self.router, "peers", None)
+            await mesh.start(rooms)
+            stack.enter_context(node.services.providing(source, Mirrored))
+            stack.enter_context(node.services.providing(adopter, Adopter))
+            stack.push_async_callback(mesh.stop)
+            for job in jobs:
+                tasks.keep_running(job.__qualname__, job)
+            self._running = stack.pop_all()
+        return mesh
+
+    async def leave(self) -> None:
+        """The node goes on alone, and may join again."""
+        await self._running.aclose()
+
+    def _stop_holding_calls(self) -> None:
+        """With no mesh, a restored node has nobody to ask what it has missed."""
+        self._node.up_to_date.set()
+        self._node.keyring.trust()

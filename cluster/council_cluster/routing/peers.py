@@ -1,0 +1,42 @@
+"""What the router uses while its node is in a mesh. `cluster.py` puts it together."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.routing.fan_out import FanOut
+from council_cluster.routing.hold import Hold
+from council_cluster.routing.mirror_reads import MirrorReads
+from council_cluster.routing.moves import Moves
+from council_cluster.routing.name_conflicts import NameConflicts
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.context import Context
+from council_node.core.operation import Operation
+from council_node.store import Event
+
+A = TypeVar("A", bound=Arguments)
+R = TypeVar("R", bound=Model)
+
+
+class RoomCallWrapper(Protocol):
+    def __call__(
+        self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
+    ) -> Awaitable[R]: ...
+
+
+@dataclass(frozen=True)
+class Peers:
+    mesh: Mesh
+    moves: Moves
+    fan_out: FanOut
+    mirror_reads: MirrorReads
+    hold: Hold
+    name_conflicts: NameConflicts
+    # Wraps each call at a room, and queues a post whose owner is away.
+    outbox: RoomCallWrapper
+    # Each waits briefly until the live peers know what a write's events changed.
+    after_write: Sequence[Callable[[list[Event]], Awaitable[None]]]
+    # Waits briefly until the live peers know of the rooms that have just moved here.
+    tell_arrivals: Callable[[], Awaitable[None]]
