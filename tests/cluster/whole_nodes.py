@@ -62,7 +62,7 @@ class Host:
 
     async def _start(self):
         node = await open_node(self.folder, self.name)
-        parts = cluster.Cluster(node)
+        self._parts = parts = cluster.Cluster(node)
         await parts.join(self._config)
         node.start(parts.router)
         return parts.router
