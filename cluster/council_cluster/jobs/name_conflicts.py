@@ -88,7 +88,9 @@ class NameConflictResolver:
                         return new_id
 
     async def _announce_renames(self) -> bool:
-        return all([await self._tell(room) for room in await self._ctx.read(name_conflicts.unannounced_renames)])
+        return all(
+            [await self._tell(room) for room in await self._ctx.read(name_conflicts.unannounced_renames)]
+        )
 
     async def _tell(self, room: UnannouncedRename) -> bool:
         # An older room that is no longer listed was deleted or made private, and is left alone.

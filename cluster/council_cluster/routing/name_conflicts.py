@@ -47,7 +47,9 @@ class NameConflicts:
         with suppress(TimeoutError):
             async with asyncio.timeout(SETTLING_SECONDS):
                 seen = events.latest
-                while not await self._database.read(SYSTEM, partial(has_heard_of, room_uid=uid, others=awaited)):
+                while not await self._database.read(
+                    SYSTEM, partial(has_heard_of, room_uid=uid, others=awaited)
+                ):
                     await events.grown_past(seen)
                     seen = events.latest
         self._unsettled.pop(name, None)
