@@ -13,19 +13,26 @@ from council_node.base.errors import Conflict, HubError, StorageFailure
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
+from council_node.core.database import Database
 from council_node.core.requests import Request
-from council_node.core.services import needs_of
+from council_node.core.services import Services, needs_of
+from council_node.core.status import ClusterStatus
 from council_node.core.transaction import Identity, Reading, Writing
 from council_node.store import Event
 
 if TYPE_CHECKING:
-    from council_node.core.node import Node
     from council_node.core.operation import Operation
-    from council_node.core.status import ClusterStatus
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
 T = TypeVar("T")
+
+
+class Host(Protocol):
+    """The node that an operation runs on. A handler asks for services by its parameters, not through this."""
+
+    database: Database
+    services: Services
 
 
 class Routing(Protocol):
@@ -48,7 +55,7 @@ class Routing(Protocol):
 
 @dataclass(slots=True)
 class Context:
-    node: Node
+    node: Host
     cluster: Routing
     caller: Caller
     request_id: str | None = None
@@ -73,28 +80,28 @@ class Context:
 
     @property
     def identity(self) -> Identity:
-        return self.node.identity
+        return self.node.database.identity
 
     @property
     def here(self) -> str:
         """This node's id."""
-        return self.node.identity.id
+        return self.identity.id
 
     @property
     def on_copy(self) -> bool:
-        """Whether `node` stands in for an absent owner."""
+        """Whether `node` is a mirror that answers for an absent owner."""
         return bool(self.caller.scope and self.caller.scope.copy_of)
 
     async def read(self, work: Callable[[Reading], T]) -> T:
-        return await self.node.read(self.caller, work)
+        return await self.node.database.read(self.caller, work)
 
     async def write(self, work: Callable[[Writing], T]) -> T:
         if self.on_copy:
-            raise Conflict(f"Only node {self.node.identity.name} can change its rooms, and it is away.")
-        result, events = await self.node.write(self.caller, lambda tx: (work(tx), tx.events))
+            raise Conflict(f"Only node {self.identity.name} can change its rooms, and it is away.")
+        result, events = await self.node.database.write(self.caller, lambda tx: (work(tx), tx.events))
         self.events += events
         if events:
-            self.written_on.add(self.node.identity.name)
+            self.written_on.add(self.identity.name)
         return result
 
     def apply_once(
