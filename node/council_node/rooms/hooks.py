@@ -39,7 +39,7 @@ class RoomKind:
         """Before a tool sets the room's status."""
 
     def on_private(self, tx: Writing, room: RoomRow) -> None:
-        """Before a tool makes the room private."""
+        """Before the room is made private."""
 
     def on_delete(self, tx: Writing, room: RoomRow) -> None:
         """Before the room goes. Rows that have its `room_uid` are deleted with it."""

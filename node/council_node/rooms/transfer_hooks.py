@@ -1,7 +1,7 @@
 """How a feature takes part when a room changes owner. Its rows in the room's own tables move by themselves."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from council_node.core.transaction import Reading, Writing
 
@@ -34,3 +34,9 @@ class TransferHook:
         return {}
 
     def room_leaves(self, tx: Writing, uid: str) -> None: ...
+
+
+class HeadTable(NamedTuple):
+    """A hook. Jobs find work through this table, so an arriving room gets its rows there last."""
+
+    name: str

@@ -21,10 +21,10 @@ from council_node.core.decisions.source import Source
 from council_node.core.feed.model import DELETED
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import find_damage
+from council_node.core.purges.applying import LocalLedger
 from council_node.core.purges.ledger import PREFIX
 from council_node.core.scrubbing import request_scrub, scrub_into_place
 from council_node.core.transaction import Reading, Writing
-from council_node.features.conversations import storing as conversations
 from council_node.rooms.decisions import DELETED_ROOMS
 from council_node.rooms.removal import remove_room
 from council_node.rooms.table import require_room_by_uid
@@ -56,7 +56,7 @@ async def keep_copies_scrubbed(database: Database) -> None:
             await _scrub_or_remove(copy, database.store.folder, database.hooks, check=copy not in checked)
             checked.add(copy)
             await database.write(SYSTEM, partial(_note_progress, copies={copy.name: erasures}))
-        await database.store.events.wait_for(_erases, seen)
+        await database.store.events.wait_for(partial(_erases, database.hooks), seen)
 
 
 async def copies_are_scrubbed(database: Database) -> bool:
@@ -94,18 +94,18 @@ def remove_leftovers(folder: Path, before: float) -> None:
             remove_database(copy)
 
 
-def _erases(event: Event) -> bool:
-    return event.kind in (DELETED, conversations.PURGED) or str(event.subject).startswith(PREFIX)
+def _erases(hooks: Hooks, event: Event) -> bool:
+    kinds = (DELETED, *(ledger.event for ledger in hooks(LocalLedger)))
+    return event.kind in kinds or str(event.subject).startswith(PREFIX)
 
 
 def _erasures(tx: Reading) -> str:
     """It changes with each thing that is erased, and is empty until the first."""
-    [figures] = tx.rows(
-        f"""SELECT (SELECT count(*) FROM records WHERE kind GLOB '{PREFIX}*'),
-                   (SELECT count(*) FROM purged_conversations),
-                   (SELECT max(detail) FROM standing_decisions WHERE kind = ?)""",
-        (DELETED_ROOMS.kind,),
-    )
+    figures = [
+        tx.value(f"SELECT count(*) FROM records WHERE kind GLOB '{PREFIX}*'"),
+        *(tx.value(f"SELECT count(*) FROM {ledger.table}") for ledger in tx.hooks(LocalLedger)),
+        tx.value("SELECT max(detail) FROM standing_decisions WHERE kind = ?", (DELETED_ROOMS.kind,)),
+    ]
     return " ".join(map(str, figures)) if any(figures) else ""
 
 

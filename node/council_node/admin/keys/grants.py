@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from council_node.core.caller import Grants, PrivateRooms
 from council_node.core.transaction import Reading, json_list
-from council_node.features.matters.model import Matter
+from council_node.rooms.locator import LocatedRoom
 from council_node.rooms.table import find_room
 
 
 def grants_for(
-    tx: Reading, rooms: Sequence[str], projects: Sequence[str], matters: Sequence[Matter]
+    tx: Reading, rooms: Sequence[str], projects: Sequence[str], matters: Sequence[LocatedRoom]
 ) -> tuple[Grants | None, list[str]]:
     """What every node is told that the key reaches, and the uids that only this node knows of."""
     if not (rooms or projects or matters):

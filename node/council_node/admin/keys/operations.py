@@ -27,8 +27,7 @@ from council_node.core.keys.table import (
 )
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing
-from council_node.features.matters.locating import locate
-from council_node.features.matters.room_kind import MATTER_PREFIX
+from council_node.rooms.locator import RoomLocator
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(r"([1-9][0-9]{0,4}) ?([smhdw])")
@@ -104,6 +103,7 @@ class KeyRevoked(Result):
 
 def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
     now, local = clock.to_datetime(clock.now()), privileges(tx)
+    prefixes = tuple(locator.prefix for locator in tx.hooks(RoomLocator))
 
     def info(key: Key) -> KeyInfo:
         grants, private = key.grants or Grants(), local.get(key.id, PrivateRooms())
@@ -114,9 +114,9 @@ def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
             author=key.name,
             state="active" if key.is_live(now) else "revoked" if key.revoked_at else "expired",
             all_public_rooms=key.grants is None,
-            rooms=[it for it in reached if not it.startswith(MATTER_PREFIX)],
+            rooms=[it for it in reached if not it.startswith(prefixes)],
             projects=grants.projects,
-            matters=[it.removeprefix(MATTER_PREFIX) for it in reached if it.startswith(MATTER_PREFIX)],
+            matters=[it.removeprefix(start) for start in prefixes for it in reached if it.startswith(start)],
             private_rooms=private.everything,
             is_callers=key.id == tx.caller.key_id,
         )
@@ -150,7 +150,9 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
         raise InvalidArgument("An operator's key cannot be limited or read-only. Leave out one or the other.")
     if args.private_rooms and limited:
         raise InvalidArgument("private_rooms means all of them. To grant one, name it in rooms.")
-    matters = [await locate(ctx, name) for name in args.matters]
+    matters = [await it.locate(ctx, name) for it in database.hooks(RoomLocator) for name in args.matters]
+    if args.matters and not matters:
+        raise NotFound("This node has no matters.")
 
     seed = await operator.seed(database)
 

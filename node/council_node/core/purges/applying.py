@@ -21,3 +21,12 @@ def apply_purges(tx: Writing) -> bool:
     if any(erased):
         request_scrub(tx)
     return any(erased)
+
+
+@dataclass(frozen=True)
+class LocalLedger:
+    """A hook, for a feature that notes its purges in a table of its own, which peers are not told of."""
+
+    table: str
+    # The kind of event that tells of a new row there.
+    event: str

@@ -6,10 +6,17 @@ from council_node.features.debates.decisions import carry_purged_turns
 from council_node.features.debates.purging import DebatePurger, erase_purged_answers
 from council_node.features.debates.room_kind import DebateRoom
 from council_node.features.debates.waiting import Waiter
+from council_node.rooms.transfer_hooks import HeadTable
 
 FEATURE = Feature(
     __package__,
-    hooks=[DebateRoom(), DebatePurger(), Eraser(erase_purged_answers), Carrier("purges", carry_purged_turns)],
+    hooks=[
+        HeadTable("debates"),
+        DebateRoom(),
+        DebatePurger(),
+        Eraser(erase_purged_answers),
+        Carrier("purges", carry_purged_turns),
+    ],
     services=[Waiter],
     jobs=[keep_deadlines],
 )

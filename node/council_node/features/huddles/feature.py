@@ -3,5 +3,10 @@ from council_node.core.feature import Feature
 from council_node.features.huddles.decisions import carry_seats
 from council_node.features.huddles.expiry import close_when_due
 from council_node.features.huddles.room_kind import HuddleRoom
+from council_node.rooms.transfer_hooks import HeadTable
 
-FEATURE = Feature(__package__, hooks=[HuddleRoom(), Carrier("access", carry_seats)], jobs=[close_when_due])
+FEATURE = Feature(
+    __package__,
+    hooks=[HeadTable("huddles"), HuddleRoom(), Carrier("access", carry_seats)],
+    jobs=[close_when_due],
+)

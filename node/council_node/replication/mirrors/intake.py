@@ -12,7 +12,8 @@ from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.model import Mark
 from council_node.replication.mirrors.protocol import News, Plan, Removals
 from council_node.replication.mirrors.table import Label
-from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Rows
+from council_node.replication.rows.model import Bookmark, Rows
+from council_node.replication.rows.tables import head_tables
 
 # A quiet owner costs its mirrors one write in this time, to note that their copies are still current.
 QUIET_NOTE = 60 * clock.SECOND
@@ -110,7 +111,7 @@ class Intake:
         if part.uid not in self.mirror.held:
             return False
         if part.uid in self._arriving:
-            return part.table not in HEAD_TABLES
+            return part.table not in head_tables(self.mirror.node.hooks)
         return part.uid not in self.mirror.lagging
 
 

@@ -6,8 +6,9 @@ from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Writing
 from council_node.replication.mirrors import table
 from council_node.replication.mirrors.protocol import Page, Removals
-from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Rows
+from council_node.replication.rows.model import Bookmark, Rows
 from council_node.replication.rows.storing import store_retractions, store_rows
+from council_node.replication.rows.tables import head_tables
 from council_node.store.capture import unlogged
 from council_node.store.room_tables import RoomTables
 
@@ -28,7 +29,7 @@ def store_page(tx: Writing, page: Page, bookmark: Bookmark | None) -> bool:
     following = page.snapshot.next
     with unlogged(tx.db):
         for name, room_table in RoomTables.of(tx.db).items():
-            if name != "messages" and _begins_between(name, bookmark, following):
+            if name != "messages" and _begins_between(tx, name, bookmark, following):
                 tx.execute(f"DELETE FROM {name} WHERE {room_table.room_column} = ?", (page.uid,))
     store_changes(tx, page.snapshot.parts)
     if following is None:
@@ -44,8 +45,8 @@ def store_removals(tx: Writing, removals: Removals) -> bool:
     return purged
 
 
-def _begins_between(name: str, start: Bookmark | None, end: Bookmark | None) -> bool:
-    if name in HEAD_TABLES:
+def _begins_between(tx: Writing, name: str, start: Bookmark | None, end: Bookmark | None) -> bool:
+    if name in head_tables(tx.hooks):
         return end is None
     return (start is None or name > start.table) and (end is None or name <= end.table)
 

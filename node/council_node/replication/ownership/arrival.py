@@ -12,8 +12,9 @@ from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.replication.ownership.staged_rows import abandon
 from council_node.replication.ownership.transfer_stages import Verdict
-from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Rows, SnapshotPage
+from council_node.replication.rows.model import Bookmark, Rows, SnapshotPage
 from council_node.replication.rows.storing import drop_some_rows, store_rows
+from council_node.replication.rows.tables import head_tables
 from council_node.rooms.fences import lower_fence
 from council_node.rooms.table import RELISTED, name_in_use
 from council_node.store.capture import note_whole_room
@@ -67,7 +68,7 @@ def stage(tx: Writing, attempt: str, parts: Sequence[Rows], load: int | None = N
     """Loads that cross the network are numbered from 0, so that one which comes again undoes nothing."""
     uid, loads = _arriving(tx, attempt)
     if load is None or load == loads:
-        _store(tx, uid, [part for part in parts if part.table not in HEAD_TABLES])
+        _store(tx, uid, [part for part in parts if part.table not in head_tables(tx.hooks)])
         tx.execute("UPDATE headless_rooms SET loads = loads + 1, touched_at = ? WHERE uid = ?", (tx.now, uid))
 
 

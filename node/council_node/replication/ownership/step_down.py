@@ -13,7 +13,8 @@ from council_node.replication.ownership.staged_rows import give_up
 from council_node.rooms.fences import lower_fence
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
-from council_node.rooms.table import RELISTED, RoomRow, change_room, require_room_by_uid
+from council_node.rooms.privacy import make_private
+from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
 
 EVERY_SEQ = 2**62
 KEPT_NOTICE = (
@@ -109,15 +110,6 @@ def keep_privately(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> None
 def reclaim(tx: Writing, owned: OwnedRoom, rival: OwnerEpoch) -> None:
     """Go on under a higher epoch than the rival's. No seq changes its meaning, so cursors hold."""
     _raise_epoch(tx, _unchanged(tx, owned), rival)
-
-
-def make_private(tx: Writing, room: RoomRow) -> None:
-    if room.visibility == "public":
-        change_room(tx, room, visibility="private")
-        tx.execute(
-            "UPDATE room_relations SET target_uid = ? WHERE name = ? AND target_uid IS NULL",
-            (room.uid, room.id),
-        )
 
 
 def _settle(tx: Writing, room: RoomRow, successor: OwnerEpoch) -> None:

@@ -14,7 +14,8 @@ from council_node.replication.ownership.operations.receiving import Announcement
 from council_node.replication.ownership.staged_rows import give_up
 from council_node.replication.ownership.transfer_stages import Outcome, Stage, after
 from council_node.replication.rows import export
-from council_node.replication.rows.model import HEAD_TABLES, Changes, Rows
+from council_node.replication.rows.model import Changes, Rows
+from council_node.replication.rows.tables import head_tables
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
 from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
 from council_node.rooms.transfer_hooks import TransferHook
@@ -51,6 +52,7 @@ class Transfer:
         self._ctx, self._uid, self._receiver, self._attempt = ctx, uid, receiver, attempt
         self._position = self._loads = 0
         self._offer: Offer | None = None
+        self._head = ctx.with_services(head_tables)
 
     async def run(self) -> Stage:
         """Go as far as the receiver's answers allow: to MOVED, KEPT or IN_DOUBT."""
@@ -112,7 +114,10 @@ class Transfer:
                 uid=self._uid,
                 name=name,
                 epoch=epoch,
-                parts=[*_body(changes.parts), *export.head_of(tx, self._uid)],
+                parts=[
+                    *(it for it in changes.parts if it.table not in self._head),
+                    *export.head_of(tx, self._uid),
+                ],
                 **{
                     k: v
                     for hook in tx.hooks(TransferHook)
@@ -134,7 +139,7 @@ class Transfer:
         return verdict
 
     async def _send(self, parts: Sequence[Rows]) -> None:
-        if body := _body(parts):
+        if body := [part for part in parts if part.table not in self._head]:
             load = Load(attempt=self._attempt, number=self._loads, parts=body)
             await self._ctx.call(receiving.stage_rows, load, on=self._receiver)
             self._loads += 1
@@ -190,7 +195,3 @@ def require_public(room: RoomRow) -> None:
             f"Room {room.id!r} is private, so it never leaves its node. Make it public to move it.",
             room=room.id,
         )
-
-
-def _body(parts: Sequence[Rows]) -> list[Rows]:
-    return [part for part in parts if part.table not in HEAD_TABLES]

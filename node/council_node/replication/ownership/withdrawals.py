@@ -11,8 +11,8 @@ from council_node.core.records.model import RecordId
 from council_node.core.records.table import MERGED, Kind
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.ownership.adoptions import adoptions_of
-from council_node.replication.ownership.step_down import make_private
 from council_node.replication.restores import restored_epoch
+from council_node.rooms.privacy import make_private
 from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
 from council_node.store import Event
 from council_node.store.events import latest_seq

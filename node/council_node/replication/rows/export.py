@@ -7,8 +7,8 @@ from collections.abc import Container, Iterable, Sequence
 
 from council_node.base.errors import RoomNotFound
 from council_node.core.transaction import Reading
-from council_node.replication.rows.model import HEAD_TABLES, Bookmark, Changes, Rows, SnapshotPage, Value
-from council_node.replication.rows.tables import decoded, encoded, listed, matching, unit_of
+from council_node.replication.rows.model import Bookmark, Changes, Rows, SnapshotPage, Value
+from council_node.replication.rows.tables import decoded, encoded, head_tables, listed, matching, unit_of
 from council_node.store import FellBehind
 from council_node.store.events import latest_seq
 from council_node.store.room_tables import RoomTable, RoomTables
@@ -33,7 +33,7 @@ def snapshot_page(tx: Reading, uid: str, bookmark: Bookmark | None = None) -> Sn
         raise RoomNotFound(uid)
     position, parts, rows_left = latest_seq(tx.db), [], PAGE_ROWS
     for name, table in RoomTables.of(tx.db).items():
-        if name in HEAD_TABLES or (bookmark and name < bookmark.table):
+        if name in head_tables(tx.hooks) or (bookmark and name < bookmark.table):
             continue
         after = bookmark.after if bookmark and name == bookmark.table else []
         part, last = _stretch(tx, table, uid, after, rows_left)
@@ -46,7 +46,7 @@ def snapshot_page(tx: Reading, uid: str, bookmark: Bookmark | None = None) -> Sn
 
 def head_of(tx: Reading, uid: str) -> list[Rows]:
     tables = RoomTables.of(tx.db)
-    parts = (_part(tables[name], uid, _select(tx, tables[name], uid)) for name in HEAD_TABLES)
+    parts = (_part(tables[name], uid, _select(tx, tables[name], uid)) for name in head_tables(tx.hooks))
     return [part for part in parts if part.rows]
 
 

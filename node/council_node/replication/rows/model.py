@@ -4,9 +4,6 @@ from council_node.base.model import Model
 
 Value = str | int | float | None
 
-# Background work finds a room through these, so a room that is arriving gets them last.
-HEAD_TABLES = ("claims", "debates", "huddles", "slack_channels", "rooms")
-
 
 class Rows(Model):
     """A part of one table of one room: delete by these keys (see `unit_of`), then store these rows."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from council_node.base.errors import Conflict, UnknownOperation
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.replication.rows.model import HEAD_TABLES, Rows
-from council_node.replication.rows.tables import decoded, listed, matching, unit_of
+from council_node.replication.rows.model import Rows
+from council_node.replication.rows.tables import decoded, head_tables, listed, matching, unit_of
 from council_node.rooms.messages.word_index import MessageIndex
 from council_node.store.capture import unlogged
 from council_node.store.room_tables import RoomTable, RoomTables
@@ -39,7 +39,7 @@ def store_retractions(tx: Writing, uid: str, retracted: Sequence[tuple[str, int,
 def drop_head(tx: Writing, uid: str) -> None:
     """From here on nothing finds the room. `drop_some_rows` clears the rest."""
     with unlogged(tx.db):
-        for name in HEAD_TABLES:
+        for name in head_tables(tx.hooks):
             tx.execute(f"DELETE FROM {name} WHERE {RoomTables.of(tx.db)[name].room_column} = ?", (uid,))
 
 

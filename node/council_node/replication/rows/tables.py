@@ -2,8 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
+from council_node.core.hooks import Hooks
 from council_node.replication.rows.model import Value
+from council_node.rooms.transfer_hooks import HeadTable
 from council_node.store.room_tables import RoomTable
+
+
+def head_tables(hooks: Hooks) -> list[str]:
+    """A room's "head": the rows through which it is found. It comes last in a copy, and is dropped first."""
+    return [*sorted(table.name for table in hooks(HeadTable)), "rooms"]
 
 
 def listed(columns: Iterable[str]) -> str:

@@ -13,15 +13,14 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.rooms.hooks import kind_of
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.operations.selection import SelectRooms, Target, for_each, select
+from council_node.rooms.privacy import make_private
 from council_node.rooms.table import (
     change_room,
     find_room,
-    hide_from_related_lists,
     load_room,
     require_may_configure,
     require_room,
@@ -85,19 +84,17 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
         tx.caller.require(Access.MANAGE, "Changing a room's wake_limit")
     if "project" in changes:
         tx.sight.require_project_in_reach(changes["project"])
-    if changes.get("visibility") == "private":
-        kind_of(tx, row).on_private(tx, row)
     row = row._replace(visibility=args.visibility or row.visibility)
     related = distinct(args.related_rooms)
     elsewhere = []
     if related or changes.get("visibility") == "public":
         elsewhere = set_related(tx, row, related or room.related_rooms)
-    if changes.get("visibility") == "private":
-        hide_from_related_lists(tx, row)
     changed = [*changes, *(["related_rooms"] if related and related != room.related_rooms else [])]
     if "related_rooms" in changed:
         record_change(tx, row.id, "related_rooms")
-    if changed:
+    if changes.get("visibility") == "private":
+        make_private(tx, row, **changes)
+    elif changed:
         change_room(tx, row, **changes)
     update = RoomUpdate(room_id=row.id, node=room.node, visibility=row.visibility, changed=changed)
     return AppliedUpdate(update=update, related_elsewhere=elsewhere)

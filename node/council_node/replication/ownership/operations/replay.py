@@ -17,8 +17,8 @@ from council_node.core.transaction import Reading, Writing
 from council_node.replication.ownership import merging
 from council_node.replication.ownership.adoptions import adoptions_of
 from council_node.replication.ownership.divergence import Departure, Post, Retraction
-from council_node.replication.ownership.step_down import make_private
 from council_node.replication.restores import restored_epoch
+from council_node.rooms.privacy import make_private
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.store import Store
 
@@ -114,6 +114,6 @@ def _apply(tx: Writing, args: Replay) -> Replayed:
         tx.emit("room.updated", room.uid)
     if args.close_to_strangers:
         change_room(tx, room, anonymous_read=False)
-    if args.make_private:
+    if args.make_private and room.visibility == "public":
         make_private(tx, room)
     return Replayed(purged=purged)
