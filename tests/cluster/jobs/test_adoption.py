@@ -8,6 +8,7 @@ import pytest
 
 from council_node.base.errors import Conflict, Forbidden, RoomNotFound
 from council_node.core.caller import SYSTEM
+from council_node.core.keys.table import privileges
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.ownership.epochs import Action, OwnerEpoch, choose_action
 from council_node.replication.ownership.operations.replay import Replay, replay_changes
@@ -161,6 +162,19 @@ async def test_only_a_node_replays_and_never_to_a_room_that_was_always_private(s
         await story.old.call("replay_changes", uid=uids[ROOM], make_private=True)
     with pytest.raises(RoomNotFound):
         await story.old.router.call(replay_changes, Replay(uid=uids["secret"]), SYSTEM.through_peer())
+
+
+@pytest.mark.slow
+@simulated
+async def test_a_huddle_that_a_replay_makes_private_keeps_its_seats(story):
+    seats = [{"id": "a", "displayName": "Ann"}]
+    lead = {"id": "lead", "displayName": "Lead"}
+    await story.old.call("huddle_create", purpose="Review", orchestrator=lead, seats=seats)
+    [uid] = [room.uid for room in owned_in(story.old.folder) if room.name != ROOM]
+    await story.old.router.call(replay_changes, Replay(uid=uid, make_private=True), SYSTEM.through_peer())
+
+    held = await story.old.router.node.read(SYSTEM, privileges)
+    assert [it.uids for it in held.values() if not it.everything] == [[uid]]
 
 
 @pytest.mark.slow
