@@ -204,9 +204,9 @@ async def test_the_freshest_copy_goes_on_and_a_room_with_none_is_reported(story)
     await story.post(old, "on one mirror")
     await asyncio.sleep(1)
     wipe(old)
-    for shelf in (stale.router.node.shelf, fresh.router.node.services[MirrorSet]):
-        [copy] = [it for it in shelf.copies() if it.name == "uncopied"]
-        await shelf.discard(copy.owner, copy.life, [copy.uid])
+    for mirrors in (stale.router.node.services[MirrorSet], fresh.router.node.services[MirrorSet]):
+        [copy] = [it for it in mirrors.copies() if it.name == "uncopied"]
+        await mirrors.discard(copy.owner, copy.life, [copy.uid])
     await story.until_missed(old)
     story.cluster.network.cuts.clear()
     await old.boot()

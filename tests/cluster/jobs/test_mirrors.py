@@ -11,7 +11,7 @@ import pytest
 
 from council_cluster.jobs.mirroring.placement import Placement
 from council_node.admin import upkeep
-from council_node.admin.invitations.model import Linker
+from council_node.admin.invitations.model import Invitations
 from council_node.base.errors import Conflict
 from council_node.replication.mirrors.intake import Intake
 from council_node.replication.mirrors.mirror_set import MirrorSet
@@ -196,7 +196,7 @@ def test_forgetting_a_node_deletes_its_copies_only_when_told_to(tmp_path):
         await level(cluster, holder, owner)
         owner.crash()
         await comes_true(cluster, lambda: [peer.state for peer in holder.router.mesh.peers()] == ["dead"])
-        holder.router.node.services.add(holder.router.mesh, Linker)
+        holder.router.node.services.add(holder.router.mesh, Invitations)
         with pytest.raises(Conflict, match="council adopt"):
             await holder.call("forget_node", node=owner.name)
         await asyncio.sleep(5)

@@ -9,6 +9,7 @@ import pytest
 from council_cluster.jobs.ownership.rejoining import ALONE_SECONDS, PATIENCE_SECONDS
 from council_node.base.errors import RoomNotFound, Unauthenticated
 from council_node.features.debates.deadlines import keep_deadlines
+from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.stories import ROOM, Story, simulated, wipe
 from tests.cluster.whole_nodes import Cluster
@@ -243,16 +244,16 @@ async def test_no_round_of_a_debate_closes_until_the_peers_have_been_asked(story
 @simulated
 async def test_a_copy_is_listed_at_every_moment_while_it_is_set_aside(story):
     await story.settle()
-    shelf, owner = story.other.router.node.shelf, story.old.router.node.identity.id
+    mirrors, owner = story.other.router.node.services[MirrorSet], story.old.router.node.identity.id
     story.old.crash()
     await story.until_missed(story.old)
-    moving, seen = story.other.process.spawn(shelf.orphan(shelf.find(owner))), []
+    moving, seen = story.other.process.spawn(mirrors.orphan(mirrors.find(owner))), []
     while not moving.done():
-        seen.append([copy.name for copy in shelf.copies(owner)])
+        seen.append([copy.name for copy in mirrors.copies(owner)])
         await asyncio.sleep(0.0001)
     assert len(seen) > 2
     assert seen == [[ROOM]] * len(seen)
-    assert [copy.orphaned for copy in shelf.copies(owner)] == [True]
+    assert [copy.orphaned for copy in mirrors.copies(owner)] == [True]
 
 
 def test_a_node_that_never_had_a_peer_hardly_waits(tmp_path):

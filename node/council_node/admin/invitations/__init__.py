@@ -1,1 +1,1 @@
-"""Inviting a node, joining a mesh and forgetting a node. The gateway does the work, as a `Linker`."""
+"""Inviting a node, joining a mesh and forgetting a node. The gateway does the work, as `Invitations`."""

@@ -32,7 +32,7 @@ class NodeForgotten(Model):
     rooms: int
 
 
-class Linker(Protocol):
+class Invitations(Protocol):
     async def invite(self) -> MeshInvitation: ...
 
     async def join(self, token: str, *, switch: bool) -> MeshJoined: ...

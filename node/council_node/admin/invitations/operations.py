@@ -1,7 +1,7 @@
 from dataclasses import replace
 from functools import partial
 
-from council_node.admin.invitations.model import Linker, MeshInvitation, MeshJoined, NodeForgotten
+from council_node.admin.invitations.model import Invitations, MeshInvitation, MeshJoined, NodeForgotten
 from council_node.base.errors import Conflict, Forbidden
 from council_node.core.arguments import Name, Text, Write
 from council_node.core.audit import table as audit
@@ -29,32 +29,32 @@ class ForgetNode(Write):
 
 
 @tool(Access.ADMINISTER, examples=[{}], while_rejoining=True)
-async def invite_node(ctx: Context, args: Write, linker: Linker | None) -> MeshInvitation:
+async def invite_node(ctx: Context, args: Write, invitations: Invitations | None) -> MeshInvitation:
     """Make a token with which another node joins this one's mesh, starting a mesh if there is none. The
     token holds the cookie: keep it secret."""
-    return await _required(ctx, linker).invite()
+    return await _required(ctx, invitations).invite()
 
 
 @tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}], while_rejoining=True)
-async def join_mesh(ctx: Context, args: JoinMesh, linker: Linker | None) -> MeshJoined:
+async def join_mesh(ctx: Context, args: JoinMesh, invitations: Invitations | None) -> MeshJoined:
     """Join the mesh that a token invites to, now and at every later start."""
-    return await _required(ctx, linker).join(args.token, switch=args.switch)
+    return await _required(ctx, invitations).join(args.token, switch=args.switch)
 
 
 @tool(Access.ADMINISTER, examples=[{"node": "old-laptop"}], destructive=True)
-async def forget_node(ctx: Context, args: ForgetNode, linker: Linker | None) -> NodeForgotten:
+async def forget_node(ctx: Context, args: ForgetNode, invitations: Invitations | None) -> NodeForgotten:
     """Drop a node that is gone for good from every node's list, and free the ids of its rooms. If it does
     come back, it rejoins."""
-    forget = partial(_forget, ctx, _required(ctx, linker), args)
+    forget = partial(_forget, ctx, _required(ctx, invitations), args)
     return await ctx.run_once("forget_node", args, NodeForgotten, forget)
 
 
-async def _forget(ctx: Context, linker: Linker, args: ForgetNode) -> NodeForgotten:
+async def _forget(ctx: Context, invitations: Invitations, args: ForgetNode) -> NodeForgotten:
     target = gone_node(ctx.cluster.status().nodes, args.node, "forget", "forgotten")
     if not args.discard_copies:
         await _require_no_copies(ctx, target)
     await ctx.write(lambda tx: audit.record(tx, "forget_node", target.node))
-    return NodeForgotten(node=target.node, id=target.id, rooms=await linker.forget(target.id))
+    return NodeForgotten(node=target.node, id=target.id, rooms=await invitations.forget(target.id))
 
 
 async def _require_no_copies(ctx: Context, target: NodeStatus) -> None:
@@ -67,8 +67,8 @@ async def _require_no_copies(ctx: Context, target: NodeStatus) -> None:
         )
 
 
-def _required(ctx: Context, linker: Linker | None) -> Linker:
+def _required(ctx: Context, invitations: Invitations | None) -> Invitations:
     Sight(ctx.caller).require_whole_node("Changing the mesh")
-    if linker is None:
+    if invitations is None:
         raise Forbidden("This node has no mesh to change.")
-    return linker
+    return invitations
