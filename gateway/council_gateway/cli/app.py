@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import commands, terminal
+from council_gateway.client.errors import CouncilError
 from council_node import __version__
 
 
@@ -60,10 +61,19 @@ def _implied_command() -> list[str]:
             raise terminal.Failed(f"COUNCIL_TRANSPORT takes stdio or http, not {other!r}.")
 
 
+def _is_from_the_node(failure: Exception) -> bool:
+    from council_node.base.errors import HubError, StartupError  # Slow to import, so only after a failure.
+
+    return isinstance(failure, HubError | StartupError)
+
+
 def run() -> None:
+    """An expected failure ends any command with its message, and exit status 1."""
     with terminal.in_use():
         try:
             build_app()(sys.argv[1:] or _implied_command(), prog_name="council")
-        except terminal.Failed as failure:
+        except Exception as failure:
+            if not isinstance(failure, terminal.Failed | CouncilError) and not _is_from_the_node(failure):
+                raise
             terminal.error(str(failure))
             sys.exit(1)

@@ -26,11 +26,9 @@ ClusterWide = Annotated[
 
 @contextmanager
 def node_at(url: str | None, data_dir: str | None, timeout: float | None = None) -> Iterator["Client"]:
-    """A client, whose errors end the command with their message."""
-    from council_gateway.client import Client, CouncilError
+    from council_gateway.client import Client
     from council_gateway.client.core import TIMEOUT
     from council_gateway.settings import load_settings
-    from council_node.base.errors import StartupError
 
     try:
         settings = load_settings(url=url, data_dir=data_dir)
@@ -40,13 +38,10 @@ def node_at(url: str | None, data_dir: str | None, timeout: float | None = None)
             data_dir=settings.data_dir,
             timeout=timeout or TIMEOUT,
         )
-    except (StartupError, ValueError) as error:
+    except ValueError as error:
         raise Failed(str(error)) from None
     with client:
-        try:
-            yield client
-        except CouncilError as error:
-            raise Failed(error.message) from None
+        yield client
 
 
 def report(warnings: Iterable[str]) -> list[str]:

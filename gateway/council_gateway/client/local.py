@@ -18,6 +18,10 @@ _NO_CHECK_TIME = 0x200000
 _held: dict[Path, int] = {}
 
 
+def variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
 def record_local_node(data_dir: Path, url: str, certificate: str | None = None) -> None:
     """Announce `url` until `forget_local_node`, or until this process ends."""
     import tempfile  # Slow to import, and hooks only read.

@@ -1,25 +1,24 @@
 """Which node a client calls, and with what key."""
 
 import ipaddress
-import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
 
 from council_gateway.client.errors import CouncilError
-from council_gateway.client.local import local_node_certificate, local_node_url, pinning_context
+from council_gateway.client.local import local_node_certificate, local_node_url, pinning_context, variable
 from council_gateway.client.places import checked_url, default_data_dir
 
 
 class Target:
     def __init__(self, url: str | None, key: str | None, data_dir: str | Path | None) -> None:
         # A folder named in the call is a more particular wish than an address in the environment.
-        url = url or ("" if data_dir else _variable("COUNCIL_URL"))
+        url = url or ("" if data_dir else variable("COUNCIL_URL"))
         # The address that people have at hand is the one they gave their agent.
         self._url = checked_url(url).removesuffix("/mcp") if url else None
-        self._data_dir = Path(data_dir or _variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
-        key = _variable("COUNCIL_KEY") if key is None else key.strip()
+        self._data_dir = Path(data_dir or variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
+        key = variable("COUNCIL_KEY") if key is None else key.strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The key holds characters that no key has. Copy it again.")
         self.own_key = key
@@ -64,7 +63,3 @@ class Target:
         except ValueError:
             return f".{host}".rstrip(".").endswith(".localhost")
         return address.is_loopback or address.is_unspecified
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()

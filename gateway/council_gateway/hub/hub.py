@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
-from council_gateway.hub.anonymous import with_advice_on_keys
 from council_gateway.hub.coercion import is_blank, parse_arguments, unknown_parameters
 from council_gateway.hub.first_agent import FirstAgent
 from council_gateway.hub.throttle import Throttle, network_of
@@ -18,7 +17,7 @@ from council_node.base.errors import (
     RateLimited,
     Unauthenticated,
 )
-from council_node.base.model import Model
+from council_node.base.model import Model, Result
 from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed, LongPoll, marked
 from council_node.core.caller import Caller, needs_key
 from council_node.core.catalog import AnyOperation
@@ -95,7 +94,7 @@ class Hub:
                 )
             if marked(args, LongPoll):
                 place.close()  # A long poll is no work.
-            return args, with_advice_on_keys(await self.router.call(tool, args, caller), tool, caller)
+            return args, _with_advice_on_keys(await self.router.call(tool, args, caller), tool, caller)
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.
             unknown = {} if tool.writes else unknown_parameters(tool.arguments, given)
@@ -124,3 +123,11 @@ class Hub:
             if left_out or (isinstance(said, str) and name_key(said) == name_key(caller.name)):
                 completed[field] = caller.name
         return completed
+
+
+def _with_advice_on_keys(result: Model, tool: AnyOperation, caller: Caller) -> Model:
+    """A listing shows a caller without a key only the rooms that are open to all, and must say so."""
+    if caller.role != "anonymous" or tool.place or not isinstance(result, Result):
+        return result
+    advice = needs_key("Anything but a room that is open to everyone").message
+    return result.model_copy(update={"warnings": [*result.warnings, advice]})

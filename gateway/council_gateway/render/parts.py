@@ -19,6 +19,7 @@ _SHOW_WORDS = {
     "time": ("time", "ts", "timestamp", "timestamps"),
     "reactions": ("reaction", "reactions"),
 }
+THERE_ARE_MORE = "There are more than these."
 
 
 @dataclass(frozen=True)

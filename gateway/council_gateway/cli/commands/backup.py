@@ -40,19 +40,15 @@ def backup(
     from council_gateway.client.local import local_node_url
     from council_gateway.settings import load_settings
     from council_node.admin.backups.taking import NOT_HELD, BackupTaken, back_up_stopped
-    from council_node.base.errors import HubError, StartupError
 
     target = _full_path(file)
-    try:
-        settings = load_settings(url=url, data_dir=data_dir)
-        if url or (settings.url and not data_dir) or local_node_url(settings.data_dir):
-            with node_at(url, data_dir, timeout=BACKUP_SECONDS) as client:
-                answer = client.call("back_up_node", {"path": str(target), "overwrite": overwrite})
-            taken = BackupTaken.model_validate(answer)
-        else:
-            taken = back_up_stopped(settings.data_dir, target, overwrite=overwrite)
-    except (StartupError, HubError) as error:
-        raise Failed(str(error)) from None
+    settings = load_settings(url=url, data_dir=data_dir)
+    if url or (settings.url and not data_dir) or local_node_url(settings.data_dir):
+        with node_at(url, data_dir, timeout=BACKUP_SECONDS) as client:
+            answer = client.call("back_up_node", {"path": str(target), "overwrite": overwrite})
+        taken = BackupTaken.model_validate(answer)
+    else:
+        taken = back_up_stopped(settings.data_dir, target, overwrite=overwrite)
     if as_json:
         terminal.say_json(taken.model_dump(include={"path", "size_bytes"}))
     else:
@@ -75,18 +71,14 @@ def restore(
     from council_gateway.settings import load_settings
     from council_node.admin.backups import restoring
     from council_node.app import hooks
-    from council_node.base.errors import HubError, StartupError
 
     def warn(unknown: restoring.Unknown) -> None:
         terminal.warn(f"{unknown.cause}. {FROM_PEERS if unknown.has_peers else FROM_NOBODY}")
         if not (yes or unknown.has_peers) and sys.stdin and sys.stdin.isatty():
             typer.confirm("Restore all the same?", abort=True, err=True)
 
-    try:
-        folder = load_settings(data_dir=data_dir).data_dir
-        restored = restoring.restore(_full_path(file), folder, hooks(), warn)
-    except (StartupError, HubError) as error:
-        raise Failed(str(error)) from None
+    folder = load_settings(data_dir=data_dir).data_dir
+    restored = restoring.restore(_full_path(file), folder, hooks(), warn)
     terminal.say(f"Restored into {folder}. Rooms: {restored.rooms:,}. Messages: {restored.messages:,}.")
     if restored.replaced:
         terminal.say(f"The database that was there is kept as {restored.replaced}")

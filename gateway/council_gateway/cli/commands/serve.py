@@ -3,8 +3,6 @@ from typing import Annotated, Any
 
 import typer
 
-from council_gateway.cli.terminal import Failed
-
 app = typer.Typer()
 
 
@@ -45,15 +43,11 @@ def serve(
     """
     from council_gateway.server.logs import configure_logging
     from council_gateway.settings import load_settings
-    from council_node.base.errors import StartupError
 
-    try:
-        settings = load_settings(**context.params)
-        configure_logging(settings)
+    settings = load_settings(**context.params)
+    configure_logging(settings)
 
-        # Only now, so that a mistake in the settings is reported without waiting for the server's imports.
-        from council_gateway.server.serve import run
+    # Only now, so that a mistake in the settings is reported without waiting for the server's imports.
+    from council_gateway.server.serve import run
 
-        run(settings)
-    except StartupError as error:
-        raise Failed(str(error)) from None
+    run(settings)

@@ -58,9 +58,5 @@ def remove(name: Name, data_dir: DataDir = None) -> None:
 
 def _data_dir(given: str | None) -> Path:
     from council_gateway.settings import load_settings
-    from council_node.base.errors import StartupError
 
-    try:
-        return load_settings(data_dir=given).data_dir
-    except StartupError as error:
-        raise Failed(str(error)) from None
+    return load_settings(data_dir=given).data_dir

@@ -6,7 +6,6 @@ from council_gateway.cli import views
 from council_gateway.cli.demo import debate
 from council_gateway.cli.demo.nodes import DemoNode, Interrupted, running_mesh
 from council_gateway.cli.terminal import Failed, Styled, note, say
-from council_gateway.client import CouncilError
 
 ROOM = "api-auth-redesign"
 
@@ -21,8 +20,6 @@ def run_demo(*, stay: bool) -> None:
                 while any(node.running for node in nodes):
                     time.sleep(0.5)
                 raise Failed("All three nodes have stopped.")
-    except CouncilError as error:
-        raise Failed(error.message) from None
     except Interrupted:
         note()
     note("The nodes are stopped and their folder is removed.")

@@ -5,7 +5,6 @@ no text, and no name of an author or a room.
 """
 
 import json
-import os
 import re
 import sys
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from council_gateway.client.local import local_node_certificate, local_node_url, pinning_context
+from council_gateway.client.local import local_node_certificate, local_node_url, pinning_context, variable
 
 _IDS_SHOWN = 10
 _REPLY_BYTES = 16 * 2**20
@@ -47,13 +46,13 @@ class Unread(NamedTuple):
 
 class Inbox:
     def __init__(self, client: str, url: str | None, data_dir: str | None) -> None:
-        self.data_dir = Path(data_dir or _variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
+        self.data_dir = Path(data_dir or variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
         self._key_file = self.data_dir / "clients" / f"{client}.key"
         # As for every command, a folder that is named outranks an address in the environment.
-        self._url = url or ("" if data_dir else _variable("COUNCIL_URL") or self._configured_url())
+        self._url = url or ("" if data_dir else variable("COUNCIL_URL") or self._configured_url())
 
     def peek(self, wait_seconds: int = 0) -> Unread:
-        key = _variable("COUNCIL_KEY") or self._key_file.read_text(encoding="utf-8-sig").strip()
+        key = variable("COUNCIL_KEY") or self._key_file.read_text(encoding="utf-8-sig").strip()
         if not key:
             raise PermissionError(f"{self._key_file} is empty")
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
@@ -98,8 +97,4 @@ class Inbox:
 def default_data_dir() -> Path:
     """What platformdirs would say, without the time that it takes to import."""
     usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
-    return Path(_variable("XDG_DATA_HOME") or usual).expanduser() / "council-mesh"
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
+    return Path(variable("XDG_DATA_HOME") or usual).expanduser() / "council-mesh"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from council_gateway.client.local import variable
 from council_gateway.client.places import default_data_dir
 
 
@@ -19,17 +20,13 @@ class Destination:
     @classmethod
     def of(cls, url: str | None, data_dir: str | None, client: str | None) -> Self:
         """Raises ValueError, with the cause."""
-        folder = Path(data_dir or _variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser().absolute()
-        url = url or _variable("COUNCIL_URL")
-        key = _variable("COUNCIL_KEY") or (_key_of(client, folder) if client else "")
+        folder = Path(data_dir or variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser().absolute()
+        url = url or variable("COUNCIL_URL")
+        key = variable("COUNCIL_KEY") or (_key_of(client, folder) if client else "")
         if os.access(folder / "council.toml", os.F_OK):
             stored_url, stored_key = _from_settings(folder)
             url, key = url or stored_url, key or stored_key
         return cls(folder, url or None, key)
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
 
 
 def _key_of(client: str, data_dir: Path) -> str:

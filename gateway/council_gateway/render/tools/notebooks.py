@@ -1,7 +1,7 @@
 import re
 
 from council_gateway.render.document import Absence, Block, Document, renders
-from council_gateway.render.parts import Style, message_text, on_node
+from council_gateway.render.parts import THERE_ARE_MORE, Style, message_text, on_node
 from council_gateway.render.text import count, inline, name, quoted
 from council_node.features.notebooks.model import Notebook
 from council_node.features.notebooks.operations.edit import (
@@ -10,6 +10,7 @@ from council_node.features.notebooks.operations.edit import (
     NotebookEdited,
     edit_notebook,
 )
+from council_node.features.notebooks.operations.index import ListNotebooks, NotebookIndex, list_notebooks
 from council_node.features.notebooks.operations.read import NotebookReading, ReadNotebook, read_notebook
 from council_node.features.notebooks.outline import Outline, OutlineEntry
 from council_node.features.notebooks.timeline import Timeline, TimelineEntry
@@ -145,3 +146,14 @@ def _missing(subject: str) -> str:
 def _headings(prose: str, level: int) -> str:
     kept = [found[0] for found in _HEADING.finditer(prose) if found[2] and len(found[2]) <= level]
     return "\n".join(kept) or prose.strip().partition("\n")[0]
+
+
+@renders(list_notebooks)
+def _notebooks(index: NotebookIndex, args: ListNotebooks) -> Document:
+    lines = [f"- Project {name(it.name)}: {count(it.rooms, 'room')}" for it in index.projects]
+    lines += [
+        f"- Outline {name(it.id)}: {it.done} of {count(it.tasks, 'task')} done" for it in index.notebooks
+    ]
+    return Document(
+        ["\n".join(lines) or Absence("No projects or outlines."), THERE_ARE_MORE if index.truncated else ""]
+    )

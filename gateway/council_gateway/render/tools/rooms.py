@@ -1,5 +1,6 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import (
+    THERE_ARE_MORE,
     Style,
     advice_blocks,
     message_block,
@@ -24,6 +25,7 @@ from council_node.rooms.operations.read import (
     read_room,
     room_stats,
 )
+from council_node.rooms.operations.related import ListRelatedRooms, RelatedRoomList, list_related_rooms
 from council_node.rooms.operations.status import SignalStatus, StatusChanged, signal_status
 
 LISTED_TOPIC, LISTED_PIN = 100, 60
@@ -162,3 +164,13 @@ def _status(changed: StatusChanged, args: SignalStatus) -> str:
     if changed.previous == changed.status:
         return f"Room {name(changed.room_id)} is already {changed.status}."
     return f"Room {name(changed.room_id)} is now {changed.status} (it was {changed.previous})."
+
+
+@renders(list_related_rooms)
+def _related(found: RelatedRoomList, args: ListRelatedRooms) -> Document:
+    lines = [
+        Block(f"- {name(it.id)}: {', '.join(map(name, it.related_rooms))}", key=it.uid) for it in found.rooms
+    ]
+    return Document(
+        [*lines, THERE_ARE_MORE if found.truncated else ""] if lines else [Absence("No rooms are related.")]
+    )
