@@ -228,7 +228,7 @@ def test_a_taken_default_port_gives_way_and_the_log_is_bounded(unstarted):
         # The real default port is not this test's to take.
         address = f"127.0.0.1:{taken.getsockname()[1]}"
         program = (
-            "from council_gateway import detached; from council_gateway.settings import Settings\n"
+            "from council_gateway.server import detached; from council_gateway.settings import Settings\n"
             f"Settings.model_fields['http_addr'].default = {address!r}; Settings.model_rebuild(force=True)\n"
             f"assert Settings().http_addr == {address!r}; detached.main()"
         )
