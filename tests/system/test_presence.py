@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from council_node.features.presence.registry import TRACES_KEPT, Presence
+from council_node.core.transaction import Identity
+from council_node.features.presence.registry import ACTIVITIES_KEPT, Presence
 from tests.support.nodes import unique
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
@@ -105,12 +106,12 @@ def test_a_hooks_look_is_not_the_agents(node):
 
 
 def test_presence_is_bounded_and_keeps_whoever_waits():
-    presence = Presence("alder")
+    presence = Presence(Identity("a1", "alder"))
     with presence.waiting("patient"):
-        for number in range(TRACES_KEPT + 10):
+        for number in range(ACTIVITIES_KEPT + 10):
             presence.note(f"agent-{number}")
         traces = presence.outside_rooms()
 
-    assert len(traces) == TRACES_KEPT + 1
+    assert len(traces) == ACTIVITIES_KEPT + 1
     assert [trace.name for trace in traces if trace.waiting] == ["patient"]
     assert not any(trace.waiting for trace in presence.outside_rooms())

@@ -34,6 +34,7 @@ class Node:
         self._features = features
         self.services = services = Services()
         services.add(self)
+        services.add(identity)
         self.store = services.add(store)
         self.catalog = services.add(Catalog(features))
         self.hooks = services.add(Hooks.of(features))

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from council_node.base import clock
-from council_node.core.database import Database
 from council_node.core.keys.model import is_the_hubs, name_key
+from council_node.core.transaction import Identity
 
-TRACES_KEPT = 2000
+ACTIVITIES_KEPT = 2000
 
 
 class Activity(NamedTuple):
@@ -26,8 +26,8 @@ class Activity(NamedTuple):
 
 
 class Presence:
-    def __init__(self, database: Database) -> None:
-        self._node_name = database.identity.name
+    def __init__(self, identity: Identity) -> None:
+        self._node_name = identity.name
         # Oldest first. Each mention walks through them all, which is much slower in an OrderedDict.
         self._activities: dict[tuple[str, str | None], Activity] = {}
         self._waits: Counter[str] = Counter()
@@ -44,7 +44,7 @@ class Presence:
         if status is not None:
             said = (status, now)
         self._activities[key] = Activity(name, room_uid, node or self._node_name, now, *said)
-        if len(self._activities) > TRACES_KEPT:
+        if len(self._activities) > ACTIVITIES_KEPT:
             del self._activities[next(iter(self._activities))]
 
     @contextmanager
@@ -61,7 +61,7 @@ class Presence:
             self.note(name)
             self._waited_until[name] = clock.now()
             self._waited_until.move_to_end(name)
-            if len(self._waited_until) > TRACES_KEPT:
+            if len(self._waited_until) > ACTIVITIES_KEPT:
                 self._waited_until.popitem(last=False)
 
     def waited_since(self, moment: int) -> list[str]:
