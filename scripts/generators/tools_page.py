@@ -105,8 +105,8 @@ def _sets(tool: AnyOperation) -> tuple[str, ...]:
 
 
 def _home(tool: AnyOperation) -> str:
-    """`core` is a selection from the other sets."""
-    return min(_sets(tool), key=lambda name: name == "core")
+    """`daily` and `core` are selections from the other sets."""
+    return min(_sets(tool), key=lambda name: name in ("daily", "core"))
 
 
 def _section(tool: AnyOperation) -> Iterator[str]:

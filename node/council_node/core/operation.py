@@ -37,7 +37,7 @@ A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
 P = ParamSpec("P")
 
-ToolSet = Literal["core", "hub", "team", "cluster", "huddle", "debate", "context"]
+ToolSet = Literal["daily", "core", "hub", "team", "cluster", "huddle", "debate", "context"]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ def connect(
         typer.Argument(metavar="CLIENT", help=f"{_CLIENTS}. Default: all that are found."),
     ] = None,
     tools: Annotated[
-        str | None, typer.Option(metavar="SETS", help="The tool sets to list, such as core,huddle or all.")
+        str | None, typer.Option(metavar="SETS", help="The tool sets to list. Default: daily.")
     ] = None,
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Leave the agent's rules file alone.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
@@ -67,14 +67,14 @@ def connect(
 
 def _sets(tools: str | None) -> str:
     from council_gateway.api.mcp.selection import parse_selection
-    from council_gateway.cli.connect.launch import default_sets
+    from council_gateway.cli.connect.launch import DEFAULT_SET
     from council_node.base.errors import InvalidArgument
 
     try:
         parse_selection(tools)
     except InvalidArgument as error:
         raise typer.BadParameter(str(error).replace("?tools=", "It"), param_hint="--tools") from None
-    return ",".join((tools or "").lower().replace(",", " ").split()) or default_sets()
+    return ",".join((tools or "").lower().replace(",", " ").split()) or DEFAULT_SET
 
 
 def _named(names: list[str]) -> list["AgentProgram"]:

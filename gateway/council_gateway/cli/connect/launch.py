@@ -9,19 +9,11 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from council_gateway.client.places import default_data_dir
-from council_node.app import catalog
 
 SERVER = "council"
-WANTED_SETS = ("core", "debate", "context")
+DEFAULT_SET = "daily"
 # -P: it runs in some project's folder, whose files must not shadow our imports.
 _AS_MODULE = ["-P", "-m", "council_gateway"]
-
-
-def default_sets() -> str:
-    existing = {
-        name for operation in catalog().tools.values() if operation.tool for name in operation.tool.sets
-    }
-    return ",".join(name for name in WANTED_SETS if name in existing)
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,7 @@ async def inbox_part(ctx: Context, args: InboxQuery) -> InboxPart:
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "team",
     examples=[

@@ -85,6 +85,7 @@ async def search_here(ctx: Context, args: Search, words: WordIndexer, indexer: I
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "hub",
     examples=[

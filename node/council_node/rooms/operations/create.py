@@ -140,6 +140,7 @@ async def create_room(ctx: Context, args: CreateRoom) -> Opened:
 
 @tool(
     Access.WRITE,
+    "daily",
     "core",
     "hub",
     examples=[

@@ -69,7 +69,13 @@ def _find(tx: Reading, args: FindRooms, words: list[str], needed: int) -> RoomLi
     return RoomList(rooms=load_rooms(tx, where, args.limit, args.offset), total=total)
 
 
-@tool(Access.READ, "core", "hub", examples=[{"project": "shop", "status": "active", "cluster_wide": True}])
+@tool(
+    Access.READ,
+    "daily",
+    "core",
+    "hub",
+    examples=[{"project": "shop", "status": "active", "cluster_wide": True}],
+)
 async def list_rooms(ctx: Context, args: ListRooms) -> RoomList:
     """Find rooms, most recently active first."""
     wanted = FindRooms(**dict(args))

@@ -58,6 +58,7 @@ async def describe_related(ctx: Context, room: Room) -> list[Room]:
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "hub",
     at=AtRoom(),

@@ -21,6 +21,7 @@ class StatusChanged(ForwardedResult):
 
 @tool(
     Access.WRITE,
+    "daily",
     "core",
     "hub",
     at=AtRoom(),

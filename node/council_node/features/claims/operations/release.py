@@ -80,6 +80,7 @@ def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
 
 @tool(
     Access.WRITE,
+    "daily",
     "core",
     "team",
     examples=[

@@ -48,6 +48,7 @@ class ClaimGranted(HeldClaim, ForwardedResult):
 
 @tool(
     Access.WRITE,
+    "daily",
     "core",
     "team",
     at=AtRoom(),

@@ -29,6 +29,7 @@ class MarkedRead(ForwardedResult):
 
 @tool(
     Access.WRITE,
+    "daily",
     "core",
     "hub",
     at=AtRoom(),

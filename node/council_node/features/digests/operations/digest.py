@@ -52,6 +52,7 @@ def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "hub",
     examples=[

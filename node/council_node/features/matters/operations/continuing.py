@@ -22,7 +22,7 @@ def brief_matter(tx: Reading, args: InMatter) -> Brief:
     return brief_of(tx, require_matter(tx, args.matter))
 
 
-@tool(Access.READ, "context", examples=[{"query": "continue the database migration"}])
+@tool(Access.READ, "daily", "context", examples=[{"query": "continue the database migration"}])
 async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
     """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
     If several matters fit, they are listed: ask the user which."""

@@ -94,6 +94,7 @@ def start_matter(tx: Writing, args: CreateMatter) -> MatterSaved:
 
 @tool(
     Access.WRITE_SHARED,
+    "daily",
     "context",
     examples=[{"name": "Checkout rewrite", "aliases": ["new checkout"], "keywords": ["basket"]}],
 )

@@ -95,6 +95,7 @@ def store_note(tx: Writing, args: Remember) -> Remembered:
 
 @tool(
     Access.WRITE,
+    "daily",
     "context",
     examples=[
         {

@@ -91,6 +91,7 @@ async def look_around(ctx: Context, args: LookAround, presence: Presence) -> Sig
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "team",
     examples=[{"room_id": "api-auth-redesign"}, {"author": "gemini", "status": "Profiling the importer"}],

@@ -66,6 +66,7 @@ def fetch_from_room(tx: Reading, args: GetMessages) -> Messages:
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "hub",
     examples=[

@@ -144,6 +144,7 @@ async def _queued(ctx: Context, args: PostToRoom, ticket: Ticket) -> Posted:
 
 @tool(
     Access.WRITE,
+    "daily",
     "core",
     "hub",
     at=AtRoom(),

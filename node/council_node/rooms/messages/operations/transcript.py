@@ -108,6 +108,7 @@ def _if_in_view(tx: Reading, room: RoomRow, view: Where, start: int) -> Message 
 
 @tool(
     Access.READ,
+    "daily",
     "core",
     "hub",
     examples=[
