@@ -29,7 +29,7 @@ from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.replication.mirrors.protocol import Mirrored
-from council_node.replication.ownership.adopting import Adopter
+from council_node.replication.ownership.operations.adopt import Adopter
 
 T = TypeVar("T")
 

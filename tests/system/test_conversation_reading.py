@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from council_node.features.conversations.reading_model import UNTRUSTED
+from council_node.features.conversations.model import UNTRUSTED
 from council_node.features.search.fusion import RANKED
 from tests.support.agent_logs import START, Claude, Codex, Gemini, dialogue, read
 from tests.support.nodes import unique

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from council_node.rooms.renaming import names_after
+from council_node.rooms.name_conflicts import names_after
 from council_node.store.folder import DATABASE_FILE
 from tests.support.cables import CabledMesh
 from tests.support.nodes import start, unique, wait_for_mesh

@@ -13,18 +13,18 @@ from council_node.core.context import Context
 from council_node.core.requests import requests_naming_room
 from council_node.rooms import name_conflicts
 from council_node.rooms.model import Room
-from council_node.rooms.name_conflicts import OutdatedRelation, UnannouncedRename
-from council_node.rooms.operations.give_up_id import GiveUpId, give_up_id
+from council_node.rooms.name_conflicts import OutdatedRelation, UnannouncedRename, is_unused, names_after
 from council_node.rooms.operations.name_conflicts import (
     FollowRename,
+    GiveUpId,
     NoteConflict,
     TakeOverRequests,
     follow_rename,
+    give_up_id,
     note_namesake,
     take_over_requests,
 )
 from council_node.rooms.operations.read import InRoom, describe_room
-from council_node.rooms.renaming import is_unused, names_after
 
 log = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from council_cluster.jobs.progress import Progress
 from council_cluster.mesh.mesh import Mesh
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
+from council_node.core.records.hooks import RecordPrivacy
 from council_node.core.records.model import RecordId
-from council_node.core.records.privacy import RecordPrivacy
 from council_node.core.records.table import MERGED, WRITTEN, load_record
 from council_node.core.transaction import Reading
 from council_node.replication.ownership.withdrawals import bears_on_withdrawals, update_withdrawals

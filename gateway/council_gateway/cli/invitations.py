@@ -8,7 +8,7 @@ from council_gateway.cli.calling import node_at
 from council_gateway.cli.terminal import Failed
 from council_gateway.client.local import local_node_url
 from council_gateway.settings import Settings, load_settings
-from council_node.admin.invitations.model import MeshInvitation, MeshJoined
+from council_node.admin.invitations.operations import MeshInvitation, MeshJoined
 from council_node.app import catalog
 from council_node.base.errors import HubError, StartupError
 from council_node.core.caller import OPERATOR

@@ -13,8 +13,8 @@ from council_gateway.cli.terminal import Failed
 from council_gateway.render.text import count
 from council_node.features.conversations.formats import usual_places
 from council_node.features.conversations.formats.model import AGENTS
+from council_node.features.conversations.model import ContextStatus, Source
 from council_node.features.conversations.operations.sync import ConversationPurged, SourceChanged
-from council_node.features.conversations.status import ContextStatus, Source
 
 PROGRESS_SECONDS = 2
 

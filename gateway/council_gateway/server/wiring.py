@@ -20,7 +20,7 @@ from council_gateway.server.own_secrets import own_secrets
 from council_gateway.settings import Settings
 from council_node.admin import upkeep
 from council_node.admin.importing.first_start import import_at_first_start
-from council_node.admin.invitations.model import Invitations
+from council_node.admin.invitations.operations import Invitations
 from council_node.app import open_node
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context

@@ -1,6 +1,11 @@
 from council_node.admin.integrity import Checks
-from council_node.admin.purges import follow_purges
-from council_node.admin.upkeep import keep_checking, keep_measuring, keep_trimming, remove_leftover_files
+from council_node.admin.upkeep import (
+    follow_purges,
+    keep_checking,
+    keep_measuring,
+    keep_trimming,
+    remove_leftover_files,
+)
 from council_node.core.feature import Feature
 from council_node.core.scrubbing import keep_scrubbing
 

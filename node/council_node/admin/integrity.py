@@ -12,8 +12,7 @@ from council_node.base.errors import StartupError, StorageFailure
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import WordIndex, find_damage
 from council_node.store import Store
-from council_node.store.damage import is_damage
-from council_node.store.database import vacuum
+from council_node.store.database import is_damage, vacuum
 from council_node.store.folder import DATABASE_FILE
 
 log = logging.getLogger(__name__)

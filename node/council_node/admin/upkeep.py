@@ -1,4 +1,4 @@
-"""Housekeeping: trimming the logs, measuring the node's health and checking its database."""
+"""Housekeeping: trimming the logs, applying purges, measuring the node's health and checking its database."""
 
 import asyncio
 import logging
@@ -10,13 +10,20 @@ from pathlib import Path
 from council_node.admin.backups.own_copies import remove_leftovers
 from council_node.admin.integrity import Checks, Damaged, check_and_heal
 from council_node.base import clock
+from council_node.core.caller import SYSTEM
+from council_node.core.database import Database
+from council_node.core.decisions import Source
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import CHECK_SECONDS
+from council_node.core.purges import PREFIX, apply_purges
+from council_node.core.records.table import MERGED
 from council_node.core.requests import REMEMBERED_FOR
+from council_node.core.scrubbing import scrub
 from council_node.core.status import Health, HealthReport
+from council_node.rooms.messages.decisions import recall_purges
 from council_node.store import Store, Transaction
 from council_node.store.capture import unlogged
-from council_node.store.reserve import fill_reserve
+from council_node.store.folder import fill_reserve
 
 log = logging.getLogger(__name__)
 
@@ -98,3 +105,14 @@ async def keep_checking(store: Store, hooks: Hooks, checks: Checks) -> None:
             )
         checks.last = clock.to_datetime(clock.now())
         await asyncio.sleep(CHECK_SECONDS)
+
+
+async def follow_purges(database: Database) -> None:
+    """Apply the purges that peers tell of, and at the start those that a crash or an earlier release left."""
+    events = database.store.events
+    await database.write(SYSTEM, lambda tx: recall_purges(tx, Source(tx.db)), bulk=True)
+    while True:
+        seen = events.latest
+        if await database.write(SYSTEM, apply_purges, bulk=True):
+            await scrub(database.store)
+        await events.wait_for(lambda it: it.kind == MERGED and str(it.subject).startswith(PREFIX), seen)

@@ -3,7 +3,7 @@
 import sqlite3
 
 from council_node.core.hooks import Hooks
-from council_node.store.damage import is_damage, primary_code
+from council_node.store.database import is_damage, primary_code
 
 CHECK_SECONDS = 6 * 3600
 

@@ -1,14 +1,13 @@
 """Removing the bytes of deleted text, which outlast its rows: in the word index, in pages and in the log.
 
-The need for a scrub is stored with the deletion, so a crash or a long read only postpones it.
-"""
+The need for a scrub is stored with the deletion, so a crash or a long read only postpones it."""
 
 import asyncio
 import sqlite3
+import time
 from contextlib import closing
 from pathlib import Path
 
-from council_node.core.scrub_timing import wait_until_quiet
 from council_node.core.transaction import Writing
 from council_node.store import Store
 from council_node.store.copies import partial_file, sync
@@ -18,6 +17,12 @@ from council_node.store.wal import empty_wal
 ATTEMPTS = 10
 PAUSE_SECONDS = 0.1
 RETRY_SECONDS = 10
+
+SECONDS_PER_BYTE = 15 / 1e9
+# A pause that nobody would notice.
+SHORT_SECONDS = 0.25
+# Both are multiples of the expected pause. So a node that is never quiet loses 1% of its time at most.
+QUIET, PATIENCE = 4, 100
 
 
 def request_scrub(tx: Writing) -> None:
@@ -92,3 +97,13 @@ def _try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
     if emptied := empty_wal(db):
         db.execute("DELETE FROM meta WHERE key = 'scrub'")
     return emptied
+
+
+async def wait_until_quiet(store: Store) -> None:
+    """A scrub rewrites the whole file, and writes wait meanwhile. All that is deleted until then shares it."""
+    pause = store.path.stat().st_size * SECONDS_PER_BYTE
+    deadline = time.monotonic() + PATIENCE * pause
+    seen = None
+    while pause > SHORT_SECONDS and seen != store.events.latest and time.monotonic() < deadline:
+        seen = store.events.latest
+        await asyncio.sleep(QUIET * pause)

@@ -1,15 +1,23 @@
-"""Adding a row to `rooms`."""
+"""Adding a row to `rooms`, and finding the rooms that a new one may duplicate."""
 
+import json
 import secrets
 from typing import Any
 
 from council_node.base.errors import Conflict, Forbidden
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
-from council_node.core.transaction import Writing
-from council_node.rooms.hooks import RoomKind
-from council_node.rooms.model import Visibility
+from council_node.core.transaction import Reading, Writing
+from council_node.rooms.hooks import RoomKind, listed
+from council_node.rooms.model import Room, Visibility
 from council_node.rooms.table import CREATED, RoomRow, as_stored, find_room, name_in_use
+from council_node.store.words import words_of
+
+CONSIDERED = 500
+SHOWN = 3
+# A shared tag says more than a shared word, and one word alone says too little.
+TAG_WEIGHT = 2
+ENOUGH = 2
 
 
 def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
@@ -38,3 +46,24 @@ def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) 
         raise Forbidden(f"This key does not reach a {visibility} room {name!r}, so it cannot create it.")
     tx.emit(CREATED, row["uid"])
     return room
+
+
+def similar_rooms(tx: Reading, room: Room) -> list[str]:
+    tags, words = _traits(room.tags, room.topic)
+    if not tags and not words:
+        return []
+    scores = {}
+    for row in tx.rows(
+        f"""SELECT id, tags, substr(topic, 1, 300) AS topic FROM rooms r
+            WHERE status = 'active' AND uid != ? AND {listed(tx)} AND {tx.sight.room()}
+            ORDER BY updated_at DESC LIMIT ?""",
+        (room.uid, CONSIDERED),
+    ):
+        other_tags, other_words = _traits(json.loads(row["tags"]), row["topic"])
+        scores[row["id"]] = TAG_WEIGHT * len(tags & other_tags) + len(words & other_words)
+    best = sorted(scores, key=lambda name: -scores[name])[:SHOWN]
+    return [name for name in best if scores[name] >= ENOUGH]
+
+
+def _traits(tags: list[str], topic: str) -> tuple[set[str], set[str]]:
+    return {tag.casefold() for tag in tags}, {word for word in words_of(topic) if len(word) > 3}

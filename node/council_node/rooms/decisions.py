@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from council_node.core.decisions.source import Source
-from council_node.core.decisions.stored import StoredDecisions
+from council_node.core.decisions import Source, StoredDecisions
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.table import RoomRow, change_room, hide_from_related_lists, require_room_by_uid
 

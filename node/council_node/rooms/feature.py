@@ -1,6 +1,6 @@
-from council_node.core.decisions.carrier import Carrier
+from council_node.core.decisions import Carrier
 from council_node.core.feature import Feature
 from council_node.rooms.decisions import carry_room_privacy
-from council_node.rooms.visibility import COPY_RULES
+from council_node.rooms.privacy import COPY_RULES
 
 FEATURE = Feature(__package__, hooks=[*COPY_RULES, Carrier("privacy", carry_room_privacy)])

@@ -1,5 +1,6 @@
 """A hook for rooms that people know by names of their own, so that a key can be granted one by that name."""
 
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from council_node.core.context import Context
@@ -12,10 +13,8 @@ class LocatedRoom(NamedTuple):
     visibility: str
 
 
-class RoomLocator:
+class RoomLocator(NamedTuple):
     # How the ids of these rooms begin.
     prefix: str
-
-    async def locate(self, ctx: Context, name: str) -> LocatedRoom:
-        """On whichever node has it. Raises NotFound."""
-        raise NotImplementedError
+    # Finds one by name, on whichever node has it. Raises NotFound.
+    locate: Callable[[Context, str], Awaitable[LocatedRoom]]

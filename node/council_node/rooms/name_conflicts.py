@@ -1,13 +1,19 @@
 """The younger of two rooms with one id gives it up, and keeps a list of whom it has yet to tell.
 
 The rename, its notice and that list are one transaction, and telling twice is harmless. So a crash at any
-point loses no notice and doubles none.
-"""
+point loses no notice and doubles none."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
+from itertools import count
 from typing import NamedTuple
 
+from council_node.base import limits
 from council_node.core.transaction import Reading, Writing
+from council_node.rooms.hooks import RoomObserver
+from council_node.rooms.table import RoomRow, change_room, name_in_use
+
+NODE_LABEL_LENGTH = 40
 
 
 class UnannouncedRename(NamedTuple):
@@ -61,3 +67,37 @@ def mark_updated(tx: Writing, relation: OutdatedRelation) -> None:
         "DELETE FROM outdated_relations WHERE room_uid = ? AND related_id = ? AND former_id = ?",
         (relation.uid, relation.related_id, relation.former_id),
     )
+
+
+def names_after(room_id: str, node_name: str) -> Iterator[str]:
+    """design-birch, design-birch-2 and so on. A long id is cut to make space."""
+    label = re.sub(r"[\W_]+", "-", node_name.lower())[:NODE_LABEL_LENGTH].strip("-") or "renamed"
+    for number in count(1):
+        suffix = f"-{label}" if number == 1 else f"-{label}-{number}"
+        space = limits.NAME_BYTES - len(suffix.encode())
+        yield room_id.encode()[:space].decode(errors="ignore") + suffix
+
+
+def is_unused(tx: Reading, name: str) -> bool:
+    return not name_in_use(tx, name) and not any(it.holds_name(tx, name) for it in tx.hooks(RoomObserver))
+
+
+def rename_room(tx: Writing, room: RoomRow, new_id: str) -> RoomRow:
+    """The new id must be unused and, for a public room, reserved with the cluster."""
+    change_room(tx, room, id=new_id)
+    names = {"uid": room.uid, "old": room.id, "new": new_id}
+    for (listing_uid,) in tx.rows(
+        """UPDATE OR REPLACE room_relations SET name = :new, target_uid = :uid
+           WHERE name = :old AND coalesce(target_uid, :uid) = :uid RETURNING room_uid""",
+        names,
+    ):
+        tx.emit("room.updated", listing_uid)
+    for observer in tx.hooks(RoomObserver):
+        observer.renamed(tx, room, new_id)
+    # A repeated request is told where its write is now.
+    tx.execute(
+        """UPDATE requests SET result = json_replace(result, '$.room_id', :new)
+           WHERE room_uid = :uid AND json_extract(result, '$.room_id') = :old""",
+        names,
+    )
+    return room._replace(id=new_id)

@@ -119,3 +119,11 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
         _back_up_before_migrating(db, path, version)
     migrate(db)
     capture.install(db)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def primary_code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

@@ -7,9 +7,8 @@ from typing import Self, TypeVar
 from council_node.store import long_reads
 from council_node.store.database import open_for_writing
 from council_node.store.events import EventLog, latest_seq
-from council_node.store.folder import DATABASE_FILE, FolderLock
+from council_node.store.folder import DATABASE_FILE, FolderLock, draw_on_reserve
 from council_node.store.readers import POOL_SIZE, ReaderPool
-from council_node.store.reserve import draw_on_reserve
 from council_node.store.writer import Transaction, Writer
 
 T = TypeVar("T")

@@ -5,12 +5,11 @@ from functools import partial
 
 import pytest
 
-from council_node.core import scrub_timing, scrubbing
+from council_node.core import scrubbing
 from council_node.core.caller import SYSTEM
 from council_node.features.archives.table import store_imported
 from council_node.replication.mirrors.mirror_set import MirrorSet
-from council_node.replication.outbox.returns import send_back
-from council_node.replication.outbox.table import enqueue
+from council_node.replication.outbox.table import enqueue, send_back
 from council_node.replication.ownership.arrival import begin, stage
 from council_node.replication.rows.export import snapshot_page
 from council_node.rooms.pending import QueuedPost
@@ -218,7 +217,7 @@ async def test_deletions_share_one_scrub_which_waits_for_a_lull(story, busy_for,
     with pytest.MonkeyPatch.context() as patch:
         # As if a scrub took 5 s.
         await owner.router.node.store.maintain(scrubbing.empty_wal)
-        patch.setattr(scrub_timing, "SECONDS_PER_BYTE", 5 / (owner.folder / DATABASE_FILE).stat().st_size)
+        patch.setattr(scrubbing, "SECONDS_PER_BYTE", 5 / (owner.folder / DATABASE_FILE).stat().st_size)
         patch.setattr(scrubbing, "vacuum", lambda *it: scrubs.append(clock() - began) or vacuum(*it))
         for second in range(0, busy_for, 10):
             if second < 50:

@@ -11,7 +11,7 @@ import pytest
 
 from council_cluster.jobs.mirroring.placement import Placement
 from council_node.admin import upkeep
-from council_node.admin.invitations.model import Invitations
+from council_node.admin.invitations.operations import Invitations
 from council_node.base.errors import Conflict
 from council_node.replication.mirrors.intake import Intake
 from council_node.replication.mirrors.mirror_set import MirrorSet

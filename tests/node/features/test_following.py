@@ -15,7 +15,7 @@ from council_node.core.integrity import find_damage
 from council_node.core.transaction import Identity, Writing
 from council_node.features.conversations import following, sources, storing
 from council_node.features.conversations.masking import mask
-from council_node.features.conversations.status import Source
+from council_node.features.conversations.model import Source
 from council_node.store import Transaction
 from council_node.store.database import connect, migrations
 from tests.support.agent_logs import Claude, Codex, Gemini

@@ -13,8 +13,8 @@ from council_node.core.caller import SYSTEM
 from council_node.core.integrity import find_damage
 from council_node.core.scrubbing import request_scrub, scrub
 from council_node.features.conversations import sources, storing
+from council_node.features.conversations.model import Source
 from council_node.features.conversations.pieces import conversation_id
-from council_node.features.conversations.status import Source
 from council_node.features.conversations.syncer import Syncer
 from tests.support.agent_logs import Claude, Codex, OpenCode
 

@@ -1,7 +1,7 @@
 import pytest
 
-from council_node.rooms.links.model import MessageLink
 from council_node.rooms.links.operations.walk import MAX_MESSAGES, LinkedMessage, Visited, _Walk
+from council_node.rooms.links.table import MessageLink
 from tests.support.rooms import Room
 
 

@@ -17,7 +17,7 @@ from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.operations import plan_copies, pull_copies, pull_removals
 from council_node.replication.mirrors.protocol import AskPlan, AskRemovals, Plan, Pull
-from council_node.store.damage import is_damage
+from council_node.store.database import is_damage
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)

@@ -17,17 +17,21 @@ from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
-from council_node.core.purges.applying import apply_purges
+from council_node.core.purges import apply_purges
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Writing
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import ListCopies, list_copies
-from council_node.replication.ownership.adopting import AdoptedRoom, NodeAdopted
 from council_node.replication.ownership.adoptions import Adoption, complete_adoption
 from council_node.replication.ownership.arrival import own_from_copy
 from council_node.replication.ownership.epochs import adoption_epoch
-from council_node.replication.ownership.operations.adopt import AdoptCopy, adopt_copy
+from council_node.replication.ownership.operations.adopt import (
+    AdoptCopy,
+    AdoptedRoom,
+    NodeAdopted,
+    adopt_copy,
+)
 from council_node.replication.ownership.withdrawals import withdrawn_by
 from council_node.replication.rows.export import snapshot_page
 

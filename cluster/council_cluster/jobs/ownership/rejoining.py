@@ -18,7 +18,7 @@ from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.keys.keyring import Keyring
-from council_node.core.purges.applying import apply_purges
+from council_node.core.purges import apply_purges
 from council_node.core.records.model import RecordId
 from council_node.core.transaction import Writing
 from council_node.replication.generations import generation_of

@@ -1,7 +1,6 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, when
-from council_node.replication.ownership.adopting import NodeAdopted
-from council_node.replication.ownership.operations.adopt import AdoptNode, adopt_node
+from council_node.replication.ownership.operations.adopt import AdoptNode, NodeAdopted, adopt_node
 
 
 @renders(adopt_node)

@@ -3,7 +3,6 @@ from math import ceil
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, message_text, room_blocks, window_blocks
 from council_gateway.render.text import count, name, quoted, when
-from council_node.features.archives.model import ArchiveEntry, ArchiveReading
 from council_node.features.archives.operations.archiving import (
     ArchiveList,
     ArchiveRoom,
@@ -14,6 +13,7 @@ from council_node.features.archives.operations.archiving import (
     list_archives,
     read_archive,
 )
+from council_node.features.archives.reading import ArchiveEntry, ArchiveReading
 
 FULL = Style(link_commits=True)
 

@@ -1,5 +1,6 @@
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
+from council_node.features.conversations.model import Conversation, Record, Todo
 from council_node.features.conversations.operations.read import (
     ConversationPage,
     ReadConversation,
@@ -13,7 +14,6 @@ from council_node.features.conversations.operations.session import (
     continue_session,
     export_session,
 )
-from council_node.features.conversations.reading_model import Conversation, Record, Todo
 from council_node.features.conversations.search_model import ContextHit
 from council_node.features.matters.operations.conversations import (
     ConversationList,

@@ -1,9 +1,11 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names
-from council_node.admin.invitations.model import MeshInvitation, MeshJoined, NodeForgotten
 from council_node.admin.invitations.operations import (
     ForgetNode,
     JoinMesh,
+    MeshInvitation,
+    MeshJoined,
+    NodeForgotten,
     forget_node,
     invite_node,
     join_mesh,

@@ -3,7 +3,6 @@ from itertools import groupby
 from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import inline, name
-from council_node.rooms.links.model import MessageLink
 from council_node.rooms.links.operations.edit import (
     LinkMessages,
     MessagesLinked,
@@ -13,6 +12,7 @@ from council_node.rooms.links.operations.edit import (
     unlink_messages,
 )
 from council_node.rooms.links.operations.walk import GetLinks, LinkedMessage, LinkGraph, get_links
+from council_node.rooms.links.table import MessageLink
 
 _UNREAD = "(gone, private or on a node that is away)"
 

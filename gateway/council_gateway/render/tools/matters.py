@@ -4,7 +4,6 @@ from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.core.arguments import Paged
 from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note
-from council_node.features.matters.operations.continuing import ContinueMatter, continue_matter
 from council_node.features.matters.operations.links import (
     ContextLinked,
     LinkContext,
@@ -14,10 +13,12 @@ from council_node.features.matters.operations.links import (
     relate_matters,
 )
 from council_node.features.matters.operations.manage import (
+    ContinueMatter,
     CreateMatter,
     MatterList,
     MatterSaved,
     UpdateMatter,
+    continue_matter,
     create_matter,
     list_matters,
     update_matter,

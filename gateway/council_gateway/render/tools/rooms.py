@@ -14,6 +14,7 @@ from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name, names, when
 from council_node.rooms.messages.model import clip
 from council_node.rooms.model import Room
+from council_node.rooms.operations.concept_map import ListRelatedRooms, RelatedRoomList, list_related_rooms
 from council_node.rooms.operations.create import NewRoom, Opened, create_room, get_or_create_room
 from council_node.rooms.operations.listing import ListRooms, RoomList, list_rooms
 from council_node.rooms.operations.read import (
@@ -25,8 +26,7 @@ from council_node.rooms.operations.read import (
     read_room,
     room_stats,
 )
-from council_node.rooms.operations.related import ListRelatedRooms, RelatedRoomList, list_related_rooms
-from council_node.rooms.operations.status import SignalStatus, StatusChanged, signal_status
+from council_node.rooms.operations.update import SignalStatus, StatusChanged, signal_status
 
 LISTED_TOPIC, LISTED_PIN = 100, 60
 PIN_LOOKS_STALE = 5

@@ -1,6 +1,5 @@
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node.features.skills.model import Skill
 from council_node.features.skills.operations import (
     QuerySkillsRegistry,
     RegisterSkill,
@@ -9,6 +8,7 @@ from council_node.features.skills.operations import (
     query_skills_registry,
     register_skill,
 )
+from council_node.features.skills.table import Skill
 
 
 @renders(register_skill)

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names, when
 from council_node.core.arguments import Arguments
+from council_node.features.conversations.model import ContextStatus, SyncRun
 from council_node.features.conversations.operations.sync import (
     ConversationPurged,
     NameSource,
@@ -14,7 +15,6 @@ from council_node.features.conversations.operations.sync import (
     refresh_context,
     remove_context_source,
 )
-from council_node.features.conversations.status import ContextStatus, SyncRun
 
 
 def _status(status: ContextStatus, args: Arguments) -> Document | str:

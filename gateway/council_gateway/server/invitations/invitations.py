@@ -15,7 +15,7 @@ from council_cluster.mesh.mesh import FIRST_CONTACT_WAIT, Mesh, MeshConfig
 from council_cluster.transport.address import Address
 from council_gateway.server.invitations.ticket import MAX_SEEDS, TICKET_FILE, Ticket
 from council_gateway.settings import Settings
-from council_node.admin.invitations.model import MeshInvitation, MeshJoined
+from council_node.admin.invitations.operations import MeshInvitation, MeshJoined
 from council_node.base.errors import Conflict, StartupError, StorageFailure
 from council_node.core.database import Database
 from council_node.replication.mirrors.mirror_set import MirrorSet

@@ -17,12 +17,11 @@ from council_node.admin.integrity import Damaged, rebuild_indexes
 from council_node.base.errors import StorageFailure
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
-from council_node.core.decisions.source import Source
+from council_node.core.decisions import Source
 from council_node.core.feed.model import DELETED
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import find_damage
-from council_node.core.purges.applying import LocalLedger
-from council_node.core.purges.ledger import PREFIX
+from council_node.core.purges import PREFIX, LocalLedger
 from council_node.core.scrubbing import request_scrub, scrub_into_place
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.decisions import DELETED_ROOMS
@@ -30,8 +29,7 @@ from council_node.rooms.removal import remove_room
 from council_node.rooms.table import require_room_by_uid
 from council_node.store import Event
 from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_prefix, remove_database
-from council_node.store.damage import primary_code
-from council_node.store.database import connect, lend_present_schema, migrations
+from council_node.store.database import connect, lend_present_schema, migrations, primary_code
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.long_reads import run_interruptibly
 from council_node.store.room_tables import RoomTables

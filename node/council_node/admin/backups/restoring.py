@@ -13,7 +13,7 @@ from council_node.admin.backups.known import own_copies, remember_backup
 from council_node.admin.backups.own_copies import spare_if_damaged
 from council_node.admin.integrity import SUSPECT_FILE, Damaged, rebuild_indexes
 from council_node.base.errors import InvalidArgument, StorageFailure
-from council_node.core.decisions.source import Source
+from council_node.core.decisions import Source
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import find_damage
 from council_node.core.scrubbing import scrub_now
@@ -21,8 +21,7 @@ from council_node.core.transaction import Reading
 from council_node.replication.generations import begin_generation
 from council_node.replication.restores import note_restored_epochs
 from council_node.store.copies import new_copy_path, partial_file, sync
-from council_node.store.damage import is_damage
-from council_node.store.database import connect, migrate, migrations
+from council_node.store.database import connect, is_damage, migrate, migrations
 from council_node.store.folder import DATABASE_FILE, FolderInUse, FolderLock
 
 

@@ -13,7 +13,7 @@ from council_node.admin.importing.run import Run
 from council_node.admin.importing.source import Row
 from council_node.admin.importing.tally import Odd
 from council_node.core.transaction import Writing
-from council_node.rooms.links.model import Relation
+from council_node.rooms.links.table import Relation
 from council_node.rooms.messages.append import note_incoming
 from council_node.rooms.messages.cursors import move_cursor
 

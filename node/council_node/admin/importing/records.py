@@ -33,8 +33,7 @@ from council_node.features.notebooks.table import (
     save_entry,
     save_notebook,
 )
-from council_node.features.skills.model import Skill
-from council_node.features.skills.table import find_skill, save_skill
+from council_node.features.skills.table import SKILLS, Skill
 
 M = TypeVar("M", bound=Model)
 
@@ -86,19 +85,19 @@ def _skill(run: Run, tx: Writing, row: Row) -> None:
 
     def can_be(name: str) -> bool:
         """Users of several hubs register one skill on each of them."""
-        held = find_skill(tx, name)
+        held = SKILLS.get(tx, name)
         return held is None or held.model_dump(include=set(fields)) == fields
 
     if name := recall(tx, origin):
         run.tally.known["skills"] += 1
-        if (ours := find_skill(tx, name)) and (
+        if (ours := SKILLS.get(tx, name)) and (
             skill := _updated(run, tx, origin, fields, ours, f"skill {name}")
         ):
-            save_skill(tx, skill.model_copy(update={"updated_at": updated_at}))
+            SKILLS.put(tx, name, skill.model_copy(update={"updated_at": updated_at}))
     else:
         name = next(filter(can_be, values.names_for(wanted)))
-        save_skill(
-            tx, Skill(name=name, created_at=_moment(row, "created_at"), updated_at=updated_at, **fields)
+        SKILLS.put(
+            tx, name, Skill(name=name, created_at=_moment(row, "created_at"), updated_at=updated_at, **fields)
         )
         _note_arrival(tx, origin, name, fields)
         run.tally.added["skills"] += 1

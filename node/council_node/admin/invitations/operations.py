@@ -1,17 +1,53 @@
 from dataclasses import replace
 from functools import partial
+from typing import Literal, Protocol
 
-from council_node.admin.invitations.model import Invitations, MeshInvitation, MeshJoined, NodeForgotten
 from council_node.base.errors import Conflict, Forbidden
+from council_node.base.model import Model
 from council_node.core.arguments import Name, Text, Write
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.node_names import gone_node
 from council_node.core.operation import tool
-from council_node.core.status import NodeStatus
+from council_node.core.status import NodeStatus, SeedStatus
 from council_node.core.visibility import Sight
 from council_node.replication.mirrors.operations import ListCopies, list_copies
+
+
+class MeshInvitation(Model):
+    """The token holds the cookie, so it is as secret as the cookie."""
+
+    token: str
+    addresses: list[str]
+    # What the operator should know, a sentence or two each.
+    notes: list[str] = []
+
+
+class MeshJoined(Model):
+    """`retrying`: no address answered yet. `stored`: no node is running, so it joins when it starts."""
+
+    state: Literal["joined", "retrying", "stored"]
+    # The names of the live peers.
+    reached: list[str] = []
+    seeds: list[SeedStatus] = []
+    notes: list[str] = []
+
+
+class NodeForgotten(Model):
+    node: str
+    id: str
+    # How many public rooms left the directory with it.
+    rooms: int
+
+
+class Invitations(Protocol):
+    async def invite(self) -> MeshInvitation: ...
+
+    async def join(self, token: str, *, switch: bool) -> MeshJoined: ...
+
+    async def forget(self, node_id: str) -> int:
+        """Return how many rooms the directory listed for the node."""
 
 
 class JoinMesh(Write):

@@ -1,11 +1,11 @@
 import re
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from council_node.admin.keys.grants import grants_for, private_room_names
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument, NotFound
 from council_node.base.model import Model, PagedResult, Result
@@ -26,8 +26,9 @@ from council_node.core.keys.table import (
     rotate,
 )
 from council_node.core.operation import tool
-from council_node.core.transaction import Reading, Writing
-from council_node.rooms.locator import RoomLocator
+from council_node.core.transaction import Reading, Writing, json_list
+from council_node.rooms.locator import LocatedRoom, RoomLocator
+from council_node.rooms.table import find_room
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DURATION = re.compile(r"([1-9][0-9]{0,4}) ?([smhdw])")
@@ -227,3 +228,31 @@ async def revoke_key(ctx: Context, args: RevokeKey, database: Database) -> KeyRe
     await operator.ensure_operator_key(database)
     _warn_of_absent_nodes(ctx)
     return revoked
+
+
+def grants_for(
+    tx: Reading, rooms: Sequence[str], projects: Sequence[str], matters: Sequence[LocatedRoom]
+) -> tuple[Grants | None, list[str]]:
+    """What every node is told that the key reaches, and the uids that only this node knows of."""
+    if not (rooms or projects or matters):
+        return None, []
+    local = (find_room(tx, room_id) for room_id in rooms)
+    private = {room.id: room.uid for room in local if room and room.visibility == "private"}
+    grants = Grants(
+        rooms=[room for room in rooms if room not in private],
+        projects=projects,
+        matters=[matter.id for matter in matters if matter.visibility == "public"],
+    )
+    # A key to a matter of this node outlasts the matter's being made private again.
+    for matter in matters:
+        if matter.node_id == tx.node.id and (matter.visibility == "private" or tx.sight.sees_whole_node):
+            private[matter.id] = matter.uid
+    return grants, list(private.values())
+
+
+def private_room_names(tx: Reading, private: PrivateRooms) -> list[str]:
+    rows = tx.rows(
+        f"SELECT id FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
+        (json_list(private.uids),),
+    )
+    return [name for (name,) in rows]

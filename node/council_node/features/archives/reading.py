@@ -3,17 +3,40 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from datetime import datetime
 
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument
+from council_node.base.model import Model, PagedResult
 from council_node.core.batches import PAGE_CHARACTERS, fill_page, page_number
 from council_node.core.transaction import Reading, Where
-from council_node.features.archives.model import ArchiveEntry, ArchiveReading
-from council_node.rooms.messages.model import Message, Reference, clip
-from council_node.rooms.model import Room
+from council_node.rooms.messages.model import Message, Reference, Window, clip
+from council_node.rooms.model import Room, Visibility
 from council_node.rooms.table import find_room, name_in_use
 
 OUTCOME_EXCERPT = 300
+
+
+class ArchiveEntry(Model):
+    room_id: str
+    uid: str
+    node: str
+    visibility: Visibility
+    archived_at: datetime
+    # Of its text.
+    size_bytes: int
+
+
+class ArchiveReading(Window, PagedResult):
+    """Either a room and its messages or, if it was imported, a text."""
+
+    archive: ArchiveEntry
+    room: Room | None = None
+    # The last decision and the last action, cut short.
+    outcome: list[Message] = []
+    # Left out of `messages`.
+    pinned: Message | None = None
+    text: str | None = None
 
 
 def load_entries(tx: Reading, where: Where, limit: int = 1) -> list[ArchiveEntry]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from council_node import __version__
+from council_node.features.conversations.model import Conversation, Record, Todo
 from council_node.features.conversations.reading import Ending
-from council_node.features.conversations.reading_model import Conversation, Record, Todo
 
 # Nothing of the archive goes in here: a model gives this role more weight than the user's.
 PREFACE = (

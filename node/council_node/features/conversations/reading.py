@@ -10,7 +10,7 @@ from typing import NamedTuple
 from council_node.base import clock
 from council_node.base.errors import Conflict, NotFound
 from council_node.core.transaction import Reading, Where, json_list
-from council_node.features.conversations.reading_model import Conversation, Record, Todo
+from council_node.features.conversations.model import Conversation, Record, Todo
 from council_node.rooms.messages.model import clip
 from council_node.store.words import fold
 

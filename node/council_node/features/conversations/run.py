@@ -11,8 +11,8 @@ from council_node.core.database import Database
 from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations import sources
+from council_node.features.conversations.model import Problem, SyncRun
 from council_node.features.conversations.pieces import Cursor, LogFile, Piece
-from council_node.features.conversations.status import Problem, SyncRun
 from council_node.features.conversations.storing import Stored, merge_index_evenly, store_excerpts
 from council_node.features.conversations.worker_client import Worker, running_worker
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations import formats
 from council_node.features.conversations.formats.model import Agent
+from council_node.features.conversations.model import Problem, Source
 from council_node.features.conversations.pieces import Cursor, LogFile, Piece
-from council_node.features.conversations.status import Problem, Source
 from council_node.features.conversations.storing import is_purged
 
 LogKey = tuple[Agent, bytes]

@@ -14,8 +14,8 @@ from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations.hooks import ArchiveObserver
+from council_node.features.conversations.model import SyncRun
 from council_node.features.conversations.run import Run
-from council_node.features.conversations.status import SyncRun
 from council_node.features.conversations.worker_client import WorkerFailed
 
 log = logging.getLogger(__name__)

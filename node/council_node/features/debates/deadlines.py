@@ -8,8 +8,7 @@ from council_node.core.database import Database
 from council_node.core.keys.table import KEYS, all_keys
 from council_node.core.node import UpToDate
 from council_node.core.transaction import Reading, Where, Writing
-from council_node.features.debates.proceedings import settle
-from council_node.features.debates.revocation import locked_out
+from council_node.features.debates.proceedings import locked_out, settle
 from council_node.features.debates.table import MOVED, debate_in, load_debates
 from council_node.rooms.table import RELISTED
 from council_node.store import Event

@@ -1,9 +1,8 @@
-from council_node.core.decisions.carrier import Carrier
+from council_node.core.decisions import Carrier
 from council_node.core.feature import Feature
-from council_node.core.purges.applying import Eraser
+from council_node.core.purges import Eraser
 from council_node.features.debates.deadlines import keep_deadlines
-from council_node.features.debates.decisions import carry_purged_turns
-from council_node.features.debates.purging import DebatePurger, erase_purged_answers
+from council_node.features.debates.purging import DebatePurger, carry_purged_turns, erase_purged_answers
 from council_node.features.debates.room_kind import DebateRoom
 from council_node.features.debates.waiting import Waiter
 from council_node.rooms.transfer_hooks import HeadTable

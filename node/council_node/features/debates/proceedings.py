@@ -1,22 +1,25 @@
 """Applying the rules' decisions to the room, in the same transaction as the turn or deadline that caused them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
+from council_node.core.keys.model import Key, name_key
 from council_node.core.keys.table import all_keys
-from council_node.core.transaction import Writing
+from council_node.core.transaction import Reading, Writing
 from council_node.features.debates import notices, rules, table
 from council_node.features.debates.ranking import standings
-from council_node.features.debates.revocation import locked_out
 from council_node.features.debates.rules import Progress
 from council_node.features.debates.table import Debate, TurnRow
 from council_node.features.inbox.delivery import withdraw
 from council_node.rooms.messages.append import append, set_pin
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import find_message
-from council_node.rooms.table import require_room_by_uid, set_status
+from council_node.rooms.model import Room
+from council_node.rooms.table import load_room, require_room_by_uid, set_status
 
 
 def begin(tx: Writing, debate: Debate) -> None:
@@ -109,3 +112,24 @@ def _conclude(tx: Writing, debate: Debate) -> None:
 
 def _announce(tx: Writing, debate: Debate, text: str) -> None:
     append(tx, debate.room, Draft(str(SYSTEM.name), text))
+
+
+def locked_out(tx: Reading, debate: Debate, keys: Sequence[Key], now: datetime) -> dict[str, str]:
+    """The awaited seats whose key has ended since the debate began and has no successor, with the reason."""
+    room, reasons = load_room(tx, debate.room), {}
+    for seat in debate.progress.awaited:
+        held = [key for key in keys if name_key(key.name) == name_key(seat) and _is_for(key, room)]
+        if any(key.is_live(now) for key in held):
+            continue
+        for key in held:
+            if min(filter(None, (key.revoked_at, key.expires_at))) >= room.created_at:
+                reasons[seat] = "Its key was revoked." if key.revoked_at else "Its key has expired."
+    return reasons
+
+
+def _is_for(key: Key, room: Room) -> bool:
+    if (grants := key.grants) is None:
+        return True
+    # A key's record does not name the private rooms that it was granted.
+    unnamed = room.visibility == "private" and not (grants.rooms or grants.projects)
+    return unnamed or room.id in grants.rooms or room.project in grants.projects

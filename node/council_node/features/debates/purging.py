@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from council_node.core.purges.ledger import Ledger
+from council_node.core.decisions import Source
+from council_node.core.purges import Ledger
 from council_node.core.transaction import Writing
 from council_node.rooms.fences import despite_a_fence
 from council_node.rooms.hooks import MessageObserver
 from council_node.rooms.messages.model import clip
+from council_node.rooms.messages.purging import PURGED_MESSAGES
 from council_node.rooms.messages.table import MessageRow
 
 TOPIC_LENGTH = 200
@@ -52,3 +54,11 @@ def erase_purged_answers(tx: Writing) -> bool:
         with despite_a_fence(tx, uid):
             tx.execute("UPDATE debate_turns SET sealed = ? WHERE rowid = ?", (PURGED, rowid))
     return bool(held)
+
+
+def carry_purged_turns(tx: Writing, source: Source) -> None:
+    """Put in the ledger the turns whose answers format 24 purged."""
+    purged = {message_id for (message_id,) in tx.rows(f"SELECT id FROM {PURGED_MESSAGES.entries}")}
+    known = {turn for (turn,) in tx.rows(f"SELECT id FROM {PURGED_TURNS.entries}")}
+    turns = source.rows(f"SELECT {TURN_ID}, message_id FROM debate_turns")
+    PURGED_TURNS.note(tx, {turn for turn, answer in turns if answer in purged} - known, shared=False)

@@ -1,15 +1,16 @@
 """The rows of debates and their turns."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import TypeAdapter
 
-from council_node.base import clock
-from council_node.base.errors import Forbidden, NotFound
+from council_node.base import clock, limits
+from council_node.base.errors import Forbidden, InvalidArgument, NotFound
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.debates.model import Role, Statement, Verdict
@@ -20,6 +21,8 @@ from council_node.rooms.table import RoomRow, require_room, require_room_by_uid
 MOVED, TURN_TAKEN = "debate.moved", "debate.turn_taken"
 
 _PROGRESS = TypeAdapter(Progress)
+
+_TURN_ID = re.compile(r"([0-9]{1,4})-([0-9]{1,4})-([0-9a-f]{8})@([^\x00-\x1f\x7f-\x9f\u2028\u2029]+)")
 
 
 @dataclass(frozen=True)
@@ -179,3 +182,26 @@ def statement_of(tx: Reading, debate: Debate, turn: TurnRow, most: int) -> State
     return Statement(
         author=turn.seat, message_id=message_id, content=text[:most], retracted=gone, clipped=len(text) > most
     )
+
+
+class TurnId(NamedTuple):
+    """It says where its debate is, so any node can pass the turn on."""
+
+    stage: int
+    position: int
+    # Tells the room from a later one of the same name.
+    room_mark: str
+    room_id: str
+
+    @classmethod
+    def of(cls, debate: Debate, turn: TurnRow) -> Self:
+        return cls(turn.stage, turn.position, debate.room.uid[:8], debate.room.id)
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (match := _TURN_ID.fullmatch(text)) or len(match[4].encode()) > limits.NAME_BYTES:
+            raise InvalidArgument("That is not a turn_id. Pass the one from next_turn, unchanged.")
+        return cls(int(match[1]), int(match[2]), match[3], match[4])
+
+    def __str__(self) -> str:
+        return f"{self.stage}-{self.position}-{self.room_mark}@{self.room_id}"

@@ -1,8 +1,8 @@
-from council_node.core.decisions.carrier import Carrier
+from council_node.core.decisions import Carrier
 from council_node.core.feature import Feature
-from council_node.features.huddles.decisions import carry_seats
 from council_node.features.huddles.expiry import close_when_due
 from council_node.features.huddles.room_kind import HuddleRoom
+from council_node.features.huddles.seating import carry_seats
 from council_node.rooms.transfer_hooks import HeadTable
 
 FEATURE = Feature(

@@ -5,12 +5,13 @@ from itertools import chain, count
 from council_node.base import clock
 from council_node.base.errors import Conflict, InvalidArgument
 from council_node.core.caller import Grants
+from council_node.core.decisions import Source
 from council_node.core.keys.model import derived_secret, id_of, name_key
 from council_node.core.keys.table import all_keys, is_reserved, issue, live_keys, revoke
 from council_node.core.transaction import Reading, Writing
 from council_node.features.huddles.model import KeyedSeat
 from council_node.features.huddles.table import SEATED, Huddle, Seat, huddle_in
-from council_node.rooms.table import RoomRow, find_room
+from council_node.rooms.table import RoomRow, find_room, require_room_by_uid, set_status
 
 # With the limits on a seat's names, this keeps every key of a new huddle within one MCP reply.
 MAX_SEATS = 50
@@ -100,3 +101,18 @@ def _free_author(tx: Writing, huddle: Huddle, seat_id: str, display_name: str) -
         and not huddle.with_author(name)
         and not is_reserved(tx, name, huddle.room.id)
     )
+
+
+def carry_seats(tx: Writing, source: Source) -> None:
+    """After a restore, bring huddles and seats in line with their keys, which are what grants access."""
+    tx.db.executemany(
+        "UPDATE seats SET vacated = ? WHERE room_uid = ? AND id = ?",
+        source.rows("SELECT vacated, room_uid, id FROM seats"),
+    )
+    for closed_at, uid in source.rows("SELECT closed_at, room_uid FROM huddles WHERE closed_at IS NOT NULL"):
+        if tx.execute(
+            """UPDATE huddles SET closed_at = ?
+               WHERE room_uid = ? AND closed_at IS NULL AND room_uid IN (SELECT uid FROM rooms)""",
+            (closed_at, uid),
+        ):
+            set_status(tx, require_room_by_uid(tx, uid), "resolved")

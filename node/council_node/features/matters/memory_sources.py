@@ -17,7 +17,7 @@ from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.transaction import Where, Writing
 from council_node.features.conversations.masking import mask
-from council_node.features.conversations.status import Problem
+from council_node.features.conversations.model import Problem
 from council_node.features.matters.model import Matter
 from council_node.features.matters.notes import NoteDraft, add_note
 from council_node.features.matters.table import load_matters

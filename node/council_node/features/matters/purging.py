@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from council_node.core.purges.ledger import Ledger
+from council_node.core.purges import Ledger
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.fences import despite_a_fence
 from council_node.store.capture import unlogged

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Self
 
 from council_node.base.errors import InvalidArgument
-from council_node.store.words import fold, fold_in_place, words_of
+from council_node.store.words import fold, fold_in_place, located_words, words_of
 
 MAX_TERMS = 64
 _OCCURRENCES_TRIED = 5
@@ -109,3 +109,23 @@ class Query:
             return len({number for at, number in found if start <= at < start + width})
 
         return max(sorted(at for at, _ in found), key=terms_near, default=0)
+
+
+def matches(query: Query, text: str) -> list[tuple[int, int]]:
+    """Where in a text a query matches, as the word index sees it. In order, and joined where they touch."""
+    words = located_words(text)
+    tokens = tuple(word for word, _, _ in words)
+    found = []
+    for term in query.terms:
+        if length := len(term.tokens):
+            starts = (at for at in range(len(tokens)) if tokens[at : at + length] == term.tokens)
+            found += [(words[at][1], words[at + length - 1][2]) for at in starts]
+        else:
+            found += [(at, at + len(term.text)) for at in range(len(text)) if text.startswith(term.text, at)]
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(end, joined[-1][1])
+        else:
+            joined.append((start, end))
+    return joined

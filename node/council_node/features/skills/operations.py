@@ -10,8 +10,7 @@ from council_node.core.caller import Access
 from council_node.core.operation import tool
 from council_node.core.records.table import field
 from council_node.core.transaction import Reading, Where, Writing
-from council_node.features.skills.model import Skill
-from council_node.features.skills.table import SKILLS, find_skill, save_skill
+from council_node.features.skills.table import SKILLS, Skill
 
 _SEARCHED = " || char(10) || ".join(map(field, ("name", "description", "when_to_use", "content")))
 
@@ -68,9 +67,11 @@ def register_skill(tx: Writing, args: RegisterSkill) -> SkillRegistered:
         audit.record(tx, "remove_skill", args.name)
         SKILLS.delete(tx, _require_skill(tx, args.name).name)
         return SkillRegistered(name=args.name, outcome="removed")
-    earlier, now = find_skill(tx, args.name), clock.to_datetime(tx.now)
+    earlier, now = SKILLS.get(tx, args.name), clock.to_datetime(tx.now)
     fields = args.model_dump(exclude={"request_id", "remove"}, exclude_none=True)
-    save_skill(tx, Skill(**fields, created_at=earlier.created_at if earlier else now, updated_at=now))
+    SKILLS.put(
+        tx, args.name, Skill(**fields, created_at=earlier.created_at if earlier else now, updated_at=now)
+    )
     return SkillRegistered(name=args.name, outcome="replaced" if earlier else "registered")
 
 
@@ -91,6 +92,6 @@ def query_skills_registry(tx: Reading, args: QuerySkillsRegistry) -> SkillCatalo
 
 
 def _require_skill(tx: Reading, name: str) -> Skill:
-    if skill := find_skill(tx, name):
+    if skill := SKILLS.get(tx, name):
         return skill
     raise NotFound(f"Skill {name!r} not found. query_skills_registry without a name lists them.")

@@ -1,15 +1,23 @@
 """Skills are records, keyed by name across all projects."""
 
+from datetime import datetime
+
+from council_node.base.model import Model
 from council_node.core.records.table import Kind
-from council_node.core.transaction import Reading, Writing
-from council_node.features.skills.model import Skill
+
+
+class Skill(Model):
+    name: str
+    description: str = ""
+    when_to_use: str = ""
+    # Left empty in a catalogue.
+    content: str = ""
+    # Empty for a skill that serves every project.
+    project: str = ""
+    tags: list[str] = []
+    source: str = ""
+    created_at: datetime
+    updated_at: datetime
+
 
 SKILLS = Kind("skill", Skill)
-
-
-def find_skill(tx: Reading, name: str) -> Skill | None:
-    return SKILLS.get(tx, name)
-
-
-def save_skill(tx: Writing, skill: Skill) -> None:
-    SKILLS.put(tx, skill.name, skill)

@@ -18,7 +18,7 @@ from council_node.core.services import Closing
 from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.model import Copy
 from council_node.store import Store
-from council_node.store.damage import is_damage
+from council_node.store.database import is_damage
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,7 @@ from functools import partial
 from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
-from council_node.core.purges.applying import apply_purges
-from council_node.core.purges.ledger import PREFIX
+from council_node.core.purges import PREFIX, apply_purges
 from council_node.core.scrubbing import scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.mirrors.mirror import Mirror

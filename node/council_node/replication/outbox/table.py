@@ -1,18 +1,24 @@
-"""The posts that wait, room by room in the order in which they were made."""
+"""The posts that wait, in order for each room, and those that came back and wait for their authors to see them."""
 
 from collections import Counter
 from collections.abc import Collection
 
 from council_node.base import clock, limits
 from council_node.base.errors import OutboxFull, RequestIdReused
+from council_node.core.keys.model import name_key
 from council_node.core.scrubbing import scrub_table
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.replication.outbox import returns
+from council_node.rooms.messages.model import clip
 from council_node.rooms.messages.table import HANDLE_LENGTH
 from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, PendingPost, QueuedPost
 
 PENDING_SHOWN, PENDING_LENGTH = 20, 2000
 _COLUMNS = ", ".join(QueuedPost._fields)
+
+KEPT_FOR = 30 * clock.DAY
+PART_LENGTH, PROBLEM_LENGTH = 2000, 300
+# What a row costs besides its text, so that short posts fill the outbox too.
+ROW_BYTES = 500
 
 
 def enqueue(tx: Writing, post: QueuedPost) -> None:
@@ -23,8 +29,8 @@ def enqueue(tx: Writing, post: QueuedPost) -> None:
         return
     size = len(post.text.encode()) + len(post.arguments.encode())
     posts, used = tx.rows("SELECT count(*), total(bytes) FROM outbox")[0]
-    returns.expire(tx)
-    if posts >= limits.OUTBOX_POSTS or used + returns.bytes_held(tx) + size > limits.OUTBOX_BYTES:
+    expire_returned(tx)
+    if posts >= limits.OUTBOX_POSTS or used + _returned_bytes(tx) + size > limits.OUTBOX_BYTES:
         raise OutboxFull(tx.node.name, post.room_id, posts)
     tx.execute(
         f"INSERT INTO outbox (queued_at, bytes, {_COLUMNS}) VALUES (?, ?{', ?' * len(post)})",
@@ -48,7 +54,7 @@ def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
     if not tx.execute("DELETE FROM outbox WHERE message_id = ?", (post.message_id,)):
         return
     if problem:
-        returns.send_back(tx, post, problem)
+        send_back(tx, post, problem)
     tx.emit(RETURNED if problem else DELIVERED, None, post.destination)
     # The owner may purge the message, and this node would not know that it ever held it.
     if not tx.row("SELECT 1 FROM outbox WHERE destination = ?", (post.destination,)):
@@ -80,3 +86,28 @@ def pending_in(tx: Reading, room_uid: str, besides: Collection[str]) -> tuple[li
         for row in reversed(rows)
     ]
     return posts, rows[0]["total"] if rows else 0
+
+
+def send_back(tx: Writing, post: QueuedPost, problem: str) -> None:
+    """There is nowhere else to read the rest, so a long text comes in parts."""
+    parts = [post.text[start : start + PART_LENGTH] for start in range(0, len(post.text) or 1, PART_LENGTH)]
+    about = (name_key(post.author), post.message_id, post.room_id, post.project, post.author, post.type)
+    tx.db.executemany(
+        """INSERT INTO returned_posts (agent, message_id, room_id, project, author, type,
+                                       returned_at, problem, part, parts, text)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        [
+            (*about, tx.now, clip(problem, PROBLEM_LENGTH), number, len(parts), text)
+            for number, text in enumerate(parts, 1)
+        ],
+    )
+
+
+def expire_returned(tx: Writing) -> None:
+    """An author who never looks must not keep the outbox full."""
+    if tx.execute("DELETE FROM returned_posts WHERE returned_at < ?", (tx.now - KEPT_FOR,)):
+        scrub_table(tx, "returned_posts")
+
+
+def _returned_bytes(tx: Reading) -> int:
+    return int(tx.value(f"SELECT total(length(CAST(text AS BLOB)) + {ROW_BYTES}) FROM returned_posts"))

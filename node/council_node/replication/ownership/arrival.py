@@ -7,7 +7,7 @@ from functools import partial
 from council_node.base.errors import Conflict
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
-from council_node.core.purges.applying import apply_purges
+from council_node.core.purges import apply_purges
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.replication.ownership.staged_rows import abandon

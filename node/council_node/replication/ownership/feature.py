@@ -1,5 +1,5 @@
 from council_node.core.feature import Feature
-from council_node.core.purges.applying import Eraser
+from council_node.core.purges import Eraser
 from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.replication.rows.purging import erase_purged_without_head
 

@@ -2,11 +2,24 @@
 
 import sqlite3
 from collections.abc import Sequence
+from typing import Literal
 
+from council_node.base.model import Model
 from council_node.core.transaction import Reading, Where, Writing, json_list
-from council_node.rooms.links.model import Direction, MessageLink
 from council_node.rooms.messages.table import MessageRow
 from council_node.rooms.table import require_room
+
+Relation = Literal["refines", "contradicts", "implements", "duplicates", "depends-on", "relates", "informs"]
+Direction = Literal["in", "out"]
+
+
+class MessageLink(Model):
+    from_id: str
+    to_id: str
+    # A typed relation, or one of reply, supersedes, revises and revised_by, which have no link id.
+    relation: str
+    link_id: str | None = None
+    author: str = ""
 
 
 def link_of(end: sqlite3.Row) -> MessageLink:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from council_node.core.decisions.source import Source
+from council_node.core.decisions import Source
 from council_node.core.transaction import Where, Writing, json_list
 from council_node.rooms.creation import insert_room
 from council_node.rooms.decisions import DELETED_ROOMS, PRIVATE

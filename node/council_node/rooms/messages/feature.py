@@ -1,6 +1,6 @@
-from council_node.core.decisions.carrier import Carrier
+from council_node.core.decisions import Carrier
 from council_node.core.feature import Feature
-from council_node.core.purges.applying import Eraser
+from council_node.core.purges import Eraser
 from council_node.rooms.messages.decisions import carry_hiding_moves, infer_purged_revisions, recall_purges
 from council_node.rooms.messages.purging import erase_purged_messages
 

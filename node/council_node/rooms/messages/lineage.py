@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from council_node.base.errors import Forbidden
-from council_node.core.decisions.stored import StoredDecisions
+from council_node.core.decisions import StoredDecisions
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.hooks import MessageObserver, kind_of

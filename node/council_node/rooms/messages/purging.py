@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from council_node.core.purges.ledger import Ledger
+from council_node.core.purges import Ledger
 from council_node.core.requests import REMEMBERED_FOR
 from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.rooms.fences import despite_a_fence

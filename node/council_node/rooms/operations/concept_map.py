@@ -1,4 +1,4 @@
-"""The rooms around a room, breadth first. The asked node does the walking, so it crosses nodes."""
+"""Maps of related rooms: around one room, breadth first, or all of them. The asked node gathers them from its peers."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from council_node.base.errors import HubError, RoomNotFound
-from council_node.base.model import Model, PagedResult
+from council_node.base.model import Model, PagedResult, Result
 from council_node.core.arguments import Arguments, Paged
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
@@ -192,3 +192,31 @@ class _Walk:
         if self._args.infers("tags"):
             # Two rooms are no closer for both being stale.
             yield from (("tag", tag.casefold()) for tag in room.tags if tag not in self._flags)
+
+
+class ListRelatedRooms(Arguments):
+    pass
+
+
+class RelatedRoomList(Result):
+    # Without their system prompts.
+    rooms: list[Room]
+    # Whether the list stopped at the limit of rooms.
+    truncated: bool = False
+
+
+@step(from_copy=True)
+def list_related_rooms_here(tx: Reading, args: ListRelatedRooms) -> RelatedRoomList:
+    shown = tx.sight.pointer_to_room("x.target_uid")
+    rooms = load_rooms(
+        tx, Where.of(f"r.uid IN (SELECT room_uid FROM room_relations x WHERE {shown})"), MAX_ROOMS + 1
+    )
+    return RelatedRoomList(rooms=[room.model_copy(update={"system_prompt": ""}) for room in rooms])
+
+
+@tool(Access.READ, examples=[{}])
+async def list_related_rooms(ctx: Context, args: ListRelatedRooms) -> RelatedRoomList:
+    """List the rooms of every node that have related rooms, most recently active first."""
+    rooms = [room for share in await ctx.gather(list_related_rooms_here, args) for room in share.rooms]
+    rooms.sort(key=lambda room: (room.updated_at, room.id), reverse=True)
+    return RelatedRoomList(rooms=rooms[:MAX_ROOMS], truncated=len(rooms) > MAX_ROOMS)

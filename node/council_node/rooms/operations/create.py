@@ -12,7 +12,7 @@ from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
-from council_node.rooms.creation import insert_room
+from council_node.rooms.creation import insert_room, similar_rooms
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Window
@@ -20,7 +20,6 @@ from council_node.rooms.messages.window import read_last
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
-from council_node.rooms.similar import similar_rooms
 from council_node.rooms.table import RoomRow, change_room, find_room, load_room, may_configure, require_room
 from council_node.rooms.templates import TEMPLATES, TemplateName
 

@@ -5,7 +5,7 @@ from council_node.core.arguments import Project, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
-from council_node.core.records.projects import rename_project_in_records
+from council_node.core.records.hooks import rename_project_in_records
 from council_node.core.transaction import Writing
 from council_node.rooms.table import change_room, require_room
 

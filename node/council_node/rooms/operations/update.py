@@ -1,3 +1,5 @@
+"""Changing rooms' details, visibility and status."""
+
 from contextlib import nullcontext
 from typing import Annotated, Any
 
@@ -5,7 +7,7 @@ from pydantic import Field
 
 from council_node.base import limits
 from council_node.base.errors import Conflict, InvalidArgument, RoomTaken
-from council_node.base.model import Failure, Result
+from council_node.base.model import Failure, ForwardedResult, Result
 from council_node.core.arguments import Project, RoomId, Tags, Write
 from council_node.core.audit.table import record_change
 from council_node.core.batches import distinct, require_any, sort_out
@@ -13,7 +15,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.rooms.model import Room, Visibility
+from council_node.rooms.hooks import kind_of
+from council_node.rooms.model import Room, Status, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
 from council_node.rooms.operations.selection import SelectRooms, Target, for_each, select
@@ -24,6 +27,7 @@ from council_node.rooms.table import (
     load_room,
     require_may_configure,
     require_room,
+    set_status,
 )
 
 
@@ -197,3 +201,30 @@ async def _update(
     )
     rooms, failures = (require_any if alone else sort_out)([room.room_id for room in targets], outcomes)
     return RoomsUpdated(rooms=rooms, failures=failures)
+
+
+class SignalStatus(Write):
+    room_id: RoomId
+    status: Status
+
+
+class StatusChanged(ForwardedResult):
+    room_id: str
+    status: Status
+    previous: Status
+
+
+@tool(
+    Access.WRITE,
+    "daily",
+    "core",
+    "hub",
+    at=AtRoom(),
+    examples=[{"room_id": "api-auth-redesign", "status": "resolved"}],
+)
+def signal_status(tx: Writing, args: SignalStatus) -> StatusChanged:
+    """Mark a room resolved when its work is done, paused while it waits, or active again."""
+    room = require_room(tx, args.room_id)
+    kind_of(tx, room).check_status(tx, room)
+    set_status(tx, room, args.status)
+    return StatusChanged(room_id=room.id, status=args.status, previous=room.status)

@@ -13,8 +13,7 @@ from council_gateway.api.dashboard.templating import hue, message_url, room_url
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.rooms.links.operations.walk import LinkedMessage, get_links
 from council_node.rooms.model import Room
-from council_node.rooms.operations.concept_map import MappedRoom, get_concept_map
-from council_node.rooms.operations.related import list_related_rooms
+from council_node.rooms.operations.concept_map import MappedRoom, get_concept_map, list_related_rooms
 
 DEFAULT_DEPTH = "2"
 # So that every edge reads as a sentence, from its source to its target.

@@ -9,9 +9,8 @@ from council_gateway.api.dashboard.visit import Visit, page
 from council_node.base.errors import InvalidArgument
 from council_node.core.visibility import Sight
 from council_node.features.conversations.operations.read import read_conversation
-from council_node.features.matters.operations.continuing import continue_matter
 from council_node.features.matters.operations.conversations import list_conversations
-from council_node.features.matters.operations.manage import list_matters
+from council_node.features.matters.operations.manage import continue_matter, list_matters
 from council_node.features.matters.operations.notes import read_discussion
 from council_node.features.matters.operations.record import read_record
 from council_node.features.matters.operations.search import search_context

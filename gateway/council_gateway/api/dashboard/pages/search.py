@@ -5,9 +5,8 @@ from starlette.responses import Response
 
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.base.errors import HubError, Unauthenticated
-from council_node.features.search.highlights import matches
 from council_node.features.search.operations import search_messages
-from council_node.features.search.query import Query
+from council_node.features.search.query import Query, matches
 from council_node.rooms.messages.model import TypeFilter
 
 FILTERS = ("room_id", "project", "author", "message_type", "since", "until")

@@ -10,8 +10,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Where, Writing
-from council_node.features.archives.model import ArchiveEntry, ArchiveReading
-from council_node.features.archives.reading import load_entries, read_page
+from council_node.features.archives.reading import ArchiveEntry, ArchiveReading, load_entries, read_page
 from council_node.features.archives.table import store_snapshot
 from council_node.rooms.hooks import kind_of
 from council_node.rooms.operations.delete import forget_everywhere

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from council_node.features.conversations.formats.database import read_only
+from council_node.features.conversations.formats.files import read_only
 from council_node.features.conversations.formats.model import Entry, Json, Mask, Role, UnreadableLog
 from council_node.features.conversations.formats.transcript import (
     TitleSource,

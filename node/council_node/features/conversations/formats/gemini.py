@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from council_node.features.conversations.formats.documents import read_document
+from council_node.features.conversations.formats.files import read_document
 from council_node.features.conversations.formats.model import Entry, Facts, Json, Mask, Role, UnreadableLog
 from council_node.features.conversations.formats.transcript import (
     TitleSource,

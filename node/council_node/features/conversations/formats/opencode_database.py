@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from council_node.base import clock
-from council_node.features.conversations.formats.database import read_only
+from council_node.features.conversations.formats.files import read_only
 from council_node.features.conversations.formats.model import Entry, Facts, Json, Mask, UnreadableLog
 from council_node.features.conversations.formats.opencode import Message, OpenCodeSession
 from council_node.features.conversations.formats.values import mapping, mappings, moment, parsed

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from council_node.features.conversations.formats.documents import read_document
+from council_node.features.conversations.formats.files import read_document
 from council_node.features.conversations.formats.model import Entry, Facts, Json, Mask, UnreadableLog
 from council_node.features.conversations.formats.opencode import Message, OpenCodeSession
 from council_node.features.conversations.formats.values import mapping, moment

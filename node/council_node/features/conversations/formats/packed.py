@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from council_node.features.conversations.formats.documents import LARGEST
+from council_node.features.conversations.formats.files import LARGEST
 from council_node.features.conversations.formats.model import Entry, Facts, Json, LineLog, UnreadableLog
 from council_node.features.conversations.formats.transcript import in_batches
 from council_node.features.conversations.formats.values import parsed

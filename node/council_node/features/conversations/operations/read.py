@@ -7,13 +7,13 @@ from council_node.core.batches import fill_page, offset_of, page_at
 from council_node.core.caller import Access
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Where
+from council_node.features.conversations.model import Conversation, Record, Todo, Untrusted
 from council_node.features.conversations.reading import (
     current_records,
     record_of,
     require_conversation,
     todos_of,
 )
-from council_node.features.conversations.reading_model import Conversation, Record, Todo, Untrusted
 
 # Of each record in a conversation. read_record has the rest.
 SHOWN_DIALOGUE, SHOWN_TOOL = 8000, 1000

@@ -13,8 +13,8 @@ from council_node.core.operation import tool
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
 from council_node.features.conversations.export import rollout, save
+from council_node.features.conversations.model import Conversation, Record, Todo, Untrusted
 from council_node.features.conversations.reading import ending_of, require_conversation, todos_of
-from council_node.features.conversations.reading_model import Conversation, Record, Todo, Untrusted
 
 # About one reply's worth.
 RECENT_MESSAGES, RECENT_EACH, RECENT_TOTAL = 20, 3000, 14_000

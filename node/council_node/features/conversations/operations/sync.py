@@ -13,16 +13,16 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.operation import step, tool
-from council_node.core.purges.finishing import finish_purge
+from council_node.core.purges import finish_purge
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
 from council_node.features.conversations import storing
 from council_node.features.conversations.formats.model import Agent
 from council_node.features.conversations.hooks import ArchiveObserver
+from council_node.features.conversations.model import ContextStatus, Source, SyncRun
 from council_node.features.conversations.reading import require_conversation
 from council_node.features.conversations.sources import known_sources
-from council_node.features.conversations.status import ContextStatus, Source, SyncRun
 from council_node.features.conversations.syncer import Syncer
 
 MAX_SOURCES = 500

@@ -11,8 +11,7 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Where
 from council_node.features.debates.model import Turn
 from council_node.features.debates.prompts import compose
-from council_node.features.debates.table import MOVED, Debate, load_debates, require_debate, turns_of
-from council_node.features.debates.turn_ids import TurnId
+from council_node.features.debates.table import MOVED, Debate, TurnId, load_debates, require_debate, turns_of
 from council_node.features.debates.waiting import Waiter
 
 

@@ -11,8 +11,7 @@ from council_node.features.debates.closing_line import letters_in, read_ranking,
 from council_node.features.debates.model import TurnTaken, Verdict
 from council_node.features.debates.proceedings import close_turn, fail_turn, move_to, publish, settle
 from council_node.features.debates.ranking import lettered_for
-from council_node.features.debates.table import Debate, TurnRow, require_debate, turns_of
-from council_node.features.debates.turn_ids import TurnId
+from council_node.features.debates.table import Debate, TurnId, TurnRow, require_debate, turns_of
 from council_node.rooms.messages.model import clip
 from council_node.rooms.messages.table import find_message
 

@@ -1,3 +1,6 @@
+"""Creating, changing, listing and picking up matters."""
+
+import asyncio
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -13,10 +16,12 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
-from council_node.core.transaction import Writing, json_list
+from council_node.core.transaction import Reading, Writing, json_list
+from council_node.features.matters.brief import brief_of
 from council_node.features.matters.locating import InMatter, all_matters, locate
 from council_node.features.matters.locating import matters_here as matters_here  # For the catalog.
-from council_node.features.matters.model import Matter
+from council_node.features.matters.model import Brief, Matter
+from council_node.features.matters.names import resolve
 from council_node.features.matters.room_kind import MATTER_PREFIX
 from council_node.features.matters.table import MOST_MATTERS, load_matters, require_matter, room_of
 from council_node.rooms.creation import insert_room
@@ -150,3 +155,24 @@ async def list_matters(ctx: Context, args: Paged) -> MatterList:
     """List this node's matters and other nodes' public ones, most recently active first."""
     matters = await all_matters(ctx)
     return MatterList(matters=sorted(matters, key=lambda matter: matter.updated_at, reverse=True))
+
+
+class ContinueMatter(Paged):
+    query: Text
+    """The user's own words will do."""
+
+
+@step(AtRoom("matter"))
+def brief_matter(tx: Reading, args: InMatter) -> Brief:
+    return brief_of(tx, require_matter(tx, args.matter))
+
+
+@tool(Access.READ, "daily", "context", examples=[{"query": "continue the database migration"}])
+async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
+    """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
+    If several matters fit, they are listed: ask the user which."""
+    matters = await all_matters(ctx)
+    matter, fitting = await asyncio.to_thread(resolve, matters, args.query)
+    if matter is None:
+        return Brief(candidates=fitting)
+    return await ctx.call(brief_matter, InMatter(matter=matter.id), on=matter.node_id)

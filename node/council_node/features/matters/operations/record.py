@@ -10,8 +10,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading
+from council_node.features.conversations.model import Conversation, Record, Untrusted
 from council_node.features.conversations.reading import RECORD, RECORDS, record_of, require_conversation
-from council_node.features.conversations.reading_model import Conversation, Record, Untrusted
 from council_node.features.matters.evidence import RECORD_PREFIX, find_copy
 
 MOST_REVISIONS = 20

@@ -10,8 +10,8 @@ from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
 from council_node.core.visibility import Sight
+from council_node.features.conversations.model import Untrusted
 from council_node.features.conversations.reading import CLOSED, require_conversation
-from council_node.features.conversations.reading_model import Untrusted
 from council_node.features.conversations.search import ArchiveSearch, snapshot_now
 from council_node.features.conversations.search_model import (
     ContextHit,

@@ -10,7 +10,7 @@ from council_node.core.arguments import Arguments
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.operation import step
-from council_node.core.purges.applying import apply_purges
+from council_node.core.purges import apply_purges
 from council_node.core.requests import RememberedRequest, adopt_requests
 from council_node.core.scrubbing import scrub
 from council_node.core.transaction import Reading, Writing

@@ -1,3 +1,5 @@
+"""The tools that move a room to another node, and that plan to move all of them."""
+
 import time
 from hashlib import blake2b
 from typing import Literal
@@ -21,17 +23,45 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
-from council_node.replication.ownership.left_behind import LeftBehind, left_behind
 from council_node.replication.ownership.transfer import require_public
 from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.replication.ownership.transfer_stages import Stage
 from council_node.rooms.table import require_room
+from council_node.rooms.transfer_hooks import TransferHook
 
 # Within what a peer's call and an MCP client's are given.
 STEP_SECONDS, WHOLE_SECONDS = 3.0, 20.0
 ROOMS_PLANNED = 1000
 
 State = Literal["moved", "already_there", "moving", "in_doubt"]
+
+
+class LeftBehind(Model):
+    """Counts of what stays on the former owner."""
+
+    # A matter's links and followed files. They apply again if the matter comes back.
+    matter_links: int = 0
+    followed_files: int = 0
+    # They become private, since a later retraction or change of visibility would not reach them.
+    archives: int = 0
+    # The room's links, replies and relations to that node's private rooms, which keep their own ends.
+    private_pointers: int = 0
+
+
+def left_behind(tx: Reading, uid: str) -> LeftBehind:
+    counts = {name: n for hook in tx.hooks(TransferHook) for name, n in hook.left_behind(tx, uid).items()}
+    if not tx.sight.sees_whole_node:
+        return LeftBehind(**counts)
+    cut = " OR ".join(
+        f"{it} IS NOT {tx.sight.copied_column('messages', it)}" for it in ("reply_to", "supersedes")
+    )
+    pointers = [
+        f"links t WHERE room_uid = ? AND NOT {tx.sight.copied_row('links')}",
+        f"room_relations t WHERE room_uid = ? AND NOT {tx.sight.copied_row('room_relations')}",
+        f"messages t WHERE room_uid = ? AND coalesce(reply_to, supersedes) IS NOT NULL AND ({cut})",
+    ]
+    private = sum(tx.value(f"SELECT count(*) FROM {rows}", (uid,)) for rows in pointers)
+    return LeftBehind(**counts, private_pointers=private)
 
 
 class TransferRoom(Write):

@@ -11,8 +11,16 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, step, tool
 from council_node.core.transaction import Where, Writing
-from council_node.rooms.links.model import Direction, MessageLink, Relation
-from council_node.rooms.links.table import add_end, forget, link_of, remove_end, visible_ends
+from council_node.rooms.links.table import (
+    Direction,
+    MessageLink,
+    Relation,
+    add_end,
+    forget,
+    link_of,
+    remove_end,
+    visible_ends,
+)
 from council_node.rooms.messages.operations.fetch import OneMessage
 from council_node.rooms.messages.operations.whereabouts import message_whereabouts
 from council_node.rooms.messages.table import find_message, require_message

@@ -9,8 +9,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, step, tool
 from council_node.core.transaction import Reading
-from council_node.rooms.links.model import MessageLink
-from council_node.rooms.links.table import links_at
+from council_node.rooms.links.table import MessageLink, links_at
 from council_node.rooms.messages.lineage import head_of, revisions_of
 from council_node.rooms.messages.model import Excerpt
 from council_node.rooms.messages.operations.fetch import OneMessage

@@ -13,7 +13,7 @@ from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.hooks import Hooks
 from council_node.core.operation import AtMessage, step, tool
-from council_node.core.purges.finishing import Scrubbed, finish_purge
+from council_node.core.purges import Scrubbed, finish_purge
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.links.operations.edit import Forget, forget_at_peers
 from council_node.rooms.links.table import detach

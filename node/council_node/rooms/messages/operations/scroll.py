@@ -12,8 +12,7 @@ from council_node.core.batches import PAGE_ITEMS, fill_page
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Reading, Where, json_list
-from council_node.rooms.links.model import Direction
-from council_node.rooms.links.table import visible_ends
+from council_node.rooms.links.table import Direction, visible_ends
 from council_node.rooms.messages.lineage import head_of
 from council_node.rooms.messages.model import Excerpt, Message, TypeFilter
 from council_node.rooms.messages.table import (
