@@ -166,6 +166,8 @@ class Settings(BaseSettings):
     """Requests a minute that each key, or each address that gives none, may make of this node. `0` is no limit."""
     failed_key_limit: int = Field(120, ge=0)
     """Bad keys a minute from one address, after which they get 429 in place of 401. `0` is no limit."""
+    session_silence_seconds: float = Field(7200, ge=1, le=30 * 86_400)
+    """A [session](teamwork.md#sessions) ends when neither it nor its hooks have called for this long."""
     embeddings: bool = True
     """`0` turns search by meaning off: no model is downloaded, loaded or called."""
     embed_model_dir: Path | None = Field(None, title="downloaded")

@@ -23,6 +23,7 @@ FEATURES = [
     "search",
     "archives",
     "linter",
+    "sessions",
     "digests",
     "claims",
     "presence",

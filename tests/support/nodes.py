@@ -9,6 +9,7 @@ import sys
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 import httpx
 
@@ -28,6 +29,9 @@ class _Presenting:
     """A node's HTTP client, with more headers."""
 
     def __init__(self, http, headers):
+        if isinstance(http, _Presenting):
+            http, headers = http.client, http.headers | headers
+        self.client, self.headers = http, headers
         self.get, self.post, self.stream = (
             partial(it, headers=headers) for it in (http.get, http.post, http.stream)
         )
@@ -166,8 +170,18 @@ class Node:
 
     def with_key(self, key):
         """This node, as a caller with that key reaches it."""
+        return self._presenting({"Authorization": f"Bearer {key}"})
+
+    def in_session(self, name, id=None, **more):
+        """This node, as a new session reaches it. `more` are its other headers, such as `branch`."""
+        headers = {
+            f"Council-Session-{key.title()}": quote(value) for key, value in {"name": name, **more}.items()
+        }
+        return self._presenting({"Council-Session": id or unique("session"), **headers})
+
+    def _presenting(self, headers):
         holder = copy.copy(self)
-        holder.http = _Presenting(self.http, {"Authorization": f"Bearer {key}"})
+        holder.http = _Presenting(self.http, headers)
         return holder
 
     @property

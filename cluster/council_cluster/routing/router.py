@@ -43,6 +43,7 @@ from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
 from council_node.core.status import ClusterStatus, NodeStatus
+from council_node.store import Event
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -83,6 +84,7 @@ class Router:
             # One id for all the steps, here and on peers, so that the whole call can be repeated under it.
             ctx.request_id = ctx.request_id or str(uuid.uuid4())
             ctx.deadline = time.monotonic() + WHOLE_WRITE_SECONDS
+        request_id = ctx.request_id
         try:
             for observer in self.node.hooks(CallObserver):
                 await observer.received(ctx, operation, args)
@@ -91,7 +93,7 @@ class Router:
             moves = self.peers.moves if self.peers and not operation.place else None
             return _with_warnings(await (moves.retrying(attempt) if moves else attempt()), ctx)
         except HubError as error:
-            raise _for_whole_call(error, ctx) from None
+            raise _naming(_for_whole_call(error, ctx), request_id) from None
         except Exception as error:
             raise self._internal(operation.name) from error
 
@@ -152,6 +154,10 @@ class Router:
         if self.mesh:
             await self.mesh.sync_directory(owner)
 
+    async def tell_peers(self, events: list[Event]) -> None:
+        for catch_up in self.peers.after_write if self.peers and events else ():
+            await catch_up(events)
+
     def status(self) -> ClusterStatus:
         if self.mesh:
             return self.mesh.status()
@@ -187,8 +193,7 @@ class Router:
         result = await operation.run(ctx, args)
         for observer in self.node.hooks(CallObserver):
             observer.ran(ctx, operation, args)
-        for tell_peers in self.peers.after_write if self.peers else ():
-            await tell_peers(ctx.events)
+        await self.tell_peers(ctx.events)
         return result
 
     async def answer(self, envelope: Envelope, sender: str) -> Answer:
@@ -278,6 +283,18 @@ def _for_whole_call(error: HubError, ctx: Context) -> HubError:
         return OutcomeUnknown(min(ctx.written_on), ctx.request_id, partly=True)
     if isinstance(error, NotFound) and (unsaid := [it for it in ctx.warnings if it not in error.message]):
         error.message += f" Not everything could be read: {' '.join(unsaid[:WARNINGS_IN_ERROR])}"
+    return error
+
+
+def _naming(error: HubError, request_id: str | None) -> HubError:
+    """With the request id as the caller must repeat it, where an observer has added to it."""
+    if (
+        request_id
+        and (used := error.fields.get("request_id", request_id)).endswith(request_id)
+        and used != request_id
+    ):
+        error.message = error.message.replace(repr(used), repr(request_id))
+        error.fields["request_id"] = request_id
     return error
 
 

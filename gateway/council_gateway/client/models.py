@@ -111,6 +111,8 @@ class ClaimGranted(Model):
     claim_id: str
     room_id: str
     holder: str
+    session: str | None = None
+    session_id: str | None = None
     task: str | None = None
     paths: list[str] = Field(default=[])
     note: str = ""
@@ -124,6 +126,8 @@ class ClaimReleased(Model):
     claim_id: str
     room_id: str
     holder: str
+    session: str | None = None
+    session_id: str | None = None
     task: str | None = None
     paths: list[str] = Field(default=[])
     note: str = ""
@@ -371,6 +375,7 @@ class Excerpt(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -441,6 +446,8 @@ class HeldClaim(Model):
     claim_id: str
     room_id: str
     holder: str
+    session: str | None = None
+    session_id: str | None = None
     task: str | None = None
     paths: list[str] = Field(default=[])
     note: str = ""
@@ -453,6 +460,7 @@ class Hit(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -594,6 +602,7 @@ class InboxItem(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -685,6 +694,7 @@ class LinkedMessage(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -802,6 +812,7 @@ class Message(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -1092,6 +1103,7 @@ class PendingPost(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -1240,6 +1252,7 @@ class ReturnedPost(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime
@@ -1460,6 +1473,11 @@ class Session(Model):
     left_out: int
 
 
+class SessionClosed(Model):
+    warnings: list[str] = Field(default=[])
+    session: str | None = None
+
+
 class Skill(Model):
     name: str
     description: str = ""
@@ -1633,6 +1651,7 @@ class TimelineEntry(Model):
     room_id: str
     node: str
     author: str
+    session: str | None = None
     verified: bool = False
     message_type: str
     created_at: datetime

@@ -489,6 +489,12 @@ class Client(SyncCore):
             },
         )
 
+    def end_session(
+        self, *, author: str | None = None, request_id: str | None = None
+    ) -> models.SessionClosed:
+        """End this session: its claims are freed, and its unread mail passes to your other sessions."""
+        return self._run("end_session", models.SessionClosed, {"author": author, "request_id": request_id})
+
     def export_session(
         self, session: str, *, codex_home: str | None = None, request_id: str | None = None
     ) -> models.Exported:
@@ -2456,6 +2462,14 @@ class AsyncClient(AsyncCore):
                 "after_entry_id": after_entry_id,
                 "request_id": request_id,
             },
+        )
+
+    async def end_session(
+        self, *, author: str | None = None, request_id: str | None = None
+    ) -> models.SessionClosed:
+        """End this session: its claims are freed, and its unread mail passes to your other sessions."""
+        return await self._run(
+            "end_session", models.SessionClosed, {"author": author, "request_id": request_id}
         )
 
     async def export_session(

@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from council_gateway.http.bodies import error_response
+from council_gateway.http.introductions import introduction_in
 from council_gateway.http.peer_user import OwnSockets, Peer
 from council_gateway.http.sessions import session_caller
 from council_gateway.hub.hub import Hub
@@ -55,17 +56,20 @@ class Gate:
         if scope["type"] == "http":
             address = scope["client"][0] if scope.get("client") else ""
             try:
-                caller = await self._admit(HTTPConnection(scope), address)
-                scope["caller"] = caller.model_copy(update={"address": address})
+                connection = HTTPConnection(scope)
+                # Reversed, so that the first of a repeated header counts, as it does in `connection.headers`.
+                headers = dict(reversed(connection.headers.items()))
+                caller = await self._admit(connection, headers, address)
+                scope["caller"] = caller.model_copy(
+                    update={"address": address, "introduction": introduction_in(headers)}
+                )
             except HubError as error:
                 self._hub.router.note_refusal(None, error)
                 await error_response(error)(scope, receive, send)
                 return
         await self._app(scope, receive, send)
 
-    async def _admit(self, connection: HTTPConnection, address: str) -> Caller:
-        # Reversed, so that the first of a repeated header counts, as it does in `connection.headers`.
-        headers = dict(reversed(connection.headers.items()))
+    async def _admit(self, connection: HTTPConnection, headers: dict[str, str], address: str) -> Caller:
         authority = headers.get("host", "")
         if (origin := headers.get("origin")) is not None:
             self._check_origin(origin, authority)

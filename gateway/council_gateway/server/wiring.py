@@ -28,6 +28,7 @@ from council_node.core.keys.operator import adopt_operator_key, ensure_operator_
 from council_node.core.node import Node
 from council_node.features.conversations.syncer import SyncSettings
 from council_node.features.embeddings.indexer import EmbeddingSettings
+from council_node.features.sessions.registry import SessionSettings
 
 
 @asynccontextmanager
@@ -39,6 +40,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
             settings.data_dir,
             settings.node_name,
             SyncSettings(settings.sync_seconds, lambda: own_secrets(settings)),
+            SessionSettings(settings.session_silence_seconds),
             EmbeddingSettings(choose_embedder(settings), settings.embed_min_closeness),
         )
         stack.push_async_callback(node.close)

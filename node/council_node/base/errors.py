@@ -141,6 +141,15 @@ class RoomTaken(Conflict):
         )
 
 
+class SessionEnded(Conflict):
+    code = "session_ended"
+
+    def __init__(self, session: str) -> None:
+        super().__init__(
+            f"Session {session!r} has ended. Its next call of a tool starts it again.", session=session
+        )
+
+
 class RequestIdReused(Conflict):
     def __init__(self, request_id: str) -> None:
         super().__init__(

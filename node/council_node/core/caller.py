@@ -59,6 +59,35 @@ class Scope(Model):
     without: list[str] = []
 
 
+class Introduction(Model):
+    """What a request says about the session that it comes from. Nothing in it gives any right."""
+
+    # Chosen by the agent's program.
+    id: str
+    # The name to take, if the session has none yet.
+    name: str = ""
+    folder: str = ""
+    branch: str = ""
+    # A run that nobody sits at, such as `claude -p` or a CI job.
+    headless: bool = False
+
+
+class Session(Model):
+    """One running conversation of an agent."""
+
+    id: str
+    # In full, as `codex/auth-fix`.
+    name: str
+    # The id of the node that it calls, and when it started or was resumed, on that node's clock.
+    node: str
+    since: int
+    headless: bool = False
+
+    @property
+    def agent(self) -> str:
+        return self.name.rpartition("/")[0]
+
+
 class Caller(Model):
     role: Role
     # With a key. Without one, callers only declare who they are.
@@ -74,6 +103,9 @@ class Caller(Model):
     scope: Scope | None = None
     # Where the request came from, to count failed attempts by.
     address: str = Field("", exclude=True)
+    # The node that was asked works the session out from the introduction.
+    introduction: Introduction | None = Field(None, exclude=True)
+    session: Session | None = None
 
     @property
     def is_limited(self) -> bool:

@@ -11,7 +11,7 @@ class CallObserver:
     """A hook. It is on the path of every call, so it must be quick."""
 
     async def received(self, ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
-        """A call has come in at this node, and is about to be routed."""
+        """A call has come in at this node, and is about to be routed. This may add to `ctx.caller`."""
 
     def ran(self, ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
         """An operation has succeeded on this node. `ctx.events` is what it wrote."""

@@ -50,6 +50,9 @@ class Routing(Protocol):
     async def refresh(self, owner: str) -> None:
         """Ask a peer what it lists now, for when the directory has proved wrong about it."""
 
+    async def tell_peers(self, events: list[Event]) -> None:
+        """Wait until the live peers know what these events did to the directory and the records."""
+
     def status(self) -> ClusterStatus: ...
 
 

@@ -95,7 +95,8 @@ class Sender:
     async def _deliver(self, post: QueuedPost, holder: str) -> None:
         caller = Caller.model_validate_json(post.caller)
         if caller.key_id:
-            caller = await self._keyring.caller_for(caller.key_id)
+            as_now = await self._keyring.caller_for(caller.key_id)
+            caller = as_now.model_copy(update={"session": caller.session})
         delivery = Delivery(
             message_id=post.message_id,
             text=post.text,

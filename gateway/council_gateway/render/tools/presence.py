@@ -18,7 +18,7 @@ def _agents(present: AgentsPresent, args: WhoIsHere) -> Document:
 @renders(claim)
 def _claimed(granted: ClaimGranted, args: TakeClaim) -> Document:
     done = f"{'Renewed' if granted.renewed else 'Claimed'} {_subject(granted)} until {when(granted.expires_at)} UTC."
-    footer = granted.model_dump(mode="json", include={"claim_id", "expires_at"})
+    footer = granted.model_dump(mode="json", include={"claim_id", "expires_at", "session"}, exclude_none=True)
     return Document([f"{done} Claim it again to renew, and release_claim when you are done."], footer)
 
 

@@ -33,8 +33,18 @@ def find_claim(tx: Reading, claim_id: str) -> StoredClaim | None:
 def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
     expiry = clock.to_stored(claim.expires_at)
     tx.execute(
-        "INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL)",
-        (claim.claim_id, room.uid, claim.holder, claim.task, json_list(claim.paths), claim.note, expiry),
+        "INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
+        (
+            claim.claim_id,
+            room.uid,
+            claim.holder,
+            claim.task,
+            json_list(claim.paths),
+            claim.note,
+            expiry,
+            claim.session,
+            claim.session_id,
+        ),
     )
     tx.execute(
         """DELETE FROM claims WHERE id IN (
@@ -63,6 +73,8 @@ def _claim(row: sqlite3.Row) -> HeldClaim:
         claim_id=row["id"],
         room_id=row["room_id"],
         holder=row["holder"],
+        session=row["session"],
+        session_id=row["session_id"],
         task=row["task"],
         paths=json.loads(row["paths"]),
         note=row["note"],

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from council_node.base import clock
+from council_node.core.sessions import reader_key
 from council_node.core.transaction import Reading, Where, json_items
 from council_node.features.digests.excerpts import OPENING, gist
 from council_node.features.digests.model import DigestSummary, RoomActivity
@@ -47,7 +48,7 @@ def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> l
         f"""SELECT (SELECT m.created_at {live} ORDER BY m.created_at DESC LIMIT 1), r.uid, r.id, r.tags, c.seq
             FROM rooms r LEFT JOIN read_cursors c ON c.room_uid = r.uid AND c.agent = ?
             WHERE {where} AND (c.seq IS NULL OR EXISTS (SELECT 1 {live} AND m.seq > c.seq))""",
-        [agent and agent.casefold(), *where.parameters],
+        [agent and reader_key(tx.caller, agent), *where.parameters],
     )
     rooms = (
         SurveyedRoom(active_at, uid, name, json_items(tags), cursor, active_at > since or cursor is not None)

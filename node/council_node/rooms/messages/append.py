@@ -5,6 +5,7 @@ from itertools import count
 
 from council_node.core.caller import SYSTEM
 from council_node.core.feed.model import Post
+from council_node.core.sessions import session_of
 from council_node.core.transaction import Writing, json_items, json_list
 from council_node.rooms.hooks import MessageObserver, NewMessage, kind_of
 from council_node.rooms.messages.derived import list_mentions, tally
@@ -72,10 +73,11 @@ def _insert(
     else:
         created_at = tx.now
         verified = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
+    session = session_of(tx.caller, draft.author)
     tx.execute(
         """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
-                                 created_at, reply_to, supersedes, mentions, silenced, content)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                 created_at, reply_to, supersedes, mentions, silenced, content, session, session_id)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             message.id,
             len(message.handle),
@@ -92,6 +94,8 @@ def _insert(
             json_list(draft.mentions),
             silenced,
             draft.content,
+            session and session.name,
+            session and session.id,
         ),
     )
     tally(tx, room.uid, draft.author, draft.message_type)

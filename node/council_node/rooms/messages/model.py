@@ -22,6 +22,8 @@ class Heading(Reference):
     room_id: str
     node: str
     author: str
+    # The name that the author's session had then, if the post came from one.
+    session: str | None = None
     # Whether the author is a key's name, and not just what the caller said.
     verified: bool = False
     # Imported messages may have types that are no longer offered.

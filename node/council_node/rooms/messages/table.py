@@ -16,7 +16,7 @@ CANDIDATES_SHOWN = 6
 # Sorts after any character of an id.
 LAST_CHARACTER = "\U0010ffff"
 
-HEADING = "m.id, m.handle_length, r.id AS room_id, m.author, m.verified, m.type, m.created_at"
+HEADING = "m.id, m.handle_length, r.id AS room_id, m.author, m.session, m.verified, m.type, m.created_at"
 
 
 class MessageRow(NamedTuple):
@@ -43,6 +43,7 @@ def heading_of(tx: Reading, row: sqlite3.Row) -> dict[str, Any]:
         "room_id": row["room_id"],
         "node": tx.node.name,
         "author": row["author"],
+        "session": row["session"],
         "verified": row["verified"],
         "message_type": row["type"],
         "created_at": clock.to_datetime(row["created_at"]),
@@ -105,7 +106,7 @@ def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") ->
     sight, node = tx.sight, tx.node.name
     for fields in tx.records(
         f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, r.id AS room_id, m.author, m.verified,
-                   m.type AS message_type, m.created_at, m.seq, {sight.text()} AS content, r.repo,
+                   m.session, m.type AS message_type, m.created_at, m.seq, {sight.text()} AS content, r.repo,
                    iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions, m.revises, m.revised,
                    m.reply_to, m.supersedes, m.retracted_at IS NOT NULL AS retracted, m.retracted_by,
                    m.id IS r.pinned_id AS pinned,

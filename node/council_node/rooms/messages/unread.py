@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import NamedTuple
 
+from council_node.core.sessions import reader_key, session_of
 from council_node.core.transaction import Reading
 from council_node.rooms.table import RoomRow
 
@@ -18,17 +19,17 @@ class Unread(NamedTuple):
 
 def unread_by(tx: Reading, room: RoomRow, agent: str) -> Unread:
     """What follows its read cursor. For an agent that keeps none, what follows its own last post."""
-    agent, unread = agent.casefold(), 0
-    cursor = tx.value("SELECT seq FROM read_cursors WHERE room_uid = ? AND agent = ?", (room.uid, agent))
+    reader, session, unread = reader_key(tx.caller, agent), session_of(tx.caller, agent), 0
+    cursor = tx.value("SELECT seq FROM read_cursors WHERE room_uid = ? AND agent = ?", (room.uid, reader))
     newest_first = tx.db.execute(
-        f"""SELECT m.seq, m.author, substr(m.id, 1, m.handle_length)
+        f"""SELECT m.seq, m.author, m.session_id, substr(m.id, 1, m.handle_length)
             FROM rooms r CROSS JOIN messages m ON m.room_uid = r.uid
             WHERE r.uid = ? AND {tx.sight.live_message()} ORDER BY m.seq DESC LIMIT {LOOKED_AT}""",
         (room.uid,),
     )
     with closing(newest_first):
-        for seq, author, handle in newest_first:
-            own = author.casefold() == agent
+        for seq, author, session_id, handle in newest_first:
+            own = session_id == session.id if session else author.casefold() == reader
             if own if cursor is None else seq <= cursor:
                 return Unread(unread, handle if unread else None)
             unread += not own

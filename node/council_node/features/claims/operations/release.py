@@ -9,8 +9,9 @@ from council_node.core.arguments import Arguments, Body, Name, RoomId, Speaker, 
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
+from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Writing
-from council_node.features.claims.conflicts import conflicts_with, same_name
+from council_node.features.claims.conflicts import conflicts_with, is_held_by
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.table import find_claim, live_claims, mark_released
 from council_node.rooms.messages.append import append
@@ -59,10 +60,14 @@ def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
     if (found := find_claim(tx, args.claim_id)) is None:
         raise _not_found(args.claim_id)
     claim = found.claim
-    if not same_name(claim.holder, args.author):
+    session = session_of(tx.caller, args.author)
+    # A claim that was taken with no session is the agent's, so any of its sessions may give it up.
+    if not any(is_held_by(claim, args.author, id) for id in (None, session.id if session else None)):
         raise Forbidden(
-            f"That claim belongs to {claim.holder!r}, not {args.author!r}. Ask its holder, or let it expire.",
+            f"That claim belongs to {claim.who!r}, not {session.name if session else args.author!r}. "
+            "Ask its holder, or let it expire.",
             holder=claim.holder,
+            session=claim.session,
         )
     if found.released:
         return ClaimReleased(**dict(claim), was="released")
@@ -112,7 +117,7 @@ def _successors(tx: Writing, room: RoomRow, claim: HeldClaim) -> list[str]:
     holders: dict[str, None] = {}
     with suppress(TooLarge):  # A release must not fail over a courtesy.
         for conflict in conflicts_with(claim, live_claims(tx, tx.now, room)):
-            holders[conflict.claim.holder] = None
+            holders[conflict.claim.who] = None
     return list(holders)
 
 

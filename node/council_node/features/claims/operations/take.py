@@ -14,6 +14,7 @@ from council_node.features.claims.conflicts import ClaimConflict, conflicts_with
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.paths import normalised
 from council_node.features.claims.table import MOST_CLAIMS, live_claims, store_claim
+from council_node.features.sessions.members import join
 from council_node.rooms.table import require_room
 
 DEFAULT_SECONDS = 1800
@@ -65,10 +66,13 @@ def claim(tx: Writing, args: TakeClaim) -> ClaimGranted:
     """Hold a task or paths before you work on them, so that nobody else does. Claim again to renew."""
     room = require_room(tx, args.room_id)
     held = live_claims(tx, tx.now, room)
+    session = join(tx, room.uid, args.author)
     wanted = HeldClaim(
         claim_id=str(uuid.uuid4()),
         room_id=room.id,
         holder=args.author,
+        session=session.name if session else None,
+        session_id=session.id if session else None,
         task=args.task,
         paths=args.paths,
         note=args.note,
@@ -78,7 +82,9 @@ def claim(tx: Writing, args: TakeClaim) -> ClaimGranted:
         raise _refusal(conflict, tx.now)
     if earlier := renewed_by(wanted, held):
         changes = {"paths": args.paths or earlier.paths, "note": args.note or earlier.note}
-        wanted = earlier.model_copy(update=changes | {"expires_at": wanted.expires_at})
+        wanted = earlier.model_copy(
+            update=changes | {"expires_at": wanted.expires_at, "session": wanted.session}
+        )
     elif len(held) >= MOST_CLAIMS:
         raise TooLarge(f"Room {room.id!r} has {MOST_CLAIMS} claims, which is the limit. Release some.")
     store_claim(tx, room, wanted)
@@ -89,9 +95,10 @@ def _refusal(conflict: ClaimConflict, now: int) -> Conflict:
     held = conflict.claim
     seconds = -((now - clock.to_stored(held.expires_at)) // clock.SECOND)
     return Conflict(
-        f"{held.holder!r} holds {conflict.subject} until {held.expires_at:%Y-%m-%d %H:%M:%S} UTC "
+        f"{held.who!r} holds {conflict.subject} until {held.expires_at:%Y-%m-%d %H:%M:%S} UTC "
         f"({seconds:,} s from now). Nothing was claimed. Take other work, or mention the holder in the room.",
         holder=held.holder,
+        session=held.session,
         claim_id=held.claim_id,
         expires_at=held.model_dump(mode="json")["expires_at"],
     )

@@ -7,6 +7,7 @@ from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
 from council_node.features.digests.activity import count_after_seq
 from council_node.features.digests.model import DEFAULT_AGENT
+from council_node.features.sessions.members import join
 from council_node.rooms.messages.cursors import move_cursor
 from council_node.rooms.messages.window import position_of
 from council_node.rooms.table import require_room
@@ -39,5 +40,6 @@ def mark_read(tx: Writing, args: MarkRead) -> MarkedRead:
     """Record how far you have read a room, for get_digest(unread_only)."""
     room = require_room(tx, args.room_id)
     seq = position_of(tx, room, args.cursor, "cursor")
+    join(tx, room.uid, args.agent)
     move_cursor(tx, room, args.agent, seq)
     return MarkedRead(room_id=room.id, agent=args.agent, unread=count_after_seq(tx, room.uid, seq))

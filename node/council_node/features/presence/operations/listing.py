@@ -1,7 +1,9 @@
+from typing import Annotated
+
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import PagedResult, Result
-from council_node.core.arguments import Arguments, Name, Paged, RoomId
+from council_node.core.arguments import Arguments, Inherited, Name, OneRoom, Paged, RoomId, Speaker
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
@@ -21,8 +23,8 @@ MOST_AGENTS = 200
 
 
 class WhoIsHere(Paged):
-    room_id: RoomId | None = None
-    author: Name | None = None
+    room_id: Annotated[RoomId | None, OneRoom] = None
+    author: Annotated[Name | None, Speaker, Inherited] = None
     """Your name."""
     status: Name | None = None
     """What you are doing."""
