@@ -5,7 +5,6 @@ import logging
 import shutil
 import sqlite3
 import time
-from pathlib import Path
 
 from council_node.admin.backups.own_copies import remove_leftovers
 from council_node.admin.integrity import Checks, Damaged, check_and_heal
@@ -24,6 +23,7 @@ from council_node.rooms.messages.decisions import recall_purges
 from council_node.store import Store, Transaction
 from council_node.store.capture import unlogged
 from council_node.store.folder import fill_reserve
+from council_node.store.wal import wal_size
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,7 @@ async def measure(store: Store, health: HealthReport) -> None:
             rooms=rooms,
             messages=int(messages),
             disk_free_bytes=shutil.disk_usage(store.folder).free,
-            database_bytes=_size(store.path) + _size(Path(f"{store.path}-wal")),
+            database_bytes=store.path.stat().st_size + wal_size(store.path),
             write_latency_ms=round(store.writer.commit_seconds * 1000, 2),
         )
 
@@ -72,10 +72,6 @@ def trim(tx: Transaction) -> bool:
             (TRIM_AT_ONCE, tx.now - REMEMBERED_FOR),
         )
     return max(events.rowcount, requests.rowcount) >= TRIM_AT_ONCE
-
-
-def _size(path: Path) -> int:
-    return path.stat().st_size if path.exists() else 0
 
 
 async def keep_measuring(store: Store, health: HealthReport) -> None:

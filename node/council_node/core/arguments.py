@@ -3,11 +3,13 @@
 import re
 from datetime import UTC, datetime, timedelta
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PlainSerializer
 
 from council_node.base import limits
+from council_node.base.errors import InvalidArgument
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?P<clock>[T ]\d\d:\d\d(?P<seconds>:\d\d(?P<fraction>[.,]\d+)?)?)?")
@@ -88,6 +90,13 @@ def _message_id(text: str) -> str:
 def undecorated(room_id: str) -> str:
     """What a room id probably means if no room has it exactly."""
     return room_id.strip().removeprefix("#") or room_id
+
+
+def local_path(text: str, name: str = "path", **fields: Any) -> Path:
+    """A path on the node's machine, from the parameter of that name."""
+    if not Path(text).is_absolute() or "\0" in text:
+        raise InvalidArgument(f"{name} takes a full path on the node's machine, not {text!r}.", **fields)
+    return Path(text)
 
 
 def _page(text: str) -> str:

@@ -52,16 +52,22 @@ def offset_of(page: str | None) -> int:
     return page_number(page and page.removeprefix("at"))
 
 
-def fill_page(items: Iterable[T], size: Callable[[T], int]) -> tuple[list[T], T | None]:
-    """As many items as a page holds, and the first that it does not."""
-    page: list[T] = []
-    characters = 0
+def take_batch(items: Iterable[T], size: Callable[[T], int], most: int, characters: int) -> list[T]:
+    """At most `most` items, ending with the one that brings their size to `characters`. It reads no further."""
+    batch = []
     for item in items:
-        if len(page) >= PAGE_ITEMS or characters >= PAGE_CHARACTERS:
-            return page, item
-        page.append(item)
-        characters += size(item)
-    return page, None
+        batch.append(item)
+        if len(batch) == most or (characters := characters - size(item)) <= 0:
+            break
+    return batch
+
+
+def fill_page(
+    items: Iterable[T], size: Callable[[T], int], most: int = PAGE_ITEMS
+) -> tuple[list[T], T | None]:
+    """As many items as a page holds, and the first that it does not."""
+    rest = iter(items)
+    return take_batch(rest, size, most, PAGE_CHARACTERS), next(rest, None)
 
 
 def page_of(items: Sequence[T], page: str | None, size: Callable[[T], int]) -> tuple[list[T], str | None]:

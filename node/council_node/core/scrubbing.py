@@ -26,7 +26,7 @@ QUIET, PATIENCE = 4, 100
 
 
 def request_scrub(tx: Writing) -> None:
-    tx.execute("INSERT OR REPLACE INTO meta VALUES ('scrub', 'file')")
+    tx.set_meta("scrub", "file")
 
 
 def scrub_table(tx: Writing, table: str) -> None:

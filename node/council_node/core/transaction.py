@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from pydantic_core import to_json
 
+from council_node.base import clock
 from council_node.core.caller import SYSTEM, Caller
 from council_node.core.hooks import Hooks
 from council_node.core.visibility import Sight
@@ -34,6 +35,11 @@ def json_list(items: Iterable[Any]) -> str:
 def json_items(array: str | None) -> list[Any]:
     """The items of such a list. Most are empty."""
     return [] if not array or array == "[]" else json.loads(array)
+
+
+def with_datetimes(row: sqlite3.Row, *columns: str) -> dict[str, Any]:
+    """A row as a model takes it, with the stored times in these columns converted."""
+    return dict(row) | {it: clock.to_datetime(row[it]) for it in columns if row[it] is not None}
 
 
 def seeded_id(seed: str, room_uid: str) -> str:
@@ -69,6 +75,14 @@ class Reading:
         row = self.row(sql, parameters)
         return None if row is None else row[0]
 
+    def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
+        """The first value of every row."""
+        return [row[0] for row in self.db.execute(sql, parameters)]
+
+    def meta(self, key: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM meta WHERE key = ?", (key,))
+        return value
+
 
 class Writing(Reading):
     def __init__(self, transaction: Transaction, caller: Caller, node: Identity, hooks: Hooks) -> None:
@@ -82,6 +96,15 @@ class Writing(Reading):
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Return how many rows changed."""
         return self.db.execute(sql, parameters).rowcount
+
+    def update(self, table: str, where: "Where", /, **columns: Any) -> None:
+        assignments = ", ".join(f"{column} = ?" for column in columns)
+        self.execute(
+            f"UPDATE {table} SET {assignments} WHERE {where}", [*columns.values(), *where.parameters]
+        )
+
+    def set_meta(self, key: str, value: str) -> None:
+        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     def new_id(self, room_uid: str) -> str:
         """The first id of a request follows from it, so any node can tell what it will be."""

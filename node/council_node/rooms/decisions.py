@@ -5,7 +5,12 @@ from collections.abc import Iterator
 
 from council_node.core.decisions import Source, StoredDecisions
 from council_node.core.transaction import Reading, Writing
-from council_node.rooms.table import RoomRow, change_room, hide_from_related_lists, require_room_by_uid
+from council_node.rooms.table import (
+    RoomRow,
+    change_room,
+    find_room_by_uid,
+    hide_from_related_lists,
+)
 
 PRIVATE = StoredDecisions("private room")
 NEEDS_KEY = StoredDecisions("room that needs a key")
@@ -23,13 +28,15 @@ def note_deletion(tx: Writing, room: RoomRow) -> None:
 
 def carry_room_privacy(tx: Writing, source: Source) -> None:
     def make_private(uid: str) -> bool:
-        if (room := _room(tx, uid)) and room.visibility != "private":
+        if (room := find_room_by_uid(tx, uid)) and room.visibility != "private":
             hide_from_related_lists(tx, room)
             change_room(tx, room, visibility="private")
         return room is not None
 
     def require_key(uid: str) -> bool:
-        if (room := _room(tx, uid)) and tx.value("SELECT anonymous_read FROM rooms WHERE uid = ?", (uid,)):
+        if (room := find_room_by_uid(tx, uid)) and tx.value(
+            "SELECT anonymous_read FROM rooms WHERE uid = ?", (uid,)
+        ):
             change_room(tx, room, anonymous_read=False)
         return room is not None
 
@@ -44,7 +51,7 @@ def carry_room_privacy(tx: Writing, source: Source) -> None:
     ]
     PRIVATE.enforce(tx, private, make_private)
     NEEDS_KEY.enforce(tx, closed, require_key)
-    DELETED_ROOMS.enforce(tx, [], lambda uid: _room(tx, uid))
+    DELETED_ROOMS.enforce(tx, [], lambda uid: find_room_by_uid(tx, uid))
 
 
 def _as_audited(tx: Reading, source: Source, hiding: str, showing: str) -> Iterator[tuple[str, bool]]:
@@ -59,7 +66,3 @@ def _as_audited(tx: Reading, source: Source, hiding: str, showing: str) -> Itera
         later = [action for at, action in entries[name] if at > created_at] + ["delete_room"]
         if later[: later.index("delete_room")][-1:] == [hiding]:
             yield uid, True
-
-
-def _room(tx: Reading, uid: str) -> RoomRow | None:
-    return require_room_by_uid(tx, uid) if tx.row("SELECT 1 FROM rooms WHERE uid = ?", (uid,)) else None

@@ -35,7 +35,7 @@ class OutdatedRelation(NamedTuple):
 
 def has_heard_of(tx: Reading, room_uid: str, others: Collection[str]) -> bool:
     """Whether the room has its notice of each of these renamed rooms."""
-    heard = {uid for (uid,) in tx.rows("SELECT other_uid FROM namesakes WHERE room_uid = ?", (room_uid,))}
+    heard = set(tx.column("SELECT other_uid FROM namesakes WHERE room_uid = ?", (room_uid,)))
     return heard.issuperset(others)
 
 
@@ -86,7 +86,7 @@ def rename_room(tx: Writing, room: RoomRow, new_id: str) -> RoomRow:
     """The new id must be unused and, for a public room, reserved with the cluster."""
     change_room(tx, room, id=new_id)
     names = {"uid": room.uid, "old": room.id, "new": new_id}
-    for (listing_uid,) in tx.rows(
+    for listing_uid in tx.column(
         """UPDATE OR REPLACE room_relations SET name = :new, target_uid = :uid
            WHERE name = :old AND coalesce(target_uid, :uid) = :uid RETURNING room_uid""",
         names,

@@ -46,14 +46,14 @@ def remove_room(tx: Writing, room: RoomRow) -> RoomRemains | None:
 
 def withdraw_name(tx: Writing, name: str, target_uid: str | None) -> None:
     """Take a name out of related lists, where it meant that room of this node or, with None, no such room."""
-    for (room_uid,) in tx.rows(
+    for room_uid in tx.column(
         "DELETE FROM room_relations WHERE name = ? AND target_uid IS ? RETURNING room_uid", (name, target_uid)
     ):
         tx.emit("room.updated", room_uid)
 
 
 def _linked_elsewhere(tx: Reading, room: RoomRow) -> list[str]:
-    rows = tx.rows(
+    return tx.column(
         """WITH pointers (lineage, target) AS (
                SELECT lineage, other_id FROM links WHERE room_uid = :room AND id IS NOT NULL
                UNION ALL SELECT lineage, reply_to FROM messages WHERE room_uid = :room
@@ -63,4 +63,3 @@ def _linked_elsewhere(tx: Reading, room: RoomRow) -> list[str]:
                WHERE target IS NOT NULL AND NOT EXISTS (SELECT 1 FROM messages WHERE id = target))""",
         {"room": room.uid},
     )
-    return [message_id for (message_id,) in rows]

@@ -53,9 +53,14 @@ def require_room(tx: Reading, name: str) -> RoomRow:
     raise RoomNotFound(name)
 
 
+def find_room_by_uid(tx: Reading, uid: str) -> RoomRow | None:
+    row = tx.row(f"SELECT {_ROW} FROM rooms r WHERE r.uid = ? AND {tx.sight.room()}", (uid,))
+    return RoomRow(*row) if row else None
+
+
 def require_room_by_uid(tx: Reading, uid: str) -> RoomRow:
-    if row := tx.row(f"SELECT {_ROW} FROM rooms r WHERE r.uid = ? AND {tx.sight.room()}", (uid,)):
-        return RoomRow(*row)
+    if room := find_room_by_uid(tx, uid):
+        return room
     raise RoomNotFound(uid)
 
 
@@ -116,8 +121,7 @@ def change_room(tx: Writing, room: RoomRow, **columns: Any) -> None:
         audit.record(tx, f"set {exposure} to {str(columns[exposure]).lower()}", room.id)
     _audit_settings(tx, room, columns)
     changes = {"updated_at": tx.now, **as_stored(columns)}
-    assignments = ", ".join(f"{column} = ?" for column in changes)
-    tx.execute(f"UPDATE rooms SET {assignments} WHERE uid = ?", [*changes.values(), room.uid])
+    tx.update("rooms", Where.of("uid = ?", room.uid), **changes)
     tx.emit(RELISTED if {"id", "visibility", "epoch"} & changes.keys() else "room.updated", room.uid)
 
 

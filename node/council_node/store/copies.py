@@ -27,7 +27,7 @@ def copy_database(db: sqlite3.Connection, target: Path, *, overwrite: bool = Fal
         if overwrite:
             partial.replace(target)
         else:
-            _name_anew(partial, target)
+            _move_without_replacing(partial, target)
     sync(target.parent)
 
 
@@ -70,7 +70,7 @@ def flush(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
-def _name_anew(partial: Path, target: Path) -> None:
+def _move_without_replacing(partial: Path, target: Path) -> None:
     try:
         os.link(partial, target)
     except OSError:

@@ -61,7 +61,7 @@ def migrate(db: sqlite3.Connection) -> None:
         db.executescript(f"BEGIN IMMEDIATE;\n{step}\nPRAGMA user_version = {number};\nCOMMIT;")
 
 
-def lend_present_schema(db: sqlite3.Connection) -> None:
+def add_temporary_schema(db: sqlite3.Connection) -> None:
     """Give a file of an earlier format, for this connection only, the tables and triggers that it lacks."""
     own = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     with closing(connect(":memory:")) as present:

@@ -14,16 +14,16 @@ _EXTENSIONS = {"JSON": "SELECT json('1')", "FTS5": "CREATE VIRTUAL TABLE probe U
 @cache
 def require_sqlite() -> None:
     if sqlite3.sqlite_version_info < OLDEST:
-        raise _unfit("is too old")
+        raise _unsupported("is too old")
     with closing(sqlite3.connect(":memory:")) as db:
         for extension, probe in _EXTENSIONS.items():
             try:
                 db.execute(probe)
             except sqlite3.OperationalError:
-                raise _unfit(f"was built without {extension}") from None
+                raise _unsupported(f"was built without {extension}") from None
 
 
-def _unfit(fault: str) -> StartupError:
+def _unsupported(fault: str) -> StartupError:
     return StartupError(
         f"This Python's SQLite, {sqlite3.sqlite_version}, {fault}. Council Mesh needs "
         f"{'.'.join(map(str, OLDEST))} or later, with FTS5 and JSON. Your data is untouched. "

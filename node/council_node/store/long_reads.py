@@ -33,7 +33,7 @@ STEP_PAGES = 1024
 _COPY_PREFIX = "long-read-"
 
 
-class _GaveWay(Exception):
+class _Interrupted(Exception):
     pass
 
 
@@ -42,9 +42,9 @@ async def read_at_length(store: Store, work: Callable[[sqlite3.Connection], T]) 
     try:
         with closing(await asyncio.to_thread(connect, store.path)) as db:
             return await run_interruptibly(db, work, give_way=lambda: wal.wal_size(store.path) > limit)
-    except _GaveWay:
+    except _Interrupted:
         pass
-    copy = await _nameless_copy(store)
+    copy = await _unlinked_copy(store)
     try:
         return await run_interruptibly(copy, work)
     finally:
@@ -52,7 +52,7 @@ async def read_at_length(store: Store, work: Callable[[sqlite3.Connection], T]) 
 
 
 def remove_leftovers(folder: Path) -> None:
-    """Of a crash in the middle of a copy."""
+    """Remove what a crash in the middle of a copy left."""
     for file in folder.glob(f"{_COPY_PREFIX}*"):
         file.unlink()
 
@@ -74,11 +74,11 @@ async def run_interruptibly(
             await asyncio.wait([reading], timeout=WATCH_SECONDS)
         failure = reading.exception()
     if interrupted and failure:
-        raise _GaveWay
+        raise _Interrupted
     return reading.result()
 
 
-async def _nameless_copy(store: Store) -> sqlite3.Connection:
+async def _unlinked_copy(store: Store) -> sqlite3.Connection:
     """Page for page, so with any damage. Its file is gone once the connection is closed."""
     if shutil.disk_usage(store.folder).free < store.path.stat().st_size + 2 * wal.LONG_READ_BYTES:
         raise StorageFailure(
@@ -157,4 +157,4 @@ class _Copier:
     def _await_turn(self) -> None:
         self._turn.acquire()
         if self._abandoned:
-            raise _GaveWay
+            raise _Interrupted

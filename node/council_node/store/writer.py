@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from council_node.base import clock
 from council_node.base.errors import Busy, RoomMoving, StorageFailure
 from council_node.store import capture
+from council_node.store.database import primary_code
 from council_node.store.events import Event
 from council_node.store.wal import WalLimit
 
@@ -178,7 +179,7 @@ def _explained(error: Exception) -> Exception:
     traceback.clear_frames(error.__traceback__)
     if isinstance(error, sqlite3.IntegrityError) and str(error) == capture.FENCED:
         return RoomMoving()
-    if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_ERRORS:
+    if isinstance(error, sqlite3.Error) and primary_code(error) in _DISK_ERRORS:
         return StorageFailure(
             f"The write was not stored: {error}. Free space on the node's disk, then retry."
         )

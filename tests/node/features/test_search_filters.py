@@ -53,7 +53,8 @@ def search(db, caller=OPERATOR, **arguments):
     steps = itertools.count()
     db.set_progress_handler(lambda: next(steps) < 0, 100)
     tx = Reading(db, caller, Identity("id", "solo"), hooks())
-    found = by_words.search_words(tx, Search(limit=20, excerpt=None, **arguments))
+    rooms = arguments.pop("rooms", None)
+    found = by_words.search_words(tx, Search(limit=20, excerpt=None, **arguments), rooms)
     return found, 100 * next(steps)
 
 
@@ -72,7 +73,7 @@ def search(db, caller=OPERATOR, **arguments):
         ({"until": day(1), "project": "shop"}, {IMPORTED}),
         ({"since": day(11)}, set()),
         ({"project": "none"}, set()),
-        ({"in_matters": True}, set()),
+        ({"rooms": "SELECT room_uid FROM matters"}, set()),
     ],
 )
 def test_an_old_match_is_found_without_reading_the_crowd(db, monkeypatch, query, arguments, expected):

@@ -18,7 +18,7 @@ from council_node.store import Transaction, capture
 
 def carry_purges(tx: Writing, source: Source) -> None:
     carry_stored_decisions(tx, source)
-    carry_ledger(tx, source)
+    keep_newer(tx, records_in(source, f"{PREFIX}*"))  # The ledgers of purges.
     carry_stage(tx, source, "purges")
     apply_purges(tx)
 
@@ -84,7 +84,3 @@ def carry_sign_outs(tx: Writing, source: Source) -> None:
     """A browser stays signed in only if it is known to have been."""
     live = json_list(pass_id for (pass_id,) in source.rows("SELECT id FROM passes"))
     tx.execute("DELETE FROM passes WHERE id NOT IN (SELECT value FROM json_each(?))", (live,))
-
-
-def carry_ledger(tx: Writing, source: Source) -> None:
-    keep_newer(tx, records_in(source, f"{PREFIX}*"))

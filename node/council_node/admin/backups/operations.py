@@ -1,9 +1,7 @@
 from functools import partial
-from pathlib import Path
 
 from council_node.admin.backups.taking import BackupTaken, take_backup
-from council_node.base.errors import InvalidArgument
-from council_node.core.arguments import Text, Write
+from council_node.core.arguments import Text, Write, local_path
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
@@ -22,8 +20,6 @@ class BackUpNode(Write):
 async def back_up_node(ctx: Context, args: BackUpNode, store: Store) -> BackupTaken:
     """Write a consistent copy of this node's database, private rooms included. Writes go on meanwhile."""
     Sight(ctx.caller).require_whole_node("A backup")
-    if args.path is not None and (not Path(args.path).is_absolute() or "\0" in args.path):
-        raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
-    target = Path(args.path) if args.path else None
+    target = None if args.path is None else local_path(args.path)
     take = partial(take_backup, folder=store.folder, target=target, overwrite=args.overwrite)
     return await ctx.run_once("back_up_node", args, BackupTaken, lambda: store.read_at_length(take))

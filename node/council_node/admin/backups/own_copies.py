@@ -29,7 +29,7 @@ from council_node.rooms.removal import remove_room
 from council_node.rooms.table import require_room_by_uid
 from council_node.store import Event
 from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_prefix, remove_database
-from council_node.store.database import connect, lend_present_schema, migrations, primary_code
+from council_node.store.database import add_temporary_schema, connect, migrations, primary_code
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.long_reads import run_interruptibly
 from council_node.store.room_tables import RoomTables
@@ -39,8 +39,8 @@ log = logging.getLogger(__name__)
 SCRUBBED = "copy.scrubbed"
 WAIT_SECONDS = 3
 _PROGRESS = "scrubbed_copies"
-# These pass, and say nothing against the copy.
-_PASSING = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_INTERRUPT}
+# Errors that go away by themselves, and do not mean that the copy is damaged.
+_TRANSIENT = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_INTERRUPT}
 
 
 async def keep_copies_scrubbed(database: Database) -> None:
@@ -58,7 +58,7 @@ async def keep_copies_scrubbed(database: Database) -> None:
 
 
 async def copies_are_scrubbed(database: Database) -> bool:
-    """Wait a little for that. Large copies take longer."""
+    """Wait a few seconds for the scrub, and say whether it has ended. Large copies take longer."""
     events = database.store.events
     with suppress(TimeoutError):
         async with asyncio.timeout(WAIT_SECONDS):
@@ -70,8 +70,8 @@ async def copies_are_scrubbed(database: Database) -> bool:
     return False
 
 
-def spare_if_damaged(tx: Writing, replaced: Source, copy: Path) -> None:
-    """At a restore. A damaged database cannot be scrubbed, but it need not go before the next erasure."""
+def keep_if_damaged(tx: Writing, replaced: Source, copy: Path) -> None:
+    """At a restore: a damaged database cannot be scrubbed, so mark it as clean until something else is erased."""
     _note_progress(tx, json.loads(replaced.meta(_PROGRESS) or "{}"))
     whole = [verdict for (verdict,) in replaced.rows("PRAGMA quick_check(1)")] == ["ok"]
     if not whole and not replaced.meta("scrub"):
@@ -79,7 +79,7 @@ def spare_if_damaged(tx: Writing, replaced: Source, copy: Path) -> None:
 
 
 def remove_leftovers(folder: Path, before: float) -> None:
-    """Of copies that a crash cut short. They hold text that no purge would reach."""
+    """Remove the copies that a crash cut short. They hold text that no purge would reach."""
     patterns = {(place, PARTIAL_PREFIX) for place in (folder, folder / COPIES_FOLDER)}
     patterns |= {(backup.parent, partial_prefix(backup)) for backup in remembered_backups(folder)}
     for place, prefix in patterns:
@@ -108,11 +108,11 @@ def _erasures(tx: Reading) -> str:
 
 
 def _progress(tx: Reading) -> dict[str, str]:
-    return dict(json.loads(tx.value("SELECT value FROM meta WHERE key = ?", (_PROGRESS,)) or "{}"))
+    return dict(json.loads(tx.meta(_PROGRESS) or "{}"))
 
 
 def _note_progress(tx: Writing, copies: dict[str, str]) -> None:
-    tx.execute("REPLACE INTO meta VALUES (?, ?)", (_PROGRESS, json.dumps(_progress(tx) | copies)))
+    tx.set_meta(_PROGRESS, json.dumps(_progress(tx) | copies))
     tx.emit(SCRUBBED)
 
 
@@ -131,7 +131,7 @@ async def _scrub_or_remove(copy: Path, folder: Path, hooks: Hooks, *, check: boo
         with closing(await asyncio.to_thread(connect, copy)) as db:
             await run_interruptibly(db, partial(_scrub, copy=copy, folder=folder, hooks=hooks, check=check))
     except (Damaged, sqlite3.Error) as error:
-        if isinstance(error, sqlite3.Error) and primary_code(error) in _PASSING:
+        if isinstance(error, sqlite3.Error) and primary_code(error) in _TRANSIENT:
             raise
         await asyncio.to_thread(remove_database, copy)
         log.warning(
@@ -148,10 +148,10 @@ def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, hooks: Hooks, *, ch
     # A damaged index could hide a row from the purge.
     if check and find_damage(db, hooks):
         rebuild_indexes(db, folder, hooks)
-    lend_present_schema(db)
+    add_temporary_schema(db)
     with Source.at(folder / DATABASE_FILE) as live, writing_to(db, hooks) as tx:
         carry_purges(tx, live)
-        for uid in set(DELETED_ROOMS.all_in(live)) & {uid for (uid,) in tx.rows("SELECT uid FROM rooms")}:
+        for uid in set(DELETED_ROOMS.all_in(live)) & set(tx.column("SELECT uid FROM rooms")):
             remove_room(tx, require_room_by_uid(tx, uid))
         if live.fault:
             raise StorageFailure(f"Cannot read what was erased: {live.fault}.")

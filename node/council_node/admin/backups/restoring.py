@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from council_node.admin.backups.carrying import carry_decisions, writing_to
 from council_node.admin.backups.known import own_copies, remember_backup
-from council_node.admin.backups.own_copies import spare_if_damaged
+from council_node.admin.backups.own_copies import keep_if_damaged
 from council_node.admin.integrity import SUSPECT_FILE, Damaged, rebuild_indexes
 from council_node.base.errors import InvalidArgument, StorageFailure
 from council_node.core.decisions import Source
@@ -66,7 +66,7 @@ def restore(
                     _start_new_epochs(db, present)
                     unknown = _unknown(tx, present, folder)
                     if replaced:
-                        spare_if_damaged(tx, present, replaced)
+                        keep_if_damaged(tx, present, replaced)
                 scrub_now(db, folder)
                 [(rooms, messages)] = db.execute("SELECT count(*), total(message_count) FROM rooms")
             if unknown:
@@ -115,7 +115,7 @@ def _load(backup: Path, db: sqlite3.Connection, folder: Path, hooks: Hooks) -> N
 
 
 def _start_new_epochs(db: sqlite3.Connection, present: Source) -> None:
-    """Sequence numbers will be used again. Outbid the present epochs too, as one backup may be used twice."""
+    """Sequence numbers will be used again. Go above the present epochs too, as one backup may be used twice."""
     db.executemany(
         "UPDATE rooms SET epoch = max(epoch, ?) WHERE uid = ?", present.rows("SELECT epoch, uid FROM rooms")
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from council_node.admin.importing import ids, values
 from council_node.admin.importing.ledger import first_time, origin_of, should_follow
-from council_node.admin.importing.messages import current_revision, exactly
+from council_node.admin.importing.messages import current_revision
 from council_node.admin.importing.plan import Planned, reference_in
 from council_node.admin.importing.run import Run
 from council_node.admin.importing.source import Row
@@ -16,6 +16,7 @@ from council_node.core.transaction import Writing
 from council_node.rooms.links.table import Relation
 from council_node.rooms.messages.append import note_incoming
 from council_node.rooms.messages.cursors import move_cursor
+from council_node.rooms.messages.table import message_by_id
 
 
 class _Link(NamedTuple):
@@ -41,11 +42,13 @@ def _with_reactions(run: Run) -> Iterator[tuple[Planned, list[tuple[str, str]]]]
 
 def _connect(tx: Writing, item: tuple[Planned, list[tuple[str, str]]]) -> None:
     planned, reactions = item
-    if not (message := exactly(tx, planned.id)):
+    if not (message := message_by_id(tx, planned.id)):
         return
     pointers = tx.rows("SELECT reply_to, supersedes FROM messages WHERE key = ?", (message.key,))[0]
     for relation, target_id in zip(("reply", "supersedes"), pointers, strict=True):
-        if (target := exactly(tx, target_id)) and first_time(tx, message.lineage, relation, target.lineage):
+        if (target := message_by_id(tx, target_id)) and first_time(
+            tx, message.lineage, relation, target.lineage
+        ):
             note_incoming(tx, target, relation, message.lineage)
     for emoji, author in reactions:
         if first_time(tx, planned.origin, "reaction", emoji, author):
@@ -74,26 +77,18 @@ def _link(run: Run, tx: Writing, link: _Link) -> None:
     if not first_time(tx, "link", link_id, link.start.origin, link.end.origin):
         run.tally.known["message_links"] += 1
         return
-    start, end = exactly(tx, link.start.id), exactly(tx, link.end.id)
+    start, end = message_by_id(tx, link.start.id), message_by_id(tx, link.end.id)
     if not (start and end):
         run.tally.note(Odd.DELETED_HERE, link_id)
         return
     if not ids.can_be_kept(link_id) or tx.row("SELECT 1 FROM links WHERE id = ?", (link_id,)):
         link_id = str(uuid.uuid4())
+    author, created_at = link.row.text("author"), link.row.time("created_at") or link.start.at
     for direction, near, far in (("out", start, end), ("in", end, start)):
         tx.execute(
             """INSERT OR IGNORE INTO links (room_uid, lineage, direction, relation, other_id, id, author, created_at)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            (
-                near.room_uid,
-                near.lineage,
-                direction,
-                relation,
-                far.lineage,
-                link_id,
-                link.row.text("author"),
-                link.row.time("created_at") or link.start.at,
-            ),
+            (near.room_uid, near.lineage, direction, relation, far.lineage, link_id, author, created_at),
         )
         tx.emit("message.linked", near.room_uid, near.id)
     run.tally.added["message_links"] += 1
@@ -112,7 +107,7 @@ def _pin(run: Run, tx: Writing, item: tuple[str, Planned | None]) -> None:
     theirs = current_revision(tx, planned.id) if planned else None
     if not (room := run.room_for(tx, name)) or (planned and not (theirs and theirs.room_uid == room.uid)):
         return
-    ours = exactly(tx, room.pinned_id)
+    ours = message_by_id(tx, room.pinned_id)
     lineages = theirs and theirs.lineage, ours and ours.lineage
     if should_follow(tx, origin_of("pin", room.uid), *lineages, run.tally, f"pin of {room.id}"):
         # Not through change_room: the room's time of last activity is the source's.

@@ -23,7 +23,7 @@ async def import_at_first_start(
 ) -> asyncio.Task[None] | None:
     """Return no sooner than the rooms exist, so that no agent takes their names. The task is the rest."""
     await asyncio.to_thread(remove_scratch, store.folder)
-    done_before = await ctx.read(lambda tx: tx.value("SELECT 1 FROM meta WHERE key = 'first_import'"))
+    done_before = await ctx.read(lambda tx: tx.meta("first_import"))
     if path is None or done_before:
         return None
     try:
@@ -31,7 +31,7 @@ async def import_at_first_start(
     except HubError as error:
         raise StartupError(f"COUNCIL_DB: {error.message} Or unset it.") from error
     log.info("Importing", extra={"source": str(job.path)})
-    rest = tasks.keep_running("first import", lambda: _see_through(ctx, job))
+    rest = tasks.keep_running("first import", lambda: _log_until_done(ctx, job))
     await job.named.wait()
     await asyncio.wait([rest], timeout=HEAD_START_SECONDS)
     if job.state == "failed":
@@ -39,7 +39,7 @@ async def import_at_first_start(
     return None if rest.done() else rest
 
 
-async def _see_through(ctx: Context, job: Job) -> None:
+async def _log_until_done(ctx: Context, job: Job) -> None:
     await job.wait(PROGRESS_SECONDS)
     while (report := job.report()).state == "running":
         log.info("Importing", extra={"stage": report.stage, "done": report.done, "total": report.total})
@@ -47,7 +47,7 @@ async def _see_through(ctx: Context, job: Job) -> None:
     if report.error:
         log.error("The import of COUNCIL_DB failed", extra={"reason": report.error})
         return
-    await ctx.write(lambda tx: tx.execute("INSERT OR REPLACE INTO meta VALUES ('first_import', 'done')"))
+    await ctx.write(lambda tx: tx.set_meta("first_import", "done"))
     log.info("Imported", extra={table: count.added for table, count in report.counts.items()})
     for renamed in report.renamed:
         log.warning("Imported under another name", extra=dict(renamed))

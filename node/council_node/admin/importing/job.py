@@ -9,7 +9,7 @@ from pathlib import Path
 
 from council_node.admin.importing.archives import import_archives
 from council_node.admin.importing.connections import import_connections
-from council_node.admin.importing.lineages import straighten
+from council_node.admin.importing.lineages import build_lineages
 from council_node.admin.importing.messages import import_messages, settle_ids
 from council_node.admin.importing.model import ImportReport, ImportState
 from council_node.admin.importing.records import import_records
@@ -118,7 +118,7 @@ class Importer:
 
 def _finish_plan(run: Run) -> dict[str, SourceRoom]:
     rooms = read_rooms(run.source, run.tally)
-    straighten(run.plan, lambda name: name not in rooms or rooms[name].visibility == "private", run.tally)
+    build_lineages(run.plan, lambda name: name not in rooms or rooms[name].visibility == "private", run.tally)
     return rooms | {room.id: room for room in placeholders(rooms, run.plan.rooms(), run.tally)}
 
 

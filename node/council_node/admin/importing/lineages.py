@@ -8,7 +8,7 @@ from council_node.admin.importing.tally import Odd, Tally
 RETRACTED_BY = "import"
 
 
-def straighten(plan: Plan, is_private: Callable[[str], bool], tally: Tally) -> None:
+def build_lineages(plan: Plan, is_private: Callable[[str], bool], tally: Tally) -> None:
     for (row,) in plan.db.execute("SELECT row FROM plan WHERE revises != '' OR revised"):
         _join_family(plan, next(plan.select("row = ?", row)))
     for members in _families(plan):

@@ -10,10 +10,10 @@ from council_node.admin.importing.plan import Plan, Planned, reference_in, type_
 from council_node.admin.importing.run import Run
 from council_node.admin.importing.source import Row
 from council_node.admin.importing.tally import Odd, Tally
-from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.messages.derived import account_for, reindexing
 from council_node.rooms.messages.lineage import head_of, revisions_of
-from council_node.rooms.messages.table import MessageRow, message_rows
+from council_node.rooms.messages.table import MessageRow, message_by_id
 from council_node.rooms.table import require_room
 
 
@@ -28,12 +28,8 @@ class Arrival(NamedTuple):
     follows_retracted: bool
 
 
-def exactly(tx: Reading, message_id: str | None) -> MessageRow | None:
-    return next(iter(message_rows(tx, Where.of("m.id = ?", message_id))), None)
-
-
 def current_revision(tx: Reading, message_id: str) -> MessageRow | None:
-    message = exactly(tx, message_id)
+    message = message_by_id(tx, message_id)
     return head_of(tx, message) if message else None
 
 
@@ -62,7 +58,7 @@ def _with_final_ids(tx: Reading, drafts: list[Planned], tally: Tally) -> list[Pl
 async def import_messages(run: Run) -> None:
     run.tally.begin("messages", run.tally.found["messages"])
     async for batch in run.batches(_arrivals(run), lambda arrival: len(arrival.row.text("content"))):
-        in_view = await run.write_batch(batch, partial(_take_in, run))
+        in_view = await run.write_batch(batch, partial(_import_one, run))
         if hidden := [arrival.planned for arrival, shown in zip(batch, in_view, strict=True) if not shown]:
             await run.off_loop(partial(_mark_hidden, run.plan, hidden))
 
@@ -91,7 +87,7 @@ def _pointer(run: Run, planned: Planned, row: Row, column: str) -> str | None:
     return reference if ids.can_be_kept(reference) else None
 
 
-def _take_in(run: Run, tx: Writing, arrival: Arrival) -> bool:
+def _import_one(run: Run, tx: Writing, arrival: Arrival) -> bool:
     """Return whether its text may be shown here."""
     planned = arrival.planned
     if recall(tx, planned.origin):
@@ -124,7 +120,7 @@ def _add(run: Run, tx: Writing, arrival: Arrival) -> bool:
     if planned.previous and not head:
         return False
     room = require_room(tx, head.room_id) if head else None
-    if room is None or (room.visibility == "public" and _was_moved_out_of_sight(run, planned, room.uid)):
+    if room is None or (room.visibility == "public" and _was_moved_to_a_private_room(run, planned, room.uid)):
         head, room = None, run.room_for(tx, planned.room)
     if room is None:
         return False
@@ -134,14 +130,14 @@ def _add(run: Run, tx: Writing, arrival: Arrival) -> bool:
         # Another database may use it too, and must not take it over once this message is purged.
         remember(tx, origin_of("id", planned.id), planned.id)
     if head:
-        _succeed(tx, head, key, planned)
+        _add_as_revision(tx, head, key, planned)
     else:
         account_for(tx, key)
     tx.emit("message.edited" if head else "message.posted", room.uid, planned.id)
     return True
 
 
-def _was_moved_out_of_sight(run: Run, planned: Planned, room_uid: str) -> bool:
+def _was_moved_to_a_private_room(run: Run, planned: Planned, room_uid: str) -> bool:
     home = run.homes[planned.room]
     return home.private_at_source and home.uid != room_uid
 
@@ -185,7 +181,7 @@ def _insert(tx: Writing, room_uid: str, arrival: Arrival, head: MessageRow | Non
     return int(tx.rows(sql, list(columns.values()))[0][0])
 
 
-def _succeed(tx: Writing, head: MessageRow, key: int, planned: Planned) -> None:
+def _add_as_revision(tx: Writing, head: MessageRow, key: int, planned: Planned) -> None:
     """A revision comes in as history. It becomes current unless a later edit was made here."""
     with reindexing(tx, [head.key, key]):
         edited_at = tx.value("SELECT created_at FROM messages WHERE key = ?", (head.key,))
@@ -201,7 +197,7 @@ def _succeed(tx: Writing, head: MessageRow, key: int, planned: Planned) -> None:
 
 def _retract(tx: Writing, planned: Planned) -> None:
     """For a retraction at the source after the message was imported. It hides what was edited here too."""
-    if not (message := exactly(tx, planned.id)):
+    if not (message := message_by_id(tx, planned.id)):
         return
     revisions = [message] if planned.revised else revisions_of(tx, message)
     if not (keys := [revision.key for revision in revisions if not revision.retracted]):

@@ -78,9 +78,9 @@ class Plan:
     def add(self, messages: Iterable[Planned]) -> None:
         for planned in messages:
             if self.db.execute("SELECT 1 FROM plan WHERE id = ?", (planned.id,)).fetchone():
-                twin = planned._replace(origin=origin_of(planned.origin, planned.row))
+                duplicate = planned._replace(origin=origin_of(planned.origin, planned.row))
                 self._tally.note(Odd.REPLACED_ID, planned.source_id)
-                self._insert(twin.under_another_id())
+                self._insert(duplicate.under_another_id())
             else:
                 self._insert(planned)
 

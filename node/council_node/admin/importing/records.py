@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from council_node.admin.importing import ids, values
 from council_node.admin.importing.ledger import origin_of, recall, remember, should_follow
-from council_node.admin.importing.messages import exactly
 from council_node.admin.importing.model import RenamedOnImport
 from council_node.admin.importing.plan import Planned, reference_in
 from council_node.admin.importing.rooms import project_in
@@ -34,6 +33,7 @@ from council_node.features.notebooks.table import (
     save_notebook,
 )
 from council_node.features.skills.table import SKILLS, Skill
+from council_node.rooms.messages.table import message_by_id
 
 M = TypeVar("M", bound=Model)
 
@@ -180,7 +180,11 @@ def _target(run: Run, tx: Writing, entry: _Entry) -> NotebookTarget | None:
         kind = "prose"
     target = NotebookTarget(kind=kind, ref_id=entry.row.text("ref_id"))
     if entry.message:
-        return NotebookTarget(kind="ref", ref_id=entry.message.id) if exactly(tx, entry.message.id) else None
+        return (
+            NotebookTarget(kind="ref", ref_id=entry.message.id)
+            if message_by_id(tx, entry.message.id)
+            else None
+        )
     if target.room_id is not None and target.room_id in run.homes:
         if not (room := run.room_for(tx, target.room_id)):
             return None

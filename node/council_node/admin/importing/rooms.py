@@ -30,7 +30,7 @@ class SourceRoom(NamedTuple):
     details: dict[str, Any]
     related: list[str]
     # Made up for messages that have no room.
-    stand_in: bool = False
+    placeholder: bool = False
 
     @property
     def origin(self) -> bytes:
@@ -46,7 +46,7 @@ def placeholders(known: Collection[str], first_times: dict[str, int], tally: Tal
     for name, at in first_times.items():
         if name not in known:
             tally.note(Odd.MISSING_ROOM, name or "(no id)")
-            yield SourceRoom(name, "private", at, at, {"topic": MISSING_TOPIC}, [], stand_in=True)
+            yield SourceRoom(name, "private", at, at, {"topic": MISSING_TOPIC}, [], placeholder=True)
 
 
 def project_in(row: Row, tally: Tally) -> str:
@@ -86,7 +86,7 @@ async def import_rooms(run: Run, rooms: dict[str, SourceRoom]) -> None:
     run.tally.begin("rooms", len(rooms))
     for room in rooms.values():
         uid = await run.ctx.read(partial(recall, origin=room.origin))
-        (run.tally.known if uid else run.tally.added)["rooms"] += not room.stand_in
+        (run.tally.known if uid else run.tally.added)["rooms"] += not room.placeholder
         run.homes[room.id] = Home(uid or await _create(run, room, rooms), room.visibility == "private")
         run.tally.done += 1
     await run.write_each(iter(rooms.values()), partial(_bring_up_to_date, run))
@@ -109,20 +109,13 @@ def _bring_up_to_date(run: Run, tx: Writing, theirs: SourceRoom) -> None:
     if room.id != theirs.id:
         run.tally.renamed.append(RenamedOnImport(kind="room", source_id=theirs.id, id=room.id))
     ours = load_room(tx, room)
-    changes = {
-        field: value
-        for field, value in (theirs.details | {"visibility": theirs.visibility}).items()
-        if should_follow(
-            tx,
-            origin_of(theirs.origin, field),
-            value,
-            getattr(ours, field),
-            run.tally,
-            f"{field} of {room.id}",
-        )
+    changes = {}
+    for field, value in (theirs.details | {"visibility": theirs.visibility}).items():
+        origin, current = origin_of(theirs.origin, field), getattr(ours, field)
+        follows = should_follow(tx, origin, value, current, run.tally, f"{field} of {room.id}")
         # Making a room public is for someone here to decide.
-        and (field, value) != ("visibility", "public")
-    }
+        if follows and (field, value) != ("visibility", "public"):
+            changes[field] = value
     updated_at = tx.value("SELECT updated_at FROM rooms WHERE uid = ?", (room.uid,))
     if changes or (theirs.updated_at or 0) > updated_at:
         change_room(tx, room, **changes, updated_at=max(updated_at, theirs.updated_at or 0))

@@ -1,7 +1,7 @@
 """What the stages of one import share."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, field
@@ -12,18 +12,19 @@ from typing import NamedTuple, TypeVar
 from council_node.admin.importing.plan import Plan
 from council_node.admin.importing.source import Source, remove_scratch
 from council_node.admin.importing.tally import Tally
+from council_node.core.batches import take_batch
 from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.pacing import Pace
 from council_node.core.transaction import Reading, Writing
 from council_node.features.search.index import index_all
-from council_node.rooms.table import RoomRow, find_room
+from council_node.rooms.table import RoomRow, find_room_by_uid
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # Posts wait for the writer behind one batch at most.
-BATCH_ITEMS, BATCH_ITEMS_IN_COMPANY, BATCH_CHARACTERS = 100, 40, 100_000
+BATCH_ITEMS, BUSY_BATCH_ITEMS, BATCH_CHARACTERS = 100, 40, 100_000
 
 
 class Home(NamedTuple):
@@ -51,13 +52,14 @@ class Run:
     async def batches(
         self, items: Iterator[T], size: Callable[[T], int] = lambda _: 0
     ) -> AsyncIterator[list[T]]:
-        while batch := await self.off_loop(partial(_take, items, size, self._batch_items())):
+        def next_batch() -> Awaitable[list[T]]:
+            most = BUSY_BATCH_ITEMS if self._pace.others_are_writing else BATCH_ITEMS
+            return self.off_loop(partial(take_batch, items, size, most, BATCH_CHARACTERS))
+
+        while batch := await next_batch():
             yield batch
             self.tally.done += len(batch)
             await self._pace.rest()
-
-    def _batch_items(self) -> int:
-        return BATCH_ITEMS_IN_COMPANY if self._pace.others_are_writing else BATCH_ITEMS
 
     async def write_each(
         self,
@@ -80,8 +82,7 @@ class Run:
     def room_for(self, tx: Reading, source_id: str) -> RoomRow | None:
         """None if the source has no such room, or it was deleted here."""
         home = self.homes.get(source_id)
-        name = tx.value("SELECT id FROM rooms WHERE uid = ?", (home.uid,)) if home else None
-        return find_room(tx, name) if name else None
+        return find_room_by_uid(tx, home.uid) if home else None
 
 
 @asynccontextmanager
@@ -104,13 +105,3 @@ async def opened(ctx: Context, database: Database, path: Path, tally: Tally) -> 
         closed = thread.submit(held.close)
         thread.shutdown(wait=False)
         await asyncio.shield(asyncio.wrap_future(closed))
-
-
-def _take(items: Iterator[T], size: Callable[[T], int], most: int) -> list[T]:
-    batch, characters = [], 0
-    for item in items:
-        batch.append(item)
-        characters += size(item)
-        if len(batch) == most or characters >= BATCH_CHARACTERS:
-            break
-    return batch

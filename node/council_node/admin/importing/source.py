@@ -67,7 +67,7 @@ class Source:
     def __init__(self, path: Path, data_folder: Path) -> None:
         self.path = path
         self.scratch = data_folder / SCRATCH_FOLDER
-        self.db = sqlite3.connect(_steady_copy(path, self.scratch), isolation_level=None)
+        self.db = sqlite3.connect(_consistent_copy(path, self.scratch), isolation_level=None)
         self.db.row_factory = lambda cursor, row: Row(
             zip((column[0].lower() for column in cursor.description), row, strict=True)
         )
@@ -114,17 +114,17 @@ def _text_or_bytes(stored: bytes) -> str | bytes:
         return stored
 
 
-def _steady_copy(path: Path, scratch: Path) -> Path:
+def _consistent_copy(path: Path, scratch: Path) -> Path:
     """Council Hub may be running. Whatever it does to the file meanwhile, a -wal copied later puts right."""
     real, copy = path.resolve(), scratch / USUAL_NAME
     for _ in range(COPY_ATTEMPTS):
         remove_scratch(scratch.parent)
         scratch.mkdir(mode=0o700)
         before = _generation(real)
-        _copy(real, copy)
+        shutil.copyfile(real, copy).chmod(0o600)
         for suffix in ("-wal", "-journal"):
             with suppress(FileNotFoundError):
-                _copy(Path(f"{real}{suffix}"), Path(f"{copy}{suffix}"))
+                shutil.copyfile(f"{real}{suffix}", Path(f"{copy}{suffix}")).chmod(0o600)
         if _generation(real) == before:
             return copy
     raise Busy(f"{path} keeps changing while it is copied. Stop Council Hub, then import again.")
@@ -137,13 +137,6 @@ def _generation(path: Path) -> object:
             return header
     status = path.stat()
     return status.st_size, status.st_mtime_ns
-
-
-def _copy(original: Path, copy: Path) -> None:
-    with original.open("rb") as reading:
-        copy.touch(mode=0o600)
-        with copy.open("wb") as writing:
-            shutil.copyfileobj(reading, writing)
 
 
 def _start_of(path: Path, length: int) -> bytes:

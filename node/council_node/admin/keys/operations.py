@@ -16,7 +16,7 @@ from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.keys import operator
 from council_node.core.keys.model import Key, KeyRole
-from council_node.core.keys.repeating import Made, Shown, make_once
+from council_node.core.keys.repeating import MadeKey, ShownKey, make_once
 from council_node.core.keys.table import (
     all_keys,
     issue,
@@ -89,7 +89,7 @@ class KeyInfo(Model):
 
 
 class KeyIssued(Result):
-    # Shown this once.
+    # ShownKey this once.
     key: str
     info: KeyInfo
 
@@ -125,7 +125,7 @@ def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
     return [info(key) for key in keys]
 
 
-def _issued(tx: Reading, shown: Shown) -> KeyIssued:
+def _issued(tx: Reading, shown: ShownKey) -> KeyIssued:
     return KeyIssued(key=shown.secret, info=_describe(tx, [shown.key])[0])
 
 
@@ -157,7 +157,7 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
 
     seed = await operator.seed(database)
 
-    def add(tx: Writing, secret: str) -> Made:
+    def add(tx: Writing, secret: str) -> MadeKey:
         lifetime = (
             timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
         )
@@ -173,7 +173,7 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
             private_rooms=args.private_rooms,
             read_only=args.read_only,
         )
-        return Made(key_id=key.id)
+        return MadeKey(key_id=key.id)
 
     return await ctx.write(
         lambda tx: _issued(tx, make_once(ctx, tx, "add_key", args, seed, partial(add, tx)))
@@ -192,11 +192,11 @@ async def rotate_key(ctx: Context, args: NamedKey, database: Database) -> KeyIss
     """Replace a key's secret. The old one stops working on every node."""
     in_file, seed = await operator.stored_key_id(database), await operator.seed(database)
 
-    def replace(tx: Writing, secret: str) -> Made:
+    def replace(tx: Writing, secret: str) -> MadeKey:
         old, *duplicates = sorted(_require_live(tx, args.name), key=lambda key: key.id != in_file)
         for duplicate in duplicates:
             revoke(tx, duplicate)
-        return Made(key_id=rotate(tx, old, secret).id, replaced_id=old.id)
+        return MadeKey(key_id=rotate(tx, old, secret).id, replaced_id=old.id)
 
     def replace_once(tx: Writing) -> tuple[KeyIssued, bool]:
         shown = make_once(ctx, tx, "rotate_key", args, seed, partial(replace, tx))
@@ -204,7 +204,7 @@ async def rotate_key(ctx: Context, args: NamedKey, database: Database) -> KeyIss
 
     issued, was_in_file = await ctx.write(replace_once)
     if was_in_file:
-        await operator.keep(database, issued.key)
+        await operator.save(database, issued.key)
     _warn_of_absent_nodes(ctx)
     return issued
 
@@ -251,8 +251,7 @@ def grants_for(
 
 
 def private_room_names(tx: Reading, private: PrivateRooms) -> list[str]:
-    rows = tx.rows(
+    return tx.column(
         f"SELECT id FROM rooms r WHERE uid IN (SELECT value FROM json_each(?)) AND {tx.sight.room()}",
         (json_list(private.uids),),
     )
-    return [name for (name,) in rows]

@@ -1,13 +1,12 @@
 from datetime import datetime
 from typing import Annotated
 
-from council_node.base import clock
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Paged, counted
 from council_node.core.batches import offset_of, page_at
 from council_node.core.caller import Access
 from council_node.core.operation import tool
-from council_node.core.transaction import Reading, Where
+from council_node.core.transaction import Reading, Where, with_datetimes
 
 
 class ReadAuditLog(Paged):
@@ -37,11 +36,6 @@ def audit_log(tx: Reading, args: ReadAuditLog) -> AuditLog:
     rows = tx.rows(
         f"SELECT * FROM audit WHERE {where} ORDER BY seq DESC LIMIT ?", [*where.parameters, args.limit + 1]
     )
-    entries = [
-        AuditEntry(
-            at=clock.to_datetime(row["at"]), actor=row["actor"], action=row["action"], subject=row["subject"]
-        )
-        for row in rows[: args.limit]
-    ]
+    entries = [AuditEntry(**with_datetimes(row, "at")) for row in rows[: args.limit]]
     next_page = page_at(rows[-1]["seq"]) if len(rows) > args.limit else None
     return AuditLog(node=tx.node.name, entries=entries, next_page=next_page)

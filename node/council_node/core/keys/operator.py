@@ -36,7 +36,7 @@ async def seed(database: Database) -> bytes:
         return secrets.token_bytes()
 
 
-async def keep(database: Database, secret: str) -> None:
+async def save(database: Database, secret: str) -> None:
     await asyncio.to_thread(write_private, key_file(database), f"{secret}\n")
 
 
@@ -51,7 +51,7 @@ async def ensure_operator_key(database: Database) -> None:
         return
     secret = new_secret()
     # The file comes first. After a crash in between, the next start finds its key unknown and starts again.
-    await keep(database, secret)
+    await save(database, secret)
 
     def register(tx: Writing) -> None:
         name = f"operator@{tx.node.name[:60]}"
@@ -78,11 +78,11 @@ async def adopt_operator_key(database: Database, secret: str) -> None:
             return False
         grant_whole_node(tx, key)
         # The database remembers too, in case the file was lost.
-        adopted = tx.value("SELECT value FROM meta WHERE key = 'operator_key_id'")
+        adopted = tx.meta("operator_key_id")
         for former_id in {in_file, adopted} - {key_id}:
             if former_id and (former := KEYS.get(tx, former_id)):
                 revoke(tx, former)
-        tx.execute("INSERT OR REPLACE INTO meta VALUES ('operator_key_id', ?)", (key_id,))
+        tx.set_meta("operator_key_id", key_id)
         return True
 
     if not await database.write(SYSTEM, adopt):
@@ -92,7 +92,7 @@ async def adopt_operator_key(database: Database, secret: str) -> None:
             extra={"using": str(key_file(database))},
         )
     elif in_file != key_id:
-        await keep(database, secret)
+        await save(database, secret)
 
 
 def _read(path: Path) -> str:

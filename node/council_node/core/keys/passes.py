@@ -1,4 +1,4 @@
-"""Passes stand for a key in a browser, which never keeps the key itself. One works only while its key does."""
+"""A pass is a sign-in link or a session token, which a browser holds in place of a key. It ends with its key."""
 
 import secrets
 import time

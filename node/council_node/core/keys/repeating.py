@@ -13,7 +13,7 @@ from council_node.core.keys.table import KEYS
 from council_node.core.transaction import Writing
 
 
-class Made(Model):
+class MadeKey(Model):
     """What is remembered of the request."""
 
     key_id: str
@@ -22,15 +22,15 @@ class Made(Model):
     salt: str = ""
 
 
-class Shown(NamedTuple):
+class ShownKey(NamedTuple):
     secret: str
     key: Key
     replaced_id: str | None
 
 
 def make_once(
-    ctx: Context, tx: Writing, tool: str, args: Write, seed: bytes, make: Callable[[str], Made]
-) -> Shown:
+    ctx: Context, tx: Writing, tool: str, args: Write, seed: bytes, make: Callable[[str], MadeKey]
+) -> ShownKey:
     """`make` stores a key with the secret that it is given. `seed` is this node's operator key."""
 
     def secret_from(salt: str) -> str:
@@ -39,7 +39,7 @@ def make_once(
     salt = secrets.token_hex(16)
     # Without a request id the salt is not kept, so nothing leads to the secret.
     made = ctx.apply_once(
-        tx, tool, args, Made, lambda: make(secret_from(salt)).model_copy(update={"salt": salt})
+        tx, tool, args, MadeKey, lambda: make(secret_from(salt)).model_copy(update={"salt": salt})
     )
     candidates = [secret_from(made.salt)]
     if tx.sight.sees_whole_node:
@@ -50,4 +50,4 @@ def make_once(
             "This request was already applied, and its key cannot be shown again, since the operator's key "
             "has changed. For a new one, use rotate_key with a new request_id."
         )
-    return Shown(secret, key, made.replaced_id)
+    return ShownKey(secret, key, made.replaced_id)

@@ -9,7 +9,7 @@ from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import Model, PagedResult
 from council_node.core.batches import PAGE_CHARACTERS, fill_page, page_number
-from council_node.core.transaction import Reading, Where
+from council_node.core.transaction import Reading, Where, with_datetimes
 from council_node.rooms.messages.model import Message, Reference, Window, clip
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.table import find_room, name_in_use
@@ -42,21 +42,11 @@ class ArchiveReading(Window, PagedResult):
 def load_entries(tx: Reading, where: Where, limit: int = 1) -> list[ArchiveEntry]:
     """Newest first."""
     rows = tx.rows(
-        f"""SELECT id, uid, visibility, archived_at, size FROM archives a
+        f"""SELECT id AS room_id, uid, visibility, archived_at, size AS size_bytes FROM archives a
             WHERE {tx.sight.rows_of("archives", "a")} AND {where} ORDER BY archived_at DESC, uid DESC LIMIT ?""",
         [*where.parameters, limit],
     )
-    return [
-        ArchiveEntry(
-            room_id=row["id"],
-            uid=row["uid"],
-            node=tx.node.name,
-            visibility=row["visibility"],
-            archived_at=clock.to_datetime(row["archived_at"]),
-            size_bytes=row["size"],
-        )
-        for row in rows
-    ]
+    return [ArchiveEntry(**with_datetimes(row, "archived_at"), node=tx.node.name) for row in rows]
 
 
 def read_page(tx: Reading, archive: ArchiveEntry, page: str | None) -> ArchiveReading:

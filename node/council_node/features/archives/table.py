@@ -46,13 +46,12 @@ def store_snapshot(tx: Writing, room: RoomRow) -> str | None:
 def _details(tx: Writing, room: RoomRow) -> Room:
     """Without message text, which a purge would miss, or names that are more private than the archive."""
     details = load_room(tx, room)
-    hidden = tx.rows(
+    hidden = tx.column(
         """SELECT name FROM room_relations x JOIN rooms r ON r.uid = x.target_uid
            WHERE x.room_uid = ? AND r.visibility NOT IN ('public', ?)""",
         (room.uid, room.visibility),
     )
-    left_out = {name for (name,) in hidden}
-    related = [name for name in details.related_rooms if name not in left_out]
+    related = [name for name in details.related_rooms if name not in hidden]
     return details.model_copy(update={"pinned_excerpt": "", "related_rooms": related})
 
 
@@ -129,7 +128,7 @@ def purge_from_archives(tx: Writing, message_ids: Iterable[str], texts: Iterable
         (json_list(message_ids),),
     )
     purged = list(texts)
-    for (uid,) in tx.rows("SELECT uid FROM archives WHERE text IS NOT NULL"):
+    for uid in tx.column("SELECT uid FROM archives WHERE text IS NOT NULL"):
         text = tx.value("SELECT text FROM archives WHERE uid = ?", (uid,))
         if (cleaned := without(text, purged, PURGED)) != text:
             tx.execute(

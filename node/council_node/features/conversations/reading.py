@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from council_node.base import clock
 from council_node.base.errors import Conflict, NotFound
-from council_node.core.transaction import Reading, Where, json_list
+from council_node.core.transaction import Reading, Where, json_list, with_datetimes
 from council_node.features.conversations.model import Conversation, Record, Todo
 from council_node.rooms.messages.model import clip
 from council_node.store.words import fold
@@ -30,8 +30,7 @@ def load_conversations(tx: Reading, where: Where, limit: int) -> list[Conversati
             ORDER BY c.updated_at DESC, c.id DESC LIMIT ?""",
         [*where.parameters, limit],
     )
-    times = ("started_at", "updated_at")
-    return [Conversation(**dict(row) | {it: clock.to_datetime(row[it]) for it in times}) for row in rows]
+    return [Conversation(**with_datetimes(row, "started_at", "updated_at")) for row in rows]
 
 
 def require_conversation(tx: Reading, words: str, *, loosely: bool = False) -> Conversation:

@@ -17,8 +17,8 @@ from council_node.features.conversations.storing import Stored, merge_index_even
 from council_node.features.conversations.worker_client import Worker, running_worker
 
 # A post waits for the batch before it, so batches are small while anything else is being written.
-BATCH_WEIGHT_IN_COMPANY = 64_000
-BATCH_WEIGHT_ALONE = 512_000
+BUSY_BATCH_WEIGHT = 64_000
+BATCH_WEIGHT = 512_000
 CURSORS_AT_ONCE = 200
 ERRORS_SHOWN = 20
 
@@ -80,7 +80,7 @@ class Run:
                 await worker.send(message)
 
     async def _next_batch(self, worker: Worker) -> list[Piece]:
-        room = BATCH_WEIGHT_IN_COMPANY if self._pace.others_are_writing else BATCH_WEIGHT_ALONE
+        room = BUSY_BATCH_WEIGHT if self._pace.others_are_writing else BATCH_WEIGHT
         files_left = self._counts["files_to_read"] - self._counts["files_read"]
         batch = []
         while room > 0 and files_left:

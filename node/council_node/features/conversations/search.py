@@ -74,12 +74,11 @@ class ArchiveSearch:
         )
 
     def passing(self) -> list[int]:
-        rows = self._tx.db.execute(
+        return self._tx.column(
             f"""SELECT e.id FROM conversations c CROSS JOIN conversation_records cr ON cr.conversation_key = c.key
                 CROSS JOIN conversation_embeddings e ON e.record_key = cr.key WHERE {self._where}""",
             self._where.parameters,
         )
-        return [row[0] for row in rows]
 
     def chunks(self, column: str, values: list[int]) -> Chunks:
         stale = self.corpus.stale_through(self._tx)

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from council_node.core.transaction import Writing, json_list
+from council_node.core.transaction import Where, Writing, json_list
 from council_node.features.conversations.formats.model import Facts
 from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.conversations.pieces import Excerpt, Record, stored_time
@@ -79,8 +79,8 @@ def purge(tx: Writing, conversation: str) -> int:
 
 def erase_purged_conversations(tx: Writing) -> bool:
     """`purged_conversations` is their ledger, since a conversation is never on another node."""
-    held = tx.rows("SELECT id FROM purged_conversations CROSS JOIN conversations USING (id)")
-    for (conversation,) in held:
+    held = tx.column("SELECT id FROM purged_conversations CROSS JOIN conversations USING (id)")
+    for conversation in held:
         purge(tx, conversation)
     return bool(held)
 
@@ -183,6 +183,5 @@ def _update_facts(tx: Writing, row: sqlite3.Row, facts: Facts, added: list[Recor
     }
     changes = {column: value for column, value in values.items() if row[column] != value}
     if changes:
-        assignments = ", ".join(f"{column} = ?" for column in changes)
-        tx.execute(f"UPDATE conversations SET {assignments} WHERE key = ?", [*changes.values(), row["key"]])
+        tx.update("conversations", Where.of("key = ?", row["key"]), **changes)
     return bool(changes)

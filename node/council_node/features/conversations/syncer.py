@@ -12,7 +12,7 @@ from council_node.base.stopping import Stopping
 from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Writing
 from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.conversations.model import SyncRun
 from council_node.features.conversations.run import Run
@@ -54,7 +54,7 @@ class Syncer:
         return run.report() if run else None
 
     async def last_run(self) -> SyncRun | None:
-        stored = await self._database.read(SYSTEM, lambda tx: _meta(tx, "last_sync"))
+        stored = await self._database.read(SYSTEM, lambda tx: tx.meta("last_sync"))
         return self._unsaved or (SyncRun.model_validate_json(stored) if stored else None)
 
     async def wait(self, seconds: float) -> None:
@@ -81,7 +81,7 @@ class Syncer:
 
     async def _sync(self, run: Run) -> None:
         try:
-            verified_at = await self._database.read(SYSTEM, lambda tx: _meta(tx, "logs_verified_at"))
+            verified_at = await self._database.read(SYSTEM, lambda tx: tx.meta("logs_verified_at"))
             run.verify |= abs(clock.now() - int(verified_at or 0)) > VERIFY_EVERY
             await run.sync(await asyncio.to_thread(self.settings.own_secrets))
             for observer in self._database.hooks(ArchiveObserver):
@@ -96,17 +96,12 @@ class Syncer:
         report = run.report().model_copy(update={"finished_at": clock.to_datetime(clock.now())})
 
         def save(tx: Writing) -> None:
-            tx.execute("INSERT OR REPLACE INTO meta VALUES ('last_sync', ?)", (report.model_dump_json(),))
+            tx.set_meta("last_sync", report.model_dump_json())
             if run.verify and not run.failure:
-                tx.execute("INSERT OR REPLACE INTO meta VALUES ('logs_verified_at', ?)", (str(tx.now),))
+                tx.set_meta("logs_verified_at", str(tx.now))
 
         # On a full disk, this is the only account of why the run failed.
         self._unsaved = report
         with suppress(HubError):
             await self._database.write(SYSTEM, save)
             self._unsaved = None
-
-
-def _meta(tx: Reading, key: str) -> str | None:
-    value: str | None = tx.value("SELECT value FROM meta WHERE key = ?", (key,))
-    return value

@@ -58,7 +58,7 @@ def erase_purged_answers(tx: Writing) -> bool:
 
 def carry_purged_turns(tx: Writing, source: Source) -> None:
     """Put in the ledger the turns whose answers format 24 purged."""
-    purged = {message_id for (message_id,) in tx.rows(f"SELECT id FROM {PURGED_MESSAGES.entries}")}
-    known = {turn for (turn,) in tx.rows(f"SELECT id FROM {PURGED_TURNS.entries}")}
+    purged = set(tx.column(f"SELECT id FROM {PURGED_MESSAGES.entries}"))
+    known = set(tx.column(f"SELECT id FROM {PURGED_TURNS.entries}"))
     turns = source.rows(f"SELECT {TURN_ID}, message_id FROM debate_turns")
     PURGED_TURNS.note(tx, {turn for turn, answer in turns if answer in purged} - known, shared=False)

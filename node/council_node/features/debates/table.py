@@ -138,7 +138,7 @@ def taken(turns: Sequence[TurnRow], role: Role, round_number: int) -> list[TurnR
 
 
 def final_turn(debate: Debate, turns: Sequence[TurnRow]) -> TurnRow | None:
-    """An earlier round's synthesis never stands in for a final one that was not written."""
+    """An earlier round's synthesis is never taken for a final one that was not written."""
     return turns[-1] if debate.progress.outcome in ("done", "max_rounds") else None
 
 
@@ -154,11 +154,10 @@ def open_turns(tx: Writing, debate: Debate, call_id: str) -> None:
 
 
 def change_turn(tx: Writing, debate: Debate, turn: TurnRow, **columns: Any) -> None:
-    assignments = ", ".join(f"{column} = ?" for column in columns)
-    tx.execute(
-        f"UPDATE debate_turns SET {assignments} WHERE room_uid = ? AND stage = ? AND position = ?",
-        [*columns.values(), debate.room.uid, turn.stage, turn.position],
+    where = Where.of(
+        "room_uid = ? AND stage = ? AND position = ?", debate.room.uid, turn.stage, turn.position
     )
+    tx.update("debate_turns", where, **columns)
 
 
 def sealed_answers(tx: Reading, debate: Debate) -> dict[str, str]:

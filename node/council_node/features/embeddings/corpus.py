@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from council_node.core.batches import take_batch
 from council_node.core.transaction import Reading, Writing
 
 BATCH_TEXTS, BATCH_CHARACTERS = 32, 16_000
@@ -51,18 +52,15 @@ class Corpus:
 
     def next_batch(self, tx: Reading) -> list[Waiting]:
         """The newest first, so that a long backlog does not hold up today's texts."""
-        batch, size = [], 0
-        for row in tx.rows(
+        rows = tx.rows(
             f"""SELECT t.key, t.id, {self.content} FROM {self.backlog} b
                 CROSS JOIN {self.texts} t ON t.key = b.{self.key}
                 WHERE NOT b.refused ORDER BY b.{self.key} DESC LIMIT ?""",
             (BATCH_TEXTS,),
-        ):
-            batch.append(Waiting(*row))
-            size += len(batch[-1].content)
-            if size >= BATCH_CHARACTERS:
-                break
-        return batch
+        )
+        return take_batch(
+            map(Waiting._make, rows), lambda text: len(text.content), BATCH_TEXTS, BATCH_CHARACTERS
+        )
 
     def store(self, tx: Writing, batch: Sequence[Embedded]) -> None:
         # Meanwhile a text may have been retracted, or purged and its key given to another.

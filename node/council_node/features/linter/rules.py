@@ -110,11 +110,10 @@ class Inspection:
         return next(iter(message_rows(self._tx, where)), None)
 
     def _successors(self, message: MessageRow) -> list[str]:
-        rows = self._tx.rows(
+        return self._tx.column(
             "SELECT other_id FROM links WHERE lineage = ? AND direction = 'in' AND relation = 'supersedes'",
             (message.lineage,),
         )
-        return [other_id for (other_id,) in rows]
 
     def _links(self, relation: str) -> list[tuple[str, str]]:
         """The end in this room and the other end, whichever way the link points."""

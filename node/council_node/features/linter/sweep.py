@@ -46,7 +46,7 @@ async def sweep_periodically(ctx: Context, database: Database) -> None:
 async def sweep(ctx: Context, database: Database) -> int:
     """Return how many flags were newly set."""
     ctx, pace = ctx.detached(SYSTEM), Pace(database, SYSTEM)
-    names = await ctx.read(lambda tx: [name for (name,) in tx.rows(f"SELECT id FROM rooms r WHERE {LINTED}")])
+    names = await ctx.read(lambda tx: tx.column(f"SELECT id FROM rooms r WHERE {LINTED}"))
     raised = 0
     for first in range(0, len(names), ROOMS_AT_ONCE):
         for candidate in await ctx.read(partial(_candidates, names[first : first + ROOMS_AT_ONCE])):

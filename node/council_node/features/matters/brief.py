@@ -3,9 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from council_node.base import clock
 from council_node.core.keys.model import name_key
-from council_node.core.transaction import Reading, Where, json_list
+from council_node.core.transaction import Reading, Where, json_list, with_datetimes
 from council_node.features.matters.links import linked_conversations, relations_of, stored_links
 from council_node.features.matters.model import (
     SETTLED,
@@ -121,15 +120,9 @@ def _most_recent(tx: Reading, links: dict[str, Link]) -> list[LinkedConversation
     )
     return [
         LinkedConversation(
-            id=row["id"],
-            agent=row["agent"],
-            title=row["title"],
-            directory=row["directory"],
-            updated_at=clock.to_datetime(row["updated_at"]),
+            **with_datetimes(row, "updated_at") | {"last_words": clip(row["last_words"] or "", EXCERPT)},
             status=links[row["id"]].status,
             reason=links[row["id"]].reason,
-            last_words=clip(row["last_words"] or "", EXCERPT),
-            last_record=row["last_record"],
         )
         for row in rows
     ]

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from council_node.base import clock
 from council_node.base.errors import InvalidArgument
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Reading, Writing, with_datetimes
 from council_node.features.matters.model import Copy, Matter
 from council_node.rooms.messages.table import find_message
 
@@ -21,7 +20,7 @@ def find_copy(tx: Reading, record_id: str, matter: Matter | None = None) -> Copy
                 WHERE x.room_uid = p.room_uid AND x.evidence_id = p.record_id AND {tx.sight.live_message()})""",
         (record_id, matter and matter.uid),
     )
-    return Copy(**dict(row) | {"created_at": clock.to_datetime(row["created_at"])}) if row else None
+    return Copy(**with_datetimes(row, "created_at")) if row else None
 
 
 def cite(tx: Writing, matter: Matter, note_id: str, evidence: Sequence[str]) -> None:

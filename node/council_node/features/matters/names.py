@@ -65,16 +65,16 @@ def resolve(matters: Sequence[Matter], query: str) -> tuple[Matter | None, list[
 
 
 def _fit(matter: Matter, asked: list[str]) -> Fit:
-    meant = _telling(asked)
+    meant = _significant(asked)
     names = [words for name in (matter.name, *matter.aliases) if (words := words_of(name))]
     keywords = [words for keyword in matter.keywords if (words := words_of(keyword))]
     if not meant:
         return Fit.NONE
-    if any(meant == _telling(name) for name in names):
+    if any(meant == _significant(name) for name in names):
         return Fit.EXACT
     if any(_holds(asked, name) or (_is_enough(meant) and set(meant) <= set(name)) for name in names):
         return Fit.WORDS
-    if any(_nearly_holds(meant, _telling(name)) for name in names):
+    if any(_nearly_holds(meant, _significant(name)) for name in names):
         return Fit.NEAR
     if any(_holds(asked, keyword) for keyword in keywords):
         return Fit.KEYWORD
@@ -82,7 +82,7 @@ def _fit(matter: Matter, asked: list[str]) -> Fit:
     return Fit.FAINT if _is_enough([word for word in meant if word in known]) else Fit.NONE
 
 
-def _telling(words: list[str]) -> list[str]:
+def _significant(words: list[str]) -> list[str]:
     return [word for word in words if word not in _FILLER_WORDS] or words
 
 

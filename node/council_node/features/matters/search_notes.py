@@ -22,14 +22,9 @@ def find_notes(
     limit: int,
 ) -> PartialHits:
     search = Search(
-        query=query,
-        room_id=matter_id,
-        in_matters=True,
-        until=clock.to_datetime(until),
-        limit=RANKED,
-        excerpt=EXCERPT,
+        query=query, room_id=matter_id, until=clock.to_datetime(until), limit=RANKED, excerpt=EXCERPT
     )
-    found = search_fused(tx, search, asked)
+    found = search_fused(tx, search, asked, rooms="SELECT room_uid FROM matters")
     hits = sorted(found.hits, key=_rank, reverse=True)
     return PartialHits(
         hits=[_as_note(tx, hit) for hit in [it for it in hits if after is None or _rank(it) < after][:limit]],

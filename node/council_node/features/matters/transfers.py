@@ -31,7 +31,7 @@ class MatterTransfers(TransferHook):
         cited = "SELECT evidence_id FROM matter_citations WHERE message_id = ? ORDER BY position"
         copies = f"SELECT {_COPY} FROM matter_copies WHERE room_uid = ? AND record_id IN ({cited})"
         sources = {
-            "evidence": [evidence_id for (evidence_id,) in tx.rows(cited, (message_id,))],
+            "evidence": tx.column(cited, (message_id,)),
             "copies": [list(row) for row in tx.rows(copies, (note["room_uid"], message_id))],
         }
         return {"note": {name: note[name] for name in ("kind", "status", "slot")} | sources}

@@ -11,8 +11,8 @@ from council_node.features.search.model import Hits, Search
 from council_node.features.search.query import Query
 
 
-def search_fused(tx: Reading, search: Search, asked: EmbeddedQuery | None) -> Hits:
-    filters = Filters(tx, search)
+def search_fused(tx: Reading, search: Search, asked: EmbeddedQuery | None, rooms: str | None = None) -> Hits:
+    filters = Filters(tx, search, rooms)
     query = Query.parse(search.query or "")
     matched = match_words(tx, filters, query, search.limit)
     fused = fuse(tx, _Messages(tx, filters), query, matched, asked, search.limit)
@@ -33,12 +33,11 @@ class _Messages:
         if not filters.room_uid and (conditions := filters.full_scope()):
             messages = "message_words(?) w CROSS JOIN messages m ON m.key = w.rowid"
             scope = [" AND ".join(conditions)]
-        rows = self._tx.db.execute(
+        return self._tx.column(
             f"""SELECT e.id FROM {messages} JOIN rooms r ON r.uid = m.room_uid
                 CROSS JOIN embeddings e ON e.message_key = m.key WHERE {filters.where}""",
             [*scope, *filters.where.parameters],
         )
-        return [row[0] for row in rows]
 
     def chunks(self, column: str, values: list[int]) -> Chunks:
         where = self._filters.where

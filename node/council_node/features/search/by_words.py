@@ -17,11 +17,11 @@ SCANNED = 20_000
 SAMPLED = 1000
 
 
-def search_words(tx: Reading, search: Search) -> Hits:
-    filters = Filters(tx, search)
+def search_words(tx: Reading, search: Search, rooms: str | None = None) -> Hits:
+    filters = Filters(tx, search, rooms)
     query = Query.parse(search.query or "")
     if not query.terms:
-        keys = [row[0] for row in tx.rows(*_newest(tx, filters, "m.key", search.limit))]
+        keys = tx.column(*_newest(tx, filters, "m.key", search.limit))
         return Hits(hits=load_hits(tx, search, query, dict.fromkeys(keys, 0.0)))
     scores, any_word, cut = match_words(tx, filters, query, search.limit)
     return Hits(hits=load_hits(tx, search, query, scores), any_word=any_word, cut=cut)

@@ -22,8 +22,9 @@ class Keys(NamedTuple):
 class Filters:
     """`where` decides, on `messages m` and `rooms r`. The rest only tells the word index where to look."""
 
-    def __init__(self, tx: Reading, search: Search) -> None:
-        self._tx, self._search = tx, search
+    def __init__(self, tx: Reading, search: Search, rooms: str | None = None) -> None:
+        """`rooms` is a query for the uids of the only rooms to search."""
+        self._tx, self._search, self._rooms = tx, search, rooms
         self.room_uid = require_room(tx, search.room_id).uid if search.room_id else None
         self.where = self._with_rooms(Where(tx.sight.live_message()))
         self.where.given("m.room_uid = ?", self.room_uid)
@@ -32,9 +33,7 @@ class Filters:
         within(self.where, search.since, search.until)
         facets = {"room": self.room_uid, "author": search.author, "type": search.message_type}
         self.scope = [f'scope : "{scope_token(facet, value)}"' for facet, value in facets.items() if value]
-        self._some_rooms = not self.room_uid and bool(
-            search.project or search.in_matters or tx.caller.is_limited
-        )
+        self._some_rooms = not self.room_uid and bool(search.project or rooms or tx.caller.is_limited)
         self._some_time = bool(search.since or search.until)
 
     @property
@@ -47,12 +46,12 @@ class Filters:
         if not self._some_rooms:
             return self.scope
         where = self._with_rooms(Where(self._tx.sight.room()))
-        rooms = self._tx.rows(
+        rooms = self._tx.column(
             f"SELECT uid FROM rooms r WHERE {where} LIMIT {MOST_ROOMS + 1}", where.parameters
         )
         if len(rooms) > MOST_ROOMS:
             return self.scope
-        tokens = [f'"{scope_token("room", uid)}"' for (uid,) in rooms] or ["nowhere"]
+        tokens = [f'"{scope_token("room", uid)}"' for uid in rooms] or ["nowhere"]
         return [*self.scope, f"scope : ({' OR '.join(tokens)})"]
 
     def keys(self) -> Keys:
@@ -69,6 +68,6 @@ class Filters:
 
     def _with_rooms(self, where: Where) -> Where:
         where.given("r.project = ?", self._search.project)
-        if self._search.in_matters:
-            where.add("r.uid IN (SELECT room_uid FROM matters)")
+        if self._rooms:
+            where.add(f"r.uid IN ({self._rooms})")
         return where

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from council_node.base.errors import Busy, StorageFailure
+from council_node.core.batches import take_batch
 from council_node.store import Store
 from council_node.store.words import indexed, scope_of
 
@@ -41,11 +42,7 @@ def index_batch(db: sqlite3.Connection) -> bool:
         f"SELECT key, length(content) FROM messages WHERE key > {_THROUGH} ORDER BY key LIMIT ?",
         (INDEXED_AT_ONCE,),
     ).fetchall()
-    keys, characters = [], 0
-    for key, length in waiting:
-        keys.append(key)
-        if (characters := characters + length) >= CHARACTERS_AT_ONCE:
-            break
+    keys = [key for key, _ in take_batch(waiting, lambda row: row[1], INDEXED_AT_ONCE, CHARACTERS_AT_ONCE)]
     if not keys:
         return False
     db.execute("UPDATE words_indexed SET through_key = ?", (keys[-1],))

@@ -17,8 +17,6 @@ class Search(Arguments):
     # The length of each excerpt. None asks for the whole text.
     excerpt: int | None
     semantic: bool = False
-    # Only the notes of matters.
-    in_matters: bool = False
 
 
 class Hit(Excerpt):

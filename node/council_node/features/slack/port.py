@@ -1,4 +1,4 @@
-"""What a node asks of the Slack bridge: `node.slack`, which is None without a bot token.
+"""What a node asks of the Slack bridge. `Slack` is a service, which a node without a bot token lacks.
 
 Call it at the room's owner, after the room is committed. Each call returns within a few seconds, and
 none raises because Slack is slow or down: what cannot be done now is stored with the room, and done later.

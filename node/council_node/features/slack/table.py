@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.slack.port import SlackChannel, SlackHuman
 from council_node.rooms.table import RoomRow
 
@@ -43,14 +43,11 @@ def link_of(tx: Reading, room_uid: str) -> Link | None:
 
 
 def bridged_rooms(tx: Reading) -> list[str]:
-    return [
-        uid for (uid,) in tx.rows("SELECT room_uid FROM slack_channels WHERE state IN ('open', 'closing')")
-    ]
+    return tx.column("SELECT room_uid FROM slack_channels WHERE state IN ('open', 'closing')")
 
 
 def change_link(tx: Writing, room_uid: str, **columns: Any) -> None:
-    assignments = ", ".join(f"{column} = ?" for column in columns)
-    tx.execute(f"UPDATE slack_channels SET {assignments} WHERE room_uid = ?", [*columns.values(), room_uid])
+    tx.update("slack_channels", Where.of("room_uid = ?", room_uid), **columns)
     if "state" in columns:
         tx.emit(LINK_CHANGED, room_uid)
 

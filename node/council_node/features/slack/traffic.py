@@ -73,7 +73,7 @@ def next_unsent(tx: Reading, room_uid: str) -> tuple[int, str] | None:
 
 def outdated(tx: Reading, room_uid: str) -> list[str]:
     """The lineages of which Slack shows something other than what the room holds."""
-    rows = tx.rows(
+    return tx.column(
         f"""SELECT DISTINCT s.lineage FROM slack_messages s
             WHERE s.room_uid = ? AND s.user_id IS NULL AND s.shown != coalesce((
                 SELECT m.id FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
@@ -81,7 +81,6 @@ def outdated(tx: Reading, room_uid: str) -> list[str]:
                   AND {tx.sight.live_message()}), ?)""",
         (room_uid, WITHDRAWN),
     )
-    return [lineage for (lineage,) in rows]
 
 
 def due(tx: Reading, room_uid: str, lineage: str) -> Due:

@@ -10,8 +10,8 @@ from council_node.rooms.pending import DELIVERED
 
 def erase_purged_posts(tx: Writing) -> bool:
     """A post that came after the purge has the same id only by its request id, and may say something else."""
-    queued = tx.rows(f"DELETE FROM outbox WHERE {_was_purged('outbox', 'queued_at')} RETURNING destination")
-    for (destination,) in queued:
+    queued = tx.column(f"DELETE FROM outbox WHERE {_was_purged('outbox', 'queued_at')} RETURNING destination")
+    for destination in queued:
         tx.emit(DELIVERED, None, destination)
     returned = tx.execute(f"DELETE FROM returned_posts WHERE {_was_purged('returned_posts', 'returned_at')}")
     # Delivered posts are scrubbed only when their room's queue is empty.

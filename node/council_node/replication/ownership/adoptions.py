@@ -43,12 +43,11 @@ def complete_adoption(tx: Writing, adoption: Adoption) -> None:
 
 def _mend_lineages(tx: Writing, uid: str) -> None:
     """A copy's rows may be from different moments. Of each message's revisions, the newest here is current."""
-    wrong = tx.rows(
+    keys = tx.column(
         """SELECT key FROM messages m WHERE room_uid = ? AND revised != EXISTS (
                SELECT 1 FROM messages later WHERE later.first_id = m.lineage AND later.seq > m.seq)""",
         (uid,),
     )
-    keys = [key for (key,) in wrong]
     with reindexing(tx, keys):
         tx.execute(
             "UPDATE messages SET revised = NOT revised WHERE key IN (SELECT value FROM json_each(?))",

@@ -1,4 +1,8 @@
-"""Making a room this node's. Its rows are staged with no head, so nothing finds it until it is whole."""
+"""Making a room this node's.
+
+Its rows are staged first. Its head, the row in `rooms` and those of any `HeadTable`, comes last, so nothing finds
+the room until it is whole.
+"""
 
 import secrets
 from collections.abc import Awaitable, Callable, Sequence

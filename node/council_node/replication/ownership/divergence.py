@@ -100,7 +100,7 @@ class Divergence(NamedTuple):
     def departures(self, tx: Reading) -> list[Departure]:
         """Messages that were purged, or moved to another room."""
         purges = "SELECT subject FROM events WHERE kind = 'message.purged' AND room_uid = ?"
-        purged = {subject for (subject,) in tx.rows(purges, (self.uid,))}
+        purged = set(tx.column(purges, (self.uid,)))
         rows = tx.rows(
             """SELECT id, seq FROM departures d WHERE room_uid = ? AND seq <= ?
                AND NOT EXISTS (SELECT 1 FROM messages m WHERE m.id = d.id AND m.room_uid = d.room_uid)""",

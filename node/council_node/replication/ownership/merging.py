@@ -1,6 +1,6 @@
 """Taking in what a room's former owner alone had. All of it is harmless to repeat."""
 
-from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.core.transaction import Reading, Writing, json_list
 from council_node.replication.ownership.divergence import Departure, Post, Retraction
 from council_node.rooms.links.table import detach
 from council_node.rooms.messages.append import append
@@ -8,31 +8,30 @@ from council_node.rooms.messages.derived import reindexing
 from council_node.rooms.messages.draft import Draft, Original
 from council_node.rooms.messages.lineage import head_of, move, purge, revisions_of, set_retracted
 from council_node.rooms.messages.purging import note_purge
-from council_node.rooms.messages.table import MessageRow, message_rows
+from council_node.rooms.messages.table import MessageRow, message_by_id
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.rooms.transfer_hooks import TransferHook
 
 
 def unknown_among(tx: Reading, room: RoomRow, ids: list[str]) -> list[str]:
     """Those that are not in the room, and never were."""
-    rows = tx.rows(
+    return tx.column(
         """SELECT value FROM json_each(?1)
            WHERE NOT EXISTS (SELECT 1 FROM messages WHERE id = value AND +room_uid = ?2)
              AND NOT EXISTS (SELECT 1 FROM departures WHERE room_uid = ?2 AND id = value)""",
         (json_list(ids), room.uid),
     )
-    return [message_id for (message_id,) in rows]
 
 
 def merge_post(tx: Writing, room: RoomRow, post: Post) -> None:
     """It goes to the end of the room, so that a reader who is up to date there still sees it."""
     if not unknown_among(tx, room, [post.id]):
         return
-    if moved := _message(tx, post.id):
+    if moved := message_by_id(tx, post.id):
         if require_room_by_uid(tx, moved.room_uid).visibility == "public":
             move(tx, [head_of(tx, moved)], room)
         return
-    first = _message(tx, post.first_id) if post.first_id else None
+    first = message_by_id(tx, post.first_id) if post.first_id else None
     if first:
         _revise(tx, head_of(tx, first), post)
     elif not post.first_id or unknown_among(tx, room, [post.first_id]):
@@ -43,7 +42,7 @@ def merge_post(tx: Writing, room: RoomRow, post: Post) -> None:
 
 def merge_retraction(tx: Writing, room: RoomRow, retraction: Retraction) -> None:
     """Undoing a retraction does not undo a later one."""
-    message = _message(tx, retraction.lineage)
+    message = message_by_id(tx, retraction.lineage)
     if message is None or not _came_from(tx, room, message):
         return
     retracted_at = tx.value("SELECT retracted_at FROM messages WHERE key = ?", (message.key,))
@@ -55,7 +54,7 @@ def merge_retraction(tx: Writing, room: RoomRow, retraction: Retraction) -> None
 
 def merge_departure(tx: Writing, room: RoomRow, departure: Departure) -> bool:
     """Say whether that purged anything. A message that stands later than it did there has been moved back."""
-    message = _message(tx, departure.id)
+    message = message_by_id(tx, departure.id)
     if message is None or not _came_from(tx, room, message):
         return False
     if not departure.purged and (message.room_uid != room.uid or message.seq > departure.seq):
@@ -92,7 +91,3 @@ def _append(tx: Writing, room: RoomRow, post: Post, revises: MessageRow | None) 
 
 def _came_from(tx: Reading, room: RoomRow, message: MessageRow) -> bool:
     return not unknown_among(tx, room, [message.id])
-
-
-def _message(tx: Reading, message_id: str) -> MessageRow | None:
-    return next(iter(message_rows(tx, Where.of("m.id = ?", message_id))), None)

@@ -41,7 +41,7 @@ def has_staged_rows(tx: Reading) -> bool:
 def tidy(tx: Writing) -> bool:
     """Clear a few rows that nothing needs, and say whether there may be more."""
     tx.execute("UPDATE headless_rooms SET attempt = NULL WHERE touched_at < ?", (tx.now - ABANDONED_AFTER,))
-    unwanted = [uid for (uid,) in tx.rows("SELECT uid FROM headless_rooms WHERE attempt IS NULL LIMIT 2")]
+    unwanted = tx.column("SELECT uid FROM headless_rooms WHERE attempt IS NULL LIMIT 2")
     if unwanted and not drop_some_rows(tx, unwanted[0]):
         tx.execute("DELETE FROM headless_rooms WHERE uid = ?", unwanted[:1])
         if len(unwanted) == 1:

@@ -10,7 +10,7 @@ from council_node.replication.ownership.adoptions import ADOPTIONS, Adoption
 from council_node.replication.ownership.divergence import Divergence
 from council_node.replication.ownership.epochs import OwnerEpoch
 from council_node.replication.ownership.staged_rows import give_up
-from council_node.rooms.fences import lower_fence
+from council_node.rooms.fences import Fence, lower_fence, raise_fence
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.privacy import make_private
@@ -72,10 +72,7 @@ def stop_writes(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> Backlog
     is_open = tx.value("SELECT anonymous_read FROM rooms WHERE uid = ?", (room.uid,))
     closed = bool(adoption and adoption.anonymous_read and not is_open)
     if room.visibility == "public":
-        tx.execute(
-            "INSERT OR REPLACE INTO fences (uid, heir, epoch) VALUES (?, ?, ?)",
-            (room.uid, successor.node, successor.epoch),
-        )
+        raise_fence(tx, Fence(room.uid, successor.node, successor.epoch))
         return Backlog(Divergence(room.uid, since, EVERY_SEQ), closed, make_private=False)
     went = tx.row("SELECT seq, position FROM went_private WHERE uid = ? AND NOT settled", (room.uid,))
     if went is None:

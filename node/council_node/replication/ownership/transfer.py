@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from council_node.base.errors import Busy, Conflict, HubError, OwnerUnreachable
 from council_node.core.audit import table as audit
@@ -108,23 +108,15 @@ class Transfer:
         while changes.position < end:
             await self._send(changes.parts)
             changes = await self._ctx.read(self._changes)
-        self._offer = await self._ctx.read(
-            lambda tx: Offer(
-                attempt=self._attempt,
-                uid=self._uid,
-                name=name,
-                epoch=epoch,
-                parts=[
-                    *(it for it in changes.parts if it.table not in self._head),
-                    *export.head_of(tx, self._uid),
-                ],
-                **{
-                    k: v
-                    for hook in tx.hooks(TransferHook)
-                    for k, v in hook.export_room(tx, self._uid).items()
-                },
-            )
-        )
+
+        def offer(tx: Reading) -> Offer:
+            body = [part for part in changes.parts if part.table not in self._head]
+            fields: dict[str, Any] = {"parts": [*body, *export.head_of(tx, self._uid)]}
+            for hook in tx.hooks(TransferHook):
+                fields.update(hook.export_room(tx, self._uid))
+            return Offer(attempt=self._attempt, uid=self._uid, name=name, epoch=epoch, **fields)
+
+        self._offer = await self._ctx.read(offer)
         return "sealed"
 
     async def _hand_over(self) -> Outcome:

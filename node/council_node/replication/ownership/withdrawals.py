@@ -39,7 +39,7 @@ def bears_on_withdrawals(event: Event) -> bool:
 def update_withdrawals(tx: Writing) -> list[RecordId]:
     """Make rooms and records agree on what happened since the last call. Return the records that changed."""
     # The first call is at joining a mesh. No peer has seen a room that went private before that.
-    since = int(tx.value("SELECT value FROM meta WHERE key = 'withdrawals'") or latest_seq(tx.db))
+    since = int(tx.meta("withdrawals") or latest_seq(tx.db))
     for room in _named_by_peers(tx, since):
         _follow_record(tx, room)
     changed = [uid for uid in _went_private(tx, since) if withdrawn_by(tx, uid) != tx.node.id]
@@ -49,7 +49,7 @@ def update_withdrawals(tx: Writing) -> list[RecordId]:
         if withdrawn_by(tx, uid) == tx.node.id:
             WITHDRAWALS.delete(tx, _key(uid))
             changed.append(uid)
-    tx.execute("INSERT OR REPLACE INTO meta VALUES ('withdrawals', ?)", (str(latest_seq(tx.db)),))
+    tx.set_meta("withdrawals", str(latest_seq(tx.db)))
     return [RecordId(WITHDRAWALS.name, _key(uid)) for uid in changed]
 
 
@@ -60,13 +60,13 @@ def _key(uid: str) -> str:
 def _named_by_peers(tx: Reading, since: int) -> list[RoomRow]:
     """The public rooms here of which a record has come in. A fenced one is left to its next owner."""
     merged = "SELECT subject FROM events WHERE seq > ? AND kind = ? AND subject GLOB ?"
-    subjects = {subject for (subject,) in tx.rows(merged, (since, MERGED, f"{_PREFIX}*"))}
+    subjects = set(tx.column(merged, (since, MERGED, f"{_PREFIX}*")))
     if not subjects:
         return []
-    public = tx.rows(
+    public = tx.column(
         "SELECT uid FROM rooms WHERE visibility = 'public' AND uid NOT IN (SELECT uid FROM fences)"
     )
-    return [require_room_by_uid(tx, uid) for (uid,) in public if _PREFIX + _key(uid) in subjects]
+    return [require_room_by_uid(tx, uid) for uid in public if _PREFIX + _key(uid) in subjects]
 
 
 def _follow_record(tx: Writing, room: RoomRow) -> None:
@@ -81,13 +81,12 @@ def _follow_record(tx: Writing, room: RoomRow) -> None:
 
 
 def _went_private(tx: Reading, since: int) -> list[str]:
-    return [uid for (uid,) in tx.rows("SELECT uid FROM went_private WHERE position >= ?", (since,))]
+    return tx.column("SELECT uid FROM went_private WHERE position >= ?", (since,))
 
 
 def _listed_again(tx: Reading, since: int) -> list[str]:
-    rows = tx.rows(
+    return tx.column(
         """SELECT DISTINCT r.uid FROM events e CROSS JOIN rooms r ON r.uid = e.room_uid
            WHERE e.seq > ? AND e.kind = ? AND r.visibility = 'public'""",
         (since, RELISTED),
     )
-    return [uid for (uid,) in rows]

@@ -83,13 +83,13 @@ def remove_end(tx: Writing, end: sqlite3.Row) -> None:
 def detach(tx: Writing, revisions: Sequence[MessageRow]) -> list[str]:
     """Make this node's messages forget one that is about to go. Return the peers' messages that may know it."""
     head, ids = revisions[-1], [revision.id for revision in revisions]
-    neighbours = tx.rows(
+    neighbours = tx.column(
         """SELECT other_id FROM links WHERE lineage = :lineage
            UNION SELECT reply_to FROM messages WHERE key = :key AND reply_to IS NOT NULL
            UNION SELECT supersedes FROM messages WHERE key = :key AND supersedes IS NOT NULL""",
         {"lineage": head.lineage, "key": head.key},
     )
-    elsewhere = [other for (other,) in neighbours if not forget(tx, other, ids)]
+    elsewhere = [other for other in neighbours if not forget(tx, other, ids)]
     return elsewhere if require_room(tx, head.room_id).visibility == "public" else []
 
 

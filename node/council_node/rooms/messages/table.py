@@ -171,3 +171,8 @@ def _pointer(tx: Reading, message_id: str | None) -> Reference | None:
         {"id": message_id},
     )
     return Reference(id=message_id, handle=handle) if handle else None
+
+
+def message_by_id(tx: Reading, message_id: str | None) -> MessageRow | None:
+    """By its full id alone, where `find_message` also takes a handle."""
+    return next(iter(message_rows(tx, Where.of("m.id = ?", message_id))), None)

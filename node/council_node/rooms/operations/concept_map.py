@@ -139,13 +139,13 @@ class _Walk:
         self._frontier.append(room)
 
     async def _follow_lists(self, sources: Sequence[Room], depth: int) -> None:
-        listers: dict[str, str] = {}
+        listed_by: dict[str, str] = {}
         for source in sources:
             for name in source.related_rooms:
                 if name not in self._asked:
-                    listers.setdefault(name, source.id)
-        names = list(listers)[:MAX_ROOMS]
-        self.truncated |= len(names) < len(listers)
+                    listed_by.setdefault(name, source.id)
+        names = list(listed_by)[:MAX_ROOMS]
+        self.truncated |= len(names) < len(listed_by)
         self._asked.update(names)
         outcomes = await self._ctx.each(describe_listed_room, [InRoom(room_id=name) for name in names])
         for name, outcome in zip(names, outcomes, strict=True):
@@ -154,7 +154,7 @@ class _Walk:
             elif isinstance(outcome, HubError):
                 self._ctx.warn(outcome.message)
             else:
-                self._add(outcome, depth, MapConnection(room_id=listers[name], reason="related"))
+                self._add(outcome, depth, MapConnection(room_id=listed_by[name], reason="related"))
 
     async def _infer(self, sources: Sequence[Room], depth: int) -> None:
         first_with: dict[tuple[Reason, str], str] = {}
@@ -194,10 +194,6 @@ class _Walk:
             yield from (("tag", tag.casefold()) for tag in room.tags if tag not in self._flags)
 
 
-class ListRelatedRooms(Arguments):
-    pass
-
-
 class RelatedRoomList(Result):
     # Without their system prompts.
     rooms: list[Room]
@@ -206,7 +202,7 @@ class RelatedRoomList(Result):
 
 
 @step(from_copy=True)
-def list_related_rooms_here(tx: Reading, args: ListRelatedRooms) -> RelatedRoomList:
+def list_related_rooms_here(tx: Reading, args: Arguments) -> RelatedRoomList:
     shown = tx.sight.pointer_to_room("x.target_uid")
     rooms = load_rooms(
         tx, Where.of(f"r.uid IN (SELECT room_uid FROM room_relations x WHERE {shown})"), MAX_ROOMS + 1
@@ -215,7 +211,7 @@ def list_related_rooms_here(tx: Reading, args: ListRelatedRooms) -> RelatedRoomL
 
 
 @tool(Access.READ, examples=[{}])
-async def list_related_rooms(ctx: Context, args: ListRelatedRooms) -> RelatedRoomList:
+async def list_related_rooms(ctx: Context, args: Arguments) -> RelatedRoomList:
     """List the rooms of every node that have related rooms, most recently active first."""
     rooms = [room for share in await ctx.gather(list_related_rooms_here, args) for room in share.rooms]
     rooms.sort(key=lambda room: (room.updated_at, room.id), reverse=True)

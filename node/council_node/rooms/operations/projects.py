@@ -30,15 +30,15 @@ class ProjectRenamed(Result):
 def rename_project_here(tx: Writing, args: RenameProject) -> RenamedOnNode:
     if args.old == args.to:
         return RenamedOnNode(node=tx.node.name, rooms=0)
-    rows = tx.rows(
+    names = tx.column(
         f"SELECT id FROM rooms r WHERE project = ? AND {tx.sight.room()} ORDER BY updated_at", (args.old,)
     )
-    for (name,) in rows:
+    for name in names:
         change_room(tx, require_room(tx, name), project=args.to)
     # Records reach the other nodes by gossip.
     if not tx.caller.via_peer:
         rename_project_in_records(tx, args.old, args.to)
-    return RenamedOnNode(node=tx.node.name, rooms=len(rows))
+    return RenamedOnNode(node=tx.node.name, rooms=len(names))
 
 
 @tool(Access.MANAGE, "hub", examples=[{"from": "shop", "to": "storefront"}])

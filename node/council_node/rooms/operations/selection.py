@@ -38,8 +38,8 @@ class Selection(Model):
 def name_rooms(tx: Reading, args: SelectRooms) -> Selection:
     where = Where(tx.sight.room(), "1" if args.matters else listed(tx))
     where.given("r.project = ?", args.project)
-    rows = tx.rows(f"SELECT id FROM rooms r WHERE {where} ORDER BY id", where.parameters)
-    return Selection(node_id=tx.node.id, room_ids=[name for (name,) in rows])
+    names = tx.column(f"SELECT id FROM rooms r WHERE {where} ORDER BY id", where.parameters)
+    return Selection(node_id=tx.node.id, room_ids=names)
 
 
 async def select(ctx: Context, wanted: SelectRooms, *, everywhere: bool) -> list[Target]:

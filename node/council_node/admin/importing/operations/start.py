@@ -1,11 +1,9 @@
-from pathlib import Path
 from typing import Annotated
 
 from council_node.admin.importing.job import Importer
 from council_node.admin.importing.model import ImportReport
 from council_node.base import limits
-from council_node.base.errors import InvalidArgument
-from council_node.core.arguments import LongPoll, Text, Write
+from council_node.core.arguments import LongPoll, Text, Write, local_path
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
@@ -24,12 +22,7 @@ async def import_council_hub(ctx: Context, args: ImportCouncilHub, importer: Imp
     """Import a Council Hub database into this node. The source is never written, and a repeat adds only
     what is new there."""
     Sight(ctx.caller).require_whole_node("Reading a local path")
-    if args.path is None:
-        job = importer.latest
-    elif Path(args.path).is_absolute() and "\0" not in args.path:
-        job = await importer.start(ctx, Path(args.path))
-    else:
-        raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
+    job = importer.latest if args.path is None else await importer.start(ctx, local_path(args.path))
     if job is None:
         return ImportReport(state="none")
     await job.wait(min(args.wait_seconds, limits.WAIT_SECONDS))

@@ -66,16 +66,12 @@ async def archive_room(ctx: Context, args: ArchiveRoom) -> RoomArchived:
     return archival.archived.model_copy(update={"owner_node": archival.owner_node})
 
 
-class ListArchives(Paged):
-    pass
-
-
 class ArchiveList(PagedResult):
     archives: list[ArchiveEntry]
 
 
 @step()
-def list_archives_here(tx: Reading, args: ListArchives) -> ArchiveList:
+def list_archives_here(tx: Reading, args: Paged) -> ArchiveList:
     """One more than a page holds. A page names its first archive."""
     where = Where()
     if args.page:
@@ -86,7 +82,7 @@ def list_archives_here(tx: Reading, args: ListArchives) -> ArchiveList:
 
 
 @tool(Access.READ, "hub", examples=[{}])
-async def list_archives(ctx: Context, args: ListArchives) -> ArchiveList:
+async def list_archives(ctx: Context, args: Paged) -> ArchiveList:
     """List the archived rooms of every node, newest first."""
     found = [archive for answer in await ctx.gather(list_archives_here, args) for archive in answer.archives]
     found.sort(key=lambda archive: (archive.archived_at, archive.uid), reverse=True)

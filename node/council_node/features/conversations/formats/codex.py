@@ -132,9 +132,9 @@ class CodexLog(Transcript):
         # The two sides join blocks differently.
         said = digest(role + "".join(text.split()))
         unpaired = self.memory.setdefault("unpaired", [])
-        twin = ["event" if side == "item" else "item", said]
-        if twin in unpaired:
-            unpaired.remove(twin)
+        counterpart = ["event" if side == "item" else "item", said]
+        if counterpart in unpaired:
+            unpaired.remove(counterpart)
             return []
         unpaired[:] = [*unpaired[1 - _MOST_UNPAIRED :], [side, said]]
         return self.entry(self.position_for(role, text, at), role, text, at)

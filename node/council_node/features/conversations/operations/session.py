@@ -4,9 +4,9 @@ import shlex
 import uuid
 from pathlib import Path
 
-from council_node.base.errors import Conflict, InvalidArgument, StorageFailure
+from council_node.base.errors import Conflict, StorageFailure
 from council_node.base.model import PagedResult, Result
-from council_node.core.arguments import Paged, Text, Write
+from council_node.core.arguments import Paged, Text, Write, local_path
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import tool
@@ -73,12 +73,8 @@ async def export_session(ctx: Context, args: ExportSession) -> Exported:
     """Write a conversation's dialogue as a new Codex session, and get the command that resumes it."""
     Sight(ctx.caller).require_whole_node("Exporting a conversation")
     usual = Path.home() / ".codex"
-    if args.codex_home and (not Path(args.codex_home).is_absolute() or "\0" in args.codex_home):
-        raise InvalidArgument(
-            f"codex_home takes a full path on the node's machine, not {args.codex_home!r}.",
-            parameter="codex_home",
-        )
-    home = Path(args.codex_home or os.environ.get("CODEX_HOME") or usual)
+    given = args.codex_home and local_path(args.codex_home, "codex_home", parameter="codex_home")
+    home = Path(given or os.environ.get("CODEX_HOME") or usual)
 
     def prepare(tx: Reading) -> tuple[Exported, str]:
         conversation = require_conversation(tx, args.session.strip(), loosely=True)

@@ -8,7 +8,7 @@ from typing import Annotated
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument, NotFound, TooLarge
 from council_node.base.model import Result
-from council_node.core.arguments import Arguments, LongPoll, Text, Write
+from council_node.core.arguments import Arguments, LongPoll, Text, Write, local_path
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.database import Database
@@ -154,9 +154,7 @@ async def purge_conversation(ctx: Context, args: PurgeConversation, database: Da
 
 def _source(ctx: Context, args: NameSource) -> Source:
     Sight(ctx.caller).require_whole_node("Reading local paths")
-    if not Path(args.path).is_absolute() or "\0" in args.path:
-        raise InvalidArgument(f"path takes a full path on the node's machine, not {args.path!r}.")
-    return Source(kind=args.kind, path=os.path.normpath(args.path))
+    return Source(kind=args.kind, path=os.path.normpath(local_path(args.path)))
 
 
 def _totals(tx: Reading) -> tuple[int, int]:

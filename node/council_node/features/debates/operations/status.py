@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from council_node.base import clock, limits
-from council_node.core.arguments import Arguments, Paged, RoomId, WaitSeconds
+from council_node.core.arguments import Paged, RoomId, WaitSeconds
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -20,6 +20,7 @@ from council_node.features.debates.table import (
     turns_of,
 )
 from council_node.features.debates.waiting import Waiter
+from council_node.rooms.operations.read import InRoom
 
 # In characters, shared by the rounds' answers and syntheses. The final synthesis is always whole.
 TEXT_BUDGET = 600_000
@@ -33,12 +34,8 @@ class GetDebateStatus(Paged):
     """Max 50."""
 
 
-class InDebate(Arguments):
-    room_id: RoomId
-
-
 @step(AtRoom())
-def describe_debate(tx: Reading, args: InDebate) -> DebateStatus:
+def describe_debate(tx: Reading, args: InRoom) -> DebateStatus:
     debate = require_debate(tx, args.room_id)
     terms, progress, turns = debate.terms, debate.progress, turns_of(tx, debate)
     share = TEXT_BUDGET // max(1, sum(turn.message_id is not None for turn in turns))
@@ -78,7 +75,7 @@ async def debate_status(ctx: Context, args: GetDebateStatus, waiter: Waiter) -> 
 
     return await waiter.look_until(
         ctx.caller,
-        lambda: ctx.call(describe_debate, InDebate(room_id=args.room_id)),
+        lambda: ctx.call(describe_debate, InRoom(room_id=args.room_id)),
         is_news,
         seconds=args.wait_seconds,
         room_id=args.room_id,

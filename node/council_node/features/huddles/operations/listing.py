@@ -7,7 +7,7 @@ from council_node.core.batches import PAGE_ITEMS, bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
-from council_node.core.transaction import Reading, Where
+from council_node.core.transaction import Reading, Where, with_datetimes
 from council_node.features.huddles.model import HuddleArguments, HuddleEntry, HuddleModel
 from council_node.features.slack.table import channel_of
 
@@ -37,7 +37,8 @@ def list_huddles_here(tx: Reading, args: ListHuddles) -> HuddleList:
             raise bad_page()
         where.add("(r.created_at, r.id) <= (?, ?)", int(start["time"]), start["id"])
     rows = tx.rows(
-        f"""SELECT r.uid, r.id, r.topic, r.created_at, h.closed_at, h.ttl_hours, s.id AS seat, s.display_name
+        f"""SELECT r.uid, r.id, r.topic AS purpose, r.created_at, h.closed_at, h.ttl_hours,
+                   s.id AS orchestrator_id, s.display_name AS orchestrator_display_name
             FROM huddles h CROSS JOIN rooms r ON r.uid = h.room_uid
             JOIN seats s ON s.room_uid = r.uid AND s.kind = 'orchestrator'
             WHERE {where} ORDER BY r.created_at DESC, r.id DESC LIMIT {PAGE_ITEMS + 1}""",
@@ -45,20 +46,10 @@ def list_huddles_here(tx: Reading, args: ListHuddles) -> HuddleList:
     )
     entries = []
     for row in rows:
-        channel = channel_of(tx, row["uid"])
-        entries.append(
-            HuddleEntry(
-                id=row["id"],
-                purpose=row["topic"],
-                orchestrator_id=row["seat"],
-                orchestrator_display_name=row["display_name"],
-                slack_channel_id=(channel.id or "") if channel else "",
-                slack_channel_name=channel.name if channel else "",
-                created_at=clock.to_datetime(row["created_at"]),
-                closed_at=clock.to_datetime(row["closed_at"]) if row["closed_at"] else None,
-                ttl_hours=row["ttl_hours"],
-            )
-        )
+        fields = with_datetimes(row, "created_at", "closed_at")
+        if channel := channel_of(tx, row["uid"]):
+            fields.update(slack_channel_id=channel.id or "", slack_channel_name=channel.name)
+        entries.append(HuddleEntry(**fields))
     return HuddleList(huddles=entries)
 
 

@@ -20,7 +20,7 @@ from council_node.core.keys import operator
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step, tool
 from council_node.core.requests import Request
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Writing
 from council_node.features.huddles.model import (
     HuddleArguments,
     HuddleHuman,
@@ -184,7 +184,7 @@ async def open_huddle(ctx: Context, args: OpenHuddle, database: Database) -> Hud
         for member in huddle.seats:
             give_key(tx, huddle, member, seed)
 
-    huddle, seats = await _hand_out(ctx, database, "huddle_create", args, build, wanted.seats)
+    huddle, seats = await _issue_keys(ctx, database, "huddle_create", args, build, wanted.seats)
     return HuddleCreated(
         huddle_id=huddle.room.id,
         channel=huddle.room.id,
@@ -210,11 +210,11 @@ async def huddle_add_seat(ctx: Context, args: AddSeat, database: Database) -> Se
         assert seat is not None
         give_key(tx, huddle, seat, seed)
 
-    huddle, [seat] = await _hand_out(ctx, database, "huddle_add_seat", args, add, [args])
+    huddle, [seat] = await _issue_keys(ctx, database, "huddle_add_seat", args, add, [args])
     return SeatAdded(huddle_id=huddle.room.id, **dict(seat))
 
 
-async def _hand_out(
+async def _issue_keys(
     ctx: Context,
     database: Database,
     tool_name: str,
@@ -226,16 +226,13 @@ async def _hand_out(
     request = Request.of(ctx.caller, ctx.request_id or str(uuid.uuid4()), tool_name, "huddle_id", args)
     seed = await operator.seed(database) + f"\0{request.principal}\0{request.id}".encode()
 
-    def show(tx: Reading) -> tuple[Huddle, list[KeyedSeat]]:
-        huddle = require_huddle(tx, args.huddle_id)
-        return huddle, with_keys(tx, huddle, [seat.id for seat in to], seed)
-
     def issue_once(tx: Writing) -> tuple[Huddle, list[KeyedSeat]]:
         def apply() -> Result:
             issue(tx, seed)
             return Result()
 
         request.apply_once(tx, Result, apply)
-        return show(tx)
+        huddle = require_huddle(tx, args.huddle_id)
+        return huddle, with_keys(tx, huddle, [seat.id for seat in to], seed)
 
     return await ctx.write(issue_once)

@@ -8,7 +8,7 @@ from council_node.base import clock
 from council_node.base.errors import Forbidden, InvalidArgument
 from council_node.base.model import PagedResult, Result
 from council_node.core.arguments import Body, Keyed, MessageId, Paged, RoomId, Since, Write, counted
-from council_node.core.batches import PAGE_CHARACTERS
+from council_node.core.batches import fill_page
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
 from council_node.core.operation import Queueing, Ticket, step, tool
@@ -119,23 +119,20 @@ async def read_huddle(ctx: Context, args: ReadHuddle, slack: Slack | None) -> Hu
     def read(tx: Reading) -> HuddleMessages:
         huddle = require_huddle(tx, str(args.huddle_id))
         identify = _identifier(tx, huddle, orchestrator_on_slack)
-        messages: list[HuddleMessage] = []
-        characters = 0
-        for message in iterate_messages(tx, _wanted(tx, huddle, args), "ORDER BY m.seq DESC"):
-            if len(messages) >= args.limit or characters >= PAGE_CHARACTERS:
-                return HuddleMessages(messages=messages, next_page=message.id)
-            characters += len(message.content)
-            messages.append(
-                HuddleMessage(
-                    id=message.id,
-                    body=message.content,
-                    posted_at=message.created_at,
-                    thread_ts=message.reply_to.id if message.reply_to else None,
-                    sub_type=None if message.message_type == "message" else message.message_type,
-                    identity=identify(message),
-                )
+        newest = iterate_messages(tx, _wanted(tx, huddle, args), "ORDER BY m.seq DESC")
+        page, following = fill_page(newest, lambda message: len(message.content), args.limit)
+        messages = [
+            HuddleMessage(
+                id=message.id,
+                body=message.content,
+                posted_at=message.created_at,
+                thread_ts=message.reply_to.id if message.reply_to else None,
+                sub_type=None if message.message_type == "message" else message.message_type,
+                identity=identify(message),
             )
-        return HuddleMessages(messages=messages)
+            for message in page
+        ]
+        return HuddleMessages(messages=messages, next_page=following.id if following else None)
 
     return await ctx.read(read)
 

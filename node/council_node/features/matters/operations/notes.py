@@ -1,4 +1,3 @@
-from itertools import accumulate
 from typing import Annotated
 
 from pydantic import Field
@@ -7,7 +6,7 @@ from council_node.base.errors import InvalidArgument
 from council_node.base.limits import BODY_BYTES
 from council_node.base.model import ForwardedResult
 from council_node.core.arguments import Body, MessageId, Name, Paged, Speaker, Write, counted
-from council_node.core.batches import distinct
+from council_node.core.batches import distinct, take_batch
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -149,8 +148,7 @@ async def read_discussion(ctx: Context, args: ReadDiscussion) -> Discussion:
 
 
 def _one_page(notes: list[Note]) -> list[Note]:
-    before = accumulate((len(note.body) for note in notes), initial=0)
-    return [note for note, length in zip(notes, before, strict=False) if length < PAGE_LENGTH]
+    return take_batch(notes, lambda note: len(note.body), len(notes), PAGE_LENGTH)
 
 
 def _seq_of(tx: Reading, matter: Matter, after: str) -> int:

@@ -22,7 +22,7 @@ from council_node.features.conversations.search_model import (
 )
 from council_node.features.conversations.words import conversation_token
 from council_node.features.embeddings.embedder import EmbedderUnavailable
-from council_node.features.embeddings.indexer import EmbeddedQuery, Indexer
+from council_node.features.embeddings.indexer import Indexer
 from council_node.features.matters.links import linked_conversations, stored_links
 from council_node.features.matters.locating import locate
 from council_node.features.matters.model import Matter
@@ -88,24 +88,24 @@ async def search_context(ctx: Context, args: SearchContext, indexer: Indexer | N
         raise InvalidArgument("Parameter 'query' needs at least one word.", parameter="query")
     pinned, after = parse_page(args.page) if args.page else (None, None)
     matter = await locate(ctx, args.matter) if args.matter else None
-    asked, notes = (
-        await _meaning(ctx, indexer, args.query)
-        if args.semantic and (not pinned or pinned.by_meaning)
-        else (None, [])
-    )
+    asked, notes = None, []
+    if args.semantic and (not pinned or pinned.by_meaning):
+        try:
+            asked = await embedded(ctx, indexer, args.query)
+        except EmbedderUnavailable as error:
+            if indexer:  # Having no embedder is a choice, and not worth a remark in every reply.
+                notes.append(f"Matched words only, not meaning: {error}.")
     snapshot = pinned or await ctx.read(lambda tx: snapshot_now(tx, by_meaning=asked is not None))
     # One more than is shown tells whether there is another page.
     wanted = args.limit + 1
 
+    def search_archive(tx: Reading) -> PartialHits:
+        where, scope = _narrowed(tx, matter, args.conversation)
+        return ArchiveSearch(tx, query, where, scope, snapshot).find(asked, after, wanted)
+
     parts = []
     if Sight(ctx.caller).sees_whole_node or args.conversation:
-        parts.append(
-            await ctx.read(
-                lambda tx: ArchiveSearch(tx, query, *_narrowed(tx, matter, args.conversation), snapshot).find(
-                    asked, after, wanted
-                )
-            )
-        )
+        parts.append(await ctx.read(search_archive))
     else:
         notes.append(f"{CLOSED} Only notes were searched.")
     search = SearchNotes(
@@ -135,16 +135,6 @@ async def search_context(ctx: Context, args: SearchContext, indexer: Indexer | N
     shown = hits[: args.limit]
     next_page = page_after(snapshot, shown[-1].rank) if len(hits) > args.limit else None
     return ContextFound(hits=shown, notes=notes, next_page=next_page)
-
-
-async def _meaning(
-    ctx: Context, indexer: Indexer | None, query: str
-) -> tuple[EmbeddedQuery | None, list[str]]:
-    """Having no embedder is a choice, and not worth a remark in every reply."""
-    try:
-        return await embedded(ctx, indexer, query), []
-    except EmbedderUnavailable as error:
-        return None, [f"Matched words only, not meaning: {error}."] if indexer else []
 
 
 def _narrowed(tx: Reading, matter: Matter | None, conversation: str | None) -> tuple[Where, list[str]]:

@@ -16,10 +16,6 @@ from council_node.features.notebooks.table import NOTEBOOKS, entries_of
 MAX_LISTED = 500
 
 
-class ListNotebooks(Arguments):
-    pass
-
-
 class NotebookProject(Model):
     name: str
     rooms: int
@@ -41,7 +37,7 @@ class NotebookIndex(Result):
 
 
 @step(from_copy=True)
-def list_projects_here(tx: Reading, args: ListNotebooks) -> NotebookIndex:
+def list_projects_here(tx: Reading, args: Arguments) -> NotebookIndex:
     rows = tx.rows(
         f"""SELECT r.project, count(*), max(r.updated_at) FROM rooms r
             WHERE r.project != '' AND {tx.sight.room()} GROUP BY r.project ORDER BY 3 DESC LIMIT ?""",
@@ -55,7 +51,7 @@ def list_projects_here(tx: Reading, args: ListNotebooks) -> NotebookIndex:
 
 
 @tool(Access.READ, examples=[{}])
-async def list_notebooks(ctx: Context, args: ListNotebooks) -> NotebookIndex:
+async def list_notebooks(ctx: Context, args: Arguments) -> NotebookIndex:
     """List the projects of every node, each of which has a timeline, and the outlines with their progress."""
     found = [project for share in await ctx.gather(list_projects_here, args) for project in share.projects]
     projects: dict[str, NotebookProject] = {}
