@@ -5,12 +5,7 @@ from collections.abc import Iterator
 
 from council_node.core.decisions import Source, StoredDecisions
 from council_node.core.transaction import Reading, Writing
-from council_node.rooms.table import (
-    RoomRow,
-    change_room,
-    find_room_by_uid,
-    hide_from_related_lists,
-)
+from council_node.rooms.table import RoomRow, change_room, find_room_by_uid, hide_from_related_lists
 
 PRIVATE = StoredDecisions("private room")
 NEEDS_KEY = StoredDecisions("room that needs a key")

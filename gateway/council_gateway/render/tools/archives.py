@@ -3,10 +3,10 @@ from math import ceil
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, message_text, room_blocks, window_blocks
 from council_gateway.render.text import count, name, quoted, when
+from council_node.core.arguments import Paged
 from council_node.features.archives.operations.archiving import (
     ArchiveList,
     ArchiveRoom,
-    ListArchives,
     ReadArchive,
     RoomArchived,
     archive_room,
@@ -32,7 +32,7 @@ def _archived(result: RoomArchived, args: ArchiveRoom) -> Document:
 
 
 @renders(list_archives)
-def _list(result: ArchiveList, args: ListArchives) -> Document:
+def _list(result: ArchiveList, args: Paged) -> Document:
     return Document(
         [Block(_line(archive), key=archive.uid) for archive in result.archives] or [Absence("No archives.")]
     )

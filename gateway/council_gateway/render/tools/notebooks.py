@@ -3,6 +3,7 @@ import re
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import THERE_ARE_MORE, Style, message_text, on_node
 from council_gateway.render.text import count, inline, name, quoted
+from council_node.core.arguments import Arguments
 from council_node.features.notebooks.model import Notebook
 from council_node.features.notebooks.operations.edit import (
     AddedEntry,
@@ -10,7 +11,7 @@ from council_node.features.notebooks.operations.edit import (
     NotebookEdited,
     edit_notebook,
 )
-from council_node.features.notebooks.operations.index import ListNotebooks, NotebookIndex, list_notebooks
+from council_node.features.notebooks.operations.index import NotebookIndex, list_notebooks
 from council_node.features.notebooks.operations.read import NotebookReading, ReadNotebook, read_notebook
 from council_node.features.notebooks.outline import Outline, OutlineEntry
 from council_node.features.notebooks.timeline import Timeline, TimelineEntry
@@ -149,7 +150,7 @@ def _headings(prose: str, level: int) -> str:
 
 
 @renders(list_notebooks)
-def _notebooks(index: NotebookIndex, args: ListNotebooks) -> Document:
+def _notebooks(index: NotebookIndex, args: Arguments) -> Document:
     lines = [f"- Project {name(it.name)}: {count(it.rooms, 'room')}" for it in index.projects]
     lines += [
         f"- Outline {name(it.id)}: {it.done} of {count(it.tasks, 'task')} done" for it in index.notebooks

@@ -12,9 +12,10 @@ from council_gateway.render.parts import (
 )
 from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name, names, when
+from council_node.core.arguments import Arguments
 from council_node.rooms.messages.model import clip
 from council_node.rooms.model import Room
-from council_node.rooms.operations.concept_map import ListRelatedRooms, RelatedRoomList, list_related_rooms
+from council_node.rooms.operations.concept_map import RelatedRoomList, list_related_rooms
 from council_node.rooms.operations.create import NewRoom, Opened, create_room, get_or_create_room
 from council_node.rooms.operations.listing import ListRooms, RoomList, list_rooms
 from council_node.rooms.operations.read import (
@@ -167,7 +168,7 @@ def _status(changed: StatusChanged, args: SignalStatus) -> str:
 
 
 @renders(list_related_rooms)
-def _related(found: RelatedRoomList, args: ListRelatedRooms) -> Document:
+def _related(found: RelatedRoomList, args: Arguments) -> Document:
     lines = [
         Block(f"- {name(it.id)}: {', '.join(map(name, it.related_rooms))}", key=it.uid) for it in found.rooms
     ]

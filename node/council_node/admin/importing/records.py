@@ -27,8 +27,8 @@ from council_node.features.notebooks.model import (
 )
 from council_node.features.notebooks.table import (
     ENTRIES,
+    NOTEBOOKS,
     append_entries,
-    find_notebook,
     save_entry,
     save_notebook,
 )
@@ -125,11 +125,11 @@ def _notebook(run: Run, tx: Writing, row: Row) -> tuple[str, str]:
     name = recall(tx, origin)
     (run.tally.known if name else run.tally.added)["notebooks"] += "row" in row
     if not name:
-        name = next(name for name in values.names_for(wanted) if not find_notebook(tx, name))
+        name = next(name for name in values.names_for(wanted) if not NOTEBOOKS.get(tx, name))
         times = {column: _moment(row, column) for column in ("created_at", "updated_at")}
         save_notebook(tx, Notebook(id=name, **fields | times))
         _note_arrival(tx, origin, name, fields)
-    elif not (ours := find_notebook(tx, name)) or ours.created_at != _moment(row, "created_at"):
+    elif not (ours := NOTEBOOKS.get(tx, name)) or ours.created_at != _moment(row, "created_at"):
         return wanted, ""
     elif notebook := _updated(run, tx, origin, fields, ours, f"notebook {name}"):
         save_notebook(tx, notebook)

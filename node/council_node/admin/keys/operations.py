@@ -17,14 +17,7 @@ from council_node.core.database import Database
 from council_node.core.keys import operator
 from council_node.core.keys.model import Key, KeyRole
 from council_node.core.keys.repeating import MadeKey, ShownKey, make_once
-from council_node.core.keys.table import (
-    all_keys,
-    issue,
-    live_keys,
-    privileges,
-    revoke,
-    rotate,
-)
+from council_node.core.keys.table import all_keys, issue, live_keys, privileges, revoke, rotate
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.locator import LocatedRoom, RoomLocator
@@ -89,7 +82,7 @@ class KeyInfo(Model):
 
 
 class KeyIssued(Result):
-    # ShownKey this once.
+    # Shown this once.
     key: str
     info: KeyInfo
 

@@ -35,7 +35,7 @@ class Key(Model):
         return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)
 
     def holds_name(self, now: datetime, room_id: str | None) -> bool:
-        """A key with a label of its own is a seat, whose name is reserved only in its rooms."""
+        """Whether nobody else may use its name. A key whose label differs from that reserves it only in its rooms."""
         in_reach = self.label == self.name or (self.grants is not None and room_id in self.grants.rooms)
         return in_reach and self.is_live(now)
 

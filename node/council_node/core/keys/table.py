@@ -15,7 +15,7 @@ KEYS = Kind("key", Key)
 
 
 def all_keys(tx: Reading) -> list[Key]:
-    """Whoever asks: the operation decides who may see them."""
+    """Every key, whoever the caller is. The operation must decide who may see them."""
     return KEYS.select(tx.as_system())
 
 

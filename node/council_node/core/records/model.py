@@ -42,7 +42,7 @@ class Record(NamedTuple):
 
     @property
     def fingerprint(self) -> int:
-        """Its share of its bucket's fingerprint."""
+        """A bucket's fingerprint is the XOR of those of its records."""
         final, counter, node = self.version
         return 0 if self.reach == "local" else _hash(*self.id, f"{final:d}", f"{counter}", node)
 

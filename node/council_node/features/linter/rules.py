@@ -10,7 +10,7 @@ from council_node.rooms.messages.table import MessageRow, find_message, in_linea
 from council_node.rooms.messages.tallies import live_tallies
 from council_node.rooms.table import RoomRow
 
-SETTLING = clock.DAY
+GRACE_PERIOD = clock.DAY
 STALE_AFTER = 7 * clock.DAY
 DECISIONS_TO_SUM_UP, MESSAGES_TO_SUM_UP = 3, 20
 OUTCOMES_PAST_PIN = 5
@@ -42,9 +42,9 @@ class Inspection:
         return [other for other in self._duplicates() if not find_message(self._tx, other)]
 
     @cached_property
-    def _settled(self) -> bool:
+    def _past_grace_period(self) -> bool:
         created_at: int = self._tx.value("SELECT created_at FROM rooms WHERE uid = ?", (self._room.uid,))
-        return created_at < self._now - SETTLING
+        return created_at < self._now - GRACE_PERIOD
 
     @cached_property
     def _messages(self) -> int:
@@ -53,14 +53,14 @@ class Inspection:
 
     def _needs_synthesis(self) -> bool:
         return (
-            self._settled
+            self._past_grace_period
             and not self._types["synthesis"]
             and (self._types["decision"] >= DECISIONS_TO_SUM_UP or self._messages >= MESSAGES_TO_SUM_UP)
         )
 
     def _is_stale(self) -> bool:
         recent = Where.of("m.created_at >= ? AND m.author != ?", self._now - STALE_AFTER, SYSTEM.name)
-        return self._settled and self._messages > 0 and not self._live(recent, "LIMIT 1")
+        return self._past_grace_period and self._messages > 0 and not self._live(recent, "LIMIT 1")
 
     def _has_stale_pin(self) -> bool:
         if not (pin := self._room.pinned_id and find_message(self._tx, self._room.pinned_id)):

@@ -13,10 +13,10 @@ from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.matters.evidence import cite, note_in
 from council_node.features.matters.model import Matter, Note, NoteKind, NoteStatus
-from council_node.features.matters.table import room_of
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Reference
+from council_node.rooms.table import require_room_by_uid
 
 _MESSAGE_TYPES = {"memory": "note", "decision": "decision", "task": "action", "opinion": "thought"}
 _SUCCESSOR = """(SELECT later.message_id FROM matter_notes later CROSS JOIN messages l ON l.id = later.message_id
@@ -65,7 +65,11 @@ def add_note(tx: Writing, matter: Matter, draft: NoteDraft) -> tuple[Reference, 
         (matter.uid, draft.slot),
     )
     content, message_type = f"{draft.topic}\n{draft.body}", _MESSAGE_TYPES[draft.kind]
-    note = append(tx, room_of(tx, matter), Draft(draft.author, content, message_type, reply_to, replaced))
+    note = append(
+        tx,
+        require_room_by_uid(tx, matter.uid),
+        Draft(draft.author, content, message_type, reply_to, replaced),
+    )
     tx.execute(
         "INSERT INTO matter_notes SELECT room_uid, id, seq, ?, ?, ? FROM messages WHERE id = ?",
         (draft.kind, draft.status, draft.slot, note.id),

@@ -7,7 +7,6 @@ from council_node.core.transaction import Reading, Where
 from council_node.features.matters.model import Matter
 from council_node.features.matters.names import require_one
 from council_node.features.matters.room_kind import MATTER_PREFIX
-from council_node.rooms.table import RoomRow, require_room_by_uid
 
 # Words are matched against every matter, so a node keeps no more than this.
 MOST_MATTERS = 2000
@@ -43,7 +42,3 @@ def load_matters(tx: Reading, where: Where | None = None) -> list[Matter]:
 def require_matter(tx: Reading, words: str) -> Matter:
     """The matter of this node with that id, name or alias. `locating.locate` also finds a peer's."""
     return require_one(load_matters(tx, Where.of("r.id = ?", words)) or load_matters(tx), words)
-
-
-def room_of(tx: Reading, matter: Matter) -> RoomRow:
-    return require_room_by_uid(tx, matter.uid)

@@ -14,7 +14,7 @@ class Notebook(Model):
     title: str = ""
     created_at: datetime
     updated_at: datetime
-    # Rises when the id is used again, so that entries which outlived the deletion stay gone.
+    # A generation number. It rises when a deleted notebook's id is used again, so the old entries stay gone.
     life: int = 0
 
 

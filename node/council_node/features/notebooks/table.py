@@ -13,12 +13,8 @@ NOTEBOOKS = Kind("notebook", Notebook)
 ENTRIES = Kind("notebook_entry", NotebookEntry)
 
 
-def find_notebook(tx: Reading, notebook_id: str) -> Notebook | None:
-    return NOTEBOOKS.get(tx, notebook_id)
-
-
 def require_notebook(tx: Reading, notebook_id: str) -> Notebook:
-    if notebook := find_notebook(tx, notebook_id):
+    if notebook := NOTEBOOKS.get(tx, notebook_id):
         return notebook
     raise NotFound(
         f"Notebook {notebook_id!r} not found. read_notebook(project) lists a project's notebooks, "
@@ -38,7 +34,7 @@ def projects_with_notebooks(tx: Reading) -> set[str]:
 def save_notebook(tx: Writing, notebook: Notebook) -> None:
     """Create it, or replace its details and keep its entries."""
     life = 0
-    if existing := find_notebook(tx, notebook.id):
+    if existing := NOTEBOOKS.get(tx, notebook.id):
         life = existing.life
     elif tombstone := NOTEBOOKS.record(tx, notebook.id):
         life = tombstone.version.counter

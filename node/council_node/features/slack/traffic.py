@@ -1,4 +1,4 @@
-"""What is due to go to a channel, and the record of what went out and came in."""
+"""Which messages are still to be sent to a channel, and the record of what was sent and received."""
 
 import re
 import unicodedata

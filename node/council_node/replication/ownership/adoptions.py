@@ -19,7 +19,7 @@ class Adoption(Model):
     former: str
     heir: str
     epoch: int
-    # Where the copy stood in the former owner's event log.
+    # Where the copy stood in the former owner's event log: the log's generation, and the position in it.
     life: str
     position: int
     anonymous_read: bool = False

@@ -11,9 +11,7 @@ from council_node.core.caller import Access
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.conversations.model import Conversation, Untrusted
-from council_node.features.conversations.reading import (
-    load_conversations,
-)
+from council_node.features.conversations.reading import load_conversations
 from council_node.features.matters.links import linked_conversations
 from council_node.features.matters.table import require_matter
 

@@ -23,10 +23,10 @@ from council_node.features.matters.locating import matters_here as matters_here 
 from council_node.features.matters.model import Brief, Matter
 from council_node.features.matters.names import resolve
 from council_node.features.matters.room_kind import MATTER_PREFIX
-from council_node.features.matters.table import MOST_MATTERS, load_matters, require_matter, room_of
+from council_node.features.matters.table import MOST_MATTERS, load_matters, require_matter
 from council_node.rooms.creation import insert_room
 from council_node.rooms.model import Visibility
-from council_node.rooms.table import change_room
+from council_node.rooms.table import change_room, require_room_by_uid
 from council_node.store.words import words_of
 
 NAME_BYTES = limits.NAME_BYTES - len(MATTER_PREFIX)
@@ -124,7 +124,7 @@ def apply_matter_update(tx: Writing, args: UpdateMatter) -> MatterSaved:
             if getattr(after, setting) != getattr(before, setting):
                 record_change(tx, after.id, setting)
         exposure = {"visibility": after.visibility} if after.visibility != before.visibility else {}
-        change_room(tx, room_of(tx, before), **exposure)
+        change_room(tx, require_room_by_uid(tx, before.uid), **exposure)
     return MatterSaved(matter=after)
 
 

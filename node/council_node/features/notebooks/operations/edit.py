@@ -21,9 +21,9 @@ from council_node.features.notebooks.model import (
 from council_node.features.notebooks.order import between
 from council_node.features.notebooks.table import (
     ENTRIES,
+    NOTEBOOKS,
     delete_notebook,
     entries_of,
-    find_notebook,
     require_notebook,
     save_entry,
     save_notebook,
@@ -143,7 +143,7 @@ async def _targets(ctx: Context, args: EditNotebook) -> tuple[list[NotebookTarge
 
 
 def _create(tx: Writing, notebook_id: str, args: EditNotebook) -> None:
-    if find_notebook(tx, notebook_id):
+    if NOTEBOOKS.get(tx, notebook_id):
         raise Conflict(f"Notebook {notebook_id!r} already exists. Add to it, or choose another id.")
     now = clock.to_datetime(tx.now)
     save_notebook(
@@ -207,7 +207,7 @@ def _gap_after(entries: list[NotebookEntry], entry_id: str | None) -> tuple[list
 
 def _require_entry(tx: Writing, entry_id: str) -> tuple[Notebook, NotebookEntry]:
     entry = ENTRIES.get(tx, entry_id)
-    if entry and (notebook := find_notebook(tx, entry.notebook_id)) and entry.life >= notebook.life:
+    if entry and (notebook := NOTEBOOKS.get(tx, entry.notebook_id)) and entry.life >= notebook.life:
         return notebook, entry
     raise NotFound(f"Entry {entry_id!r} not found. read_notebook(notebook_id) shows each entry's full id.")
 

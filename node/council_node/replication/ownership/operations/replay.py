@@ -59,7 +59,7 @@ class Replayed(Model):
 
 
 def _room(tx: Reading, uid: str) -> RoomRow:
-    """A room that went private after its adoption still takes what it missed. It gives nothing out."""
+    """A room that went private after its adoption still accepts a replay. None of these steps returns its text."""
     room = require_room_by_uid(tx, uid)
     if room.visibility == "private" and not adoptions_of(tx, uid):
         raise RoomNotFound(uid)
