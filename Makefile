@@ -45,7 +45,7 @@ test-clients: $(DEVELOPMENT) client-tools ## Try `council connect`, `debate` and
 test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Debian and root)
 	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
 
-bench: $(DEVELOPMENT) ## Measure all of docs/performance.md but the soak, and redraw its chart (Linux; needs 10 GB of disk)
+bench: $(DEVELOPMENT) ## Measure the main table of docs/performance.md (all but the soak), and redraw its chart (Linux; needs 10 GB of disk)
 	@missed=0; \
 	$(SCALE) --chart docs/performance.svg || missed=1; \
 	for part in every_read meaning beside footprint across; do echo; $(SCALE).$$part || missed=1; done; \

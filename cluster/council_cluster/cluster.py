@@ -49,7 +49,7 @@ class Cluster:
         parts: list[object] = [config, mesh, mesh.directory]
 
         def make(kind: Callable[..., T]) -> T:
-            """Like a feature's service, a part asks by type: for the node's services, and for earlier parts."""
+            """Build a part. Its parameters are filled by type, from the node's services and the earlier parts."""
             parts.append(part := node.services.call(kind, Context(node, self.router, SYSTEM), *parts))
             return part
 
@@ -76,7 +76,7 @@ class Cluster:
             hold,
             conflicts,
             outbox=outbox.around,
-            after_write=[announcer.catch_up, publisher.catch_up],
+            after_write=[announcer.progress.wait_for, publisher.progress.wait_for],
             tell_arrivals=announcer.tell_arrivals,
         )
 

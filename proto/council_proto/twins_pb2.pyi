@@ -28,7 +28,7 @@ class Claimant(_message.Message):
     seconds_running: _builtins.float
     """An age, not a time, so that clocks need not agree."""
     rival: _builtins.str
-    """The token of a twin that it has been told of."""
+    """The token of a duplicate that it has been told of."""
     def __init__(
         self,
         *,

@@ -45,6 +45,10 @@ def states(mesh):
     return {peer.id: peer.state for peer in mesh.peers()}
 
 
+def status_of(mesh, node_id):
+    return next(node for node in mesh.status().nodes if node.id == node_id)
+
+
 class Loopback:
     def __init__(self, folder):
         self.folder = folder

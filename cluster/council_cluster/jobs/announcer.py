@@ -3,11 +3,11 @@
 import asyncio
 import sqlite3
 from collections.abc import Iterable
-from contextlib import suppress
 
 from council_cluster.jobs.progress import Progress
 from council_cluster.mesh.directory.listing import FIRST_EPOCH, Listing
 from council_cluster.mesh.mesh import Mesh
+from council_node.base.waiting import wait_until_set
 from council_node.core.database import Database
 from council_node.core.transaction import json_list
 from council_node.rooms.table import LISTING_EVENTS
@@ -24,7 +24,8 @@ class Announcer:
         self._database = database
         self._mesh = mesh
         self._listed: set[str] = set()
-        self._progress = Progress()
+        # A write waits for this. The node may be switched off as it answers, and a room's name must stay taken.
+        self.progress = Progress(LISTING_EVENTS)
         self._arrivals_told = asyncio.Event()
         self._arrivals_told.set()
 
@@ -32,39 +33,30 @@ class Announcer:
         def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
             return latest_seq(db), [Listing(*row) for row in db.execute(_PUBLIC)]
 
-        self._progress.seq, listings = await self._database.store.read(read)
+        self.progress.seq, listings = await self._database.store.read(read)
         self._listed = {listing.uid for listing in listings}
         return listings
 
     async def follow(self) -> None:
-        await self._database.store.events.keep_up(self._progress.seq, self._handle, self._start_over)
-
-    async def catch_up(self, events: list[Event]) -> None:
-        """Wait for the live peers to know what these events did to the directory.
-
-        A node may be switched off the moment after it answers, and its room's name must stay taken.
-        """
-        if needed := max((event.seq for event in events if event.kind in LISTING_EVENTS), default=0):
-            await self._progress.wait_for(needed)
+        await self._database.store.events.keep_up(self.progress.seq, self._handle, self._start_over)
 
     async def tell_arrivals(self) -> None:
         """Hold an answer that may cover a room which has just moved here, until the asker knows of the move."""
         if not self._arrivals_told.is_set():
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._arrivals_told.wait(), ARRIVAL_SECONDS)
+            await wait_until_set(self._arrivals_told, ARRIVAL_SECONDS)
 
     async def _handle(self, events: list[Event]) -> None:
         if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
             await self._publish(filter(None, uids))
-        self._progress.reach(events[-1].seq)
+        self.progress.reach(events[-1].seq)
 
     async def _start_over(self) -> int:
         before = self._listed
         await self.snapshot()
         self._listed |= before
         await self._publish(self._listed.copy())
-        self._progress.reach(self._progress.seq)
-        return self._progress.seq
+        self.progress.reach(self.progress.seq)
+        return self.progress.seq
 
     async def _publish(self, uids: Iterable[str]) -> None:
         self._arrivals_told.clear()
@@ -73,7 +65,7 @@ class Announcer:
             if not any(listing and listing.epoch > FIRST_EPOCH for listing in changes.values()):
                 self._arrivals_told.set()
             if changes:
-                await self._mesh.publish(changes)
+                await self._mesh.listings.publish(changes)
         finally:
             self._arrivals_told.set()
 

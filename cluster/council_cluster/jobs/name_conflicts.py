@@ -1,6 +1,5 @@
 """Resolving name conflicts: when a peer has an older room with the same id as one of ours, ours is renamed."""
 
-import asyncio
 import logging
 from contextlib import suppress
 from functools import partial
@@ -9,6 +8,7 @@ from council_cluster.mesh.directory.listing import Claimant
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.name_conflicts import NameConflicts
 from council_node.base.errors import Conflict, HubError, RoomNotFound
+from council_node.base.waiting import wait_until_set
 from council_node.core.context import Context
 from council_node.core.requests import requests_naming_room
 from council_node.rooms import name_conflicts
@@ -42,22 +42,21 @@ class NameConflictResolver:
         while True:
             self._conflicts.changed.clear()
             done = await self._resolve()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._conflicts.changed.wait(), None if done else RETRY_SECONDS)
+            await wait_until_set(self._conflicts.changed, None if done else RETRY_SECONDS)
 
     async def _resolve(self) -> bool:
         """Do what can be done now, and say whether that was everything."""
         self._ctx.warnings.clear()
         for name in self._conflicts.lost():
             with suppress(HubError):
-                if await self._give_way(name):
+                if await self._rename_if_newer(name):
                     await self._announce_renames()  # At once, since writes to that id wait for it.
         told = await self._announce_renames()
         updated = [await self._update(it) for it in await self._ctx.read(name_conflicts.outdated_relations)]
         return told and all(updated) and not self._conflicts.lost()
 
-    async def _give_way(self, name: str) -> bool:
-        """Only on the other owner's word: what the directory has of it may be long out of date."""
+    async def _rename_if_newer(self, name: str) -> bool:
+        """The other owner is asked first, because the directory's entry for its room may be long out of date."""
         if not (conflict := self._conflicts.lost_to(name)):
             return False
         ours, theirs = conflict

@@ -16,9 +16,8 @@ class Publisher:
     def __init__(self, database: Database, mesh: Mesh) -> None:
         self._database = database
         self._mesh = mesh
-        self._progress = Progress()
         self._privacy = database.hooks(RecordPrivacy)
-        self._awaited = {WRITTEN}.union(*(privacy.events for privacy in self._privacy))
+        self.progress = Progress({WRITTEN}.union(*(privacy.events for privacy in self._privacy)))
 
     async def start_over(self) -> int:
         """Rooms may have gone private unnoticed. Records that were not pushed are found by comparing with peers."""
@@ -26,16 +25,11 @@ class Publisher:
         await self._database.write(SYSTEM, update_withdrawals)
         for privacy in self._privacy:
             await privacy.update(self._database)
-        self._progress.reach(seq)
+        self.progress.reach(seq)
         return seq
 
     async def follow(self) -> None:
-        await self._database.store.events.keep_up(self._progress.seq, self._publish, self.start_over)
-
-    async def catch_up(self, events: list[Event]) -> None:
-        """Wait for the live peers to hold what these events did to the records."""
-        if needed := max((event.seq for event in events if event.kind in self._awaited), default=0):
-            await self._progress.wait_for(needed)
+        await self._database.store.events.keep_up(self.progress.seq, self._publish, self.start_over)
 
     async def _publish(self, events: list[Event]) -> None:
         news, merged = _named_by(events, WRITTEN), _named_by(events, MERGED)
@@ -50,8 +44,8 @@ class Publisher:
             # A revocation must also reach a peer that its author cannot.
             news += await self._database.read(SYSTEM, lambda tx: _final_among(tx, merged))
         if news:
-            await self._mesh.push_records(list(dict.fromkeys(news)))
-        self._progress.reach(events[-1].seq)
+            await self._mesh.records.push(list(dict.fromkeys(news)))
+        self.progress.reach(events[-1].seq)
 
 
 def _named_by(events: list[Event], kind: str) -> list[RecordId]:

@@ -1,4 +1,4 @@
-"""Nodes that are not who, or what, they should be, in words for an operator."""
+"""Warnings for an operator: duplicate names, copied data folders, reused addresses and outdated peers."""
 
 import logging
 import time

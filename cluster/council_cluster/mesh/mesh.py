@@ -1,7 +1,7 @@
 """One node's place in the cluster: the mesh's parts, wired together."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field
 
@@ -16,12 +16,11 @@ from council_cluster.mesh.discovery.listener import Listener
 from council_cluster.mesh.discovery.mdns import Mdns
 from council_cluster.mesh.discovery.seeds import Seed
 from council_cluster.mesh.feed.driver import FeedDriver
-from council_cluster.mesh.generation import next_generation
 from council_cluster.mesh.membership.driver import MembershipDriver
 from council_cluster.mesh.membership.forgetting import Forgetting
 from council_cluster.mesh.membership.model import Member
+from council_cluster.mesh.membership.stored import next_generation
 from council_cluster.mesh.membership.timing import Timing
-from council_cluster.mesh.peer import Peer
 from council_cluster.mesh.records.driver import RecordsDriver
 from council_cluster.transport.address import Address
 from council_cluster.transport.client import Client
@@ -33,14 +32,13 @@ from council_node import __version__
 from council_node.base.tasks import Supervisor, wait_at_most
 from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
-from council_node.core.records.model import RecordId
 from council_node.core.status import ClusterStatus, Health, NodeStatus, SeedStatus
 from council_proto import operations_pb2 as pb
 
 FIRST_CONTACT_WAIT = 1.5
 FIRST_CONTACTS = 16  # Remembered peers dialled at start. Gossip and redialling reach the rest.
 STOP_GRACE = 1.0
-WELCOME_INTERVAL = 0.5  # Costs nothing unless a forgotten node is back.
+READMIT_INTERVAL = 0.5  # Costs nothing unless a forgotten node is back.
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,8 @@ class MeshConfig:
 
 
 class Mesh:
+    """`directory` is for reading and watching. Rooms are published through `listings`, records through `records`."""
+
     def __init__(
         self,
         config: MeshConfig,
@@ -70,8 +70,7 @@ class Mesh:
         """`answer` gets a peer's call and its node id. Raises ValueError for a malformed address or seed."""
         store, node_id = database.store, database.identity.id
         self._node_id = node_id
-        self._cookie = config.cookie
-        self._discover = config.discover
+        self._config = config
         advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
         self._store = store
         self._answer = answer
@@ -82,27 +81,27 @@ class Mesh:
         self._server = Server(self._client.duplicates)
         self._listener = Listener(self._server, Address.parse(config.listen), advertise)
         self._server.serve(CALL, self._on_call)
-        self._directory, claims = Directory(node_id), Claims(node_id)
+        self.directory, claims = Directory(node_id), Claims(node_id)
         self._membership = MembershipDriver(
             Member(node_id, database.identity.name, __version__),
             config.timing,
             self._client,
             self._server,
             store,
-            describe=lambda: (self._directory.own.version, health()),
+            describe=lambda: (self.directory.own.version, health()),
         )
         self._view = self._membership.view
         self.conflicts = Conflicts(self._view, self._client)
-        self._listings = DirectoryDriver(
-            self._directory, claims, self._membership, self._client, self._server, store
+        self.listings = DirectoryDriver(
+            self.directory, claims, self._membership, self._client, self._server, store
         )
-        self._reservations = Reservations(self._directory, claims, self._view.alive, self._listings.claim)
-        self._records = RecordsDriver(database, self._view.alive, self._client, self._server)
+        self._reservations = Reservations(self.directory, claims, self._view.alive, self.listings.claim)
+        self.records = RecordsDriver(database, self._view.alive, self._client, self._server)
         self._streams = FeedDriver(feed or Feed(), self._membership, self._client, self._server)
-        self._forgetting = Forgetting(database, self._membership, self._listings.drop)
+        self._forgetting = Forgetting(database, self._membership, self.listings.drop)
         self._invited: dict[str, Dialer] = {}
         self._dialers = [Dialer(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
-        self._neighbours: Dialer | None = None
+        self._mdns_dialer: Dialer | None = None
 
     @property
     def address(self) -> str:
@@ -115,23 +114,24 @@ class Mesh:
 
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
-        self._directory.publish({room.uid: room for room in rooms})
-        credentials = await asyncio.to_thread(Credentials.derive, self._cookie, self._node_id)
+        self.directory.publish({room.uid: room for room in rooms})
+        credentials = await asyncio.to_thread(Credentials.derive, self._config.cookie, self._node_id)
         generation = await self._store.write(lambda tx: next_generation(tx.db))
-        self._directory.begin_generation(generation)
+        self.directory.begin_generation(generation)
         await self._forgetting.apply()
-        await self._listings.recall()
-        remembered = await self._membership.recall()
+        await self.listings.load()
+        remembered = await self._membership.load()
 
         await self._listener.listen(credentials)
         self._client.open(credentials)
         self._membership.start(generation, self._listener.addresses, remembered)
-        self._listings.start()
-        self._records.start()
+        self.listings.start()
+        self.records.start()
         self._streams.start()
         self._tasks.spawn(self._forgetting.follow())
-        self._tasks.repeat(self._forgetting.welcome_back, WELCOME_INTERVAL)
-        await self._listener.follow(self._browse(credentials) if self._discover else None, self._on_move)
+        self._tasks.repeat(self._forgetting.readmit, READMIT_INTERVAL)
+        mdns = self._browse(credentials) if self._config.discover else None
+        await self._listener.follow(mdns, self._on_move)
         self._tasks.repeat(self.conflicts.log_new, CHECK_INTERVAL)
 
         contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
@@ -150,8 +150,8 @@ class Mesh:
         finally:
             await self._listener.close()
             await self._server.stop(STOP_GRACE)
-            await self._listings.stop()
-            await self._records.stop()
+            await self.listings.stop()
+            await self.records.stop()
             await self._client.close()
 
     @property
@@ -177,18 +177,26 @@ class Mesh:
 
     async def forget(self, node_id: str) -> int:
         """Drop a node here and on the peers, and return how many rooms it had listed."""
-        rooms = self._directory.rooms_of(node_id)
-        await self._records.push([await self._forgetting.forget(node_id)])
+        rooms = len(self.directory.listed_by(node_id))
+        await self.records.push([await self._forgetting.forget(node_id)])
         return rooms
 
-    def peers(self) -> list[Peer]:
+    def peers(self) -> list[Member]:
         """Every other known node, in any state, by name."""
-        members = sorted(self._view.members.values(), key=lambda member: (member.name, member.id))
-        return [self._membership.peer(member) for member in members]
+        return sorted(self._view.members.values(), key=lambda member: (member.name, member.id))
 
-    def peer(self, node_id: str) -> Peer | None:
+    def peer(self, node_id: str) -> Member | None:
+        return self._view.members.get(node_id)
+
+    def alive(self) -> list[str]:
+        return self._view.alive()
+
+    def is_alive(self, node_id: str) -> bool:
         member = self._view.members.get(node_id)
-        return self._membership.peer(member) if member else None
+        return member is not None and member.state == "alive"
+
+    def is_forgotten(self, node_id: str) -> bool:
+        return node_id in self._view.forgotten
 
     def name_of(self, node_id: str) -> str:
         member = self._view.members.get(node_id)
@@ -200,41 +208,21 @@ class Mesh:
         reply = await self._client.call(node_id, CALL, request, timeout)
         return Answer(reply.body, reply.failed)
 
-    @property
-    def directory(self) -> Directory:
-        """To read and to watch. Changes go through `publish`."""
-        return self._directory
-
     async def sync_directory(self, node_id: str) -> bool:
         """Trade directories with a live peer now, and say whether it answered in time."""
         with suppress(Unreachable, TimeoutError):
             if self.is_alive(node_id):
-                await asyncio.wait_for(self._listings.trade(node_id), FIRST_CONTACT_WAIT)
+                await asyncio.wait_for(self.listings.trade(node_id), FIRST_CONTACT_WAIT)
                 return True
         return False
 
     async def sync_records(self, node_id: str) -> bool:
         """Trade records with a live peer now, and say whether it answered."""
-        return self.is_alive(node_id) and await asyncio.shield(self._records.sync(node_id))
+        return self.is_alive(node_id) and await asyncio.shield(self.records.sync(node_id))
 
     def owner_of(self, name: str) -> str | None:
         """The node id of the peer that lists this name. Our own rooms do not count."""
-        return self._directory.owner_of(name)
-
-    async def publish(self, changes: Mapping[str, Listing | None]) -> None:
-        """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
-        await self._listings.publish(changes)
-
-    def withhold_listings(self) -> None:
-        """Tell no peer of this node's rooms, until `release_listings`."""
-        self._listings.withholding = True
-
-    async def release_listings(self) -> None:
-        await self._listings.release()
-
-    async def push_records(self, ids: Sequence[RecordId]) -> None:
-        """Send these as they now are. Waits briefly for the live peers to store them."""
-        await self._records.push(ids)
+        return self.directory.owner_of(name)
 
     def reserve(self, name: str) -> AbstractAsyncContextManager[None]:
         """Hold this while creating and publishing a room.
@@ -255,14 +243,14 @@ class Mesh:
             health=self._health(),
         )
         # A copy asks nobody, so it cannot say how the others are.
-        nodes = [itself] if self.is_copy else [itself, *map(_status_of, self.peers())]
+        nodes = [itself] if self.is_copy else [itself, *map(self._membership.status_of, self.peers())]
         warnings = self.conflicts.warnings()
         seeds = [dialer.status for dialer in self._dialers]
         # A token lists every address that might work, so one that fails matters only until a peer is met.
         alone = not (self._view.members or self._view.forgotten)
         seeds += [dialer.status for dialer in self._invited.values() if alone or dialer.status.joined]
-        if self._neighbours and not self._neighbours.status.joined:
-            seeds.append(self._neighbours.status)
+        if self._mdns_dialer and not self._mdns_dialer.status.joined:
+            seeds.append(self._mdns_dialer.status)
         warnings += self._listener.warnings
         return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
 
@@ -275,7 +263,7 @@ class Mesh:
     def _browse(self, credentials: Credentials) -> Mdns:
         mdns = Mdns(credentials, on_found=lambda: dialer.retry_now())
         dialer: Dialer = Dialer(mdns, self._node_id, self._join_at, self.is_alive)
-        self._neighbours = dialer
+        self._mdns_dialer = dialer
         self._tasks.spawn(dialer.attempt())
         self._tasks.repeat(dialer.attempt, RETRY_INTERVAL)
         return mdns
@@ -283,7 +271,7 @@ class Mesh:
     async def _on_move(self) -> None:
         self._client.reconnect()
         self._membership.move(self._listener.addresses)
-        for dialer in filter(None, [*self._dialers, *self._invited.values(), self._neighbours]):
+        for dialer in filter(None, [*self._dialers, *self._invited.values(), self._mdns_dialer]):
             dialer.start_over()
 
     async def _join_at(self, address: str) -> str:
@@ -298,25 +286,5 @@ class Mesh:
             await self._sync(node_id)
 
     async def _sync(self, node_id: str) -> None:
-        await self._listings.sync(node_id)
-        await wait_at_most(FIRST_CONTACT_WAIT, [self._records.sync(node_id)])
-
-    def is_forgotten(self, node_id: str) -> bool:
-        return node_id in self._view.forgotten
-
-    def is_alive(self, node_id: str) -> bool:
-        member = self._view.members.get(node_id)
-        return member is not None and member.state == "alive"
-
-
-def _status_of(peer: Peer) -> NodeStatus:
-    return NodeStatus(
-        node=peer.name,
-        id=peer.id,
-        state=peer.state,
-        version=peer.version,
-        address=peer.address,
-        round_trip_ms=peer.round_trip_ms,
-        last_contact=peer.last_contact,
-        health=peer.health,
-    )
+        await self.listings.sync(node_id)
+        await wait_at_most(FIRST_CONTACT_WAIT, [self.records.sync(node_id)])

@@ -16,7 +16,7 @@ RETRY_SECONDS = 1
 
 
 class Admission:
-    """A queue is as long as there are connections, or places at peers, at most.
+    """Calls past the limit wait in a queue, which the limits on connections and at peers keep bounded.
 
     Reads and writes have a queue each, and peers' calls have two more. If those shared the clients' places,
     two full nodes would each hold all of theirs while waiting for one of the other's.

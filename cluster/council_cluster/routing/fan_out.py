@@ -3,24 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from typing import TypeVar
 
+from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh
-from council_cluster.mesh.peer import Peer
 from council_cluster.routing.mirror_reads import Absence, MirrorReads
 from council_cluster.routing.moves import MOVE_RETRIES, Moves
 from council_cluster.routing.remote import Remote
 from council_cluster.transport.envelope import Unreachable
 from council_node.base.errors import HubError, RoomMoving
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments
 from council_node.core.caller import Scope
 from council_node.core.context import Context
 from council_node.core.meter import Meter
-from council_node.core.operation import Operation
-
-A = TypeVar("A", bound=Arguments)
-R = TypeVar("R", bound=Model)
+from council_node.core.operation import A, Operation, R
 
 
 class FanOut:
@@ -56,18 +50,18 @@ class FanOut:
 
     async def _ask(
         self, ctx: Context, operation: Operation[A, R], args: A, run_here: Callable[[Context], Awaitable[R]]
-    ) -> tuple[R, list[tuple[Peer, R | HubError | Unreachable]]]:
+    ) -> tuple[R, list[tuple[Member, R | HubError | Unreachable]]]:
         superseded = {} if operation.writes else self._moves.superseded()
         scopes = {node_id: Scope(without=uids) for node_id, uids in superseded.items()}
         remote = Remote(self._mesh)
 
-        async def past_fence(peer: Peer) -> R | HubError:
+        async def past_fence(peer: Member) -> R | HubError:
             try:
                 return await self._moves.retrying(lambda: remote.forward(ctx, operation, args, peer.id))
             except HubError as error:
                 return error
 
-        async def from_peers() -> list[tuple[Peer, R | HubError | Unreachable]]:
+        async def from_peers() -> list[tuple[Member, R | HubError | Unreachable]]:
             outcomes = [
                 (peer, await past_fence(peer) if isinstance(outcome, RoomMoving) else outcome)
                 async for peer, outcome in remote.ask_all(ctx, operation, args, scopes=scopes)
@@ -82,7 +76,7 @@ class FanOut:
         ctx: Context,
         operation: Operation[A, R],
         args: A,
-        peer: Peer,
+        peer: Member,
         outcome: R | HubError | Unreachable,
         silent: list[str],
     ) -> list[R]:

@@ -1,12 +1,11 @@
 """Holding calls back while this node's database may be older than what its peers know."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import OwnerUnreachable
+from council_node.base.waiting import Notifier
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
 from council_node.core.database import Database
@@ -30,30 +29,30 @@ class Hold:
         self._up_to_date = up_to_date
         # The peers that have been asked since the restore. None if there never was one.
         self._heard: frozenset[str] | None = None
-        self._lifted = asyncio.Event()
+        self._lifted = Notifier()
 
     def begin(self) -> None:
         self._up_to_date.clear()
         self.wanted.set()
 
     def lift(self, heard: frozenset[str]) -> None:
-        """Calls from any other peer still wait, since it may know better than this node."""
+        """Let calls through, except those from a peer outside `heard`, which may know of later changes."""
         self._heard = heard
         self._up_to_date.set()
-        self._lifted.set()
-        self._lifted = asyncio.Event()
+        self._lifted.notify()
 
     async def wait(
         self, operation: Operation[Any, Any], args: Arguments, caller: Caller, sender: str | None = None
     ) -> None:
-        """To a call that waits in vain, the node is still away."""
+        """Raises OwnerUnreachable if the hold is not lifted in time."""
         if self._admits(sender) or operation.while_rejoining or (caller.scope and caller.scope.copy_of):
             return
         subject = operation.subject(args)
         if isinstance(operation.place, AtRoom) and await self._is_unaffected(subject, caller):
             return
         self.wanted.set()
-        await self._until(lambda: self._admits(sender), PEER_SECONDS if caller.via_peer else LOCAL_SECONDS)
+        seconds = PEER_SECONDS if caller.via_peer else LOCAL_SECONDS
+        await self._lifted.until(lambda: self._admits(sender), seconds)
         if not self._admits(sender):
             raise OwnerUnreachable(subject or operation.name, self._database.identity.name, REASON)
 
@@ -66,9 +65,3 @@ class Hold:
         if room := await self._database.read(caller, lambda tx: find_room(tx, name)):
             return room.visibility == "private"
         return self._directory.owner_of(name) is not None
-
-    async def _until(self, condition: Callable[[], bool], seconds: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not condition():
-                    await self._lifted.wait()

@@ -4,23 +4,18 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.remote import Remote
 from council_node.base import clock
 from council_node.base.errors import Busy, HubError, InvalidArgument, MessageNotFound, RoomNotFound
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments
 from council_node.core.caller import Scope
 from council_node.core.context import Context
-from council_node.core.operation import Operation
+from council_node.core.operation import A, Operation, R
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import ListCopies, list_copies
-
-A = TypeVar("A", bound=Arguments)
-R = TypeVar("R", bound=Model)
 
 # The list comes from memory, and the caller may already have waited for the owner.
 LISTING_SECONDS = 1.0

@@ -30,13 +30,13 @@ class Moves:
         self._superseded: dict[str, list[str]] = {}
 
     def mark(self) -> object:
-        """The same object as last time, unless a move has been heard of since."""
-        self._look()
+        """A token to compare with `is`: it changes whenever this node hears of a move."""
+        self._refresh()
         return self._listings
 
     def superseded(self) -> dict[str, list[str]]:
         """By node, the uids that it still lists though another has taken them over."""
-        self._look()
+        self._refresh()
         return self._superseded
 
     def successor(self, name: str) -> str | None:
@@ -62,7 +62,7 @@ class Moves:
                     raise
                 await backoff.sleep()
 
-    def _look(self) -> None:
+    def _refresh(self) -> None:
         if (digest := self._directory.digest()) == self._digest:
             return
         listed = {owner: self._directory.listed_by(owner) for owner in digest}

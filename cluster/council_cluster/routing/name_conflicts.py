@@ -20,9 +20,9 @@ class NameConflicts:
         self._database = database
         self._mesh = mesh
         self._shared: set[str] = set()
-        # By id: our room's uid, and the rooms that it is due a notice of.
+        # By id: our room's uid, and the rival rooms that it has yet to be told of.
         self._unsettled: dict[str, tuple[str, set[Claimant]]] = {}
-        mesh.directory.watch(self._notice)
+        mesh.directory.watch(self._on_listed)
 
     def lost(self) -> list[str]:
         """The ids that an older room has too."""
@@ -37,7 +37,7 @@ class NameConflicts:
         return None
 
     async def settled(self, name: str) -> None:
-        """Hold a write until the conflict is resolved, or for a moment. It may repeat one that the other room has."""
+        """Briefly hold a write while a conflict is resolved, since it may repeat a write to the other room."""
         if name not in self._unsettled:
             return
         uid, rivals = self._unsettled[name]
@@ -54,7 +54,7 @@ class NameConflicts:
                     seen = events.latest
         self._unsettled.pop(name, None)
 
-    def _notice(self, names: Iterable[str]) -> None:
+    def _on_listed(self, names: Iterable[str]) -> None:
         for name in names:
             if claims := self._claims_on(name):
                 ours, rivals = claims

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.fan_out import FanOut
@@ -10,14 +10,9 @@ from council_cluster.routing.hold import Hold
 from council_cluster.routing.mirror_reads import MirrorReads
 from council_cluster.routing.moves import Moves
 from council_cluster.routing.name_conflicts import NameConflicts
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments
 from council_node.core.context import Context
-from council_node.core.operation import Operation
+from council_node.core.operation import A, Operation, R
 from council_node.store import Event
-
-A = TypeVar("A", bound=Arguments)
-R = TypeVar("R", bound=Model)
 
 
 class RoomCallWrapper(Protocol):

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh
-from council_cluster.mesh.peer import Peer
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_cluster.transport.failures import TIMED_OUT
 from council_node.base.errors import (
@@ -103,7 +103,7 @@ class Remote:
         *,
         scopes: Mapping[str, Scope] | None = None,
         skip: Collection[str] = (),
-    ) -> AsyncGenerator[tuple[Peer, R | HubError | Unreachable]]:
+    ) -> AsyncGenerator[tuple[Member, R | HubError | Unreachable]]:
         """Every peer's outcome, as it arrives. One that is not known to be alive costs no wait."""
         usual = _envelope(ctx, operation, args, ctx.request_id or "")
         scoped = {
@@ -111,7 +111,7 @@ class Remote:
             for node_id, scope in (scopes or {}).items()
         }
 
-        async def ask(peer: Peer) -> tuple[Peer, R | HubError | Unreachable]:
+        async def ask(peer: Member) -> tuple[Member, R | HubError | Unreachable]:
             if peer.state != "alive":
                 return peer, Unreachable(_absence(peer), maybe_delivered=False)
             envelope = scoped.get(peer.id, usual)
@@ -143,7 +143,7 @@ def _patience(ctx: Context) -> float:
     return min(ctx.patience, RELAYED_FAN_OUT_SECONDS if ctx.caller.via_peer else FAN_OUT_SECONDS)
 
 
-def _absence(peer: Peer) -> str:
+def _absence(peer: Member) -> str:
     return {"left": "it has shut down", "dead": "it is down"}.get(peer.state, "it has stopped responding")
 
 

@@ -6,25 +6,20 @@ A write that may belong to a peer is first looked up in a reader, so that it nev
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic
 
 from council_cluster.routing.locating import find_message_owner, find_room_owner
 from council_cluster.routing.mirror_reads import Absence
 from council_cluster.routing.peers import Peers
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError, MessageNotFound, OwnerUnreachable, RoomNotFound
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments
 from council_node.core.context import Context
-from council_node.core.operation import AtRoom, Operation
+from council_node.core.operation import A, AtRoom, Operation, R
 from council_node.core.requests import Request
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
 from council_node.rooms.messages.table import find_message
 from council_node.rooms.table import find_room
-
-A = TypeVar("A", bound=Arguments)
-R = TypeVar("R", bound=Model)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, is_accepted, to_header
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import (
-    CONTESTED,
     IT_IS_A_COPY,
+    MISTAKEN_FOR_A_COPY,
     REFUSED,
     TIMED_OUT,
     WE_ARE_A_COPY,
@@ -21,21 +21,20 @@ from council_cluster.transport.failures import (
     WRONG_LISTENERS,
     explain,
 )
-from council_cluster.transport.methods import CONTEST, Method, Reply, Request
+from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request
 from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
 log = logging.getLogger(__name__)
 
-CONTEST_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old address is silent.
+DUPLICATE_CHECK_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old address is silent.
 
 
 class Client:
     def __init__(self) -> None:
         self.duplicates = DuplicateIdCheck(self._ask_known_process)
-        self.lost_addresses: dict[
-            str, tuple[str, str]
-        ] = {}  # By node id: its address, and why calls fail there.
+        # By node id: its address, and why calls fail there.
+        self.lost_addresses: dict[str, tuple[str, str]] = {}
         self._credentials: Credentials | None = None
         self._channels: dict[str, grpc.aio.Channel] = {}
         self._routes: dict[str, list[str]] = {}  # By node id, the most promising address first.
@@ -98,7 +97,7 @@ class Client:
             reply = await call
         except grpc.aio.AioRpcError as error:
             failure = explain(error.code(), error.details() or "")
-            if failure.reason == CONTESTED:
+            if failure.reason == MISTAKEN_FOR_A_COPY:
                 self.duplicates.rival = error.details() or ""
             self._note_failure(address, receiver, failure)
             raise failure from error
@@ -150,13 +149,13 @@ class Client:
         """Whoever answers at a bare address may be a copy that has not found out yet."""
         node_id = str(trailers.get(options.NODE_HEADER) or "")
         claimant = from_header(trailers.get(options.PROCESS_HEADER))
-        if node_id != own_id and not is_accepted(await self.duplicates.vet(node_id, claimant)):
+        if node_id != own_id and not is_accepted(await self.duplicates.check_peer(node_id, claimant)):
             raise Unreachable(IT_IS_A_COPY, maybe_delivered=False)
 
     async def _ask_known_process(self, node_id: str, claimant: Claimant) -> Verdict:
         async def ask(address: str) -> Verdict | None:
             try:
-                return await self.dial(address, node_id, CONTEST, claimant, CONTEST_TIMEOUT)
+                return await self.dial(address, node_id, CHECK_DUPLICATE, claimant, DUPLICATE_CHECK_TIMEOUT)
             except Unreachable:
                 return None
 

@@ -1,7 +1,7 @@
 """Keeps a copied data folder out of the mesh.
 
 A node id lives in the data folder, so a copy has it too. Each call therefore names the process that makes
-it. Before a new process is believed, whoever answers at the node's known address is asked about it. If
+it. Before a new process is accepted, whoever answers at the node's known address is asked about it. If
 nobody does, the node has restarted or moved.
 """
 
@@ -34,15 +34,15 @@ class DuplicateIdCheck:
         self._ask_known_process = ask_known_process
         self._token = secrets.token_hex(8)
         self._started = time.time()  # The monotonic clock stands still while a laptop sleeps.
-        self._believed: dict[str, str] = {}  # A token for each node id.
-        self._inquiries: dict[tuple[str, str], asyncio.Task[Verdict]] = {}
+        self._accepted: dict[str, str] = {}  # A token for each node id.
+        self._checks: dict[tuple[str, str], asyncio.Task[Verdict]] = {}
 
     @property
     def me(self) -> Claimant:
         return Claimant(token=self._token, seconds_running=time.time() - self._started, rival=self.rival)
 
     def judge(self, own_id: str, claimant: Claimant) -> Verdict:
-        """Of a process that has our node id. If it was there first, we are the copy."""
+        """Compare this process with another that has our node id. The one that started later is the copy."""
         if claimant.token == self._token:
             return Verdict()
         if claimant.seconds_running <= self.me.seconds_running:
@@ -54,22 +54,22 @@ class DuplicateIdCheck:
         self.is_copy = True
         return Verdict()
 
-    async def vet(self, node_id: str, claimant: Claimant) -> Verdict:
+    async def check_peer(self, node_id: str, claimant: Claimant) -> Verdict:
         """Whether a process may speak for a peer. Only its first calls wait for the answer."""
-        if self._believed.get(node_id) == claimant.token:
+        if self._accepted.get(node_id) == claimant.token:
             return Verdict()
         key = (node_id, claimant.token)
-        if key not in self._inquiries:
-            self._inquiries[key] = asyncio.create_task(self._inquire(node_id, claimant))
-        return await asyncio.shield(self._inquiries[key])
+        if key not in self._checks:
+            self._checks[key] = asyncio.create_task(self._check(node_id, claimant))
+        return await asyncio.shield(self._checks[key])
 
-    async def _inquire(self, node_id: str, claimant: Claimant) -> Verdict:
+    async def _check(self, node_id: str, claimant: Claimant) -> Verdict:
         try:
             verdict = await self._ask_known_process(node_id, claimant)
         finally:
-            del self._inquiries[node_id, claimant.token]
+            del self._checks[node_id, claimant.token]
         if is_accepted(verdict):
-            self._believed[node_id] = claimant.token
+            self._accepted[node_id] = claimant.token
         elif verdict.is_copy:
             self.copied[node_id] = time.monotonic()
         return verdict

@@ -11,7 +11,7 @@ NOT_A_NODE = "not a mesh port"
 REFUSED = "connection refused"
 TIMED_OUT = "timed out"
 WE_ARE_A_COPY = "this node's data folder is a copy"
-CONTESTED = "it has mistaken a copy of this node for this node"
+MISTAKEN_FOR_A_COPY = "it has mistaken a copy of this node for this node"
 IT_IS_A_COPY = "a copied data folder answers at its address"
 
 # Who has taken a peer's address, by the reason for which a call to it failed.
@@ -42,7 +42,7 @@ _TURNED_AWAY = {
     StatusCode.UNAUTHENTICATED: "call signature rejected",
     StatusCode.FAILED_PRECONDITION: WRONG_NODE,
     StatusCode.ALREADY_EXISTS: WE_ARE_A_COPY,
-    StatusCode.PERMISSION_DENIED: CONTESTED,
+    StatusCode.PERMISSION_DENIED: MISTAKEN_FOR_A_COPY,
     StatusCode.ABORTED: IT_IS_A_COPY,
     StatusCode.UNIMPLEMENTED: "its version lacks this call",
 }

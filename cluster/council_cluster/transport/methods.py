@@ -35,5 +35,5 @@ EXCHANGE = Method("council.mesh.v1.Directory", "Exchange", ExchangeRequest, Exch
 COMPARE = Method("council.mesh.v1.Records", "Compare", CompareRequest, CompareReply)
 TRADE = Method("council.mesh.v1.Records", "Trade", TradeRequest, TradeReply)
 FOLLOW = Method("council.mesh.v1.Feed", "Follow", FollowRequest, Notices)
-CONTEST = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
+CHECK_DUPLICATE = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)

@@ -14,7 +14,7 @@ from council_cluster.transport import options
 from council_cluster.transport.address import Address
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, to_header
-from council_cluster.transport.methods import CONTEST, Method, Reply, Request
+from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request
 from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
@@ -25,7 +25,7 @@ class Server:
         self._handlers: list[grpc.GenericRpcHandler] = []
         self._server: grpc.aio.Server | None = None
         self._credentials: Credentials
-        self.serve(CONTEST, self._on_contest)
+        self.serve(CHECK_DUPLICATE, self._on_duplicate_check)
 
     def serve(
         self, method: Method[Request, Reply], handle: Callable[[Request, str], Awaitable[Reply]]
@@ -91,9 +91,9 @@ class Server:
             await context.abort(grpc.StatusCode.UNAUTHENTICATED, "The call's signature is wrong.")
         if receiver != self._credentials.node_id and (receiver or method.needs_receiver):
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "The call is for another node.")
-        # A contest is let in unchecked, or two nodes that ask about each other would both wait.
-        if method.path != CONTEST.path and not self._duplicates.is_copy:
-            verdict = await self._vet(sender, from_header(headers.get(options.PROCESS_HEADER)))
+        # This one call is let in unchecked, or two nodes that ask about each other would both wait.
+        if method.path != CHECK_DUPLICATE.path and not self._duplicates.is_copy:
+            verdict = await self._check_sender(sender, from_header(headers.get(options.PROCESS_HEADER)))
             if verdict.is_copy:
                 await context.abort(grpc.StatusCode.ALREADY_EXISTS, "A node with your id was running first.")
             if verdict.rival:
@@ -107,12 +107,12 @@ class Server:
             )
         return sender
 
-    async def _vet(self, sender: str, claimant: Claimant) -> Verdict:
+    async def _check_sender(self, sender: str, claimant: Claimant) -> Verdict:
         if sender == self._credentials.node_id:
             return self._duplicates.judge(sender, claimant)
-        return await self._duplicates.vet(sender, claimant)
+        return await self._duplicates.check_peer(sender, claimant)
 
-    async def _on_contest(self, claimant: Claimant, sender: str) -> Verdict:
+    async def _on_duplicate_check(self, claimant: Claimant, sender: str) -> Verdict:
         return self._duplicates.judge(self._credentials.node_id, claimant)
 
 

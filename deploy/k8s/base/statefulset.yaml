@@ -100,7 +100,7 @@ spec:
             preStop: # Keeps answering until the Service has stopped sending requests here.
               sleep:
                 seconds: 5
-          resources: # docs/deploy.md has the measurements.
+          resources: # docs/performance.md has the measurements.
             requests:
               cpu: 100m
               memory: 320Mi

@@ -4,7 +4,7 @@ import asyncio
 import ipaddress
 import socket
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager
 
 import uvicorn
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -16,6 +16,7 @@ from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
 from council_node.base.errors import Busy, OutcomeUnknown, StartupError
 from council_node.base.stopping import Stopping
+from council_node.base.waiting import wait_until_set
 
 # How long calls in progress get to finish at shutdown.
 DRAIN_SECONDS = 2
@@ -60,8 +61,7 @@ class _Server(uvicorn.Server):
         """uvicorn's own wakes ten times a second to look for a signal. The Date header needs only one."""
         while not self.closing.is_set():
             await self.on_tick(0)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.closing.wait(), 1)
+            await wait_until_set(self.closing, 1)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -3,7 +3,7 @@ import socket
 import pytest
 from zeroconf import ServiceInfo
 
-from council_cluster.mesh.discovery.announcement import SERVICE, announcement, vouched_addresses
+from council_cluster.mesh.discovery.announcement import SERVICE, announcement, verified_addresses
 from council_cluster.transport.credentials import Credentials
 
 HOSTS = ["192.0.2.7", "2001:db8::7"]
@@ -16,15 +16,15 @@ def ours():
 
 def test_only_holders_of_the_cookie_take_a_record_up(ours):
     record = announcement(HOSTS, 4000, ours)
-    assert vouched_addresses(record, ours) == ["192.0.2.7:4000", "[2001:db8::7]:4000"]
-    assert vouched_addresses(record, Credentials.derive("some other cookie entirely", "theirs")) == []
+    assert verified_addresses(record, ours) == ["192.0.2.7:4000", "[2001:db8::7]:4000"]
+    assert verified_addresses(record, Credentials.derive("some other cookie entirely", "theirs")) == []
 
 
 @pytest.mark.parametrize(("host", "port"), [("192.0.2.8", 4000), ("192.0.2.7", 22)])
 def test_a_tag_is_good_for_one_address_only(ours, host, port):
     record = announcement(HOSTS, 4000, ours)
     copy = ServiceInfo(SERVICE, record.name, port=port, parsed_addresses=[host], properties=record.text)
-    assert vouched_addresses(copy, ours) == []
+    assert verified_addresses(copy, ours) == []
 
 
 def test_records_name_nobody_and_have_nothing_in_common(ours):

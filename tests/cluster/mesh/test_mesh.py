@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
-from tests.cluster.loopback import free_address, room, states, until
+from tests.cluster.loopback import free_address, room, states, status_of, until
 
 PING = Envelope("ping", b"{}", b"{}")
 
@@ -29,7 +29,7 @@ async def test_a_joiner_and_its_seed_trade_rooms_and_can_call_each_other(loopbac
 async def test_status_describes_each_node(loopback):
     a = await loopback.start("a", rooms=[room("design")])
     b = await loopback.start("b", a.address)
-    await until(lambda: b.peer("a") and b.peer("a").round_trip_ms)
+    await until(lambda: b.peer("a") and status_of(b, "a").round_trip_ms)
     itself, peer = b.status().nodes
     assert (itself.node, itself.address) == ("node-b", b.address)
     assert (peer.node, peer.state, peer.address, peer.health.rooms) == ("node-a", "alive", a.address, 1)
@@ -88,7 +88,7 @@ async def test_a_port_in_use_is_a_clear_error(loopback):
 
 async def test_a_sleeping_peers_rooms_survive_a_restart_and_reach_a_newcomer(loopback):
     a, b = await loopback.cluster("ab")
-    await a.publish({"uid-design": room("design")})
+    await a.listings.publish({"uid-design": room("design")})
     await until(lambda: b.owner_of("design"))
     await loopback.stop("a")
     await loopback.stop("b")
@@ -101,9 +101,9 @@ async def test_a_sleeping_peers_rooms_survive_a_restart_and_reach_a_newcomer(loo
 
 async def test_a_name_that_goes_private_is_erased_on_peers(loopback):
     a, b = await loopback.cluster("ab")
-    await a.publish({"1": room("secret", "1"), "2": room("open", "2")})
+    await a.listings.publish({"1": room("secret", "1"), "2": room("open", "2")})
     await until(lambda: b.owner_of("secret"))
-    await a.publish({"1": None})
+    await a.listings.publish({"1": None})
     await until(lambda: b.owner_of("secret") is None)
     await loopback.meshes["b"].stop()
     assert await stored_names(loopback.stores["b"]) == {"open"}

@@ -115,7 +115,7 @@ async def test_a_newcomer_catches_up_while_the_author_is_down(loopback, monkeypa
     await write(
         loopback.stores["a"], "a", lambda tx: [NOTES.put(tx, it[:3], Note(text=it)) for it in expected]
     )
-    await a.push_records([RecordId("note", text[:3]) for text in expected])
+    await a.records.push([RecordId("note", text[:3]) for text in expected])
     await until_it_holds(loopback.stores["b"], expected)
     await loopback.stop("a")
 

@@ -15,7 +15,7 @@ async def create(mesh, node_id, name):
     try:
         async with mesh.reserve(name):
             await asyncio.sleep(0.01)
-            await mesh.publish({f"{node_id}-{name}": room(name, f"{node_id}-{name}")})
+            await mesh.listings.publish({f"{node_id}-{name}": room(name, f"{node_id}-{name}")})
     except NameTaken as taken:
         return taken.owner
     return node_id
@@ -51,7 +51,7 @@ async def test_a_node_that_holds_the_name_beats_a_lower_id(loopback):
     async with b.reserve("design"):
         rival = asyncio.create_task(create(a, "a", "design"))
         assert not (await asyncio.wait([rival], timeout=0.2))[0]
-        await b.publish({"uid-design": room("design")})
+        await b.listings.publish({"uid-design": room("design")})
     assert await rival == "b"
 
 

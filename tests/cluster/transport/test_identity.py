@@ -13,7 +13,7 @@ from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_node.core.status import Health
 from council_node.store import Store
 from council_proto.twins_pb2 import Claimant
-from tests.cluster.loopback import COOKIE, database, free_address, room, states, until
+from tests.cluster.loopback import COOKIE, database, free_address, room, states, status_of, until
 
 CALL = Envelope("ping", b"", b"")
 
@@ -77,13 +77,13 @@ async def test_a_copy_stays_out_and_the_cluster_keeps_the_original(loopback, cap
     await until(lambda: "copied data folder" in newcomer.status().seeds[0].problem)
 
     await loopback.stop("copy")  # Its goodbye must not be taken for the original's.
-    assert (await who_answers(b, "a"), b.peer("a").address) == ("a", a.address)
+    assert (await who_answers(b, "a"), status_of(b, "a").address) == ("a", a.address)
     assert (b.owner_of("design"), b.owner_of("forked")) == ("a", None)
     assert (states(b), a._view.me.incarnation) == ({"a": "alive"}, incarnation)
 
 
 @pytest.mark.parametrize("dialler", ["copy", "original"])
-async def test_twins_that_know_only_each_other_settle_it(loopback, dialler):
+async def test_duplicates_that_know_only_each_other_settle_it(loopback, dialler):
     address = free_address()
     a = await start_as(loopback, "a", "a", *([address] if dialler == "original" else []))
     copy = await start_as(loopback, "copy", "a", *([a.address] if dialler == "copy" else []), listen=address)
@@ -99,7 +99,7 @@ async def test_a_copy_that_got_in_unseen_gives_way_to_the_original(loopback):
     assert await who_answers(b, "a") == "copy"
 
     await loopback.start("c", b.address, listen=address)
-    await until(lambda: copy.is_copy and b.peer("a").address == a.address and b.owner_of("design"))
+    await until(lambda: copy.is_copy and status_of(b, "a").address == a.address and b.owner_of("design"))
     assert (await who_answers(b, "a"), b.owner_of("forked"), a.is_copy) == ("a", None, False)
 
 

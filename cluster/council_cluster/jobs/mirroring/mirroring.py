@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from council_cluster.jobs.mirroring.follower import Follower
+from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh, MeshConfig
-from council_cluster.mesh.peer import Peer
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError
 from council_node.base.model import Model
@@ -67,7 +67,7 @@ class Mirroring:
                 follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._has_moved)
                 self._followers[owner] = follower, jobs.create_task(follower.run())
 
-    def _is_to_follow(self, peer: Peer) -> bool:
+    def _is_to_follow(self, peer: Member) -> bool:
         if peer.state in ("dead", "left") or self._mesh.is_copy:
             return False
         wants_copies = peer.health is not None and peer.health.mirrors_wanted > 0

@@ -1,1 +1,1 @@
-"""Queueing posts for an owner that is away, and delivering them when it is back."""
+"""Posts for an owner that is away. Start with `outbox`, which queues them. `sender` delivers them later."""

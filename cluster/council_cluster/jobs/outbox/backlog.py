@@ -1,10 +1,9 @@
 """How many posts wait for each room, held in memory so that an empty outbox costs a call nothing."""
 
-import asyncio
 from collections import Counter
-from collections.abc import Callable
 
 from council_node.base import clock
+from council_node.base.waiting import Notifier
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
@@ -21,23 +20,19 @@ class Backlog:
     def __init__(self, database: Database, health: HealthReport, feed: Feed) -> None:
         # By room uid.
         self.depths: Counter[str] = Counter()
+        self.changes = Notifier()
         self._database = database
         self._health = health
         self._feed = feed
-        self._changed = asyncio.Event()
 
     async def load(self) -> None:
         self.depths = await self._database.read(SYSTEM, table.depths)
         self._health.report(outbox_depth=self.depths.total())
-        # Told at the commit itself, or the next post could overtake this one.
+        # Counted at the commit itself, or the next post could overtake a queued one.
         self._database.store.events.listeners.append(self._count)
 
     def close(self) -> None:
         self._database.store.events.listeners.remove(self._count)
-
-    async def until(self, condition: Callable[[], object]) -> None:
-        while not condition():
-            await self._changed.wait()
 
     async def add(self, post: QueuedPost) -> None:
         await self._database.write(SYSTEM, lambda tx: table.enqueue(tx, post))
@@ -53,11 +48,10 @@ class Backlog:
                 self.depths[str(event.subject)] += _CHANGE[event.kind]
             self.depths = +self.depths
             self._health.report(outbox_depth=self.depths.total())
-            self._changed.set()
-            self._changed = asyncio.Event()
+            self.changes.notify()
 
     def _tell(self, kind: str, post: QueuedPost) -> None:
-        """The node's reporter tells only of rooms that are here."""
+        """Announce it on the feed, which by itself covers only this node's rooms."""
         me = self._database.identity
         room = RoomLabel(post.destination, post.room_id, post.project, "public", anonymous_read=False)
         self._feed.publish(Notice(kind, me.id, me.name, clock.now(), room, subject=post.message_id))

@@ -1,29 +1,22 @@
 """What the outbox does to a call at a room: it queues a post that cannot be made now, and shows what waits."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import TypeVar
 
 from council_cluster.jobs.outbox.backlog import Backlog
 from council_cluster.jobs.outbox.sender import Sender
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments, Speaker, marked
+from council_node.core.arguments import Speaker, marked
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
 from council_node.core.keys.keyring import Keyring
-from council_node.core.operation import Operation, Ticket
+from council_node.core.operation import A, Operation, R, Ticket
 from council_node.core.requests import first_id_of
 from council_node.core.visibility import Sight
 from council_node.replication.outbox.table import pending_in
 from council_node.rooms.operations.read import InRoom, describe_listed_room
 from council_node.rooms.pending import QueuedPost, ShowsPending
 from council_node.rooms.table import find_room
-
-A = TypeVar("A", bound=Arguments)
-R = TypeVar("R", bound=Model)
 
 # How long a new post waits for those before it, once their owner is back. Without that pause, busy writers
 # would keep the queue from ever emptying.
@@ -70,10 +63,7 @@ class Outbox:
 
     async def _is_held_up(self, uid: str) -> bool:
         if uid in self._backlog.depths and not self._sender.is_away(uid):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._backlog.until(lambda: uid not in self._backlog.depths), DRAIN_SECONDS
-                )
+            await self._backlog.changes.until(lambda: uid not in self._backlog.depths, DRAIN_SECONDS)
         return uid in self._backlog.depths
 
     async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, uid: str) -> R:
@@ -123,7 +113,7 @@ class Outbox:
         return reading.model_copy(update={"pending": posts, "pending_count": count})
 
     async def _uid_of(self, ctx: Context, name: str) -> str:
-        """Of the public room that the caller means. Empty if there is none, or a private one hides it."""
+        """The uid of the public room that the caller means. Empty if there is none, or a private one hides it."""
         if not Sight(ctx.caller).might_see(name):
             return ""
         if here := await ctx.read(lambda tx: find_room(tx, name)):
@@ -132,12 +122,12 @@ class Outbox:
 
 
 def _sees(ctx: Context, uid: str, name: str) -> bool:
-    """By what the directory knows of a room, which is not its project."""
+    """Whether the caller may see a public room, whatever its project. The directory lists no projects."""
     return Sight(ctx.caller).sees(RoomLabel(uid, name, "", "public", anonymous_read=False))
 
 
 async def _require_in_reach(ctx: Context, uid: str, name: str) -> str:
-    """Return the room's project, if the caller's key depends on that. Then a copy of the room must say."""
+    """If the caller's key reaches rooms by project, check it against a mirror, and return the project."""
     if _sees(ctx, uid, name):
         return ""
     return (await ctx.consulting_copies().call(describe_listed_room, InRoom(room_id=name))).project

@@ -28,7 +28,7 @@ UNCERTAIN_SECONDS = 60.0
 GONE = "The room was deleted, made private or put out of your key's reach, or its node was forgotten."
 
 
-def patience_with(failure: HubError) -> float:
+def retry_seconds_for(failure: HubError) -> float:
     """For how many seconds to go on trying before the post goes back to its author."""
     if isinstance(failure, RoomNotFound):
         return MISSING_SECONDS
@@ -55,7 +55,7 @@ class Sender:
         begun: dict[str, float] = {}
         async with asyncio.TaskGroup() as tasks:
             while True:
-                await self._backlog.until(lambda: self._backlog.depths)
+                await self._backlog.changes.until(lambda: self._backlog.depths)
                 rounds = {uid: task for uid, task in rounds.items() if not task.done()}
                 begun = {uid: begun.get(uid, 0) for uid in self._backlog.depths}
                 due = [uid for uid in begun if uid not in rounds and not self.is_away(uid)]
@@ -83,8 +83,8 @@ class Sender:
             await self._deliver(post, holder)
         except HubError as failure:
             if isinstance(failure, RoomNotFound):
-                await self._refresh_directory()
-            if not self._has_lasted(post, holder, failure):
+                await asyncio.gather(*map(self._mesh.sync_directory, self._mesh.alive()))
+            if not self._has_failed_too_long(post, holder, failure):
                 raise
             if holder and await self._has_arrived(post, holder):
                 return None
@@ -112,12 +112,8 @@ class Sender:
         sent = SentPost(message_id=post.message_id, text=post.text)
         return (await replace(self._system, warnings=[]).call(find_arrival, sent, on=holder)).arrived
 
-    def _has_lasted(self, post: QueuedPost, holder: str | None, failure: HubError) -> bool:
+    def _has_failed_too_long(self, post: QueuedPost, holder: str | None, failure: HubError) -> bool:
         trouble, now = f"{failure.code} at {holder}", time.monotonic()
         if self._failing.get(post.destination, ("", now))[0] != trouble:
             self._failing[post.destination] = trouble, now
-        return now - self._failing[post.destination][1] >= patience_with(failure)
-
-    async def _refresh_directory(self) -> None:
-        live = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
-        await asyncio.gather(*map(self._mesh.sync_directory, live))
+        return now - self._failing[post.destination][1] >= retry_seconds_for(failure)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 from council_cluster.mesh.mesh import Mesh
 from council_node.base import clock
 from council_node.base.errors import Conflict, HubError, NotFound
-from council_node.base.model import Failure
 from council_node.base.tasks import Supervisor
+from council_node.base.waiting import Notifier
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
@@ -42,7 +42,7 @@ ANSWER_SECONDS = 3.0
 LISTING_SECONDS = 2.0
 
 
-class Held(NamedTuple):
+class HeldCopy(NamedTuple):
     holder: str
     copy: Copy
 
@@ -51,13 +51,13 @@ class Held(NamedTuple):
         return self.copy.epoch, self.copy.position
 
 
-def freshest(answers: Iterable[Copies]) -> dict[str, list[Held]]:
+def freshest(answers: Iterable[Copies]) -> dict[str, list[HeldCopy]]:
     """By uid, the whole copies that no other is ahead of."""
     whole = defaultdict(list)
     for answer in sorted(answers, key=lambda it: it.holder):
         for copy in answer.copies:
             if copy.complete:
-                whole[copy.uid].append(Held(answer.holder, copy))
+                whole[copy.uid].append(HeldCopy(answer.holder, copy))
     best = {uid: max(it.freshness for it in copies) for uid, copies in whole.items()}
     return {uid: [it for it in copies if it.freshness == best[uid]] for uid, copies in whole.items()}
 
@@ -71,10 +71,10 @@ class MeshAdopter:
         self._database = database
         self._mirrors = mirrors
         self._tasks = tasks
-        self._taking: dict[str, asyncio.Task[None]] = {}
+        self._adopting: dict[str, asyncio.Task[None]] = {}
         self._failures: dict[str, HubError] = {}
-        self._relisted = asyncio.Event()
-        mesh.directory.watch(lambda names: self._relisted.set())
+        self._relisted = Notifier()
+        mesh.directory.watch(lambda names: self._relisted.notify())
 
     async def adopt(self, lost: NodeStatus, *, dry_run: bool) -> NodeAdopted:
         ctx, directory = replace(self._ctx, warnings=[]), self._mesh.directory
@@ -91,9 +91,9 @@ class MeshAdopter:
                 without_copy.append(listing.name)
                 continue
             try:
-                held = candidates[0] if dry_run else await self.carry_on(candidates, listing.epoch)
+                held = candidates[0] if dry_run else await self.adopt_one_of(candidates, listing.epoch)
             except HubError as error:
-                failures.append(Failure(item=listing.name, code=error.code, message=error.message))
+                failures.append(error.about(listing.name))
                 continue
             as_of = clock.to_datetime(max(it.copy.as_of for it in candidates))
             rooms.append(AdoptedRoom(room_id=listing.name, node=names[held.holder], as_of=as_of))
@@ -111,21 +111,23 @@ class MeshAdopter:
             warnings=ctx.warnings,
         )
 
-    async def carry_on(self, candidates: list[Held], known_epoch: int) -> Held:
-        """Have one of these equally fresh copies taken up. Only a clear refusal passes it to the next."""
+    async def adopt_one_of(self, candidates: list[HeldCopy], known_epoch: int) -> HeldCopy:
+        """Have one of these equally fresh copies adopted. The next is tried only after a clear refusal."""
         *others, last = candidates
         epoch = adoption_epoch([known_epoch, last.copy.epoch])
         for held in others:
             with suppress(Conflict):
-                return await self._have_taken_up(held, epoch)
-        return await self._have_taken_up(last, epoch)
+                return await self._order_adoption(held, epoch)
+        return await self._order_adoption(last, epoch)
 
     async def adopt_copy(self, copy: Copy, epoch: int) -> bool:
-        if copy.uid not in self._taking:
-            self._taking[copy.uid] = self._tasks.keep_running("adopt", lambda: self._take_up(copy, epoch))
-        done, _ = await asyncio.wait([self._taking[copy.uid]], timeout=ANSWER_SECONDS)
+        if copy.uid not in self._adopting:
+            self._adopting[copy.uid] = self._tasks.keep_running(
+                "adopt", lambda: self._adopt_here(copy, epoch)
+            )
+        done, _ = await asyncio.wait([self._adopting[copy.uid]], timeout=ANSWER_SECONDS)
         if done:
-            self._taking.pop(copy.uid, None)
+            self._adopting.pop(copy.uid, None)
             if failure := self._failures.pop(copy.uid, None):
                 raise failure
         return bool(done) and self._is_listed(copy.uid, epoch)
@@ -139,7 +141,7 @@ class MeshAdopter:
             ctx.warn(f"node {node.node} did not answer, and may hold fresher copies.")
             return Copies(holder=node.id)
 
-    async def _have_taken_up(self, held: Held, epoch: int) -> Held:
+    async def _order_adoption(self, held: HeldCopy, epoch: int) -> HeldCopy:
         order = AdoptCopy(room=held.copy, epoch=epoch)
         while not (await self._ctx.call(adopt_copy, order, on=held.holder)).done:
             pass
@@ -147,11 +149,11 @@ class MeshAdopter:
             await self._mesh.sync_directory(held.holder)
         return held
 
-    async def _take_up(self, copy: Copy, epoch: int) -> None:
+    async def _adopt_here(self, copy: Copy, epoch: int) -> None:
         if self._is_listed(copy.uid, epoch):
             return
         try:
-            await self._bring_in(copy, epoch)
+            await self._copy_into_database(copy, epoch)
         except HubError as error:
             self._failures[copy.uid] = error
             return
@@ -162,13 +164,9 @@ class MeshAdopter:
             )
             return
         log.warning("Adopted room %r from node %s", copy.name, copy.owner_name, extra={"room": copy.name})
-        with suppress(TimeoutError):
-            async with asyncio.timeout(LISTING_SECONDS):
-                while not self._is_listed(copy.uid, epoch):
-                    self._relisted.clear()
-                    await self._relisted.wait()
+        await self._relisted.until(lambda: self._is_listed(copy.uid, epoch), LISTING_SECONDS)
 
-    async def _bring_in(self, copy: Copy, epoch: int) -> None:
+    async def _copy_into_database(self, copy: Copy, epoch: int) -> None:
         uid = copy.uid
         if (mirror := self._mirrors.find(copy.owner, copy.life)) is None:
             raise NotFound(f"Node {self._ctx.identity.name} no longer has its copy of room {copy.name!r}.")
@@ -180,14 +178,14 @@ class MeshAdopter:
             life=copy.life,
             position=copy.position,
         )
-        # The owner may come back at this very moment, and the copy must stand still.
+        # The owner may come back at this very moment, and the copy must not change meanwhile.
         async with mirror.changing, self._mirrors.borrow(copy.owner, copy.life) as copy_node:
             await own_from_copy(
                 self._database,
                 uid,
                 lambda bookmark: copy_node.read(SYSTEM, lambda tx: snapshot_page(tx, uid, bookmark)),
                 epoch,
-                partial(_conclude, adoption=adoption),
+                partial(_finish_adoption, adoption=adoption),
             )
 
     def _is_listed(self, uid: str, epoch: int) -> bool:
@@ -195,8 +193,8 @@ class MeshAdopter:
         return listing is not None and listing.epoch >= epoch
 
 
-def _conclude(tx: Writing, adoption: Adoption) -> None:
-    """The copy may be older than a decision that this node has heard of in another way."""
+def _finish_adoption(tx: Writing, adoption: Adoption) -> None:
+    """Apply the purges and changes of privacy that this node has heard of, which the copy may predate."""
     if withdrawn_by(tx, adoption.uid) == adoption.former:
         raise Conflict("The room was made private after this copy was taken.")
     complete_adoption(tx, adoption)

@@ -1,4 +1,4 @@
-"""After a restore, mirrors may hold what the node has lost. Their copies then go on, and the node steps down."""
+"""After a restore, mirrors may be newer than this node. Their holders then adopt the rooms, and it steps down."""
 
 from collections import defaultdict
 from collections.abc import Collection, Container
@@ -36,23 +36,23 @@ class Orphans:
         shared = await self._database.store.read(former_generations)
         return any(_is_ahead(copy, shared) for answer in answers for copy in answer.copies)
 
-    async def carry_on(self, answers: Collection[Copies]) -> set[str]:
-        """Have each room go on from its freshest copy, if that is ahead. Return the uids for which it failed."""
+    async def adopt_newer(self, answers: Collection[Copies]) -> set[str]:
+        """Have each room adopted from its freshest copy, if that is ahead. Return the uids for which it failed."""
         shared = await self._database.store.read(former_generations)
         undecided: set[str] = set()
         for uid, candidates in freshest(answers).items():
             copy = candidates[0].copy
-            if self._has_gone_on(copy) or not _is_ahead(copy, shared):
+            if self._has_later_owner(copy) or not _is_ahead(copy, shared):
                 continue
-            if epoch := await self._ctx.read(partial(_epoch_to_outbid, copy=copy, shared=shared)):
+            if epoch := await self._ctx.read(partial(_epoch_to_exceed, copy=copy, shared=shared)):
                 try:
-                    await self._adopter.carry_on(candidates, epoch)
+                    await self._adopter.adopt_one_of(candidates, epoch)
                 except HubError:
                     undecided.add(uid)
         return undecided
 
     async def discard(self, answers: Collection[Copies], keeping: Container[str]) -> None:
-        """Have the copies deleted that cannot follow this generation. What fails is listed again at the next asking."""
+        """Have the copies deleted that cannot follow this generation. A failure is retried on the next round."""
         shared = await self._database.store.read(former_generations)
         unwanted = defaultdict(list)
         for answer in answers:
@@ -65,7 +65,7 @@ class Orphans:
                     discard_copies, DiscardCopies(owner=self._ctx.here, life=generation, uids=uids), on=holder
                 )
 
-    def _has_gone_on(self, copy: Copy) -> bool:
+    def _has_later_owner(self, copy: Copy) -> bool:
         directory = self._mesh.directory
         holder = directory.holder_of(copy.uid) or self._ctx.here
         return holder != self._ctx.here and directory.listed_by(holder)[copy.uid].epoch > copy.epoch
@@ -75,7 +75,7 @@ def _is_ahead(copy: Copy, shared: dict[str, int]) -> bool:
     return copy.position > shared.get(copy.life, -1)
 
 
-def _epoch_to_outbid(tx: Reading, copy: Copy, shared: dict[str, int]) -> int | None:
+def _epoch_to_exceed(tx: Reading, copy: Copy, shared: dict[str, int]) -> int | None:
     """None if the room has been adopted already, made private since the backup, or deleted since the restore."""
     if any(it.epoch > copy.epoch for it in adoptions_of(tx, copy.uid)) or withdrawn_by(tx, copy.uid):
         return None

@@ -15,6 +15,7 @@ from council_cluster.jobs.ownership.orphans import Orphans
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
 from council_node.base.errors import HubError
+from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.keys.keyring import Keyring
@@ -59,29 +60,27 @@ class Rejoining:
 
     async def prepare(self) -> None:
         """Before the mesh starts."""
-        generation, heard = await self._database.store.read(
-            lambda db: (generation_of(db), heard_since_restore(db))
-        )
+        generation, heard = await self._restore_state()
         if heard is not None:
             self._hold.lift(heard)
         elif generation:
             self._hold.begin()
-            self._mesh.withhold_listings()
+            self._mesh.listings.withholding = True
             self._keyring.distrust()
 
     async def follow(self) -> None:
         while True:
             self._hold.wanted.clear()
-            generation, heard = await self._database.store.read(
-                lambda db: (generation_of(db), heard_since_restore(db))
-            )
-            if generation and (heard is None or not heard.issuperset(self._alive())):
+            generation, heard = await self._restore_state()
+            if generation and (heard is None or not heard.issuperset(self._mesh.alive())):
                 await self._catch_up(generation, heard)
             if heard:
-                await self._clear_up(generation, heard)
+                await self._retry_old_copies(generation, heard)
             await asyncio.sleep(RETRY_SECONDS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._hold.wanted.wait(), CHECK_SECONDS)
+            await wait_until_set(self._hold.wanted, CHECK_SECONDS)
+
+    async def _restore_state(self) -> tuple[str, frozenset[str] | None]:
+        return await self._database.store.read(lambda db: (generation_of(db), heard_since_restore(db)))
 
     async def _catch_up(self, generation: str, heard: frozenset[str] | None) -> None:
         answers: dict[str, Copies] = {}
@@ -89,11 +88,11 @@ class Rejoining:
             if heard is None:
                 answers = await self._ask_everyone(generation)
             else:
-                answers = await self._ask(set(self._alive()) - heard, generation)
+                answers = await self._ask(set(self._mesh.alive()) - heard, generation)
                 if await self._orphans.are_ahead(answers.values()):
                     self._hold.begin()
             if heard is None or answers:
-                await self._take_in(answers.values())
+                await self._apply_answers(answers.values())
                 await self._database.store.write(
                     lambda tx: note_heard(tx.db, generation, {*(heard or ()), *answers})
                 )
@@ -109,7 +108,7 @@ class Rejoining:
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(PATIENCE_SECONDS + CHECK_SECONDS - (time.monotonic() - began)):
-                    await self._ask(set(self._alive()) - answers.keys(), generation, into=answers)
+                    await self._ask(set(self._mesh.alive()) - answers.keys(), generation, into=answers)
             missing = [peer.name for peer in self._mesh.peers() if peer.id not in answers]
             if answers and not missing:
                 return answers
@@ -138,37 +137,36 @@ class Rejoining:
         await asyncio.gather(*map(ask, sorted(peers)))
         return answers
 
-    async def _take_in(self, answers: Collection[Copies]) -> None:
+    async def _apply_answers(self, answers: Collection[Copies]) -> None:
         try:
             withdrawals = await self._database.write(SYSTEM, _apply_decisions, bulk=True)
             self._keyring.trust()
-            await self._mesh.push_records(withdrawals)
-            undecided = await self._orphans.carry_on(answers)
+            await self._mesh.records.push(withdrawals)
+            undecided = await self._orphans.adopt_newer(answers)
             listed = set(self._mesh.directory.own.rooms)
             public = await self._database.read(SYSTEM, partial(public_among, uids=listed))
-            await self._mesh.publish(dict.fromkeys(listed - public))
+            await self._mesh.listings.publish(dict.fromkeys(listed - public))
         finally:
-            await self._mesh.release_listings()
+            await self._mesh.listings.release()
         await asyncio.gather(
             self._orphans.discard(answers, keeping=undecided), _until(self._shares_no_room, HANDOVER_SECONDS)
         )
 
-    async def _clear_up(self, generation: str, heard: frozenset[str]) -> None:
-        """Try again with the copies that could not go on, and have the rest deleted."""
+    async def _retry_old_copies(self, generation: str, heard: frozenset[str]) -> None:
+        """Try again with the copies that could not be adopted, and have the rest deleted."""
         if peers := [
-            peer for peer in self._alive() if peer in heard and (peer, generation) not in self._cleared
+            peer for peer in self._mesh.alive() if peer in heard and (peer, generation) not in self._cleared
         ]:
             answers = (await self._ask(peers, generation)).values()
-            await self._orphans.discard(answers, keeping=await self._orphans.carry_on(answers))
+            await self._orphans.discard(answers, keeping=await self._orphans.adopt_newer(answers))
             self._cleared |= {(answer.holder, generation) for answer in answers if not answer.copies}
 
     def _shares_no_room(self) -> bool:
-        """Until a room that went on elsewhere is handed over, a post could land in either, out of order."""
+        """Until a room that was adopted elsewhere is handed over, a post could land in either, out of order."""
         directory = self._mesh.directory
-        return all(directory.listed_by(it).keys().isdisjoint(directory.own.rooms) for it in self._alive())
-
-    def _alive(self) -> list[str]:
-        return [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
+        return all(
+            directory.listed_by(it).keys().isdisjoint(directory.own.rooms) for it in self._mesh.alive()
+        )
 
 
 def _apply_decisions(tx: Writing) -> list[RecordId]:

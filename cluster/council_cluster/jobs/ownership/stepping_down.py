@@ -15,6 +15,7 @@ from typing import TypeVar
 from council_cluster.mesh.membership.forgetting import FORGOTTEN
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError, RoomNotFound
+from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
@@ -40,7 +41,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 1.0  # Only while something is left undone, as when the later owner is away.
-PAUSE_SECONDS = 0.25  # A look reads every room's row, and the directory may change many times a second.
+PAUSE_SECONDS = 0.25  # A check reads every room's row, and the directory may change many times a second.
 
 
 class SteppingDown:
@@ -57,10 +58,9 @@ class SteppingDown:
             tasks.create_task(self._listen())
             while True:
                 self._news.clear()
-                done = await self._look()
+                done = await self._check_rooms()
                 await asyncio.sleep(PAUSE_SECONDS)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), None if done else RETRY_SECONDS)
+                await wait_until_set(self._news, None if done else RETRY_SECONDS)
 
     async def _listen(self) -> None:
         events = self._database.store.events
@@ -70,7 +70,7 @@ class SteppingDown:
             self._news.set()
             await events.wait_for(lambda event: (event.subject or "").startswith(prefixes), seq)
 
-    async def _look(self) -> bool:
+    async def _check_rooms(self) -> bool:
         """Do what can be done now, and say whether that was everything."""
         forgotten = await self._ctx.read(FORGOTTEN.select)
         lost = {node.id for node in forgotten if not self._mesh.is_alive(node.id)}
@@ -82,7 +82,7 @@ class SteppingDown:
                 continue
             done = False
             with suppress(HubError):
-                if action is Action.RECLAIM or await self._outranks_a_backup(owned, rival):
+                if action is Action.RECLAIM or await self._rival_is_only_restored(owned, rival):
                     await self._write(partial(step_down.reclaim, owned=owned, rival=rival))
                 elif self._mesh.is_alive(rival.node) or self._needs_fence(owned):
                     backlog = await self._write(partial(step_down.stop_writes, owned=owned, successor=rival))
@@ -118,7 +118,7 @@ class SteppingDown:
         holder = directory.holder_of(uid)
         return [OwnerEpoch(directory.listed_by(holder)[uid].epoch, holder)] if holder else []
 
-    async def _outranks_a_backup(self, owned: OwnedRoom, rival: OwnerEpoch) -> bool:
+    async def _rival_is_only_restored(self, owned: OwnedRoom, rival: OwnerEpoch) -> bool:
         """Whether the rival has nothing but a backup from before the room came here."""
         if rival in owned.rivals or owned.offered or owned.uid not in self._mesh.directory.own.rooms:
             return False
@@ -141,12 +141,12 @@ class SteppingDown:
             )
 
     async def _find(self, owned: OwnedRoom, rival: OwnerEpoch) -> OwnerEpoch | None:
-        """Who has the room now, by its own word. It may have moved on, and be listed nowhere."""
+        """Ask the nodes which of them has the room now. It may have moved again, and be listed nowhere."""
         about = AboutRoom(uid=owned.uid)
         if epoch := (await self._ctx.call(tenure_of_room, about, on=rival.node)).epoch:
             found = [OwnerEpoch(epoch, rival.node)]
         else:
-            peers = [peer.id for peer in self._mesh.peers() if peer.state == "alive"]
+            peers = self._mesh.alive()
             await asyncio.gather(*map(self._mesh.sync_directory, peers))
             claims = await asyncio.gather(*(self._ctx.call(tenure_of_room, about, on=it) for it in peers))
             found = [OwnerEpoch(it.epoch, it.node_id) for it in claims if it.epoch] + self._listed(owned.uid)
@@ -156,7 +156,7 @@ class SteppingDown:
         )
 
     async def _replay(self, backlog: Backlog, successor: str) -> None:
-        """What hides text goes first."""
+        """Departures and retractions go first, since they hide text."""
         send = partial(self._ctx.call, replay_changes, on=successor)
         ours, uid = backlog.divergence, backlog.divergence.uid
         for departures in _batches(await self._ctx.read(ours.departures)):

@@ -1,1 +1,4 @@
-"""Which node owns which public room. `machine` and `claims` do no I/O."""
+"""Which node owns which public room. Start with `machine`, which does no I/O.
+
+`driver` exchanges it with peers and stores it. `reservations` keeps two nodes from creating the same room.
+"""

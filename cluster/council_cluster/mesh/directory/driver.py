@@ -43,11 +43,11 @@ class DirectoryDriver:
         self._tasks = Supervisor()
         self._stored: dict[str, Version] = {}
         self._saving = asyncio.Lock()
-        # While set, peers keep what they have of our rooms, which may be newer than what we have.
+        # Until `release`, peers are not told of our rooms: after a restore, their list may be newer than ours.
         self.withholding = False
         server.serve(EXCHANGE, self._on_exchange)
 
-    async def recall(self) -> None:
+    async def load(self) -> None:
         snapshots = await self._store.read(load_snapshots)
         self._directory.merge({}, snapshots)
         self._stored = {snapshot.owner: snapshot.version for snapshot in snapshots}
@@ -60,6 +60,7 @@ class DirectoryDriver:
         await self._tasks.close()
 
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
+        """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
         if update := self._directory.publish(changes):
             await self._tell_peers([update])
 

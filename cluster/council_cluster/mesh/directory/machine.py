@@ -49,9 +49,6 @@ class Directory:
     def drop(self, owner: str) -> None:
         self._by_owner.pop(owner, None)
 
-    def rooms_of(self, owner: str) -> int:
-        return len(self._by_owner[owner].rooms) if owner in self._by_owner else 0
-
     def listed_by(self, owner: str) -> Mapping[str, Listing]:
         """By uid. It may have lost some of them: see `holder_of`."""
         return self._by_owner[owner].rooms if owner in self._by_owner else {}

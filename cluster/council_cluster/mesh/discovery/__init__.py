@@ -1,1 +1,1 @@
-"""Finding addresses: those of peers, and our own."""
+"""Finding addresses. Start with `dialer`, which tries what `seeds` and `mdns` suggest. `listener` tracks ours."""

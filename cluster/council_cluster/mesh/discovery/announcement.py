@@ -32,7 +32,7 @@ def announcement(hosts: Sequence[str], port: int, credentials: Credentials) -> A
     )
 
 
-def vouched_addresses(record: ServiceInfo, credentials: Credentials) -> list[str]:
+def verified_addresses(record: ServiceInfo, credentials: Credentials) -> list[str]:
     """Those that a holder of our cookie announced. A copy of a record cannot point anywhere else."""
     addresses = [Address(host, record.port or 0) for host in record.parsed_addresses()]
     return [str(it) for it in addresses if _tag(record.name, it, credentials) in record.properties]

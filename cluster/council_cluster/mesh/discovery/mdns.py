@@ -8,7 +8,7 @@ from contextlib import suppress
 from zeroconf import BadTypeInNameException, DNSQuestionType, ServiceStateChange, Zeroconf
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
-from council_cluster.mesh.discovery.announcement import SERVICE, announcement, vouched_addresses
+from council_cluster.mesh.discovery.announcement import SERVICE, announcement, verified_addresses
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.envelope import Unreachable
 from council_node.base.tasks import Supervisor
@@ -91,7 +91,7 @@ class Mdns:
             with suppress(BadTypeInNameException):
                 record = AsyncServiceInfo(SERVICE, name)
                 if await record.async_request(zeroconf, RESOLVE_TIMEOUT_MS, _QUESTION):
-                    addresses = vouched_addresses(record, self._credentials)
+                    addresses = verified_addresses(record, self._credentials)
         finally:
             self._resolving.discard(name)
         if not addresses:

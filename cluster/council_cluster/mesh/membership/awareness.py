@@ -1,4 +1,4 @@
-"""Lifeguard's self-doubt: a node that seems to be struggling gives others longer, and asks less often."""
+"""Lifeguard's local health: a node that seems overloaded waits longer for answers, and probes less often."""
 
 MAX_STRAIN = 4
 

@@ -5,7 +5,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
 from random import Random
 
 from council_cluster.mesh.directory.listing import Version
@@ -14,13 +13,13 @@ from council_cluster.mesh.membership.model import Changed, Effect, Kind, Member,
 from council_cluster.mesh.membership.stored import Remembered, load_peers, save_peers
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.wire import decode_member, decode_packet, encode_member, encode_packet
-from council_cluster.mesh.peer import Peer
 from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.methods import DELIVER, JOIN
 from council_cluster.transport.server import Server
+from council_node.base import clock
 from council_node.base.tasks import Supervisor, wait_at_most
-from council_node.core.status import Health
+from council_node.core.status import Health, NodeStatus
 from council_node.store import Store
 from council_proto import membership_pb2 as pb
 
@@ -59,7 +58,7 @@ class MembershipDriver:
         server.serve(JOIN, self._on_join)
         server.serve(DELIVER, self._on_deliver)
 
-    async def recall(self) -> list[Member]:
+    async def load(self) -> list[Member]:
         remembered = await self._store.read(load_peers)
         for member, last_contact in remembered:
             self._last_contact[member.id] = last_contact
@@ -107,17 +106,17 @@ class MembershipDriver:
     def meet(self, introduction: pb.Member) -> None:
         self._receive(Packet(Kind.GOSSIP, decode_member(introduction)))
 
-    def peer(self, member: Member) -> Peer:
+    def status_of(self, member: Member) -> NodeStatus:
         round_trip = None if member.is_gone else self._machine.round_trips.get(member.id)
         last_contact = self._last_contact.get(member.id)
-        return Peer(
+        return NodeStatus(
             id=member.id,
-            name=member.name,
+            node=member.name,
             version=member.version,
             state=member.state,
             address=self._client.address_of(member.id),
             round_trip_ms=None if round_trip is None else round(round_trip * 1000, 2),
-            last_contact=None if last_contact is None else datetime.fromtimestamp(last_contact / 1e6, UTC),
+            last_contact=None if last_contact is None else clock.to_datetime(last_contact),
             health=member.health,
         )
 
@@ -141,7 +140,7 @@ class MembershipDriver:
         return self._greeting()
 
     async def _on_deliver(self, request: pb.Packet, sender: str) -> pb.Delivered:
-        """Answering in the reply saves a call. A peer that we cannot call must not take us for reachable."""
+        """Answers go in the reply, which saves a call, but only to a peer that we can call ourselves."""
         answers = []
         for effect in self._hear(decode_packet(request)):
             if isinstance(effect, Send) and effect.to == sender and sender in self._reached:

@@ -65,7 +65,7 @@ class Forgetting:
             if fresh:
                 await self._database.store.write(lambda tx: erase_nodes(tx.db, fresh))
 
-    async def welcome_back(self) -> None:
+    async def readmit(self) -> None:
         """Withdraw the record of each node that has spoken since, this one included."""
         async with self._applying:
             for node_id in self._applied - self._membership.view.forgotten:

@@ -49,7 +49,7 @@ class Membership:
         self.view.me = replace(self.view.me, incarnation=incarnation, addresses=addresses)
         self.view.news.add(self.view.me.id)
         for member in remembered:
-            # At incarnation 0, any news outranks our memory, and our memory accuses nobody.
+            # At incarnation 0, any news replaces this entry, and it cannot override what a peer knows.
             gone = member if member.is_gone else replace(member, state="dead")
             self.view.members.setdefault(member.id, replace(gone, incarnation=0))
 
@@ -103,10 +103,10 @@ class Membership:
     def tick(self, now: float) -> list[Effect]:
         if self.view.me.is_gone:
             return []
-        self._forgive_own_pause(now)
+        self._allow_for_own_pause(now)
         # A node that struggles says less, or its probes and gossip would add to the overload that caused them.
         timing, stretch = self._timing, self._awareness.stretch
-        effects = [*self._chase_probes(now), *self._expire_relays(now), *self.view.bury_overdue(now)]
+        effects = [*self._follow_up_probes(now), *self._expire_relays(now), *self.view.expire_suspicions(now)]
         if self._is_due("probe", stretch(timing.probe_interval), now):
             effects += self._probe_next(now)
         if self.view.news and self._is_due("gossip", stretch(timing.gossip_interval), now):
@@ -159,7 +159,7 @@ class Membership:
         self._probes[sequence] = _Probe(self.view.members[target], now, patience)
         return [self._send(target, Kind.PING, sequence)]
 
-    def _chase_probes(self, now: float) -> list[Effect]:
+    def _follow_up_probes(self, now: float) -> list[Effect]:
         effects: list[Effect] = []
         for sequence, probe in list(self._probes.items()):
             if probe.asked_for_help and now >= probe.sent + 2 * probe.patience:
@@ -186,7 +186,7 @@ class Membership:
         overdue = [sequence for sequence, relay in self._relays.items() if now >= relay.deadline]
         return [self._send(it.requester, Kind.NACK, it.sequence) for it in map(self._relays.pop, overdue)]
 
-    def _forgive_own_pause(self, now: float) -> None:
+    def _allow_for_own_pause(self, now: float) -> None:
         gap = 0.0 if self._last_tick is None else now - self._last_tick
         self._last_tick = now
         if gap > self._timing.pause:
@@ -208,7 +208,7 @@ class Membership:
     def _send(self, to: str, kind: Kind, sequence: int = 0, target: str = "") -> Send:
         subjects = self.view.news.take(len(self.view.members) + 1)
         if self.view.members[to].state != "alive" and to not in subjects:
-            subjects.append(to)  # The accused always hears the charge.
+            subjects.append(to)  # So that a suspect can refute the suspicion.
         return Send(
             to, Packet(kind, self.view.me, tuple(map(self.view.rumour_of, subjects)), sequence, target)
         )

@@ -1,4 +1,4 @@
-"""News that waits for a packet to ride on."""
+"""The news about members that is yet to be added to outgoing packets."""
 
 import heapq
 import math
@@ -7,7 +7,7 @@ RUMOURS_PER_PACKET = 16
 REPEATS = 6  # For each power of ten in the cluster's size.
 
 
-class RumourMill:
+class RumourQueue:
     """Holds member ids, not records, so what is told is always the latest that we know."""
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ class Timing:
     # Pings sent again while they try. A false suspicion costs every member some gossip, so with fewer,
     # traffic on a lossy network grows with the cluster.
     retries: int = 2
-    # A suspect's time to object, once enough members accuse it. Shorter buries busy nodes.
+    # A suspect's time to object, once enough members accuse it. Shorter declares busy nodes dead.
     min_suspicion: float = 4.0
     # The same with a lone accuser, who may be the one at fault.
     max_suspicion: float = 24.0

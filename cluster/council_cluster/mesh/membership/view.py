@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from council_cluster.mesh.membership.model import Changed, Member, Rumour
-from council_cluster.mesh.membership.rumours import RumourMill
+from council_cluster.mesh.membership.rumours import RumourQueue
 from council_cluster.mesh.membership.suspicion import Suspicion
 from council_cluster.mesh.membership.timing import Timing
 
@@ -13,7 +13,7 @@ class View:
         self.me = me
         self.members: dict[str, Member] = {}  # All but ourselves.
         self.forgotten: set[str] = set()  # Hearsay about these is ignored.
-        self.news = RumourMill()
+        self.news = RumourQueue()
         self._timing = timing
         self._suspicions: dict[str, Suspicion] = {}
 
@@ -65,7 +65,7 @@ class View:
             self._accuse(rumour, now)
         return self._record(member)
 
-    def bury_overdue(self, now: float) -> list[Changed]:
+    def expire_suspicions(self, now: float) -> list[Changed]:
         if not self._suspicions:
             return []
         witnesses = len(self.alive())

@@ -3,13 +3,13 @@
 import asyncio
 import os
 import sys
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 from council_gateway.adapters.agents.agent import OUTPUT_BYTES, brief
 from council_gateway.adapters.agents.config import AgentError
+from council_node.base.waiting import wait_until_set
 
 _REAPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py"))]
 _STDERR_BYTES = 64 * 2**10
@@ -84,8 +84,7 @@ async def run(command: list[str], *, stdin: str = "", cwd: Path | None = None) -
             await output.settled.wait()
         finally:
             lifeline.close()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(output.closed.wait(), _STOP_SECONDS)
+            await wait_until_set(output.closed, _STOP_SECONDS)
             transport.close()
     if output.overflowed:
         raise AgentError(f"it printed more than {OUTPUT_BYTES // 2**20} MiB")

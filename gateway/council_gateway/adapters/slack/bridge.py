@@ -13,6 +13,7 @@ from council_gateway.adapters.slack.socket_mode import Socket
 from council_gateway.adapters.slack.text import channel_name
 from council_gateway.settings import Settings
 from council_node.base.tasks import Supervisor
+from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.feed.model import DELETED, DEPARTED
@@ -76,8 +77,7 @@ class Bridge:
             await asyncio.wait([task])
         await self._database.write(SYSTEM, lambda tx: open_link(tx, room, name, from_start=from_start))
         sync, _ = self._sync_of(room.uid)
-        with suppress(TimeoutError):
-            await asyncio.wait_for(sync.tried.wait(), WAIT_SECONDS)
+        await wait_until_set(sync.tried, WAIT_SECONDS)
         link = await self._link(room)
         problem = next(iter(sync.problems.values()), None)
         return SlackChannel(

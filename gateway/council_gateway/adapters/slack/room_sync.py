@@ -5,12 +5,12 @@ import logging
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 
 from council_gateway.adapters.slack import inbound, outbound
 from council_gateway.adapters.slack.api import Json, SlackFailure
 from council_gateway.adapters.slack.channel import Channel, Ended
 from council_node.base.backoff import Backoff
+from council_node.base.waiting import wait_until_set
 from council_node.features.slack.table import change_link
 
 log = logging.getLogger(__name__)
@@ -87,8 +87,7 @@ class RoomSync:
             if self.problems.pop(direction, None):
                 log.info("The Slack bridge has caught up", extra=facts)
             backoff.reset()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(wake.wait(), at_least)
+            await wait_until_set(wake, at_least)
 
     async def _send(self) -> None:
         link = await self.channel.link()

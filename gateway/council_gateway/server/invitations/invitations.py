@@ -162,7 +162,7 @@ class MeshInvitations:
     async def _addresses(self) -> tuple[str, ...]:
         if (mesh := self._cluster.router.mesh) is None:
             return await self._configured_addresses()
-        others = [peer.address for peer in mesh.peers() if peer.state == "alive" and peer.address]
+        others = [peer.address for peer in mesh.status().nodes[1:] if peer.state == "alive" and peer.address]
         return tuple(dict.fromkeys([*mesh.addresses, *others[:PEERS_IN_TOKEN]]))
 
     async def _configured_addresses(self) -> tuple[str, ...]:
