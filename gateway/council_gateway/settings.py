@@ -8,13 +8,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr, ValidationError
-from pydantic_settings import (
-    BaseSettings,
-    EnvSettingsSource,
-    NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
 )
 
 from council_cluster.transport.address import Address
@@ -111,11 +113,15 @@ Reachable = Annotated[str, AfterValidator(_reachable)]
 Url = Annotated[str, AfterValidator(checked_url)]
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """Use `load_settings`. The constructor reads neither the environment nor a file."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="COUNCIL_", frozen=True, use_attribute_docstrings=True, str_strip_whitespace=True
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_default=True,
+        use_attribute_docstrings=True,
+        str_strip_whitespace=True,
     )
 
     data_dir: Path = Field(default_factory=default_data_dir, title="the platform's user data folder")
@@ -135,7 +141,7 @@ class Settings(BaseSettings):
     """Where this node listens for its peers, if it has a cookie."""
     advertise_addr: Reachable | None = Field(None, title="detected")
     """The address at which peers reach this node."""
-    seeds: Annotated[tuple[Reachable, ...], NoDecode, BeforeValidator(_comma_list)] = ()
+    seeds: Annotated[tuple[Reachable, ...], BeforeValidator(_comma_list)] = ()
     """Nodes to join through: a comma list of `host`, `host:port` or `name@host`. Every DNS answer counts."""
     no_discover: bool = False
     """Turns off finding peers by mDNS."""
@@ -219,12 +225,6 @@ class Settings(BaseSettings):
     def http_port(self) -> int:
         return Address.parse(self.http_addr, HTTP_PORT).port
 
-    @classmethod
-    def settings_customise_sources(
-        cls, settings_cls: type[BaseSettings], *_: Any, **sources: PydanticBaseSettingsSource
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return (sources["init_settings"],)
-
 
 class _Given(NamedTuple):
     value: Any
@@ -290,7 +290,8 @@ def _from_flags(flags: dict[str, Any]) -> _Layer:
 
 def _from_environment() -> _Layer:
     others = [(name, os.environ.get(other), other) for name, other in OTHER_NAMES.items()]
-    ours = [(name, value, variable(name)) for name, value in EnvSettingsSource(Settings)().items()]
+    in_any_case = {name.upper(): value for name, value in os.environ.items()}
+    ours = [(name, in_any_case.get(variable(name)), variable(name)) for name in Settings.model_fields]
     return {
         name: _Given(value.strip(), origin)
         for name, value, origin in others + ours

@@ -102,6 +102,8 @@ def _method(tool: AnyOperation, *, awaited: bool) -> Iterator[str]:
     if tool.name in CORE_MEMBERS:
         raise TypeError(f"A tool cannot be named {tool.name}: the client has that member already.")
     fields = parameters(tool)
+    if any(name.endswith("_") for name in fields):
+        raise TypeError(f"A parameter of {tool.name} ends in an underscore, which the client would strip.")
     positional: list[str] = []
     by_keyword: list[str] = []
     for name, field in fields.items():
@@ -114,17 +116,16 @@ def _method(tool: AnyOperation, *, awaited: bool) -> Iterator[str]:
             positional.append(declared)
     signature = ", ".join(["self", *positional, *(["*", *by_keyword] if by_keyword else [])])
     result = f"models.{tool.result.__name__}"
-    given = ", ".join(f"{name!r}: {_identifier(name)}" for name in fields)
     notes = [
         f"{_identifier(name)}: {field.description}" for name, field in fields.items() if field.description
     ]
     yield f"    {'async ' * awaited}def {_identifier(tool.name)}({signature}) -> {result}:"
     yield from _docstring([tool.description, *([""] if notes else []), *notes], 8)
-    yield f"        return {'await ' * awaited}self._run({tool.name!r}, {result}, {{{given}}})"
+    yield f"        return {'await ' * awaited}self._run({tool.name!r}, {result}, locals())"
 
 
 def _identifier(name: str) -> str:
-    return f"{name}_" if keyword.iskeyword(name) or name in ("self", "models") else name
+    return f"{name}_" if keyword.iskeyword(name) or name in ("self", "models", "locals") else name
 
 
 def _docstring(paragraphs: Sequence[str], indent: int) -> list[str]:

@@ -68,12 +68,19 @@ def test_awkward_results_become_working_models(monkeypatch):
     assert models.Tree(kind="elm").trunk.span == (0, 1)
 
 
-def test_keywords_are_renamed_and_unlisted_parameters_left_out():
+def test_keywords_are_renamed_and_unlisted_parameters_left_out(monkeypatch):
     source, page = client.tools_module([plant]), tools_page.render([plant])
     assert "def plant(self, from_: str, *, request_id: str | None = None)" in source
-    assert '"from": from_' in source
     assert r'| `from` | text | **required** | Holds "quotes", a \| and' in page
     assert "secret" not in source + page
+
+    generated, sent = {}, []
+    monkeypatch.setattr("council_gateway.client.models.Tree", Tree, raising=False)
+    exec(source, generated)
+    with generated["Client"]("http://127.0.0.1:1") as made:
+        made.call = lambda *call: sent.append(call) or {"kind": "oak"}
+        assert made.plant("seed").kind == "oak"
+    assert sent == [("plant", {"from": "seed", "request_id": None})]
 
 
 def test_two_results_of_one_name_are_refused():

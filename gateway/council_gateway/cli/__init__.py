@@ -1,4 +1,8 @@
-"""The `council` command. Each module in `commands/` adds a group of subcommands."""
+"""The `council` command.
+
+Start with any module in `commands`, which declare the subcommands. `calling` finds the node that they call, and
+`terminal` prints. Most other modules do the work of one command.
+"""
 
 import gc
 import sys

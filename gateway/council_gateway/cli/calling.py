@@ -1,9 +1,8 @@
 """What the commands that call a node have in common."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -12,7 +11,10 @@ from council_gateway.cli.terminal import Failed
 from council_node.base import limits
 
 if TYPE_CHECKING:
-    from council_gateway.client import Client
+    from council_gateway.client import AsyncClient, Client
+    from council_gateway.client.models import Room, RoomList
+
+C = TypeVar("C", "Client", "AsyncClient")
 
 Url = Annotated[str | None, typer.Option("--url", metavar="URL", help="The node to call.")]
 DataDir = Annotated[
@@ -24,24 +26,52 @@ ClusterWide = Annotated[
 ]
 
 
-@contextmanager
-def node_at(url: str | None, data_dir: str | None, timeout: float | None = None) -> Iterator["Client"]:
-    from council_gateway.client import Client
-    from council_gateway.client.core import TIMEOUT
-    from council_gateway.settings import load_settings
+class ChosenNode:
+    """The node that a command's flags and the settings point to. With no `url`, it is the data folder's."""
 
-    try:
-        settings = load_settings(url=url, data_dir=data_dir)
-        client = Client(
-            None if data_dir and not url else settings.url,
-            settings.key.get_secret_value() if settings.key else None,
-            data_dir=settings.data_dir,
-            timeout=timeout or TIMEOUT,
-        )
-    except ValueError as error:
-        raise Failed(str(error)) from None
-    with client:
-        yield client
+    def __init__(self, url: str | None, data_dir: str | None, key: str | None = None) -> None:
+        from council_gateway.settings import load_settings
+
+        self.settings = load_settings(url=url, data_dir=data_dir, key=key)
+        self.data_dir = self.settings.data_dir
+        self.url = None if data_dir and not url else self.settings.url
+        self.key = self.settings.key.get_secret_value() if self.settings.key else None
+
+    def is_stopped(self) -> bool:
+        """Whether it is the data folder's node, and none runs from there."""
+        from council_gateway.client.local import local_node_url
+
+        return not (self.url or local_node_url(self.data_dir))
+
+    def client(self, **options: Any) -> "Client":
+        from council_gateway.client import Client
+
+        return self.client_of(Client, **options)
+
+    def client_of(self, kind: type[C], **options: Any) -> C:
+        try:
+            return kind(self.url, self.key, data_dir=self.data_dir, **options)
+        except ValueError as error:
+            raise Failed(str(error)) from None
+
+
+def node_at(url: str | None, data_dir: str | None, **options: Any) -> "Client":
+    return ChosenNode(url, data_dir).client(**options)
+
+
+def all_rooms(client: "Client", limit: int | None = None, **filters: Any) -> "RoomList":
+    """The pages of `list_rooms` as one, with all their warnings."""
+    rooms: list[Room] = []
+    warnings = []
+    while True:
+        found = client.list_rooms(**filters, limit=limit - len(rooms) if limit else 100, offset=len(rooms))
+        rooms += found.rooms
+        warnings += found.warnings
+        if not found.rooms or len(rooms) >= min(found.total, limit or found.total):
+            break
+    # A post between two calls moves its room, which would then be listed twice.
+    distinct = list({room.uid: room for room in rooms}.values())
+    return found.model_copy(update={"rooms": distinct, "warnings": list(dict.fromkeys(warnings))})
 
 
 def report(warnings: Iterable[str]) -> list[str]:

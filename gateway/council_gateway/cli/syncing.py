@@ -55,7 +55,7 @@ async def sync(ask: Ask, sources: list[Source], yes: bool, verify: bool) -> Cont
 def show_status(status: ContextStatus, as_json: bool) -> None:
     """A bad line or file is a warning. Only a sync that stopped early has failed."""
     if as_json:
-        terminal.say_json(status.model_dump(mode="json"))
+        terminal.say_json(status)
     if (run := status.last_run) is None:
         raise Failed("The node restarted during the sync. Sync again to go on.")
     for error in run.errors:
@@ -106,7 +106,7 @@ async def purge(ask: Ask, conversation: str, as_json: bool) -> None:
         await ask("purge_conversation", {"conversation": conversation})
     )
     if as_json:
-        terminal.say_json(purged.model_dump(mode="json"))
+        terminal.say_json(purged)
     else:
         terminal.say(f"Purged {purged.conversation_id} and {count(purged.records, 'record')}.")
     if not purged.scrubbed:

@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 from council_gateway.cli import terminal
+from council_gateway.cli.calling import all_rooms
 from council_gateway.client import Client, CouncilError
 from council_gateway.client.models import Message, Room
 
@@ -76,18 +77,11 @@ class Tail:
         """Most recently active first."""
         if self._room_id:
             return [self._client.read_room(self._room_id).room]
-        rooms: list[Room] = []
-        warnings: set[str] = set()
-        while True:
-            found = self._client.list_rooms(cluster_wide=True, limit=100, offset=len(rooms))
-            rooms += found.rooms
-            warnings.update(found.warnings)
-            if not found.rooms or len(rooms) >= found.total:
-                break
-        self._warned &= warnings
-        for warning in sorted(warnings):
+        found = all_rooms(self._client, cluster_wide=True)
+        self._warned &= set(found.warnings)
+        for warning in sorted(found.warnings):
             self._warn(warning)
-        return list({room.uid: room for room in rooms}.values())
+        return found.rooms
 
     def _news(self, uid: str, room_id: str) -> Iterator[Message]:
         try:

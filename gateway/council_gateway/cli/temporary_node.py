@@ -1,15 +1,16 @@
-"""For commands that work whether or not a node is running: they use that node, or start one for a while."""
+"""For commands that work whether or not a node is running: they use that node, or open its folder themselves."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import node_at
-from council_gateway.cli.terminal import Failed
-from council_gateway.client.local import local_node_url
-from council_gateway.settings import Settings, load_settings
-from council_node.base.errors import HubError, StartupError
+from council_gateway.cli.calling import ChosenNode
+from council_gateway.settings import Settings
+
+if TYPE_CHECKING:
+    from council_gateway.hub.hub import Hub
 
 T = TypeVar("T")
 
@@ -19,26 +20,40 @@ Work = Callable[[Ask], Coroutine[Any, Any, T]]
 
 
 def with_a_node(url: str | None, data_dir: str | None, purpose: str, work: Work[T]) -> T:
-    try:
-        settings = load_settings(url=url, data_dir=data_dir)
-        if url or (settings.url and not data_dir) or local_node_url(settings.data_dir):
-            with node_at(url, data_dir) as client:
-                return asyncio.run(work(lambda tool, given: asyncio.to_thread(client.call, tool, given)))
-        terminal.note(f"No node is running in {settings.data_dir}, so one is started for the {purpose}.")
-        return asyncio.run(_with_own_node(settings, work))
-    except (StartupError, HubError) as error:
-        raise Failed(str(error)) from None
+    """If no node is running, one runs in this process until the work is done."""
+    node = ChosenNode(url, data_dir)
+    if node.is_stopped():
+        terminal.note(f"No node is running in {node.data_dir}, so one is started for the {purpose}.")
+        return asyncio.run(_with_own_node(node.settings, work))
+    with node.client() as client:
+        return asyncio.run(work(lambda tool, given: asyncio.to_thread(client.call, tool, given)))
+
+
+def call_once(node: ChosenNode, tool: str, arguments: dict[str, Any]) -> object:
+    """If no node is running, the tool works on the data folder, and no port is opened."""
+    if node.is_stopped():
+        return asyncio.run(_call_offline(node.settings, tool, arguments))
+    with node.client() as client:
+        return client.call(tool, arguments)
 
 
 async def _with_own_node(settings: Settings, work: Work[T]) -> T:
     from council_gateway.server.wiring import running_node
-    from council_node.app import catalog
-    from council_node.core.caller import OPERATOR
 
     brief = {"http_addr": "127.0.0.1:0", "db": None, "embeddings": False, "sync_seconds": 0}
     async with running_node(settings.model_copy(update=brief)) as (hub, _):
+        return await work(partial(_call_as_operator, hub))
 
-        async def ask(tool: str, arguments: dict[str, Any]) -> object:
-            return (await hub.call(catalog().find_tool(tool), arguments, OPERATOR))[1]
 
-        return await work(ask)
+async def _call_offline(settings: Settings, tool: str, arguments: dict[str, Any]) -> object:
+    from council_gateway.server.wiring import offline_node
+
+    async with offline_node(settings) as hub:
+        return await _call_as_operator(hub, tool, arguments)
+
+
+async def _call_as_operator(hub: "Hub", tool: str, arguments: dict[str, Any]) -> object:
+    from council_node.app import catalog
+    from council_node.core.caller import OPERATOR
+
+    return (await hub.call(catalog().find_tool(tool), arguments, OPERATOR))[1]

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple, TextIO
 
 # Controls other than tab and newline, line separators, direction overrides and lone surrogates.
@@ -52,11 +53,13 @@ def say_block(text: str, indent: str = "") -> None:
 
 
 def say_json(data: Any, indent: int | None = 2) -> None:
-    text = json.dumps(data, ensure_ascii=False, indent=indent)
+    """`data` may be, or hold, pydantic models."""
+    dumps = partial(json.dumps, data, indent=indent, default=lambda model: model.model_dump(mode="json"))
+    text = dumps(ensure_ascii=False)
     try:
         text.encode(sys.stdout.encoding)
     except UnicodeEncodeError:
-        text = json.dumps(data, indent=indent)
+        text = dumps()
     _write(sys.stdout, _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 

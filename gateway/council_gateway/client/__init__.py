@@ -1,4 +1,7 @@
-"""A typed client for a node's REST API. It imports nothing of the server."""
+"""A typed client for a node's REST API. It imports nothing of the server.
+
+Start with `core`. `tools` and `models` are generated from the tools' declarations.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

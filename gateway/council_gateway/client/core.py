@@ -125,8 +125,8 @@ class SyncCore(_Core):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, tool: str, result: type[M], arguments: Mapping[str, Any]) -> M:
-        return _typed(result, self.call(tool, arguments))
+    def _run(self, tool: str, result: type[M], parameters: Mapping[str, Any]) -> M:
+        return _typed(result, self.call(tool, _arguments(parameters)))
 
 
 class AsyncCore(_Core):
@@ -181,8 +181,13 @@ class AsyncCore(_Core):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    async def _run(self, tool: str, result: type[M], arguments: Mapping[str, Any]) -> M:
-        return _typed(result, await self.call(tool, arguments))
+    async def _run(self, tool: str, result: type[M], parameters: Mapping[str, Any]) -> M:
+        return _typed(result, await self.call(tool, _arguments(parameters)))
+
+
+def _arguments(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """From a generated method's `locals()`, where a keyword such as `from` is spelled `from_`."""
+    return {name.removesuffix("_"): value for name, value in parameters.items() if name != "self"}
 
 
 def _typed(result: type[M], data: dict[str, Any]) -> M:

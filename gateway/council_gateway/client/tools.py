@@ -72,9 +72,7 @@ class Client(SyncCore):
 
         path: A file or a folder: a full path on the node's machine.
         """
-        return self._run(
-            "add_context_source", models.SourceChanged, {"kind": kind, "path": path, "request_id": request_id}
-        )
+        return self._run("add_context_source", models.SourceChanged, locals())
 
     def add_key(
         self,
@@ -96,21 +94,7 @@ class Client(SyncCore):
         private_rooms: All private rooms of this node too.
         expires: Such as 12h or 7d.
         """
-        return self._run(
-            "add_key",
-            models.KeyIssued,
-            {
-                "name": name,
-                "rooms": rooms,
-                "projects": projects,
-                "matters": matters,
-                "private_rooms": private_rooms,
-                "read_only": read_only,
-                "operator": operator,
-                "expires": expires,
-                "request_id": request_id,
-            },
-        )
+        return self._run("add_key", models.KeyIssued, locals())
 
     def adopt_node(
         self, node: str, *, dry_run: bool | None = None, request_id: str | None = None
@@ -121,9 +105,7 @@ class Client(SyncCore):
         node: Its name, or its id from cluster_status.
         dry_run: Only report which copies would be used.
         """
-        return self._run(
-            "adopt_node", models.NodeAdopted, {"node": node, "dry_run": dry_run, "request_id": request_id}
-        )
+        return self._run("adopt_node", models.NodeAdopted, locals())
 
     def archive_room(
         self, room_id: str, *, delete: bool | None = None, request_id: str | None = None
@@ -132,18 +114,14 @@ class Client(SyncCore):
 
         delete: Then destroy the room.
         """
-        return self._run(
-            "archive_room",
-            models.RoomArchived,
-            {"room_id": room_id, "delete": delete, "request_id": request_id},
-        )
+        return self._run("archive_room", models.RoomArchived, locals())
 
     def audit_log(self, *, limit: int | None = None, page: str | None = None) -> models.AuditLog:
         """See who changed keys or a room's settings, or destroyed something, on this node.
 
         limit: Default 50, max 500.
         """
-        return self._run("audit_log", models.AuditLog, {"limit": limit, "page": page})
+        return self._run("audit_log", models.AuditLog, locals())
 
     def back_up_node(
         self, *, path: str | None = None, overwrite: bool | None = None, request_id: str | None = None
@@ -155,11 +133,7 @@ class Client(SyncCore):
         data folder.
         overwrite: Replace the file if it exists.
         """
-        return self._run(
-            "back_up_node",
-            models.BackupTaken,
-            {"path": path, "overwrite": overwrite, "request_id": request_id},
-        )
+        return self._run("back_up_node", models.BackupTaken, locals())
 
     def bulk_status_update(
         self,
@@ -176,18 +150,7 @@ class Client(SyncCore):
         message: Posted to each as a decision.
         auto_archive_days: With resolved: archive and DELETE rooms idle this long.
         """
-        return self._run(
-            "bulk_status_update",
-            models.StatusesUpdated,
-            {
-                "status": status,
-                "room_ids": room_ids,
-                "message": message,
-                "author": author,
-                "auto_archive_days": auto_archive_days,
-                "request_id": request_id,
-            },
-        )
+        return self._run("bulk_status_update", models.StatusesUpdated, locals())
 
     def bulk_visibility(
         self,
@@ -202,17 +165,7 @@ class Client(SyncCore):
 
         all: This node's rooms.
         """
-        return self._run(
-            "bulk_visibility",
-            models.RoomsUpdated,
-            {
-                "visibility": visibility,
-                "all": all,
-                "project": project,
-                "room_ids": room_ids,
-                "request_id": request_id,
-            },
-        )
+        return self._run("bulk_visibility", models.RoomsUpdated, locals())
 
     def check_inbox(
         self,
@@ -229,15 +182,11 @@ class Client(SyncCore):
         room_ids: Also all new posts in these.
         ack: The last reply's cursor.
         """
-        return self._run(
-            "check_inbox",
-            models.Inbox,
-            {"author": author, "wait_seconds": wait_seconds, "room_ids": room_ids, "ack": ack},
-        )
+        return self._run("check_inbox", models.Inbox, locals())
 
     def check_peers(self) -> models.PeerChecks:
         """Ask each peer to call this node back, and compare clocks."""
-        return self._run("check_peers", models.PeerChecks, {})
+        return self._run("check_peers", models.PeerChecks, locals())
 
     def check_room_health(
         self,
@@ -252,11 +201,7 @@ class Client(SyncCore):
 
         dry_run: List the flags, and set none.
         """
-        return self._run(
-            "check_room_health",
-            models.RoomHealthReport,
-            {"dry_run": dry_run, "exclude_stale": exclude_stale, "page": page, "request_id": request_id},
-        )
+        return self._run("check_room_health", models.RoomHealthReport, locals())
 
     def claim(
         self,
@@ -273,36 +218,24 @@ class Client(SyncCore):
 
         paths: Repo-relative files, folders/ or globs.
         """
-        return self._run(
-            "claim",
-            models.ClaimGranted,
-            {
-                "room_id": room_id,
-                "author": author,
-                "task": task,
-                "paths": paths,
-                "ttl_seconds": ttl_seconds,
-                "note": note,
-                "request_id": request_id,
-            },
-        )
+        return self._run("claim", models.ClaimGranted, locals())
 
     def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
         """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
-        return self._run("cluster_status", models.ClusterStatus, {"page": page})
+        return self._run("cluster_status", models.ClusterStatus, locals())
 
     def cluster_vitals(self) -> models.ClusterVitals:
         """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and
         failures.
         """
-        return self._run("cluster_vitals", models.ClusterVitals, {})
+        return self._run("cluster_vitals", models.ClusterVitals, locals())
 
     def context_status(self, *, wait_seconds: int | None = None) -> models.ContextStatus:
         """Say how much of agents' past conversations this node holds, and how its last sync went.
 
         wait_seconds: How long to wait for a running sync to end, at most 50.
         """
-        return self._run("context_status", models.ContextStatus, {"wait_seconds": wait_seconds})
+        return self._run("context_status", models.ContextStatus, locals())
 
     def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
         """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
@@ -310,14 +243,14 @@ class Client(SyncCore):
 
         query: The user's own words will do.
         """
-        return self._run("continue_matter", models.Brief, {"query": query, "page": page})
+        return self._run("continue_matter", models.Brief, locals())
 
     def continue_session(self, session: str, *, page: str | None = None) -> models.Session:
         """Pick up one conversation of any agent: its title, todos, first request and latest messages.
 
         session: A conversation's id, the agent's own id for it, or words of its title.
         """
-        return self._run("continue_session", models.Session, {"session": session, "page": page})
+        return self._run("continue_session", models.Session, locals())
 
     def control_debate(
         self, room_id: str, action: Literal["pause", "resume", "stop"], *, request_id: str | None = None
@@ -325,11 +258,7 @@ class Client(SyncCore):
         """Operators only. A pause stops a debate's clock. A stop unseals the answers given, and ends it
         for good.
         """
-        return self._run(
-            "control_debate",
-            models.DebateControlled,
-            {"room_id": room_id, "action": action, "request_id": request_id},
-        )
+        return self._run("control_debate", models.DebateControlled, locals())
 
     def create_matter(
         self,
@@ -346,17 +275,7 @@ class Client(SyncCore):
         aliases: Other names, in any language.
         keywords: Conversations that mention one, or a name, are linked automatically.
         """
-        return self._run(
-            "create_matter",
-            models.MatterSaved,
-            {
-                "name": name,
-                "aliases": aliases,
-                "keywords": keywords,
-                "description": description,
-                "request_id": request_id,
-            },
-        )
+        return self._run("create_matter", models.MatterSaved, locals())
 
     def create_room(
         self,
@@ -380,24 +299,7 @@ class Client(SyncCore):
         visibility: private: never leaves this node.
         anonymous_read: Readable without a key.
         """
-        return self._run(
-            "create_room",
-            models.Opened,
-            {
-                "id": id,
-                "topic": topic,
-                "project": project,
-                "tech_stack": tech_stack,
-                "tags": tags,
-                "system_prompt": system_prompt,
-                "related_rooms": related_rooms,
-                "repo": repo,
-                "visibility": visibility,
-                "template": template,
-                "anonymous_read": anonymous_read,
-                "request_id": request_id,
-            },
-        )
+        return self._run("create_room", models.Opened, locals())
 
     def debate_status(
         self,
@@ -413,11 +315,7 @@ class Client(SyncCore):
         after: A version: wait for a later one.
         wait_seconds: Max 50.
         """
-        return self._run(
-            "debate_status",
-            models.DebateStatus,
-            {"room_id": room_id, "after": after, "wait_seconds": wait_seconds, "page": page},
-        )
+        return self._run("debate_status", models.DebateStatus, locals())
 
     def delete_messages(
         self,
@@ -434,22 +332,11 @@ class Client(SyncCore):
         purge: Erase every revision for good.
         restore: Undo a retraction.
         """
-        return self._run(
-            "delete_messages",
-            models.MessagesDeleted,
-            {
-                "message_ids": message_ids,
-                "dry_run": dry_run,
-                "author": author,
-                "purge": purge,
-                "restore": restore,
-                "request_id": request_id,
-            },
-        )
+        return self._run("delete_messages", models.MessagesDeleted, locals())
 
     def delete_room(self, room_id: str, *, request_id: str | None = None) -> models.RoomDeleted:
         """Destroy a room and its messages for good. To keep a record, use archive_room."""
-        return self._run("delete_room", models.RoomDeleted, {"room_id": room_id, "request_id": request_id})
+        return self._run("delete_room", models.RoomDeleted, locals())
 
     def edit_notebook(
         self,
@@ -471,23 +358,7 @@ class Client(SyncCore):
 
         ref_id: Message id, room id, or room:type.
         """
-        return self._run(
-            "edit_notebook",
-            models.NotebookEdited,
-            {
-                "action": action,
-                "notebook_id": notebook_id,
-                "project": project,
-                "title": title,
-                "entry_id": entry_id,
-                "kind": kind,
-                "ref_id": ref_id,
-                "ref_ids": ref_ids,
-                "prose": prose,
-                "after_entry_id": after_entry_id,
-                "request_id": request_id,
-            },
-        )
+        return self._run("edit_notebook", models.NotebookEdited, locals())
 
     def end_session(
         self, *, author: str | None = None, request_id: str | None = None
@@ -503,11 +374,7 @@ class Client(SyncCore):
         session: As for continue_session.
         codex_home: Codex's folder on the node's machine. Default: $CODEX_HOME, or ~/.codex.
         """
-        return self._run(
-            "export_session",
-            models.Exported,
-            {"session": session, "codex_home": codex_home, "request_id": request_id},
-        )
+        return self._run("export_session", models.Exported, locals())
 
     def forget_node(
         self, node: str, *, discard_copies: bool | None = None, request_id: str | None = None
@@ -518,11 +385,7 @@ class Client(SyncCore):
         node: Its name, or its id from cluster_status.
         discard_copies: Delete the mirrors of its rooms too, and with them the rooms.
         """
-        return self._run(
-            "forget_node",
-            models.NodeForgotten,
-            {"node": node, "discard_copies": discard_copies, "request_id": request_id},
-        )
+        return self._run("forget_node", models.NodeForgotten, locals())
 
     def fork_thread(
         self,
@@ -535,18 +398,7 @@ class Client(SyncCore):
         request_id: str | None = None,
     ) -> models.ThreadForked:
         """When a room drifts, move a message and all that follow it into a new, related room."""
-        return self._run(
-            "fork_thread",
-            models.ThreadForked,
-            {
-                "start_message_id": start_message_id,
-                "new_room_id": new_room_id,
-                "topic": topic,
-                "project": project,
-                "tags": tags,
-                "request_id": request_id,
-            },
-        )
+        return self._run("fork_thread", models.ThreadForked, locals())
 
     def get_concept_map(
         self,
@@ -561,11 +413,7 @@ class Client(SyncCore):
         max_depth: Default 3, max 5.
         infer_from: Also add rooms that share these.
         """
-        return self._run(
-            "get_concept_map",
-            models.ConceptMap,
-            {"room_id": room_id, "max_depth": max_depth, "infer_from": infer_from, "page": page},
-        )
+        return self._run("get_concept_map", models.ConceptMap, locals())
 
     def get_digest(
         self,
@@ -583,19 +431,7 @@ class Client(SyncCore):
         since: Default: 24 hours ago.
         unread_only: Since your mark_read, on every node.
         """
-        return self._run(
-            "get_digest",
-            models.Digest,
-            {
-                "project": project,
-                "since": since,
-                "unread_only": unread_only,
-                "agent": agent,
-                "exclude_stale": exclude_stale,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("get_digest", models.Digest, locals())
 
     def get_links(
         self, message_id: str, *, depth: int | None = None, page: str | None = None
@@ -604,9 +440,7 @@ class Client(SyncCore):
 
         depth: Max 5.
         """
-        return self._run(
-            "get_links", models.LinkGraph, {"message_id": message_id, "depth": depth, "page": page}
-        )
+        return self._run("get_links", models.LinkGraph, locals())
 
     def get_mentions(
         self,
@@ -620,11 +454,7 @@ class Client(SyncCore):
 
         author: Your name.
         """
-        return self._run(
-            "get_mentions",
-            models.MentionList,
-            {"author": author, "project": project, "limit": limit, "page": page},
-        )
+        return self._run("get_mentions", models.MentionList, locals())
 
     def get_messages(
         self,
@@ -642,19 +472,7 @@ class Client(SyncCore):
         last_n: Default 10, max 50.
         history: Every revision of message_ids.
         """
-        return self._run(
-            "get_messages",
-            models.Messages,
-            {
-                "message_ids": message_ids,
-                "room_id": room_id,
-                "last_n": last_n,
-                "after_id": after_id,
-                "history": history,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("get_messages", models.Messages, locals())
 
     def get_news(self, reader: str, *, page: str | None = None) -> models.ClusterNews:
         """See what needs a person, on every node: unread mentions, loop-guard stops and linter flags.
@@ -662,7 +480,7 @@ class Client(SyncCore):
 
         reader: Whose unread mentions to list.
         """
-        return self._run("get_news", models.ClusterNews, {"reader": reader, "page": page})
+        return self._run("get_news", models.ClusterNews, locals())
 
     def get_or_create_room(
         self,
@@ -686,24 +504,7 @@ class Client(SyncCore):
         visibility: private: never leaves this node.
         last_n: Default 5, max 50.
         """
-        return self._run(
-            "get_or_create_room",
-            models.Opened,
-            {
-                "id": id,
-                "topic": topic,
-                "project": project,
-                "tech_stack": tech_stack,
-                "tags": tags,
-                "system_prompt": system_prompt,
-                "related_rooms": related_rooms,
-                "repo": repo,
-                "visibility": visibility,
-                "last_n": last_n,
-                "page": page,
-                "request_id": request_id,
-            },
-        )
+        return self._run("get_or_create_room", models.Opened, locals())
 
     def get_room_overview(
         self,
@@ -722,11 +523,7 @@ class Client(SyncCore):
         include: The id of a room to list however quiet it is.
         limit: Default 100, max 200.
         """
-        return self._run(
-            "get_room_overview",
-            models.RoomOverview,
-            {"reader": reader, "search": search, "include": include, "limit": limit, "page": page},
-        )
+        return self._run("get_room_overview", models.RoomOverview, locals())
 
     def huddle_add_seat(
         self, id: str, huddleId: str, *, displayName: str | None = None, request_id: str | None = None
@@ -736,17 +533,11 @@ class Client(SyncCore):
 
         displayName: The id, if left out.
         """
-        return self._run(
-            "huddle_add_seat",
-            models.SeatAdded,
-            {"id": id, "huddleId": huddleId, "displayName": displayName, "request_id": request_id},
-        )
+        return self._run("huddle_add_seat", models.SeatAdded, locals())
 
     def huddle_close(self, huddleId: str, *, request_id: str | None = None) -> models.HuddleClosed:
         """End a huddle's keys, and archive its room and its Slack channel. Safe to repeat."""
-        return self._run(
-            "huddle_close", models.HuddleClosed, {"huddleId": huddleId, "request_id": request_id}
-        )
+        return self._run("huddle_close", models.HuddleClosed, locals())
 
     def huddle_create(
         self,
@@ -765,18 +556,7 @@ class Client(SyncCore):
         ttlHours: Close it after this long.
         humans: Slack user ids or emails to invite.
         """
-        return self._run(
-            "huddle_create",
-            models.HuddleCreated,
-            {
-                "purpose": purpose,
-                "orchestrator": orchestrator,
-                "seats": seats,
-                "ttlHours": ttlHours,
-                "humans": humans,
-                "request_id": request_id,
-            },
-        )
+        return self._run("huddle_create", models.HuddleCreated, locals())
 
     def huddle_invite_human(
         self, huddleId: str, humans: Sequence[str], *, request_id: str | None = None
@@ -786,18 +566,14 @@ class Client(SyncCore):
 
         humans: Slack user ids or emails.
         """
-        return self._run(
-            "huddle_invite_human",
-            models.HumansInvited,
-            {"huddleId": huddleId, "humans": humans, "request_id": request_id},
-        )
+        return self._run("huddle_invite_human", models.HumansInvited, locals())
 
     def huddle_list(self, *, active: bool | None = None, page: str | None = None) -> models.HuddleList:
         """List the huddles of every node, newest first.
 
         active: Only open ones.
         """
-        return self._run("huddle_list", models.HuddleList, {"active": active, "page": page})
+        return self._run("huddle_list", models.HuddleList, locals())
 
     def huddle_post(
         self,
@@ -814,11 +590,7 @@ class Client(SyncCore):
         key: Your seat's key.
         huddleId: For the operator, in place of a key.
         """
-        return self._run(
-            "huddle_post",
-            models.HuddlePosted,
-            {"body": body, "key": key, "huddleId": huddleId, "replyTo": replyTo, "request_id": request_id},
-        )
+        return self._run("huddle_post", models.HuddlePosted, locals())
 
     def huddle_read(
         self,
@@ -837,21 +609,13 @@ class Client(SyncCore):
         since: Only later messages. Pass the newest postedAt that you have seen.
         limit: Default 100, max 999.
         """
-        return self._run(
-            "huddle_read",
-            models.HuddleMessages,
-            {"key": key, "huddleId": huddleId, "since": since, "limit": limit, "page": page},
-        )
+        return self._run("huddle_read", models.HuddleMessages, locals())
 
     def huddle_revoke_key(
         self, huddleId: str, seatId: str, *, request_id: str | None = None
     ) -> models.SeatKeyRevoked:
         """End a seat's key on every node. Its messages stay."""
-        return self._run(
-            "huddle_revoke_key",
-            models.SeatKeyRevoked,
-            {"huddleId": huddleId, "seatId": seatId, "request_id": request_id},
-        )
+        return self._run("huddle_revoke_key", models.SeatKeyRevoked, locals())
 
     def huddle_who_else(self, *, key: str | None = None, huddleId: str | None = None) -> models.HuddleMembers:
         """See a huddle's purpose, seats and people. Its huddleId is the room_id for the other tools.
@@ -859,7 +623,7 @@ class Client(SyncCore):
         key: Your seat's key.
         huddleId: For the operator, in place of a key.
         """
-        return self._run("huddle_who_else", models.HuddleMembers, {"key": key, "huddleId": huddleId})
+        return self._run("huddle_who_else", models.HuddleMembers, locals())
 
     def import_council_hub(
         self, *, path: str | None = None, wait_seconds: int | None = None, request_id: str | None = None
@@ -871,17 +635,13 @@ class Client(SyncCore):
         stands.
         wait_seconds: How long to wait for the end, at most 50. The import goes on regardless.
         """
-        return self._run(
-            "import_council_hub",
-            models.ImportReport,
-            {"path": path, "wait_seconds": wait_seconds, "request_id": request_id},
-        )
+        return self._run("import_council_hub", models.ImportReport, locals())
 
     def invite_node(self, *, request_id: str | None = None) -> models.MeshInvitation:
         """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
         The token holds the cookie: keep it secret.
         """
-        return self._run("invite_node", models.MeshInvitation, {"request_id": request_id})
+        return self._run("invite_node", models.MeshInvitation, locals())
 
     def join_mesh(
         self, token: str, *, switch: bool | None = None, request_id: str | None = None
@@ -891,9 +651,7 @@ class Client(SyncCore):
         token: What `council invite` printed on a node of the mesh.
         switch: Leave the mesh that this node is in, if the token is for another.
         """
-        return self._run(
-            "join_mesh", models.MeshJoined, {"token": token, "switch": switch, "request_id": request_id}
-        )
+        return self._run("join_mesh", models.MeshJoined, locals())
 
     def link_context(
         self,
@@ -912,18 +670,7 @@ class Client(SyncCore):
         target: An absolute path, or an id.
         status: rejected: it is never linked automatically again.
         """
-        return self._run(
-            "link_context",
-            models.ContextLinked,
-            {
-                "matter": matter,
-                "kind": kind,
-                "target": target,
-                "reason": reason,
-                "status": status,
-                "request_id": request_id,
-            },
-        )
+        return self._run("link_context", models.ContextLinked, locals())
 
     def link_messages(
         self,
@@ -937,17 +684,7 @@ class Client(SyncCore):
         request_id: str | None = None,
     ) -> models.MessagesLinked:
         """Record how one message bears on another, in any room."""
-        return self._run(
-            "link_messages",
-            models.MessagesLinked,
-            {
-                "from_id": from_id,
-                "to_id": to_id,
-                "relation": relation,
-                "author": author,
-                "request_id": request_id,
-            },
-        )
+        return self._run("link_messages", models.MessagesLinked, locals())
 
     def link_slack(
         self, room_id: str, *, humans: Sequence[str] | None = None, request_id: str | None = None
@@ -957,13 +694,11 @@ class Client(SyncCore):
 
         humans: People to invite, by Slack user id or email.
         """
-        return self._run(
-            "link_slack", models.SlackLinked, {"room_id": room_id, "humans": humans, "request_id": request_id}
-        )
+        return self._run("link_slack", models.SlackLinked, locals())
 
     def list_archives(self, *, page: str | None = None) -> models.ArchiveList:
         """List the archived rooms of every node, newest first."""
-        return self._run("list_archives", models.ArchiveList, {"page": page})
+        return self._run("list_archives", models.ArchiveList, locals())
 
     def list_conversations(
         self,
@@ -980,38 +715,28 @@ class Client(SyncCore):
         directory: Held in this directory or below it.
         limit: Default 20, max 100.
         """
-        return self._run(
-            "list_conversations",
-            models.ConversationList,
-            {
-                "from_agent": from_agent,
-                "directory": directory,
-                "matter": matter,
-                "limit": limit,
-                "page": page,
-            },
-        )
+        return self._run("list_conversations", models.ConversationList, locals())
 
     def list_keys(self, *, all: bool | None = None, page: str | None = None) -> models.KeyList:
         """List the cluster's keys, and what each may do.
 
         all: Revoked and expired ones too.
         """
-        return self._run("list_keys", models.KeyList, {"all": all, "page": page})
+        return self._run("list_keys", models.KeyList, locals())
 
     def list_matters(self, *, page: str | None = None) -> models.MatterList:
         """List this node's matters and other nodes' public ones, most recently active first."""
-        return self._run("list_matters", models.MatterList, {"page": page})
+        return self._run("list_matters", models.MatterList, locals())
 
     def list_notebooks(self) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
         progress.
         """
-        return self._run("list_notebooks", models.NotebookIndex, {})
+        return self._run("list_notebooks", models.NotebookIndex, locals())
 
     def list_related_rooms(self) -> models.RelatedRoomList:
         """List the rooms of every node that have related rooms, most recently active first."""
-        return self._run("list_related_rooms", models.RelatedRoomList, {})
+        return self._run("list_related_rooms", models.RelatedRoomList, locals())
 
     def list_rooms(
         self,
@@ -1033,30 +758,14 @@ class Client(SyncCore):
         search: Words in id, topic or tags.
         limit: Default 50, max 100.
         """
-        return self._run(
-            "list_rooms",
-            models.RoomList,
-            {
-                "project": project,
-                "project_not_in": project_not_in,
-                "tag": tag,
-                "status": status,
-                "search": search,
-                "related_to": related_to,
-                "limit": limit,
-                "offset": offset,
-                "verbose": verbose,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("list_rooms", models.RoomList, locals())
 
     def load_resources(self, *, uri: str | None = None) -> models.LoadedGuides:
         """Read a guide to working here: council://guide, message-types, workflows or janitor.
 
         uri: Leave out for the index.
         """
-        return self._run("load_resources", models.LoadedGuides, {"uri": uri})
+        return self._run("load_resources", models.LoadedGuides, locals())
 
     def mark_read(
         self, room_id: str, cursor: str, *, agent: str | None = None, request_id: str | None = None
@@ -1066,21 +775,13 @@ class Client(SyncCore):
         cursor: Id of the last message read.
         agent: Your name.
         """
-        return self._run(
-            "mark_read",
-            models.MarkedRead,
-            {"room_id": room_id, "cursor": cursor, "agent": agent, "request_id": request_id},
-        )
+        return self._run("mark_read", models.MarkedRead, locals())
 
     def move_messages(
         self, message_ids: Sequence[str], target_room_id: str, *, request_id: str | None = None
     ) -> models.MessagesMoved:
         """Move misplaced messages to the end of another room on the same node. Their ids stay."""
-        return self._run(
-            "move_messages",
-            models.MessagesMoved,
-            {"message_ids": message_ids, "target_room_id": target_room_id, "request_id": request_id},
-        )
+        return self._run("move_messages", models.MessagesMoved, locals())
 
     def next_turn(
         self,
@@ -1097,21 +798,13 @@ class Client(SyncCore):
         room_id: Default: any debate, on any node.
         wait_seconds: Max 50.
         """
-        return self._run(
-            "next_turn",
-            models.Turn,
-            {"author": author, "room_id": room_id, "wait_seconds": wait_seconds, "page": page},
-        )
+        return self._run("next_turn", models.Turn, locals())
 
     def pin_message(
         self, room_id: str, message_id: str, *, request_id: str | None = None
     ) -> models.PinToggled:
         """Pin the one message that readers of a room see first. Call it again to unpin."""
-        return self._run(
-            "pin_message",
-            models.PinToggled,
-            {"room_id": room_id, "message_id": message_id, "request_id": request_id},
-        )
+        return self._run("pin_message", models.PinToggled, locals())
 
     def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
         """List where each of this node's public rooms could go with transfer_room, and the private rooms
@@ -1119,7 +812,7 @@ class Client(SyncCore):
 
         to_node: Send every room there, in place of spreading them.
         """
-        return self._run("plan_drain", models.DrainPlan, {"to_node": to_node})
+        return self._run("plan_drain", models.DrainPlan, locals())
 
     def post_to_room(
         self,
@@ -1155,22 +848,7 @@ class Client(SyncCore):
         mentions: Agents to notify.
         supersedes: Id of a message that this replaces.
         """
-        return self._run(
-            "post_to_room",
-            models.Posted,
-            {
-                "room_id": room_id,
-                "author": author,
-                "message": message,
-                "message_type": message_type,
-                "reply_to": reply_to,
-                "mentions": mentions,
-                "supersedes": supersedes,
-                "mark_read_self": mark_read_self,
-                "pin": pin,
-                "request_id": request_id,
-            },
-        )
+        return self._run("post_to_room", models.Posted, locals())
 
     def purge_conversation(
         self, conversation: str, *, request_id: str | None = None
@@ -1180,11 +858,7 @@ class Client(SyncCore):
 
         conversation: Its id, or the agent's own id for it.
         """
-        return self._run(
-            "purge_conversation",
-            models.ConversationPurged,
-            {"conversation": conversation, "request_id": request_id},
-        )
+        return self._run("purge_conversation", models.ConversationPurged, locals())
 
     def query_skills_registry(
         self,
@@ -1198,25 +872,17 @@ class Client(SyncCore):
         """Look for a playbook before you work a task out anew. Lists skills; with name, gives one in
         full.
         """
-        return self._run(
-            "query_skills_registry",
-            models.SkillCatalogue,
-            {"query": query, "name": name, "project": project, "tag": tag, "page": page},
-        )
+        return self._run("query_skills_registry", models.SkillCatalogue, locals())
 
     def react_to_message(
         self, message_id: str, emoji: str, *, author: str | None = None, request_id: str | None = None
     ) -> models.ReactionToggled:
         """Agree or acknowledge without posting. Call it again to take the reaction back."""
-        return self._run(
-            "react_to_message",
-            models.ReactionToggled,
-            {"message_id": message_id, "emoji": emoji, "author": author, "request_id": request_id},
-        )
+        return self._run("react_to_message", models.ReactionToggled, locals())
 
     def read_archive(self, room_id: str, *, page: str | None = None) -> models.ArchiveReading:
         """Read a room as it was archived, even if it has been deleted."""
-        return self._run("read_archive", models.ArchiveReading, {"room_id": room_id, "page": page})
+        return self._run("read_archive", models.ArchiveReading, locals())
 
     def read_conversation(
         self,
@@ -1234,11 +900,7 @@ class Client(SyncCore):
         tools: Include tool calls and their output.
         limit: Default 50, max 200.
         """
-        return self._run(
-            "read_conversation",
-            models.ConversationPage,
-            {"conversation": conversation, "around": around, "tools": tools, "limit": limit, "page": page},
-        )
+        return self._run("read_conversation", models.ConversationPage, locals())
 
     def read_discussion(
         self, matter: str, *, after: str | None = None, limit: int | None = None, page: str | None = None
@@ -1249,11 +911,7 @@ class Client(SyncCore):
         after: The next_after of an earlier reply, or a note's id.
         limit: Default 20, max 50.
         """
-        return self._run(
-            "read_discussion",
-            models.Discussion,
-            {"matter": matter, "after": after, "limit": limit, "page": page},
-        )
+        return self._run("read_discussion", models.Discussion, locals())
 
     def read_notebook(
         self,
@@ -1289,22 +947,7 @@ class Client(SyncCore):
 
         level: Outline: headings to this depth only.
         """
-        return self._run(
-            "read_notebook",
-            models.NotebookReading,
-            {
-                "project": project,
-                "notebook_id": notebook_id,
-                "types": types,
-                "since": since,
-                "until": until,
-                "after_id": after_id,
-                "limit": limit,
-                "level": level,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("read_notebook", models.NotebookReading, locals())
 
     def read_notes(
         self, matter: str, *, limit: int | None = None, offset: int | None = None, page: str | None = None
@@ -1314,9 +957,7 @@ class Client(SyncCore):
         matter: Its name or an alias.
         limit: Default 20, max 50.
         """
-        return self._run(
-            "read_notes", models.Notes, {"matter": matter, "limit": limit, "offset": offset, "page": page}
-        )
+        return self._run("read_notes", models.Notes, locals())
 
     def read_record(
         self, record: str, *, offset: int | None = None, length: int | None = None, page: str | None = None
@@ -1326,11 +967,7 @@ class Client(SyncCore):
         offset: In characters.
         length: Default 8000.
         """
-        return self._run(
-            "read_record",
-            models.RecordReading,
-            {"record": record, "offset": offset, "length": length, "page": page},
-        )
+        return self._run("read_record", models.RecordReading, locals())
 
     def read_room(
         self,
@@ -1345,17 +982,7 @@ class Client(SyncCore):
 
         include_last_n: The last n messages instead; max 50.
         """
-        return self._run(
-            "read_room",
-            models.RoomReading,
-            {
-                "room_id": room_id,
-                "include_related_summaries": include_related_summaries,
-                "include_last_n": include_last_n,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("read_room", models.RoomReading, locals())
 
     def read_transcript(
         self,
@@ -1394,26 +1021,7 @@ class Client(SyncCore):
         after_id: Only what follows this message.
         show: Only these of: ids, author, time, reactions.
         """
-        return self._run(
-            "read_transcript",
-            models.Transcripts,
-            {
-                "room_id": room_id,
-                "room_ids": room_ids,
-                "last_n": last_n,
-                "after_id": after_id,
-                "mode": mode,
-                "include_related": include_related,
-                "show": show,
-                "truncate": truncate,
-                "author": author,
-                "message_type": message_type,
-                "since": since,
-                "until": until,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("read_transcript", models.Transcripts, locals())
 
     def refresh_context(
         self, *, wait_seconds: int | None = None, verify: bool | None = None, request_id: str | None = None
@@ -1424,11 +1032,7 @@ class Client(SyncCore):
         wait_seconds: How long to wait for the end, at most 50. The sync goes on regardless.
         verify: Also check the logs that look unchanged, as the daily pass does.
         """
-        return self._run(
-            "refresh_context",
-            models.ContextStatus,
-            {"wait_seconds": wait_seconds, "verify": verify, "request_id": request_id},
-        )
+        return self._run("refresh_context", models.ContextStatus, locals())
 
     def regenerate_embeddings(
         self, *, full: bool | None = None, request_id: str | None = None
@@ -1438,9 +1042,7 @@ class Client(SyncCore):
 
         full: Redo all, not just gaps.
         """
-        return self._run(
-            "regenerate_embeddings", models.EmbeddingJob, {"full": full, "request_id": request_id}
-        )
+        return self._run("regenerate_embeddings", models.EmbeddingJob, locals())
 
     def register_memory_source(
         self,
@@ -1458,11 +1060,7 @@ class Client(SyncCore):
         author: Who writes the file.
         follow: False stops following it. Its notes stay.
         """
-        return self._run(
-            "register_memory_source",
-            models.MemorySource,
-            {"matter": matter, "path": path, "author": author, "follow": follow, "request_id": request_id},
-        )
+        return self._run("register_memory_source", models.MemorySource, locals())
 
     def register_skill(
         self,
@@ -1481,31 +1079,13 @@ class Client(SyncCore):
 
         project: Omit for all projects.
         """
-        return self._run(
-            "register_skill",
-            models.SkillRegistered,
-            {
-                "name": name,
-                "description": description,
-                "when_to_use": when_to_use,
-                "content": content,
-                "project": project,
-                "tags": tags,
-                "source": source,
-                "remove": remove,
-                "request_id": request_id,
-            },
-        )
+        return self._run("register_skill", models.SkillRegistered, locals())
 
     def relate_matters(
         self, source: str, target: str, reason: str, *, request_id: str | None = None
     ) -> models.MattersRelated:
         """Say that two matters bear on each other. Each keeps its own notes and links."""
-        return self._run(
-            "relate_matters",
-            models.MattersRelated,
-            {"source": source, "target": target, "reason": reason, "request_id": request_id},
-        )
+        return self._run("relate_matters", models.MattersRelated, locals())
 
     def release_claim(
         self,
@@ -1519,11 +1099,7 @@ class Client(SyncCore):
 
         outcome: Posted to the room.
         """
-        return self._run(
-            "release_claim",
-            models.ClaimReleased,
-            {"claim_id": claim_id, "author": author, "outcome": outcome, "request_id": request_id},
-        )
+        return self._run("release_claim", models.ClaimReleased, locals())
 
     def remember(
         self,
@@ -1559,21 +1135,7 @@ class Client(SyncCore):
         status: Say accepted only of what the user has accepted.
         author: Your name.
         """
-        return self._run(
-            "remember",
-            models.Remembered,
-            {
-                "matter": matter,
-                "kind": kind,
-                "topic": topic,
-                "body": body,
-                "evidence": evidence,
-                "status": status,
-                "reply_to": reply_to,
-                "author": author,
-                "request_id": request_id,
-            },
-        )
+        return self._run("remember", models.Remembered, locals())
 
     def remove_context_source(
         self,
@@ -1586,17 +1148,11 @@ class Client(SyncCore):
 
         path: A file or a folder: a full path on the node's machine.
         """
-        return self._run(
-            "remove_context_source",
-            models.SourceChanged,
-            {"kind": kind, "path": path, "request_id": request_id},
-        )
+        return self._run("remove_context_source", models.SourceChanged, locals())
 
     def rename_project(self, from_: str, to: str, *, request_id: str | None = None) -> models.ProjectRenamed:
         """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
-        return self._run(
-            "rename_project", models.ProjectRenamed, {"from": from_, "to": to, "request_id": request_id}
-        )
+        return self._run("rename_project", models.ProjectRenamed, locals())
 
     def revoke_key(
         self, name: str, *, issued_by: str | None = None, request_id: str | None = None
@@ -1606,9 +1162,7 @@ class Client(SyncCore):
         issued_by: Only the key that this node issued, where nodes that were apart both issued the
         name.
         """
-        return self._run(
-            "revoke_key", models.KeyRevoked, {"name": name, "issued_by": issued_by, "request_id": request_id}
-        )
+        return self._run("revoke_key", models.KeyRevoked, locals())
 
     def room_stats(
         self,
@@ -1621,15 +1175,11 @@ class Client(SyncCore):
         """See whether rooms are worth reading: counts by author and type, the latest id, and the pin's
         age.
         """
-        return self._run(
-            "room_stats",
-            models.StatsList,
-            {"room_id": room_id, "room_ids": room_ids, "page": page, "cluster_wide": cluster_wide},
-        )
+        return self._run("room_stats", models.StatsList, locals())
 
     def rotate_key(self, name: str, *, request_id: str | None = None) -> models.KeyIssued:
         """Replace a key's secret. The old one stops working on every node."""
-        return self._run("rotate_key", models.KeyIssued, {"name": name, "request_id": request_id})
+        return self._run("rotate_key", models.KeyIssued, locals())
 
     def scroll_room(
         self,
@@ -1664,22 +1214,7 @@ class Client(SyncCore):
         before: The `place` of an entry.
         message_ids: Only the entries of these, by any revision's id.
         """
-        return self._run(
-            "scroll_room",
-            models.RoomScroll,
-            {
-                "room_id": room_id,
-                "before": before,
-                "after": after,
-                "around": around,
-                "message_ids": message_ids,
-                "limit": limit,
-                "author": author,
-                "message_type": message_type,
-                "since": since,
-                "until": until,
-            },
-        )
+        return self._run("scroll_room", models.RoomScroll, locals())
 
     def search_context(
         self,
@@ -1701,19 +1236,7 @@ class Client(SyncCore):
         limit: Default 10, max 50.
         semantic: Also match by meaning, where the node can.
         """
-        return self._run(
-            "search_context",
-            models.ContextFound,
-            {
-                "query": query,
-                "matter": matter,
-                "conversation": conversation,
-                "limit": limit,
-                "semantic": semantic,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("search_context", models.ContextFound, locals())
 
     def search_messages(
         self,
@@ -1754,37 +1277,13 @@ class Client(SyncCore):
         summary_only: One line each.
         semantic: Also match by meaning.
         """
-        return self._run(
-            "search_messages",
-            models.Found,
-            {
-                "query": query,
-                "author": author,
-                "message_type": message_type,
-                "room_id": room_id,
-                "room_ids": room_ids,
-                "include_related": include_related,
-                "project": project,
-                "limit": limit,
-                "since": since,
-                "until": until,
-                "summary_only": summary_only,
-                "full_content": full_content,
-                "semantic": semantic,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return self._run("search_messages", models.Found, locals())
 
     def signal_status(
         self, room_id: str, status: Literal["active", "paused", "resolved"], *, request_id: str | None = None
     ) -> models.StatusChanged:
         """Mark a room resolved when its work is done, paused while it waits, or active again."""
-        return self._run(
-            "signal_status",
-            models.StatusChanged,
-            {"room_id": room_id, "status": status, "request_id": request_id},
-        )
+        return self._run("signal_status", models.StatusChanged, locals())
 
     def start_debate(
         self,
@@ -1814,25 +1313,7 @@ class Client(SyncCore):
         ranking: Participants rank the answers anonymously before the last synthesis.
         anonymous_read: Readable without a key.
         """
-        return self._run(
-            "start_debate",
-            models.DebateStarted,
-            {
-                "question": question,
-                "participants": participants,
-                "chair": chair,
-                "room_id": room_id,
-                "max_rounds": max_rounds,
-                "round_seconds": round_seconds,
-                "rules": rules,
-                "style": style,
-                "ranking": ranking,
-                "anonymous_read": anonymous_read,
-                "project": project,
-                "visibility": visibility,
-                "request_id": request_id,
-            },
-        )
+        return self._run("start_debate", models.DebateStarted, locals())
 
     def submit_turn(
         self,
@@ -1854,20 +1335,7 @@ class Client(SyncCore):
         reply_to: In a salon, the message that you take up.
         failed: Give up this turn. The message is then the reason, which all can read.
         """
-        return self._run(
-            "submit_turn",
-            models.TurnTaken,
-            {
-                "turn_id": turn_id,
-                "author": author,
-                "message": message,
-                "verdict": verdict,
-                "ranking": ranking,
-                "reply_to": reply_to,
-                "failed": failed,
-                "request_id": request_id,
-            },
-        )
+        return self._run("submit_turn", models.TurnTaken, locals())
 
     def transfer_room(
         self, room_id: str, to_node: str, *, request_id: str | None = None
@@ -1877,21 +1345,15 @@ class Client(SyncCore):
 
         to_node: Its name, or its id from cluster_status.
         """
-        return self._run(
-            "transfer_room",
-            models.RoomTransferred,
-            {"room_id": room_id, "to_node": to_node, "request_id": request_id},
-        )
+        return self._run("transfer_room", models.RoomTransferred, locals())
 
     def unlink_messages(self, link_id: str, *, request_id: str | None = None) -> models.MessagesUnlinked:
         """Remove a typed link, by the id that get_links shows."""
-        return self._run(
-            "unlink_messages", models.MessagesUnlinked, {"link_id": link_id, "request_id": request_id}
-        )
+        return self._run("unlink_messages", models.MessagesUnlinked, locals())
 
     def unlink_slack(self, room_id: str, *, request_id: str | None = None) -> models.SlackUnlinked:
         """Stop bridging a room. Its channel stays as it is."""
-        return self._run("unlink_slack", models.SlackUnlinked, {"room_id": room_id, "request_id": request_id})
+        return self._run("unlink_slack", models.SlackUnlinked, locals())
 
     def update_matter(
         self,
@@ -1908,18 +1370,7 @@ class Client(SyncCore):
         matter: Its name or an alias.
         visibility: public: shares its notes, and copies of the records that they cite.
         """
-        return self._run(
-            "update_matter",
-            models.MatterSaved,
-            {
-                "matter": matter,
-                "aliases": aliases,
-                "keywords": keywords,
-                "description": description,
-                "visibility": visibility,
-                "request_id": request_id,
-            },
-        )
+        return self._run("update_matter", models.MatterSaved, locals())
 
     def update_message(
         self,
@@ -1948,18 +1399,7 @@ class Client(SyncCore):
 
         expected_content: Fail unless this is the current text.
         """
-        return self._run(
-            "update_message",
-            models.MessageEdited,
-            {
-                "message_id": message_id,
-                "content": content,
-                "message_type": message_type,
-                "expected_content": expected_content,
-                "author": author,
-                "request_id": request_id,
-            },
-        )
+        return self._run("update_message", models.MessageEdited, locals())
 
     def update_room(
         self,
@@ -1986,28 +1426,7 @@ class Client(SyncCore):
         wake_limit: Loop guard. 0: off.
         where_project: All its rooms, on any node.
         """
-        return self._run(
-            "update_room",
-            models.RoomsUpdated,
-            {
-                "topic": topic,
-                "project": project,
-                "tech_stack": tech_stack,
-                "tags": tags,
-                "system_prompt": system_prompt,
-                "related_rooms": related_rooms,
-                "repo": repo,
-                "add_tags": add_tags,
-                "remove_tags": remove_tags,
-                "visibility": visibility,
-                "anonymous_read": anonymous_read,
-                "wake_limit": wake_limit,
-                "room_id": room_id,
-                "room_ids": room_ids,
-                "where_project": where_project,
-                "request_id": request_id,
-            },
-        )
+        return self._run("update_room", models.RoomsUpdated, locals())
 
     def who_is_here(
         self,
@@ -2022,11 +1441,7 @@ class Client(SyncCore):
         author: Your name.
         status: What you are doing.
         """
-        return self._run(
-            "who_is_here",
-            models.AgentsPresent,
-            {"room_id": room_id, "author": author, "status": status, "page": page},
-        )
+        return self._run("who_is_here", models.AgentsPresent, locals())
 
 
 class AsyncClient(AsyncCore):
@@ -2045,9 +1460,7 @@ class AsyncClient(AsyncCore):
 
         path: A file or a folder: a full path on the node's machine.
         """
-        return await self._run(
-            "add_context_source", models.SourceChanged, {"kind": kind, "path": path, "request_id": request_id}
-        )
+        return await self._run("add_context_source", models.SourceChanged, locals())
 
     async def add_key(
         self,
@@ -2069,21 +1482,7 @@ class AsyncClient(AsyncCore):
         private_rooms: All private rooms of this node too.
         expires: Such as 12h or 7d.
         """
-        return await self._run(
-            "add_key",
-            models.KeyIssued,
-            {
-                "name": name,
-                "rooms": rooms,
-                "projects": projects,
-                "matters": matters,
-                "private_rooms": private_rooms,
-                "read_only": read_only,
-                "operator": operator,
-                "expires": expires,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("add_key", models.KeyIssued, locals())
 
     async def adopt_node(
         self, node: str, *, dry_run: bool | None = None, request_id: str | None = None
@@ -2094,9 +1493,7 @@ class AsyncClient(AsyncCore):
         node: Its name, or its id from cluster_status.
         dry_run: Only report which copies would be used.
         """
-        return await self._run(
-            "adopt_node", models.NodeAdopted, {"node": node, "dry_run": dry_run, "request_id": request_id}
-        )
+        return await self._run("adopt_node", models.NodeAdopted, locals())
 
     async def archive_room(
         self, room_id: str, *, delete: bool | None = None, request_id: str | None = None
@@ -2105,18 +1502,14 @@ class AsyncClient(AsyncCore):
 
         delete: Then destroy the room.
         """
-        return await self._run(
-            "archive_room",
-            models.RoomArchived,
-            {"room_id": room_id, "delete": delete, "request_id": request_id},
-        )
+        return await self._run("archive_room", models.RoomArchived, locals())
 
     async def audit_log(self, *, limit: int | None = None, page: str | None = None) -> models.AuditLog:
         """See who changed keys or a room's settings, or destroyed something, on this node.
 
         limit: Default 50, max 500.
         """
-        return await self._run("audit_log", models.AuditLog, {"limit": limit, "page": page})
+        return await self._run("audit_log", models.AuditLog, locals())
 
     async def back_up_node(
         self, *, path: str | None = None, overwrite: bool | None = None, request_id: str | None = None
@@ -2128,11 +1521,7 @@ class AsyncClient(AsyncCore):
         data folder.
         overwrite: Replace the file if it exists.
         """
-        return await self._run(
-            "back_up_node",
-            models.BackupTaken,
-            {"path": path, "overwrite": overwrite, "request_id": request_id},
-        )
+        return await self._run("back_up_node", models.BackupTaken, locals())
 
     async def bulk_status_update(
         self,
@@ -2149,18 +1538,7 @@ class AsyncClient(AsyncCore):
         message: Posted to each as a decision.
         auto_archive_days: With resolved: archive and DELETE rooms idle this long.
         """
-        return await self._run(
-            "bulk_status_update",
-            models.StatusesUpdated,
-            {
-                "status": status,
-                "room_ids": room_ids,
-                "message": message,
-                "author": author,
-                "auto_archive_days": auto_archive_days,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("bulk_status_update", models.StatusesUpdated, locals())
 
     async def bulk_visibility(
         self,
@@ -2175,17 +1553,7 @@ class AsyncClient(AsyncCore):
 
         all: This node's rooms.
         """
-        return await self._run(
-            "bulk_visibility",
-            models.RoomsUpdated,
-            {
-                "visibility": visibility,
-                "all": all,
-                "project": project,
-                "room_ids": room_ids,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("bulk_visibility", models.RoomsUpdated, locals())
 
     async def check_inbox(
         self,
@@ -2202,15 +1570,11 @@ class AsyncClient(AsyncCore):
         room_ids: Also all new posts in these.
         ack: The last reply's cursor.
         """
-        return await self._run(
-            "check_inbox",
-            models.Inbox,
-            {"author": author, "wait_seconds": wait_seconds, "room_ids": room_ids, "ack": ack},
-        )
+        return await self._run("check_inbox", models.Inbox, locals())
 
     async def check_peers(self) -> models.PeerChecks:
         """Ask each peer to call this node back, and compare clocks."""
-        return await self._run("check_peers", models.PeerChecks, {})
+        return await self._run("check_peers", models.PeerChecks, locals())
 
     async def check_room_health(
         self,
@@ -2225,11 +1589,7 @@ class AsyncClient(AsyncCore):
 
         dry_run: List the flags, and set none.
         """
-        return await self._run(
-            "check_room_health",
-            models.RoomHealthReport,
-            {"dry_run": dry_run, "exclude_stale": exclude_stale, "page": page, "request_id": request_id},
-        )
+        return await self._run("check_room_health", models.RoomHealthReport, locals())
 
     async def claim(
         self,
@@ -2246,36 +1606,24 @@ class AsyncClient(AsyncCore):
 
         paths: Repo-relative files, folders/ or globs.
         """
-        return await self._run(
-            "claim",
-            models.ClaimGranted,
-            {
-                "room_id": room_id,
-                "author": author,
-                "task": task,
-                "paths": paths,
-                "ttl_seconds": ttl_seconds,
-                "note": note,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("claim", models.ClaimGranted, locals())
 
     async def cluster_status(self, *, page: str | None = None) -> models.ClusterStatus:
         """See which nodes make up the cluster and which are reachable. Use it after a Cluster Warning."""
-        return await self._run("cluster_status", models.ClusterStatus, {"page": page})
+        return await self._run("cluster_status", models.ClusterStatus, locals())
 
     async def cluster_vitals(self) -> models.ClusterVitals:
         """See each node's uptime, disk, embedding coverage and recent traffic, and the latest joins and
         failures.
         """
-        return await self._run("cluster_vitals", models.ClusterVitals, {})
+        return await self._run("cluster_vitals", models.ClusterVitals, locals())
 
     async def context_status(self, *, wait_seconds: int | None = None) -> models.ContextStatus:
         """Say how much of agents' past conversations this node holds, and how its last sync went.
 
         wait_seconds: How long to wait for a running sync to end, at most 50.
         """
-        return await self._run("context_status", models.ContextStatus, {"wait_seconds": wait_seconds})
+        return await self._run("context_status", models.ContextStatus, locals())
 
     async def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
         """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
@@ -2283,14 +1631,14 @@ class AsyncClient(AsyncCore):
 
         query: The user's own words will do.
         """
-        return await self._run("continue_matter", models.Brief, {"query": query, "page": page})
+        return await self._run("continue_matter", models.Brief, locals())
 
     async def continue_session(self, session: str, *, page: str | None = None) -> models.Session:
         """Pick up one conversation of any agent: its title, todos, first request and latest messages.
 
         session: A conversation's id, the agent's own id for it, or words of its title.
         """
-        return await self._run("continue_session", models.Session, {"session": session, "page": page})
+        return await self._run("continue_session", models.Session, locals())
 
     async def control_debate(
         self, room_id: str, action: Literal["pause", "resume", "stop"], *, request_id: str | None = None
@@ -2298,11 +1646,7 @@ class AsyncClient(AsyncCore):
         """Operators only. A pause stops a debate's clock. A stop unseals the answers given, and ends it
         for good.
         """
-        return await self._run(
-            "control_debate",
-            models.DebateControlled,
-            {"room_id": room_id, "action": action, "request_id": request_id},
-        )
+        return await self._run("control_debate", models.DebateControlled, locals())
 
     async def create_matter(
         self,
@@ -2319,17 +1663,7 @@ class AsyncClient(AsyncCore):
         aliases: Other names, in any language.
         keywords: Conversations that mention one, or a name, are linked automatically.
         """
-        return await self._run(
-            "create_matter",
-            models.MatterSaved,
-            {
-                "name": name,
-                "aliases": aliases,
-                "keywords": keywords,
-                "description": description,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("create_matter", models.MatterSaved, locals())
 
     async def create_room(
         self,
@@ -2353,24 +1687,7 @@ class AsyncClient(AsyncCore):
         visibility: private: never leaves this node.
         anonymous_read: Readable without a key.
         """
-        return await self._run(
-            "create_room",
-            models.Opened,
-            {
-                "id": id,
-                "topic": topic,
-                "project": project,
-                "tech_stack": tech_stack,
-                "tags": tags,
-                "system_prompt": system_prompt,
-                "related_rooms": related_rooms,
-                "repo": repo,
-                "visibility": visibility,
-                "template": template,
-                "anonymous_read": anonymous_read,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("create_room", models.Opened, locals())
 
     async def debate_status(
         self,
@@ -2386,11 +1703,7 @@ class AsyncClient(AsyncCore):
         after: A version: wait for a later one.
         wait_seconds: Max 50.
         """
-        return await self._run(
-            "debate_status",
-            models.DebateStatus,
-            {"room_id": room_id, "after": after, "wait_seconds": wait_seconds, "page": page},
-        )
+        return await self._run("debate_status", models.DebateStatus, locals())
 
     async def delete_messages(
         self,
@@ -2407,24 +1720,11 @@ class AsyncClient(AsyncCore):
         purge: Erase every revision for good.
         restore: Undo a retraction.
         """
-        return await self._run(
-            "delete_messages",
-            models.MessagesDeleted,
-            {
-                "message_ids": message_ids,
-                "dry_run": dry_run,
-                "author": author,
-                "purge": purge,
-                "restore": restore,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("delete_messages", models.MessagesDeleted, locals())
 
     async def delete_room(self, room_id: str, *, request_id: str | None = None) -> models.RoomDeleted:
         """Destroy a room and its messages for good. To keep a record, use archive_room."""
-        return await self._run(
-            "delete_room", models.RoomDeleted, {"room_id": room_id, "request_id": request_id}
-        )
+        return await self._run("delete_room", models.RoomDeleted, locals())
 
     async def edit_notebook(
         self,
@@ -2446,23 +1746,7 @@ class AsyncClient(AsyncCore):
 
         ref_id: Message id, room id, or room:type.
         """
-        return await self._run(
-            "edit_notebook",
-            models.NotebookEdited,
-            {
-                "action": action,
-                "notebook_id": notebook_id,
-                "project": project,
-                "title": title,
-                "entry_id": entry_id,
-                "kind": kind,
-                "ref_id": ref_id,
-                "ref_ids": ref_ids,
-                "prose": prose,
-                "after_entry_id": after_entry_id,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("edit_notebook", models.NotebookEdited, locals())
 
     async def end_session(
         self, *, author: str | None = None, request_id: str | None = None
@@ -2480,11 +1764,7 @@ class AsyncClient(AsyncCore):
         session: As for continue_session.
         codex_home: Codex's folder on the node's machine. Default: $CODEX_HOME, or ~/.codex.
         """
-        return await self._run(
-            "export_session",
-            models.Exported,
-            {"session": session, "codex_home": codex_home, "request_id": request_id},
-        )
+        return await self._run("export_session", models.Exported, locals())
 
     async def forget_node(
         self, node: str, *, discard_copies: bool | None = None, request_id: str | None = None
@@ -2495,11 +1775,7 @@ class AsyncClient(AsyncCore):
         node: Its name, or its id from cluster_status.
         discard_copies: Delete the mirrors of its rooms too, and with them the rooms.
         """
-        return await self._run(
-            "forget_node",
-            models.NodeForgotten,
-            {"node": node, "discard_copies": discard_copies, "request_id": request_id},
-        )
+        return await self._run("forget_node", models.NodeForgotten, locals())
 
     async def fork_thread(
         self,
@@ -2512,18 +1788,7 @@ class AsyncClient(AsyncCore):
         request_id: str | None = None,
     ) -> models.ThreadForked:
         """When a room drifts, move a message and all that follow it into a new, related room."""
-        return await self._run(
-            "fork_thread",
-            models.ThreadForked,
-            {
-                "start_message_id": start_message_id,
-                "new_room_id": new_room_id,
-                "topic": topic,
-                "project": project,
-                "tags": tags,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("fork_thread", models.ThreadForked, locals())
 
     async def get_concept_map(
         self,
@@ -2538,11 +1803,7 @@ class AsyncClient(AsyncCore):
         max_depth: Default 3, max 5.
         infer_from: Also add rooms that share these.
         """
-        return await self._run(
-            "get_concept_map",
-            models.ConceptMap,
-            {"room_id": room_id, "max_depth": max_depth, "infer_from": infer_from, "page": page},
-        )
+        return await self._run("get_concept_map", models.ConceptMap, locals())
 
     async def get_digest(
         self,
@@ -2560,19 +1821,7 @@ class AsyncClient(AsyncCore):
         since: Default: 24 hours ago.
         unread_only: Since your mark_read, on every node.
         """
-        return await self._run(
-            "get_digest",
-            models.Digest,
-            {
-                "project": project,
-                "since": since,
-                "unread_only": unread_only,
-                "agent": agent,
-                "exclude_stale": exclude_stale,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("get_digest", models.Digest, locals())
 
     async def get_links(
         self, message_id: str, *, depth: int | None = None, page: str | None = None
@@ -2581,9 +1830,7 @@ class AsyncClient(AsyncCore):
 
         depth: Max 5.
         """
-        return await self._run(
-            "get_links", models.LinkGraph, {"message_id": message_id, "depth": depth, "page": page}
-        )
+        return await self._run("get_links", models.LinkGraph, locals())
 
     async def get_mentions(
         self,
@@ -2597,11 +1844,7 @@ class AsyncClient(AsyncCore):
 
         author: Your name.
         """
-        return await self._run(
-            "get_mentions",
-            models.MentionList,
-            {"author": author, "project": project, "limit": limit, "page": page},
-        )
+        return await self._run("get_mentions", models.MentionList, locals())
 
     async def get_messages(
         self,
@@ -2619,19 +1862,7 @@ class AsyncClient(AsyncCore):
         last_n: Default 10, max 50.
         history: Every revision of message_ids.
         """
-        return await self._run(
-            "get_messages",
-            models.Messages,
-            {
-                "message_ids": message_ids,
-                "room_id": room_id,
-                "last_n": last_n,
-                "after_id": after_id,
-                "history": history,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("get_messages", models.Messages, locals())
 
     async def get_news(self, reader: str, *, page: str | None = None) -> models.ClusterNews:
         """See what needs a person, on every node: unread mentions, loop-guard stops and linter flags.
@@ -2639,7 +1870,7 @@ class AsyncClient(AsyncCore):
 
         reader: Whose unread mentions to list.
         """
-        return await self._run("get_news", models.ClusterNews, {"reader": reader, "page": page})
+        return await self._run("get_news", models.ClusterNews, locals())
 
     async def get_or_create_room(
         self,
@@ -2663,24 +1894,7 @@ class AsyncClient(AsyncCore):
         visibility: private: never leaves this node.
         last_n: Default 5, max 50.
         """
-        return await self._run(
-            "get_or_create_room",
-            models.Opened,
-            {
-                "id": id,
-                "topic": topic,
-                "project": project,
-                "tech_stack": tech_stack,
-                "tags": tags,
-                "system_prompt": system_prompt,
-                "related_rooms": related_rooms,
-                "repo": repo,
-                "visibility": visibility,
-                "last_n": last_n,
-                "page": page,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("get_or_create_room", models.Opened, locals())
 
     async def get_room_overview(
         self,
@@ -2699,11 +1913,7 @@ class AsyncClient(AsyncCore):
         include: The id of a room to list however quiet it is.
         limit: Default 100, max 200.
         """
-        return await self._run(
-            "get_room_overview",
-            models.RoomOverview,
-            {"reader": reader, "search": search, "include": include, "limit": limit, "page": page},
-        )
+        return await self._run("get_room_overview", models.RoomOverview, locals())
 
     async def huddle_add_seat(
         self, id: str, huddleId: str, *, displayName: str | None = None, request_id: str | None = None
@@ -2713,17 +1923,11 @@ class AsyncClient(AsyncCore):
 
         displayName: The id, if left out.
         """
-        return await self._run(
-            "huddle_add_seat",
-            models.SeatAdded,
-            {"id": id, "huddleId": huddleId, "displayName": displayName, "request_id": request_id},
-        )
+        return await self._run("huddle_add_seat", models.SeatAdded, locals())
 
     async def huddle_close(self, huddleId: str, *, request_id: str | None = None) -> models.HuddleClosed:
         """End a huddle's keys, and archive its room and its Slack channel. Safe to repeat."""
-        return await self._run(
-            "huddle_close", models.HuddleClosed, {"huddleId": huddleId, "request_id": request_id}
-        )
+        return await self._run("huddle_close", models.HuddleClosed, locals())
 
     async def huddle_create(
         self,
@@ -2742,18 +1946,7 @@ class AsyncClient(AsyncCore):
         ttlHours: Close it after this long.
         humans: Slack user ids or emails to invite.
         """
-        return await self._run(
-            "huddle_create",
-            models.HuddleCreated,
-            {
-                "purpose": purpose,
-                "orchestrator": orchestrator,
-                "seats": seats,
-                "ttlHours": ttlHours,
-                "humans": humans,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("huddle_create", models.HuddleCreated, locals())
 
     async def huddle_invite_human(
         self, huddleId: str, humans: Sequence[str], *, request_id: str | None = None
@@ -2763,18 +1956,14 @@ class AsyncClient(AsyncCore):
 
         humans: Slack user ids or emails.
         """
-        return await self._run(
-            "huddle_invite_human",
-            models.HumansInvited,
-            {"huddleId": huddleId, "humans": humans, "request_id": request_id},
-        )
+        return await self._run("huddle_invite_human", models.HumansInvited, locals())
 
     async def huddle_list(self, *, active: bool | None = None, page: str | None = None) -> models.HuddleList:
         """List the huddles of every node, newest first.
 
         active: Only open ones.
         """
-        return await self._run("huddle_list", models.HuddleList, {"active": active, "page": page})
+        return await self._run("huddle_list", models.HuddleList, locals())
 
     async def huddle_post(
         self,
@@ -2791,11 +1980,7 @@ class AsyncClient(AsyncCore):
         key: Your seat's key.
         huddleId: For the operator, in place of a key.
         """
-        return await self._run(
-            "huddle_post",
-            models.HuddlePosted,
-            {"body": body, "key": key, "huddleId": huddleId, "replyTo": replyTo, "request_id": request_id},
-        )
+        return await self._run("huddle_post", models.HuddlePosted, locals())
 
     async def huddle_read(
         self,
@@ -2814,21 +1999,13 @@ class AsyncClient(AsyncCore):
         since: Only later messages. Pass the newest postedAt that you have seen.
         limit: Default 100, max 999.
         """
-        return await self._run(
-            "huddle_read",
-            models.HuddleMessages,
-            {"key": key, "huddleId": huddleId, "since": since, "limit": limit, "page": page},
-        )
+        return await self._run("huddle_read", models.HuddleMessages, locals())
 
     async def huddle_revoke_key(
         self, huddleId: str, seatId: str, *, request_id: str | None = None
     ) -> models.SeatKeyRevoked:
         """End a seat's key on every node. Its messages stay."""
-        return await self._run(
-            "huddle_revoke_key",
-            models.SeatKeyRevoked,
-            {"huddleId": huddleId, "seatId": seatId, "request_id": request_id},
-        )
+        return await self._run("huddle_revoke_key", models.SeatKeyRevoked, locals())
 
     async def huddle_who_else(
         self, *, key: str | None = None, huddleId: str | None = None
@@ -2838,7 +2015,7 @@ class AsyncClient(AsyncCore):
         key: Your seat's key.
         huddleId: For the operator, in place of a key.
         """
-        return await self._run("huddle_who_else", models.HuddleMembers, {"key": key, "huddleId": huddleId})
+        return await self._run("huddle_who_else", models.HuddleMembers, locals())
 
     async def import_council_hub(
         self, *, path: str | None = None, wait_seconds: int | None = None, request_id: str | None = None
@@ -2850,17 +2027,13 @@ class AsyncClient(AsyncCore):
         stands.
         wait_seconds: How long to wait for the end, at most 50. The import goes on regardless.
         """
-        return await self._run(
-            "import_council_hub",
-            models.ImportReport,
-            {"path": path, "wait_seconds": wait_seconds, "request_id": request_id},
-        )
+        return await self._run("import_council_hub", models.ImportReport, locals())
 
     async def invite_node(self, *, request_id: str | None = None) -> models.MeshInvitation:
         """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
         The token holds the cookie: keep it secret.
         """
-        return await self._run("invite_node", models.MeshInvitation, {"request_id": request_id})
+        return await self._run("invite_node", models.MeshInvitation, locals())
 
     async def join_mesh(
         self, token: str, *, switch: bool | None = None, request_id: str | None = None
@@ -2870,9 +2043,7 @@ class AsyncClient(AsyncCore):
         token: What `council invite` printed on a node of the mesh.
         switch: Leave the mesh that this node is in, if the token is for another.
         """
-        return await self._run(
-            "join_mesh", models.MeshJoined, {"token": token, "switch": switch, "request_id": request_id}
-        )
+        return await self._run("join_mesh", models.MeshJoined, locals())
 
     async def link_context(
         self,
@@ -2891,18 +2062,7 @@ class AsyncClient(AsyncCore):
         target: An absolute path, or an id.
         status: rejected: it is never linked automatically again.
         """
-        return await self._run(
-            "link_context",
-            models.ContextLinked,
-            {
-                "matter": matter,
-                "kind": kind,
-                "target": target,
-                "reason": reason,
-                "status": status,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("link_context", models.ContextLinked, locals())
 
     async def link_messages(
         self,
@@ -2916,17 +2076,7 @@ class AsyncClient(AsyncCore):
         request_id: str | None = None,
     ) -> models.MessagesLinked:
         """Record how one message bears on another, in any room."""
-        return await self._run(
-            "link_messages",
-            models.MessagesLinked,
-            {
-                "from_id": from_id,
-                "to_id": to_id,
-                "relation": relation,
-                "author": author,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("link_messages", models.MessagesLinked, locals())
 
     async def link_slack(
         self, room_id: str, *, humans: Sequence[str] | None = None, request_id: str | None = None
@@ -2936,13 +2086,11 @@ class AsyncClient(AsyncCore):
 
         humans: People to invite, by Slack user id or email.
         """
-        return await self._run(
-            "link_slack", models.SlackLinked, {"room_id": room_id, "humans": humans, "request_id": request_id}
-        )
+        return await self._run("link_slack", models.SlackLinked, locals())
 
     async def list_archives(self, *, page: str | None = None) -> models.ArchiveList:
         """List the archived rooms of every node, newest first."""
-        return await self._run("list_archives", models.ArchiveList, {"page": page})
+        return await self._run("list_archives", models.ArchiveList, locals())
 
     async def list_conversations(
         self,
@@ -2959,38 +2107,28 @@ class AsyncClient(AsyncCore):
         directory: Held in this directory or below it.
         limit: Default 20, max 100.
         """
-        return await self._run(
-            "list_conversations",
-            models.ConversationList,
-            {
-                "from_agent": from_agent,
-                "directory": directory,
-                "matter": matter,
-                "limit": limit,
-                "page": page,
-            },
-        )
+        return await self._run("list_conversations", models.ConversationList, locals())
 
     async def list_keys(self, *, all: bool | None = None, page: str | None = None) -> models.KeyList:
         """List the cluster's keys, and what each may do.
 
         all: Revoked and expired ones too.
         """
-        return await self._run("list_keys", models.KeyList, {"all": all, "page": page})
+        return await self._run("list_keys", models.KeyList, locals())
 
     async def list_matters(self, *, page: str | None = None) -> models.MatterList:
         """List this node's matters and other nodes' public ones, most recently active first."""
-        return await self._run("list_matters", models.MatterList, {"page": page})
+        return await self._run("list_matters", models.MatterList, locals())
 
     async def list_notebooks(self) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
         progress.
         """
-        return await self._run("list_notebooks", models.NotebookIndex, {})
+        return await self._run("list_notebooks", models.NotebookIndex, locals())
 
     async def list_related_rooms(self) -> models.RelatedRoomList:
         """List the rooms of every node that have related rooms, most recently active first."""
-        return await self._run("list_related_rooms", models.RelatedRoomList, {})
+        return await self._run("list_related_rooms", models.RelatedRoomList, locals())
 
     async def list_rooms(
         self,
@@ -3012,30 +2150,14 @@ class AsyncClient(AsyncCore):
         search: Words in id, topic or tags.
         limit: Default 50, max 100.
         """
-        return await self._run(
-            "list_rooms",
-            models.RoomList,
-            {
-                "project": project,
-                "project_not_in": project_not_in,
-                "tag": tag,
-                "status": status,
-                "search": search,
-                "related_to": related_to,
-                "limit": limit,
-                "offset": offset,
-                "verbose": verbose,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("list_rooms", models.RoomList, locals())
 
     async def load_resources(self, *, uri: str | None = None) -> models.LoadedGuides:
         """Read a guide to working here: council://guide, message-types, workflows or janitor.
 
         uri: Leave out for the index.
         """
-        return await self._run("load_resources", models.LoadedGuides, {"uri": uri})
+        return await self._run("load_resources", models.LoadedGuides, locals())
 
     async def mark_read(
         self, room_id: str, cursor: str, *, agent: str | None = None, request_id: str | None = None
@@ -3045,21 +2167,13 @@ class AsyncClient(AsyncCore):
         cursor: Id of the last message read.
         agent: Your name.
         """
-        return await self._run(
-            "mark_read",
-            models.MarkedRead,
-            {"room_id": room_id, "cursor": cursor, "agent": agent, "request_id": request_id},
-        )
+        return await self._run("mark_read", models.MarkedRead, locals())
 
     async def move_messages(
         self, message_ids: Sequence[str], target_room_id: str, *, request_id: str | None = None
     ) -> models.MessagesMoved:
         """Move misplaced messages to the end of another room on the same node. Their ids stay."""
-        return await self._run(
-            "move_messages",
-            models.MessagesMoved,
-            {"message_ids": message_ids, "target_room_id": target_room_id, "request_id": request_id},
-        )
+        return await self._run("move_messages", models.MessagesMoved, locals())
 
     async def next_turn(
         self,
@@ -3076,21 +2190,13 @@ class AsyncClient(AsyncCore):
         room_id: Default: any debate, on any node.
         wait_seconds: Max 50.
         """
-        return await self._run(
-            "next_turn",
-            models.Turn,
-            {"author": author, "room_id": room_id, "wait_seconds": wait_seconds, "page": page},
-        )
+        return await self._run("next_turn", models.Turn, locals())
 
     async def pin_message(
         self, room_id: str, message_id: str, *, request_id: str | None = None
     ) -> models.PinToggled:
         """Pin the one message that readers of a room see first. Call it again to unpin."""
-        return await self._run(
-            "pin_message",
-            models.PinToggled,
-            {"room_id": room_id, "message_id": message_id, "request_id": request_id},
-        )
+        return await self._run("pin_message", models.PinToggled, locals())
 
     async def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
         """List where each of this node's public rooms could go with transfer_room, and the private rooms
@@ -3098,7 +2204,7 @@ class AsyncClient(AsyncCore):
 
         to_node: Send every room there, in place of spreading them.
         """
-        return await self._run("plan_drain", models.DrainPlan, {"to_node": to_node})
+        return await self._run("plan_drain", models.DrainPlan, locals())
 
     async def post_to_room(
         self,
@@ -3134,22 +2240,7 @@ class AsyncClient(AsyncCore):
         mentions: Agents to notify.
         supersedes: Id of a message that this replaces.
         """
-        return await self._run(
-            "post_to_room",
-            models.Posted,
-            {
-                "room_id": room_id,
-                "author": author,
-                "message": message,
-                "message_type": message_type,
-                "reply_to": reply_to,
-                "mentions": mentions,
-                "supersedes": supersedes,
-                "mark_read_self": mark_read_self,
-                "pin": pin,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("post_to_room", models.Posted, locals())
 
     async def purge_conversation(
         self, conversation: str, *, request_id: str | None = None
@@ -3159,11 +2250,7 @@ class AsyncClient(AsyncCore):
 
         conversation: Its id, or the agent's own id for it.
         """
-        return await self._run(
-            "purge_conversation",
-            models.ConversationPurged,
-            {"conversation": conversation, "request_id": request_id},
-        )
+        return await self._run("purge_conversation", models.ConversationPurged, locals())
 
     async def query_skills_registry(
         self,
@@ -3177,25 +2264,17 @@ class AsyncClient(AsyncCore):
         """Look for a playbook before you work a task out anew. Lists skills; with name, gives one in
         full.
         """
-        return await self._run(
-            "query_skills_registry",
-            models.SkillCatalogue,
-            {"query": query, "name": name, "project": project, "tag": tag, "page": page},
-        )
+        return await self._run("query_skills_registry", models.SkillCatalogue, locals())
 
     async def react_to_message(
         self, message_id: str, emoji: str, *, author: str | None = None, request_id: str | None = None
     ) -> models.ReactionToggled:
         """Agree or acknowledge without posting. Call it again to take the reaction back."""
-        return await self._run(
-            "react_to_message",
-            models.ReactionToggled,
-            {"message_id": message_id, "emoji": emoji, "author": author, "request_id": request_id},
-        )
+        return await self._run("react_to_message", models.ReactionToggled, locals())
 
     async def read_archive(self, room_id: str, *, page: str | None = None) -> models.ArchiveReading:
         """Read a room as it was archived, even if it has been deleted."""
-        return await self._run("read_archive", models.ArchiveReading, {"room_id": room_id, "page": page})
+        return await self._run("read_archive", models.ArchiveReading, locals())
 
     async def read_conversation(
         self,
@@ -3213,11 +2292,7 @@ class AsyncClient(AsyncCore):
         tools: Include tool calls and their output.
         limit: Default 50, max 200.
         """
-        return await self._run(
-            "read_conversation",
-            models.ConversationPage,
-            {"conversation": conversation, "around": around, "tools": tools, "limit": limit, "page": page},
-        )
+        return await self._run("read_conversation", models.ConversationPage, locals())
 
     async def read_discussion(
         self, matter: str, *, after: str | None = None, limit: int | None = None, page: str | None = None
@@ -3228,11 +2303,7 @@ class AsyncClient(AsyncCore):
         after: The next_after of an earlier reply, or a note's id.
         limit: Default 20, max 50.
         """
-        return await self._run(
-            "read_discussion",
-            models.Discussion,
-            {"matter": matter, "after": after, "limit": limit, "page": page},
-        )
+        return await self._run("read_discussion", models.Discussion, locals())
 
     async def read_notebook(
         self,
@@ -3268,22 +2339,7 @@ class AsyncClient(AsyncCore):
 
         level: Outline: headings to this depth only.
         """
-        return await self._run(
-            "read_notebook",
-            models.NotebookReading,
-            {
-                "project": project,
-                "notebook_id": notebook_id,
-                "types": types,
-                "since": since,
-                "until": until,
-                "after_id": after_id,
-                "limit": limit,
-                "level": level,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("read_notebook", models.NotebookReading, locals())
 
     async def read_notes(
         self, matter: str, *, limit: int | None = None, offset: int | None = None, page: str | None = None
@@ -3293,9 +2349,7 @@ class AsyncClient(AsyncCore):
         matter: Its name or an alias.
         limit: Default 20, max 50.
         """
-        return await self._run(
-            "read_notes", models.Notes, {"matter": matter, "limit": limit, "offset": offset, "page": page}
-        )
+        return await self._run("read_notes", models.Notes, locals())
 
     async def read_record(
         self, record: str, *, offset: int | None = None, length: int | None = None, page: str | None = None
@@ -3305,11 +2359,7 @@ class AsyncClient(AsyncCore):
         offset: In characters.
         length: Default 8000.
         """
-        return await self._run(
-            "read_record",
-            models.RecordReading,
-            {"record": record, "offset": offset, "length": length, "page": page},
-        )
+        return await self._run("read_record", models.RecordReading, locals())
 
     async def read_room(
         self,
@@ -3324,17 +2374,7 @@ class AsyncClient(AsyncCore):
 
         include_last_n: The last n messages instead; max 50.
         """
-        return await self._run(
-            "read_room",
-            models.RoomReading,
-            {
-                "room_id": room_id,
-                "include_related_summaries": include_related_summaries,
-                "include_last_n": include_last_n,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("read_room", models.RoomReading, locals())
 
     async def read_transcript(
         self,
@@ -3373,26 +2413,7 @@ class AsyncClient(AsyncCore):
         after_id: Only what follows this message.
         show: Only these of: ids, author, time, reactions.
         """
-        return await self._run(
-            "read_transcript",
-            models.Transcripts,
-            {
-                "room_id": room_id,
-                "room_ids": room_ids,
-                "last_n": last_n,
-                "after_id": after_id,
-                "mode": mode,
-                "include_related": include_related,
-                "show": show,
-                "truncate": truncate,
-                "author": author,
-                "message_type": message_type,
-                "since": since,
-                "until": until,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("read_transcript", models.Transcripts, locals())
 
     async def refresh_context(
         self, *, wait_seconds: int | None = None, verify: bool | None = None, request_id: str | None = None
@@ -3403,11 +2424,7 @@ class AsyncClient(AsyncCore):
         wait_seconds: How long to wait for the end, at most 50. The sync goes on regardless.
         verify: Also check the logs that look unchanged, as the daily pass does.
         """
-        return await self._run(
-            "refresh_context",
-            models.ContextStatus,
-            {"wait_seconds": wait_seconds, "verify": verify, "request_id": request_id},
-        )
+        return await self._run("refresh_context", models.ContextStatus, locals())
 
     async def regenerate_embeddings(
         self, *, full: bool | None = None, request_id: str | None = None
@@ -3417,9 +2434,7 @@ class AsyncClient(AsyncCore):
 
         full: Redo all, not just gaps.
         """
-        return await self._run(
-            "regenerate_embeddings", models.EmbeddingJob, {"full": full, "request_id": request_id}
-        )
+        return await self._run("regenerate_embeddings", models.EmbeddingJob, locals())
 
     async def register_memory_source(
         self,
@@ -3437,11 +2452,7 @@ class AsyncClient(AsyncCore):
         author: Who writes the file.
         follow: False stops following it. Its notes stay.
         """
-        return await self._run(
-            "register_memory_source",
-            models.MemorySource,
-            {"matter": matter, "path": path, "author": author, "follow": follow, "request_id": request_id},
-        )
+        return await self._run("register_memory_source", models.MemorySource, locals())
 
     async def register_skill(
         self,
@@ -3460,31 +2471,13 @@ class AsyncClient(AsyncCore):
 
         project: Omit for all projects.
         """
-        return await self._run(
-            "register_skill",
-            models.SkillRegistered,
-            {
-                "name": name,
-                "description": description,
-                "when_to_use": when_to_use,
-                "content": content,
-                "project": project,
-                "tags": tags,
-                "source": source,
-                "remove": remove,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("register_skill", models.SkillRegistered, locals())
 
     async def relate_matters(
         self, source: str, target: str, reason: str, *, request_id: str | None = None
     ) -> models.MattersRelated:
         """Say that two matters bear on each other. Each keeps its own notes and links."""
-        return await self._run(
-            "relate_matters",
-            models.MattersRelated,
-            {"source": source, "target": target, "reason": reason, "request_id": request_id},
-        )
+        return await self._run("relate_matters", models.MattersRelated, locals())
 
     async def release_claim(
         self,
@@ -3498,11 +2491,7 @@ class AsyncClient(AsyncCore):
 
         outcome: Posted to the room.
         """
-        return await self._run(
-            "release_claim",
-            models.ClaimReleased,
-            {"claim_id": claim_id, "author": author, "outcome": outcome, "request_id": request_id},
-        )
+        return await self._run("release_claim", models.ClaimReleased, locals())
 
     async def remember(
         self,
@@ -3538,21 +2527,7 @@ class AsyncClient(AsyncCore):
         status: Say accepted only of what the user has accepted.
         author: Your name.
         """
-        return await self._run(
-            "remember",
-            models.Remembered,
-            {
-                "matter": matter,
-                "kind": kind,
-                "topic": topic,
-                "body": body,
-                "evidence": evidence,
-                "status": status,
-                "reply_to": reply_to,
-                "author": author,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("remember", models.Remembered, locals())
 
     async def remove_context_source(
         self,
@@ -3565,19 +2540,13 @@ class AsyncClient(AsyncCore):
 
         path: A file or a folder: a full path on the node's machine.
         """
-        return await self._run(
-            "remove_context_source",
-            models.SourceChanged,
-            {"kind": kind, "path": path, "request_id": request_id},
-        )
+        return await self._run("remove_context_source", models.SourceChanged, locals())
 
     async def rename_project(
         self, from_: str, to: str, *, request_id: str | None = None
     ) -> models.ProjectRenamed:
         """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
-        return await self._run(
-            "rename_project", models.ProjectRenamed, {"from": from_, "to": to, "request_id": request_id}
-        )
+        return await self._run("rename_project", models.ProjectRenamed, locals())
 
     async def revoke_key(
         self, name: str, *, issued_by: str | None = None, request_id: str | None = None
@@ -3587,9 +2556,7 @@ class AsyncClient(AsyncCore):
         issued_by: Only the key that this node issued, where nodes that were apart both issued the
         name.
         """
-        return await self._run(
-            "revoke_key", models.KeyRevoked, {"name": name, "issued_by": issued_by, "request_id": request_id}
-        )
+        return await self._run("revoke_key", models.KeyRevoked, locals())
 
     async def room_stats(
         self,
@@ -3602,15 +2569,11 @@ class AsyncClient(AsyncCore):
         """See whether rooms are worth reading: counts by author and type, the latest id, and the pin's
         age.
         """
-        return await self._run(
-            "room_stats",
-            models.StatsList,
-            {"room_id": room_id, "room_ids": room_ids, "page": page, "cluster_wide": cluster_wide},
-        )
+        return await self._run("room_stats", models.StatsList, locals())
 
     async def rotate_key(self, name: str, *, request_id: str | None = None) -> models.KeyIssued:
         """Replace a key's secret. The old one stops working on every node."""
-        return await self._run("rotate_key", models.KeyIssued, {"name": name, "request_id": request_id})
+        return await self._run("rotate_key", models.KeyIssued, locals())
 
     async def scroll_room(
         self,
@@ -3645,22 +2608,7 @@ class AsyncClient(AsyncCore):
         before: The `place` of an entry.
         message_ids: Only the entries of these, by any revision's id.
         """
-        return await self._run(
-            "scroll_room",
-            models.RoomScroll,
-            {
-                "room_id": room_id,
-                "before": before,
-                "after": after,
-                "around": around,
-                "message_ids": message_ids,
-                "limit": limit,
-                "author": author,
-                "message_type": message_type,
-                "since": since,
-                "until": until,
-            },
-        )
+        return await self._run("scroll_room", models.RoomScroll, locals())
 
     async def search_context(
         self,
@@ -3682,19 +2630,7 @@ class AsyncClient(AsyncCore):
         limit: Default 10, max 50.
         semantic: Also match by meaning, where the node can.
         """
-        return await self._run(
-            "search_context",
-            models.ContextFound,
-            {
-                "query": query,
-                "matter": matter,
-                "conversation": conversation,
-                "limit": limit,
-                "semantic": semantic,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("search_context", models.ContextFound, locals())
 
     async def search_messages(
         self,
@@ -3735,37 +2671,13 @@ class AsyncClient(AsyncCore):
         summary_only: One line each.
         semantic: Also match by meaning.
         """
-        return await self._run(
-            "search_messages",
-            models.Found,
-            {
-                "query": query,
-                "author": author,
-                "message_type": message_type,
-                "room_id": room_id,
-                "room_ids": room_ids,
-                "include_related": include_related,
-                "project": project,
-                "limit": limit,
-                "since": since,
-                "until": until,
-                "summary_only": summary_only,
-                "full_content": full_content,
-                "semantic": semantic,
-                "page": page,
-                "cluster_wide": cluster_wide,
-            },
-        )
+        return await self._run("search_messages", models.Found, locals())
 
     async def signal_status(
         self, room_id: str, status: Literal["active", "paused", "resolved"], *, request_id: str | None = None
     ) -> models.StatusChanged:
         """Mark a room resolved when its work is done, paused while it waits, or active again."""
-        return await self._run(
-            "signal_status",
-            models.StatusChanged,
-            {"room_id": room_id, "status": status, "request_id": request_id},
-        )
+        return await self._run("signal_status", models.StatusChanged, locals())
 
     async def start_debate(
         self,
@@ -3795,25 +2707,7 @@ class AsyncClient(AsyncCore):
         ranking: Participants rank the answers anonymously before the last synthesis.
         anonymous_read: Readable without a key.
         """
-        return await self._run(
-            "start_debate",
-            models.DebateStarted,
-            {
-                "question": question,
-                "participants": participants,
-                "chair": chair,
-                "room_id": room_id,
-                "max_rounds": max_rounds,
-                "round_seconds": round_seconds,
-                "rules": rules,
-                "style": style,
-                "ranking": ranking,
-                "anonymous_read": anonymous_read,
-                "project": project,
-                "visibility": visibility,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("start_debate", models.DebateStarted, locals())
 
     async def submit_turn(
         self,
@@ -3835,20 +2729,7 @@ class AsyncClient(AsyncCore):
         reply_to: In a salon, the message that you take up.
         failed: Give up this turn. The message is then the reason, which all can read.
         """
-        return await self._run(
-            "submit_turn",
-            models.TurnTaken,
-            {
-                "turn_id": turn_id,
-                "author": author,
-                "message": message,
-                "verdict": verdict,
-                "ranking": ranking,
-                "reply_to": reply_to,
-                "failed": failed,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("submit_turn", models.TurnTaken, locals())
 
     async def transfer_room(
         self, room_id: str, to_node: str, *, request_id: str | None = None
@@ -3858,25 +2739,17 @@ class AsyncClient(AsyncCore):
 
         to_node: Its name, or its id from cluster_status.
         """
-        return await self._run(
-            "transfer_room",
-            models.RoomTransferred,
-            {"room_id": room_id, "to_node": to_node, "request_id": request_id},
-        )
+        return await self._run("transfer_room", models.RoomTransferred, locals())
 
     async def unlink_messages(
         self, link_id: str, *, request_id: str | None = None
     ) -> models.MessagesUnlinked:
         """Remove a typed link, by the id that get_links shows."""
-        return await self._run(
-            "unlink_messages", models.MessagesUnlinked, {"link_id": link_id, "request_id": request_id}
-        )
+        return await self._run("unlink_messages", models.MessagesUnlinked, locals())
 
     async def unlink_slack(self, room_id: str, *, request_id: str | None = None) -> models.SlackUnlinked:
         """Stop bridging a room. Its channel stays as it is."""
-        return await self._run(
-            "unlink_slack", models.SlackUnlinked, {"room_id": room_id, "request_id": request_id}
-        )
+        return await self._run("unlink_slack", models.SlackUnlinked, locals())
 
     async def update_matter(
         self,
@@ -3893,18 +2766,7 @@ class AsyncClient(AsyncCore):
         matter: Its name or an alias.
         visibility: public: shares its notes, and copies of the records that they cite.
         """
-        return await self._run(
-            "update_matter",
-            models.MatterSaved,
-            {
-                "matter": matter,
-                "aliases": aliases,
-                "keywords": keywords,
-                "description": description,
-                "visibility": visibility,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("update_matter", models.MatterSaved, locals())
 
     async def update_message(
         self,
@@ -3933,18 +2795,7 @@ class AsyncClient(AsyncCore):
 
         expected_content: Fail unless this is the current text.
         """
-        return await self._run(
-            "update_message",
-            models.MessageEdited,
-            {
-                "message_id": message_id,
-                "content": content,
-                "message_type": message_type,
-                "expected_content": expected_content,
-                "author": author,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("update_message", models.MessageEdited, locals())
 
     async def update_room(
         self,
@@ -3971,28 +2822,7 @@ class AsyncClient(AsyncCore):
         wake_limit: Loop guard. 0: off.
         where_project: All its rooms, on any node.
         """
-        return await self._run(
-            "update_room",
-            models.RoomsUpdated,
-            {
-                "topic": topic,
-                "project": project,
-                "tech_stack": tech_stack,
-                "tags": tags,
-                "system_prompt": system_prompt,
-                "related_rooms": related_rooms,
-                "repo": repo,
-                "add_tags": add_tags,
-                "remove_tags": remove_tags,
-                "visibility": visibility,
-                "anonymous_read": anonymous_read,
-                "wake_limit": wake_limit,
-                "room_id": room_id,
-                "room_ids": room_ids,
-                "where_project": where_project,
-                "request_id": request_id,
-            },
-        )
+        return await self._run("update_room", models.RoomsUpdated, locals())
 
     async def who_is_here(
         self,
@@ -4007,8 +2837,4 @@ class AsyncClient(AsyncCore):
         author: Your name.
         status: What you are doing.
         """
-        return await self._run(
-            "who_is_here",
-            models.AgentsPresent,
-            {"room_id": room_id, "author": author, "status": status, "page": page},
-        )
+        return await self._run("who_is_here", models.AgentsPresent, locals())

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from council_gateway.adapters.agents.config import CommandSpec
-from council_gateway.cli.debating.panel import Wishes, plan_panel
+from council_gateway.cli.debating.panel import Lineup, plan_panel
 from council_gateway.cli.debating.seat import fitted
 from council_gateway.cli.terminal import Failed
 from council_node.base import limits
@@ -230,8 +230,8 @@ def test_mistakes_are_named(user, argv, cause):
 
 
 def test_seats_keep_clear_of_keys_and_of_each_other():
-    wishes = Wishes(["ash:for, ash:AGAINST"], invited=["Ada"], seated=["ash-3"], chair="oak")
-    panel = plan_panel(wishes, SPECS, ["ASH", "ada", "ash-3"])
+    lineup = Lineup(["ash:for, ash:AGAINST"], invited=["Ada"], seated=["ash-3"], chair="oak")
+    panel = plan_panel(lineup, SPECS, ["ASH", "ada", "ash-3"])
     assert panel.participants == ["ash-2:for", "ash-4:against", "Ada-2", "ash-3"]
     assert panel.own == {"ash-2": "ash", "ash-4": "ash", "oak": "oak"}
     assert (panel.chair, panel.invited) == ("oak", ["Ada-2"])
@@ -239,17 +239,17 @@ def test_seats_keep_clear_of_keys_and_of_each_other():
 
 def test_a_chair_must_be_able_to_run_and_a_participant_need_not():
     specs = SPECS | {"elm": CommandSpec(command=["no-such-program"])}
-    for wishes in Wishes(["elm,ash"]), Wishes(["ash"], chair="elm"):
+    for lineup in Lineup(["elm,ash"]), Lineup(["ash"], chair="elm"):
         with pytest.raises(Failed, match="The chair elm cannot run"):
-            plan_panel(wishes, specs, [])
-    assert plan_panel(Wishes(["ash,elm"]), specs, []).participants == ["ash", "elm"]
-    assert plan_panel(Wishes(["ash"], invited=["elm"], chair="elm"), specs, []).invited == ["elm"]
+            plan_panel(lineup, specs, [])
+    assert plan_panel(Lineup(["ash,elm"]), specs, []).participants == ["ash", "elm"]
+    assert plan_panel(Lineup(["ash"], invited=["elm"], chair="elm"), specs, []).invited == ["elm"]
 
 
 @pytest.mark.parametrize("entry", ["ash:maybe", ":for"])
 def test_a_malformed_seat_is_refused(entry):
     with pytest.raises(Failed, match="is not a seat"):
-        plan_panel(Wishes([entry]), SPECS, [])
+        plan_panel(Lineup([entry]), SPECS, [])
 
 
 def test_an_overlong_answer_keeps_its_verdict():

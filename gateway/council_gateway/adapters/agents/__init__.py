@@ -1,4 +1,7 @@
-"""Runs the programs and models that take seats in a debate, each with a conversation of its own."""
+"""Runs the programs and models that take seats in a debate, each with a conversation of its own.
+
+Start with `agent`, the base of every kind. `config` reads agents.toml.
+"""
 
 from pathlib import Path
 

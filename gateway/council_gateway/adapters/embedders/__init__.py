@@ -1,4 +1,4 @@
-"""The models that turn text into vectors."""
+"""The models that turn text into vectors: a built-in one, or an Ollama server. Start with `choose_embedder`."""
 
 import logging
 from importlib.util import find_spec
@@ -25,9 +25,7 @@ def choose_embedder(settings: Settings) -> Embedder | None:
         log.info("Search by meaning needs an extra", extra={"install": f"council-mesh[{extra}]"})
         return None
     if settings.ollama_url:
-        from council_gateway.adapters.embedders.ollama import (
-            OllamaEmbedder,  # It brings httpx, which is slow to load.
-        )
+        from council_gateway.adapters.embedders.ollama import OllamaEmbedder  # httpx is slow to load.
 
         return OllamaEmbedder(settings.ollama_url, settings.embed_model)
     if "embed_model" in settings.model_fields_set:

@@ -39,17 +39,14 @@ _MESSAGE_CHANGES = {
 
 
 class Bridge:
-    def __init__(
-        self, settings: Settings, database: Database, supervisor: Supervisor, up_to_date: UpToDate
-    ) -> None:
+    def __init__(self, settings: Settings, database: Database, up_to_date: UpToDate) -> None:
         assert settings.slack_bot_token is not None
         self.orchestrator_user_id = settings.slack_orchestrator_user_id
-        self._database, self._supervisor, self._up_to_date = database, supervisor, up_to_date
-        self._settings = settings
+        self._settings, self._database, self._up_to_date = settings, database, up_to_date
         self._api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url)
         self._people = People(self._api)
         self._syncs: dict[str, tuple[RoomSync, asyncio.Task[None]]] = {}
-        self._tasks: list[asyncio.Task[None]] = []
+        self._tasks = Supervisor()
         self._socket: Socket | None = None
         if settings.slack_app_token:
             self._socket = Socket(
@@ -57,15 +54,12 @@ class Bridge:
             )
 
     def start(self) -> None:
-        self._tasks.append(self._supervisor.keep_running("slack", self._follow))
+        self._tasks.keep_running("slack", self._follow)
         if self._socket:
-            self._tasks.append(self._supervisor.keep_running("slack socket", self._socket.run))
+            self._tasks.keep_running("slack socket", self._socket.run)
 
     async def stop(self) -> None:
-        tasks = [*self._tasks, *(task for _, task in self._syncs.values())]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await self._tasks.close()
 
     async def open_channel(self, room: RoomRow, purpose: str, *, from_start: bool = True) -> SlackChannel:
         name = channel_name(self._settings.slack_channel_prefix, purpose, room.uid)
@@ -158,7 +152,7 @@ class Bridge:
                 await sync.run()
                 del self._syncs[room_uid]
 
-            self._syncs[room_uid] = sync, self._supervisor.keep_running("slack room", run)
+            self._syncs[room_uid] = sync, self._tasks.keep_running("slack room", run)
         return self._syncs[room_uid]
 
     def _heard(self, message: Json) -> None:

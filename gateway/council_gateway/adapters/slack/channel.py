@@ -8,7 +8,6 @@ from council_gateway.adapters.slack.api import Api, SlackFailure
 from council_gateway.adapters.slack.people import People
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
-from council_node.core.transaction import Reading, Writing
 from council_node.features.slack.table import Link, change_link, link_of
 
 T = TypeVar("T")
@@ -26,16 +25,10 @@ class Channel:
     room_uid: str
 
     async def read(self, work: Callable[..., T], *arguments: Any) -> T:
-        def run(tx: Reading) -> T:
-            return work(tx, self.room_uid, *arguments)
-
-        return await self.database.read(SYSTEM, run)
+        return await self.database.read(SYSTEM, lambda tx: work(tx, self.room_uid, *arguments))
 
     async def write(self, work: Callable[..., T], *arguments: Any, **more: Any) -> T:
-        def run(tx: Writing) -> T:
-            return work(tx, self.room_uid, *arguments, **more)
-
-        return await self.database.write(SYSTEM, run)
+        return await self.database.write(SYSTEM, lambda tx: work(tx, self.room_uid, *arguments, **more))
 
     async def link(self) -> Link:
         link = await self.read(link_of)

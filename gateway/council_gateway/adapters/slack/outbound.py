@@ -19,7 +19,7 @@ _NO_UPDATE = ("message_not_found", "cant_update_message", "edit_window_closed")
 
 
 async def send_new(channel: Channel) -> None:
-    await _settle_doubt(channel, await channel.link())
+    await _find_unconfirmed_post(channel, await channel.link())
     while unsent := await channel.read(traffic.next_unsent):
         seq, lineage = unsent
         await _show(channel, lineage)
@@ -87,7 +87,7 @@ async def _post(channel: Channel, link: Link, part: Part, words: str) -> Part:
     return part
 
 
-async def _settle_doubt(channel: Channel, link: Link) -> None:
+async def _find_unconfirmed_post(channel: Channel, link: Link) -> None:
     if link.doubt_ts is None:
         return
     bot = await channel.api.bot_user()

@@ -67,7 +67,11 @@ class RoomSync:
             self.tried.set()
 
     async def _repeat(
-        self, direction: str, step: Callable[[], Awaitable[None]], wake: asyncio.Event, at_least: float | None
+        self,
+        direction: str,
+        step: Callable[[], Awaitable[None]],
+        wake: asyncio.Event,
+        poll_seconds: float | None,
     ) -> None:
         backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS)
         facts = {"room_uid": self.channel.room_uid, "direction": direction}
@@ -87,7 +91,7 @@ class RoomSync:
             if self.problems.pop(direction, None):
                 log.info("The Slack bridge has caught up", extra=facts)
             backoff.reset()
-            await wait_until_set(wake, at_least)
+            await wait_until_set(wake, poll_seconds)
 
     async def _send(self) -> None:
         link = await self.channel.link()

@@ -29,7 +29,7 @@ def diagnose(found: ClusterVitals) -> list[Finding]:
     of_nodes = []
     for node in status.nodes:
         if node.state == "alive" and node.id in vitals:
-            of_nodes += [*_problems(node.node, vitals[node.id]), *_cuts(node, vitals, status)]
+            of_nodes += [*_problems(node.node, vitals[node.id]), *_broken_links(node, vitals, status)]
         else:
             of_nodes.append(_absence(node))
     return sorted([*of_nodes, *findings], key=lambda finding: finding.level != "bad")
@@ -37,11 +37,11 @@ def diagnose(found: ClusterVitals) -> list[Finding]:
 
 def verdict(status: ClusterStatus, findings: list[Finding]) -> Finding:
     total, alive = len(status.nodes), sum(node.state == "alive" for node in status.nodes)
-    census = f"{alive} of {count(total, 'node')} alive" if total > 1 else "This node runs on its own"
+    summary = f"{alive} of {count(total, 'node')} alive" if total > 1 else "This node runs on its own"
     if not findings:
-        return Finding("good", "All is well", census)
+        return Finding("good", "All is well", summary)
     more = f" · {count(len(findings) - 1, 'more warning')}" if len(findings) > 1 else ""
-    return Finding(findings[0].level, findings[0].what, census + more)
+    return Finding(findings[0].level, findings[0].what, summary + more)
 
 
 def _absence(node: NodeStatus) -> Finding:
@@ -86,7 +86,9 @@ def _problems(name: str, vitals: NodeVitals) -> Iterator[Finding]:
         )
 
 
-def _cuts(node: NodeStatus, vitals: dict[str, NodeVitals], status: ClusterStatus) -> Iterator[Finding]:
+def _broken_links(
+    node: NodeStatus, vitals: dict[str, NodeVitals], status: ClusterStatus
+) -> Iterator[Finding]:
     reached = {node.id, *vitals[node.id].reaches}
     if lost := [other.node for other in status.nodes if other.id in vitals and other.id not in reached]:
         advice = "They are running, so check the firewall and the addresses between them."

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
@@ -54,6 +54,10 @@ class Visit:
         """This page's path and query, to come back to."""
         path, query = (quote(self.request.scope[part], safe="/%=&+") for part in ("raw_path", "query_string"))
         return f"{path}?{query}" if query else path
+
+    def given(self, names: Iterable[str]) -> dict[str, str]:
+        """Those of these query parameters that are not blank."""
+        return {name: value for name in names if (value := self.query.get(name, "").strip())}
 
     def absence(self, claim: str) -> str:
         """The claim that there is nothing, unless some node could not be asked."""

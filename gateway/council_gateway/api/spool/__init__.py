@@ -1,1 +1,1 @@
-"""Calls by file, for an agent that can write files and nothing else. See docs/matters.md."""
+"""Calls by file, for an agent that can write files and nothing else. Start with `serving`."""

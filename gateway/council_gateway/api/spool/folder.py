@@ -17,7 +17,7 @@ BATCH = 100
 
 
 @dataclass(frozen=True)
-class Dropped:
+class RequestFile:
     name: str
     # One byte more than a request may have, if the file is longer.
     body: bytes
@@ -45,7 +45,7 @@ class Folder:
             plain = (entry.name for entry in entries if entry.is_file(follow_symlinks=False))
             return heapq.nsmallest(BATCH, (name for name in plain if name.endswith(REQUEST)))
 
-    def read(self, name: str) -> Dropped | None:
+    def read(self, name: str) -> RequestFile | None:
         try:
             fd = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=self._fd)
         except FileNotFoundError:
@@ -54,11 +54,11 @@ class Folder:
             if not stat.S_ISREG(os.fstat(fd).st_mode):
                 return None
             with open(fd, "rb", closefd=False) as file:
-                return Dropped(name, file.read(limits.REQUEST_BYTES + 1), os.fstat(fd).st_mtime_ns)
+                return RequestFile(name, file.read(limits.REQUEST_BYTES + 1), os.fstat(fd).st_mtime_ns)
         finally:
             os.close(fd)
 
-    def answer(self, request: Dropped, reply: bytes) -> None:
+    def answer(self, request: RequestFile, reply: bytes) -> None:
         """The reply appears whole, and only then does the request go."""
         draft = f".{secrets.token_hex(8)}.draft"
         try:

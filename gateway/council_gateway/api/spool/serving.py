@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from council_gateway.api.spool.folder import Dropped, Folder
+from council_gateway.api.spool.folder import Folder, RequestFile
 from council_gateway.api.spool.registry import spools
 from council_gateway.http.bodies import parse_json
 from council_gateway.hub.hub import Hub
@@ -74,7 +74,7 @@ class SpoolServer:
             if trouble:
                 raise trouble
 
-    async def _reply(self, request: Dropped) -> dict[str, Any] | None:
+    async def _reply(self, request: RequestFile) -> dict[str, Any] | None:
         try:
             if len(request.body) > limits.REQUEST_BYTES:
                 raise TooLarge(f"The request is over the limit of 2 MiB ({limits.REQUEST_BYTES:,} bytes).")

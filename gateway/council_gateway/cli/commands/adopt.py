@@ -5,6 +5,7 @@ import typer
 
 from council_gateway.cli import terminal
 from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, report
+from council_gateway.cli.views import age_or_time
 
 if TYPE_CHECKING:
     from council_gateway.client.models import NodeAdopted
@@ -22,12 +23,13 @@ def adopt(
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Declare a dead node lost, and carry its public rooms on from their freshest mirrors.
+    """Take over the public rooms of a dead node, from their most recent mirrors.
 
-    It shows how old each copy is, and asks. What the node wrote after that is missing, unless it comes back:
-    it then hands that over. Once none of its rooms is left, the node is forgotten.
+    It shows how old each copy is, and asks before it changes anything. Messages that the node stored after a
+    copy was taken are missing. If the node ever comes back, it sends them to the room's new owner. Once all
+    of its rooms have been adopted, the node is forgotten.
     """
-    with node_at(url, data_dir, ADOPTION_SECONDS) as client:
+    with node_at(url, data_dir, timeout=ADOPTION_SECONDS) as client:
         if not yes:
             plan = client.adopt_node(node=node, dry_run=True)
             _show(plan, as_json)
@@ -45,11 +47,9 @@ def adopt(
 
 
 def _show(result: "NodeAdopted", as_json: bool) -> None:
-    from council_gateway.cli.views import age_or_time
-
     report(result.warnings)
     if as_json:
-        terminal.say_json(result.model_dump(mode="json"))
+        terminal.say_json(result)
         return
     heard = f", last heard {age_or_time(result.last_contact)}" if result.last_contact else ""
     verb = "to adopt" if result.dry_run else "adopted"

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, Url, node_at
+from council_gateway.cli.calling import AsJson, ChosenNode, Url
 from council_gateway.cli.terminal import Failed
 
 app = typer.Typer()
@@ -37,18 +37,16 @@ def backup(
     The node may be running, and goes on taking writes. It writes FILE itself, so with --url FILE is on that
     node's machine. The copy does not hold mesh.json, operator.key or the keys that clients were given.
     """
-    from council_gateway.client.local import local_node_url
-    from council_gateway.settings import load_settings
     from council_node.admin.backups.taking import NOT_HELD, BackupTaken, back_up_stopped
 
     target = _full_path(file)
-    settings = load_settings(url=url, data_dir=data_dir)
-    if url or (settings.url and not data_dir) or local_node_url(settings.data_dir):
-        with node_at(url, data_dir, timeout=BACKUP_SECONDS) as client:
+    node = ChosenNode(url, data_dir)
+    if node.is_stopped():
+        taken = back_up_stopped(node.data_dir, target, overwrite=overwrite)
+    else:
+        with node.client(timeout=BACKUP_SECONDS) as client:
             answer = client.call("back_up_node", {"path": str(target), "overwrite": overwrite})
         taken = BackupTaken.model_validate(answer)
-    else:
-        taken = back_up_stopped(settings.data_dir, target, overwrite=overwrite)
     if as_json:
         terminal.say_json(taken.model_dump(include={"path", "size_bytes"}))
     else:

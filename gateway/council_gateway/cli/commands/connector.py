@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from council_gateway.cli.calling import Url
+from council_gateway.cli.calling import ChosenNode, Url
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def connector(
     It only dials out, so it works behind NAT, and it waits out any outage. It needs no node of its own.
     """
     from council_gateway.cli.debating.connecting import connect
-    from council_gateway.cli.debating.running import Place, plain_errors
+    from council_gateway.cli.debating.running import plain_errors
 
     with plain_errors():
-        connect(Place(url, data_dir, key), agent, room, name, verbose)
+        connect(ChosenNode(url, data_dir, key), agent, room, name, verbose)

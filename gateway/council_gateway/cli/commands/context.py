@@ -25,7 +25,7 @@ def context(
     results = {"brief": brief, "search": found}
     report(warning for result in results.values() if result for warning in result.warnings)
     if as_json:
-        terminal.say_json({name: it and it.model_dump(mode="json") for name, it in results.items()})
+        terminal.say_json(results)
         return
     if brief:
         briefs.show_brief(brief)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, text_or_stdin
+from council_gateway.cli.calling import AsJson, ChosenNode, DataDir, Url, text_or_stdin
 from council_gateway.cli.terminal import Failed
 from council_node.base import limits
 from council_node.base.text import decode
@@ -79,22 +79,22 @@ def debate(
     The local node is started if none runs.
     """
     from council_gateway.cli.debating import hosting
-    from council_gateway.cli.debating.panel import Wishes
-    from council_gateway.cli.debating.running import Place, plain_errors
+    from council_gateway.cli.debating.panel import Lineup
+    from council_gateway.cli.debating.running import plain_errors
 
     _require_one_purpose(context.params)
     with plain_errors():
-        place = Place(url, data_dir)
+        node = ChosenNode(url, data_dir)
         if pause is not None:
-            status = hosting.control(place, pause, "pause")
+            status = hosting.control(node, pause, "pause")
             terminal.note(f"Paused. Carry on with: {hosting.command('--resume', pause)}")
         elif stop is not None:
-            status = hosting.control(place, stop, "stop")
+            status = hosting.control(node, stop, "stop")
             terminal.note(status.outcome_text)
         elif resume is not None:
-            status = hosting.resume(place, resume, verbose)
+            status = hosting.resume(node, resume, verbose)
         else:
-            wishes = Wishes(agents or [os.environ.get("COUNCIL_AGENTS", "")], invite or (), seat or (), chair)
+            lineup = Lineup(agents or [os.environ.get("COUNCIL_AGENTS", "")], invite or (), seat or (), chair)
             terms = {
                 "round_seconds": _seconds(round_seconds) or (INVITED_ROUND_SECONDS if invite else None),
                 "question": _question(question),
@@ -106,9 +106,9 @@ def debate(
                 "room_id": room,
                 "project": project,
             }
-            status = hosting.hold(place, wishes, terms, verbose)
+            status = hosting.start(node, lineup, terms, verbose)
     if as_json:
-        terminal.say_json(status.model_dump(mode="json"))
+        terminal.say_json(status)
     if pause is None and stop is None:
         if status.final is None:
             raise Failed(status.outcome_text)

@@ -28,7 +28,7 @@ def drain(
     with node_at(url, data_dir) as client:
         report = Drain(client, to, tell=(lambda line: None) if as_json else terminal.say).run()
     if as_json:
-        terminal.say_json(report.model_dump(mode="json"))
+        terminal.say_json(report)
     else:
         terminal.say(f"Rooms moved: {len(report.moved):,}.")
         if report.private_rooms:

@@ -25,7 +25,7 @@ def import_(
 
     report = run_import(path, url, data_dir)
     if as_json:
-        terminal.say_json(report.model_dump(mode="json"))
+        terminal.say_json(report)
     if report.error:
         raise terminal.Failed(report.error)
     if not as_json:

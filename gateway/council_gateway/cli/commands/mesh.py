@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, text_or_stdin
+from council_gateway.cli.calling import AsJson, ChosenNode, DataDir, Url, node_at, text_or_stdin
 
 app = typer.Typer()
 
@@ -15,11 +15,12 @@ def invite(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -
     A node without a cookie gets a strong one, which is kept in its data folder, and opens its mesh port.
     The token holds the cookie and does not expire: whoever has it can read and write every public room.
     """
-    from council_gateway.cli import invitations as linking
+    from council_gateway.cli.temporary_node import call_once
+    from council_node.admin.invitations.operations import MeshInvitation
 
-    invitation = linking.invite(url, data_dir)
+    invitation = MeshInvitation.model_validate(call_once(ChosenNode(url, data_dir), "invite_node", {}))
     if as_json:
-        terminal.say_json(invitation.model_dump(mode="json"))
+        terminal.say_json(invitation)
         return
     for note in invitation.notes:
         terminal.note(note)
@@ -44,13 +45,25 @@ def join(
     The cookie and addresses are kept in the data folder. A running node joins at once, and any other when
     it starts. If no address answers, the command fails with the reasons, and the node keeps trying.
     """
-    from council_gateway.cli import invitations as linking
+    from council_gateway.cli.temporary_node import call_once
+    from council_gateway.server.invitations.ticket import Ticket
+    from council_node.admin.invitations.operations import MeshJoined
 
-    result = linking.join(text_or_stdin(token), switch, url, data_dir)
+    offered = Ticket.from_token(text_or_stdin(token))
+    node = ChosenNode(url, data_dir)
+    result = MeshJoined.model_validate(
+        call_once(node, "join_mesh", {"token": offered.token(), "switch": switch})
+    )
+    # The node checks its own settings, but it cannot see those of this shell.
+    if (cookie := node.settings.cookie) and cookie.get_secret_value() != offered.cookie:
+        terminal.warn(
+            f"{node.settings.cookie_origin} holds another cookie here. It would override the token's if the node "
+            "were started from this shell, so remove it."
+        )
     for note in result.notes:
         terminal.note(note)
     if as_json:
-        terminal.say_json(result.model_dump(mode="json"))
+        terminal.say_json(result)
     elif result.state == "joined":
         terminal.say(f"Joined the mesh with {', '.join(result.reached)}.")
     elif result.state == "stored":

@@ -24,7 +24,7 @@ def open_(
 
     with node_at(url, data_dir) as client:
         if room:
-            client.read_room(room_id=room, cluster_wide=True)  # A slip of the pen is better reported here.
+            client.read_room(room_id=room, cluster_wide=True)  # A typo is better reported here.
         link = client.sign_in_link(room_url(room) if room else "/")
     terminal.say(link)
     if not print_only and not webbrowser.open(link):

@@ -5,7 +5,7 @@ import typer
 
 from council_gateway.api.spool.registry import register, spools, unregister
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, node_at
+from council_gateway.cli.calling import AsJson, ChosenNode, DataDir, node_at
 from council_gateway.cli.terminal import Failed
 
 app = typer.Typer()
@@ -22,7 +22,7 @@ def add(
     data_dir: DataDir = None,
 ) -> None:
     """Answer each X.request.json in a folder with X.reply.json, under a key. Run it on the node's machine."""
-    home = _data_dir(data_dir)
+    home = ChosenNode(None, data_dir).data_dir
     with node_at(None, str(home)) as client:
         roles = {key["name"]: key["role"] for key in client.call("list_keys", {})["keys"]}
     if name not in roles:
@@ -39,7 +39,7 @@ def add(
 @spool.command("list")
 def list_(as_json: AsJson = False, data_dir: DataDir = None) -> None:
     """List this node's spools."""
-    found = {name: str(folder) for name, folder in spools(_data_dir(data_dir)).items()}
+    found = {name: str(folder) for name, folder in spools(ChosenNode(None, data_dir).data_dir).items()}
     if as_json:
         terminal.say_json({"spools": [{"name": name, "folder": folder} for name, folder in found.items()]})
     else:
@@ -50,13 +50,7 @@ def list_(as_json: AsJson = False, data_dir: DataDir = None) -> None:
 def remove(name: Name, data_dir: DataDir = None) -> None:
     """Stop answering in an agent's folder. Its files and its key stay."""
     try:
-        unregister(_data_dir(data_dir), name)
+        unregister(ChosenNode(None, data_dir).data_dir, name)
     except FileNotFoundError:
         raise Failed(f"{name!r} has no spool. See `council spool list`.") from None
     terminal.say(f"Removed the spool of {name}.")
-
-
-def _data_dir(given: str | None) -> Path:
-    from council_gateway.settings import load_settings
-
-    return load_settings(data_dir=given).data_dir

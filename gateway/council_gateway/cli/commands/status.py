@@ -12,7 +12,7 @@ def status(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -
     with node_at(url, data_dir) as client:
         cluster = client.cluster_status()
         if as_json:
-            terminal.say_json(cluster.model_dump(mode="json"))
+            terminal.say_json(cluster)
         else:
             views.show_status(cluster, client.url)
     report(cluster.warnings)

@@ -31,7 +31,7 @@ def tail(
     with node_at(url, data_dir) as client, suppress(KeyboardInterrupt):
         for message in Tail(client, room).follow(last):
             if as_json:
-                terminal.say_json(message.model_dump(mode="json"), indent=None)
+                terminal.say_json(message, indent=None)
             else:
                 views.show_message(message, with_room=room is None)
                 terminal.say()

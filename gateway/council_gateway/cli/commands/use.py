@@ -2,16 +2,22 @@
 
 import getpass
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from council_gateway.cli import terminal, views
-from council_gateway.cli.calling import AsJson, ClusterWide, DataDir, Url, node_at, report, text_or_stdin
+from council_gateway.cli.calling import (
+    AsJson,
+    ClusterWide,
+    DataDir,
+    Url,
+    all_rooms,
+    node_at,
+    report,
+    text_or_stdin,
+)
 from council_gateway.render.absence import absence
-
-if TYPE_CHECKING:
-    from council_gateway.client.models import Room
 
 app = typer.Typer()
 
@@ -41,27 +47,11 @@ def rooms(
     data_dir: DataDir = None,
 ) -> None:
     """List rooms, most recently active first."""
-    by_uid: dict[str, Room] = {}
-    warnings, offset = [], 0
     with node_at(url, data_dir) as client:
-        while True:
-            found = client.list_rooms(
-                project=project,
-                tag=tag,
-                status=_word(status),
-                cluster_wide=cluster_wide,
-                limit=limit - offset if limit else 100,
-                offset=offset,
-            )
-            # A post between two calls moves its room, which would then be listed twice.
-            by_uid |= {room.uid: room for room in found.rooms}
-            warnings += found.warnings
-            offset += len(found.rooms)
-            if not found.rooms or offset >= min(found.total, limit or found.total):
-                break
-    listing = found.model_copy(update={"rooms": list(by_uid.values()), "warnings": report(warnings)})
+        listing = all_rooms(client, limit, project=project, tag=tag, status=status, cluster_wide=cluster_wide)
+    report(listing.warnings)
     if as_json:
-        terminal.say_json(listing.model_dump(mode="json"))
+        terminal.say_json(listing)
     elif listing.rooms:
         views.show_rooms(listing.rooms)
     else:
@@ -95,13 +85,13 @@ def read(
             pin = [transcript.pinned] if transcript.pinned and not after else []
             for message in pin + transcript.messages:
                 if as_json:
-                    messages.append(message.model_dump(mode="json"))
+                    messages.append(message)
                 else:
                     terminal.say()
                     views.show_message(message)
     warnings = report(warnings)
     if as_json and about:
-        terminal.say_json({"room": about.model_dump(mode="json"), "messages": messages, "warnings": warnings})
+        terminal.say_json({"room": about, "messages": messages, "warnings": warnings})
 
 
 @app.command()
@@ -151,7 +141,7 @@ def post(
         posted = Posted.model_validate(client.call("post_to_room", arguments))
     report(posted.warnings)
     if as_json:
-        terminal.say_json(posted.model_dump(mode="json"))
+        terminal.say_json(posted)
     elif posted.queued:
         terminal.say(f"Queued #{posted.handle} for {posted.room_id}, until {posted.owner_node} is back.")
     else:
@@ -200,7 +190,7 @@ def search(
     for remark in [*found.notes, *(failure.message for failure in found.failures)]:
         terminal.note(remark)
     if as_json:
-        terminal.say_json(found.model_dump(mode="json"))
+        terminal.say_json(found)
         return
     for place, hit in enumerate(found.hits):
         if place:

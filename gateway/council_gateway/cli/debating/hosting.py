@@ -2,7 +2,7 @@
 
 import asyncio
 import shlex
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
@@ -10,52 +10,50 @@ from typing import Any, Literal
 from council_gateway.adapters.agents import open_agent
 from council_gateway.adapters.agents.config import AgentSpec, load_agents
 from council_gateway.cli import terminal
+from council_gateway.cli.autostart import ensure_local_node
+from council_gateway.cli.calling import ChosenNode
 from council_gateway.cli.debating.folder import DebateFolder
 from council_gateway.cli.debating.opening import open_debate
-from council_gateway.cli.debating.panel import Wishes, own_agents, require_agent, require_runnable
+from council_gateway.cli.debating.panel import Lineup, own_agents, require_agent, require_runnable
 from council_gateway.cli.debating.progress import Progress
 from council_gateway.cli.debating.retrying import RetryingClient
-from council_gateway.cli.debating.running import Place, run
+from council_gateway.cli.debating.running import run
 from council_gateway.cli.debating.seat import Seat
 from council_gateway.client import AsyncClient, CouncilError
 from council_gateway.client.models import DebateStatus
+from council_node.base.tasks import Supervisor
 
 _PAUSING_SECONDS = 5
 
 
-def hold(place: Place, wishes: Wishes, terms: dict[str, Any], verbose: bool) -> DebateStatus:
-    specs = load_agents(place.data_dir)
-    own_agents(wishes, specs)  # A slip of the pen starts no node.
-    place.start_node()
+def start(node: ChosenNode, lineup: Lineup, terms: dict[str, Any], verbose: bool) -> DebateStatus:
+    specs = load_agents(node.data_dir)
+    own_agents(lineup, specs)  # Checked first, so that a typo starts no node.
 
-    async def work() -> DebateStatus:
-        async with place.client() as client:
-            room_id = await open_debate(place, client, specs, wishes, terms)
-            return await _Host(place, client, specs, room_id, verbose).follow()
+    async def work(client: AsyncClient) -> DebateStatus:
+        room_id = await open_debate(node, client, specs, lineup, terms)
+        return await _Host(node, client, specs, room_id, verbose).follow()
 
-    return run(work())
+    return _run_with_node(node, work)
 
 
-def resume(place: Place, room_id: str, verbose: bool) -> DebateStatus:
-    specs = load_agents(place.data_dir)
-    place.start_node()
-
-    async def work() -> DebateStatus:
-        async with place.client() as client:
-            return await _Host(place, client, specs, room_id, verbose).follow()
-
-    return run(work())
+def resume(node: ChosenNode, room_id: str, verbose: bool) -> DebateStatus:
+    specs = load_agents(node.data_dir)
+    return _run_with_node(node, lambda client: _Host(node, client, specs, room_id, verbose).follow())
 
 
-def control(place: Place, room_id: str, action: Literal["pause", "stop"]) -> DebateStatus:
-    place.start_node()
+def control(node: ChosenNode, room_id: str, action: Literal["pause", "stop"]) -> DebateStatus:
+    async def work(client: AsyncClient) -> DebateStatus:
+        await client.control_debate(room_id=room_id, action=action)
+        return await client.debate_status(room_id=room_id)
 
-    async def work() -> DebateStatus:
-        async with place.client() as client:
-            await client.control_debate(room_id=room_id, action=action)
-            return await client.debate_status(room_id=room_id)
+    return _run_with_node(node, work)
 
-    return run(work())
+
+def _run_with_node(node: ChosenNode, work: Callable[[AsyncClient], Awaitable[DebateStatus]]) -> DebateStatus:
+    if node.url is None:
+        ensure_local_node(node.data_dir)
+    return run(node, work)
 
 
 def command(flag: str, room_id: str) -> str:
@@ -64,12 +62,17 @@ def command(flag: str, room_id: str) -> str:
 
 class _Host:
     def __init__(
-        self, place: Place, client: AsyncClient, specs: Mapping[str, AgentSpec], room_id: str, verbose: bool
+        self,
+        node: ChosenNode,
+        client: AsyncClient,
+        specs: Mapping[str, AgentSpec],
+        room_id: str,
+        verbose: bool,
     ) -> None:
         self._client, self._specs, self._room_id = client, specs, room_id
-        self._node = RetryingClient(client)
-        self._folder = DebateFolder(place.data_dir, room_id)
-        self._progress = Progress(self._node, verbose)
+        self._retrying = RetryingClient(client)
+        self._folder = DebateFolder(node.data_dir, room_id)
+        self._progress = Progress(self._retrying, verbose)
 
     async def follow(self) -> DebateStatus:
         status = await self._client.debate_status(room_id=self._room_id)
@@ -88,18 +91,20 @@ class _Host:
 
     def _seat(self, name: str, agent_name: str) -> Seat:
         agent = open_agent(agent_name, require_agent(agent_name, self._specs), self._folder.of_seat(name))
-        return Seat(self._node, name, self._room_id, lambda _: agent, partial(self._progress.show_own, name))
+        return Seat(
+            self._retrying, name, self._room_id, lambda _: agent, partial(self._progress.show_own, name)
+        )
 
     async def _until_the_end(self, seats: list[Seat]) -> DebateStatus:
-        tasks = [asyncio.create_task(_fill(seat)) for seat in seats]
+        tasks = Supervisor()
+        for seat in seats:
+            tasks.spawn(_fill(seat))
         try:
-            async for status in self._node.changes(self._room_id):
+            async for status in self._retrying.changes(self._room_id):
                 await self._progress.show(status)
             return status
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await tasks.close()
 
     async def _leave(self, *, is_alone: bool, has_seats: bool) -> None:
         """A debate that has nobody else is paused, or its deadline would end it."""
@@ -115,5 +120,5 @@ class _Host:
 async def _fill(seat: Seat) -> None:
     try:
         await seat.take_turns()
-    except Exception as error:  # Whatever befalls one seat, the others go on.
+    except Exception as error:  # The other seats go on.
         terminal.warn(f"{seat.name} has left its seat: {error}")

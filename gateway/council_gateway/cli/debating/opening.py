@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from council_gateway.adapters.agents.config import AgentSpec
 from council_gateway.api.dashboard.templating import room_url
+from council_gateway.cli.calling import ChosenNode
 from council_gateway.cli.debating.folder import DebateFolder
-from council_gateway.cli.debating.panel import Panel, Wishes, plan_panel
-from council_gateway.cli.debating.running import Place
+from council_gateway.cli.debating.panel import Lineup, Panel, plan_panel
 from council_gateway.cli.terminal import Failed, Styled, note, warn
 from council_gateway.client import AsyncClient, CouncilError
 
@@ -17,18 +17,22 @@ _ONLY_HERE = ("localhost", "127.0.0.1", "::1", "0.0.0.0", "::")
 
 
 async def open_debate(
-    place: Place, client: AsyncClient, specs: Mapping[str, AgentSpec], wishes: Wishes, terms: dict[str, Any]
+    node: ChosenNode,
+    client: AsyncClient,
+    specs: Mapping[str, AgentSpec],
+    lineup: Lineup,
+    terms: dict[str, Any],
 ) -> str:
     """`terms` are the rest of start_debate's arguments. Returns the room's id."""
-    panel = plan_panel(wishes, specs, await _key_names(client, wishes))
+    panel = plan_panel(lineup, specs, await _key_names(client, lineup))
     started = await client.start_debate(participants=panel.participants, chair=panel.chair, **terms)
     room_id = started.room_id
     note("Debate ", Styled(room_id, "bold"), f": {', '.join(panel.participants)}, chaired by {panel.chair}")
     for name, seat in panel.renamed:
         note(f"{name} sits as {seat}, since a key has that name.")
-    DebateFolder(place.data_dir, room_id).begin(panel.own)
+    DebateFolder(node.data_dir, room_id).begin(panel.own)
 
-    url = (place.url or place.settings.public_url or client.url).removesuffix("/mcp")
+    url = (node.url or node.settings.public_url or client.url).removesuffix("/mcp")
     await _invite(client, panel, room_id, url)
     if terms["anonymous_read"]:
         note(f"Anyone can watch at {url}{room_url(room_id)}")
@@ -41,13 +45,13 @@ async def open_debate(
     return room_id
 
 
-async def _key_names(client: AsyncClient, wishes: Wishes) -> list[str]:
+async def _key_names(client: AsyncClient, lineup: Lineup) -> list[str]:
     try:
         return [key.author async for page in client.pages(client.list_keys) for key in page.keys]
     except CouncilError as error:
         if error.status != 403:
             raise
-        if client.has_own_key or wishes.invited:
+        if client.has_own_key or lineup.invited:
             raise Failed(
                 "Hosting a debate takes an operator's key. With an agent's, take a seat: `council connector`."
             ) from None

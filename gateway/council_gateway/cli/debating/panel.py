@@ -10,12 +10,12 @@ from council_node.core.keys.model import name_key
 
 NO_AGENTS = "none"
 _STANCES = ("for", "against")
-_THE_HUBS = ("operator", "system")
+_RESERVED_NAMES = ("operator", "system")
 
 
 @dataclass(frozen=True)
-class Wishes:
-    """Each entry is NAME, NAME:for or NAME:against, or several of those with commas between."""
+class Lineup:
+    """The seats that were asked for. Each entry is a comma list of NAME, NAME:for or NAME:against."""
 
     agents: Sequence[str] = ()
     invited: Sequence[str] = ()
@@ -37,21 +37,21 @@ class Panel:
     renamed: list[tuple[str, str]] = field(default_factory=list)
 
 
-def own_agents(wishes: Wishes, specs: Mapping[str, AgentSpec]) -> list[tuple[str, str]]:
-    """Names and stances. Raises Failed unless the wishes make a panel."""
-    agents = _entries(wishes.agents) or [(name, "") for name in installed(dict(specs))]
+def own_agents(lineup: Lineup, specs: Mapping[str, AgentSpec]) -> list[tuple[str, str]]:
+    """Names and stances. Raises Failed unless the lineup makes a panel."""
+    agents = _entries(lineup.agents) or [(name, "") for name in installed(dict(specs))]
     if agents == [(NO_AGENTS, "")] and NO_AGENTS not in specs:
         agents = []
-    others = [name for name, _ in _entries([*wishes.invited, *wishes.seated])]
-    for name in [name for name, _ in agents] + [it for it in [wishes.chair] if it and it not in others]:
+    others = [name for name, _ in _entries([*lineup.invited, *lineup.seated])]
+    for name in [name for name, _ in agents] + [it for it in [lineup.chair] if it and it not in others]:
         require_agent(name, specs)
     if not agents and not others:
         raise Failed(
             "There is nobody to debate. Install claude, codex or gemini, name agents from agents.toml "
             "with --agents, or --invite a friend's."
         )
-    chair = wishes.chair or (agents[0][0] if agents else None)
-    if chair and not (wishes.chair and chair in others):
+    chair = lineup.chair or (agents[0][0] if agents else None)
+    if chair and not (lineup.chair and chair in others):
         require_runnable(chair, specs, "The chair", "Name another with --chair.")
     return agents
 
@@ -73,10 +73,10 @@ def require_runnable(name: str, specs: Mapping[str, AgentSpec], role: str, advic
     return spec
 
 
-def plan_panel(wishes: Wishes, specs: Mapping[str, AgentSpec], key_names: Iterable[str]) -> Panel:
+def plan_panel(lineup: Lineup, specs: Mapping[str, AgentSpec], key_names: Iterable[str]) -> Panel:
     """Nobody else may speak under a key's name, so a seat that would have one is numbered."""
-    panel, seated = Panel(), _entries(wishes.seated)
-    keyed = {name_key(name) for name in chain(key_names, _THE_HUBS)}
+    panel, seated = Panel(), _entries(lineup.seated)
+    keyed = {name_key(name) for name in chain(key_names, _RESERVED_NAMES)}
     taken = keyed | {name_key(name) for name, _ in seated}
     first_seat: dict[str, str] = {}
 
@@ -92,16 +92,16 @@ def plan_panel(wishes: Wishes, specs: Mapping[str, AgentSpec], key_names: Iterab
         first_seat.setdefault(name, seat)
         panel.participants.append(f"{seat}:{stance}" if stance else seat)
 
-    for name, stance in own_agents(wishes, specs):
+    for name, stance in own_agents(lineup, specs):
         panel.own[seat := free_seat(name)] = name
         join(name, seat, stance)
-    for name, stance in _entries(wishes.invited):
+    for name, stance in _entries(lineup.invited):
         panel.invited.append(seat := free_seat(name))
         join(name, seat, stance)
     for name, stance in seated:
         join(name, name, stance)
 
-    chair = wishes.chair or next(iter(first_seat))
+    chair = lineup.chair or next(iter(first_seat))
     if chair not in first_seat:
         first_seat[chair] = free_seat(chair)
         panel.own[first_seat[chair]] = chair

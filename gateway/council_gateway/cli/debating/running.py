@@ -1,17 +1,15 @@
-"""What both commands need around their work: settings, a client, and a clean end on a signal."""
+"""What both commands need around their work: a client, plain errors, and a clean end on a signal."""
 
 import asyncio
 import signal
-from collections.abc import Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from council_gateway.adapters.agents.config import AgentError
-from council_gateway.cli.autostart import ensure_local_node
+from council_gateway.cli.calling import ChosenNode
 from council_gateway.cli.terminal import Failed
-from council_gateway.client import AsyncClient, CouncilError
-from council_gateway.settings import Settings, load_settings
-from council_node.base.errors import StartupError
+from council_gateway.client import AsyncClient
 
 T = TypeVar("T")
 
@@ -19,42 +17,26 @@ T = TypeVar("T")
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-class Place:
-    """The node to call, and the folder that holds this machine's agents."""
-
-    def __init__(self, url: str | None, data_dir: str | None, key: str | None = None) -> None:
-        self.settings: Settings = load_settings(url=url, data_dir=data_dir, key=key)
-        self.data_dir = self.settings.data_dir
-        self.url = None if data_dir and not url else self.settings.url
-        self.key = self.settings.key.get_secret_value() if self.settings.key else None
-
-    def client(self) -> AsyncClient:
-        try:
-            return AsyncClient(self.url, self.key, data_dir=self.data_dir)
-        except ValueError as error:
-            raise Failed(str(error)) from None
-
-    def start_node(self) -> None:
-        if self.url is None:
-            ensure_local_node(self.data_dir)
-
-
 @contextmanager
 def plain_errors() -> Iterator[None]:
     try:
         yield
-    except (AgentError, CouncilError, StartupError) as error:
+    except AgentError as error:
         raise Failed(str(error)) from None
     except OSError as error:
         raise Failed(f"Cannot use {error.filename or 'a file'}: {error.strerror}.") from None
 
 
-def run(work: Coroutine[Any, Any, T]) -> T:
+def run(node: ChosenNode, work: Callable[[AsyncClient], Awaitable[T]]) -> T:
     """A signal cancels the work, and the process then exits with the status that a shell would give."""
     received: list[int] = []
 
+    async def with_client() -> T:
+        async with node.client_of(AsyncClient) as client:
+            return await work(client)
+
     async def main() -> T:
-        task = asyncio.ensure_future(work)
+        task = asyncio.create_task(with_client())
 
         def end(number: int) -> None:
             # Only once: a second cancellation would cut short the killing of the agents.

@@ -4,8 +4,6 @@ import asyncio
 import ipaddress
 import logging
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from council_cluster.cluster import Cluster
 from council_cluster.mesh.discovery.interfaces import listening_hosts, own_addresses
@@ -64,7 +62,7 @@ class MeshInvitations:
                 if former := await self._known_peers():
                     notes.append(f"Its former peers ({', '.join(former.values())}) need this token too.")
             if self._ticket is None or (self._serving and self._cluster.router.mesh is None):
-                await self._adopt(ticket)
+                await self._use_ticket(ticket)
             addresses = await self._addresses()
         if not self._serving:
             notes.append("No node is running. The token works once you start one with `council serve`.")
@@ -80,8 +78,8 @@ class MeshInvitations:
             if self._ticket and self._ticket.cookie == offered.cookie:
                 notes, earlier = [], self._ticket.seeds
             else:
-                notes, earlier = await self._make_way(switch), ()
-            await self._adopt(
+                notes, earlier = await self._leave_present_mesh(switch), ()
+            await self._use_ticket(
                 Ticket(offered.cookie, tuple(dict.fromkeys(offered.seeds + earlier))[:MAX_SEEDS])
             )
             if (mesh := self._cluster.router.mesh) is None:
@@ -97,8 +95,8 @@ class MeshInvitations:
     async def forget(self, node_id: str) -> int:
         return await self._cluster.router.mesh.forget(node_id) if self._cluster.router.mesh else 0
 
-    async def _make_way(self, switch: bool) -> list[str]:
-        """Give up the present cookie, if that is allowed, and say what that meant."""
+    async def _leave_present_mesh(self, switch: bool) -> list[str]:
+        """Give up the present cookie, if that is allowed. Returns notes for the operator."""
         if self._settings.cookie:
             raise Conflict(
                 f"{self._settings.cookie_origin} gives this node another cookie, which would override the "
@@ -122,7 +120,7 @@ class MeshInvitations:
             return [f"Left the mesh with {names}. To free its room ids there, forget {me} on one of them."]
         return ["Replaced this node's cookie, so its earlier tokens no longer work."] if self._ticket else []
 
-    async def _adopt(self, ticket: Ticket) -> None:
+    async def _use_ticket(self, ticket: Ticket) -> None:
         """The mesh starts first, so that a taken port leaves nothing behind to stop the next start."""
         starting = self._serving and self._cluster.router.mesh is None
         if starting:
@@ -150,8 +148,16 @@ class MeshInvitations:
             mirrors=settings.mirrors,
             hold_mirrors=settings.hold_mirrors,
         )
-        with _naming_the_setting():
+        try:
             return await self._cluster.join(config)
+        except ValueError as error:
+            raise StartupError(
+                f"Check COUNCIL_SEEDS, COUNCIL_MESH_ADDR and COUNCIL_ADVERTISE_ADDR: {error}"
+            ) from error
+        except OSError as error:
+            raise StartupError(
+                f"Cannot join the mesh: {error.strerror or error} Set COUNCIL_MESH_ADDR to a free port."
+            ) from error
 
     async def _known_peers(self) -> dict[str, str]:
         """Names by id."""
@@ -174,20 +180,6 @@ class MeshInvitations:
         listen = Address.parse(settings.mesh_addr)
         addresses = own_addresses(listen, advertise, await asyncio.to_thread(listening_hosts, listen))
         return tuple(address for address in addresses if Address.parse(address).port)
-
-
-@contextmanager
-def _naming_the_setting() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise StartupError(
-            f"Check COUNCIL_SEEDS, COUNCIL_MESH_ADDR and COUNCIL_ADVERTISE_ADDR: {error}"
-        ) from error
-    except OSError as error:
-        raise StartupError(
-            f"Cannot join the mesh: {error.strerror or error} Set COUNCIL_MESH_ADDR to a free port."
-        ) from error
 
 
 def _is_loopback(address: str) -> bool:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -15,7 +16,8 @@ from council_node.store.folder import write_private
 TICKET_FILE = "mesh.json"
 MAX_SEEDS = 16
 
-_FAMILY, _PREFIX = "council", "council1_"
+_PREFIX = "council1_"
+_ANY_VERSION = re.compile(r"council\d+_")
 _CHECKSUM_LENGTH = 8
 _AGAIN = "Copy the whole line that `council invite` prints."
 
@@ -36,11 +38,7 @@ class Ticket:
         """Forgives line breaks and quotes. An error never repeats the token, which is a secret."""
         text = "".join(token.split()).strip("\"'`").lower()
         if not text.startswith(_PREFIX):
-            if (
-                text.startswith(_FAMILY)
-                and text.partition("_")[0].removeprefix(_FAMILY).isdigit()
-                and "_" in text
-            ):
+            if _ANY_VERSION.match(text):
                 raise InvalidArgument("The token is mistyped, or from a newer release than this node runs.")
             raise InvalidArgument(f"That is not a token, which begins with {_PREFIX}. {_AGAIN}")
         body, checksum = text[:-_CHECKSUM_LENGTH], text[-_CHECKSUM_LENGTH:]

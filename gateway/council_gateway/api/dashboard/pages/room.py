@@ -34,10 +34,10 @@ async def room(visit: Visit) -> Response:
     if path.endswith(EXPORT):
         return await export(visit, room_id)
 
-    filters = _given(visit, FILTERS)
+    filters = visit.given(FILTERS)
     changed = visit.query.getlist("changed")
     scroll = await visit.call(
-        scroll_room, room_id=room_id, message_ids=changed, **filters, **_given(visit, POSITIONS)
+        scroll_room, room_id=room_id, message_ids=changed, **filters, **visit.given(POSITIONS)
     )
     has_rounds = scroll.room.kind == "debate" and "debate_status" in catalog().tools
     view = {"thread": 1} if has_rounds else {}
@@ -74,10 +74,6 @@ async def permalink(visit: Visit) -> Response:
     if history:
         return await visit.render("room/history.html", revisions=found, message=message)
     return RedirectResponse(f"{_room_link(message.room_id, around=message.id)}#linked", 303)
-
-
-def _given(visit: Visit, names: tuple[str, ...]) -> dict[str, str]:
-    return {name: value for name in names if (value := visit.query.get(name, "").strip())}
 
 
 def _room_link(room_id: str, **query: object) -> str:

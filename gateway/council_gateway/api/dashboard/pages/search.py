@@ -16,7 +16,7 @@ FIRST_HITS, MOST_HITS = 30, 100
 @page("/search")
 async def search(visit: Visit) -> Response:
     words = visit.query.get("q", "").strip()
-    filters = {name: value for name in FILTERS if (value := visit.query.get(name, "").strip())}
+    filters = visit.given(FILTERS)
     by_meaning = visit.query.get("by") == "meaning"
     limit = MOST_HITS if "more" in visit.query else FIRST_HITS
     found, problem, status, query = None, None, 200, Query(())

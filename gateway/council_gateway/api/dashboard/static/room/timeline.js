@@ -101,10 +101,10 @@ export function replace(old, fresh) {
   old.replaceWith(fresh);
   if (index < 0) return;
   const { action, emoji } = focused.dataset;
-  const twin = action
+  const sameControl = action
     ? stops(fresh).find(({ dataset }) => dataset.action === action && dataset.emoji === emoji)
     : stops(fresh)[index];
-  (twin ?? fresh).focus({ preventScroll: true });
+  (sameControl ?? fresh).focus({ preventScroll: true });
 }
 
 /** Bring an entry up to date, or put it in its place. */
