@@ -364,7 +364,7 @@ class Client(SyncCore):
         self, *, author: str | None = None, request_id: str | None = None
     ) -> models.SessionClosed:
         """End this session: its claims are freed, and its unread mail passes to your other sessions."""
-        return self._run("end_session", models.SessionClosed, {"author": author, "request_id": request_id})
+        return self._run("end_session", models.SessionClosed, locals())
 
     def export_session(
         self, session: str, *, codex_home: str | None = None, request_id: str | None = None
@@ -1752,9 +1752,7 @@ class AsyncClient(AsyncCore):
         self, *, author: str | None = None, request_id: str | None = None
     ) -> models.SessionClosed:
         """End this session: its claims are freed, and its unread mail passes to your other sessions."""
-        return await self._run(
-            "end_session", models.SessionClosed, {"author": author, "request_id": request_id}
-        )
+        return await self._run("end_session", models.SessionClosed, locals())
 
     async def export_session(
         self, session: str, *, codex_home: str | None = None, request_id: str | None = None
