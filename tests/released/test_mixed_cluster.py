@@ -7,7 +7,9 @@ from itertools import permutations
 import httpx
 import pytest
 
-from tests.support.mirrors import holds_text
+from council_node.store.formats import present_format
+from tests.support.disks import owned_in
+from tests.support.mirrors import differences, holds_text
 from tests.support.nodes import unique, wait_for_mesh
 from tests.support.released import mixed_mesh, upgrade
 from tests.support.replies import Refused
@@ -29,9 +31,10 @@ def texts(node, room_id):
 
 
 def marked_post(room, *holders):
-    """Post a text that is nowhere else, and wait until each holder's mirror has it."""
+    """Post from a session a text that is nowhere else, and wait until each holder's mirror has it."""
     text = unique("mark").replace("-", "")
-    message_id = room.post(text)
+    session = room.node.in_session(unique("tree"))
+    message_id = session.call("post_to_room", room_id=room.id, author="claude", message=text)["message_id"]
     for holder in holders:
         wait_until(lambda it=holder: holds_text(it.data_dir, text), f"the mirror on {holder.name}")
     return text, message_id
@@ -78,7 +81,9 @@ def test_a_mirror_stands_in_and_the_outbox_is_delivered(pair):
     assert owner.stop() == 0
     try:
         assert texts(other, room.id) == [text]
-        assert other.call("post_to_room", room_id=room.id, author="ada", message="Later")["queued"]
+        later = other.in_session("fix").call("post_to_room", room_id=room.id, author="ada", message="Later")
+        assert later["queued"]
+        assert len(later["warnings"]) == (owner.name == "old")
     finally:
         owner.start()
 
@@ -99,6 +104,69 @@ def test_a_room_moves_there_and_back(pair):
 
     assert texts(other, room.id) == ["Once", f"On {other.name}", f"On {owner.name}"]
     assert other.call("get_messages", message_ids=[first])["messages"][0]["reactions"]
+
+
+def test_a_move_to_the_release_says_what_it_drops(both):
+    old, new = both
+    plain, room, agent = Room(new), Room(new), unique("codex")
+    plain.post("From no session")
+    text, message_id = marked_post(room, old)
+    new.in_session("fix").call("claim", room_id=room.id, author=agent, task="docs")
+
+    assert plain.call("transfer_room", to_node=old.name)["left_behind"]["dropped"] == []
+    refusal = old.with_key(old.operator_key).refusal("transfer_room", room_id=room.id, to_node=old.name)
+    assert "ask node new directly" in refusal.message
+    reply = room.say("transfer_room", to_node=old.name)
+
+    assert "cannot store them: claims' sessions, messages' sessions, session memberships." in reply.text
+    assert (room.details()["node"], room.texts()) == (old.name, [text])
+    assert new.call("get_messages", message_ids=[message_id])["messages"][0]["session"] is None
+    assert old.refusal("claim", room_id=room.id, author="cy", task="docs").status == 409
+
+
+def test_a_session_is_told_where_the_release_takes_it_for_its_agent(both):
+    old, new = both
+    assert [it["format"] for it in new.call("cluster_status")["nodes"]] == [present_format(), 24]
+    room, own, agent, session = Room(old), Room(new), unique("codex"), new.in_session("fix")
+
+    def warnings(tool, **arguments):
+        return session.call(tool, **arguments)["warnings"]
+
+    assert warnings("check_inbox", author=agent) == []
+    mention = room.post(f"@{agent} Look.")
+    [warning] = warnings("post_to_room", room_id=room.id, author=agent, message="Hello.")
+    assert "node old runs an earlier release" in warning
+    assert f"all of {agent}'s sessions count as one there" in warning
+    claim = session.call("claim", room_id=room.id, author=agent, task="docs")
+    assert claim["warnings"] == [warning]
+    assert warnings("release_claim", claim_id=claim["claim_id"], author=agent) == [warning]
+    assert warnings("check_inbox", author=agent) == [warning]
+    assert warnings("get_digest", agent=agent, unread_only=True) == [warning]
+    assert warnings("mark_read", room_id=room.id, agent=agent, cursor=mention) == [warning]
+
+    assert warnings("read_room", room_id=room.id) == []
+    assert warnings("react_to_message", message_id=mention, emoji="👍", author=agent) == []
+    assert warnings("post_to_room", room_id=own.id, author=agent, message="Hello.") == []
+    assert new.call("post_to_room", room_id=room.id, author=agent, message="No session.")["warnings"] == []
+
+
+def test_a_copy_that_was_made_for_the_release_is_completed_later(nodes):
+    old, new = mixed_mesh(nodes, released=["old"], current=["new"], mirrors=1)
+    room = Room(new)
+    marked_post(room, old)
+    wait_until(lambda: "council_rooms_without_copy 0.0" in new.http.get("/metrics").text)
+    assert new.stop() == 0
+    upgrade(old)
+
+    plan = old.call("adopt_node", node=new.name, dry_run=True)
+    assert "messages' sessions" in plan["rooms"][0]["missing"]
+    assert "messages' sessions" in plan["warnings"][0]
+
+    new.start()
+    wait_until(lambda: not differences(old.data_dir, new.data_dir), "the rest of the copy")
+    assert new.stop() == 0
+    plan = old.call("adopt_node", node=new.name, dry_run=True)
+    assert (plan["rooms"][0]["missing"], plan["warnings"]) == ([], [])
 
 
 def test_what_is_purged_hidden_or_deleted_leaves_the_mirror(pair):
@@ -135,6 +203,26 @@ def test_a_key_holds_on_both_until_the_other_revokes_it(pair):
     wait_until(lambda: works(other, second) and not works(other, first))
     other.call("revoke_key", name=name)
     wait_until(lambda: not works(owner, second))
+
+
+def test_an_owner_hands_back_a_room_that_the_release_adopted(both):
+    old, new = both
+    wait_for_mesh(*both)
+    room = Room(new)
+    text, _ = marked_post(room, old)
+    wait_until(lambda: "council_rooms_without_copy 0.0" in new.http.get("/metrics").text)
+    assert old.stop() == 0
+    late, _ = marked_post(room)
+    assert new.stop() == 0
+    try:
+        old.start()
+        assert old.call("adopt_node", node=new.name)["failures"] == []
+    finally:
+        new.start()
+
+    wait_until(lambda: room.id not in [it.name for it in owned_in(new.data_dir)], "the room to be given up")
+    assert texts(old, room.id) == [text, late]
+    assert "has lost its messages' sessions, session memberships" in new.log
 
 
 class Writer:
@@ -188,6 +276,8 @@ def test_a_cluster_in_use_is_upgraded_one_node_at_a_time(nodes):
     for writer in writers:
         wait_until(lambda it=writer: len(it.stored()) >= len(it.posted), "the outboxes to empty")
         assert writer.stored() == writer.posted
+    for holder, owner in permutations(cluster, 2):
+        wait_until(lambda it=holder, of=owner: not differences(it.data_dir, of.data_dir), "whole copies")
     for node in cluster:
         assert node.with_key(key).call("list_rooms", cluster_wide=True)["warnings"] == []
         assert "Traceback" not in node.log

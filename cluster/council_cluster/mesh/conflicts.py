@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
+from council_cluster.mesh.membership.versions import release_in
 from council_cluster.mesh.membership.view import View
 from council_cluster.transport.client import Client
 from council_cluster.transport.failures import WRONG_LISTENERS
@@ -27,6 +28,8 @@ class Conflicts:
         self._view = view
         self._client = client
         self._lacking: dict[tuple[str, str], set[str]] = defaultdict(set)  # By node id and release.
+        # By room uid: why this node cannot finish handing the room back.
+        self.held_back: dict[str, str] = {}
         self._logged: set[str] = set()
 
     def note_lacking(self, node_id: str, operation: str) -> None:
@@ -36,7 +39,13 @@ class Conflicts:
     def warnings(self) -> list[str]:
         if self._client.duplicates.is_copy:
             return [THIS_IS_A_COPY]
-        return [*self._duplicate_names(), *self._copies(), *self._lost_addresses(), *self._older_peers()]
+        return [
+            *self._duplicate_names(),
+            *self._copies(),
+            *self._lost_addresses(),
+            *self._older_peers(),
+            *dict.fromkeys(self.held_back.values()),
+        ]
 
     async def log_new(self) -> None:
         """Each is logged once for as long as it lasts."""
@@ -81,5 +90,6 @@ class Conflicts:
         for (node_id, version), operations in self._lacking.items():
             member = self._view.members.get(node_id)
             if member and member.version == version:
+                release = release_in(version)
                 for operation in sorted(operations):
-                    yield f"Node {member.name} runs release {version}, which refused {operation}. Upgrade it."
+                    yield f"Node {member.name} runs release {release}, which refused {operation}. Upgrade it."

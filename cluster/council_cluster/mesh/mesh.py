@@ -21,6 +21,7 @@ from council_cluster.mesh.membership.forgetting import Forgetting
 from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.membership.stored import next_generation
 from council_cluster.mesh.membership.timing import Timing
+from council_cluster.mesh.membership.versions import format_in, version_of
 from council_cluster.mesh.records.driver import RecordsDriver
 from council_cluster.transport.address import Address
 from council_cluster.transport.client import Client
@@ -33,6 +34,7 @@ from council_node.base.tasks import Supervisor, wait_at_most
 from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
 from council_node.core.status import ClusterStatus, Health, NodeStatus, SeedStatus
+from council_node.store.formats import FIRST_FORMAT, present_format
 from council_proto import operations_pb2 as pb
 
 FIRST_CONTACT_WAIT = 1.5
@@ -83,7 +85,7 @@ class Mesh:
         self._server.serve(CALL, self._on_call)
         self.directory, claims = Directory(node_id), Claims(node_id)
         self._membership = MembershipDriver(
-            Member(node_id, database.identity.name, __version__),
+            Member(node_id, database.identity.name, version_of(__version__, present_format())),
             config.timing,
             self._client,
             self._server,
@@ -202,6 +204,11 @@ class Mesh:
         member = self._view.members.get(node_id)
         return member.name if member else node_id
 
+    def format_of(self, node_id: str) -> int:
+        """A node's data format, as last heard. A stranger is taken to have the earliest."""
+        member = self._view.me if node_id == self._node_id else self._view.members.get(node_id)
+        return format_in(member.version) if member else FIRST_FORMAT
+
     async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
         """Dials the peer whatever its state. Raises Unreachable."""
         request = pb.Envelope(sender=self._membership.introduction(), **vars(envelope))
@@ -238,7 +245,8 @@ class Mesh:
             node=me.name,
             id=me.id,
             state=me.state,
-            version=me.version,
+            version=__version__,
+            format=present_format(),
             address=self.address or None,
             health=self._health(),
         )

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh
+from council_cluster.routing.sessionless import note_if_sessionless
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_cluster.transport.failures import TIMED_OUT
 from council_node.base.errors import (
@@ -71,7 +72,7 @@ class Remote:
                 reason = TIMED_OUT
                 break
             try:
-                result = await self._call(ctx, operation, envelope, owner, min(seconds, left))
+                result = await self._call(ctx, operation, args, envelope, owner, min(seconds, left))
             except RoomMoving:
                 raise
             except Busy:
@@ -116,7 +117,7 @@ class Remote:
                 return peer, Unreachable(_absence(peer), maybe_delivered=False)
             envelope = scoped.get(peer.id, usual)
             try:
-                return peer, await self._call(ctx, operation, envelope, peer.id, _patience(ctx))
+                return peer, await self._call(ctx, operation, args, envelope, peer.id, _patience(ctx))
             except (HubError, Unreachable) as failure:
                 return peer, failure
 
@@ -129,14 +130,22 @@ class Remote:
                 task.cancel()
 
     async def _call(
-        self, ctx: Context, operation: Operation[A, R], envelope: Envelope, node_id: str, seconds: float
+        self,
+        ctx: Context,
+        operation: Operation[A, R],
+        args: A,
+        envelope: Envelope,
+        node_id: str,
+        seconds: float,
     ) -> R:
         answer = await self.mesh.call(node_id, envelope, seconds)
         try:
-            return _decode(ctx, operation, answer, self.name_of(node_id))
+            result = _decode(ctx, operation, answer, self.name_of(node_id))
         except UnknownOperation:
             self.mesh.conflicts.note_lacking(node_id, operation.name)
             raise
+        note_if_sessionless(self.mesh, node_id, ctx, operation, args, result)
+        return result
 
 
 def _patience(ctx: Context) -> float:

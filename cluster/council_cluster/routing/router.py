@@ -19,6 +19,7 @@ from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.mirror_reads import Absence
 from council_cluster.routing.peers import Peers
 from council_cluster.routing.remote import WHOLE_WRITE_SECONDS
+from council_cluster.routing.sessionless import sessionless_warnings
 from council_cluster.routing.to_owner import CallToOwner, is_about
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_node import __version__
@@ -44,6 +45,7 @@ from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
 from council_node.core.status import ClusterStatus, NodeStatus
 from council_node.store import Event
+from council_node.store.formats import present_format
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -163,9 +165,17 @@ class Router:
             return self.mesh.status()
         me = self.node.identity
         alone = NodeStatus(
-            node=me.name, id=me.id, state="alive", version=__version__, health=self.node.health.latest
+            node=me.name,
+            id=me.id,
+            state="alive",
+            version=__version__,
+            format=present_format(),
+            health=self.node.health.latest,
         )
         return ClusterStatus(node=me.name, mesh=False, nodes=[alone])
+
+    def format_of(self, node_id: str) -> int:
+        return self.mesh.format_of(node_id) if self.mesh else present_format()
 
     async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         call = partial(self._at_place, ctx, operation, args)
@@ -303,6 +313,7 @@ def _waits(args: Arguments) -> bool:
 
 
 def _with_warnings(result: R, ctx: Context) -> R:
-    if not ctx.warnings or not isinstance(result, Result):
+    warnings = [*ctx.warnings, *sessionless_warnings(ctx)]
+    if not warnings or not isinstance(result, Result):
         return result
-    return result.model_copy(update={"warnings": list(dict.fromkeys([*result.warnings, *ctx.warnings]))})
+    return result.model_copy(update={"warnings": list(dict.fromkeys([*result.warnings, *warnings]))})

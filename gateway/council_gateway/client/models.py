@@ -20,6 +20,7 @@ class AdoptedRoom(Model):
     room_id: str
     node: str
     as_of: datetime
+    missing: list[str] = Field(default=[])
 
 
 class AffectedMessage(Model):
@@ -653,12 +654,13 @@ class KeyedSeat(Model):
 
 
 class LeftBehind(Model):
-    """Counts of what stays on the former owner."""
+    """Counts of what stays on the former owner, and the names of what is dropped."""
 
     matter_links: int = 0
     followed_files: int = 0
     archives: int = 0
     private_pointers: int = 0
+    dropped: list[str] = Field(default=[])
 
 
 class Link(Model):
@@ -931,6 +933,7 @@ class NodeStatus(Model):
     id: str
     state: Literal["alive", "suspect", "dead", "left"] | str
     version: str
+    format: int = 24
     address: str | None = None
     round_trip_ms: float | None = None
     last_contact: datetime | None = None
@@ -1411,7 +1414,7 @@ class RoomTransferred(Model):
     from_node: str
     to_node: str
     left_behind: LeftBehind = Field(
-        default={"matter_links": 0, "followed_files": 0, "archives": 0, "private_pointers": 0},
+        default={"matter_links": 0, "followed_files": 0, "archives": 0, "private_pointers": 0, "dropped": []},
         validate_default=True,
     )
 

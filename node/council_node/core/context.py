@@ -55,6 +55,9 @@ class Routing(Protocol):
 
     def status(self) -> ClusterStatus: ...
 
+    def format_of(self, node_id: str) -> int:
+        """A node's data format, from memory."""
+
 
 @dataclass(slots=True)
 class Context:
@@ -78,6 +81,8 @@ class Context:
     warnings: list[str] = field(default_factory=list)
     # Shared likewise: the names of the nodes on which a step has written.
     written_on: set[str] = field(default_factory=set)
+    # Shared likewise: the names of the nodes that know no sessions, where the caller's would have mattered.
+    sessionless: set[str] = field(default_factory=set)
     # What this step itself has written.
     events: list[Event] = field(default_factory=list)
 

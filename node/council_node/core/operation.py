@@ -58,6 +58,9 @@ class AtMessage:
 
 # None: on the node that was asked.
 Place = AtRoom | AtMessage | None
+# Whether it matters which of an agent's sessions calls, or a function of the arguments and the result that says.
+# None: it does for a write in an agent's name. A call is warned if such a step runs where sessions are unknown.
+PerSession = Callable[[Any, Any], bool] | bool | None
 
 
 class Ticket(NamedTuple):
@@ -108,10 +111,16 @@ class Operation(Generic[A, R]):
     while_rejoining: bool = False
     # Whether only this node may call it. To a peer it does not exist.
     local_only: bool = False
+    per_session: PerSession = None
 
     @cached_property
     def speaker_field(self) -> str | None:
         return marked_field(self.arguments, Speaker)
+
+    def depends_on_session(self, args: A, result: R) -> bool:
+        if self.per_session is None:
+            return self.writes and self.speaker_field is not None
+        return self.per_session(args, result) if callable(self.per_session) else self.per_session
 
     def subject(self, args: A) -> str:
         """The room or message that decides where this call runs."""
@@ -135,9 +144,10 @@ def tool(
     destructive: bool = False,
     queueing: Queueing | None = None,
     while_rejoining: bool = False,
+    per_session: PerSession = None,
 ) -> Declare:
     """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
-    return _declarer(at, Tool(access, sets, examples, destructive), queueing, while_rejoining)
+    return _declarer(at, Tool(access, sets, examples, destructive), queueing, while_rejoining, per_session)
 
 
 def step(
@@ -148,6 +158,7 @@ def step(
     from_copy: bool | None = None,
     while_rejoining: bool = False,
     local_only: bool = False,
+    per_session: PerSession = None,
 ) -> Declare:
     """Declare a part of a tool. Only other operations call it, on this node or from a peer.
 
@@ -157,7 +168,7 @@ def step(
     While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
     node's part of a fan-out over rooms, False where a stale answer would mislead.
     """
-    return _declarer(at, None, queueing, while_rejoining, idempotent, from_copy, local_only)
+    return _declarer(at, None, queueing, while_rejoining, per_session, idempotent, from_copy, local_only)
 
 
 def _declarer(
@@ -165,6 +176,7 @@ def _declarer(
     tool: Tool | None,
     queueing: Queueing | None,
     while_rejoining: bool,
+    per_session: PerSession,
     idempotent: bool = False,
     from_copy: bool | None = None,
     local_only: bool = False,
@@ -203,6 +215,7 @@ def _declarer(
             from_copy=not writes and (place is not None if from_copy is None else from_copy),
             while_rejoining=while_rejoining,
             local_only=local_only,
+            per_session=per_session,
         )
         return operation
 

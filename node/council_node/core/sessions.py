@@ -3,6 +3,8 @@
 from council_node.core.caller import Caller, Session
 from council_node.core.keys.model import name_key
 
+# The first data format that has sessions. A node of an earlier one ignores a caller's.
+SESSIONS_FORMAT = 27
 # No name holds a control character, so no agent's key can be taken for a session's.
 SEPARATOR = "\x1f"
 

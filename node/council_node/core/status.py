@@ -7,6 +7,7 @@ from pydantic import Field
 
 from council_node.base.model import Model, PagedResult, Result
 from council_node.core.transaction import Reading
+from council_node.store.formats import FIRST_FORMAT
 
 NodeState = Literal["alive", "suspect", "dead", "left"]
 
@@ -37,6 +38,8 @@ class NodeStatus(Model):
     id: str
     state: NodeState
     version: str
+    # Its data format: the number of its last migration.
+    format: int = FIRST_FORMAT
     address: str | None = None
     round_trip_ms: float | None = None
     last_contact: datetime | None = None

@@ -36,6 +36,22 @@ class TransferHook:
     def room_leaves(self, tx: Writing, uid: str) -> None: ...
 
 
+class Addition(NamedTuple):
+    """A hook, for a table or for columns that rooms have gained since the first release.
+
+    A node of an earlier data format cannot store them. A room that uses them does not move to such a node,
+    unless they are `droppable`.
+    """
+
+    table: str
+    # What replies call it.
+    called: str
+    # Empty for the whole table.
+    columns: tuple[str, ...] = ()
+    # Only for bookkeeping, never for what users wrote.
+    droppable: bool = False
+
+
 class HeadTable(NamedTuple):
     """A hook. Jobs find work through this table, so an arriving room gets its rows there last."""
 

@@ -1,6 +1,7 @@
 """The tables that hold rooms. They are read from the schema, so a feature that adds one need not say so."""
 
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -13,6 +14,8 @@ class RoomTable:
     key: tuple[str, ...]
     # Without those that are generated, or that mean something in this file only.
     columns: tuple[str, ...]
+    # Each column's, in SQL.
+    defaults: Mapping[str, str]
     blobs: frozenset[str]
     has_rowid: bool
 
@@ -30,7 +33,8 @@ def room_tables(db: sqlite3.Connection) -> dict[str, RoomTable]:
 
 def _describe(db: sqlite3.Connection, name: str, *, has_rowid: bool) -> RoomTable:
     columns = db.execute(
-        "SELECT name, type FROM pragma_table_info(?) WHERE NOT (? AND pk = 1 AND type = 'INTEGER')",
+        """SELECT name, type, coalesce(dflt_value, 'NULL') FROM pragma_table_info(?)
+           WHERE NOT (? AND pk = 1 AND type = 'INTEGER')""",
         (name, has_rowid),
     ).fetchall()
     key = db.execute(
@@ -47,8 +51,9 @@ def _describe(db: sqlite3.Connection, name: str, *, has_rowid: bool) -> RoomTabl
         name,
         room_column="uid" if name == "rooms" else "room_uid",
         key=tuple(column for (column,) in key),
-        columns=tuple(column for column, _ in columns),
-        blobs=frozenset(column for column, kind in columns if kind == "BLOB"),
+        columns=tuple(column for column, _, _ in columns),
+        defaults={column: default for column, _, default in columns},
+        blobs=frozenset(column for column, kind, _ in columns if kind == "BLOB"),
         has_rowid=has_rowid,
     )
 

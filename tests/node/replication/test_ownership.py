@@ -24,6 +24,8 @@ from council_node.rooms.creation import insert_room
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import change_room, require_room
+from council_node.rooms.transfer_hooks import Addition
+from council_node.store.formats import FIRST_FORMAT, present_format
 from tests.support.copies import rows_of
 from tests.support.waiting import wait_until
 
@@ -39,6 +41,7 @@ class Pair:
         self.folder, self.posted = folder, []
         # Called before and after each delivery. It may raise.
         self.meddle = None
+        self.format = present_format()
 
     async def open(self):
         self.sender, self.receiver = [
@@ -62,6 +65,9 @@ class Pair:
 
     def status(self):
         return SimpleNamespace(nodes=[SimpleNamespace(id=self.receiver.identity.id, state="alive")])
+
+    def format_of(self, node_id):
+        return self.format
 
     def transfer(self):
         return Transfer(Context(self.sender, self, SYSTEM), self.room.uid, self.receiver.identity.id)
@@ -119,6 +125,26 @@ async def pair(tmp_path, monkeypatch):
         await made.writable()
     yield made
     await made.close()
+
+
+@pytest.mark.parametrize("used", [False, True])
+async def test_a_room_stays_if_it_comes_to_need_a_later_format_while_it_is_copied(pair, used, monkeypatch):
+    async def meddle(step, moment):
+        if used and step == "stage_rows":
+            await pair.sender.write(SYSTEM, mark)
+
+    def mark(tx):
+        tx.execute("UPDATE messages SET session = 'ada/fix'")
+        tx.emit("room.updated", pair.room.uid)
+
+    # With no declarations, nothing may be dropped.
+    monkeypatch.setitem(pair.sender.hooks._by_kind, Addition, ())
+    pair.format, pair.meddle = FIRST_FORMAT, meddle
+    transfer = pair.transfer()
+
+    assert await transfer.run() is (Stage.KEPT if used else Stage.MOVED)
+    assert await pair.writable() == [pair.sender if used else pair.receiver]
+    assert ("cannot store its messages.session. Upgrade" in str(transfer.failure)) == used
 
 
 CUTS = [

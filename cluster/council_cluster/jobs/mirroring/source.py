@@ -19,6 +19,7 @@ from council_node.core.status import HealthReport
 from council_node.replication.generations import former_generations
 from council_node.replication.mirrors import sending
 from council_node.replication.mirrors.protocol import AskPlan, AskSpare, Plan, Pull, Pulled, Spare
+from council_node.store.formats import present_format
 
 # Less than a forwarded read may take.
 POLL_SECONDS = 8.0
@@ -35,6 +36,7 @@ class _Subscriber:
     held: frozenset[str]
     whole: frozenset[str]
     position: int
+    format: int
     follow: frozenset[str] = frozenset()
     plan: str = field(default_factory=lambda: secrets.token_hex(8))
     outdated: bool = False
@@ -102,6 +104,7 @@ class Source:
             held=held & public,
             whole=frozenset(asked.whole if same_generation else ()) & public & wanted,
             position=asked.mark.position if same_generation and held else end.position,
+            format=self._format_for(asked.mirror),
             follow=frozenset(wanted & public),
         )
         self._plans_are_checked = False
@@ -114,6 +117,7 @@ class Source:
             follow=sorted(subscriber.follow),
             gone=sorted(held - public),
             spare=sorted(held & public - wanted),
+            format=subscriber.format,
         )
 
     async def pull(self, asked: Pull) -> Pulled:
@@ -125,12 +129,18 @@ class Source:
         while True:
             if not asked.fetch:
                 await self._wait_for_news(subscriber, deadline)
-            if subscriber.outdated:
+            if subscriber.outdated or subscriber.format != self._format_for(asked.mirror):
                 return Pulled()
             subscriber.last_read = time.monotonic()
             news = await self._database.read(
                 SYSTEM,
-                partial(sending.read_news, pull=asked, position=subscriber.position, uids=subscriber.follow),
+                partial(
+                    sending.read_news,
+                    pull=asked,
+                    position=subscriber.position,
+                    uids=subscriber.follow,
+                    format=subscriber.format,
+                ),
             )
             if not news.is_empty or time.monotonic() >= deadline:
                 return Pulled(news=news)
@@ -140,6 +150,9 @@ class Source:
         public = await self._database.read(SYSTEM, partial(sending.public_among, uids=asked.uids))
         self._place()
         return Spare(uids=[uid for uid in asked.uids if uid not in public or self._is_covered(uid)])
+
+    def _format_for(self, mirror: str) -> int:
+        return min(self._mesh.format_of(mirror), present_format())
 
     async def _wait_for_news(self, subscriber: _Subscriber, deadline: float) -> None:
         events = self._database.store.events

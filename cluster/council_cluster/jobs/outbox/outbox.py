@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from council_cluster.jobs.outbox.backlog import Backlog
 from council_cluster.jobs.outbox.sender import Sender
 from council_cluster.mesh.mesh import Mesh
+from council_cluster.routing.sessionless import note_if_sessionless
 from council_node.base.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
 from council_node.core.arguments import Speaker, marked
 from council_node.core.context import Context
@@ -94,6 +95,7 @@ class Outbox:
             text=getattr(args, queueing.text_field),
         )
         await self._backlog.add(post)
+        note_if_sessionless(self._mesh, holder, ctx, operation, args, answer)
         return answer
 
     async def _read(self, ctx: Context, name: str, call: Callable[[], Awaitable[R]]) -> R:

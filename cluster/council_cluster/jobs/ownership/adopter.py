@@ -17,6 +17,7 @@ from council_node.base.waiting import Notifier
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
+from council_node.core.hooks import Hooks
 from council_node.core.purges import apply_purges
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Writing
@@ -33,7 +34,9 @@ from council_node.replication.ownership.operations.adopt import (
     adopt_copy,
 )
 from council_node.replication.ownership.withdrawals import withdrawn_by
+from council_node.replication.rows.additions import additions_between, names_of
 from council_node.replication.rows.export import snapshot_page
+from council_node.store.formats import present_format
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +55,15 @@ class HeldCopy(NamedTuple):
 
 
 def freshest(answers: Iterable[Copies]) -> dict[str, list[HeldCopy]]:
-    """By uid, the whole copies that no other is ahead of."""
+    """By uid, the whole copies that no other is ahead of. Those in the latest data format come first."""
     whole = defaultdict(list)
     for answer in sorted(answers, key=lambda it: it.holder):
         for copy in answer.copies:
             if copy.complete:
                 whole[copy.uid].append(HeldCopy(answer.holder, copy))
     best = {uid: max(it.freshness for it in copies) for uid, copies in whole.items()}
+    for copies in whole.values():
+        copies.sort(key=lambda it: -it.copy.format)
     return {uid: [it for it in copies if it.freshness == best[uid]] for uid, copies in whole.items()}
 
 
@@ -96,7 +101,15 @@ class MeshAdopter:
                 failures.append(error.about(listing.name))
                 continue
             as_of = clock.to_datetime(max(it.copy.as_of for it in candidates))
-            rooms.append(AdoptedRoom(room_id=listing.name, node=names[held.holder], as_of=as_of))
+            missing = ctx.with_services(_missing_from, held.copy, lost.format)
+            rooms.append(
+                AdoptedRoom(room_id=listing.name, node=names[held.holder], as_of=as_of, missing=missing)
+            )
+            if missing:
+                ctx.warn(
+                    f"the copies on node {names[held.holder]} were made for an earlier release than node "
+                    f"{lost.node} ran. They lack these, if the rooms had any: {', '.join(missing)}."
+                )
         if forgotten := not (dry_run or without_copy or failures):
             await self._mesh.forget(lost.id)
         return NodeAdopted(
@@ -177,6 +190,7 @@ class MeshAdopter:
             epoch=epoch,
             life=copy.life,
             position=copy.position,
+            format=copy.format,
         )
         # The owner may come back at this very moment, and the copy must not change meanwhile.
         async with mirror.changing, self._mirrors.borrow(copy.owner, copy.life) as copy_node:
@@ -191,6 +205,12 @@ class MeshAdopter:
     def _is_listed(self, uid: str, epoch: int) -> bool:
         listing = self._mesh.directory.own.rooms.get(uid)
         return listing is not None and listing.epoch >= epoch
+
+
+def _missing_from(copy: Copy, owners_format: int, hooks: Hooks) -> list[str]:
+    known = names_of(additions_between(hooks, copy.format, owners_format))
+    is_later = owners_format > max(copy.format, present_format())
+    return [*known, f"what is new in data format {owners_format}"] if is_later else known
 
 
 def _finish_adoption(tx: Writing, adoption: Adoption) -> None:

@@ -1,12 +1,13 @@
 """Giving way to a later owner of one of this node's rooms, and replaying there what only this node had.
 
 The fence is stored first, the room is dropped last, and every step between is harmless to repeat. So a crash
-at any point loses nothing and doubles nothing.
+at any point loses nothing and doubles nothing. If the later owner's release cannot store all of the room, it stays
+here behind its fence until that node is upgraded.
 """
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,7 @@ from council_node.replication.ownership import step_down
 from council_node.replication.ownership.adoptions import ADOPTIONS
 from council_node.replication.ownership.divergence import AT_ONCE, Divergence
 from council_node.replication.ownership.epochs import Action, OwnerEpoch, choose_action
+from council_node.replication.ownership.handing_back import Remainder, remainder_of, values_of_posts
 from council_node.replication.ownership.operations.replay import (
     AboutRoom,
     MessageIds,
@@ -35,6 +37,9 @@ from council_node.replication.ownership.operations.replay import (
 )
 from council_node.replication.ownership.step_down import Backlog, OwnedRoom
 from council_node.replication.restores import restored_epoch
+from council_node.replication.rows.export import stretch
+from council_node.replication.rows.model import Rows, Value
+from council_node.store.room_tables import RoomTable
 
 T = TypeVar("T")
 
@@ -51,6 +56,8 @@ class SteppingDown:
         self._database = database
         self._news = asyncio.Event()
         self._fetched_from: set[OwnerEpoch] = set()
+        # By uid, the rooms that wait for an upgrade: who listed each then, and that node's data format.
+        self._waiting: dict[str, list[tuple[OwnerEpoch, int]]] = {}
         mesh.directory.watch(lambda names: self._news.set())
 
     async def follow(self) -> None:
@@ -81,6 +88,10 @@ class SteppingDown:
             if action is Action.KEEP:
                 continue
             done = False
+            if self._waiting.get(owned.uid) == self._listed_with_format(owned.uid):
+                continue
+            self._waiting.pop(owned.uid, None)
+            self._mesh.conflicts.held_back.pop(owned.uid, None)
             with suppress(HubError):
                 if action is Action.RECLAIM or await self._rival_is_only_restored(owned, rival):
                     await self._write(partial(step_down.reclaim, owned=owned, rival=rival))
@@ -118,6 +129,9 @@ class SteppingDown:
         holder = directory.holder_of(uid)
         return [OwnerEpoch(directory.listed_by(holder)[uid].epoch, holder)] if holder else []
 
+    def _listed_with_format(self, uid: str) -> list[tuple[OwnerEpoch, int]]:
+        return [(it, self._mesh.format_of(it.node)) for it in self._listed(uid)]
+
     async def _rival_is_only_restored(self, owned: OwnedRoom, rival: OwnerEpoch) -> bool:
         """Whether the rival has nothing but a backup from before the room came here."""
         if rival in owned.rivals or owned.offered or owned.uid not in self._mesh.directory.own.rooms:
@@ -130,15 +144,41 @@ class SteppingDown:
         return claim.restored
 
     async def _step_down(self, owned: OwnedRoom, backlog: Backlog, rival: OwnerEpoch) -> None:
-        if successor := await self._find(owned, rival):
-            await self._replay(backlog, successor.node)
-            await self._write(partial(step_down.withdraw, owned=owned, backlog=backlog, successor=successor))
-            log.warning("Stepped down from a room that went on elsewhere", extra={"peer_id": successor.node})
-        else:
-            await self._write(partial(step_down.keep_privately, owned=owned, successor=rival))
-            log.warning(
-                "Kept in private a room that went on elsewhere and is gone", extra={"peer_id": rival.node}
-            )
+        if not (successor := await self._find(owned, rival)):
+            await self._keep_privately(owned, rival)
+            return
+        await self._replay(backlog, successor.node)
+        format = self._mesh.format_of(successor.node)
+        rest = await self._ctx.read(
+            partial(remainder_of, uid=owned.uid, copied=backlog.copied_format, successor=format)
+        )
+        if rest.waiting:
+            await self._wait_for_upgrade(owned, successor, format, rest.waiting)
+            return
+        await self._hand_back(owned.uid, rest, successor.node)
+        await self._write(partial(step_down.withdraw, owned=owned, backlog=backlog, successor=successor))
+        log.warning("Stepped down from a room that went on elsewhere", extra={"peer_id": successor.node})
+
+    async def _keep_privately(self, owned: OwnedRoom, rival: OwnerEpoch) -> None:
+        await self._write(partial(step_down.keep_privately, owned=owned, successor=rival))
+        log.warning(
+            "Kept in private a room that went on elsewhere and is gone", extra={"peer_id": rival.node}
+        )
+
+    async def _wait_for_upgrade(
+        self, owned: OwnedRoom, successor: OwnerEpoch, format: int, lacking: list[str]
+    ) -> None:
+        if not await self._mesh.sync_directory(successor.node):
+            return
+        if self._listed(owned.uid) == [owned.owner_epoch]:
+            # It is private there, so it may not stay public here.
+            await self._keep_privately(owned, successor)
+            return
+        self._waiting[owned.uid] = [(successor, format)]
+        self._mesh.conflicts.held_back[owned.uid] = (
+            f"Node {self._mesh.name_of(successor.node)} took over a room of this node, but its release cannot "
+            f"store the room's {', '.join(lacking)}. Upgrade it: this node keeps them until then."
+        )
 
     async def _find(self, owned: OwnedRoom, rival: OwnerEpoch) -> OwnerEpoch | None:
         """Ask the nodes which of them has the room now. It may have moved again, and be listed nowhere."""
@@ -175,6 +215,25 @@ class SteppingDown:
                 )
             )
 
+    async def _hand_back(self, uid: str, rest: Remainder, successor: str) -> None:
+        async for part in self._parts(uid, rest.rows):
+            await self._ctx.call(replay_changes, Replay(uid=uid, rows=[part]), on=successor)
+        async for part in self._parts(uid, rest.values):
+            await self._ctx.call(replay_changes, Replay(uid=uid, values=[part]), on=successor)
+        if rest.dropped:
+            log.warning(
+                "A room that went on at a node of an earlier release has lost its %s",
+                ", ".join(rest.dropped),
+                extra={"room_uid": uid, "peer_id": successor},
+            )
+
+    async def _parts(self, uid: str, tables: list[RoomTable]) -> AsyncIterator[Rows]:
+        for table in tables:
+            after: list[Value] | None = []
+            while after is not None:
+                part, after = await self._ctx.read(partial(stretch, table=table, uid=uid, after=after))
+                yield part
+
     async def _replay_posts(self, ours: Divergence, successor: str) -> None:
         after = 0
         while places := await self._ctx.read(partial(ours.places, after=after)):
@@ -182,7 +241,13 @@ class SteppingDown:
                 unknown_messages, MessageIds(uid=ours.uid, ids=list(places)), on=successor
             )
             while posts := await self._ctx.read(partial(ours.posts, ids=unknown.ids, after=after)):
-                await self._ctx.call(replay_changes, Replay(uid=ours.uid, posts=posts), on=successor)
+                ids, format = [it.id for it in posts], self._mesh.format_of(successor)
+                values = await self._ctx.read(
+                    partial(values_of_posts, uid=ours.uid, ids=ids, successor=format)
+                )
+                await self._ctx.call(
+                    replay_changes, Replay(uid=ours.uid, posts=posts, values=values), on=successor
+                )
                 after = posts[-1].seq
             after = max(places.values())
 

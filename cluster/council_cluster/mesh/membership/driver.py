@@ -12,6 +12,7 @@ from council_cluster.mesh.membership.machine import Membership
 from council_cluster.mesh.membership.model import Changed, Effect, Kind, Member, Packet, Send
 from council_cluster.mesh.membership.stored import Remembered, load_peers, save_peers
 from council_cluster.mesh.membership.timing import Timing
+from council_cluster.mesh.membership.versions import format_in, release_in
 from council_cluster.mesh.membership.wire import decode_member, decode_packet, encode_member, encode_packet
 from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
@@ -112,7 +113,8 @@ class MembershipDriver:
         return NodeStatus(
             id=member.id,
             node=member.name,
-            version=member.version,
+            version=release_in(member.version),
+            format=format_in(member.version),
             state=member.state,
             address=self._client.address_of(member.id),
             round_trip_ms=None if round_trip is None else round(round_trip * 1000, 2),

@@ -13,6 +13,7 @@ class Member:
 
     id: str
     name: str
+    # The release and the data format: see `versions.py`.
     version: str
     addresses: tuple[str, ...] = ()
     state: NodeState = "alive"

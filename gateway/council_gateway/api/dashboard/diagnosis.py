@@ -99,7 +99,7 @@ def mixed_versions(status: ClusterStatus) -> Iterator[Finding]:
     names = defaultdict(list)
     for node in status.nodes:
         if node.state == "alive":
-            names[node.version].append(node.node)
+            names[f"{node.version} (data format {node.format})"].append(node.node)
     if len(names) > 1:
         versions = "; ".join(f"{version} on {', '.join(them)}" for version, them in names.items())
         advice = f"{versions}. Upgrade the older nodes, which refuse what only a newer release can do."

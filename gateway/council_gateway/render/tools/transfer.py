@@ -1,5 +1,5 @@
 from council_gateway.render.document import Document, renders
-from council_gateway.render.text import count, name
+from council_gateway.render.text import count, inline, name
 from council_node.replication.ownership.operations.transfer import (
     DrainPlan,
     PlanDrain,
@@ -36,6 +36,11 @@ def transfer_lines(result: RoomTransferred) -> list[str]:
         lines.append(
             f"Dropped from the room: {count(left.private_pointers, 'pointer')} to private rooms of node "
             f"{source}. Those rooms keep their own."
+        )
+    if left.dropped:
+        lines.append(
+            f"Dropped, since node {target} runs an earlier release that cannot store them: "
+            f"{inline(', '.join(left.dropped))}."
         )
     return lines
 

@@ -67,7 +67,11 @@ class InboxPart(Result):
     room_ids: list[str] = []
 
 
-@step()
+def _has_shared_mail(query: InboxQuery, part: InboxPart) -> bool:
+    return not query.peek and bool(part.waiting or part.room_ids)
+
+
+@step(per_session=_has_shared_mail)
 async def inbox_part(ctx: Context, args: InboxQuery) -> InboxPart:
     agent = args.agent_key
 

@@ -12,8 +12,10 @@ from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.model import Mark
 from council_node.replication.mirrors.protocol import News, Plan, Removals
 from council_node.replication.mirrors.table import Label
+from council_node.replication.rows.additions import additions_between
 from council_node.replication.rows.model import Bookmark, Rows
 from council_node.replication.rows.tables import head_tables
+from council_node.store.formats import FIRST_FORMAT
 
 # A quiet owner costs its mirrors one write in this time, to note that their copies are still current.
 QUIET_NOTE = 60 * clock.SECOND
@@ -23,6 +25,7 @@ class Intake:
     def __init__(self, mirror: Mirror) -> None:
         self.mirror = mirror
         self._follow: frozenset[str] = frozenset()
+        self._format = FIRST_FORMAT
         # The one room whose snapshot is under way.
         self._arriving: dict[str, Bookmark] = {}
         self._noted = mirror.label.as_of
@@ -36,19 +39,28 @@ class Intake:
                 update={"owner_name": plan.owner_name, "mark": plan.mark if starting_over else old.mark}
             )
             fresh = self._follow - mirror.held.keys()
-            behind = mirror.keeping_up() - (set() if starting_over else self._follow)
+            followed = {uid: it.format for uid, it in mirror.held.items() if uid in self._follow}
+            # Once both nodes have been upgraded, a new snapshot brings what was left out before.
+            outdated = {
+                it for it in {*followed.values()} if additions_between(mirror.node.hooks, it, plan.format)
+            }
+            going_on = {uid for uid, format in followed.items() if format not in outdated}
+            behind = mirror.keeping_up() - (set() if starting_over else going_on)
+            lowered = [uid for uid, format in followed.items() if format > plan.format]
             self._arriving = {
                 uid: it
                 for uid, it in self._arriving.items()
-                if uid in self._follow - fresh and not starting_over
+                if uid in followed and plan.format == self._format and not starting_over
             }
+            self._format = plan.format
 
             def store(tx: Writing) -> None:
                 table.leave_behind(tx, behind, old)
                 table.begin(tx, fresh)
+                table.lower_format(tx, lowered, plan.format)
                 table.write_label(tx, label)
 
-            if fresh or behind or label != old:
+            if fresh or behind or lowered or label != old:
                 await mirror.write(store)
                 mirror.relabel(label)
                 await mirror.reload()
@@ -94,7 +106,7 @@ class Intake:
             table.leave_behind(tx, behind, mirror.label)
             purged = receiving.store_changes(tx, parts)
             for page in pages:
-                purged |= receiving.store_page(tx, page, arriving.get(page.uid))
+                purged |= receiving.store_page(tx, page, arriving.get(page.uid), self._format)
             table.write_label(tx, label)
             return purged
 

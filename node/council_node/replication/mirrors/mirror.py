@@ -72,6 +72,7 @@ class Mirror:
                 position=label.mark.position if room.position is None else room.position,
                 as_of=label.as_of if room.as_of is None else room.as_of,
                 orphaned=self.orphaned,
+                format=room.format,
             )
             for uid, room in self.held.items()
         ]

@@ -1,4 +1,5 @@
 from council_node.base.model import Model
+from council_node.store.formats import FIRST_FORMAT
 
 
 class Copy(Model):
@@ -18,6 +19,8 @@ class Copy(Model):
     as_of: int
     # The owner was restored to before this copy, which may hold what the owner has lost.
     orphaned: bool = False
+    # The data format in which it was sent. It lacks whatever the owner's format has added to that.
+    format: int = FIRST_FORMAT
 
 
 class Copies(Model):

@@ -6,6 +6,7 @@ from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.replication.mirrors.model import Mark
 from council_node.replication.rows.model import Bookmark, Changes, SnapshotPage
+from council_node.store.formats import FIRST_FORMAT
 
 
 class AskPlan(Arguments):
@@ -27,6 +28,8 @@ class Plan(Model):
     # Held rooms that are deleted, private or moved, and held rooms that other mirrors now have.
     gone: list[str] = []
     spare: list[str] = []
+    # The data format in which rows will come: the owner's or the mirror's, whichever is earlier.
+    format: int = FIRST_FORMAT
 
 
 class Pull(Arguments):

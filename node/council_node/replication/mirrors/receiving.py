@@ -23,7 +23,7 @@ def store_changes(tx: Writing, parts: Sequence[Rows]) -> bool:
     return bool(deleted)
 
 
-def store_page(tx: Writing, page: Page, bookmark: Bookmark | None) -> bool:
+def store_page(tx: Writing, page: Page, bookmark: Bookmark | None, format: int) -> bool:
     """An older copy is overwritten where it lies, so the room can be read all the while."""
     purged = _empty_gaps(tx, page.uid, page.gaps)
     following = page.snapshot.next
@@ -33,7 +33,7 @@ def store_page(tx: Writing, page: Page, bookmark: Bookmark | None) -> bool:
                 tx.execute(f"DELETE FROM {name} WHERE {room_table.room_column} = ?", (page.uid,))
     store_changes(tx, page.snapshot.parts)
     if following is None:
-        table.keep_up(tx, page.uid)
+        table.keep_up(tx, page.uid, format)
     return purged
 
 

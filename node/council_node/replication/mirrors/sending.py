@@ -53,9 +53,9 @@ def public_among(tx: Reading, uids: Iterable[str]) -> set[str]:
     return {uid for (uid,) in rows}
 
 
-def read_news(tx: Reading, pull: Pull, position: int, uids: Container[str]) -> News:
+def read_news(tx: Reading, pull: Pull, position: int, uids: Container[str], format: int) -> News:
     try:
-        changes = export.changes_since(tx, position, uids)
+        changes = export.changes_since(tx, position, uids, format)
     except FellBehind:
         end = end_of_log(tx)
         return News(
@@ -70,7 +70,7 @@ def read_news(tx: Reading, pull: Pull, position: int, uids: Container[str]) -> N
         changes=changes.model_copy(update={"withdrawn": sorted(withdrawn)}),
         stamp=stamp,
         as_of=clock.now(),
-        pages=_pages(tx, pull, skipping={*withdrawn, *changes.afresh}),
+        pages=_pages(tx, pull, format, skipping={*withdrawn, *changes.afresh}),
     )
 
 
@@ -89,14 +89,14 @@ def read_removals(tx: Reading, asked: AskRemovals) -> Removals:
     )
 
 
-def _pages(tx: Reading, pull: Pull, skipping: set[str]) -> list[Page]:
+def _pages(tx: Reading, pull: Pull, format: int, skipping: set[str]) -> list[Page]:
     """Many small rooms go together. Only the last can be left unfinished."""
     pages, rows, characters = [], 0, 0
     for uid in pull.fetch:
         if uid in skipping:
             break
         bookmark = pull.bookmark if uid == pull.fetch[0] else None
-        snapshot = export.snapshot_page(tx, uid, bookmark)
+        snapshot = export.snapshot_page(tx, uid, bookmark, format)
         pages.append(Page(uid=uid, snapshot=snapshot, gaps=[] if bookmark else _gaps(tx, uid)))
         rows += sum(len(part.rows) for part in snapshot.parts)
         characters += sum(export.size_of(row) for part in snapshot.parts for row in part.rows)

@@ -25,6 +25,7 @@ class Held(NamedTuple):
     # None while it keeps up.
     position: int | None
     as_of: int | None
+    format: int
 
 
 def read_label(tx: Reading) -> Label:
@@ -39,18 +40,25 @@ def held(tx: Reading, among: Iterable[str] | None = None) -> dict[str, Held]:
     where = Where()
     where.given("uid IN (SELECT value FROM json_each(?))", None if among is None else json_list(among))
     rows = tx.rows(
-        f"SELECT uid, r.id, r.epoch, c.position, c.as_of FROM copies c LEFT JOIN rooms r USING (uid) WHERE {where}",
+        f"""SELECT uid, r.id, r.epoch, c.position, c.as_of, c.format
+            FROM copies c LEFT JOIN rooms r USING (uid) WHERE {where}""",
         where.parameters,
     )
     return {uid: Held(*rest) for uid, *rest in rows}
 
 
 def begin(tx: Writing, uids: Iterable[str]) -> None:
-    tx.db.executemany("INSERT OR IGNORE INTO copies VALUES (?, 0, 0)", [(uid,) for uid in uids])
+    tx.db.executemany(
+        "INSERT OR IGNORE INTO copies (uid, position, as_of) VALUES (?, 0, 0)", [(uid,) for uid in uids]
+    )
 
 
-def keep_up(tx: Writing, uid: str) -> None:
-    tx.execute("UPDATE copies SET position = NULL, as_of = NULL WHERE uid = ?", (uid,))
+def keep_up(tx: Writing, uid: str, format: int) -> None:
+    tx.execute("UPDATE copies SET position = NULL, as_of = NULL, format = ? WHERE uid = ?", (format, uid))
+
+
+def lower_format(tx: Writing, uids: Iterable[str], format: int) -> None:
+    tx.db.executemany("UPDATE copies SET format = ? WHERE uid = ?", [(format, uid) for uid in uids])
 
 
 def leave_behind(tx: Writing, uids: Iterable[str], label: Label) -> None:

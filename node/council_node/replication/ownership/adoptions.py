@@ -7,6 +7,7 @@ from council_node.base.model import Model
 from council_node.core.records.table import Kind
 from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.rooms.messages.derived import reindexing
+from council_node.store.formats import FIRST_FORMAT
 
 # The former owner may have given out seqs that the copy lacks. No new message gets one of those, so a page
 # or cursor from before passes over nothing.
@@ -23,6 +24,8 @@ class Adoption(Model):
     life: str
     position: int
     anonymous_read: bool = False
+    # The copy's data format.
+    format: int = FIRST_FORMAT
 
 
 ADOPTIONS = Kind("adoption", Adoption)

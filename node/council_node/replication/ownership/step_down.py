@@ -46,6 +46,8 @@ class Backlog(NamedTuple):
     divergence: Divergence
     close_to_strangers: bool
     make_private: bool
+    # The data format of the copy that the room went on from, if this node is to drop its own rows.
+    copied_format: int | None = None
 
 
 def owned_rooms(tx: Reading) -> list[OwnedRoom]:
@@ -73,7 +75,10 @@ def stop_writes(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> Backlog
     closed = bool(adoption and adoption.anonymous_read and not is_open)
     if room.visibility == "public":
         raise_fence(tx, Fence(room.uid, successor.node, successor.epoch))
-        return Backlog(Divergence(room.uid, since, EVERY_SEQ), closed, make_private=False)
+        copied = adoption.format if adoption else None
+        return Backlog(
+            Divergence(room.uid, since, EVERY_SEQ), closed, make_private=False, copied_format=copied
+        )
     went = tx.row("SELECT seq, position FROM went_private WHERE uid = ? AND NOT settled", (room.uid,))
     if went is None:
         return Backlog(Divergence(room.uid, since, 0), close_to_strangers=False, make_private=False)

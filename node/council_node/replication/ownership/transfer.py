@@ -14,6 +14,7 @@ from council_node.replication.ownership.operations.receiving import Announcement
 from council_node.replication.ownership.staged_rows import give_up
 from council_node.replication.ownership.transfer_stages import Outcome, Stage, after
 from council_node.replication.rows import export
+from council_node.replication.rows.additions import additions_in_use, names_of
 from council_node.replication.rows.model import Changes, Rows
 from council_node.replication.rows.tables import head_tables
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
@@ -52,6 +53,7 @@ class Transfer:
         self._ctx, self._uid, self._receiver, self._attempt = ctx, uid, receiver, attempt
         self._position = self._loads = 0
         self._offer: Offer | None = None
+        self._format = ctx.cluster.format_of(receiver)
         self._head = ctx.with_services(head_tables)
 
     async def run(self) -> Stage:
@@ -87,11 +89,12 @@ class Transfer:
         while not self._attempt:
             expected = await self._ctx.call(receiving.expect_room, announcement, on=self._receiver)
             self._attempt = expected.attempt or ""
-        page = await self._ctx.read(partial(export.snapshot_page, uid=self._uid))
+        snapshot = partial(export.snapshot_page, uid=self._uid, format=self._format)
+        page = await self._ctx.read(snapshot)
         self._position = page.position
         await self._send(page.parts)
         while page.next:
-            page = await self._ctx.read(partial(export.snapshot_page, uid=self._uid, bookmark=page.next))
+            page = await self._ctx.read(partial(snapshot, bookmark=page.next))
             await self._send(page.parts)
         for _ in range(MOST_ROUNDS):
             changes = await self._ctx.read(self._changes)
@@ -102,6 +105,8 @@ class Transfer:
 
     async def _seal(self) -> Outcome:
         name, epoch = await self._ctx.write(self._fence)
+        # The room was in use while it was copied.
+        await self._ctx.read(partial(require_storable, uid=self._uid, format=self._format))
         # The fence stops this room alone, so the log may never stop growing.
         end = await self._ctx.read(lambda tx: latest_seq(tx.db))
         changes = await self._ctx.read(self._changes)
@@ -111,7 +116,7 @@ class Transfer:
 
         def offer(tx: Reading) -> Offer:
             body = [part for part in changes.parts if part.table not in self._head]
-            fields: dict[str, Any] = {"parts": [*body, *export.head_of(tx, self._uid)]}
+            fields: dict[str, Any] = {"parts": [*body, *export.head_of(tx, self._uid, self._format)]}
             for hook in tx.hooks(TransferHook):
                 fields.update(hook.export_room(tx, self._uid))
             return Offer(attempt=self._attempt, uid=self._uid, name=name, epoch=epoch, **fields)
@@ -144,7 +149,7 @@ class Transfer:
 
     def _changes(self, tx: Reading) -> Changes:
         with suppress(FellBehind):
-            changes = export.changes_since(tx, self._position, {self._uid})
+            changes = export.changes_since(tx, self._position, {self._uid}, self._format)
             if changes.withdrawn:
                 raise Conflict("The room was deleted or made private while it was being copied.")
             if not changes.afresh:
@@ -179,6 +184,19 @@ def require_movable(tx: Reading, uid: str) -> RoomRow:
             f"Room {room.id!r} is already passing to another node, which has yet to answer.", room=room.id
         )
     return room
+
+
+def require_storable(tx: Reading, uid: str, format: int) -> list[str]:
+    """Refuse a move to a node of that data format if users' data would be lost. Name what else would be."""
+    unknown = additions_in_use(tx, uid, format)
+    if needed := names_of(it for it in unknown if not it.droppable):
+        name = require_room_by_uid(tx, uid).id
+        raise Conflict(
+            f"Room {name!r} has not moved: the other node runs an earlier release, which cannot store its "
+            f"{', '.join(needed)}. Upgrade that node, or choose another.",
+            room=name,
+        )
+    return names_of(unknown)
 
 
 def require_public(room: RoomRow) -> None:

@@ -1,4 +1,7 @@
-"""Reading a public room's rows for a copy: all of them, or those that the event log names."""
+"""Reading a public room's rows for a copy: all of them, or those that the event log names.
+
+`format` is the data format of the node that they are for, if that may be earlier than ours.
+"""
 
 import json
 import sqlite3
@@ -11,6 +14,7 @@ from council_node.replication.rows.model import Bookmark, Changes, Rows, Snapsho
 from council_node.replication.rows.tables import decoded, encoded, head_tables, listed, matching, unit_of
 from council_node.store import FellBehind
 from council_node.store.events import latest_seq
+from council_node.store.formats import present_format, room_tables_at
 from council_node.store.room_tables import RoomTable, RoomTables
 
 PAGE_ROWS = 500
@@ -28,36 +32,43 @@ def is_public(tx: Reading, uid: str) -> bool:
     return tx.row("SELECT 1 FROM rooms WHERE uid = ? AND visibility = 'public'", (uid,)) is not None
 
 
-def snapshot_page(tx: Reading, uid: str, bookmark: Bookmark | None = None) -> SnapshotPage:
+def snapshot_page(
+    tx: Reading, uid: str, bookmark: Bookmark | None = None, format: int | None = None
+) -> SnapshotPage:
     if not is_public(tx, uid):
         raise RoomNotFound(uid)
     position, parts, rows_left = latest_seq(tx.db), [], PAGE_ROWS
-    for name, table in RoomTables.of(tx.db).items():
+    for name, table in _tables(tx, format).items():
         if name in head_tables(tx.hooks) or (bookmark and name < bookmark.table):
             continue
         after = bookmark.after if bookmark and name == bookmark.table else []
-        part, last = _stretch(tx, table, uid, after, rows_left)
+        part, last = stretch(tx, table, uid, after, rows_left)
         parts += [part] if part.rows else []
         if last:
             return SnapshotPage(position=position, parts=parts, next=Bookmark(table=name, after=last))
         rows_left -= len(part.rows)
-    return SnapshotPage(position=position, parts=[*parts, *head_of(tx, uid)])
+    return SnapshotPage(position=position, parts=[*parts, *head_of(tx, uid, format)])
 
 
-def head_of(tx: Reading, uid: str) -> list[Rows]:
-    tables = RoomTables.of(tx.db)
-    parts = (_part(tables[name], uid, _select(tx, tables[name], uid)) for name in head_tables(tx.hooks))
+def head_of(tx: Reading, uid: str, format: int | None = None) -> list[Rows]:
+    tables = _tables(tx, format)
+    head = [tables[name] for name in head_tables(tx.hooks) if name in tables]
+    parts = (_part(table, uid, _select(tx, table, uid)) for table in head)
     return [part for part in parts if part.rows]
 
 
-def changes_since(tx: Reading, position: int, uids: Container[str]) -> Changes:
+def changes_since(tx: Reading, position: int, uids: Container[str], format: int | None = None) -> Changes:
     """Raises FellBehind if the log no longer reaches back that far, or does not reach that far yet."""
     reached, touched, afresh = _read_log(tx, position, uids)
     withdrawn = {uid for uid in {*touched, *afresh} if not is_public(tx, uid)}
-    tables, characters = RoomTables.of(tx.db), 0
+    tables, characters = _tables(tx, format), 0
     parts: list[Rows] = []
     for uid in sorted(touched.keys() - withdrawn - afresh):
-        own = [_changed(tx, tables[name], uid, keys) for name, keys in sorted(touched[uid].items())]
+        own = [
+            changed_rows(tx, tables[name], uid, keys)
+            for name, keys in sorted(touched[uid].items())
+            if name in tables
+        ]
         size = sum(size_of(row) for part in own for row in part.rows)
         if characters + size > MAX_CHANGED_CHARACTERS:
             afresh.add(uid)
@@ -71,6 +82,10 @@ def changes_since(tx: Reading, position: int, uids: Container[str]) -> Changes:
         withdrawn=sorted(withdrawn),
         afresh=sorted(afresh - withdrawn),
     )
+
+
+def _tables(tx: Reading, format: int | None) -> dict[str, RoomTable]:
+    return RoomTables.of(tx.db) if format is None or format >= present_format() else room_tables_at(format)
 
 
 def _read_log(tx: Reading, position: int, uids: Container[str]) -> tuple[int, dict[str, Touched], set[str]]:
@@ -97,7 +112,7 @@ def _read_log(tx: Reading, position: int, uids: Container[str]) -> tuple[int, di
     return position, touched, afresh
 
 
-def _changed(tx: Reading, table: RoomTable, uid: str, keys: dict[Key, bool]) -> Rows:
+def changed_rows(tx: Reading, table: RoomTable, uid: str, keys: dict[Key, bool]) -> Rows:
     unit, found, gone = unit_of(table), [], []
     if unit != table.key:
         keys = {key[: len(unit)]: True for key in keys}
@@ -111,8 +126,8 @@ def _changed(tx: Reading, table: RoomTable, uid: str, keys: dict[Key, bool]) -> 
     return _part(table, uid, found).model_copy(update={"gone": gone})
 
 
-def _stretch(
-    tx: Reading, table: RoomTable, uid: str, after: Sequence[Value], limit: int
+def stretch(
+    tx: Reading, table: RoomTable, uid: str, after: Sequence[Value], limit: int = PAGE_ROWS
 ) -> tuple[Rows, list[Value] | None]:
     """Some rows, and where to go on from if there may be more."""
     order = _order(table)

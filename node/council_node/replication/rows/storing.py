@@ -16,7 +16,7 @@ _WITH_IDS = "id IN (SELECT value FROM json_each(?))"
 
 def store_rows(tx: Writing, parts: Sequence[Rows]) -> int:
     """Return how many messages that deleted, whose bytes are then due a scrub."""
-    checked = [(_table_for(tx, part), part) for part in parts]
+    checked = [(table_for(tx, part), part) for part in parts]
     with unlogged(tx.db):
         # Every deletion first, since what takes a row's place may come in another part.
         deleted = sum(_delete(tx, table, part) for table, part in checked if part.gone)
@@ -56,7 +56,7 @@ def drop_some_rows(tx: Writing, uid: str) -> bool:
     return False
 
 
-def _table_for(tx: Reading, part: Rows) -> RoomTable:
+def table_for(tx: Reading, part: Rows) -> RoomTable:
     table = RoomTables.of(tx.db).get(part.table)
     if table is None or not set(part.columns) <= set(table.columns):
         raise UnknownOperation(

@@ -37,7 +37,7 @@ class SurveyRooms(Arguments):
     below: tuple[int, str] | None = None
 
 
-@step(from_copy=True)
+@step(from_copy=True, per_session=lambda args, digest: bool(args.unread_by and digest.rooms))
 def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
     rooms = survey(tx, args.since, args.project, args.unread_by)
     shown = [room for room in rooms if not (args.exclude_stale and room.idle_and_stale)]

@@ -22,6 +22,8 @@ class AdoptedRoom(Model):
     node: str
     # When the copy was last known to be current. What the lost node wrote after that is not in it.
     as_of: datetime
+    # What the copy lacks, if the room had any, since it was made for an earlier release than the lost node's.
+    missing: list[str] = []
 
 
 class NodeAdopted(Result):

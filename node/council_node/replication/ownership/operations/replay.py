@@ -14,10 +14,11 @@ from council_node.core.purges import apply_purges
 from council_node.core.requests import RememberedRequest, adopt_requests
 from council_node.core.scrubbing import scrub
 from council_node.core.transaction import Reading, Writing
-from council_node.replication.ownership import merging
+from council_node.replication.ownership import handing_back, merging
 from council_node.replication.ownership.adoptions import adoptions_of
 from council_node.replication.ownership.divergence import Departure, Post, Retraction
 from council_node.replication.restores import restored_epoch
+from council_node.replication.rows.model import Rows
 from council_node.rooms.privacy import make_private
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.store import Store
@@ -50,6 +51,9 @@ class Replay(AboutRoom):
     retractions: list[Retraction] = []
     posts: list[Post] = []
     requests: list[RememberedRequest] = []
+    # Of the tables, and of the columns, that the adopted copy's data format lacked.
+    rows: list[Rows] = []
+    values: list[Rows] = []
     close_to_strangers: bool = False
     make_private: bool = False
 
@@ -107,10 +111,15 @@ def _apply(tx: Writing, args: Replay) -> Replayed:
         merging.merge_retraction(tx, room, retraction)
     for post in args.posts:
         merging.merge_post(tx, room, post)
-    if args.posts:
+    for part in args.rows:
+        handing_back.merge_rows(tx, room.uid, part)
+    for part in args.values:
+        handing_back.merge_values(tx, room.uid, part)
+    if args.posts or args.rows or args.values:
         purged += apply_purges(tx)
     if args.requests:
         adopt_requests(tx, room.uid, args.requests)
+    if args.requests or args.rows or args.values:
         tx.emit("room.updated", room.uid)
     if args.close_to_strangers:
         change_room(tx, room, anonymous_read=False)

@@ -23,11 +23,12 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
-from council_node.replication.ownership.transfer import require_public
+from council_node.replication.ownership.transfer import require_public, require_storable
 from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.replication.ownership.transfer_stages import Stage
 from council_node.rooms.table import require_room
 from council_node.rooms.transfer_hooks import TransferHook
+from council_node.store.formats import FIRST_FORMAT
 
 # Within what a peer's call and an MCP client's are given.
 STEP_SECONDS, WHOLE_SECONDS = 3.0, 20.0
@@ -37,7 +38,7 @@ State = Literal["moved", "already_there", "moving", "in_doubt"]
 
 
 class LeftBehind(Model):
-    """Counts of what stays on the former owner."""
+    """Counts of what stays on the former owner, and the names of what is dropped."""
 
     # A matter's links and followed files. They apply again if the matter comes back.
     matter_links: int = 0
@@ -46,12 +47,16 @@ class LeftBehind(Model):
     archives: int = 0
     # The room's links, replies and relations to that node's private rooms, which keep their own ends.
     private_pointers: int = 0
+    # Bookkeeping that the new owner's earlier release cannot store. It is kept nowhere.
+    dropped: list[str] = []
 
 
-def left_behind(tx: Reading, uid: str) -> LeftBehind:
+def left_behind(tx: Reading, uid: str, format: int) -> LeftBehind:
+    """`format` is the new owner's. Raises Conflict if the room needs a later one."""
+    dropped = require_storable(tx, uid, format)
     counts = {name: n for hook in tx.hooks(TransferHook) for name, n in hook.left_behind(tx, uid).items()}
     if not tx.sight.sees_whole_node:
-        return LeftBehind(**counts)
+        return LeftBehind(**counts, dropped=dropped)
     cut = " OR ".join(
         f"{it} IS NOT {tx.sight.copied_column('messages', it)}" for it in ("reply_to", "supersedes")
     )
@@ -61,7 +66,7 @@ def left_behind(tx: Reading, uid: str) -> LeftBehind:
         f"messages t WHERE room_uid = ? AND coalesce(reply_to, supersedes) IS NOT NULL AND ({cut})",
     ]
     private = sum(tx.value(f"SELECT count(*) FROM {rows}", (uid,)) for rows in pointers)
-    return LeftBehind(**counts, private_pointers=private)
+    return LeftBehind(**counts, private_pointers=private, dropped=dropped)
 
 
 class TransferRoom(Write):
@@ -158,7 +163,14 @@ async def begin_transfer(ctx: Context, args: BeginTransfer, runner: TransferRunn
             "or use an operator's key.",
             owner=here.name,
         )
-    staying = await ctx.read(lambda tx: left_behind(tx, room.uid))
+    format = ctx.cluster.format_of(args.heir)
+    staying = await ctx.read(lambda tx: left_behind(tx, room.uid, format))
+    if staying.dropped and _is_asked_at_first_release(ctx):
+        raise Conflict(
+            f"Room {room.id!r} has not moved, since it would lose its {', '.join(staying.dropped)} at a node of "
+            f"an earlier release. Upgrade that node, or ask node {here.name} directly to move it all the same.",
+            owner=here.name,
+        )
     await ctx.write(lambda tx: audit.record(tx, "transfer_room", room.id))
     runner.start(ctx, room.uid, args.heir)
     return begun.model_copy(update={"left_behind": staying})
@@ -205,6 +217,11 @@ async def plan_drain(ctx: Context, args: PlanDrain) -> DrainPlan:
         )
 
     return await ctx.read(plan)
+
+
+def _is_asked_at_first_release(ctx: Context) -> bool:
+    """Its reply has no place for what was dropped."""
+    return any(it.node == ctx.origin and it.format == FIRST_FORMAT for it in ctx.cluster.status().nodes)
 
 
 def _ranked(peers: list[NodeStatus], uid: str) -> list[str]:

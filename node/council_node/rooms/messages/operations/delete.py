@@ -97,7 +97,7 @@ def preview_deletion(tx: Reading, args: DeleteOne) -> Applied:
     return applied.model_copy(update={"message": applied.message.model_copy(update={"excerpt": excerpt})})
 
 
-@step(AtMessage())
+@step(AtMessage(), per_session=False)
 def apply_deletion(tx: Writing, args: DeleteOne) -> Applied:
     head, applied = _assess(tx, args)
     if args.action != "purge":

@@ -73,6 +73,7 @@ def pin_message(tx: Writing, args: PinMessage) -> PinToggled:
     "hub",
     at=AtMessage(),
     examples=[{"message_id": "5f3a9c1e", "emoji": "👍", "author": "codex"}],
+    per_session=False,
 )
 def react_to_message(tx: Writing, args: ReactToMessage) -> ReactionToggled:
     """Agree or acknowledge without posting. Call it again to take the reaction back."""

@@ -1,0 +1,28 @@
+"""Data formats. A format is the number of a migration, so what each one holds is read from the migrations."""
+
+from contextlib import closing
+from functools import cache
+
+from council_node.store.database import connect, migrations
+from council_node.store.room_tables import RoomTable, room_tables
+
+# Of the first release, which tells nobody its format.
+FIRST_FORMAT = 24
+
+
+@cache
+def present_format() -> int:
+    return len(migrations())
+
+
+def room_tables_at(format: int) -> dict[str, RoomTable]:
+    """Of a later format than ours, the part that we know."""
+    return _room_tables_at(min(format, present_format()))
+
+
+@cache
+def _room_tables_at(format: int) -> dict[str, RoomTable]:
+    with closing(connect(":memory:")) as db:
+        for step in migrations()[:format]:
+            db.executescript(step)
+        return room_tables(db)
