@@ -65,6 +65,26 @@ def test_a_waiter_is_woken_from_another_node(me, room, peer, reason):
         assert [(it["reason"], it["text"]) for it in waiting.result(20)["items"]] == [(reason, "Wake up.")]
 
 
+def test_a_peek_since_a_mark_waits_for_new_mail_behind_any_that_is_unacknowledged(me, room, peer):
+    elsewhere = Room(peer)
+    elsewhere.post(f"@{me.name} elsewhere")
+    for number in range(25):
+        room.post(f"@{me.name} {number}")
+    before = me.check(peek=True)
+    quiet = me.check(peek=True, since=before["newest"], wait_seconds=0.1)
+    assert (before["count"], before["total"]) == (20, 26)
+    assert (quiet["count"], quiet["total"], quiet["newest"]) == (0, 26, before["newest"])
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(me.check, peek=True, since=before["newest"], wait_seconds=30, wakes=False)
+        room.post(f"@{me.name} late")
+        woken = waiting.result()
+
+    assert ([item["text"] for item in woken["items"]], woken["total"]) == ([f"@{me.name} late"], 27)
+    assert me.check(peek=True, since=woken["newest"])["count"] == 0
+    assert me.check(peek=True, since="unreadable é")["count"] == 20
+
+
 def test_a_cursor_covers_its_own_items_through_any_node(me, room, peer):
     room.post("Before.")
     room.post("First.", mentions=[me.name])

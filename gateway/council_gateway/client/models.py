@@ -595,6 +595,8 @@ class Inbox(Model):
     cursor: str
     items: list[InboxItem]
     more: bool = False
+    total: int = 0
+    newest: str = ""
 
 
 class InboxItem(Model):

@@ -2,7 +2,7 @@ from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, inline, quoted
 from council_node.features.inbox.model import Inbox, InboxItem
-from council_node.features.inbox.operations import CheckInbox, check_inbox
+from council_node.features.inbox.operations.check import CheckInbox, check_inbox
 
 REASONS = {"mention": " · mentions you", "reply": " · replies to you", "room": ""}
 

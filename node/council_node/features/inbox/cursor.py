@@ -19,7 +19,7 @@ NUMBER_BITS = 49
 
 def receipts_for(shown: Sequence[Waiting]) -> list[Receipt]:
     by_room: dict[tuple[str, int], list[Waiting]] = {}
-    for waiting in shown:
+    for waiting in (it for it in shown if it.room_uid):
         by_room.setdefault((waiting.room_uid, waiting.epoch), []).append(waiting)
     return [
         Receipt(
@@ -41,26 +41,34 @@ def encode(agent: str, receipts: Sequence[Receipt]) -> str:
         body += bytes.fromhex(receipt.room_uid)
         for number in (receipt.epoch, receipt.followed_to, len(gaps), *gaps):
             body.extend(_varint(number))
-    return base64.urlsafe_b64encode(_checksum(agent, bytes(body)) + body).decode().rstrip("=")
+    return seal(agent, bytes(body))
 
 
 def decode(agent: str, cursor: str) -> list[Receipt]:
     try:
-        data = base64.urlsafe_b64decode(cursor.strip() + "==")
-        checksum, body = data[:CHECKSUM_BYTES], data[CHECKSUM_BYTES:]
-        if checksum == _checksum(agent, body):
-            return list(_receipts(iter(body)))
+        return list(_receipts(iter(unseal(agent, cursor))))
     except ValueError:
-        pass
-    raise InvalidArgument(
-        "Parameter 'ack' takes the cursor of an earlier check_inbox by the same author, unchanged. "
-        "Leave it out to get the items and their cursor again.",
-        parameter="ack",
-    )
+        raise InvalidArgument(
+            "Parameter 'ack' takes the cursor of an earlier check_inbox by the same author and session, "
+            "unchanged. Leave it out to get the items and their cursor again.",
+            parameter="ack",
+        ) from None
 
 
-def _checksum(agent: str, body: bytes) -> bytes:
-    return zlib.crc32(agent.encode() + body).to_bytes(CHECKSUM_BYTES)
+def seal(reader: str, body: bytes) -> str:
+    return base64.urlsafe_b64encode(_checksum(reader, body) + body).decode().rstrip("=")
+
+
+def unseal(reader: str, text: str) -> bytes:
+    data = base64.urlsafe_b64decode(text.strip() + "==")
+    checksum, body = data[:CHECKSUM_BYTES], data[CHECKSUM_BYTES:]
+    if checksum != _checksum(reader, body):
+        raise ValueError("wrong checksum")
+    return body
+
+
+def _checksum(reader: str, body: bytes) -> bytes:
+    return zlib.crc32(reader.encode() + body).to_bytes(CHECKSUM_BYTES)
 
 
 def _receipts(stream: Iterator[int]) -> Iterator[Receipt]:

@@ -1,10 +1,12 @@
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from council_node.base.model import Model, Result
 from council_node.rooms.messages.model import Excerpt
 
 PAGE_ITEMS = 20
 TEXT_LENGTH = 2000
+# How many waiting items of one kind a node counts.
+MOST_COUNTED = 10_000
 
 
 class Returned(Model):
@@ -31,6 +33,10 @@ class Inbox(Result):
     items: list[InboxItem]
     # Whether others wait behind these.
     more: bool = False
+    # How many wait on the nodes that answered, shown or not.
+    total: int = 0
+    # Pass it as `since` to be told only of what comes later.
+    newest: str = ""
 
 
 class Waiting(Model):
@@ -42,6 +48,14 @@ class Waiting(Model):
     seq: int
     # Found by reading on in a followed room, so all that waits before it there is listed before it.
     in_turn: bool = False
+
+
+class Found(NamedTuple):
+    """The first items of one kind that a node has for a reader, how many it has, and when the last came."""
+
+    waiting: list[Waiting]
+    total: int
+    newest: int
 
 
 class Receipt(Model):

@@ -10,17 +10,19 @@ from council_node.core.keys.model import name_key
 from council_node.core.scrubbing import scrub_table
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.inbox import cursor
-from council_node.features.inbox.model import PAGE_ITEMS, InboxItem, Receipt, Returned, Waiting
+from council_node.features.inbox.model import PAGE_ITEMS, Found, InboxItem, Receipt, Returned, Waiting
 from council_node.rooms.messages.table import HANDLE_LENGTH
 
 
-def returned_to(tx: Reading, agent: str) -> list[Waiting]:
+def returned_to(tx: Reading, agent: str, after: int = 0) -> Found:
+    own = f"returned_posts p WHERE agent = ? AND {tx.sight.rows_of('returned_posts', 'p')}"
+    total, newest = tx.rows(f"SELECT count(*), max(returned_at) FROM {own}", (agent,))[0]
+    if not total:
+        return Found([], 0, 0)
     rows = tx.rows(
-        f"""SELECT * FROM returned_posts p WHERE agent = ? AND {tx.sight.rows_of("returned_posts", "p")}
-            ORDER BY seq LIMIT ?""",
-        (agent, PAGE_ITEMS + 1),
+        f"SELECT * FROM {own} AND returned_at > ? ORDER BY seq LIMIT ?", (agent, after, PAGE_ITEMS + 1)
     )
-    return [
+    waiting = [
         Waiting(
             item=InboxItem(
                 id=row["message_id"],
@@ -40,6 +42,7 @@ def returned_to(tx: Reading, agent: str) -> list[Waiting]:
         )
         for row in rows
     ]
+    return Found(waiting, total, newest)
 
 
 class ReturnedPost(InboxItem):
@@ -54,7 +57,7 @@ def returned_for(tx: Reading, reader: str) -> list[ReturnedPost]:
         return []
     return [
         ReturnedPost(**dict(waiting.item), ack=cursor.encode(agent, cursor.receipts_for([waiting])))
-        for waiting in returned_to(tx, agent)
+        for waiting in returned_to(tx, agent).waiting
     ]
 
 

@@ -5,6 +5,8 @@ An item is ordered by its message's first revision and shows the current one, so
 
 import sqlite3
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from itertools import islice
 from typing import NamedTuple
 
 from council_node.base import clock
@@ -12,7 +14,15 @@ from council_node.core.arguments import undecorated
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.inbox.delivery import FOLLOWING_LASTS
-from council_node.features.inbox.model import PAGE_ITEMS, TEXT_LENGTH, InboxItem, Receipt, Waiting
+from council_node.features.inbox.model import (
+    MOST_COUNTED,
+    PAGE_ITEMS,
+    TEXT_LENGTH,
+    Found,
+    InboxItem,
+    Receipt,
+    Waiting,
+)
 from council_node.rooms.messages.cursors import move_cursor
 from council_node.rooms.messages.table import HEADING, heading_of
 from council_node.rooms.table import RoomRow, find_room, require_room_by_uid
@@ -24,7 +34,7 @@ SKIPPED = 100
 
 
 class Followed(NamedTuple):
-    waiting: list[Waiting]
+    found: Found
     # The follower's place, if it should be stored.
     place: int | None
 
@@ -42,33 +52,42 @@ def rooms_among(tx: Reading, receipts: Sequence[Receipt]) -> dict[str, str]:
     return {row["uid"]: row["visibility"] for row in rows}
 
 
-def addressed_to(tx: Reading, agent: str) -> list[Waiting]:
-    rows = tx.rows(
-        f"""SELECT d.lineage, d.reason FROM deliveries d CROSS JOIN rooms r ON r.uid = d.room_uid
-            WHERE d.agent = ? AND d.live AND NOT d.acknowledged AND {tx.sight.room()}
-            ORDER BY d.created_at, d.rowid LIMIT {FETCHED}""",
+def addressed_to(tx: Reading, agent: str, after: int) -> Found:
+    own = f"""deliveries d CROSS JOIN rooms r ON r.uid = d.room_uid
+              WHERE d.agent = ? AND d.live AND NOT d.acknowledged AND {tx.sight.room()}"""
+    total, newest = tx.rows(
+        f"""SELECT count(*), max(created_at)
+            FROM (SELECT d.created_at FROM {own} ORDER BY d.created_at DESC LIMIT {MOST_COUNTED})""",
         (agent,),
+    )[0]
+    if not total:
+        return Found([], 0, 0)
+    rows = tx.rows(
+        f"SELECT d.lineage, d.reason FROM {own} AND d.created_at > ? ORDER BY d.created_at, d.rowid LIMIT {FETCHED}",
+        (agent, after),
     )
-    return [waiting for lineage, reason in rows if (waiting := _load(tx, lineage, reason, in_turn=False))]
+    loaded = (_load(tx, lineage, reason, in_turn=False) for lineage, reason in rows)
+    return Found([waiting for waiting in loaded if waiting], total, newest)
 
 
-def new_in(tx: Reading, room: RoomRow, agent: str) -> Followed:
+def new_in(tx: Reading, room: RoomRow, agent: str, after: int) -> Followed:
+    """Its total leaves out what is addressed to the agent, which `addressed_to` counts."""
     stored = _follower(tx, room, agent)
     place = stored["seq"] if stored else _first_place(tx, room, agent)
-    found: list[Waiting] = []
-    for lineage, author, reason in tx.db.execute(
-        """SELECT m.id, m.author, coalesce(d.reason, 'room') FROM messages m
+    rows = tx.db.execute(
+        """SELECT m.id, m.seq, m.author, m.created_at, coalesce(d.reason, 'room') AS reason FROM messages m
            LEFT JOIN deliveries d ON d.lineage = m.id AND d.agent = ?
            WHERE m.room_uid = ? AND m.seq > ? AND m.first_id IS NULL AND m.retracted_at IS NULL
                  AND NOT m.silenced AND d.acknowledged IS NOT 1
            ORDER BY m.seq""",
         (agent, room.uid, place),
-    ):
-        if name_key(author) != agent and (waiting := _load(tx, lineage, reason, in_turn=True)):
-            found.append(waiting)
-            if len(found) == FETCHED:
-                break
-    done = found[0].seq - 1 if found else tx.value("SELECT last_seq FROM rooms WHERE uid = ?", (room.uid,))
+    )
+    with closing(rows):
+        news = list(islice((row for row in rows if name_key(row["author"]) != agent), MOST_COUNTED))
+    loaded = (_load(tx, it["id"], it["reason"], in_turn=not after) for it in news if it["created_at"] > after)
+    times = [row["created_at"] for row in news if row["reason"] == "room"]
+    found = Found(list(islice(filter(None, loaded), FETCHED)), len(times), max(times, default=0))
+    done = news[0]["seq"] - 1 if news else tx.value("SELECT last_seq FROM rooms WHERE uid = ?", (room.uid,))
     if done - place > SKIPPED:
         return Followed(found, done)
     is_fresh = stored and clock.now() - stored["asked_at"] < FOLLOWING_LASTS // 2
