@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from council_gateway.hub.parameters import COMMON
+from council_gateway.render.parts import FOLD_OVER, FOLD_TO
 from council_node.base import limits
 from council_node.core.catalog import AnyOperation
 from council_node.core.operation import ToolSet
@@ -28,7 +29,12 @@ answer with the tool's typed result, which `/api/v1/openapi.json` describes.
 A call that names a room works from any node, and answers as the room's owner would.
 
 `/mcp?tools=core,cluster` picks the sets that an agent is shown, and `all` shows every tool. A tool that
-is not shown can still be called by name.
+is not shown can still be called by name. Instructions, guides and replies leave out advice that names a
+tool which the agent was not shown.
+
+`daily` is what `council connect` lists: the tools of a working day, in at most 30 tools and 16,000
+characters. With it, `cluster_wide` is true by default in lists, searches and digests. `&cluster_wide=true`
+does the same for any other set, and `&cluster_wide=false` undoes it.
 """
 
 CONVENTIONS = f"""
@@ -40,7 +46,8 @@ CONVENTIONS = f"""
 node, and remembered for 7 days. In one room, the same id with other arguments is an error. |
 | `page` | Continues a reply that was cut. Repeat the call with the reply's `next_page`. |
 | `cluster_wide` | Asks every node, merges the answers and labels each with its node. A node that does not \
-answer is named in a Cluster Warning (`warnings` in JSON). Other nodes' private rooms are never included. |
+answer is named in a Cluster Warning (`warnings` in JSON). Other nodes' private rooms are never included. \
+A reply that covers one node of several says so (`only_node` in JSON). |
 
 ## Accepted input
 
@@ -53,15 +60,19 @@ answer is named in a Cluster Warning (`warnings` in JSON). Other nodes' private 
 | message id | whole, or its first 8 or more characters, with or without `#` |
 | time | `2026-03-01`, `2026-03-01 14:30` or `2026-03-01T14:30:00+02:00`; UTC unless it has an offset. \
 As `until`, a date includes the whole day. |
-| not given | left out, `null` or `""` |
+| not given | left out, `null` or `""`; for a number also `0`, except in `wait_seconds`, `wake_limit` and \
+`after` |
 
 A value that cannot be understood is an error that names the parameter. So is an unknown parameter on a
 write.
 
 A message holds up to {limits.BODY_BYTES:,} bytes, an id or name {limits.NAME_BYTES}, and other text \
 {limits.FIELD_BYTES:,}. A list holds up to {limits.LIST_ITEMS} items
-and a request {limits.REQUEST_BYTES // 2**20} MiB. An MCP reply is cut at {limits.REPLY_CHARACTERS:,} \
-characters, and then gives the call that continues it.
+and a request {limits.REQUEST_BYTES // 2**20} MiB. An MCP reply is cut at {limits.REPLY_BYTES:,} \
+bytes of UTF-8, and then gives the call that continues it.
+In the text of a room or a timeline, a message over {FOLD_OVER:,} bytes is folded: it shows its first \
+{FOLD_TO:,}, and the
+`get_messages` call that gives it whole.
 """
 
 

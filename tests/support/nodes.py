@@ -40,6 +40,8 @@ class _Presenting:
 class Node:
     """One node. It keeps its folder and ports across restarts; change `env` between them."""
 
+    _mcp = "/mcp"
+
     def __init__(self, name, folder, process_group, settings):
         self.name = name
         self.data_dir = folder / "data"
@@ -160,13 +162,21 @@ class Node:
 
     def say(self, tool, /, **arguments):
         """Call a tool over MCP with no handshake, as curl would, and return the `Reply`."""
-        params = {"name": tool, "arguments": arguments}
-        response = self.http.post(
-            "/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-        )
+        return Reply.of(self.ask("tools/call", {"name": tool, "arguments": arguments}))
+
+    def ask(self, method, params=None):
+        """The result of any MCP request."""
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params or {}}
+        response = self.http.post(self._mcp, json=request)
         assert response.is_success, response.text
         assert "result" in response.json(), response.text
-        return Reply.of(response.json()["result"])
+        return response.json()["result"]
+
+    def at(self, query):
+        """This node, as an MCP client reaches it whose address ends in `query`."""
+        client = copy.copy(self)
+        client._mcp = f"/mcp{query}"
+        return client
 
     def with_key(self, key):
         """This node, as a caller with that key reaches it."""

@@ -10,7 +10,7 @@ def pages(node, tool, /, **arguments):
     for _ in range(MAX_PAGES):
         reply = node.say(tool, **arguments)
         assert not reply.is_error, reply.text
-        assert len(reply.text) <= 24_000
+        assert len(reply.text.encode()) <= 24_000
         yield reply
         if not (more := CONTINUATION.search(reply.text)):
             assert "next_page" not in (reply.footer or {})

@@ -34,7 +34,7 @@ def as_bearer(node, key, tool, /, **arguments):
 def said(node, tool, /, **arguments):
     reply = node.say(tool, **arguments)
     assert not reply.is_error, reply.text
-    assert len(reply.text) <= limits.REPLY_CHARACTERS
+    assert len(reply.text) <= limits.REPLY_BYTES
     return json.loads(reply.text)
 
 

@@ -36,7 +36,9 @@ def parse_arguments(arguments: type[A], given: Mapping[str, Any], *, strict: boo
     values = {}
     for name, parameter in parameters.items():
         if name in given and not is_blank(value := given[name]):
-            values[name] = _coerced(parameter, value)
+            value = _coerced(parameter, value)
+            if not (parameter.zero_is_default and value == 0):
+                values[name] = value
         if parameter.required and values.get(name, []) == []:
             raise _refusal(name, f"is required, and takes {_describe(parameter.shape)}")
     try:

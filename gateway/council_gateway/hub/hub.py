@@ -17,8 +17,8 @@ from council_node.base.errors import (
     RateLimited,
     Unauthenticated,
 )
-from council_node.base.model import Model, Result
-from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed, LongPoll, marked
+from council_node.base.model import LocalResult, Model, Result
+from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed, LongPoll, Survey, marked
 from council_node.core.caller import Caller, needs_key
 from council_node.core.catalog import AnyOperation
 from council_node.core.keys.model import name_key
@@ -94,7 +94,8 @@ class Hub:
                 )
             if marked(args, LongPoll):
                 place.close()  # A long poll is no work.
-            return args, _with_advice_on_keys(await self.router.call(tool, args, caller), tool, caller)
+            result = self._with_reach(await self.router.call(tool, args, caller), args)
+            return args, _with_advice_on_keys(result, tool, caller)
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.
             unknown = {} if tool.writes else unknown_parameters(tool.arguments, given)
@@ -109,9 +110,11 @@ class Hub:
             raise
 
     def _completed(self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller) -> Mapping[str, Any]:
-        """With the defaults that depend on this node and on the caller's key."""
+        """With the defaults that depend on this node and on the caller."""
         defaults: dict[str, Any] = {}
         if self.settings.cluster_wide and issubclass(tool.arguments, ClusterWide):
+            defaults["cluster_wide"] = True
+        if caller.cluster_wide and issubclass(tool.arguments, Survey):
             defaults["cluster_wide"] = True
         completed = {
             **given,
@@ -123,6 +126,13 @@ class Hub:
             if left_out or (isinstance(said, str) and name_key(said) == name_key(caller.name)):
                 completed[field] = caller.name
         return completed
+
+    def _with_reach(self, result: Model, args: Arguments) -> Model:
+        """A result that covers one node of several says so."""
+        mesh = self.router.mesh
+        if isinstance(result, LocalResult) and not args.reaches_other_nodes and mesh and mesh.peers():
+            return result.model_copy(update={"only_node": self.node.identity.name})
+        return result
 
 
 def _with_advice_on_keys(result: Model, tool: AnyOperation, caller: Caller) -> Model:

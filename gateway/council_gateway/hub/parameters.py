@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from council_node.core.arguments import Unlisted
+from council_node.core.arguments import LongPoll, Unlisted, ZeroCounts
 
 Kind = Literal["string", "integer", "number", "boolean", "time", "array", "object"]
 _KINDS: dict[Any, Kind] = {str: "string", int: "integer", float: "number", bool: "boolean", datetime: "time"}
@@ -34,6 +34,11 @@ class Parameter:
     @cached_property
     def required(self) -> bool:
         return self.field.is_required()
+
+    @cached_property
+    def zero_is_default(self) -> bool:
+        counts = self.required or any(marker in self.field.metadata for marker in (ZeroCounts, LongPoll))
+        return self.shape.kind in ("integer", "number") and not counts
 
     @property
     def listed(self) -> bool:

@@ -21,7 +21,7 @@ class Block:
     key: str = ""
     # A `page` whose result begins with this block.
     resume: str | None = None
-    # Footer values that hold once this block has been shown whole.
+    # Footer values that hold once this block has been shown whole. None takes an earlier one back.
     facts: Mapping[str, Any] = field(default_factory=dict)
     # How much showing it adds to footer values that count.
     counts: Mapping[str, int] = field(default_factory=dict)
@@ -31,10 +31,23 @@ class Absence(str):
     """A block, or a whole reply, which says that there is nothing. If a part is missing, it is not said."""
 
 
+@dataclass(frozen=True, slots=True)
+class Reminder:
+    """A block that is said only if it differs from what the reader was last told about its subject."""
+
+    subject: tuple[str, ...]
+    # Empty if there is nothing to remind of.
+    text: str
+    # The same in the reply to a repeated call.
+    occasion: str
+
+
 @dataclass(frozen=True)
 class Document:
-    blocks: Sequence[Block | str]
+    blocks: Sequence[Block | Reminder | str]
     footer: Mapping[str, Any] = field(default_factory=dict)
+    # Footer values that say where to read on. A reply that is cut has `next_page` in their place.
+    cursors: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Cutting a reply to size, so that following its continuations reads everything once.
 
 A `page` is the operation's own page and, after a "~", a position in the text rendered from that.
+Sizes are in UTF-8 bytes, and a position is in characters.
 """
 
 import zlib
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from council_gateway.render.document import Block, JsonDocument
-from council_gateway.render.text import one_line_json
+from council_gateway.render.text import head, json_size, size
 from council_node.core.batches import bad_page, page_number
 
 _ITEM_MARKS = ("- ", "  - ")
@@ -44,32 +45,34 @@ class Cut:
 
 def cut_blocks(blocks: Sequence[Block], start: Position, room: int) -> Cut:
     first, offset = _find(blocks, start)
-    text, in_list = "", False
+    text, used, in_list = "", 0, False
     for index, block in enumerate(blocks[first:], first):
         was_in_list, in_list = in_list, block.text.startswith(_ITEM_MARKS)
         gap = "" if not text else "\n" if was_in_list and in_list else "\n\n"
         lead = _continuing(block, offset) if offset else ""
-        space = room - len(text) - len(gap) - len(lead)
-        if len(block.text) - offset > space:
+        left = block.text[offset:]
+        space, needed = room - used - len(gap + lead), size(left)
+        if needed > space:
             # A block that would fit in a reply of its own is kept whole.
-            if not text or (len(block.text) > room and space > room // 4):
-                end = _break_before(block.text, offset, offset + space)
+            if not text or (needed > room and space > room // 4):
+                end = _break_before(block.text, offset, offset + len(head(left, space)))
                 text += gap + lead + block.text[offset:end].removesuffix("\n")
                 offset = end
             return Cut(text, blocks[first:index], _position(block, index, offset, start))
-        text += gap + lead + block.text[offset:]
+        text += gap + lead + left
+        used += len(gap + lead) + needed
         offset = 0
     return Cut(text, blocks[first:], None)
 
 
 def cut_json(document: JsonDocument, start: Position, room: int) -> tuple[dict[str, Any], Position | None]:
     items = document.data.get(document.items)
-    if not items or (not start.block and len(one_line_json(document.data)) <= room):
+    if not items or (not start.block and json_size(document.data) <= room):
         return dict(document.data), None
-    space = room - len(one_line_json({**document.data, document.items: []}))
+    space = room - json_size({**document.data, document.items: []})
     end = start.block
     for item in items[start.block :]:
-        space -= len(one_line_json(item)) + 2
+        space -= json_size(item) + 2
         if space < 0 and end > start.block:
             break
         end += 1

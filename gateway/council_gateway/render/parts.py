@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+from council_gateway.render.advice import can_follow
 from council_gateway.render.commits import link_commits
 from council_gateway.render.document import Block
-from council_gateway.render.text import count, inline, name, names, quoted, when
+from council_gateway.render.text import count, head, inline, name, names, one_line_json, quoted, size, when
 from council_node.base import limits
 from council_node.features.linter.flags import ADVICE
 from council_node.rooms.messages.model import Heading, Message, Window, clip
 from council_node.rooms.model import Room
 
 EXCERPT = 200
+# In bytes. A message that would take a third of a reply shows its beginning.
+FOLD_OVER, FOLD_TO = 8000, 2000
 _SHOW_WORDS = {
     "ids": ("id", "ids"),
     "author": ("author", "authors"),
@@ -31,13 +34,14 @@ class Style:
     link_commits: bool = False
     first_line: bool = False
     length: int | None = None
+    fold: bool = False
 
     @classmethod
     def for_view(cls, show: list[str], *, first_line: bool) -> Self:
         """Unknown words in `show` are ignored."""
         asked = {word.lower() for word in show}
         shown = frozenset(part for part, words in _SHOW_WORDS.items() if not show or asked & set(words))
-        return cls(show=shown, first_line=first_line, link_commits=True)
+        return cls(show=shown, first_line=first_line, link_commits=True, fold=True)
 
 
 def speaker(message: Heading) -> str:
@@ -74,7 +78,17 @@ def body(message: Message, style: Style) -> str:
         text = first.rstrip("\r") + (" …" if more else "")
     if style.length:
         text = clip(text, style.length)
-    return quoted(link_commits(text, message.repo) if style.link_commits else text)
+    text = quoted(link_commits(text, message.repo) if style.link_commits else text)
+    # Without the tool that unfolds it, the reader gets it whole, over as many pages as it takes.
+    if not (style.fold and size(text) > FOLD_OVER and can_follow("get_messages")):
+        return text
+    call = f"get_messages {one_line_json({'message_ids': [message.id]})}"
+    return f"{head(text, FOLD_TO)}…\n\n_(folded: {size(message.content):,} bytes in all)_ Read it whole with: {call}"
+
+
+def clipped_note() -> str:
+    """What follows the beginning of a message."""
+    return "\n\n_(clipped: get_messages has all of it)_" if can_follow("get_messages") else "\n\n_(clipped)_"
 
 
 def message_text(message: Message, style: Style) -> str:
@@ -109,13 +123,13 @@ def window_blocks(window: Window, style: Style) -> list[Block]:
     if not (prefix := window.page_prefix):
         return [message_block(message, style) for message in window.messages]
     blocks: list[Block] = []
-    characters = 0
+    used = 0
     for message in window.messages:
         text = message_text(message, style)
         # A reply may begin at the very end of the first.
-        characters += len(text) if blocks else 0
+        used += size(text) if blocks else 0
         blocks.append(Block(text, key=message.id, resume=f"{prefix}{message.seq}"))
-        if characters > limits.REPLY_CHARACTERS:
+        if used > limits.REPLY_BYTES:
             break
     return blocks
 

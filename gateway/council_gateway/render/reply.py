@@ -9,23 +9,32 @@ from council_gateway.hub.coercion import unknown_parameters
 from council_gateway.hub.hub import Hub
 from council_gateway.render import tools
 from council_gateway.render.absence import absence
-from council_gateway.render.document import RENDERERS, Absence, Block, Document, JsonDocument, Renderer
+from council_gateway.render.advice import explained, writing_for
+from council_gateway.render.document import (
+    RENDERERS,
+    Absence,
+    Block,
+    Document,
+    JsonDocument,
+    Reminder,
+    Renderer,
+)
 from council_gateway.render.paging import Position, cut_blocks, cut_json
-from council_gateway.render.text import inline, name, one_line_json, quoted
+from council_gateway.render.reach import only_node, warning_lines
+from council_gateway.render.reader import Reader
+from council_gateway.render.text import inline, json_size, name, one_line_json, quoted, shortened, size
 from council_node.app import catalog
 from council_node.base import limits
 from council_node.base.errors import HubError
 from council_node.base.model import Model, field_of
-from council_node.core.arguments import Paged
-from council_node.core.caller import Caller
+from council_node.core.arguments import Paged, Survey
 from council_node.core.catalog import AnyOperation, modules_in
-from council_node.rooms.messages.model import clip
 
-# Longer arguments than this are not repeated in the call that continues a reply.
+# In bytes, like the others. Longer arguments are not repeated in the call that continues a reply.
 REPEATED_ARGUMENTS = 3000
 # Kept free for the line that says that a reply was cut, and for what the footer gains.
 CLOSING = 700
-NOTICES_SHOWN, NOTICE_LENGTH = 12, 400
+NOTICE_BYTES = 400
 
 
 class Reply(NamedTuple):
@@ -39,56 +48,73 @@ def renderers() -> Mapping[str, Renderer[Any, Any]]:
     return RENDERERS
 
 
-async def reply_to(hub: Hub, tool_name: str, given: Mapping[str, Any], caller: Caller) -> Reply:
+async def reply_to(hub: Hub, tool_name: str, given: Mapping[str, Any], reader: Reader) -> Reply:
     try:
         with hub.noting_refusal():
             tool = catalog().find_tool(tool_name)
-        start = Position()
+        reader, start = reader.calling(tool), Position()
         if issubclass(tool.arguments, Paged) and isinstance(page := given.get("page"), str):
             with hub.noting_refusal(tool.name):
                 start = Position.parse(page)
             given = {**given, "page": start.result_page}
-        args, result = await hub.call(tool, given, caller)
+        args, result = await hub.call(tool, given, reader.caller)
     except HubError as error:
-        return Reply(error_text(error), is_error=True)
-    document = renderers()[tool.name](result, args)
-    if isinstance(document, JsonDocument):
-        return Reply(_json_text(document, tool, given, result, start))
-    return Reply(
-        _text(Document([document]) if isinstance(document, str) else document, tool, given, result, start)
-    )
+        with writing_for(reader):
+            return Reply(_error_text(error), is_error=True)
+    with writing_for(reader):
+        document = renderers()[tool.name](result, args)
+        if isinstance(document, JsonDocument):
+            return Reply(_json_text(document, tool, given, result, start))
+        if isinstance(document, str):
+            document = Document([document])
+        return Reply(_text(document, _blocks(document, result, reader), tool, given, result, start))
 
 
-def error_text(error: HubError) -> str:
+def _error_text(error: HubError) -> str:
     """An error's `text` field holds what a user wrote, for the caller to see."""
-    text = f"Error: {inline(error.message)}"
+    text = f"Error: {inline(explained(error.message))}"
     if written := error.fields.get("text"):
         text += f"\n\n{quoted(written)}"
-    return clip(text, limits.REPLY_CHARACTERS - 3)
+    return shortened(text, limits.REPLY_BYTES)
+
+
+def _blocks(document: Document, result: Model, reader: Reader) -> list[Block]:
+    gaps = field_of(result, "warnings"), field_of(result, "failures")
+    blocks = []
+    for it in document.blocks:
+        if isinstance(it, Reminder):
+            it = it.text if reader.reminders.is_due(reader.caller, it) else ""
+        elif isinstance(it, Absence):
+            it = absence(it, *gaps)
+        if it:
+            blocks.append(Block(it) if isinstance(it, str) else it)
+    return blocks + [
+        Block(f"- {name(failed.item)}: Error: {inline(explained(failed.message))}")
+        for failed in field_of(result, "failures", ())
+    ]
 
 
 def _text(
-    document: Document, tool: AnyOperation, given: Mapping[str, Any], result: Model, start: Position
+    document: Document,
+    blocks: list[Block],
+    tool: AnyOperation,
+    given: Mapping[str, Any],
+    result: Model,
+    start: Position,
 ) -> str:
-    gaps = field_of(result, "warnings"), field_of(result, "failures")
-    said = (absence(it, *gaps) if isinstance(it, Absence) else it for it in document.blocks if it)
-    blocks = [Block(block) if isinstance(block, str) else block for block in said]
-    blocks += [
-        Block(f"- {name(failed.item)}: Error: {inline(failed.message)}")
-        for failed in field_of(result, "failures", ())
-    ]
     notices = _notices(tool, given, result)
     repeated = _repeatable(given) if issubclass(tool.arguments, Paged) else None
-    reserved = CLOSING + len(notices) + len(one_line_json([document.footer, repeated]))
-    cut = cut_blocks(blocks, start, limits.REPLY_CHARACTERS - reserved)
+    reserved = CLOSING + size(notices) + json_size([document.footer, document.cursors, repeated])
+    cut = cut_blocks(blocks, start, limits.REPLY_BYTES - reserved)
 
-    footer = dict(document.footer)
+    footer = {**document.footer, **({} if cut.rest else document.cursors)}
+    facts: dict[str, Any] = {}
     counts: Counter[str] = Counter()
     for block in cut.shown:
-        footer |= block.facts
+        facts |= block.facts
         if block.counts:
             counts.update(block.counts)
-    footer |= counts
+    footer |= {key: value for key, value in facts.items() if value is not None} | counts
     if owner := field_of(result, "owner_node"):
         footer["owner_node"] = owner
     parts = [cut.text, notices]
@@ -97,9 +123,8 @@ def _text(
             footer["next_page"] = next_page
             parts.append(_how_to_continue(tool, repeated, next_page))
         else:
-            parts.append(
-                f"All of it was done, but the report is too long to show. /api/v1/{tool.name} has no such limit."
-            )
+            rest = "All of it was done, but the report is" if tool.writes else "The rest is"
+            parts.append(f"{rest} too long to show. /api/v1/{tool.name} has no such limit.")
     if footer:
         parts.append(f"```json\n{one_line_json(footer)}\n```")
     return "\n\n".join(filter(None, parts))
@@ -113,7 +138,7 @@ def _json_text(
     start: Position,
 ) -> str:
     repeated = _repeatable(given)
-    data, rest = cut_json(document, start, limits.REPLY_CHARACTERS - CLOSING - len(one_line_json(repeated)))
+    data, rest = cut_json(document, start, limits.REPLY_BYTES - CLOSING - json_size(repeated))
     if next_page := _next_page(rest, result):
         data["next_page"] = next_page
         if repeated is not None:
@@ -127,7 +152,7 @@ def _next_page(rest: Position | None, result: Model) -> str | None:
 
 def _repeatable(given: Mapping[str, Any]) -> dict[str, Any] | None:
     arguments = {key: value for key, value in given.items() if key != "page"}
-    return arguments if len(one_line_json(arguments)) <= REPEATED_ARGUMENTS else None
+    return arguments if json_size(arguments) <= REPEATED_ARGUMENTS else None
 
 
 def _how_to_continue(tool: AnyOperation, arguments: dict[str, Any] | None, page: str) -> str:
@@ -137,12 +162,10 @@ def _how_to_continue(tool: AnyOperation, arguments: dict[str, Any] | None, page:
 
 
 def _notices(tool: AnyOperation, given: Mapping[str, Any], result: Model) -> str:
-    warnings: list[str] = field_of(result, "warnings", [])
-    lines = [
-        f"**Cluster Warning:** {clip(inline(warning), NOTICE_LENGTH)}" for warning in warnings[:NOTICES_SHOWN]
-    ]
-    if len(warnings) > NOTICES_SHOWN:
-        lines.append(f"**Cluster Warning:** and {len(warnings) - NOTICES_SHOWN} more. See cluster_status.")
-    for unknown, advice in unknown_parameters(tool.arguments, given).items():
-        lines.append(f"Ignored {name(unknown)}, which is not a parameter. {advice}")
+    warnings = warning_lines(field_of(result, "warnings", []), NOTICE_BYTES)
+    lines = [f"**Cluster Warning:** {warning}" for warning in warnings]
+    if node := field_of(result, "only_node"):
+        lines.append(only_node(node, can_widen=issubclass(tool.arguments, Survey)))
+    for unknown, nearest in unknown_parameters(tool.arguments, given).items():
+        lines.append(f"Ignored {name(unknown)}, which is not a parameter. {nearest}")
     return "\n".join(lines)

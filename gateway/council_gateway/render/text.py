@@ -71,6 +71,25 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
+def size(text: str) -> int:
+    """In UTF-8 bytes, by which clients reckon whether a reply is too long."""
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+def head(text: str, most: int) -> str:
+    """As much of the beginning as fits in so many bytes."""
+    fitting = text[:most].encode(errors="replace")[:most].decode(errors="ignore")
+    return text[: len(fitting)]
+
+
+def shortened(text: str, most: int) -> str:
+    return text if size(text) <= most else f"{head(text, most - 3)}..."
+
+
+def json_size(data: object) -> int:
+    return size(one_line_json(data))
+
+
 def one_line_json(data: object) -> str:
     """JSON that stays on one line by anyone's idea of a line, and cannot close its fence."""
     text = _JSON.encode(data)

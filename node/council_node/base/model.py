@@ -28,6 +28,11 @@ class PagedResult(Result):
     next_page: str | None = None
 
 
+class LocalResult(Result):
+    # Set by the gateway to its node's name, if there are other nodes and the call did not reach them.
+    only_node: str | None = None
+
+
 class ForwardedResult(Result):
     # Set by the router when another node did the work.
     owner_node: str | None = None

@@ -29,6 +29,11 @@ class Arguments(BaseModel):
     # Fields that a tool works out for its step. A repeated request may come to other values for them.
     derived: ClassVar[frozenset[str]] = frozenset()
 
+    @property
+    def reaches_other_nodes(self) -> bool:
+        """Asked of a call whose result is a `LocalResult`."""
+        return False
+
 
 class Unlisted:
     """Marks a parameter that is accepted but not advertised."""
@@ -55,6 +60,13 @@ class OneRoom:
 
 class LongPoll:
     """Marks the seconds for which a call may wait. A call that waits is not counted as load."""
+
+
+class ZeroCounts:
+    """Marks an optional number for which 0 is a value, as it is for a `LongPoll`. The reply says what it did.
+
+    For any other, 0 means the default: some models fill every optional number with it.
+    """
 
 
 @cache
@@ -191,6 +203,14 @@ class Paged(Arguments):
 class ClusterWide(Arguments):
     # It also means that the caller would rather have part of the answer soon than all of it late.
     cluster_wide: bool = False
+
+
+class Survey(ClusterWide):
+    """A list, search or digest, for which `cluster_wide` decides whether other nodes are asked."""
+
+    @property
+    def reaches_other_nodes(self) -> bool:
+        return self.cluster_wide
 
 
 class Keyed(Arguments):

@@ -106,6 +106,8 @@ class Caller(Model):
     # The node that was asked works the session out from the introduction.
     introduction: Introduction | None = Field(None, exclude=True)
     session: Session | None = None
+    # Whether its lists, searches and digests cover every node unless it says otherwise.
+    cluster_wide: bool = Field(False, exclude=True)
 
     @property
     def is_limited(self) -> bool:

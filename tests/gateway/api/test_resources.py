@@ -82,6 +82,8 @@ def test_a_peers_room_and_message_read_like_the_tools(node, peer):
 
 
 def test_a_long_resource_says_how_to_continue(node, room):
+    for _ in range(4):
+        room.post("word " * 1500)
     message = room.post("word " * 19_000)
 
     for uri in (f"council://room/{room.id}/transcript", f"council://message/{message}"):

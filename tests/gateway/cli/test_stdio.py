@@ -200,6 +200,18 @@ def test_a_channel_push_holds_no_text_and_leaves_the_inbox_unread(node, peer, ro
             assert "secret" not in json.dumps(push)
 
 
+def test_a_connected_program_covers_the_cluster(node, peer, tmp_path):
+    """With the command that the last release's `connect` wrote, too."""
+    name, far = unique(), unique()
+    peer.call("create_room", id=far)
+    (tmp_path / "clients").mkdir()
+    (tmp_path / "clients" / f"{name}.key").write_text(node.call("add_key", name=name)["key"])
+    elsewhere = {"COUNCIL_DATA_DIR": str(tmp_path), "COUNCIL_URL": node.url}
+    with Bridge(node, "stdio", "--client", name, "--tools", "core,debate,context", env=elsewhere) as bridge:
+        assert far in bridge.say("list_rooms", search=far).text
+        assert "covers only node" in bridge.say("list_rooms", search=far, cluster_wide=False).text
+
+
 def test_failures_name_their_cause(unstarted, node):
     request = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HELLO})
 

@@ -55,6 +55,8 @@ def test_a_digest_has_the_keys_of_the_contract(node, peer, project):
     assert digest(node, project=project) == {
         "summary": summary,
         "rooms": [{**shared, "new_messages": 2, "latest_excerpt": "Rollout"}],
+        "only_node": node.name,
+        "hint": f"This covers only node {node.name}. For every node, pass cluster_wide=true.",
     }
     assert digest(peer, project=project, cluster_wide=True) == {
         "summary": summary,

@@ -8,12 +8,13 @@ from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from council_gateway.api.mcp.plain import plain_call
-from council_gateway.api.mcp.selection import parse_selection
+from council_gateway.api.mcp.selection import parse_selection, wants_cluster
 from council_gateway.api.mcp.transport import SdkTransport
 from council_gateway.http.bodies import json_response, parse_json, read_body
 from council_gateway.http.gate import caller_of
 from council_gateway.hub.coercion import holds_lone_surrogate
 from council_gateway.hub.hub import Hub
+from council_gateway.render.reader import Reader, Reminders
 from council_gateway.render.reply import reply_to
 from council_node.base.errors import HubError, InvalidArgument
 from council_node.core.caller import Caller
@@ -27,6 +28,7 @@ class McpEndpoint:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._transport = SdkTransport(hub)
+        self._reminders = Reminders()
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return self._transport.running()
@@ -40,9 +42,7 @@ class McpEndpoint:
         try:
             body = (await read_body(request)).removeprefix(b"\xef\xbb\xbf")
             message = parse_json(body)
-            scope["tools"] = parse_selection(
-                request.query_params.get("tools") if scope["query_string"] else None
-            )
+            scope["reader"] = reader = self._reader(request)
             # The SDK's parser would call this a parse error, and say no more.
             if (b"\\ud" in body or b"\\uD" in body) and holds_lone_surrogate(message):
                 raise InvalidArgument(
@@ -52,16 +52,24 @@ class McpEndpoint:
             self._hub.router.note_refusal(None, error)
             await json_response(_refusal(message, error), error.status)(scope, receive, send)
             return
-        caller = caller_of(request)
+        caller = reader.caller
         if not self._hub.first_agent.name and caller.role != "anonymous" and _text_at(message, "method"):
             self._hub.first_agent.connected(_agent_name(caller, message))
         if call := plain_call(message, scope["headers"]):
-            reply = await reply_to(self._hub, call.tool, call.arguments, caller)
+            reply = await reply_to(self._hub, call.tool, call.arguments, reader)
             await Response(call.answer(reply), media_type="application/json")(scope, receive, send)
             return
         others = [(name, value) for name, value in scope["headers"] if name not in _EXPECTED_HEADERS]
         scope["headers"] = [*others, *_EXPECTED_HEADERS.items()]
         await self._transport(scope, _replaying(body, receive), send)
+
+    def _reader(self, request: Request) -> Reader:
+        caller = caller_of(request)
+        if not request.scope["query_string"]:
+            return Reader(caller, frozenset(), self._reminders)
+        if wants_cluster(request.query_params):
+            caller = caller.model_copy(update={"cluster_wide": True})
+        return Reader(caller, parse_selection(request.query_params.get("tools")), self._reminders)
 
 
 def _agent_name(caller: Caller, message: Any) -> str:

@@ -22,7 +22,6 @@ from council_gateway.render.absence import absence
 app = typer.Typer()
 
 RoomId = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id. It may be on any node.")]
-_ASK_EVERY_NODE = " Add --cluster-wide to ask every node."
 
 Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only in this project.")]
 OfType = Annotated[str | None, typer.Option("--type", metavar="TYPE", help="Only this type of message.")]
@@ -52,10 +51,17 @@ def rooms(
     report(listing.warnings)
     if as_json:
         terminal.say_json(listing)
-    elif listing.rooms:
+        return
+    if listing.rooms:
         views.show_rooms(listing.rooms)
     else:
-        terminal.note(absence("No rooms." + ("" if cluster_wide else _ASK_EVERY_NODE), listing.warnings))
+        terminal.note(absence("No rooms.", listing.warnings))
+    _note_reach(listing.only_node)
+
+
+def _note_reach(only_node: str | None) -> None:
+    if only_node:
+        terminal.note(f"This covers only node {only_node}. Add --cluster-wide to ask every node.")
 
 
 @app.command()
@@ -197,8 +203,8 @@ def search(
             terminal.say()
         views.show_hit(hit)
     if not found.hits:
-        claim = "No messages match." + ("" if cluster_wide or room else _ASK_EVERY_NODE)
-        terminal.note(absence(claim, found.warnings, found.failures))
+        terminal.note(absence("No messages match.", found.warnings, found.failures))
+    _note_reach(found.only_node)
 
 
 @app.command()

@@ -16,6 +16,8 @@ class Destination:
     # None for the folder's own node, which is started on demand.
     url: str | None
     key: str
+    # Whether `council connect` set the program up.
+    connected: bool = False
 
     @classmethod
     def of(cls, url: str | None, data_dir: str | None, client: str | None) -> Self:
@@ -26,7 +28,7 @@ class Destination:
         if os.access(folder / "council.toml", os.F_OK):
             stored_url, stored_key = _from_settings(folder)
             url, key = url or stored_url, key or stored_key
-        return cls(folder, url or None, key)
+        return cls(folder, url or None, key, connected=bool(client))
 
 
 def _key_of(client: str, data_dir: Path) -> str:

@@ -34,6 +34,7 @@ class Upstream:
         self._destination = destination
         self._target = Target(destination.url, destination.key, destination.data_dir)
         self._tools = tools or ""
+        self._query = {"cluster_wide": "true"} if destination.connected else {}
         self._notify = notify
         self._http = httpx.AsyncClient(
             headers={"Content-Type": "application/json", "Accept": "application/json, text/event-stream"},
@@ -133,7 +134,7 @@ class Upstream:
         async with self._http.stream(
             "POST",
             f"{url}/mcp",
-            params={"tools": tools} if tools else None,
+            params=self._query | ({"tools": tools} if tools else {}),
             headers=headers_for(request, self._agreed_version),
             # A lone surrogate becomes the JSON escape that it came as.
             content=json.dumps(request, ensure_ascii=False).encode(errors="backslashreplace"),

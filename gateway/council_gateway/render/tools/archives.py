@@ -1,5 +1,6 @@
 from math import ceil
 
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, message_text, room_blocks, window_blocks
 from council_gateway.render.text import count, name, quoted, when
@@ -20,10 +21,10 @@ FULL = Style(link_commits=True)
 
 @renders(archive_room)
 def _archived(result: RoomArchived, args: ArchiveRoom) -> Document:
-    done = (
+    done = explained(
         f"Archived {name(result.room_id)} with {count(result.message_count, 'message')} on node "
-        f"{name(result.node)}, and {'deleted' if result.deleted else 'resolved'} the room. "
-        "Read it with read_archive."
+        f"{name(result.node)}, and {'deleted' if result.deleted else 'resolved'} the room.",
+        "Read it with read_archive.",
     )
     earlier = result.earlier_archive
     return Document(

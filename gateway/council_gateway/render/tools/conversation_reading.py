@@ -1,3 +1,4 @@
+from council_gateway.render.advice import advice, explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.conversations.model import Conversation, Record, Todo
@@ -27,7 +28,7 @@ from council_node.features.matters.operations.search import ContextFound, Search
 @renders(list_conversations)
 def _list(result: ConversationList, args: ListConversations) -> Document | str:
     if not result.conversations:
-        return "No conversations. context_status says what has been archived."
+        return explained("No conversations. context_status says what has been archived.")
     return Document([result.caution, *(Block(f"- {_line(it)}", key=it.id) for it in result.conversations)])
 
 
@@ -52,13 +53,14 @@ def _reading(reading: RecordReading, args: ReadRecord) -> Document:
     )
     return Document(
         [reading.caution, source, revisions, Block(f"{_heading(record)} | {text}", key=record.id)],
-        {"length": record.length, "next_offset": reading.next_offset},
+        {"length": record.length},
+        cursors={"next_offset": reading.next_offset},
     )
 
 
 @renders(search_context)
 def _found(found: ContextFound, args: SearchContext) -> Document:
-    notes = [inline(note) for note in found.notes]
+    notes = [inline(explained(note)) for note in found.notes]
     if not found.hits:
         return Document([Absence("Nothing found."), *notes])
     hits = [Block(f"{_origin(hit)}\n{quoted(hit.text)}", key=hit.id) for hit in found.hits]
@@ -68,7 +70,7 @@ def _found(found: ContextFound, args: SearchContext) -> Document:
 @renders(continue_session)
 def _session(session: Session, args: ContinueSession) -> Document:
     messages = f" and {count(session.left_out, 'message')}" if session.left_out else ""
-    gap = f"Left out: tool calls{messages}. read_conversation has everything."
+    gap = explained(f"Left out: tool calls{messages}. read_conversation has everything.")
     opening: list[Block | str] = ["## First request", _record(session.opening)] if session.opening else []
     return Document(
         [
@@ -130,5 +132,6 @@ def _heading(record: Record) -> str:
 def _record(record: Record) -> Block:
     text = f"{_heading(record)}\n{quoted(record.text)}"
     if (shown := len(record.text)) < record.length:
-        text += f"\n_(cut at {shown} of {record.length} characters: read_record has the rest)_"
+        rest = advice(": read_record has the rest")
+        text += f"\n_(cut at {shown} of {record.length} characters{rest})_"
     return Block(text, key=record.id)

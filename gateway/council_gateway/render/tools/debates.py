@@ -1,7 +1,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
+from council_gateway.render.parts import clipped_note
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.debates.model import (
     DebateControlled,
@@ -28,7 +30,9 @@ def _started(result: DebateStarted, args: StartDebate) -> Document:
         [
             f"Started debate {name(result.room_id)}, of at most {count(result.max_rounds, 'round')}. "
             + _seats(result.participants, result.chair),
-            f"Round 1 is open{_until(result.deadline)}. Every seat, the chair too, now calls next_turn.",
+            explained(
+                f"Round 1 is open{_until(result.deadline)}. Every seat, the chair too, now calls next_turn."
+            ),
         ],
         {"room_id": result.room_id},
     )
@@ -40,14 +44,14 @@ def _turn(turn: Turn, args: NextTurn) -> Document:
     if turn.role is None:
         over = "The debate has ended." if turn.room_id else "Every debate in which you have a seat has ended."
         if turn.ended:
-            return Document([f"{over} debate_status has the outcome."], footer)
+            return Document([explained(over, "debate_status has the outcome.")], footer)
         return Document(
             [Absence("No turn is open for you."), "Call next_turn again, with wait_seconds=50."], footer
         )
-    lead = (
-        f"Your turn as {turn.role} in {name(turn.room_id or '')} is open{_until(turn.deadline)}. "
+    lead = explained(
+        f"Your turn as {turn.role} in {name(turn.room_id or '')} is open{_until(turn.deadline)}.",
         f"Do what this brief asks, and pass your {WORK[turn.role]} to submit_turn as message, "
-        "with the turn_id below."
+        "with the turn_id below.",
     )
     # No quotation holds an empty line, so these are the prompt's own paragraphs.
     return Document([lead, *map(quoted, turn.prompt.split("\n\n"))], footer)
@@ -64,7 +68,7 @@ def _taken(result: TurnTaken, args: SubmitTurn) -> Document:
     following = (
         "The debate has ended." if result.state == "ended" else "Call next_turn to wait for your next."
     )
-    return Document([f"{said} {following}"], result.model_dump(include={"room_id", "round", "state"}))
+    return Document([explained(said, following)], result.model_dump(include={"room_id", "round", "state"}))
 
 
 @renders(control_debate)
@@ -116,7 +120,7 @@ def _round(held: Round, final: Statement | None) -> Iterator[Block | str]:
 def _statement(title: str, statement: Statement) -> Block:
     text = "_(retracted)_" if statement.retracted else quoted(statement.content)
     if statement.clipped:
-        text += "\n\n_(clipped: get_messages has all of it)_"
+        text += clipped_note()
     heading = f"**{title}** by {name(statement.author)} · {statement.message_id}"
     return Block(f"{heading}\n{text}", key=statement.message_id)
 

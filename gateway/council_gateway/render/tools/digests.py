@@ -1,7 +1,9 @@
 from typing import Any
 
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, JsonDocument, renders
 from council_gateway.render.parts import Style, heading
+from council_gateway.render.reach import only_node, warning_lines
 from council_gateway.render.text import count, name, quoted
 from council_node.features.digests.model import Digest, RoomActivity
 from council_node.features.digests.operations.cursor import MarkedRead, MarkRead, mark_read
@@ -11,7 +13,7 @@ from council_node.rooms.messages.model import clip
 
 # A JSON reply is cut only between rooms, so nothing else in it may fill one.
 TAGS_LENGTH = 1000
-WARNINGS_SHOWN, WARNING_LENGTH = 12, 200
+WARNING_BYTES = 200
 
 
 @renders(get_mentions)
@@ -39,11 +41,11 @@ def _digest(digest: Digest, args: GetDigest) -> JsonDocument:
     else:
         data["rooms"] = [_entry(room) for room in digest.rooms] or None
     if args.cluster_wide or digest.warnings:
-        data["warnings"] = [clip(warning, WARNING_LENGTH) for warning in digest.warnings[:WARNINGS_SHOWN]]
-        if (more := len(digest.warnings) - WARNINGS_SHOWN) > 0:
-            data["warnings"].append(f"and {more} more. See cluster_status.")
+        data["warnings"] = warning_lines(digest.warnings, WARNING_BYTES)
+    if digest.only_node:
+        data |= {"only_node": digest.only_node, "hint": only_node(digest.only_node, can_widen=True)}
     if digest.hint:
-        data["hint"] = digest.hint
+        data["hint"] = explained(digest.hint)
     return JsonDocument(data, items="results" if args.cluster_wide else "rooms")
 
 

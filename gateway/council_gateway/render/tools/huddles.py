@@ -2,13 +2,14 @@
 
 from typing import Any
 
+from council_gateway.render.advice import can_follow
 from council_gateway.render.document import JsonDocument, renders
-from council_gateway.render.text import one_line_json
+from council_gateway.render.text import json_size
 from council_node.base.model import Result
 from council_node.core.arguments import Arguments
 from council_node.features.huddles.operations import lifecycle, listing, opening, talk
 
-# As JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
+# In bytes, as JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
 LONGEST_BODY = 18_000
 
 
@@ -44,9 +45,11 @@ def _messages(result: talk.HuddleMessages, args: talk.ReadHuddle) -> JsonDocumen
 
 def _fitted(message: dict[str, Any]) -> dict[str, Any]:
     body = message["body"]
-    while (size := len(one_line_json(body))) > LONGEST_BODY:
+    while (size := json_size(body)) > LONGEST_BODY:
         body = body[: len(body) * LONGEST_BODY // size - 1]
     if body == message["body"]:
         return message
-    whole = {"tool": "get_messages", "arguments": {"message_ids": [message["id"]]}}
-    return message | {"body": body, "truncated": True, "full_text_call": whole}
+    fitted = message | {"body": body, "truncated": True}
+    if can_follow("get_messages"):
+        fitted["full_text_call"] = {"tool": "get_messages", "arguments": {"message_ids": [message["id"]]}}
+    return fitted

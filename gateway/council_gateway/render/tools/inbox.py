@@ -1,5 +1,5 @@
 from council_gateway.render.document import Absence, Document, renders
-from council_gateway.render.parts import Style, heading
+from council_gateway.render.parts import Style, clipped_note, heading
 from council_gateway.render.text import count, inline, quoted
 from council_node.features.inbox.model import Inbox, InboxItem
 from council_node.features.inbox.operations.check import CheckInbox, check_inbox
@@ -25,4 +25,4 @@ def _item(item: InboxItem) -> str:
         why = f"your queued post could not be delivered{part}. {inline(returned.problem)}"
         return f"{heading(item, Style(room=True))} · {why}\n{quoted(item.text)}"
     text = f"{heading(item, Style(room=True, node=True))}{REASONS[item.reason]}\n{quoted(item.text)}"
-    return text + ("\n\n_(clipped: get_messages has all of it)_" if item.clipped else "")
+    return text + (clipped_note() if item.clipped else "")

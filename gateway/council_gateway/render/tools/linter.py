@@ -1,3 +1,4 @@
+from council_gateway.render.advice import advice
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, name, when
 from council_node.features.linter.flags import ADVICE
@@ -18,7 +19,7 @@ def _health(report: RoomHealthReport, args: CheckRoomHealth) -> Document:
     if not report.flagged:
         blocks.append(f"No active room is flagged{', leaving stale aside' if args.exclude_stale else ''}.")
     if projects := report.projects_without_notebook:
-        blocks.append("## Projects without a notebook\nStart one with edit_notebook.")
+        blocks.append(f"## Projects without a notebook\n{advice('Start one with edit_notebook.')}".strip())
         blocks += [
             f"- {name(project)}: {number} decisions and actions" for project, number in projects.items()
         ]

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
-from council_gateway.render.document import Absence, Block, Document, renders
+from council_gateway.render.advice import advice, explained
+from council_gateway.render.document import Absence, Block, Document, Reminder, renders
 from council_gateway.render.parts import (
     EXCERPT,
     Style,
@@ -38,20 +39,16 @@ def _posted(posted: Posted, args: PostToRoom) -> Document:
     if posted.queued:
         return _queued(posted)
     done = f"Posted #{posted.handle} to {name(posted.room_id)}{' and pinned it' if posted.pinned else ''}."
-    footer = {
-        "message_id": posted.message_id,
-        "room_id": posted.room_id,
-        "latest_message_id": posted.message_id,
-    }
-    return Document([done, *_hearing(posted), *advice_blocks(posted.flags)], footer)
+    unread = Reminder((posted.room_id, args.author), _unread(posted), posted.message_id)
+    footer = {"message_id": posted.message_id, "room_id": posted.room_id}
+    return Document([done, *_hearing(posted), unread, *advice_blocks(posted.flags)], footer)
 
 
 def _queued(posted: Posted) -> Document:
-    """There is no latest_message_id, since no reader could go on from this one yet."""
-    done = (
+    done = explained(
         f"Queued #{posted.handle} for {name(posted.room_id)}: node {name(posted.owner_node or '')} cannot "
-        "take it now. It is stored here and will be delivered once, so do not post it again. "
-        "If it cannot be delivered, it comes back in check_inbox."
+        "take it now. It is stored here and will be delivered once, so do not post it again.",
+        "If it cannot be delivered, it comes back in check_inbox.",
     )
     return Document([done], {"message_id": posted.message_id, "room_id": posted.room_id, "queued": True})
 
@@ -60,17 +57,18 @@ def _hearing(posted: Posted) -> list[str]:
     lines = [f"- @{name(agent.name)} {_standing(agent)}" for agent in posted.mentioned]
     if posted.silenced:
         lines.append("- This post woke nobody: the room is paused, or needs a person to post.")
-    if posted.unread:
-        many = count(posted.unread, "message") + (" or more" if posted.unread >= LOOKED_AT else "")
-        how = (
-            f'read_transcript(after_id="{inline(posted.unread_after)}")'
-            if posted.unread_after
-            else "read_transcript"
-        )
-        lines.append(
-            f"- The room has {many} that you have not marked read. Catch up with {how}, then mark_read."
-        )
     return lines
+
+
+def _unread(posted: Posted) -> str:
+    if not posted.unread:
+        return ""
+    many = count(posted.unread, "message") + (" or more" if posted.unread >= LOOKED_AT else "")
+    after = f'(after_id="{inline(posted.unread_after)}")' if posted.unread_after else ""
+    return explained(
+        f"- The room has {many} that you have not marked read.",
+        f"Catch up with read_transcript{after}, then mark_read.",
+    )
 
 
 def _standing(agent: MentionedAgent) -> str:
@@ -96,12 +94,14 @@ def _transcripts(result: Transcripts, args: ReadTranscript) -> Document:
     ]
     blocks += related_blocks(result.related, node=args.cluster_wide)
     if args.view == "full" and len(result.transcripts) == 1 and not result.next_page:
-        blocks.append("To take part, use post_to_room.")
+        blocks.append(advice("To take part, use post_to_room."))
     return Document(blocks)
 
 
 def transcript_blocks(transcript: Transcript, args: ReadTranscript) -> list[Block | str]:
-    style = Style.for_view(args.show, first_line=bool(args.truncate)) if args.view == "full" else Style()
+    style = (
+        Style.for_view(args.show, first_line=bool(args.truncate)) if args.view == "full" else Style(fold=True)
+    )
     messages = _message_blocks(transcript, args, style)
     if transcript.continued:
         return [*messages] or [Absence("No more messages.")]

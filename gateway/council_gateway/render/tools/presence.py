@@ -1,3 +1,4 @@
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import inline, name, names, when
 from council_node.features.claims.model import HeldClaim
@@ -19,7 +20,9 @@ def _agents(present: AgentsPresent, args: WhoIsHere) -> Document:
 def _claimed(granted: ClaimGranted, args: TakeClaim) -> Document:
     done = f"{'Renewed' if granted.renewed else 'Claimed'} {_subject(granted)} until {when(granted.expires_at)} UTC."
     footer = granted.model_dump(mode="json", include={"claim_id", "expires_at", "session"}, exclude_none=True)
-    return Document([f"{done} Claim it again to renew, and release_claim when you are done."], footer)
+    return Document(
+        [explained(done, "Claim it again to renew, and release_claim when you are done.")], footer
+    )
 
 
 @renders(release_claim)

@@ -22,7 +22,11 @@ def _updated(result: RoomsUpdated, args: UpdateRoom) -> Document:
     if not result.rooms and not result.failures:
         return Document([Absence(f"Project {args.where_project} has no rooms. Nothing was changed.")])
     changed = sum(bool(room.changed) for room in result.rooms)
-    return Document([f"Updated {count(changed, 'room')}.", *map(_update_line, result.rooms)])
+    unguarded = args.wake_limit == 0 and result.rooms
+    guard = (
+        "wake_limit=0 turns the loop guard off: agents can wake each other without end." if unguarded else ""
+    )
+    return Document([f"Updated {count(changed, 'room')}.", guard, *map(_update_line, result.rooms)])
 
 
 def _update_line(room: RoomUpdate) -> str:

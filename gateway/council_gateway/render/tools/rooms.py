@@ -31,7 +31,7 @@ from council_node.rooms.operations.update import SignalStatus, StatusChanged, si
 
 LISTED_TOPIC, LISTED_PIN = 100, 60
 PIN_LOOKS_STALE = 5
-FULL = Style(link_commits=True)
+FULL = Style(link_commits=True, fold=True)
 
 
 def _opened(opened: Opened, args: NewRoom) -> Document:
@@ -78,14 +78,7 @@ def _room(reading: RoomReading, args: ReadRoom) -> Document:
 def _list(found: RoomList, args: ListRooms) -> Document:
     end = args.offset + len(found.rooms)
     if not found.total:
-        return Document(
-            [
-                Absence(
-                    "No rooms found."
-                    + ("" if args.cluster_wide else " For other nodes' rooms, pass cluster_wide=true.")
-                )
-            ]
-        )
+        return Document([Absence("No rooms found.")])
     if not found.rooms:
         return Document([Absence(f"No rooms at offset {args.offset}: there are only {found.total}.")])
     whole = len(found.rooms) == found.total

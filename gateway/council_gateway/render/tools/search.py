@@ -1,3 +1,4 @@
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import count, inline, quoted
@@ -16,16 +17,7 @@ def _found(found: Found, args: SearchMessages) -> Document:
         )
         for hit in found.hits
     ]
-    notes = [inline(note) for note in found.notes]
+    notes = [inline(explained(note)) for note in found.notes]
     if hits:
         return Document([Block(f"Found {count(len(hits), 'message')}:", key="lead"), *notes, *hits])
-    local = not (args.cluster_wide or args.room_id or args.room_ids)
-    return Document(
-        [
-            Absence(
-                "No messages found."
-                + (" To search other nodes too, pass cluster_wide=true." if local else "")
-            ),
-            *notes,
-        ]
-    )
+    return Document([Absence("No messages found."), *notes])

@@ -1,3 +1,4 @@
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.skills.operations import (
@@ -21,7 +22,7 @@ def _skills(found: SkillCatalogue, args: QuerySkillsRegistry) -> Document | str:
     if args.name:
         return _in_full(found.skills[0])
     if not found.skills:
-        return "No skills found. Add one with register_skill."
+        return explained("No skills found. Add one with register_skill.")
     lead = Block(f"Found {count(found.total, 'skill')}. Pass a name to read one.", key="lead")
     return Document(["" if args.page else lead, *(Block(_line(it), key=it.name) for it in found.skills)])
 

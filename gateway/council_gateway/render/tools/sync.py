@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+from council_gateway.render.advice import explained
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names, when
 from council_node.core.arguments import Arguments
@@ -28,8 +29,10 @@ def _status(status: ContextStatus, args: Arguments) -> Document | str:
         lines.append("Nothing is read until the operator runs `council sync`.")
     if run := status.running:
         lines.append(
-            f"A sync is running, and has read {run.files_read} of {count(run.files_to_read, 'file')}. "
-            "Follow it with context_status."
+            explained(
+                f"A sync is running, and has read {run.files_read} of {count(run.files_to_read, 'file')}.",
+                "Follow it with context_status.",
+            )
         )
     if status.last_run:
         lines += _account(status.last_run)
@@ -59,7 +62,9 @@ def _account(run: SyncRun) -> Iterator[str]:
 @renders(add_context_source)
 def _added(result: SourceChanged, args: NameSource) -> str:
     lead = "Now following" if result.changed else "Already following"
-    return f"{lead} {args.kind} at {name(result.source.path)}. refresh_context reads it at once."
+    return explained(
+        f"{lead} {args.kind} at {name(result.source.path)}.", "refresh_context reads it at once."
+    )
 
 
 @renders(remove_context_source)
@@ -67,7 +72,7 @@ def _removed(result: SourceChanged, args: NameSource) -> str:
     source = f"{args.kind} at {name(result.source.path)}"
     if result.changed:
         return f"No longer following {source}. What was archived stays."
-    return f"This node was not following {source}. context_status lists its sources."
+    return explained(f"This node was not following {source}.", "context_status lists its sources.")
 
 
 @renders(purge_conversation)

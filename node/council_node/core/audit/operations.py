@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from council_node.base.model import Model, PagedResult
+from council_node.base.model import LocalResult, Model, PagedResult
 from council_node.core.arguments import Paged, counted
 from council_node.core.batches import offset_of, page_at
 from council_node.core.caller import Access
@@ -21,7 +21,7 @@ class AuditEntry(Model):
     subject: str
 
 
-class AuditLog(PagedResult):
+class AuditLog(LocalResult, PagedResult):
     node: str
     # Newest first.
     entries: list[AuditEntry]

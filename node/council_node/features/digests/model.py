@@ -1,7 +1,7 @@
 from datetime import datetime
 
 from council_node.base import clock
-from council_node.base.model import Model, PagedResult
+from council_node.base.model import LocalResult, Model, PagedResult
 
 DEFAULT_AGENT = "default"
 
@@ -40,7 +40,7 @@ class DigestSummary(Model):
     hidden_stale: int = 0
 
 
-class Digest(PagedResult):
+class Digest(LocalResult, PagedResult):
     summary: DigestSummary
     # The most recently active first.
     rooms: list[RoomActivity]

@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Annotated
 
 from council_node.base import clock
-from council_node.base.model import PagedResult
+from council_node.base.model import LocalResult, PagedResult
 from council_node.core.arguments import Paged, Unlisted, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -25,7 +25,7 @@ class CheckRoomHealth(Write, Paged):
     room_id: Annotated[str | None, Unlisted] = None
 
 
-class RoomHealthReport(PagedResult):
+class RoomHealthReport(LocalResult, PagedResult):
     node: str
     # Each flag that is in use, and the active rooms that carry it.
     flagged: dict[str, list[str]]

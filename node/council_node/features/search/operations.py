@@ -1,8 +1,8 @@
 from typing import Annotated
 
 from council_node.base.errors import InvalidArgument, RoomNotFound
-from council_node.base.model import Failure, PagedResult
-from council_node.core.arguments import ClusterWide, Name, Paged, Project, RoomId, Since, Text, Until, counted
+from council_node.base.model import Failure, LocalResult, PagedResult
+from council_node.core.arguments import Name, Paged, Project, RoomId, Since, Survey, Text, Until, counted
 from council_node.core.batches import distinct, require_any
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -23,7 +23,7 @@ EXCERPT, SUMMARY_EXCERPT = 300, 120
 WAIT_SECONDS, SHORT_WAIT_SECONDS = 5.0, 1.2
 
 
-class SearchMessages(ClusterWide, Paged):
+class SearchMessages(Survey, Paged):
     query: Text | None = None
     """Plain words."""
     author: Name | None = None
@@ -42,8 +42,12 @@ class SearchMessages(ClusterWide, Paged):
     semantic: bool = False
     """Also match by meaning."""
 
+    @property
+    def reaches_other_nodes(self) -> bool:
+        return bool(self.cluster_wide or self.room_id or self.room_ids)
 
-class Found(PagedResult):
+
+class Found(LocalResult, PagedResult):
     hits: list[Hit]
     # How the search differed from what was asked.
     notes: list[str] = []

@@ -29,7 +29,7 @@ async def release_ended_sessions(ctx: Context, args: Arguments) -> Result:
     return Result()
 
 
-@tool(Access.WRITE, "team", examples=[{"author": "codex"}])
+@tool(Access.WRITE, "daily", "team", examples=[{"author": "codex"}])
 async def end_session(ctx: Context, args: EndSession, sessions: Sessions) -> SessionClosed:
     """End this session: its claims are freed, and its unread mail passes to your other sessions."""
     if (session := ctx.caller.session) is None:

@@ -147,8 +147,7 @@ async def create_room(ctx: Context, args: CreateRoom) -> Opened:
     ],
 )
 async def get_or_create_room(ctx: Context, args: GetOrCreateRoom) -> Opened:
-    """Join a room on any node and see its last messages, or create it here. The usual first call.
-    An existing room takes only the details that it lacks."""
+    """Join a room on any node, or create it here. An existing room takes only the details that it lacks."""
     wanted = EnsureRoom(**args.model_dump(exclude={"last_n", "page"}), fill=True)
     return await _open(ctx, wanted, ShowOpened(room_id=args.id, last_n=args.last_n, page=args.page))
 

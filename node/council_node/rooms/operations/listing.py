@@ -1,7 +1,7 @@
 from typing import Annotated
 
-from council_node.base.model import PagedResult
-from council_node.core.arguments import ClusterWide, Name, Paged, Project, RoomId, Text, Unlisted, counted
+from council_node.base.model import LocalResult, PagedResult
+from council_node.core.arguments import Name, Paged, Project, RoomId, Survey, Text, Unlisted, counted
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
@@ -11,7 +11,7 @@ from council_node.rooms.model import Room, Status
 from council_node.rooms.table import load_rooms
 
 
-class ListRooms(ClusterWide, Paged):
+class ListRooms(Survey, Paged):
     project: Project | None = None
     project_not_in: list[Project] = []
     tag: Name | None = None
@@ -30,7 +30,7 @@ class FindRooms(ListRooms):
     limit: int = 50
 
 
-class RoomList(PagedResult):
+class RoomList(LocalResult, PagedResult):
     rooms: list[Room]
     # How many match, before limit and offset.
     total: int

@@ -68,7 +68,7 @@ async def describe_related(ctx: Context, room: Room) -> list[Room]:
     ],
 )
 async def read_room(ctx: Context, args: ReadRoom) -> RoomReading:
-    """Get oriented in a room: its details, its pin and the two newest messages of each type."""
+    """See a room's details, its pin and the two newest messages of each type."""
 
     def read(tx: Reading) -> RoomReading:
         room = require_room(tx, args.room_id)

@@ -8,7 +8,7 @@ from pydantic import Field
 from council_node.base import limits
 from council_node.base.errors import Conflict, InvalidArgument, RoomTaken
 from council_node.base.model import Failure, ForwardedResult, Result
-from council_node.core.arguments import Project, RoomId, Tags, Write
+from council_node.core.arguments import Project, RoomId, Tags, Write, ZeroCounts
 from council_node.core.audit.table import record_change
 from council_node.core.batches import distinct, require_any, sort_out
 from council_node.core.caller import Access
@@ -36,7 +36,7 @@ class RoomChanges(RoomDetails):
     remove_tags: Tags = []
     visibility: Visibility | None = None
     anonymous_read: bool | None = None
-    wake_limit: Annotated[int, Field(ge=0, le=1_000_000)] | None = None
+    wake_limit: Annotated[int | None, Field(ge=0, le=1_000_000), ZeroCounts] = None
     """Loop guard. 0: off."""
 
 

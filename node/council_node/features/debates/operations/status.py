@@ -1,8 +1,9 @@
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Annotated
 
 from council_node.base import clock, limits
-from council_node.core.arguments import Paged, RoomId, WaitSeconds
+from council_node.core.arguments import Paged, RoomId, WaitSeconds, ZeroCounts
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -28,7 +29,7 @@ TEXT_BUDGET = 600_000
 
 class GetDebateStatus(Paged):
     room_id: RoomId
-    after: int | None = None
+    after: Annotated[int | None, ZeroCounts] = None
     """A version: wait for a later one."""
     wait_seconds: WaitSeconds = 0
     """Max 50."""

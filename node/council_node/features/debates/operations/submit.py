@@ -70,7 +70,7 @@ def take_turn(tx: Writing, args: TakeTurn) -> TurnTaken:
     ],
 )
 async def submit_turn(ctx: Context, args: SubmitTurn) -> TurnTaken:
-    """Hand in your answer, ranking or synthesis for the turn that next_turn gave you. Only once, and in time."""
+    """Hand in your answer, ranking or synthesis for your open turn. Only once, and in time."""
     return await ctx.call(take_turn, TakeTurn(**dict(args), room_id=TurnId.parse(args.turn_id).room_id))
 
 

@@ -37,7 +37,7 @@ class MarkedRead(ForwardedResult):
     examples=[{"room_id": "api-auth-redesign", "cursor": "8b27d4f0", "agent": "claude"}],
 )
 def mark_read(tx: Writing, args: MarkRead) -> MarkedRead:
-    """Record how far you have read a room, for get_digest(unread_only)."""
+    """Record how far you have read a room. get_digest(unread_only) goes by it."""
     room = require_room(tx, args.room_id)
     seq = position_of(tx, room, args.cursor, "cursor")
     join(tx, room.uid, args.agent)

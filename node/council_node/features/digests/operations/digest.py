@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from typing import Annotated
 
 from council_node.base import clock
-from council_node.core.arguments import After, Arguments, ClusterWide, Name, Paged, Project, Speaker
+from council_node.core.arguments import After, Arguments, Name, Paged, Project, Speaker, Survey
 from council_node.core.batches import bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -15,10 +15,10 @@ from council_node.features.digests.model import DEFAULT_AGENT, Digest, DigestSum
 RECENT = clock.DAY
 UNREAD_LOOKS_BACK = 30 * clock.DAY
 # A page fits one reply, so each continuation names a room, and marking rooms read meanwhile skips none.
-PAGE_CHARACTERS = 18_000
+PAGE_BYTES = 18_000
 
 
-class GetDigest(ClusterWide, Paged):
+class GetDigest(Survey, Paged):
     project: Project | None = None
     since: After | None = None
     """Default: 24 hours ago."""
@@ -26,6 +26,10 @@ class GetDigest(ClusterWide, Paged):
     """Since your mark_read, on every node."""
     agent: Annotated[Name, Speaker] = DEFAULT_AGENT
     exclude_stale: bool = False
+
+    @property
+    def reaches_other_nodes(self) -> bool:
+        return self.cluster_wide or self.unread_only
 
 
 class SurveyRooms(Arguments):
@@ -61,8 +65,8 @@ def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
     ],
 )
 async def get_digest(ctx: Context, args: GetDigest) -> Digest:
-    """See which rooms have new messages or need attention, as JSON. Call it when you start work."""
-    everywhere = args.cluster_wide or args.unread_only
+    """See which rooms have new messages or need attention, as JSON."""
+    everywhere = args.reaches_other_nodes
     parts = await ctx.gather(digest_node, _survey_for(args), everywhere=everywhere)
     digest = parts[0] if len(parts) == 1 else _merged(parts)
     if args.project and not (digest.summary.total or ctx.warnings):
@@ -95,10 +99,10 @@ def _survey_for(args: GetDigest) -> SurveyRooms:
 def _fill(rooms: Iterable[RoomActivity]) -> tuple[list[RoomActivity], bool]:
     """As many rooms as a page holds, and whether there are more."""
     page: list[RoomActivity] = []
-    characters = 0
+    size = 0
     for room in rooms:
-        characters += len(room.model_dump_json())
-        if page and characters > PAGE_CHARACTERS:
+        size += len(room.model_dump_json().encode())
+        if page and size > PAGE_BYTES:
             return page, True
         page.append(room)
     return page, False

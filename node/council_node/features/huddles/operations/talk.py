@@ -181,7 +181,7 @@ def _located(ctx: Context, args: A) -> A:
         return args.model_copy(update={"huddle_id": ctx.caller.grants.rooms[0]})
     if ctx.caller.role == "anonymous":
         raise needs_key("A huddle")
-    raise InvalidArgument("Say which huddle: pass a seat's key as `key`, or a `huddleId` from huddle_list.")
+    raise InvalidArgument("Say which huddle: pass a seat's key as `key`, or a `huddleId`. See huddle_list.")
 
 
 def _wanted(tx: Reading, huddle: Huddle, args: ReadHuddle) -> Where:

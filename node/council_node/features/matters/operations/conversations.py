@@ -4,7 +4,7 @@ import re
 from typing import Annotated
 
 from council_node.base import clock
-from council_node.base.model import PagedResult
+from council_node.base.model import LocalResult, PagedResult
 from council_node.core.arguments import Name, Paged, Text, counted
 from council_node.core.batches import bad_page
 from council_node.core.caller import Access
@@ -26,7 +26,7 @@ class ListConversations(Paged):
     """Default 20, max 100."""
 
 
-class ConversationList(PagedResult, Untrusted):
+class ConversationList(LocalResult, PagedResult, Untrusted):
     conversations: list[Conversation]
 
 

@@ -48,7 +48,7 @@ class CreateMatter(Write):
     aliases: Terms = []
     """Other names, in any language."""
     keywords: Terms = []
-    """Conversations that mention one, or a name, are linked automatically."""
+    """Conversations with one, or a name, get linked."""
     description: Text = ""
 
 
@@ -104,8 +104,7 @@ def start_matter(tx: Writing, args: CreateMatter) -> MatterSaved:
     examples=[{"name": "Checkout rewrite", "aliases": ["new checkout"], "keywords": ["basket"]}],
 )
 async def create_matter(ctx: Context, args: CreateMatter) -> MatterSaved:
-    """Start a matter: one piece of work, with notes and evidence that any agent can pick up.
-    It is private to this node. If it may exist, try continue_matter first."""
+    """Start a matter: notes on one piece of work, private to this node. Try continue_matter first."""
     _require_free(args.name, [it for it in await all_matters(ctx) if it.node_id != ctx.here])
     return await ctx.call(start_matter, args)
 
@@ -169,8 +168,7 @@ def brief_matter(tx: Reading, args: InMatter) -> Brief:
 
 @tool(Access.READ, "daily", "context", examples=[{"query": "continue the database migration"}])
 async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
-    """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
-    If several matters fit, they are listed: ask the user which."""
+    """Pick up any agent's earlier work: its decisions, open tasks, disagreements and conversations."""
     matters = await all_matters(ctx)
     matter, fitting = await asyncio.to_thread(resolve, matters, args.query)
     if matter is None:

@@ -32,7 +32,7 @@ Limit = Annotated[int, counted(20, 50)]
 class Remember(InMatter, Write):
     kind: NoteKind
     topic: Name
-    """A few words. Use the same ones for a task's next state, or for your view of the same question."""
+    """A few words, the same for each note on one task or question."""
     body: Body
     evidence: Annotated[list[MessageId], Field(max_length=20)] = []
     """Ids of records (r_…) or of this matter's notes."""
@@ -108,8 +108,7 @@ def store_note(tx: Writing, args: Remember) -> Remembered:
     ],
 )
 async def remember(ctx: Context, args: Remember) -> Remembered:
-    """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old one.
-    Other authors' notes stay beside yours."""
+    """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old one."""
     return await at_matter(ctx, store_note, args)
 
 

@@ -53,7 +53,7 @@ def record_here(tx: Reading, args: RecordSlice) -> MaybeRecord:
 
 @tool(Access.READ, "context", examples=[{"record": "r_7d793037a0760186"}])
 async def read_record(ctx: Context, args: ReadRecord) -> RecordReading:
-    """Read one record of a conversation, by an id from search_context or from a note's evidence."""
+    """Read one record of a conversation, by an id from a search or from a note's evidence."""
     if not args.record.startswith(RECORD_PREFIX):
         raise InvalidArgument(
             f"A record's id begins with {RECORD_PREFIX}, and {args.record!r} does not. "

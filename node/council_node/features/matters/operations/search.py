@@ -3,8 +3,8 @@ from contextlib import suppress
 from typing import Annotated
 
 from council_node.base.errors import InvalidArgument
-from council_node.base.model import PagedResult
-from council_node.core.arguments import Arguments, ClusterWide, Name, Paged, Text, counted
+from council_node.base.model import LocalResult, PagedResult
+from council_node.core.arguments import Arguments, Name, Paged, Survey, Text, counted
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
@@ -35,7 +35,7 @@ from council_node.features.search.query import Query
 MOST_IN_SCOPE = 200
 
 
-class SearchContext(ClusterWide, Paged):
+class SearchContext(Survey, Paged):
     query: Text
     """Plain words."""
     matter: Name | None = None
@@ -47,8 +47,12 @@ class SearchContext(ClusterWide, Paged):
     semantic: bool = True
     """Also match by meaning, where the node can."""
 
+    @property
+    def reaches_other_nodes(self) -> bool:
+        return bool(self.cluster_wide or self.matter or self.conversation)
 
-class ContextFound(PagedResult, Untrusted):
+
+class ContextFound(LocalResult, PagedResult, Untrusted):
     hits: list[ContextHit]
     # How the search differed from what was asked.
     notes: list[str] = []
@@ -120,6 +124,10 @@ async def search_context(ctx: Context, args: SearchContext, indexer: Indexer | N
         parts += await ctx.ask(search_notes, search, of=matter.node_id)
     elif not args.conversation:
         parts += await ctx.gather(search_notes, search, everywhere=args.cluster_wide)
+        if args.cluster_wide and len(ctx.cluster.status().nodes) > 1:
+            notes.append(
+                f"Conversations stay on their node, so only those of {ctx.identity.name} can be found."
+            )
 
     if any(part.behind for part in parts):
         notes.append("Embedding is still under way, so some texts matched by words only.")

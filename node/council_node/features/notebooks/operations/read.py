@@ -1,14 +1,14 @@
 from typing import Annotated
 
 from council_node.base.errors import InvalidArgument
-from council_node.base.model import PagedResult
+from council_node.base.model import LocalResult, PagedResult
 from council_node.core.arguments import (
-    ClusterWide,
     MessageId,
     Name,
     Paged,
     Project,
     Since,
+    Survey,
     Unlisted,
     Until,
     counted,
@@ -24,7 +24,7 @@ from council_node.rooms.messages.operations.fetch import OneMessage
 DEFAULT_TYPES = ("decision", "plan", "action", "synthesis", "note")
 
 
-class ReadNotebook(ClusterWide, Paged):
+class ReadNotebook(Survey, Paged):
     project: Project | None = None
     notebook_id: Name | None = None
     types: list[TypeFilter] = []
@@ -36,8 +36,12 @@ class ReadNotebook(ClusterWide, Paged):
     level: int = 0
     """Outline: headings to this depth only."""
 
+    @property
+    def reaches_other_nodes(self) -> bool:
+        return bool(self.cluster_wide or self.notebook_id)
 
-class NotebookReading(PagedResult):
+
+class NotebookReading(LocalResult, PagedResult):
     """One of the two is set."""
 
     timeline: Timeline | None = None

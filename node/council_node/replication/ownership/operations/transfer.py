@@ -196,7 +196,7 @@ async def watch_transfer(ctx: Context, args: WatchTransfer, runner: TransferRunn
 
 @tool(Access.ADMINISTER, examples=[{}])
 async def plan_drain(ctx: Context, args: PlanDrain) -> DrainPlan:
-    """List where each of this node's public rooms could go with transfer_room, and the private rooms that
+    """List where each of this node's public rooms could be transferred, and the private rooms that
     would stay. It changes nothing."""
     Sight(ctx.caller).require_whole_node("Draining a node")
     peers = [it for it in ctx.cluster.status().nodes if it.state == "alive" and it.id != ctx.here]

@@ -127,7 +127,7 @@ def drop_link(tx: Writing, args: UnlinkMessages) -> Dropped:
 
 @tool(Access.WRITE, "hub", destructive=True, examples=[{"link_id": "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"}])
 async def unlink_messages(ctx: Context, args: UnlinkMessages) -> MessagesUnlinked:
-    """Remove a typed link, by the id that get_links shows."""
+    """Remove a typed link. get_links shows its id."""
     here = await ctx.call(drop_link, args)
     ends = here.ends
     if len(ends) < 2 and not here.private:
@@ -136,7 +136,7 @@ async def unlink_messages(ctx: Context, args: UnlinkMessages) -> MessagesUnlinke
         ends = [*ends, *(end for dropped in elsewhere for end in dropped.ends)]
         silence = " ".join(asking.warnings)
         if not ends:
-            advice = f"Retry later: {silence}" if silence else "Give a link's full id, from get_links."
+            advice = f"Retry later: {silence}" if silence else "Give a link's full id. get_links shows it."
             raise NotFound(f"Link {args.link_id!r} not found. {advice}")
         if silence and len(ends) < 2:
             ctx.warn(f"The link's other end may remain until you repeat the call: {silence}")

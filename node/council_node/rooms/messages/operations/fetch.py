@@ -76,7 +76,7 @@ def fetch_from_room(tx: Reading, args: GetMessages) -> Messages:
     ],
 )
 async def get_messages(ctx: Context, args: GetMessages) -> Messages:
-    """Read messages in full: by id, or a room's last few, or all of a room's after one id."""
+    """Read messages in full: by id, or a room's last few, or all after one."""
     if args.message_ids:
         return await _by_id(ctx, args)
     if args.room_id:

@@ -44,7 +44,7 @@ class PostToRoom(Write):
     mentions: list[Mention] = []
     """Agents to notify."""
     supersedes: MessageId | None = None
-    """Id of a message that this replaces."""
+    """A message that this replaces."""
     mark_read_self: bool = False
     pin: bool = False
     # For the loop guard. It is ignored from an agent's key.
@@ -163,7 +163,7 @@ async def _queued(ctx: Context, args: PostToRoom, ticket: Ticket) -> Posted:
     ],
 )
 async def post_to_room(ctx: Context, args: PostToRoom, database: Database) -> Posted:
-    """Add a message to an existing room. Give it a type, so that decisions and actions can be found later."""
+    """Add a message to a room. Give it a type, so that it is found later."""
     begun = clock.now()
     posted = await _store(ctx, args)
     if not (args.mentions or args.reply_to or "@" in args.message):

@@ -2,12 +2,14 @@
 
 import sqlite3
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
+
+from pydantic import model_validator
 
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import Model, Result
-from council_node.core.arguments import Arguments, MessageId, Name, RoomId, Since, Until, counted
+from council_node.core.arguments import Arguments, MessageId, Name, RoomId, Since, Until, ZeroCounts, counted
 from council_node.core.batches import PAGE_ITEMS, fill_page
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
@@ -38,9 +40,10 @@ Place = Annotated[int, counted(0, _LAST_PLACE)]
 
 class ScrollRoom(Arguments):
     room_id: RoomId
-    before: Place | None = None
+    before: Annotated[Place | None, ZeroCounts] = None
     """The `place` of an entry."""
-    after: Place | None = None
+    after: Annotated[Place | None, ZeroCounts] = None
+    """Alone, 0 starts at the first."""
     around: MessageId | None = None
     message_ids: list[MessageId] = []
     """Only the entries of these, by any revision's id."""
@@ -49,6 +52,13 @@ class ScrollRoom(Arguments):
     message_type: TypeFilter | None = None
     since: Since | None = None
     until: Until | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_fillers(cls, given: dict[str, Any]) -> dict[str, Any]:
+        alone = given.get("before") is None and not (given.get("around") or given.get("message_ids"))
+        after = given.get("after")
+        return given | {"before": given.get("before") or None, "after": after if alone else after or None}
 
 
 class EntryLink(Model):

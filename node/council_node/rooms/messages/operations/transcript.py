@@ -120,8 +120,7 @@ def _if_in_view(tx: Reading, room: RoomRow, view: Where, start: int) -> Message 
     ],
 )
 async def read_transcript(ctx: Context, args: ReadTranscript) -> Transcripts:
-    """Read a room's conversation in order. Use after_id to catch up, mode=summary to get oriented,
-    changelog or work_items for decisions and actions only."""
+    """Read a room in order. The modes changelog and work_items give only decisions and actions."""
     rooms = distinct(args.room_ids or [args.room_id])
     if not rooms:
         raise InvalidArgument("Give room_id or room_ids.")

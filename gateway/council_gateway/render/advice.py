@@ -1,0 +1,91 @@
+"""The hub's own sentences, without those that name a tool which the reader was not given.
+
+Only the hub's words come through here, and never a finished reply, which has users' text in it. An error holds
+such text in its first sentence or between quotes. That sentence is always kept, and a quotation is never read.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from council_gateway.render.reader import Reader
+from council_node.app import catalog
+
+_READER: ContextVar[Reader] = ContextVar("reader")
+# A quotation that was clipped runs to the end.
+_QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*(?:\1|$)""", re.DOTALL)
+# A name such as `claim` is also a word, so it counts only where it is written as a call.
+_NAME = re.compile(
+    r"(?<![\w/.@#-])(?:[a-z]+(?:_[a-z]+)+(?![\w/-])|[a-z]+(?=[(`]))"
+    r"|(?:(?<=with )|(?<=[Uu]se )|(?<=[Cc]all )|(?<=mean ))[a-z]+\b"
+)
+_SENTENCE_END = re.compile(r"(?<=[.?]) (?=\S)")
+_ALTERNATIVE = re.compile(", or ")
+_GUIDE_PART = re.compile(r"\n(?=- |\d+\. |\| )")
+
+
+@contextmanager
+def writing_for(reader: Reader) -> Iterator[None]:
+    token = _READER.set(reader)
+    try:
+        yield
+    finally:
+        _READER.reset(token)
+
+
+def tools_named(text: str) -> set[str]:
+    return set(_NAME.findall(_masked(text))) & catalog().tools.keys()
+
+
+def can_follow(text: str) -> bool:
+    """Whether the reader has every tool that the text names."""
+    return all(_READER.get().has(catalog().tools[name]) for name in tools_named(text))
+
+
+def advice(text: str) -> str:
+    """The sentences that the reader can follow. Of "do this, or do that", one half may be left."""
+    if can_follow(text):
+        return text
+    return " ".join(filter(None, map(_possible, _split(text, _SENTENCE_END))))
+
+
+def explained(statement: str, *more: str) -> str:
+    """A first sentence that says what is so, then advice. Pass the statement apart if it has users' text."""
+    if not more:
+        statement, *rest = _split(statement, _SENTENCE_END)
+        more = tuple(rest)
+    return " ".join(filter(None, [statement, advice(" ".join(more))]))
+
+
+def abridged(guide: str) -> str:
+    """Markdown, without the paragraphs, list items and table rows that the reader cannot follow."""
+    sections: list[str] = []
+    for section in re.split(r"\n\n(?=#)", guide):
+        heading, *paragraphs = section.split("\n\n")
+        kept = ["\n".join(filter(can_follow, _GUIDE_PART.split(paragraph))) for paragraph in paragraphs]
+        if any(kept) or not sections:
+            sections.append("\n\n".join(filter(None, [heading, *kept])))
+    return "\n\n".join(sections)
+
+
+def _possible(sentence: str) -> str:
+    alternatives = _split(sentence, _ALTERNATIVE)
+    kept = list(filter(can_follow, alternatives))
+    if not kept or kept == alternatives:
+        return ", or ".join(kept)
+    text = ", or ".join(kept).removesuffix(".") + "."
+    return text if tools_named(text.split()[0]) else text[0].upper() + text[1:]
+
+
+def _masked(text: str) -> str:
+    return _QUOTATION.sub(lambda quotation: "'" * len(quotation[0]), text)
+
+
+def _split(text: str, separator: re.Pattern[str]) -> list[str]:
+    """Never within a quotation."""
+    pieces, start = [], 0
+    for found in separator.finditer(_masked(text)):
+        pieces.append(text[start : found.start()])
+        start = found.end()
+    return [*pieces, text[start:]]

@@ -1,0 +1,18 @@
+"""What a reply says of the nodes that it does not cover."""
+
+from council_gateway.render.advice import explained
+from council_gateway.render.text import inline, name, shortened
+
+WARNINGS_SHOWN = 12
+
+
+def warning_lines(warnings: list[str], most_bytes: int) -> list[str]:
+    lines = [shortened(inline(explained(warning)), most_bytes) for warning in warnings[:WARNINGS_SHOWN]]
+    if (more := len(warnings) - WARNINGS_SHOWN) > 0:
+        lines.append(explained(f"and {more} more. See cluster_status."))
+    return lines
+
+
+def only_node(node: str, *, can_widen: bool) -> str:
+    how = "For every node, pass cluster_wide=true." if can_widen else "Each of the others has its own."
+    return f"This covers only node {name(node)}. {how}"
