@@ -70,7 +70,7 @@ A message holds up to {limits.BODY_BYTES:,} bytes, an id or name {limits.NAME_BY
 {limits.FIELD_BYTES:,}. A list holds up to {limits.LIST_ITEMS} items
 and a request {limits.REQUEST_BYTES // 2**20} MiB. An MCP reply is cut at {limits.REPLY_BYTES:,} \
 bytes of UTF-8, and then gives the call that continues it.
-In the text of a room or a timeline, a message over {FOLD_OVER:,} bytes is folded: it shows its first \
+In the text of a room, a message over {FOLD_OVER:,} bytes is folded: it shows its first \
 {FOLD_TO:,}, and the
 `get_messages` call that gives it whole.
 """

@@ -66,7 +66,7 @@ def _notebook(result: NotebookReading, args: ReadNotebook) -> Document:
 
 
 def _timeline(timeline: Timeline, args: ReadNotebook) -> Document:
-    style = Style(room=True, node=args.cluster_wide, link_commits=True, fold=True)
+    style = Style(room=True, node=args.cluster_wide, link_commits=True)
     blocks: list[Block | str] = [] if args.page else [f"# Timeline of {name(args.project or '')}"]
     if timeline.limited:
         blocks.append(f"These are the newest {args.limit}. For older ones, raise limit or pass until.")
