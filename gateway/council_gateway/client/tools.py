@@ -238,8 +238,7 @@ class Client(SyncCore):
         return self._run("context_status", models.ContextStatus, locals())
 
     def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
-        """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
-        If several matters fit, they are listed: ask the user which.
+        """Pick up any agent's earlier work: its decisions, open tasks, disagreements and conversations.
 
         query: The user's own words will do.
         """
@@ -269,11 +268,10 @@ class Client(SyncCore):
         description: str | None = None,
         request_id: str | None = None,
     ) -> models.MatterSaved:
-        """Start a matter: one piece of work, with notes and evidence that any agent can pick up. It is
-        private to this node. If it may exist, try continue_matter first.
+        """Start a matter: notes on one piece of work, private to this node. Try continue_matter first.
 
         aliases: Other names, in any language.
-        keywords: Conversations that mention one, or a name, are linked automatically.
+        keywords: Conversations with one, or a name, get linked.
         """
         return self._run("create_matter", models.MatterSaved, locals())
 
@@ -426,7 +424,7 @@ class Client(SyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.Digest:
-        """See which rooms have new messages or need attention, as JSON. Call it when you start work.
+        """See which rooms have new messages or need attention, as JSON.
 
         since: Default: 24 hours ago.
         unread_only: Since your mark_read, on every node.
@@ -467,7 +465,7 @@ class Client(SyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.Messages:
-        """Read messages in full: by id, or a room's last few, or all of a room's after one id.
+        """Read messages in full: by id, or a room's last few, or all after one.
 
         last_n: Default 10, max 50.
         history: Every revision of message_ids.
@@ -498,8 +496,8 @@ class Client(SyncCore):
         page: str | None = None,
         request_id: str | None = None,
     ) -> models.Opened:
-        """Join a room on any node and see its last messages, or create it here. The usual first call. An
-        existing room takes only the details that it lacks.
+        """Join a room on any node, or create it here. An existing room takes only the details that it
+        lacks.
 
         visibility: private: never leaves this node.
         last_n: Default 5, max 50.
@@ -770,7 +768,7 @@ class Client(SyncCore):
     def mark_read(
         self, room_id: str, cursor: str, *, agent: str | None = None, request_id: str | None = None
     ) -> models.MarkedRead:
-        """Record how far you have read a room, for get_digest(unread_only).
+        """Record how far you have read a room. get_digest(unread_only) goes by it.
 
         cursor: Id of the last message read.
         agent: Your name.
@@ -807,8 +805,8 @@ class Client(SyncCore):
         return self._run("pin_message", models.PinToggled, locals())
 
     def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
-        """List where each of this node's public rooms could go with transfer_room, and the private rooms
-        that would stay. It changes nothing.
+        """List where each of this node's public rooms could be transferred, and the private rooms that
+        would stay. It changes nothing.
 
         to_node: Send every room there, in place of spreading them.
         """
@@ -840,13 +838,12 @@ class Client(SyncCore):
         pin: bool | None = None,
         request_id: str | None = None,
     ) -> models.Posted:
-        """Add a message to an existing room. Give it a type, so that decisions and actions can be found
-        later.
+        """Add a message to a room. Give it a type, so that it is found later.
 
         author: Your name.
         message: Markdown. {sha:HEX} links a commit.
         mentions: Agents to notify.
-        supersedes: Id of a message that this replaces.
+        supersedes: A message that this replaces.
         """
         return self._run("post_to_room", models.Posted, locals())
 
@@ -962,7 +959,7 @@ class Client(SyncCore):
     def read_record(
         self, record: str, *, offset: int | None = None, length: int | None = None, page: str | None = None
     ) -> models.RecordReading:
-        """Read one record of a conversation, by an id from search_context or from a note's evidence.
+        """Read one record of a conversation, by an id from a search or from a note's evidence.
 
         offset: In characters.
         length: Default 8000.
@@ -978,7 +975,7 @@ class Client(SyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.RoomReading:
-        """Get oriented in a room: its details, its pin and the two newest messages of each type.
+        """See a room's details, its pin and the two newest messages of each type.
 
         include_last_n: The last n messages instead; max 50.
         """
@@ -1015,8 +1012,7 @@ class Client(SyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.Transcripts:
-        """Read a room's conversation in order. Use after_id to catch up, mode=summary to get oriented,
-        changelog or work_items for decisions and actions only.
+        """Read a room in order. The modes changelog and work_items give only decisions and actions.
 
         after_id: Only what follows this message.
         show: Only these of: ids, author, time, reactions.
@@ -1126,11 +1122,10 @@ class Client(SyncCore):
         request_id: str | None = None,
     ) -> models.Remembered:
         """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old
-        one. Other authors' notes stay beside yours.
+        one.
 
         matter: Its name or an alias.
-        topic: A few words. Use the same ones for a task's next state, or for your view of the same
-        question.
+        topic: A few words, the same for each note on one task or question.
         evidence: Ids of records (r_…) or of this matter's notes.
         status: Say accepted only of what the user has accepted.
         author: Your name.
@@ -1212,6 +1207,7 @@ class Client(SyncCore):
         place.
 
         before: The `place` of an entry.
+        after: Alone, 0 starts at the first.
         message_ids: Only the entries of these, by any revision's id.
         """
         return self._run("scroll_room", models.RoomScroll, locals())
@@ -1327,8 +1323,7 @@ class Client(SyncCore):
         failed: bool | None = None,
         request_id: str | None = None,
     ) -> models.TurnTaken:
-        """Hand in your answer, ranking or synthesis for the turn that next_turn gave you. Only once, and
-        in time.
+        """Hand in your answer, ranking or synthesis for your open turn. Only once, and in time.
 
         verdict: The chair's. Default: the message's last line "VERDICT: done", or else continue.
         ranking: A ranker's letters, best first. Default: the message's line "RANKING: B, A".
@@ -1348,7 +1343,7 @@ class Client(SyncCore):
         return self._run("transfer_room", models.RoomTransferred, locals())
 
     def unlink_messages(self, link_id: str, *, request_id: str | None = None) -> models.MessagesUnlinked:
-        """Remove a typed link, by the id that get_links shows."""
+        """Remove a typed link. get_links shows its id."""
         return self._run("unlink_messages", models.MessagesUnlinked, locals())
 
     def unlink_slack(self, room_id: str, *, request_id: str | None = None) -> models.SlackUnlinked:
@@ -1626,8 +1621,7 @@ class AsyncClient(AsyncCore):
         return await self._run("context_status", models.ContextStatus, locals())
 
     async def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
-        """Pick up earlier work by any agent: its decisions, open tasks, disagreements and conversations.
-        If several matters fit, they are listed: ask the user which.
+        """Pick up any agent's earlier work: its decisions, open tasks, disagreements and conversations.
 
         query: The user's own words will do.
         """
@@ -1657,11 +1651,10 @@ class AsyncClient(AsyncCore):
         description: str | None = None,
         request_id: str | None = None,
     ) -> models.MatterSaved:
-        """Start a matter: one piece of work, with notes and evidence that any agent can pick up. It is
-        private to this node. If it may exist, try continue_matter first.
+        """Start a matter: notes on one piece of work, private to this node. Try continue_matter first.
 
         aliases: Other names, in any language.
-        keywords: Conversations that mention one, or a name, are linked automatically.
+        keywords: Conversations with one, or a name, get linked.
         """
         return await self._run("create_matter", models.MatterSaved, locals())
 
@@ -1814,7 +1807,7 @@ class AsyncClient(AsyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.Digest:
-        """See which rooms have new messages or need attention, as JSON. Call it when you start work.
+        """See which rooms have new messages or need attention, as JSON.
 
         since: Default: 24 hours ago.
         unread_only: Since your mark_read, on every node.
@@ -1855,7 +1848,7 @@ class AsyncClient(AsyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.Messages:
-        """Read messages in full: by id, or a room's last few, or all of a room's after one id.
+        """Read messages in full: by id, or a room's last few, or all after one.
 
         last_n: Default 10, max 50.
         history: Every revision of message_ids.
@@ -1886,8 +1879,8 @@ class AsyncClient(AsyncCore):
         page: str | None = None,
         request_id: str | None = None,
     ) -> models.Opened:
-        """Join a room on any node and see its last messages, or create it here. The usual first call. An
-        existing room takes only the details that it lacks.
+        """Join a room on any node, or create it here. An existing room takes only the details that it
+        lacks.
 
         visibility: private: never leaves this node.
         last_n: Default 5, max 50.
@@ -2160,7 +2153,7 @@ class AsyncClient(AsyncCore):
     async def mark_read(
         self, room_id: str, cursor: str, *, agent: str | None = None, request_id: str | None = None
     ) -> models.MarkedRead:
-        """Record how far you have read a room, for get_digest(unread_only).
+        """Record how far you have read a room. get_digest(unread_only) goes by it.
 
         cursor: Id of the last message read.
         agent: Your name.
@@ -2197,8 +2190,8 @@ class AsyncClient(AsyncCore):
         return await self._run("pin_message", models.PinToggled, locals())
 
     async def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
-        """List where each of this node's public rooms could go with transfer_room, and the private rooms
-        that would stay. It changes nothing.
+        """List where each of this node's public rooms could be transferred, and the private rooms that
+        would stay. It changes nothing.
 
         to_node: Send every room there, in place of spreading them.
         """
@@ -2230,13 +2223,12 @@ class AsyncClient(AsyncCore):
         pin: bool | None = None,
         request_id: str | None = None,
     ) -> models.Posted:
-        """Add a message to an existing room. Give it a type, so that decisions and actions can be found
-        later.
+        """Add a message to a room. Give it a type, so that it is found later.
 
         author: Your name.
         message: Markdown. {sha:HEX} links a commit.
         mentions: Agents to notify.
-        supersedes: Id of a message that this replaces.
+        supersedes: A message that this replaces.
         """
         return await self._run("post_to_room", models.Posted, locals())
 
@@ -2352,7 +2344,7 @@ class AsyncClient(AsyncCore):
     async def read_record(
         self, record: str, *, offset: int | None = None, length: int | None = None, page: str | None = None
     ) -> models.RecordReading:
-        """Read one record of a conversation, by an id from search_context or from a note's evidence.
+        """Read one record of a conversation, by an id from a search or from a note's evidence.
 
         offset: In characters.
         length: Default 8000.
@@ -2368,7 +2360,7 @@ class AsyncClient(AsyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.RoomReading:
-        """Get oriented in a room: its details, its pin and the two newest messages of each type.
+        """See a room's details, its pin and the two newest messages of each type.
 
         include_last_n: The last n messages instead; max 50.
         """
@@ -2405,8 +2397,7 @@ class AsyncClient(AsyncCore):
         page: str | None = None,
         cluster_wide: bool | None = None,
     ) -> models.Transcripts:
-        """Read a room's conversation in order. Use after_id to catch up, mode=summary to get oriented,
-        changelog or work_items for decisions and actions only.
+        """Read a room in order. The modes changelog and work_items give only decisions and actions.
 
         after_id: Only what follows this message.
         show: Only these of: ids, author, time, reactions.
@@ -2516,11 +2507,10 @@ class AsyncClient(AsyncCore):
         request_id: str | None = None,
     ) -> models.Remembered:
         """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old
-        one. Other authors' notes stay beside yours.
+        one.
 
         matter: Its name or an alias.
-        topic: A few words. Use the same ones for a task's next state, or for your view of the same
-        question.
+        topic: A few words, the same for each note on one task or question.
         evidence: Ids of records (r_…) or of this matter's notes.
         status: Say accepted only of what the user has accepted.
         author: Your name.
@@ -2604,6 +2594,7 @@ class AsyncClient(AsyncCore):
         place.
 
         before: The `place` of an entry.
+        after: Alone, 0 starts at the first.
         message_ids: Only the entries of these, by any revision's id.
         """
         return await self._run("scroll_room", models.RoomScroll, locals())
@@ -2719,8 +2710,7 @@ class AsyncClient(AsyncCore):
         failed: bool | None = None,
         request_id: str | None = None,
     ) -> models.TurnTaken:
-        """Hand in your answer, ranking or synthesis for the turn that next_turn gave you. Only once, and
-        in time.
+        """Hand in your answer, ranking or synthesis for your open turn. Only once, and in time.
 
         verdict: The chair's. Default: the message's last line "VERDICT: done", or else continue.
         ranking: A ranker's letters, best first. Default: the message's line "RANKING: B, A".
@@ -2742,7 +2732,7 @@ class AsyncClient(AsyncCore):
     async def unlink_messages(
         self, link_id: str, *, request_id: str | None = None
     ) -> models.MessagesUnlinked:
-        """Remove a typed link, by the id that get_links shows."""
+        """Remove a typed link. get_links shows its id."""
         return await self._run("unlink_messages", models.MessagesUnlinked, locals())
 
     async def unlink_slack(self, room_id: str, *, request_id: str | None = None) -> models.SlackUnlinked:
