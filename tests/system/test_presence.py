@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+from council_node.core.caller import OPERATOR
 from council_node.core.transaction import Identity
 from council_node.features.presence.registry import ACTIVITIES_KEPT, Presence
 from tests.support.nodes import unique
@@ -107,9 +108,9 @@ def test_a_hooks_look_is_not_the_agents(node):
 
 def test_presence_is_bounded_and_keeps_whoever_waits():
     presence = Presence(Identity("a1", "alder"))
-    with presence.waiting("patient"):
+    with presence.waiting(OPERATOR, "patient"):
         for number in range(ACTIVITIES_KEPT + 10):
-            presence.note(f"agent-{number}")
+            presence.note(OPERATOR, f"agent-{number}")
         traces = presence.outside_rooms()
 
     assert len(traces) == ACTIVITIES_KEPT + 1

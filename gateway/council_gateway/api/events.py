@@ -19,10 +19,10 @@ from council_node.app import catalog
 from council_node.base import clock
 from council_node.base.errors import Busy, HubError, OwnerUnreachable
 from council_node.base.model import Model
-from council_node.base.stopping import Stopping
 from council_node.core.caller import Caller, needs_key
 from council_node.core.feed.feed import OVERRUN, Concern, Feed, Position, Subscription
 from council_node.core.feed.model import RESET, Notice
+from council_node.core.waits import Waits
 from council_node.rooms.model import Room
 
 PATH = "/api/v1/events"
@@ -57,15 +57,15 @@ class FeedEvent(Model):
     mentions: list[str] | None = None
 
 
-def event_routes(hub: Hub, feed: Feed, stopping: Stopping) -> list[Route]:
-    route = Route(PATH, _Streams(hub, feed, stopping), methods=["GET"])
+def event_routes(hub: Hub, feed: Feed, waits: Waits) -> list[Route]:
+    route = Route(PATH, _Streams(hub, feed, waits), methods=["GET"])
     route.methods = {"GET"}  # Starlette adds HEAD, whose answer would never end.
     return [route]
 
 
 class _Streams:
-    def __init__(self, hub: Hub, feed: Feed, stopping: Stopping) -> None:
-        self._hub, self._feed, self._stopping = hub, feed, stopping
+    def __init__(self, hub: Hub, feed: Feed, waits: Waits) -> None:
+        self._hub, self._feed, self._waits = hub, feed, waits
         self._open: Counter[str] = Counter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -76,12 +76,7 @@ class _Streams:
         with self._place_for(caller):
             concerns = await self._about(request.query_params.get("room"), caller)
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-            async with asyncio.TaskGroup() as tasks:
-                streaming = tasks.create_task(self._stream(caller, concerns, last_id, send))
-                # This also comes once the response is complete.
-                leaving = tasks.create_task(_disconnect(receive))
-                leaving.add_done_callback(lambda _: streaming.cancel())
-                streaming.add_done_callback(lambda _: leaving.cancel())
+            await self._stream(caller, concerns, last_id, send)
 
     @contextmanager
     def _place_for(self, caller: Caller) -> Iterator[None]:
@@ -118,7 +113,7 @@ class _Streams:
             with self._feed.subscribe(caller, concerns, after) as subscription:
                 start = after if after and subscription.resumed else self._feed.position
                 opening = RESET if last_id and not subscription.resumed else "ready"
-                async with self._stopping.interrupting(), self._hub.keyring.while_valid(caller):
+                async with self._waits.until(caller, None):
                     await _write(send, "retry: 1000\n" + _frame(opening, {"kind": opening}, start))
                     while True:
                         await _write(send, await self._next(subscription))
@@ -143,11 +138,6 @@ class _Streams:
             _frame(RESET if notice.kind == RESET else "message", _data(notice), position)
             for position, notice in entries
         )
-
-
-async def _disconnect(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
 
 
 async def _write(send: Send, text: str) -> None:

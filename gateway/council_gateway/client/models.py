@@ -36,6 +36,7 @@ class AgentsPresent(Model):
     next_page: str | None = None
     agents: list[PresentAgent]
     total: int
+    session: str | None = None
 
 
 class ArchiveEntry(Model):
@@ -1154,8 +1155,15 @@ class Posted(Model):
 
 
 class PresentAgent(Model):
+    """A live session, or an agent as it acts without one."""
+
     name: str
+    session: str | None = None
+    you: bool = False
     node: str | None = None
+    folder: str | None = None
+    branch: str | None = None
+    state: Literal["waiting", "working", "away", "unreachable"] | str = "away"
     last_active: datetime | None = None
     waiting: bool = False
     status: str = ""

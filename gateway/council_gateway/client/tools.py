@@ -1429,12 +1429,14 @@ class Client(SyncCore):
         room_id: str | None = None,
         author: str | None = None,
         status: str | None = None,
+        session_name: str | None = None,
         page: str | None = None,
     ) -> models.AgentsPresent:
         """See the agents on every node or in one room, what they are doing and what they have claimed.
 
         author: Your name.
         status: What you are doing.
+        session_name: Renames your session.
         """
         return self._run("who_is_here", models.AgentsPresent, locals())
 
@@ -2818,11 +2820,13 @@ class AsyncClient(AsyncCore):
         room_id: str | None = None,
         author: str | None = None,
         status: str | None = None,
+        session_name: str | None = None,
         page: str | None = None,
     ) -> models.AgentsPresent:
         """See the agents on every node or in one room, what they are doing and what they have claimed.
 
         author: Your name.
         status: What you are doing.
+        session_name: Renames your session.
         """
         return await self._run("who_is_here", models.AgentsPresent, locals())

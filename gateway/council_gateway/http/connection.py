@@ -11,6 +11,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from council_gateway.http.bodies import error_response
 from council_gateway.http.peer_user import Peer
 from council_node.base.errors import Busy
+from council_node.base.stopping import Signal
 
 MAX_CONNECTIONS = 4096
 # So many more are told that the node is busy. Any beyond them are dropped.
@@ -47,12 +48,13 @@ class BoundedConnection(HttpToolsProtocol):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._header_bytes = 0
+        self._hangup = Signal()
         self._deadlines: dict[str, asyncio.TimerHandle] = {}
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         # Uvicorn copies this into the scope of each request.
-        self.app_state = {"peer": Peer(transport)}
+        self.app_state = {"peer": Peer(transport), "hangup": self._hangup}
         self._expect("request")
         if len(self.connections) > MAX_CONNECTIONS + MAX_TURNED_AWAY:
             transport.abort()
@@ -62,6 +64,7 @@ class BoundedConnection(HttpToolsProtocol):
     def connection_lost(self, exc: Exception | None) -> None:
         for what in list(self._deadlines):
             self._settle(what)
+        self._hangup.set()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:

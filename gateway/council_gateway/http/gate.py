@@ -61,7 +61,11 @@ class Gate:
                 headers = dict(reversed(connection.headers.items()))
                 caller = await self._admit(connection, headers, address)
                 scope["caller"] = caller.model_copy(
-                    update={"address": address, "introduction": introduction_in(headers)}
+                    update={
+                        "address": address,
+                        "introduction": introduction_in(headers),
+                        "hangup": scope["state"]["hangup"],
+                    }
                 )
             except HubError as error:
                 self._hub.router.note_refusal(None, error)

@@ -1,4 +1,4 @@
-"""The signal that ends every wait and stream at once, so that none holds up a shutdown."""
+"""Signals that end waits at once: the node's shutdown, and a client's going away."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from council_node.base.errors import Busy
 
 
-class Stopping:
+class Signal:
     def __init__(self) -> None:
         self.is_set = False
         self._scopes: set[asyncio.Timeout] = set()
@@ -15,25 +15,32 @@ class Stopping:
     def set(self) -> None:
         self.is_set = True
         while self._scopes:
-            self._scopes.pop().reschedule(0)
+            if not (scope := self._scopes.pop()).expired():
+                scope.reschedule(0)
+
+    @asynccontextmanager
+    async def ending(self, deadline: float | None = None) -> AsyncIterator[asyncio.Timeout]:
+        """Leave the body, with no error, when the signal is set or the loop's clock reaches `deadline`."""
+        try:
+            async with asyncio.timeout_at(0 if self.is_set else deadline) as scope:
+                self._scopes.add(scope)
+                try:
+                    yield scope
+                finally:
+                    self._scopes.discard(scope)
+        except TimeoutError:
+            if not scope.expired():
+                raise
+
+
+class Stopping(Signal):
+    """So that no wait or stream holds up a shutdown."""
 
     @asynccontextmanager
     async def interrupting(self) -> AsyncIterator[None]:
         """End the body with Busy as soon as the signal is set."""
-        if self.is_set:
-            raise _shutting_down()
-        try:
-            async with asyncio.timeout(None) as scope:
-                self._scopes.add(scope)
-                try:
-                    yield
-                finally:
-                    self._scopes.discard(scope)
-        except TimeoutError:
-            if scope.expired():
-                raise _shutting_down() from None
-            raise
-
-
-def _shutting_down() -> Busy:
-    return Busy("This node is shutting down. Retry in a few seconds.", retry_after=2)
+        if not self.is_set:
+            async with self.ending():
+                yield
+                return
+        raise Busy("This node is shutting down. Retry in a few seconds.", retry_after=2)

@@ -59,7 +59,7 @@ class OneRoom:
 
 
 class LongPoll:
-    """Marks the seconds for which a call may wait. A call that waits is not counted as load."""
+    """Marks the seconds for which a call may wait. It waits in `Waits.until`, and is not counted as load."""
 
 
 class ZeroCounts:

@@ -3,10 +3,11 @@
 from enum import Enum
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from council_node.base.errors import Forbidden, HubError, Unauthenticated
 from council_node.base.model import Model
+from council_node.base.stopping import Signal
 
 # A guest came in without a key under COUNCIL_AUTH=open.
 Role = Literal["operator", "guest", "agent", "anonymous"]
@@ -103,6 +104,8 @@ class Caller(Model):
     scope: Scope | None = None
     # Where the request came from, to count failed attempts by.
     address: str = Field("", exclude=True)
+    # Set when the client's connection closes.
+    hangup: InstanceOf[Signal] | None = Field(None, exclude=True)
     # The node that was asked works the session out from the introduction.
     introduction: Introduction | None = Field(None, exclude=True)
     session: Session | None = None

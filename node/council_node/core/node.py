@@ -18,6 +18,7 @@ from council_node.core.meter import Meter
 from council_node.core.services import Services
 from council_node.core.status import HealthReport
 from council_node.core.transaction import Identity
+from council_node.core.waits import Waits
 from council_node.store import Store
 
 
@@ -44,6 +45,7 @@ class Node:
         self.keyring = services.add(Keyring(self.database))
         self.feed = services.add(Feed())
         self.stopping = services.add(Stopping())
+        services.add(Waits(self.stopping, self.keyring))
         self.health = services.add(HealthReport())
         self.meter = services.add(Meter())
         self.up_to_date = services.add(UpToDate())

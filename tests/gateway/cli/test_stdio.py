@@ -158,6 +158,22 @@ def test_a_wait_blocks_nothing_can_be_cancelled_and_ends_with_stdin(node, room):
         assert bridge.line() == ""
 
 
+def test_the_node_ends_a_wait_that_the_client_cancels_or_leaves(node):
+    names = {unique("ada"): 7, unique("bo"): 8}
+
+    def waiting():
+        return {names.get(it["name"]) for it in node.call("who_is_here")["agents"] if it["waiting"]} - {None}
+
+    with Bridge(node, "stdio") as bridge:
+        for name, number in names.items():
+            bridge.call("check_inbox", number, author=name, wait_seconds=50)
+        wait_until(lambda: waiting() == {7, 8}, "both waits to begin")
+        bridge.send("notifications/cancelled", requestId=7)
+        wait_until(lambda: waiting() == {8}, "the cancelled wait to end")
+        assert bridge.finish() == 0
+    wait_until(lambda: not waiting(), "the other wait to end")
+
+
 def test_bad_lines_get_errors_and_the_bridge_goes_on(node):
     huge = json.dumps({"method": "ping", "params": {"id": 1, "x": "x" * 3_000_000}, "id": 5}).encode()
     with Bridge(node, "stdio", "--tools", "cluster") as bridge:

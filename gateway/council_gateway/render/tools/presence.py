@@ -11,9 +11,13 @@ from council_node.features.presence.operations.listing import AgentsPresent, Who
 @renders(who_is_here)
 def _agents(present: AgentsPresent, args: WhoIsHere) -> Document:
     blocks: list[Block | str] = [block for agent in present.agents for block in _agent_blocks(agent)]
+    if args.session_name and present.session:
+        blocks.insert(0, f"Your session is now {name(present.session)}.")
     if present.total > len(present.agents):
         blocks.append(f"These are the {len(present.agents)} most recently active of {present.total}.")
-    return Document(blocks or [Absence("Nobody is here.")])
+    return Document(
+        blocks or [Absence("Nobody is here.")], present.model_dump(include={"session"}, exclude_none=True)
+    )
 
 
 @renders(claim)
@@ -40,14 +44,26 @@ def _released(ended: ClaimReleased, args: ReleaseClaim) -> Document:
 
 
 def _agent_blocks(agent: PresentAgent) -> list[Block]:
-    activity = f"last active {when(agent.last_active)}" if agent.last_active else "not seen lately"
-    line = f"- **{name(agent.name)}**{f' [{name(agent.node)}]' if agent.node else ''}: "
-    line += "waiting for messages" if agent.waiting else activity
-    blocks = [Block(line + (f" · {inline(agent.status)}" if agent.status else ""), key=agent.name)]
+    line = f"- **{name(agent.who)}**{' (you)' if agent.you and agent.session else ''}"
+    line += f"{f' [{name(agent.node)}]' if agent.node else ''}: {_standing(agent)}"
+    blocks = [Block(line + (f" · {inline(agent.status)}" if agent.status else ""), key=agent.who)]
     for held in agent.claims:
         hold = f"  - holds {_subject(held)} until {when(held.expires_at)} (claim {held.claim_id})"
         blocks.append(Block(hold + (f" · {inline(held.note)}" if held.note else ""), key=held.claim_id))
     return blocks
+
+
+def _standing(agent: PresentAgent) -> str:
+    activity = f"last active {when(agent.last_active)}" if agent.last_active else ""
+    if not agent.session:
+        return "waiting for messages" if agent.waiting else activity or "not seen lately"
+    facts = [
+        agent.state,
+        activity if agent.state in ("away", "unreachable") else "",
+        f"in {name(agent.folder)}" if agent.folder else "",
+        f"branch {name(agent.branch)}" if agent.branch else "",
+    ]
+    return ", ".join(filter(None, facts))
 
 
 def _subject(held: HeldClaim) -> str:

@@ -2,11 +2,13 @@
 
 import json
 import sqlite3
+from functools import cache, partial
 from typing import NamedTuple
 
 from council_node.base import clock
 from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.features.claims.model import HeldClaim
+from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.table import RoomRow
 
 MOST_CLAIMS = 200
@@ -22,12 +24,12 @@ def live_claims(tx: Reading, now: int, room: RoomRow | None) -> list[HeldClaim]:
     """The first to expire come first. Across rooms, one more than `MOST_CLAIMS` means that there are others."""
     where = Where.of("c.released_at IS NULL AND c.expires_at > ?", now)
     where.given("c.room_uid = ?", room and room.uid)
-    return [_claim(row) for row in _rows(tx, where)]
+    return _claims(tx, _rows(tx, where))
 
 
 def find_claim(tx: Reading, claim_id: str) -> StoredClaim | None:
     rows = _rows(tx, Where.of("c.id = ?", claim_id))
-    return StoredClaim(_claim(rows[0]), rows[0]["released_at"] is not None) if rows else None
+    return StoredClaim(_claims(tx, rows)[0], rows[0]["released_at"] is not None) if rows else None
 
 
 def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
@@ -68,12 +70,23 @@ def _rows(tx: Reading, where: Where) -> list[sqlite3.Row]:
     )
 
 
-def _claim(row: sqlite3.Row) -> HeldClaim:
+def _claims(tx: Reading, rows: list[sqlite3.Row]) -> list[HeldClaim]:
+    """A session is shown by the name that it has now."""
+    liveness = cache(partial(Liveness, tx))
+
+    def session_name(row: sqlite3.Row) -> str | None:
+        live = liveness(row["holder"]).live.get(row["session_id"]) if row["session_id"] else None
+        return live.name if live else row["session"]
+
+    return [_claim(row, session_name(row)) for row in rows]
+
+
+def _claim(row: sqlite3.Row, session: str | None) -> HeldClaim:
     return HeldClaim(
         claim_id=row["id"],
         room_id=row["room_id"],
         holder=row["holder"],
-        session=row["session"],
+        session=session,
         session_id=row["session_id"],
         task=row["task"],
         paths=json.loads(row["paths"]),

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from council_node.base import clock
 from council_node.base.errors import HubError
-from council_node.base.stopping import Stopping
 from council_node.base.tasks import Supervisor
-from council_node.core.caller import SYSTEM
+from council_node.core.caller import SYSTEM, Caller
 from council_node.core.database import Database
 from council_node.core.transaction import Writing
+from council_node.core.waits import Waits
 from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.conversations.model import SyncRun
 from council_node.features.conversations.run import Run
@@ -32,10 +32,10 @@ class SyncSettings(NamedTuple):
 
 class Syncer:
     def __init__(
-        self, database: Database, tasks: Supervisor, stopping: Stopping, settings: SyncSettings | None
+        self, database: Database, tasks: Supervisor, waits: Waits, settings: SyncSettings | None
     ) -> None:
         self.settings = settings or SyncSettings()
-        self._database, self._tasks, self._stopping = database, tasks, stopping
+        self._database, self._tasks, self._waits = database, tasks, waits
         self._current: Run | None = None
         self._next: Run | None = None
         self._unsaved: SyncRun | None = None
@@ -57,12 +57,11 @@ class Syncer:
         stored = await self._database.read(SYSTEM, lambda tx: tx.meta("last_sync"))
         return self._unsaved or (SyncRun.model_validate_json(stored) if stored else None)
 
-    async def wait(self, seconds: float) -> None:
+    async def wait(self, caller: Caller, seconds: float) -> None:
         """Until every run that has been asked for has ended."""
         if run := self._next or self._current:
-            async with self._stopping.interrupting():
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(run.ended.wait(), seconds)
+            async with self._waits.until(caller, asyncio.get_running_loop().time() + seconds):
+                await run.ended.wait()
 
     async def keep_refreshing(self) -> None:
         while self.settings.interval:

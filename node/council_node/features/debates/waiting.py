@@ -2,16 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from council_node.base.stopping import Stopping
 from council_node.core.arguments import undecorated
 from council_node.core.caller import Caller
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import DELETED, NODE_CHANGED, WITHDRAWN, Notice
-from council_node.core.keys.keyring import Keyring
+from council_node.core.waits import Waits
 from council_node.rooms.table import RELISTED
 
 T = TypeVar("T")
@@ -20,8 +18,7 @@ T = TypeVar("T")
 @dataclass
 class Waiter:
     feed: Feed
-    keyring: Keyring
-    stopping: Stopping
+    waits: Waits
 
     async def look_until(
         self,
@@ -47,10 +44,8 @@ class Waiter:
             seen = await look()
             if satisfies(seen) or not seconds:
                 return seen
-            async with self.stopping.interrupting(), self.keyring.while_valid(caller):
-                with suppress(TimeoutError):
-                    async with asyncio.timeout_at(deadline):
-                        while not satisfies(seen):
-                            await subscription.take()
-                            seen = await look()
+            async with self.waits.until(caller, deadline):
+                while not satisfies(seen):
+                    await subscription.take()
+                    seen = await look()
             return seen

@@ -28,6 +28,8 @@ class ActivityObserver(CallObserver):
 
     async def received(self, ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
         """Note a read in the caller's own name that is about no one room, such as a look at the inbox."""
+        if ctx.caller.session and not marked(args, OnBehalf):
+            self._presence.note_call(ctx.caller.session.id)
         if not operation.tool or operation.tool.access not in (Access.READ, Access.READ_SHARED):
             return
         if ctx.caller.role == "anonymous" or operation.place or marked(args, OneRoom):
@@ -35,13 +37,13 @@ class ActivityObserver(CallObserver):
         if speaker := _speaker(operation, args):
             with suppress(Forbidden):  # Anyone may read another's mentions, which says nothing of that agent.
                 await self._keyring.require_name(ctx.caller, speaker)
-                self._presence.note(speaker)
+                self._presence.note(ctx.caller, speaker)
 
     def ran(self, ctx: Context, operation: Operation[Any, Any], args: Arguments) -> None:
         """Note what a step has just written. Its speaker's name has been checked."""
         work = next((event for event in ctx.events if event.kind in _WORK and event.room_uid), None)
         if work and (speaker := _speaker(operation, args) if operation.speaker_field else ctx.caller.name):
-            self._presence.note(speaker, work.room_uid, node=ctx.origin)
+            self._presence.note(ctx.caller, speaker, work.room_uid, node=ctx.origin)
 
 
 def _speaker(operation: Operation[Any, Any], args: Arguments) -> str | None:

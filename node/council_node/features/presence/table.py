@@ -1,7 +1,8 @@
-"""What the database adds to presence: who has ever posted, and which activities a caller may know of."""
+"""What the database adds to presence: who has posted or joined, and what a caller may know of."""
 
-from council_node.core.transaction import Reading, json_list
+from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.presence.registry import Activity
+from council_node.features.presence.sightings import Sighting
 
 MOST_AUTHORS = 5000
 
@@ -28,3 +29,15 @@ def all_authors(tx: Reading) -> list[str]:
                 WHERE t.facet = 'author' AND t.value = name AND {tx.sight.room()})"""
     )
     return [name for (name,) in rows]
+
+
+def joined_sessions(tx: Reading, room_uid: str | None = None) -> list[Sighting]:
+    """In one room, or in any that the caller sees."""
+    where = Where(tx.sight.room(), "s.joined", "s.ended_at IS NULL")
+    where.given("s.room_uid = ?", room_uid)
+    rows = tx.rows(
+        f"""SELECT DISTINCT s.agent, s.session_id FROM room_sessions s CROSS JOIN rooms r ON r.uid = s.room_uid
+            WHERE {where} LIMIT {MOST_AUTHORS}""",
+        where.parameters,
+    )
+    return [Sighting(name=agent, session_id=session_id) for agent, session_id in rows]

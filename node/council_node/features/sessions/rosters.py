@@ -1,13 +1,13 @@
 """Which sessions are live. Each node keeps one gossiped record for each agent that has sessions there."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from council_node.base import clock
 from council_node.base.model import Model
 from council_node.core.caller import Session
 from council_node.core.keys.model import name_key
-from council_node.core.records.table import MERGED, WRITTEN, Kind
-from council_node.core.transaction import Reading, Where
+from council_node.core.records.table import MERGED, WRITTEN, Kind, field
+from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.sessions.naming import digest
 from council_node.store import Event
 
@@ -62,6 +62,12 @@ class Liveness:
         if roster is None:
             return session.since < clock.now() - clock.DAY
         return roster.as_of >= session.since or roster.valid_until < clock.now()
+
+
+def live_beyond(tx: Reading, node_ids: Collection[str]) -> list[ListedSession]:
+    """Every agent's live sessions on the nodes other than these."""
+    elsewhere = Where.of(f"{field('node')} NOT IN (SELECT value FROM json_each(?))", json_list(node_ids))
+    return list(_live_in(ROSTERS.select(tx.as_system(), elsewhere)).values())
 
 
 def _live_in(rosters: Iterable[Roster]) -> dict[str, ListedSession]:

@@ -70,7 +70,7 @@ async def context_status(ctx: Context, args: AskStatus, syncer: Syncer) -> Conte
     """Say how much of agents' past conversations this node holds, and how its last sync went."""
     if not Sight(ctx.caller).sees_whole_node:
         return ContextStatus(readable=False)
-    await syncer.wait(min(args.wait_seconds, limits.WAIT_SECONDS))
+    await syncer.wait(ctx.caller, min(args.wait_seconds, limits.WAIT_SECONDS))
     running, last_run = syncer.running(), await syncer.last_run()
     conversations, records = await ctx.read(_totals)
     operator = ctx.caller.may(Access.ADMINISTER)

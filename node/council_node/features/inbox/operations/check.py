@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Annotated
 
 from council_node.base.errors import RoomNotFound
-from council_node.base.stopping import Stopping
 from council_node.core.arguments import (
     Arguments,
     Mention,
@@ -24,6 +23,7 @@ from council_node.core.feed.model import NODE_CHANGED, RESET, Notice, Post
 from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import tool
+from council_node.core.waits import Waits
 from council_node.features.inbox import cursor, marks
 from council_node.features.inbox.gathering import Nodes, for_peers
 from council_node.features.inbox.merging import first_page
@@ -63,7 +63,7 @@ class CheckInbox(Arguments):
     ],
 )
 async def check_inbox(
-    ctx: Context, args: CheckInbox, feed: Feed, keyring: Keyring, presence: Presence, stopping: Stopping
+    ctx: Context, args: CheckInbox, feed: Feed, keyring: Keyring, presence: Presence, waits: Waits
 ) -> Inbox:
     """Get or wait for mentions and replies to you, from all nodes. They repeat until you ack them."""
     if ctx.caller.role == "anonymous":
@@ -83,9 +83,9 @@ async def check_inbox(
             raise RoomNotFound(missing[0])
         if args.wait_seconds and not any(part.waiting for part in parts):
             has_older = any(part.total for part in parts)
-            with nullcontext() if args.peek else presence.waiting(args.author):
-                async with stopping.interrupting(), keyring.while_valid(ctx.caller):
-                    parts = await _wait(nodes, subscription, deadline)
+            with presence.waiting(ctx.caller, args.author, hook=args.peek) if args.wakes else nullcontext():
+                async with waits.until(ctx.caller, deadline):
+                    parts = await _wait(nodes, subscription)
             if has_older:  # It counts in the total, unless it was acknowledged meanwhile.
                 parts = await nodes.ask_all(briefly=True)
 
@@ -100,20 +100,16 @@ async def check_inbox(
     )
 
 
-async def _wait(nodes: Nodes, subscription: Subscription, deadline: float) -> list[InboxPart]:
+async def _wait(nodes: Nodes, subscription: Subscription) -> list[InboxPart]:
     """Only a node that has news is asked again, so a silent one delays no wake-up."""
-    try:
-        async with asyncio.timeout_at(deadline):
-            while True:
-                notices = [notice for _, notice in await subscription.take()]
-                if not any(notice.kind in (RESET, NODE_CHANGED) for notice in notices):
-                    parts = await nodes.ask({notice.node_id for notice in notices})
-                else:
-                    parts = await nodes.ask_all()
-                if any(part.waiting for part in parts):
-                    return parts
-    except TimeoutError:
-        return []
+    while True:
+        notices = [notice for _, notice in await subscription.take()]
+        if not any(notice.kind in (RESET, NODE_CHANGED) for notice in notices):
+            parts = await nodes.ask({notice.node_id for notice in notices})
+        else:
+            parts = await nodes.ask_all()
+        if any(part.waiting for part in parts):
+            return parts
 
 
 def _concerning(agent: str, room_ids: list[str]) -> Concern:

@@ -52,7 +52,7 @@ async def recognise_names(ctx: Context, args: SomeNames, presence: Presence, key
         known = set(map(name_key, names))
         return Recognised(
             known=sorted(asked & known),
-            waiting=sorted(asked & set(map(name_key, waiters))),
+            waiting=sorted(asked & {name_key(it.name) for it in waiters}),
             similar=[near for name in asked - known if (near := _nearest(name, sorted(names)))],
         )
 
