@@ -27,12 +27,15 @@ class Slack:
         self.down = False
         self._last_ts = 0
         self._loop = asyncio.new_event_loop()
-        threading.Thread(target=self._loop.run_forever, daemon=True).start()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
         self._run(self._start())
 
     def close(self):
         self._run(self._runner.cleanup())
         self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join(20)
+        self._loop.close()
 
     def say(self, channel, text, user="UADA", **more):
         return self._run(self._add(channel, user=user, text=text, **more))["ts"]

@@ -5,6 +5,7 @@ The expectations are written here from docs/security.md, and take nothing from t
 
 import re
 from functools import cached_property
+from inspect import signature
 from unittest.mock import Mock
 
 import pytest
@@ -58,6 +59,7 @@ MAY = {
     **for_(MANAGERS, "delete_messages update_message"),
     **for_(READERS, "who_is_here"),
     **for_(WRITERS, "claim release_claim"),
+    **for_(WRITERS | {"wrong-room"}, "end_session"),
     **for_(READERS, "debate_status next_turn"),
     **for_(WRITERS, "submit_turn"),
     **for_(MANAGERS, "control_debate"),
@@ -295,7 +297,9 @@ def test_everything_is_classified():
     assert all(isinstance(operation.tool.access, Access) for operation in catalog().tools.values())
     assert MAY.keys() == catalog().tools.keys()
     assert RESOURCE_TEMPLATES.keys() == {template.uri_template for template in TEMPLATES}
-    served = {*MCP_PATHS, *(route.path for route in routes(Mock(settings=Settings())))}
+    hub = Mock(settings=Settings())
+    hub.node.services.call = lambda make, hub: make(*(hub for _ in signature(make).parameters))
+    served = {*MCP_PATHS, *(route.path for route in routes(hub))}
     pages = {page.path for page in declared_pages()}
     assert ROUTES.keys() | pages | {"/static"} == served
 
