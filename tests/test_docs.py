@@ -54,3 +54,10 @@ def test_the_readme_lists_every_page_once():
     _, contents = (ROOT / "README.md").read_text().split("\n## Documentation\n")
     listed = [ROOT / link for link in links(contents) if link.startswith("docs/")]
     assert sorted(listed) == MANUAL
+
+
+def test_the_architecture_names_only_files_that_exist():
+    named = set(re.findall(r"`(\w+/[\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text()))
+    files = [str(it) for top in ("node", "cluster", "gateway", "tests") for it in (ROOT / top).rglob("*.py")]
+    assert named
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == []

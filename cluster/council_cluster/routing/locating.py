@@ -1,4 +1,8 @@
-"""Finding the peer that has a room or message which this node lacks."""
+"""Finding the peer that has a room or message which this node lacks.
+
+This node's messages are matched first. So each of them hides a peer's handle with a chance of one in 4 billion,
+and a full id is never hidden.
+"""
 
 from contextlib import aclosing
 
