@@ -1,6 +1,7 @@
 """The steps of `council connect`, and what it says of them."""
 
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +9,9 @@ from typing import Any
 
 from council_gateway.cli import terminal
 from council_gateway.cli.connect.clients import AgentProgram
-from council_gateway.cli.connect.edits import Edit, Rules
-from council_gateway.cli.connect.files import ManagedFile
+from council_gateway.cli.connect.files import Change, ManagedFile
 from council_gateway.cli.connect.keys import ClientKey
-from council_gateway.cli.connect.launch import SERVER, Launch
+from council_gateway.cli.connect.setup import Options, Setup
 from council_gateway.cli.terminal import Styled
 from council_gateway.client import Client, CouncilError
 from council_node.base.errors import StartupError
@@ -24,10 +24,8 @@ _VERBS = {"created": "create", "changed": "change", "removed": "remove"}
 @dataclass(frozen=True)
 class Connector:
     data_dir: Path
-    url: str | None
     key: str | None
-    tools: str
-    rules: bool
+    options: Options
     dry_run: bool
     uninstall: bool
 
@@ -37,16 +35,19 @@ class Connector:
     def run(self, program: AgentProgram) -> Outcome:
         """One client's failure is part of its outcome, so that the others still get their turn."""
         outcome: Outcome = {"client": program.name, "key": None, "files": [], "tools": None, "error": None}
-        launch = Launch(program.name, self.tools, self.data_dir, self.url)
+        outcome["notes"] = []
+        setup = Setup(program, self.options.model_copy(update={"root": program.root()}), self.data_dir)
         try:
-            (self._disconnect if self.uninstall else self._connect)(program, launch, outcome)
+            (self._disconnect if self.uninstall else self._connect)(setup, outcome)
         except (CouncilError, StartupError, OSError, ValueError) as error:
             outcome["error"] = str(error)
         outcome["ok"] = not (outcome["error"] or any(file["error"] for file in outcome["files"]))
         return outcome
 
-    def _connect(self, program: AgentProgram, launch: Launch, outcome: Outcome) -> None:
-        key = ClientKey(program.name, self.data_dir)
+    def _connect(self, setup: Setup, outcome: Outcome) -> None:
+        key = ClientKey(setup.program.name, self.data_dir)
+        if key.file.exists():
+            outcome["notes"] += _dropped_flags(setup)
         if self.dry_run:
             outcome["key"] = {"name": None, "action": "kept" if key.file.exists() else "created"}
         else:
@@ -54,18 +55,26 @@ class Connector:
                 key.file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 name, is_new = key.ensure(operator)
             outcome["key"] = {"name": name, "action": "created" if is_new else "kept"}
-        for path, edits in program.files(program.folder(), launch).items():
-            if self.rules or not isinstance(edits[0], Rules):
-                outcome["files"].append(self._edit(path, edits, program))
+        outcome["files"] += [self._edit(file, file.plan_install) for file in setup.wanted()]
+        cleaned = [self._edit(file, file.plan_uninstall) for file in setup.unwanted()]
+        outcome["files"] += [file for file in cleaned if file["action"] != "unchanged"]
+        outcome["notes"] += setup.program.obstacles(setup.folder, self.options.hooks)
         if not self.dry_run:
             from council_gateway.cli.connect.proof import round_trip
 
-            outcome["tools"] = round_trip(launch.bridge)
+            setup.remember()
+            outcome["tools"] = round_trip(setup.launch.bridge)
 
-    def _disconnect(self, program: AgentProgram, launch: Launch, outcome: Outcome) -> None:
-        # Backwards, so that a folder is empty when the file that it was made for goes.
-        for path, edits in reversed(program.files(program.folder(), launch).items()):
-            outcome["files"].append(self._edit(path, edits, program))
+    def _disconnect(self, setup: Setup, outcome: Outcome) -> None:
+        program = setup.program
+        if setup.options.root is None:
+            setup = setup.as_last_run()
+        undone = [self._edit(file, file.plan_uninstall) for file in setup.everything()]
+        outcome["files"] += [
+            file for file in undone if file["action"] != "unchanged" or Path(file["path"]) in setup.all_files
+        ]
+        if not (self.dry_run or any(file["error"] for file in undone)):
+            setup.forget()
         if not self.has_key(program):
             return
         if self.dry_run:
@@ -75,22 +84,26 @@ class Connector:
             if name := ClientKey(program.name, self.data_dir).revoke(operator):
                 outcome["key"] = {"name": name, "action": "revoked"}
 
-    def _edit(self, path: Path, edits: Sequence[Edit], program: AgentProgram) -> Outcome:
-        file = ManagedFile(path, edits, program.name, self.data_dir / "clients")
-        told = {"path": str(path), "action": "unchanged", "backup": None, "diff": None, "error": None}
+    def _edit(self, file: ManagedFile, plan: Callable[[], Change]) -> Outcome:
+        told: Outcome = {"path": str(file.path), "action": "unchanged", "warnings": []}
+        told |= {"backup": None, "diff": None, "error": None}
         try:
-            change = file.plan_uninstall() if self.uninstall else file.plan_install()
+            change = plan()
             backup = None if self.dry_run else file.carry_out(change)
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error)
-            snippet = "\n".join(edit.snippet for edit in edits)
-            return told | {"action": "left alone", "error": cause, "snippet": snippet}
+            by_hand = "merge this in" if plan == file.plan_install else "take this out"
+            return told | {
+                "action": "left alone",
+                "error": cause,
+                "snippet": file.snippet,
+                "by_hand": by_hand,
+            }
         if not change.is_needed:
             return told
-        if change.displaces:
-            terminal.warn(f"This replaces the server named {SERVER} in {path}. --uninstall brings it back.")
         return told | {
             "action": "created" if change.old is None else "removed" if change.new is None else "changed",
+            "warnings": change.warnings,
             "backup": str(backup) if backup else None,
             "diff": change.diff() if self.dry_run else None,
         }
@@ -99,7 +112,7 @@ class Connector:
     def _operator(self) -> Iterator[Client]:
         from council_gateway.cli.autostart import ensure_local_node
 
-        url = self.url or ensure_local_node(self.data_dir)
+        url = self.options.url or ensure_local_node(self.data_dir)
         with Client(url, self.key, data_dir=self.data_dir) as client:
             yield client
 
@@ -115,9 +128,11 @@ class Connector:
             )
         if outcome["error"]:
             terminal.error(outcome["error"])
+        for note in outcome["notes"]:
+            terminal.note(f"  {note}")
         changed = any(file["action"] in _VERBS for file in outcome["files"])
         if outcome["ok"] and changed and not (self.dry_run or self.uninstall):
-            terminal.note(f"  {program.advice}")
+            terminal.note("  Restart it to load the change.")
 
     def _show_key(self, action: str, name: str | None) -> None:
         if name:
@@ -138,9 +153,16 @@ class Connector:
             terminal.say(Styled(f"    backup: {file['backup']}", "dim"))
         for line in file["diff"] or ():
             terminal.say("    ", Styled(line, {"+": "green", "-": "red"}.get(line[:1], "dim")))
+        for warning in file["warnings"]:
+            terminal.warn(warning)
         if file["error"]:
-            by_hand = "take this out" if self.uninstall else "merge this in"
             terminal.error(
-                f"Cannot edit {file['path']}: {file['error']}.\nFix that and run again, or {by_hand}:"
+                f"Cannot edit {file['path']}: {file['error']}.\nFix that and run again, or {file['by_hand']}:"
             )
             terminal.say_block(file["snippet"].rstrip())
+
+
+def _dropped_flags(setup: Setup) -> Iterator[str]:
+    earlier, given = setup.as_last_run().options.flags(), setup.options.flags()
+    if dropped := [word for flag, words in earlier.items() if flag not in given for word in words]:
+        yield f"It was set up with `{shlex.join(dropped)}` before. Add that to keep it so."

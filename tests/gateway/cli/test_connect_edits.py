@@ -1,6 +1,7 @@
 """The edits that `council connect` makes, on files as people keep them."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -8,8 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from council_gateway.cli.connect import jsonc
-from council_gateway.cli.connect.edits import JsonHooks, JsonServer, Rules, TomlServer
+from council_gateway.cli.connect.edits.gemini import AllowedServer, GeminiHooks
+from council_gateway.cli.connect.edits.hooks import JsonHooks
+from council_gateway.cli.connect.edits.rules import Rules
+from council_gateway.cli.connect.edits.servers import JsonServer, TomlServer
 from council_gateway.cli.connect.files import ManagedFile
+from council_node.app import catalog
 
 ENTRY = {"command": "/opt/my tools/council", "args": ["stdio", "--client", "codex"], "timeout": 90}
 HANDLER = {"type": "command", "command": "'/opt/my tools/council' hook codex"}
@@ -87,8 +92,9 @@ def test_the_comment_on_the_next_table_stays():
 
 
 def test_a_moved_installation_is_updated_and_the_users_settings_stay():
-    theirs = ENTRY | {"command": "/old/council", "timeout": 5, "env": {"A": "b"}}
-    wanted = theirs | {"command": ENTRY["command"]}
+    arguments = [*ENTRY["args"], "--tools=core", "--channel", "--url", "http://old", "--author", "ada"]
+    theirs = {"command": "/old/council", "args": arguments, "timeout": 5, "env": {"A": "b"}}
+    wanted = theirs | {"command": ENTRY["command"], "args": [*ENTRY["args"], "--channel", "--author", "ada"]}
     old_hooks = {
         "hooks": {"Stop": [{"hooks": [{"command": "/old/council hook codex"}, {"command": "beep"}]}]}
     }
@@ -100,8 +106,7 @@ def test_a_moved_installation_is_updated_and_the_users_settings_stay():
         "council": wanted
     }
     assert json.loads(HOOKS.apply(json.dumps(old_hooks)))["hooks"]["Stop"] == [
-        {"hooks": [{"command": "beep"}]},
-        {"hooks": [HANDLER]},
+        {"hooks": [HANDLER, {"command": "beep"}]}
     ]
 
 
@@ -113,7 +118,7 @@ def test_a_moved_installation_is_updated_and_the_users_settings_stay():
     ],
 )
 def test_a_server_of_the_same_name_comes_back(edit, text):
-    assert edit.displaces(text)
+    assert "replaces your own server" in "".join(edit.warnings(text, edit.apply(text)))
     assert "url" not in edit.apply(text)
     assert edit.undo(edit.apply(text), text) == text
     assert edit.undo(text, "") == text
@@ -171,3 +176,117 @@ def test_shared_rules_stay_until_their_last_client_leaves(tmp_path):
     assert rules.read_text().count("council:begin") == 1
     second.carry_out(second.plan_uninstall())
     assert rules.read_text() == "Mine"
+
+
+def test_the_rules_name_only_tools_that_connect_lists():
+    named = set(re.findall(r"`(\w+)[`(]", Rules().snippet)) - {"council", "cursor", "ack"}
+    daily = {name for name, operation in catalog().tools.items() if "daily" in operation.tool.sets}
+
+    assert "check_inbox" in named
+    assert named <= daily
+
+
+EVENTS = "SessionStart", "Stop", "PostToolUse"
+GROUPS = st.lists(st.lists(st.booleans(), max_size=3), max_size=4)
+
+
+def hooks_file(layout):
+    """True stands for a handler of an installation that has moved, and False for one of the user's."""
+    return json.dumps(
+        {
+            "hooks": {
+                event: [
+                    {
+                        "hooks": [
+                            {"command": "/old/council hook codex" if ours else f"beep {index} {place}"}
+                            for place, ours in enumerate(group)
+                        ]
+                    }
+                    for index, group in enumerate(groups)
+                ]
+                for event, groups in layout.items()
+            }
+        },
+        indent=2,
+    )
+
+
+def positions(text, word):
+    return {
+        (event, index, place): handler["command"]
+        for event, groups in json.loads(text).get("hooks", {}).items()
+        for index, group in enumerate(groups)
+        for place, handler in enumerate(group["hooks"])
+        if word in handler["command"]
+    }
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(
+    st.dictionaries(st.sampled_from(EVENTS), GROUPS),
+    st.dictionaries(st.sampled_from(EVENTS), st.integers(1, 2), min_size=1),
+)
+def test_the_users_codex_hooks_keep_their_positions(layout, counts):
+    wanted = {
+        event: [
+            {"hooks": [{"command": f"/new/council hook codex --event {number}"}]} for number in range(count)
+        ]
+        for event, count in counts.items()
+    }
+    edit, text = JsonHooks(wanted, trusted_by_position=True), hooks_file(layout)
+
+    edited = edit.apply(text)
+    assert positions(edited, "beep") == positions(text, "beep")
+    assert not positions(edited, "/old/")
+    for event, groups in wanted.items():
+        ours = [command for at, command in positions(edited, "council").items() if at[0] == event]
+        assert ours[: len(groups)] == [group["hooks"][0]["command"] for group in groups]
+    assert edit.apply(edited) == edited
+    assert [warning[:11] for warning in edit.warnings(text, edited)] == ["Codex skips"]
+
+    undone = edit.undo(edited, "")
+    must_move = any(
+        True in group and False in group[group.index(True) :]
+        for groups in layout.values()
+        for group in groups
+    )
+    assert not positions(undone, "council")
+    assert (positions(undone, "beep") != positions(text, "beep")) == must_move
+    assert ("hooks of your own" in "".join(edit.warnings(edited, undone))) == must_move
+
+
+def test_the_place_that_uninstalling_left_empty_is_used_again():
+    edit = JsonHooks(HOOKS.events, trusted_by_position=True)
+    text = edit.apply(hooks_file({"Stop": [[True], [False]]}))
+
+    assert json.loads(edit.apply(edit.undo(text, ""))) == json.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("allowed", "connected"),
+    [(["x"], ["x", "council"]), (["council", "x"], ["council", "x"]), (["council"], ["council"]), ([], [])],
+)
+def test_geminis_allowed_servers_are_joined_and_never_narrowed(allowed, connected):
+    text = json.dumps({"mcp": {"allowed": allowed}})
+    edited = AllowedServer().apply(text)
+
+    assert json.loads(edited)["mcp"]["allowed"] == connected
+    assert bool(list(AllowedServer().warnings(text, edited))) == (allowed != connected)
+    assert AllowedServer().undo(edited, text) == text
+
+
+def test_undoing_never_makes_gemini_allow_every_server():
+    only_us = '{"mcp": {"allowed": ["council"]}}'
+    assert AllowedServer().undo(only_us, '{"mcp": {"allowed": ["x"]}}') == only_us
+
+
+def test_a_gemini_hook_that_was_switched_off_stays_off_when_its_command_changes():
+    settings = json.loads(hooks_file({"Stop": [[True]]}))
+    text = json.dumps(settings | {"hooksConfig": {"disabled": ["beep", "/old/council hook codex"]}})
+    edit = GeminiHooks(HOOKS.events)
+
+    edited = edit.apply(text)
+
+    assert json.loads(edited)["hooksConfig"]["disabled"] == ["beep", HANDLER["command"]]
+    assert edit.apply(edited) == edited
+    assert json.loads(edit.undo(edited, "")) == {"hooksConfig": {"disabled": ["beep"]}}

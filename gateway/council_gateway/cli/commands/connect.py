@@ -25,6 +25,9 @@ def connect(
         str | None, typer.Option(metavar="SETS", help="The tool sets to list. Default: daily.")
     ] = None,
     no_rules: Annotated[bool, typer.Option("--no-rules", help="Leave the agent's rules file alone.")] = False,
+    no_hooks: Annotated[
+        bool, typer.Option("--no-hooks", help="Install no hooks, and take out those of an earlier run.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
     uninstall: Annotated[bool, typer.Option("--uninstall", help="Undo it, and revoke the key.")] = False,
     as_json: AsJson = False,
@@ -35,6 +38,7 @@ def connect(
 
     Files are backed up, and keep everything else. The local node is started if none runs.
     """
+    from council_gateway.cli.connect.setup import Options
     from council_gateway.cli.connecting import Connector
     from council_gateway.settings import load_settings
     from council_node.base.errors import StartupError
@@ -45,10 +49,13 @@ def connect(
         raise Failed(str(error)) from None
     connector = Connector(
         data_dir=settings.data_dir.absolute(),
-        url=None if data_dir and not url else settings.url,
         key=settings.key.get_secret_value() if settings.key else None,
-        tools=_sets(tools),
-        rules=not no_rules,
+        options=Options(
+            tools=_sets(tools),
+            rules=not no_rules,
+            hooks=not no_hooks,
+            url=None if data_dir and not url else settings.url,
+        ),
         dry_run=dry_run,
         uninstall=uninstall,
     )
@@ -65,16 +72,15 @@ def connect(
         raise typer.Exit(1)
 
 
-def _sets(tools: str | None) -> str:
+def _sets(tools: str | None) -> str | None:
     from council_gateway.api.mcp.selection import parse_selection
-    from council_gateway.cli.connect.launch import DEFAULT_SET
     from council_node.base.errors import InvalidArgument
 
     try:
         parse_selection(tools)
     except InvalidArgument as error:
         raise typer.BadParameter(str(error).replace("?tools=", "It"), param_hint="--tools") from None
-    return ",".join((tools or "").lower().replace(",", " ").split()) or DEFAULT_SET
+    return ",".join((tools or "").lower().replace(",", " ").split()) or None
 
 
 def _named(names: list[str]) -> list["AgentProgram"]:

@@ -3,12 +3,17 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from council_gateway.cli.connect.edits import Edit, JsonHooks, JsonServer, Rules, TomlServer
+from council_gateway.cli.connect import switches
+from council_gateway.cli.connect.edits.base import Edit
+from council_gateway.cli.connect.edits.gemini import AllowedServer, GeminiHooks
+from council_gateway.cli.connect.edits.hooks import JsonHooks
+from council_gateway.cli.connect.edits.rules import Rules
+from council_gateway.cli.connect.edits.servers import JsonServer, TomlServer
 from council_gateway.cli.connect.launch import Launch
 
 Files = dict[Path, list[Edit]]
@@ -26,23 +31,27 @@ class AgentProgram:
     name: str
     title: str
     executable: str | None
-    folder: Callable[[], Path]
+    # Its settings folder, given the value of its variable.
+    folder: Callable[[Path | None], Path]
     files: Callable[[Path, Launch], Files]
-    advice: str = "Restart it to load the change."
+    variable: str | None = None
+    # Where in its folder our rules may be, though it does not read them there.
+    other_rules: tuple[str, ...] = ()
+    # What in its settings stands in our way, given its folder and whether hooks are wanted.
+    obstacles: Callable[[Path, bool], Iterable[str]] = lambda _folder, _hooks: ()
+
+    def root(self) -> Path | None:
+        value = os.environ.get(self.variable, "").strip() if self.variable else ""
+        return Path(value).expanduser().absolute() if value else None
 
     def is_installed(self) -> bool:
-        return self.folder().is_dir() or bool(self.executable and shutil.which(self.executable))
+        return self.folder(self.root()).is_dir() or bool(self.executable and shutil.which(self.executable))
 
 
-def _folder(variable: str, default: Path) -> Path:
-    value = os.environ.get(variable, "").strip()
-    return Path(value).expanduser().absolute() if value else default
-
-
-def _desktop_settings() -> Path:
+def _desktop_settings(root: Path | None) -> Path:
     if sys.platform == "darwin":
         return Path.home() / "Library" / "Application Support"
-    return _folder("XDG_CONFIG_HOME", Path.home() / ".config")
+    return root or Path.home() / ".config"
 
 
 def _group(command: str, timeout: int, **options: Any) -> dict[str, Any]:
@@ -53,7 +62,7 @@ def _claude_code(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS)
     wake = _group(launch.hook("--wait"), WAKE_SECONDS, asyncRewake=True)
     return {
-        _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json": [
+        (launch.root or Path.home()) / ".claude.json": [
             JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})
         ],
         folder / "settings.json": [
@@ -74,7 +83,9 @@ def _codex(folder: Path, launch: Launch) -> Files:
     return {
         folder / "config.toml": [TomlServer("mcp_servers", entry)],
         folder / "hooks.json": [
-            JsonHooks({"SessionStart": [tell], "UserPromptSubmit": [tell], "Stop": [tell]})
+            JsonHooks(
+                {"SessionStart": [tell], "UserPromptSubmit": [tell], "Stop": [tell]}, trusted_by_position=True
+            )
         ],
         folder / "AGENTS.md": [Rules()],
         # While it has any text, Codex reads this one instead.
@@ -87,9 +98,10 @@ def _gemini(folder: Path, launch: Launch) -> Files:
     return {
         folder / "settings.json": [
             JsonServer(["mcpServers"], launch.entry()),
-            JsonHooks({"SessionStart": [tell], "BeforeAgent": [tell], "AfterAgent": [tell]}),
+            AllowedServer(),
+            GeminiHooks({"SessionStart": [tell], "BeforeAgent": [tell], "AfterAgent": [tell]}),
         ],
-        folder / "GEMINI.md": [Rules()],
+        folder / switches.gemini_rules_name(folder): [Rules()],
     }
 
 
@@ -104,7 +116,7 @@ def _cursor(folder: Path, launch: Launch) -> Files:
 def _vscode(folder: Path, launch: Launch) -> Files:
     return {
         folder / "mcp.json": [JsonServer(["servers"], {"type": "stdio", **launch.entry()})],
-        folder / "prompts" / "council.instructions.md": [Rules(preamble='---\napplyTo: "**"\n---\n')],
+        Path.home() / ".copilot/instructions/council.instructions.md": [Rules('---\napplyTo: "**"\n---\n')],
     }
 
 
@@ -120,30 +132,49 @@ PROGRAMS = {
             "claude-code",
             "Claude Code",
             "claude",
-            lambda: _folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude"),
+            lambda root: root or Path.home() / ".claude",
             _claude_code,
+            variable="CLAUDE_CONFIG_DIR",
+            obstacles=switches.claude_code,
         ),
         AgentProgram(
-            "claude-desktop", "Claude Desktop", None, lambda: _desktop_settings() / "Claude", _claude_desktop
+            "claude-desktop",
+            "Claude Desktop",
+            None,
+            lambda root: _desktop_settings(root) / "Claude",
+            _claude_desktop,
+            variable="XDG_CONFIG_HOME",
         ),
         AgentProgram(
             "codex",
             "Codex",
             "codex",
-            lambda: _folder("CODEX_HOME", Path.home() / ".codex"),
+            lambda root: root or Path.home() / ".codex",
             _codex,
-            "Restart it, and trust the new hooks in /hooks: it skips them until then.",
+            variable="CODEX_HOME",
+            obstacles=switches.codex,
         ),
         AgentProgram(
             "gemini",
             "Gemini CLI",
             "gemini",
-            lambda: _folder("GEMINI_CLI_HOME", Path.home()) / ".gemini",
+            lambda root: (root or Path.home()) / ".gemini",
             _gemini,
+            variable="GEMINI_CLI_HOME",
+            other_rules=(switches.GEMINI_RULES,),
+            obstacles=switches.gemini,
         ),
-        AgentProgram("cursor", "Cursor", "cursor", lambda: Path.home() / ".cursor", _cursor),
-        AgentProgram("vscode", "VS Code", "code", lambda: _desktop_settings() / "Code" / "User", _vscode),
-        AgentProgram("zcode", "ZCode", "zcode", lambda: Path.home() / ".zcode", _zcode),
+        AgentProgram("cursor", "Cursor", "cursor", lambda _: Path.home() / ".cursor", _cursor),
+        AgentProgram(
+            "vscode",
+            "VS Code",
+            "code",
+            lambda root: _desktop_settings(root) / "Code" / "User",
+            _vscode,
+            variable="XDG_CONFIG_HOME",
+            other_rules=("prompts/council.instructions.md",),
+        ),
+        AgentProgram("zcode", "ZCode", "zcode", lambda _: Path.home() / ".zcode", _zcode),
     ]
 }
 ALIASES = {"claude": "claude-code", "gemini-cli": "gemini", "code": "vscode", "vs-code": "vscode"}

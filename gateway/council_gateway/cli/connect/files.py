@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from council_gateway.cli.connect.edits import Edit, JsonServer, TomlServer
+from council_gateway.cli.connect.edits.base import Edit
 from council_node.store.folder import write_private
 
 BACKUPS_KEPT = 5
@@ -39,8 +39,7 @@ class Change:
     old: str | None
     new: str | None
     receipt: Receipt
-    # Whether the user had a server of their own under our name.
-    displaces: bool = False
+    warnings: list[str]
 
     @property
     def is_needed(self) -> bool:
@@ -58,29 +57,35 @@ class ManagedFile:
     """Planning touches nothing. It raises ValueError or OSError for a file that must be left alone."""
 
     def __init__(self, path: Path, edits: Sequence[Edit], client: str, state: Path) -> None:
-        self._path, self._edits, self._client = path, edits, client
+        self.path, self._edits, self._client = path, edits, client
         # A link stays a link: what it points to is replaced.
         self._target = Path(os.path.realpath(path))
         self._folder = state / "backups" / f"{self._target.name.lstrip('.')}-{_digest(str(self._target))[:8]}"
         self._receipt_file = self._folder / "receipt.json"
 
+    @property
+    def snippet(self) -> str:
+        return "\n".join(filter(None, (edit.snippet for edit in self._edits)))
+
     def plan_install(self) -> Change:
         old, receipt = self._read(), self._receipt()
         bom, text = _split_bom(old)
-        displaces = any(
-            isinstance(edit, JsonServer | TomlServer) and edit.displaces(text) for edit in self._edits
-        )
         for edit in self._edits:
             text = edit.apply(text)
         receipt.before = self._without_edits(old, receipt)
         receipt.written = _digest(bom + text)
         receipt.clients.add(self._client)
-        return Change(self._path, old, bom + text, receipt, displaces)
+        return self._change(old, bom + text, receipt)
 
     def plan_uninstall(self) -> Change:
         old, receipt = self._read(), self._receipt()
         receipt.clients.discard(self._client)
-        return Change(self._path, old, old if receipt.clients else self._without_edits(old, receipt), receipt)
+        return self._change(old, old if receipt.clients else self._without_edits(old, receipt), receipt)
+
+    def faults(self) -> list[str]:
+        """Why installing would change the file."""
+        _, text = _split_bom(self._read())
+        return [edit.fault(text) for edit in self._edits if edit.apply(text) != text]
 
     def carry_out(self, change: Change) -> Path | None:
         """Returns the backup, if there was something to back up."""
@@ -96,11 +101,23 @@ class ManagedFile:
         if change.is_needed:
             self._write(change)
         if not receipt.clients:
-            self._receipt_file.unlink(missing_ok=True)
-            for folder in receipt.made_folders:
-                with suppress(OSError):  # It has come into use.
-                    folder.rmdir()
+            self._remove_folders(receipt.made_folders)
         return backup
+
+    def _remove_folders(self, made: list[Path]) -> None:
+        for folder in made:
+            with suppress(OSError):
+                folder.rmdir()
+        # A folder that is in use may hold only another file of ours, so a later run tries again.
+        if in_use := [folder for folder in made if folder.exists()]:
+            write_private(self._receipt_file, Receipt(made_folders=in_use).model_dump_json())
+        else:
+            self._receipt_file.unlink(missing_ok=True)
+
+    def _change(self, old: str | None, new: str | None, receipt: Receipt) -> Change:
+        texts = _split_bom(old)[1], _split_bom(new)[1]
+        warnings = [warning for edit in self._edits if old != new for warning in edit.warnings(*texts)]
+        return Change(self.path, old, new, receipt, warnings)
 
     def _without_edits(self, current: str | None, receipt: Receipt) -> str | None:
         if current is None:
@@ -110,7 +127,8 @@ class ManagedFile:
         bom, text = _split_bom(current)
         for edit in reversed(self._edits):
             text = edit.undo(text, _split_bom(receipt.before)[1])
-        return bom + text
+        was_all_ours = receipt.before is None and not text and current != bom
+        return None if was_all_ours else bom + text
 
     def _read(self) -> str | None:
         try:
@@ -161,6 +179,14 @@ class ManagedFile:
             Path(partial).replace(self._target)
         finally:
             Path(partial).unlink(missing_ok=True)
+
+
+def peek(path: Path) -> str:
+    """A file's text, or none if it cannot be read: planning its edit says why."""
+    try:
+        return path.read_text(encoding="utf-8-sig") if path.is_file() else ""
+    except (OSError, ValueError):
+        return ""
 
 
 def _split_bom(text: str | None) -> tuple[str, str]:

@@ -4,7 +4,9 @@ import os
 import shlex
 import sys
 import sysconfig
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -15,6 +17,9 @@ DEFAULT_SET = "daily"
 # -P: it runs in some project's folder, whose files must not shadow our imports.
 _AS_MODULE = ["-P", "-m", "council_gateway"]
 
+# The bridge's options that follow from those of `connect`. Each takes a value.
+_OUR_OPTIONS = ("--client", "--tools", "--data-dir", "--url")
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -22,6 +27,8 @@ class Launch:
     tools: str
     data_dir: Path
     url: str | None = None
+    # The value of the program's own variable, such as CODEX_HOME.
+    root: Path | None = None
 
     @property
     def bridge(self) -> list[str]:
@@ -47,6 +54,28 @@ def is_our_entry(entry: Any) -> TypeGuard[dict[str, Any]]:
     if not isinstance(entry, dict) or not isinstance(entry.get("args"), list):
         return False
     return _arguments([str(entry.get("command")), *entry["args"]])[:2] == ["stdio", "--client"]
+
+
+def option_of(entry: dict[str, Any], name: str) -> str | None:
+    """The value of one of the bridge's options, in an entry of ours."""
+    return dict(pairwise(_bridge_options(entry))).get(name)
+
+
+def added_arguments(entry: dict[str, Any], ours: list[str]) -> list[str]:
+    """What the user has added to the bridge's arguments, such as --channel."""
+    owned = {*_OUR_OPTIONS, *(word for word in ours if word.startswith("--"))}
+    added, is_theirs = [], False
+    for word in _bridge_options(entry):
+        if word.startswith("--"):
+            is_theirs = word not in owned
+        if is_theirs:
+            added.append(word)
+    return added
+
+
+def _bridge_options(entry: dict[str, Any]) -> Iterator[str]:
+    for word in _arguments([str(entry["command"]), *map(str, entry["args"])])[1:]:
+        yield from word.split("=", 1) if word.startswith(_OUR_OPTIONS) else [word]
 
 
 def is_our_hook(handler: Any) -> bool:

@@ -5,6 +5,7 @@ import asyncio
 from council_gateway.cli.doctor import dialling, machine, running
 from council_gateway.cli.doctor.embedder import check_embedder
 from council_gateway.cli.doctor.findings import Finding, refusal
+from council_gateway.cli.doctor.programs import check_programs
 from council_gateway.client.local import local_node_url
 from council_gateway.http.tls import load_tls
 from council_gateway.server.invitations.ticket import Ticket
@@ -13,7 +14,7 @@ from council_node.base.errors import StartupError
 
 CHECKS = (
     *("settings", "ports", "data folder", "database", "seeds", "cookie"),
-    *("reachability", "clock", "versions", "mirrors", "cluster", "embedder"),
+    *("reachability", "clock", "versions", "mirrors", "cluster", "embedder", "programs"),
 )
 
 
@@ -22,6 +23,7 @@ def examine(data_dir: str | None) -> list[Finding]:
     url = local_node_url(folder)
     database, peers = machine.check_database(folder)
     findings = [*machine.check_folder(folder), database, *running.check_cluster(folder if url else None)]
+    findings += check_programs(folder.absolute())
     try:
         settings = load_settings(data_dir=data_dir)
         load_tls(settings)
