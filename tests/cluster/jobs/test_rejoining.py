@@ -234,7 +234,7 @@ async def test_no_round_of_a_debate_closes_until_the_peers_have_been_asked(story
     story.sever()
     await story.restore(await story.back_up())
     before = messages()
-    story.old.process.spawn(keep_deadlines(story.old.router.node))
+    story.old.process.spawn(story.old.router.node.services.call(keep_deadlines))
     await asyncio.sleep(PATIENCE_SECONDS / 2)
     assert messages() == before
     await asyncio.sleep(PATIENCE_SECONDS)

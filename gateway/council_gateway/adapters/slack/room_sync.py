@@ -10,6 +10,7 @@ from council_gateway.adapters.slack import inbound, outbound
 from council_gateway.adapters.slack.api import Json, SlackFailure
 from council_gateway.adapters.slack.channel import Channel, Ended
 from council_node.base.backoff import Backoff
+from council_node.base.errors import RoomMoving
 from council_node.base.waiting import wait_until_set
 from council_node.features.slack.table import change_link
 
@@ -79,6 +80,9 @@ class RoomSync:
             wake.clear()
             try:
                 await step()
+            except RoomMoving:  # It leaves, which ends this task, or it stays and takes writes again.
+                await backoff.sleep()
+                continue
             except SlackFailure as failure:
                 if self.problems.get(direction) != str(failure):
                     log.warning(
