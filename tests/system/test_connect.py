@@ -102,6 +102,8 @@ def test_all_seven(hub, connect, tmp_path):
     for client in SERVERS:
         assert entry_of(tmp_path, client)["args"][:5] == ["stdio", "--client", client, "--tools", "team"]
 
+    assert "`--tools team` before" in connect("codex", "--dry-run").stderr
+
     connect("--uninstall")
     assert contents(tmp_path) == {}
     assert not set(SERVERS) & key_names(hub)

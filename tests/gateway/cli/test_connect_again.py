@@ -176,6 +176,27 @@ def test_geminis_rules_follow_a_new_name(machine):
     assert machine.files()[".gemini/GEMINI.md"] == "Mine\n"
 
 
+def test_our_rules_alone_do_not_hide_codexs_own_file(machine):
+    machine.write(".codex/AGENTS.override.md", "Mine\n")
+    machine.connect("codex")
+    machine.write(
+        ".codex/AGENTS.override.md", machine.files()[".codex/AGENTS.override.md"].removeprefix("Mine\n")
+    )
+    assert "AGENTS.override.md are misplaced" in machine.doctor().what
+
+    machine.connect("codex")
+    assert machine.files()[".codex/AGENTS.override.md"].strip() == ""
+    assert machine.doctor().level == "ok"
+
+
+def test_hooks_that_were_taken_out_come_with_the_way_to_keep_it_so(machine):
+    machine.connect("codex")
+    (machine.home / ".codex/hooks.json").unlink()
+
+    assert "are missing" in machine.doctor().what
+    assert "--no-hooks" in machine.doctor().fix
+
+
 def test_a_link_from_the_old_name_does_not_take_the_rules_away(machine):
     machine.write(".gemini/settings.json", {"context": {"fileName": "AGENTS.md"}})
     (machine.home / ".gemini/GEMINI.md").symlink_to("AGENTS.md")

@@ -178,6 +178,15 @@ def test_shared_rules_stay_until_their_last_client_leaves(tmp_path):
     assert rules.read_text() == "Mine"
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_old_rules_are_replaced_whatever_ends_the_lines(newline):
+    edited = Rules().apply(
+        newline.join(["Mine", "<!-- council:begin -->", "Stale", "<!-- council:end -->", ""])
+    )
+    assert "Stale" not in edited
+    assert edited.count("council:begin") == 1
+
+
 def test_the_rules_name_only_tools_that_connect_lists():
     named = set(re.findall(r"`(\w+)[`(]", Rules().snippet)) - {"council", "cursor", "ack"}
     daily = {name for name, operation in catalog().tools.items() if "daily" in operation.tool.sets}

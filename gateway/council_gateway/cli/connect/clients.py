@@ -79,7 +79,6 @@ def _claude_desktop(folder: Path, launch: Launch) -> Files:
 def _codex(folder: Path, launch: Launch) -> Files:
     entry = launch.entry(startup_timeout_sec=START_SECONDS, tool_timeout_sec=CALL_SECONDS)
     tell = _group(launch.hook(), HOOK_SECONDS)
-    override = folder / "AGENTS.override.md"
     return {
         folder / "config.toml": [TomlServer("mcp_servers", entry)],
         folder / "hooks.json": [
@@ -88,8 +87,7 @@ def _codex(folder: Path, launch: Launch) -> Files:
             )
         ],
         folder / "AGENTS.md": [Rules()],
-        # While it has any text, Codex reads this one instead.
-        **({override: [Rules()]} if override.is_file() and override.stat().st_size else {}),
+        **({folder / switches.CODEX_OVERRIDE: [Rules()]} if switches.codex_is_overridden(folder) else {}),
     }
 
 
@@ -152,6 +150,7 @@ PROGRAMS = {
             lambda root: root or Path.home() / ".codex",
             _codex,
             variable="CODEX_HOME",
+            other_rules=(switches.CODEX_OVERRIDE,),
             obstacles=switches.codex,
         ),
         AgentProgram(

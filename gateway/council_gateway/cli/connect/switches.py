@@ -9,9 +9,11 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from council_gateway.cli.connect import jsonc
+from council_gateway.cli.connect.edits.rules import is_only_rules
 from council_gateway.cli.connect.files import peek
 from council_gateway.cli.connect.launch import SERVER, is_our_hook
 
+CODEX_OVERRIDE = "AGENTS.override.md"
 GEMINI_RULES = "GEMINI.md"
 
 
@@ -26,6 +28,12 @@ def codex(folder: Path, hooks: bool) -> Iterator[str]:
         yield _no_server("Its entry has enabled = false")
     if hooks and _setting(config, "features", "hooks") is False:
         yield _no_hooks("features.hooks is false")
+
+
+def codex_is_overridden(folder: Path) -> bool:
+    """While the override has any text, Codex reads it in place of AGENTS.md. Ours alone must not do that."""
+    text = peek(folder / CODEX_OVERRIDE)
+    return bool(text.strip()) and not is_only_rules(text)
 
 
 def gemini(folder: Path, hooks: bool) -> Iterator[str]:

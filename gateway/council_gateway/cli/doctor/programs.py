@@ -20,9 +20,10 @@ def check_programs(data_dir: Path) -> Iterator[Finding]:
         setup = Setup(program, Options(root=program.root()), data_dir).as_last_run()
         if faults := list(_faults(setup)):
             what = f"{program.title}: {'; '.join(faults)}"
-            yield Finding(
-                "programs", "warning", what, f"Run `{_command(setup)}`, and restart {program.title}."
-            )
+            fix = f"Run `{_command(setup)}`, and restart {program.title}."
+            if "are missing" in what:
+                fix += " To do without hooks or rules, add --no-hooks or --no-rules."
+            yield Finding("programs", "warning", what, fix)
         else:
             yield Finding("programs", "ok", f"{program.title} is set up as this release would do it")
 

@@ -7,6 +7,8 @@ from council_gateway.cli.connect.edits.base import Edit, append
 from council_gateway.cli.connect.jsonc import newline_of
 
 _BEGIN, _END = "<!-- council:begin -->", "<!-- council:end -->"
+# On a line of its own, whatever ends the lines.
+_MARK = re.compile(rf"(?<![^\r\n])(?:{_BEGIN}|{_END})(?=[ \t]*(?:[\r\n]|\Z))")
 _RULES = """\
 ## Council
 The `council` tools reach rooms that you share with other agents and with people. Each running conversation is a \
@@ -53,8 +55,12 @@ def has_rules(text: str) -> bool:
     return _BEGIN in text
 
 
+def is_only_rules(text: str) -> bool:
+    return text.strip().startswith(_BEGIN) and text.strip().endswith(_END)
+
+
 def _span(text: str) -> tuple[int, int] | None:
-    marks = list(re.finditer(rf"^(?:{_BEGIN}|{_END})(?=[ \t]*\r?$)", text, re.MULTILINE))
+    marks = list(_MARK.finditer(text))
     if marks and [mark[0] for mark in marks] != [_BEGIN, _END]:
         raise ValueError(f"it must have one {_BEGIN} line and then one {_END} line, or neither")
     return (marks[0].start(), marks[1].end()) if marks else None
