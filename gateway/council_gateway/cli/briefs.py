@@ -58,7 +58,7 @@ def _show_note(it: Note) -> None:
     cited = f"  cites {', '.join(it.evidence)}" if it.evidence else ""
     say(
         Styled(f"#{it.handle}  ", "dim"),
-        Styled(it.author, "cyan"),
+        Styled(it.session or it.author, "cyan"),
         f"  {it.status}  {it.topic}",
         Styled(cited, "dim"),
     )

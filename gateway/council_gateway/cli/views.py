@@ -125,7 +125,7 @@ def show_hit(hit: Hit) -> None:
 def _heading(message: Message | Hit, facts: str) -> None:
     say(
         Styled(f"#{message.handle}  {local_time(message.created_at)}  ", "dim"),
-        Styled(message.author, "cyan"),
+        Styled(message.session or message.author, "cyan"),
         f"  {facts}" if facts else "",
     )
 

@@ -985,6 +985,7 @@ class Note(Model):
         | str
     )
     author: str
+    session: str | None = None
     verified: bool
     created_at: datetime
     evidence: list[str] = Field(default=[])
@@ -1321,6 +1322,7 @@ class RoomActivity(Model):
     active_at: datetime
     latest_message_id: str
     latest_author: str
+    latest_session: str | None = None
     latest_excerpt: str
     tags: list[str] = Field(default=[])
     decision_count: int

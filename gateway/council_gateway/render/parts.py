@@ -45,7 +45,7 @@ class Style:
 
 
 def speaker(message: Heading) -> str:
-    return name(message.session or message.author) + (" ✓" if message.verified else "")
+    return name(message.who) + (" ✓" if message.verified else "")
 
 
 def heading(message: Heading, style: Style) -> str:

@@ -43,7 +43,7 @@ async def _show(channel: Channel, lineage: str) -> None:
     shown = message.id if message else WITHDRAWN
     texts = []
     if message:
-        speaker = message.author if message.verified else f"{message.author} (unverified)"
+        speaker = message.who if message.verified else f"{message.who} (unverified)"
         texts = text.posts(speaker, message.content)
     # New parts go first: until the old ones are updated, the message still counts as outdated.
     first = due.parts[0] if due.parts else None

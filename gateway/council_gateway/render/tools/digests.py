@@ -71,6 +71,7 @@ def _cluster_entry(room: RoomActivity) -> dict[str, Any]:
 def _details(room: RoomActivity) -> dict[str, Any]:
     return {
         "latest_author": room.latest_author,
+        **({"latest_session": room.latest_session} if room.latest_session else {}),
         "tags": clip(",".join(room.tags), TAGS_LENGTH),
         "decision_count": room.decision_count,
         "synthesis_count": room.synthesis_count,

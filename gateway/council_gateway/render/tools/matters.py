@@ -179,7 +179,7 @@ def _note_blocks(notes: Iterable[Note]) -> list[Block | str]:
 
 
 def _note(note: Note) -> str:
-    author = name(note.author) + (" ✓" if note.verified else "")
+    author = name(note.session or note.author) + (" ✓" if note.verified else "")
     parts = [
         f"**[#{note.handle} {when(note.created_at)}] {author} ({note.kind}, {note.status})**",
         name(note.topic) if note.topic else "",

@@ -42,5 +42,5 @@ def _news(result: ClusterNews, args: GetNews) -> Document:
 
 
 def _excerpt(message: Excerpt) -> str:
-    heading = f"#{message.handle} {name(message.author)} in {name(message.room_id)}"
+    heading = f"#{message.handle} {name(message.who)} in {name(message.room_id)}"
     return f"{heading}, {when(message.created_at)}\n{quoted(message.text)}"

@@ -15,6 +15,7 @@ class RoomActivity(Model):
     # Of the room's last message that is not retracted.
     latest_message_id: str
     latest_author: str
+    latest_session: str | None = None
     latest_excerpt: str
     tags: list[str] = []
     decision_count: int

@@ -41,6 +41,7 @@ class Note(Reference):
     clipped: bool = False
     status: NoteStatus
     author: str
+    session: str | None = None
     verified: bool
     created_at: datetime
     evidence: list[str] = []

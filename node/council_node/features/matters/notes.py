@@ -98,7 +98,7 @@ def load_notes(
 ) -> list[Note]:
     """Bodies are cut to `length`. Conditions use `m` for the message and `n` for the note."""
     rows = tx.db.execute(
-        f"""SELECT m.id, m.handle_length, m.seq, m.author, m.verified, m.created_at, m.reply_to,
+        f"""SELECT m.id, m.handle_length, m.seq, m.author, m.session, m.verified, m.created_at, m.reply_to,
                    substr(m.content, 1, {NAME_BYTES + length + 2}) AS content,
                    n.kind, n.status, {_SUCCESSOR} AS replaced_by,
                    (SELECT json_group_array(evidence_id) FROM (
@@ -123,6 +123,7 @@ def _note(row: sqlite3.Row, length: int) -> Note:
         clipped=len(body) > length,
         status=row["status"] or "proposed",
         author=row["author"],
+        session=row["session"],
         verified=row["verified"],
         created_at=clock.to_datetime(row["created_at"]),
         evidence=json.loads(row["evidence"]),

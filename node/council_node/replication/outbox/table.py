@@ -65,6 +65,7 @@ def pending_in(tx: Reading, room_uid: str, besides: Collection[str]) -> tuple[li
     """The newest, and how many there are. Ask only for a caller who has been shown the room."""
     rows = tx.rows(
         f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
+                   json_extract(caller, '$.session.name') AS session,
                    json_extract(caller, '$.name') IS author AS verified, count(*) OVER () AS total
             FROM outbox WHERE destination = ? AND message_id NOT IN (SELECT value FROM json_each(?))
             ORDER BY position DESC LIMIT {PENDING_SHOWN}""",
@@ -77,6 +78,7 @@ def pending_in(tx: Reading, room_uid: str, besides: Collection[str]) -> tuple[li
             room_id=row["room_id"],
             node=tx.node.name,
             author=row["author"],
+            session=row["session"],
             verified=row["verified"],
             message_type=row["type"],
             created_at=clock.to_datetime(row["queued_at"]),

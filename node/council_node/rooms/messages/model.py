@@ -30,6 +30,10 @@ class Heading(Reference):
     message_type: str
     created_at: datetime
 
+    @property
+    def who(self) -> str:
+        return self.session or self.author
+
 
 class Message(Heading):
     seq: int

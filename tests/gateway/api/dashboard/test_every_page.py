@@ -18,6 +18,7 @@ PATHS = [
     "/rooms/checkout-redesign",
     f"/rooms/{DEBATE}",
     f"/rooms/{OPEN_DEBATE}",
+    "/who",
     "/search?q=payment",
     "/notebook?project=shop",
     "/notebook?notebook=launch",

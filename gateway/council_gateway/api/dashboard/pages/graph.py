@@ -97,7 +97,7 @@ def _message(message: LinkedMessage) -> Vertex:
     return Vertex(
         id=message.id,
         title="Retracted" if message.retracted else message.text,
-        detail=f"{message.author} · {message.message_type} · {message.room_id}",
+        detail=f"{message.who} · {message.message_type} · {message.room_id}",
         url=message_url(message),
         graph_url=f"/graph?{urlencode({'message': message.id})}",
         hue=hue(message.author),

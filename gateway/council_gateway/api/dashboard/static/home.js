@@ -1,9 +1,6 @@
 import { act, person } from "./api.js";
 import { refresh } from "./live.js";
 
-// Who is waiting, and how long ago things were, change without an event.
-const PRESENCE_MS = 10_000;
-
 const home = document.getElementById("home");
 
 home.addEventListener("click", async ({ target }) => {
@@ -14,5 +11,3 @@ home.addEventListener("click", async ({ target }) => {
     refresh(home);
   }
 });
-
-setInterval(() => document.hidden || refresh(home), PRESENCE_MS);

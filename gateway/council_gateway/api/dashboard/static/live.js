@@ -2,12 +2,15 @@
 //
 // <div id="x" data-live="message room"> is rendered again when an event of one of those families comes. It is
 // taken from this page's address, or from its own data-source, at most once in data-pause milliseconds.
+// A shared record's family is its kind, such as "skill". With data-poll, the region is also rendered every few
+// seconds, for what changes without an event: who is waiting, and how long ago things were.
 // Scripts can listen with `onEvent`.
 
 import { load } from "./api.js";
 
 const RECONNECT_MS = 1000;
 const PAUSE_MS = 300;
+const POLL_MS = 4000;
 const PRESS_MS = 600;
 // A browser gives one host six connections, so a tab that nobody looks at gives its own back.
 const HIDDEN_MS = 10_000;
@@ -75,12 +78,15 @@ function replaceContent(region, next) {
   region.dispatchEvent(new Event("refreshed", { bubbles: true }));
 }
 
-function dispatch(event) {
-  const family = event.kind.split(".")[0];
-  const regions = [...document.querySelectorAll("[data-live]")].filter(
-    (region) => family === "reset" || region.dataset.live.split(" ").includes(family),
-  );
+/** A region in a closed popover is left until that opens. */
+function refreshAll(selector, within = document) {
+  const regions = [...within.querySelectorAll(selector)].filter((it) => !it.closest("[popover]:not(:popover-open)"));
   new Map(regions.map((region) => [sourceOf(region), region])).forEach(refresh);
+}
+
+function dispatch(event) {
+  const family = event.kind.startsWith("record.") ? event.subject.split("/")[0] : event.kind.split(".")[0];
+  refreshAll(family === "reset" ? "[data-live]" : `[data-live~="${CSS.escape(family)}"]`);
   listeners.forEach((listener) => listener(event));
 }
 
@@ -128,6 +134,8 @@ function connect() {
 if (document.body.dataset.events) {
   connect();
   addEventListener("pagehide", disconnect);
+  document.addEventListener("toggle", ({ target }) => target.popover && refreshAll("[data-live]", target), true);
+  setInterval(() => document.hidden || refreshAll("[data-poll]"), POLL_MS);
   document.addEventListener("visibilitychange", () => {
     clearTimeout(hiddenTimer);
     if (document.hidden) hiddenTimer = setTimeout(disconnect, HIDDEN_MS);

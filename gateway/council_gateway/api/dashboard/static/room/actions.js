@@ -89,7 +89,8 @@ function startManaging(dialog) {
 export function startActions(replyTo) {
   const actions = {
     reply(entry) {
-      const { id, author } = entry.querySelector("article").dataset;
+      const { id } = entry.querySelector("article").dataset;
+      const author = entry.querySelector(".author").textContent;
       replyTo({ id, label: `${author}: ${entry.querySelector(".prose").textContent.slice(0, QUOTED_CHARACTERS)}` });
     },
     choose: chooseEmoji,

@@ -1,13 +1,16 @@
-// Completing @names: those who have spoken in the room, then whoever is about.
+// Completing @names: those who have spoken in the room, then the sessions and agents that are about.
 
 import { call, person } from "../api.js";
 
 const MOST_SHOWN = 6;
+// Sessions come and go while the page is open.
+const FRESH_MS = 5000;
 const TYPED = /(?<![\p{L}\p{N}_@/\\])@([^\s@]*)$/u;
 
 export function completeNames(text) {
   const box = document.getElementById("names");
-  let present;
+  let present = [];
+  let askedAt = 0;
   let chosen = 0;
 
   const typed = () => TYPED.exec(text.value.slice(0, text.selectionStart))?.[1];
@@ -26,23 +29,24 @@ export function completeNames(text) {
   function offer() {
     const start = typed()?.toLowerCase();
     if (start === undefined || document.activeElement !== text) return close();
-    if (!present) {
-      present = [];
+    if (Date.now() - askedAt > FRESH_MS) {
+      askedAt = Date.now();
       call("who_is_here").then(
         ({ agents }) => {
-          present = agents.map((agent) => agent.name);
+          present = agents.flatMap((agent) => [agent.name, agent.session ?? agent.name]);
           offer();
         },
         () => {}, // The room's own names will do.
       );
     }
     const authors = JSON.parse(document.getElementById("summary").dataset.authors);
-    const names = [...new Set([...authors, ...present])].filter(
-      (name) => name !== person && name.toLowerCase().startsWith(start),
-    );
+    // A session is also found by its own part of the name.
+    const fits = (name) => name !== person && `/${name.toLowerCase()}`.includes(`/${start}`);
+    const names = [...new Set([...authors, ...present])].filter(fits).slice(0, MOST_SHOWN);
+    if ("all".startsWith(start) && !names.includes("all")) names.push("all");
     if (!names.length) return close();
     box.replaceChildren(
-      ...names.slice(0, MOST_SHOWN).map((name, index) =>
+      ...names.map((name, index) =>
         Object.assign(document.createElement("li"), { id: `name-${index}`, role: "option", textContent: name }),
       ),
     );
