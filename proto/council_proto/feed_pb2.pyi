@@ -169,9 +169,11 @@ class Post(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     MENTIONS_FIELD_NUMBER: _builtins.int
     REPLIED_AUTHOR_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
     seq: _builtins.int
     author: _builtins.str
     replied_author: _builtins.str
+    session: _builtins.str
     @_builtins.property
     def mentions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -181,13 +183,19 @@ class Post(_message.Message):
         author: _builtins.str = ...,
         mentions: _abc.Iterable[_builtins.str] | None = ...,
         replied_author: _builtins.str | None = ...,
+        session: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_replied_author", b"_replied_author", "replied_author", b"replied_author"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_replied_author", b"_replied_author", "_session", b"_session", "replied_author", b"replied_author", "session", b"session"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replied_author", b"_replied_author", "author", b"author", "mentions", b"mentions", "replied_author", b"replied_author", "seq", b"seq"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replied_author", b"_replied_author", "_session", b"_session", "author", b"author", "mentions", b"mentions", "replied_author", b"replied_author", "seq", b"seq", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__replied_author: _TypeAlias = _typing.Literal["replied_author"]  # noqa: Y015
     _WhichOneofArgType__replied_author: _TypeAlias = _typing.Literal["_replied_author", b"_replied_author"]  # noqa: Y015
+    _WhichOneofReturnType__session: _TypeAlias = _typing.Literal["session"]  # noqa: Y015
+    _WhichOneofArgType__session: _TypeAlias = _typing.Literal["_session", b"_session"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__replied_author) -> _WhichOneofReturnType__replied_author | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__session) -> _WhichOneofReturnType__session | None: ...
 
 Global___Post: _TypeAlias = Post  # noqa: Y015

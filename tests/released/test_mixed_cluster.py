@@ -150,6 +150,28 @@ def test_a_session_is_told_where_the_release_takes_it_for_its_agent(both):
     assert new.call("post_to_room", room_id=room.id, author=agent, message="No session.")["warnings"] == []
 
 
+def test_mail_in_a_room_of_the_release_reaches_sessions_and_wakes_them(both):
+    old, new = both
+    room, agent, session = Room(old), unique("codex"), new.in_session("fix")
+
+    def peek(caller=session, **arguments):
+        return caller.call("check_inbox", author=agent, peek=True, **arguments)
+
+    assert peek()["total"] == 0
+    new.call("post_to_room", room_id=room.id, author="ada", message=f"@{agent}/fix Look.")
+    first = peek()
+    assert (first["count"], peek(since=first["newest"])["count"]) == (1, 0)
+    assert peek(new.in_session("job", headless="1"))["count"] == 0
+
+    for number in range(22):
+        room.post(f"@{agent} {number}")
+    before = peek()
+    assert (before["total"], peek(since=before["newest"])["count"]) == (23, 0)
+    room.post(f"@{agent} Late")
+    woken = peek(since=before["newest"], wait_seconds=30)
+    assert [item["text"] for item in woken["items"]] == [f"@{agent} Late"]
+
+
 def test_a_copy_that_was_made_for_the_release_is_completed_later(nodes):
     old, new = mixed_mesh(nodes, released=["old"], current=["new"], mirrors=1)
     room = Room(new)

@@ -13,6 +13,7 @@ from council_cluster.routing.mirror_reads import Absence
 from council_cluster.routing.peers import Peers
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError, MessageNotFound, OwnerUnreachable, RoomNotFound
+from council_node.core.calls import CallObserver
 from council_node.core.context import Context
 from council_node.core.operation import A, AtRoom, Operation, R
 from council_node.core.requests import Request
@@ -41,7 +42,10 @@ class CallToOwner(Generic[A, R]):
     async def on(self, owner: str) -> R:
         remote = Remote(self.peers.mesh)
         if not (self._may_use_copies and isinstance(self.operation.place, AtRoom)):
-            return await remote.forward(self.ctx, self.operation, self.args, owner)
+            args = self.args
+            for observer in self.ctx.node.database.hooks(CallObserver):
+                args = await observer.forwarding(self.ctx, args, owner)
+            return await remote.forward(self.ctx, self.operation, args, owner)
         # A suspect is still dialled, but only if no copy spares the caller the wait.
         suspected = remote.absence_of(owner)
         if suspected and (result := await self._from_copy(Absence(owner, suspected))) is not None:

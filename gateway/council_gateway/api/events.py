@@ -54,6 +54,7 @@ class FeedEvent(Model):
     subject: str | None = None
     seq: int | None = None
     author: str | None = None
+    session: str | None = None
     mentions: list[str] | None = None
 
 
@@ -168,6 +169,6 @@ def _data(notice: Notice) -> dict[str, Any]:
         if notice.was and notice.was.id != room.id:
             facts.update(previous_room_id=notice.was.id)
     if post := notice.post:
-        facts.update(seq=post.seq, author=post.author, mentions=post.mentions)
+        facts.update(seq=post.seq, author=post.author, session=post.session, mentions=post.mentions)
     event = FeedEvent(kind=notice.kind, at=clock.to_datetime(notice.at), **facts)
     return event.model_dump(mode="json", exclude_none=True)

@@ -29,6 +29,7 @@ class FeedEvent(Model):
     subject: str | None = None
     seq: int | None = None
     author: str | None = None
+    session: str | None = None
     mentions: list[str] = []
 
 

@@ -62,6 +62,18 @@ def listed(tx: Reading) -> str:
     return " AND ".join(f"r.kind != '{kind.name}'" for kind in tx.hooks(RoomKind) if not kind.listed) or "1"
 
 
+class AddressBook:
+    """Knows whom a post can call on, beyond the names that it spells out."""
+
+    def agents(self, tx: Reading) -> set[str]:
+        """The name keys after which a slash begins the name of a session, as in `@codex/auth-fix`."""
+        return set()
+
+    def in_room(self, tx: Reading, room: RoomRow, draft: Draft) -> list[str]:
+        """The names that `@all` stands for."""
+        return []
+
+
 class NewMessage(NamedTuple):
     id: str
     draft: Draft
@@ -108,6 +120,9 @@ class RoomObserver:
     def holds_name(self, tx: Reading, name: str) -> bool:
         """Whether the feature keeps something under this name, so that no room should be renamed to it."""
         return False
+
+    def opened(self, tx: Writing, room: RoomRow) -> None:
+        """After the caller has created the room, or asked to and found it."""
 
     def renamed(self, tx: Writing, room: RoomRow, name: str) -> None:
         """After a room gets a new name. `room.id` is the old one."""

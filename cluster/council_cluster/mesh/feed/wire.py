@@ -40,4 +40,4 @@ def _decode_room(room: pb.PublicRoom) -> RoomLabel:
 
 def _decode_post(post: pb.Post) -> Post:
     replied_author = post.replied_author if post.HasField("replied_author") else None
-    return Post(post.seq, post.author, tuple(post.mentions), replied_author)
+    return Post(post.seq, post.author, tuple(post.mentions), replied_author, post.session or None)

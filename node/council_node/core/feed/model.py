@@ -29,6 +29,8 @@ class Post(NamedTuple):
     mentions: tuple[str, ...] = ()
     # Known if the message replied to is in the same room, or in a public room.
     replied_author: str | None = None
+    # The name of the author's session.
+    session: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

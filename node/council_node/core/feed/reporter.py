@@ -103,7 +103,7 @@ def _facts(tx: Reading, events: list[Event]) -> _Facts:
     )
     posted = json_list(event.subject for event in events if event.kind in _POSTS)
     posts = tx.rows(
-        """SELECT m.room_uid, m.id, m.seq, m.author, m.mentions,
+        """SELECT m.room_uid, m.id, m.seq, m.author, m.session, m.mentions,
                   (SELECT p.author FROM messages p JOIN rooms r ON r.uid = p.room_uid
                    WHERE p.id = m.reply_to AND (r.uid = m.room_uid OR r.visibility = 'public'))
            FROM messages m WHERE m.id IN (SELECT value FROM json_each(?))""",
@@ -117,9 +117,9 @@ def _facts(tx: Reading, events: list[Event]) -> _Facts:
         labels={row["uid"]: _label(*row) for row in rooms},
         posts={
             (room_uid, message_id): Post(
-                seq, author, tuple(json.loads(mentions)), replied or told.get(message_id)
+                seq, author, tuple(json.loads(mentions)), replied or told.get(message_id), session
             )
-            for room_uid, message_id, seq, author, mentions, replied in posts
+            for room_uid, message_id, seq, author, session, mentions, replied in posts
         },
         confined={
             it.subject: record.reach != "shared"

@@ -8,9 +8,9 @@ from council_node.core.keys.model import name_key
 from council_node.core.keys.table import KEYS
 from council_node.core.transaction import Reading, Writing
 from council_node.features.huddles.table import Huddle, Seat
-from council_node.rooms.messages.mentions import mentioned
+from council_node.rooms.messages.mentions import EVERYONE, mentioned
 
-EVERYONE, ORCHESTRATOR = "all", "orchestrator"
+ORCHESTRATOR = "orchestrator"
 
 
 def seat_of_caller(tx: Reading, huddle: Huddle) -> Seat | None:

@@ -1,7 +1,7 @@
 """A cursor spells out what one reply showed, so that any node can take it back and no node need remember it.
 
 For each room it has the uid and then, as varints, the epoch, `followed_to`, how many messages were addressed
-to the agent, and the gaps between their seqs. A checksum ties it to the agent.
+to the reader, and the gaps between their seqs. A checksum ties it to the agent or session that read them.
 """
 
 import base64
@@ -32,7 +32,7 @@ def receipts_for(shown: Sequence[Waiting]) -> list[Receipt]:
     ]
 
 
-def encode(agent: str, receipts: Sequence[Receipt]) -> str:
+def encode(reader: str, receipts: Sequence[Receipt]) -> str:
     if not receipts:
         return ""
     body = bytearray()
@@ -41,12 +41,12 @@ def encode(agent: str, receipts: Sequence[Receipt]) -> str:
         body += bytes.fromhex(receipt.room_uid)
         for number in (receipt.epoch, receipt.followed_to, len(gaps), *gaps):
             body.extend(_varint(number))
-    return seal(agent, bytes(body))
+    return seal(reader, bytes(body))
 
 
-def decode(agent: str, cursor: str) -> list[Receipt]:
+def decode(reader: str, cursor: str) -> list[Receipt]:
     try:
-        return list(_receipts(iter(unseal(agent, cursor))))
+        return list(_receipts(iter(unseal(reader, cursor))))
     except ValueError:
         raise InvalidArgument(
             "Parameter 'ack' takes the cursor of an earlier check_inbox by the same author and session, "

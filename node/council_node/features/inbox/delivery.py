@@ -1,12 +1,18 @@
-"""Putting a new message in the inboxes of those to whom it is addressed."""
+"""Putting a message in the inboxes of those to whom it is addressed, and keeping it in step there.
 
-import json
-from collections.abc import Sequence
+`deliveries` has a row for each agent, which is what a call with no session reads. `session_deliveries` says
+which of the agent's sessions have that message.
+"""
 
-from council_node.core.caller import SYSTEM
+from collections.abc import Iterable, Sequence
+
+from council_node.core.caller import SYSTEM, Session
 from council_node.core.keys.model import name_key
+from council_node.core.sessions import session_key
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.inbox import guard
+from council_node.features.inbox.addresses import Address, addresses_of, may_reach
+from council_node.features.sessions.members import joined_in, note_member
 from council_node.rooms.hooks import MessageObserver, NewMessage
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import MessageRow
@@ -14,26 +20,25 @@ from council_node.rooms.table import RoomRow
 
 # In microseconds. Whoever has not asked for a room in this time is not woken by a post there.
 FOLLOWING_LASTS = 3600 * 1_000_000
+TABLES = ("deliveries", "session_deliveries")
+# Of `session_deliveries s`, in the words of its index.
+WAITS = "s.state IN ('offered', 'unread')"
 
 
 class Deliveries(MessageObserver):
     def silences(self, tx: Writing, room: RoomRow, draft: Draft) -> bool:
-        waking = bool(_recipients(tx, draft)) or _wakes_a_follower(tx, room, draft)
+        waking = bool(_addresses(tx, room, draft)) or _wakes_a_follower(tx, room, draft)
         return guard.silences(
             tx, room, waking=waking, by_person=draft.by_person and tx.caller.role != "agent"
         )
 
     def posted(self, tx: Writing, room: RoomRow, message: NewMessage) -> None:
-        revises = message.draft.revises
+        draft, revises = message.draft, message.draft.revises
         lineage = revises.lineage if revises else message.id
         if revises:
             self.index(tx, revises.key, lineage)
-        if not message.silenced and (reasons := _recipients(tx, message.draft)):
-            tx.db.executemany(
-                """INSERT OR IGNORE INTO deliveries (room_uid, lineage, agent, reason, created_at)
-                   VALUES (?, ?, ?, ?, ?)""",
-                [(room.uid, lineage, agent, reason, tx.now) for agent, reason in reasons.items()],
-            )
+        if not message.silenced and (addresses := _addresses(tx, room, draft)):
+            _deliver(tx, room, lineage, draft, addresses)
 
     def unindex(self, tx: Writing, key: int, lineage: str) -> None:
         tx.execute("UPDATE deliveries SET live = 0 WHERE lineage = ?", (lineage,))
@@ -42,24 +47,80 @@ class Deliveries(MessageObserver):
         tx.execute("UPDATE deliveries SET live = 1 WHERE lineage = ?", (lineage,))
 
     def moved(self, tx: Writing, heads: Sequence[MessageRow], to: RoomRow) -> None:
+        moved = "lineage IN (SELECT value FROM json_each(?2))"
+        parameters = (to.uid, json_list(head.lineage for head in heads))
+        # So that the new room, too, hears when such a session ends.
         tx.execute(
-            "UPDATE deliveries SET room_uid = ? WHERE lineage IN (SELECT value FROM json_each(?))",
-            (to.uid, json_list(head.lineage for head in heads)),
+            f"""INSERT INTO room_sessions
+                SELECT ?1, p.session_id, p.agent, p.name, p.node, p.since, 0, p.ended_at
+                FROM session_deliveries s CROSS JOIN room_sessions p USING (room_uid, session_id) WHERE {moved}
+                ON CONFLICT DO UPDATE SET node = excluded.node, since = excluded.since, ended_at = NULL
+                WHERE excluded.ended_at IS NULL AND ended_at IS NOT NULL""",
+            parameters,
         )
+        for table in TABLES:
+            tx.execute(f"UPDATE {table} SET room_uid = ?1 WHERE {moved}", parameters)
 
     def purged(self, tx: Writing, revisions: Sequence[MessageRow], texts: Sequence[str]) -> None:
-        tx.execute("DELETE FROM deliveries WHERE lineage = ?", (revisions[-1].lineage,))
+        for table in TABLES:
+            tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (revisions[-1].lineage,))
 
 
-def _recipients(tx: Reading, draft: Draft) -> dict[str, str]:
-    """Name keys, each with its reason. An edit is addressed only to the names that it adds."""
-    reasons = {name_key(draft.replied_author): "reply"} if draft.replied_author and not draft.revises else {}
-    reasons |= {name_key(name): "mention" for name in draft.mentions}
-    if reasons and draft.revises:
-        for name in json.loads(tx.value("SELECT mentions FROM messages WHERE key = ?", (draft.revises.key,))):
-            reasons.pop(name_key(name), None)
-    reasons.pop(name_key(draft.author), None)
-    return reasons
+def withdraw(tx: Writing, lineage: str, name: str) -> None:
+    """Take a message out of one agent's inboxes, since it no longer needs an answer."""
+    for table in TABLES:
+        tx.execute(f"DELETE FROM {table} WHERE lineage = ? AND agent = ?", (lineage, name_key(name)))
+
+
+def stand_ins(tx: Reading, room: RoomRow, agent: str) -> list[Session]:
+    """Who gets mail that was meant for another of the agent's sessions, or for a call with none."""
+    return [it for it in _working_in(tx, room, agent) if not it.headless]
+
+
+def give(tx: Writing, room_uid: str, lineage: str, reason: str, sessions: Iterable[Session]) -> None:
+    """Make it these sessions' unread mail, unless they wrote it or have it. It is then on offer to no other."""
+    for session in sessions:
+        agent = name_key(session.agent)
+        if tx.execute(
+            """INSERT INTO session_deliveries VALUES (?, ?, ?, ?, ?, 'unread', ?)
+               ON CONFLICT DO UPDATE SET state = 'unread' WHERE state = 'offered'""",
+            (room_uid, lineage, agent, session.id, reason, tx.now),
+        ):
+            note_member(tx, room_uid, session, joined=False)
+            tx.execute(
+                "DELETE FROM session_deliveries WHERE lineage = ? AND agent = ? AND state = 'offered'",
+                (lineage, agent),
+            )
+
+
+def _addresses(tx: Reading, room: RoomRow, draft: Draft) -> list[Address]:
+    return addresses_of(tx, room, draft) if draft.mentions or draft.replied_author else []
+
+
+def _deliver(tx: Writing, room: RoomRow, lineage: str, draft: Draft, addresses: Sequence[Address]) -> None:
+    """A message that both mentions someone and replies to them is a mention."""
+    reasons = {address.agent: address.reason for address in addresses}
+    tx.db.executemany(
+        "INSERT OR IGNORE INTO deliveries (room_uid, lineage, agent, reason, created_at) VALUES (?, ?, ?, ?, ?)",
+        [(room.uid, lineage, agent, reason, tx.now) for agent, reason in reasons.items()],
+    )
+    if (author := name_key(draft.author)) in reasons:
+        tx.execute(
+            "INSERT OR IGNORE INTO session_deliveries VALUES (?, ?, ?, ?, ?, 'sent', ?)",
+            (room.uid, lineage, author, draft.session_id or "", reasons[author], tx.now),
+        )
+    for address in reversed(addresses):
+        give(tx, room.uid, lineage, address.reason, _sessions_at(tx, room, address))
+
+
+def _sessions_at(tx: Reading, room: RoomRow, address: Address) -> list[Session]:
+    if address.session:
+        return [address.session]
+    return (_working_in if address.names_agent else stand_ins)(tx, room, address.agent)
+
+
+def _working_in(tx: Reading, room: RoomRow, agent: str) -> list[Session]:
+    return [it for it in joined_in(tx, room.uid, agent) if may_reach(tx, room, it)]
 
 
 def _wakes_a_follower(tx: Writing, room: RoomRow, draft: Draft) -> bool:
@@ -67,12 +128,7 @@ def _wakes_a_follower(tx: Writing, room: RoomRow, draft: Draft) -> bool:
         return False
     return bool(
         tx.value(
-            "SELECT 1 FROM followers WHERE room_uid = ? AND agent != ? AND asked_at > ?",
-            (room.uid, name_key(draft.author), tx.now - FOLLOWING_LASTS),
+            "SELECT 1 FROM followers WHERE room_uid = ? AND agent NOT IN (?, ?) AND asked_at > ?",
+            (room.uid, name_key(draft.author), session_key(draft.session_id or ""), tx.now - FOLLOWING_LASTS),
         )
     )
-
-
-def withdraw(tx: Writing, lineage: str, name: str) -> None:
-    """Take a message out of one inbox, since it no longer needs an answer."""
-    tx.execute("DELETE FROM deliveries WHERE lineage = ? AND agent = ?", (lineage, name_key(name)))

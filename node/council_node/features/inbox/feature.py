@@ -1,10 +1,24 @@
 from council_node.core.feature import Feature
+from council_node.features.inbox.addresses import KnownNames
 from council_node.features.inbox.delivery import Deliveries
+from council_node.features.inbox.ending import PassOnMail
 from council_node.features.inbox.guard import NEEDS_PERSON
+from council_node.features.inbox.last_release import MentionAgents
 from council_node.features.inbox.replies import DeliveredReplies
 from council_node.features.inbox.visibility import VISIBLE_RETURNS
 from council_node.rooms.flags import Flags
+from council_node.rooms.transfer_hooks import Addition
 
 FEATURE = Feature(
-    __package__, hooks=[Deliveries(), Flags((NEEDS_PERSON,)), VISIBLE_RETURNS, DeliveredReplies()]
+    __package__,
+    hooks=[
+        Addition("session_deliveries", "which sessions its mail is for", droppable=True),
+        Deliveries(),
+        KnownNames(),
+        MentionAgents(),
+        PassOnMail(),
+        Flags((NEEDS_PERSON,)),
+        VISIBLE_RETURNS,
+        DeliveredReplies(),
+    ],
 )

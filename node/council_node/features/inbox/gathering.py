@@ -34,6 +34,8 @@ class Nodes:
         self, ctx: Context, query: InboxQuery, for_peers: InboxQuery, since: Mapping[int, int]
     ) -> None:
         self._ctx, self._query, self._for_peers, self._since = ctx, query, for_peers, since
+        # When to ask a node again although it has had no news, by its id and on the event loop's clock.
+        self.due: dict[str, float] = {}
 
     async def ask_all(self, *, briefly: bool = False) -> list[InboxPart]:
         ctx = replace(self._ctx, patience=PEEK_SECONDS) if briefly else self._ctx
@@ -57,6 +59,10 @@ class Nodes:
         """Only its answer shows whether a node takes `after`, so one that has news is asked twice."""
         if not part.node_id:
             return await last_release.completed(self._ctx, self._query, part, self._since)
+        if part.more_in is not None:
+            self.due[part.node_id] = asyncio.get_running_loop().time() + part.more_in
+        else:
+            self.due.pop(part.node_id, None)
         if not (after := self._since.get(marks.key_of(part.node_id))):
             return part
         if part.newest > after:

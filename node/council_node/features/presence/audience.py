@@ -7,6 +7,7 @@ from typing import NamedTuple
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading
 from council_node.rooms.hooks import kind_of
+from council_node.rooms.messages.mentions import EVERYONE
 from council_node.rooms.table import require_room_by_uid
 
 
@@ -32,6 +33,7 @@ def audience_of(tx: Reading, message_id: str) -> Audience:
     called = (members.get(name_key(name), name) for name in json.loads(post["mentions"]))
     names = {name_key(name): name for name in called}
     names.pop(name_key(post["author"]), None)
+    names.pop(EVERYONE, None)
     return Audience(
         [*names.values()], [*members.values()], room.visibility == "public", bool(post["silenced"])
     )

@@ -1,5 +1,5 @@
 from council_node.core.feature import Feature
-from council_node.features.sessions.members import JoinByPosting
+from council_node.features.sessions.members import JoinByOpening, JoinByPosting
 from council_node.features.sessions.registry import Sessions
 from council_node.features.sessions.upkeep import look_after_sessions
 from council_node.rooms.transfer_hooks import Addition
@@ -9,6 +9,7 @@ FEATURE = Feature(
     hooks=[
         Addition("room_sessions", "session memberships", droppable=True),
         Addition("messages", "messages' sessions", ("session", "session_id"), droppable=True),
+        JoinByOpening(),
         JoinByPosting(),
     ],
     services=[Sessions],

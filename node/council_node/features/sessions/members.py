@@ -1,5 +1,6 @@
 """The sessions that have something in a room, and what happens to it when they end."""
 
+import sqlite3
 from collections.abc import Iterator
 from functools import cache, partial
 
@@ -9,12 +10,14 @@ from council_node.core.keys.model import name_key
 from council_node.core.sessions import session_key, session_of
 from council_node.core.transaction import Reading, Writing
 from council_node.features.sessions.rosters import Liveness
-from council_node.rooms.hooks import MessageObserver, NewMessage
+from council_node.rooms.hooks import MessageObserver, NewMessage, RoomObserver
 from council_node.rooms.table import RoomRow
 
 # For so long an ended session can be resumed with its name and its read marks.
 REMEMBERED_FOR = 30 * clock.DAY
 AT_ONCE = 500
+# The kind of the event for a room in which a session has let go of what it held.
+ENDED = "session.ended"
 
 # A room that is on its way to or from another node is left to its next owner.
 _IN_SETTLED_ROOM = "room_uid IN (SELECT uid FROM rooms) AND room_uid NOT IN (SELECT uid FROM fences)"
@@ -32,7 +35,18 @@ class SessionObserver:
 
 class JoinByPosting(MessageObserver):
     def posted(self, tx: Writing, room: RoomRow, message: NewMessage) -> None:
-        join(tx, room.uid, message.draft.author)
+        draft = message.draft
+        if not draft.original:
+            join(tx, room.uid, draft.author)
+        elif draft.session and (session := Liveness(tx, draft.author).live.get(draft.session.id)):
+            note_member(tx, room.uid, session, joined=True)
+
+
+class JoinByOpening(RoomObserver):
+    def opened(self, tx: Writing, room: RoomRow) -> None:
+        if tx.caller.session:
+            join(tx, room.uid, tx.caller.session.agent)
+            tx.emit("session.joined", room.uid)
 
 
 def join(tx: Writing, room_uid: str, agent: str) -> Session | None:
@@ -51,6 +65,33 @@ def note_member(tx: Writing, room_uid: str, session: Session, *, joined: bool) -
     )
 
 
+def joined_in(tx: Reading, room_uid: str, agent: str) -> list[Session]:
+    """The agent's live sessions that have joined the room."""
+    rows = tx.rows(
+        "SELECT * FROM room_sessions WHERE room_uid = ? AND agent = ? AND joined", (room_uid, name_key(agent))
+    )
+    if not rows:
+        return []
+    known = Liveness(tx, agent)
+    return [session for row in rows if (session := _if_live(known, row))]
+
+
+def live_session(tx: Reading, room_uid: str, agent: str, id: str) -> Session | None:
+    known = Liveness(tx, agent)
+    row = tx.row("SELECT * FROM room_sessions WHERE room_uid = ? AND session_id = ?", (room_uid, id))
+    return _if_live(known, row) if row else known.live.get(id)
+
+
+def _if_live(known: Liveness, member: sqlite3.Row) -> Session | None:
+    """It may have been resumed since it ended, or be on no roster yet."""
+    if listed := known.live.get(member["session_id"]):
+        return listed
+    session = Session(
+        id=member["session_id"], name=member["name"], node=member["node"], since=member["since"]
+    )
+    return None if member["ended_at"] or known.has_ended(session) else session
+
+
 def departed(tx: Reading) -> Iterator[tuple[str, Session]]:
     """The sessions that have ended but still hold something, each with the room's uid."""
     liveness = cache(partial(Liveness, tx))
@@ -66,7 +107,7 @@ def release_departed(tx: Writing) -> None:
             "UPDATE room_sessions SET ended_at = ? WHERE room_uid = ? AND session_id = ?",
             (tx.now, room_uid, session.id),
         )
-        tx.emit("session.ended", room_uid)
+        tx.emit(ENDED, room_uid)
         for observer in tx.hooks(SessionObserver):
             observer.ended(tx, room_uid, session)
 

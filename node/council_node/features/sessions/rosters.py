@@ -38,6 +38,14 @@ def is_roster_change(event: Event) -> bool:
     return event.kind in (WRITTEN, MERGED) and str(event.subject).startswith(f"{ROSTERS.name}/")
 
 
+def agents_with_sessions(tx: Reading) -> list[str]:
+    """Those that have, or once had, a session on any node."""
+    return tx.column(
+        f"SELECT DISTINCT {field('agent')} FROM records c WHERE kind = ? AND body IS NOT NULL",
+        (ROSTERS.name,),
+    )
+
+
 class Liveness:
     """What this node knows of one agent's sessions. Callers that may not read records can still ask it."""
 

@@ -5,8 +5,10 @@ from collections.abc import Collection
 
 from council_node.base import clock, limits
 from council_node.base.errors import OutboxFull, RequestIdReused
+from council_node.core.caller import Caller
 from council_node.core.keys.model import name_key
 from council_node.core.scrubbing import scrub_table
+from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.messages.model import clip
 from council_node.rooms.messages.table import HANDLE_LENGTH
@@ -94,12 +96,13 @@ def send_back(tx: Writing, post: QueuedPost, problem: str) -> None:
     """There is nowhere else to read the rest, so a long text comes in parts."""
     parts = [post.text[start : start + PART_LENGTH] for start in range(0, len(post.text) or 1, PART_LENGTH)]
     about = (name_key(post.author), post.message_id, post.room_id, post.project, post.author, post.type)
+    session = session_of(Caller.model_validate_json(post.caller), post.author)
     tx.db.executemany(
         """INSERT INTO returned_posts (agent, message_id, room_id, project, author, type,
-                                       returned_at, problem, part, parts, text)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                       returned_at, problem, part, parts, text, session_id)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         [
-            (*about, tx.now, clip(problem, PROBLEM_LENGTH), number, len(parts), text)
+            (*about, tx.now, clip(problem, PROBLEM_LENGTH), number, len(parts), text, session and session.id)
             for number, text in enumerate(parts, 1)
         ],
     )

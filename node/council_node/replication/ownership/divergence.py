@@ -33,6 +33,8 @@ class Post(Model):
     content: str
     retracted: bool
     retracted_by: str | None
+    session: str | None = None
+    session_id: str | None = None
     # A `TransferHook` fills and reads this.
     note: dict[str, Any] | None = None
 
@@ -70,7 +72,7 @@ class Divergence(NamedTuple):
         posts, characters = [], 0
         for row in tx.rows(
             f"""SELECT id, seq, first_id, author, verified, type, created_at, mentions, content, retracted_by,
-                       retracted_at IS NOT NULL AS retracted,
+                       session, session_id, retracted_at IS NOT NULL AS retracted,
                        {tx.sight.copied_column("messages", "reply_to")} AS reply_to,
                        {tx.sight.copied_column("messages", "supersedes")} AS supersedes
                 FROM messages t WHERE id IN (SELECT value FROM json_each(?)) AND +room_uid = ?

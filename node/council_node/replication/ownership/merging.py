@@ -5,7 +5,7 @@ from council_node.replication.ownership.divergence import Departure, Post, Retra
 from council_node.rooms.links.table import detach
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
-from council_node.rooms.messages.draft import Draft, Original
+from council_node.rooms.messages.draft import Draft, Original, Sender
 from council_node.rooms.messages.lineage import head_of, move, purge, revisions_of, set_retracted
 from council_node.rooms.messages.purging import note_purge
 from council_node.rooms.messages.table import MessageRow, message_by_id
@@ -83,7 +83,17 @@ def _revise(tx: Writing, head: MessageRow, post: Post) -> None:
 def _append(tx: Writing, room: RoomRow, post: Post, revises: MessageRow | None) -> None:
     original = Original(post.id, post.created_at, post.verified)
     pointers = (post.reply_to, post.supersedes)
-    draft = Draft(post.author, post.content, post.type, *pointers, post.mentions, revises, original=original)
+    session = Sender(post.session_id, post.session) if post.session_id and post.session else None
+    draft = Draft(
+        post.author,
+        post.content,
+        post.type,
+        *pointers,
+        post.mentions,
+        revises,
+        original=original,
+        session=session,
+    )
     append(tx, room, draft)
     for hook in tx.hooks(TransferHook):
         hook.import_message(tx, room.uid, post.id, dict(post))

@@ -8,9 +8,9 @@ from council_node.core.feed.model import Post
 from council_node.core.sessions import session_of
 from council_node.core.transaction import Writing, json_items, json_list
 from council_node.rooms.hooks import MessageObserver, NewMessage, kind_of
+from council_node.rooms.messages.addressing import with_mentions
 from council_node.rooms.messages.derived import list_mentions, tally
-from council_node.rooms.messages.draft import Draft, Original
-from council_node.rooms.messages.mentions import is_plain, mentioned
+from council_node.rooms.messages.draft import Draft, Original, Sender
 from council_node.rooms.messages.model import Reference
 from council_node.rooms.messages.table import HANDLE_LENGTH, LAST_CHARACTER, MessageRow, find_message
 from council_node.rooms.table import RoomRow, change_room
@@ -27,7 +27,13 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
     message = _identity(tx, room, draft.original)
     seq, tags = _advance(tx, room, message.id)
     _insert(tx, room, draft, message, seq, silenced=silenced)
-    post = Post(seq, draft.author, tuple(draft.mentions), draft.replied_author)
+    post = Post(
+        seq,
+        draft.author,
+        tuple(draft.mentions),
+        draft.replied_author,
+        draft.session.name if draft.session else None,
+    )
     tx.emit("message.edited" if draft.revises else "message.posted", room.uid, message.id, post)
     if not draft.revises:
         _link_back(tx, draft, message.id)
@@ -41,16 +47,29 @@ def append(tx: Writing, room: RoomRow, draft: Draft) -> Reference:
 def _admitted(tx: Writing, room: RoomRow, draft: Draft) -> Draft:
     """Check the draft and add whom it addresses. One that the room's former owner accepted is not checked."""
     if not draft.original:
-        draft = kind_of(tx, room).admit_post(tx, room, draft) or _with_mentions_in_text(tx, room, draft)
+        if sender := _sender(tx, draft):
+            draft = replace(draft, session=sender)
+        draft = kind_of(tx, room).admit_post(tx, room, draft) or with_mentions(tx, room, draft)
     if draft.reply_to and not draft.replied_author:
         # Who wrote in a private room is not told outside it.
-        author = tx.value(
-            """SELECT p.author FROM messages p JOIN rooms r ON r.uid = p.room_uid
+        parent = tx.row(
+            """SELECT p.author, p.session_id FROM messages p JOIN rooms r ON r.uid = p.room_uid
                WHERE p.id = ? AND (r.uid = ? OR r.visibility = 'public')""",
             (draft.reply_to, room.uid),
         )
-        draft = replace(draft, replied_author=author)
+        if parent:
+            draft = replace(draft, replied_author=parent["author"], replied_session_id=parent["session_id"])
     return draft
+
+
+def _sender(tx: Writing, draft: Draft) -> Sender | None:
+    """An edit from outside any session leaves the message with the session that wrote it."""
+    if session := session_of(tx.caller, draft.author):
+        return Sender(session.id, session.name)
+    if draft.revises and draft.revises.author == draft.author:
+        id, name = tx.rows("SELECT session_id, session FROM messages WHERE key = ?", (draft.revises.key,))[0]
+        return Sender(id, name) if id else None
+    return None
 
 
 def _advance(tx: Writing, room: RoomRow, message_id: str) -> tuple[int, list[str]]:
@@ -73,7 +92,6 @@ def _insert(
     else:
         created_at = tx.now
         verified = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
-    session = session_of(tx.caller, draft.author)
     tx.execute(
         """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
                                  created_at, reply_to, supersedes, mentions, silenced, content, session, session_id)
@@ -94,8 +112,8 @@ def _insert(
             json_list(draft.mentions),
             silenced,
             draft.content,
-            session and session.name,
-            session and session.id,
+            draft.session and draft.session.name,
+            draft.session_id,
         ),
     )
     tally(tx, room.uid, draft.author, draft.message_type)
@@ -134,17 +152,6 @@ def set_pin(tx: Writing, room: RoomRow, message: MessageRow) -> None:
     change_room(tx, room, pinned_id=message.id)
     for observer in tx.hooks(MessageObserver):
         observer.pinned(tx, room)
-
-
-def _with_mentions_in_text(tx: Writing, room: RoomRow, draft: Draft) -> Draft:
-    """A name with spaces or signs is recognised once it has posted in the room."""
-    if "@" not in draft.content or draft.author == SYSTEM.name:
-        return draft
-    authors = tx.rows("SELECT value FROM room_tallies WHERE room_uid = ? AND facet = 'author'", (room.uid,))
-    in_text = mentioned(draft.content, (name for (name,) in authors if not is_plain(name)), strangers=True)
-    given = {name.casefold() for name in draft.mentions}
-    added = [name for name in in_text if name.casefold() not in given]
-    return replace(draft, mentions=[*draft.mentions, *added])
 
 
 def _identity(tx: Writing, room: RoomRow, original: Original | None) -> Reference:

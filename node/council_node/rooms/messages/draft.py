@@ -15,6 +15,13 @@ class Original(NamedTuple):
     verified: bool
 
 
+class Sender(NamedTuple):
+    """The session that wrote a message, and the name that it had then."""
+
+    id: str
+    name: str
+
+
 @dataclass(frozen=True)
 class Draft:
     author: str
@@ -30,8 +37,15 @@ class Draft:
     relayed: bool = False
     # A person's post starts the loop guard's count again. An agent's key cannot claim to be one.
     by_person: bool = False
-    # The author of `reply_to`, if that is on another node.
+    # The author of `reply_to` and its session, if that message is on another node.
     replied_author: str | None = None
+    replied_session_id: str | None = None
     # Its author is proven, though the caller has another name.
     vouched: bool = False
     original: Original | None = None
+    # `append` fills this in, unless the message is an `original`.
+    session: Sender | None = None
+
+    @property
+    def session_id(self) -> str | None:
+        return self.session.id if self.session else None

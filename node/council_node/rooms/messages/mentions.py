@@ -1,7 +1,7 @@
 """Finding `@name` in prose."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(?P<marks>`{3,}|~{3,})(?P<rest>.*)")
 _BACKTICKS = re.compile(r"`+")
@@ -13,6 +13,9 @@ _BEFORE = rf"(?<!{_LETTER})(?<![@/\\])(?<!\w[.+-])@"
 # Not the start of a longer name, a domain or a package such as @types/node.
 _AFTER = rf"(?:(?![\w@]|[-./]\w)|(?<={_LETTER})(?=[{_UNSPACED}]))"
 _PLAIN_NAME = re.compile(rf"{_LETTER}(?:[-.]?{_LETTER}){{0,62}}|[{_UNSPACED}](?:[-.]?\w){{0,62}}")
+# A name that mixes scripts is taken whole, if no part of it can stand alone.
+_SESSION = rf"/(?:{_PLAIN_NAME.pattern}|\w(?:[-.]?\w){{0,62}})"
+EVERYONE = "all"
 # So that a pasted log cannot fill the inboxes' tables.
 MOST_STRANGERS = 50
 
@@ -22,23 +25,32 @@ def is_plain(name: str) -> bool:
     return bool(_PLAIN_NAME.fullmatch(name))
 
 
-def mentioned(text: str, names: Iterable[str], *, strangers: bool = False) -> list[str]:
+def mentioned(
+    text: str,
+    names: Iterable[str],
+    *,
+    strangers: bool = False,
+    is_agent: Callable[[str], bool] = lambda name: False,
+) -> list[str]:
     """The names that the text calls on, in its order. Of two that fit at one place, the longer is meant.
 
-    With `strangers`, any plain name counts too.
+    With `strangers`, any plain name counts too. `agent/session` counts if its first part `is_agent`.
     """
     known = sorted(filter(None, names), key=len, reverse=True)
     if "@" not in text or not (known or strangers):
         return []
     # An empty group tells which name it was. With one around each, every "@" would cost the names squared.
     choices = [f"{re.escape(name)}()" for name in known] + ([_PLAIN_NAME.pattern] if strangers else [])
-    pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)}){_AFTER}", re.IGNORECASE)
+    pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)})(?:{_SESSION})?{_AFTER}", re.IGNORECASE)
     matches = (match for part in _paragraphs(text) for match in pattern.finditer(_without_code(part)))
     found: dict[str, str] = {}
     for match in matches:
-        if match.lastindex or len(found) < MOST_STRANGERS:
-            name = known[match.lastindex - 1] if match.lastindex else match[0].removeprefix("@")
-            found.setdefault(name.casefold(), name)
+        written = match[0].removeprefix("@")
+        name = known[match.lastindex - 1] if match.lastindex else written.partition("/")[0]
+        session = written[len(name) :]
+        is_listed = match.lastindex and not session
+        if (is_listed or len(found) < MOST_STRANGERS) and (not session or is_agent(name)):
+            found.setdefault((name + session).casefold(), name + session)
     return list(found.values())
 
 

@@ -13,6 +13,7 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
 from council_node.rooms.creation import insert_room, similar_rooms
+from council_node.rooms.hooks import RoomObserver
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Window
@@ -88,6 +89,7 @@ class Opened(Window, PagedResult):
 @step(AtRoom("id"))
 def ensure_room(tx: Writing, args: EnsureRoom) -> Ensured:
     if room := find_room(tx, args.id):
+        _note_opened(tx, room)
         return _fill(tx, room, args) if args.fill else Ensured(created=False)
     if tx.caller.via_peer:
         # The peer's directory was out of date. A room is made only where it was asked for.
@@ -97,9 +99,15 @@ def ensure_room(tx: Writing, args: EnsureRoom) -> Ensured:
     room = insert_room(
         tx, args.id, args.visibility, anonymous_read=args.anonymous_read, **defaults | args.columns()
     )
+    _note_opened(tx, room)
     if template:
         append(tx, room, Draft(str(SYSTEM.name), template.opening, "thought"))
     return Ensured(created=True, related_elsewhere=set_related(tx, room, args.related_rooms))
+
+
+def _note_opened(tx: Writing, room: RoomRow) -> None:
+    for observer in tx.hooks(RoomObserver):
+        observer.opened(tx, room)
 
 
 def _fill(tx: Writing, room: RoomRow, args: EnsureRoom) -> Ensured:

@@ -5,7 +5,9 @@ from council_node.core.arguments import Mention, Paged, Project, Speaker, counte
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
+from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Where
+from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.messages.model import Excerpt, clip
 from council_node.rooms.messages.table import HEADING, heading_of
 
@@ -26,18 +28,31 @@ class MentionList(PagedResult):
 
 @step(from_copy=True)
 def find_mentions(tx: Reading, args: GetMentions) -> MentionList:
-    where = Where.of("x.name = ?", args.author.casefold())
+    found = {it.id: it for names in _names(tx, args.author) for it in _newest(tx, names, args)}
+    return MentionList(mentions=list(found.values()))
+
+
+def _names(tx: Reading, agent: str) -> list[Where]:
+    """The agent's own, and its session's. A call with no session goes by those of all its sessions."""
+    own = agent.casefold()
+    if session := session_of(tx.caller, agent):
+        listed = Liveness(tx, agent).live.get(session.id)
+        names = filter(None, (own, session.name, listed.former_name if listed else None))
+        return [Where.of("x.name = ?", name.casefold()) for name in names]
+    # "0" is the character after "/".
+    return [Where.of("x.name = ?", own), Where.of("x.name > ? AND x.name < ?", f"{own}/", f"{own}0")]
+
+
+def _newest(tx: Reading, where: Where, args: GetMentions) -> list[Excerpt]:
     where.given("x.room_uid IN (SELECT uid FROM rooms WHERE project = ?)", args.project)
     rows = tx.rows(
         f"""SELECT {HEADING}, substr({tx.sight.text()}, 1, {EXCERPT + 1}) AS text
             FROM mentions x CROSS JOIN rooms r ON r.uid = x.room_uid CROSS JOIN messages m ON m.id = x.message_id
             WHERE {tx.sight.live_message()} AND {where}
-            ORDER BY x.created_at DESC, x.message_id DESC LIMIT ?""",
+            GROUP BY x.created_at, x.message_id ORDER BY x.created_at DESC, x.message_id DESC LIMIT ?""",
         [*where.parameters, args.limit],
     )
-    return MentionList(
-        mentions=[Excerpt(**heading_of(tx, row), text=clip(row["text"], EXCERPT)) for row in rows]
-    )
+    return [Excerpt(**heading_of(tx, row), text=clip(row["text"], EXCERPT)) for row in rows]
 
 
 @tool(Access.READ, "core", "hub", examples=[{"author": "claude", "project": "shop", "limit": 5}])

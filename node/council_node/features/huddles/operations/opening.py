@@ -38,10 +38,11 @@ from council_node.features.huddles.operations.lifecycle import (
     huddle_invite_human,
 )
 from council_node.features.huddles.seating import MAX_SEATS, add_member, give_key, with_keys
-from council_node.features.huddles.speaking import EVERYONE, ORCHESTRATOR
+from council_node.features.huddles.speaking import ORCHESTRATOR
 from council_node.features.huddles.table import OPENED, Huddle, purpose_of, require_huddle
 from council_node.features.slack.port import Slack
 from council_node.rooms.creation import insert_room
+from council_node.rooms.messages.mentions import EVERYONE
 from council_node.rooms.table import name_in_use
 
 

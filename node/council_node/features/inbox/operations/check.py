@@ -16,13 +16,15 @@ from council_node.core.arguments import (
     undecorated,
 )
 from council_node.core.batches import distinct
-from council_node.core.caller import Access, needs_key
+from council_node.core.caller import Access, Session, needs_key
 from council_node.core.context import Context
 from council_node.core.feed.feed import Concern, Feed, Subscription
 from council_node.core.feed.model import NODE_CHANGED, RESET, Notice, Post
 from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import tool
+from council_node.core.records.table import WRITTEN
+from council_node.core.sessions import reader_key, session_of
 from council_node.core.waits import Waits
 from council_node.features.inbox import cursor, marks
 from council_node.features.inbox.gathering import Nodes, for_peers
@@ -30,10 +32,12 @@ from council_node.features.inbox.merging import first_page
 from council_node.features.inbox.model import Inbox
 from council_node.features.inbox.operations.part import InboxPart, InboxQuery
 from council_node.features.presence.registry import Presence
+from council_node.features.sessions.members import ENDED
+from council_node.features.sessions.rosters import ROSTERS, roster_key
 from council_node.rooms.pending import RETURNED
 
 # After these, an old message may have come into view.
-UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", RETURNED})
+UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", ENDED, RETURNED})
 
 
 class CheckInbox(Arguments):
@@ -71,12 +75,13 @@ async def check_inbox(
     if ctx.caller.role == "agent" or args.ack:
         await keyring.require_name(ctx.caller, args.author)
     agent = name_key(args.author)
-    receipts = cursor.decode(agent, args.ack) if args.ack else []
+    reader, session = reader_key(ctx.caller, agent), session_of(ctx.caller, agent)
+    receipts = cursor.decode(reader, args.ack) if args.ack else []
     query = InboxQuery(agent_key=agent, room_ids=distinct(args.room_ids), receipts=receipts, peek=args.peek)
     deadline = asyncio.get_running_loop().time() + args.wait_seconds
 
-    with feed.subscribe(ctx.caller, _concerning(agent, query.room_ids)) as subscription:
-        nodes = Nodes(ctx, query, await for_peers(ctx, query), marks.decode(agent, args.since))
+    with feed.subscribe(ctx.caller, _concerning(agent, session, query.room_ids)) as subscription:
+        nodes = Nodes(ctx, query, await for_peers(ctx, query), marks.decode(reader, args.since))
         parts = await nodes.ask_all(briefly=args.peek and not args.wait_seconds)
         found = {name for part in parts for name in part.room_ids}
         if not ctx.warnings and (missing := [name for name in query.room_ids if name not in found]):
@@ -92,33 +97,48 @@ async def check_inbox(
     shown, more = first_page(part.waiting for part in parts)
     return Inbox(
         count=len(shown),
-        cursor=cursor.encode(agent, cursor.receipts_for(shown)),
+        cursor=cursor.encode(reader, cursor.receipts_for(shown)),
         items=[waiting.item for waiting in shown],
         more=more or any(part.more for part in parts),
         total=sum(part.total for part in parts),
-        newest=marks.encode(agent, nodes.mark_after(parts)),
+        newest=marks.encode(reader, nodes.mark_after(parts)),
     )
 
 
 async def _wait(nodes: Nodes, subscription: Subscription) -> list[InboxPart]:
     """Only a node that has news is asked again, so a silent one delays no wake-up."""
     while True:
-        notices = [notice for _, notice in await subscription.take()]
-        if not any(notice.kind in (RESET, NODE_CHANGED) for notice in notices):
-            parts = await nodes.ask({notice.node_id for notice in notices})
-        else:
-            parts = await nodes.ask_all()
+        parts = await _ask_again(nodes, subscription)
         if any(part.waiting for part in parts):
             return parts
 
 
-def _concerning(agent: str, room_ids: list[str]) -> Concern:
+async def _ask_again(nodes: Nodes, subscription: Subscription) -> list[InboxPart]:
+    first_due = min(nodes.due, key=nodes.due.__getitem__, default="")
+    try:
+        async with asyncio.timeout_at(nodes.due.get(first_due)):
+            notices = [notice for _, notice in await subscription.take()]
+    except TimeoutError:
+        del nodes.due[first_due]
+        return await nodes.ask([first_due])
+    if any(notice.kind in (RESET, NODE_CHANGED) for notice in notices):
+        return await nodes.ask_all()
+    return await nodes.ask({notice.node_id for notice in notices})
+
+
+def _concerning(agent: str, session: Session | None, room_ids: list[str]) -> Concern:
+    """Only a room's owner can tell which of an agent's sessions a post is for, so each of them asks."""
     followed = {*room_ids, *map(undecorated, room_ids)}
+    me = agent, session and session.name
+    # When a sibling ends, it may leave returned posts, which are in no room.
+    roster = f"{ROSTERS.name}/{roster_key(agent, session.node)}" if session else None
 
     def concerns(notice: Notice) -> bool:
         if notice.post and notice.room:
             author, addressed = _parties(notice.post)
-            return agent != author and (agent in addressed or notice.room.id in followed)
+            return me != author and (agent in addressed or notice.room.id in followed)
+        if notice.kind == WRITTEN:
+            return notice.subject == roster
         return notice.kind in UNCOVERING or (notice.kind == NODE_CHANGED and notice.subject == "alive")
 
     return concerns
@@ -126,5 +146,8 @@ def _concerning(agent: str, room_ids: list[str]) -> Concern:
 
 # Every waiter asks this of the same post.
 @lru_cache(maxsize=1)
-def _parties(post: Post) -> tuple[str, frozenset[str]]:
-    return name_key(post.author), frozenset(map(name_key, distinct(post.mentions, [post.replied_author])))
+def _parties(post: Post) -> tuple[tuple[str, str | None], frozenset[str]]:
+    """Its author and session, and the agents that it may be for."""
+    names = [*map(name_key, distinct(post.mentions, [post.replied_author]))]
+    agents = frozenset([*names, *(name.rpartition("/")[0] for name in names)])
+    return (name_key(post.author), post.session), agents

@@ -38,12 +38,14 @@ class Messages(Window, PagedResult):
 
 class Identified(Reference):
     author: str
+    session_id: str | None = None
 
 
 @step(AtMessage())
 def identify_message(tx: Reading, args: OneMessage) -> Identified:
     message = require_message(tx, args.message_id)
-    return Identified(id=message.id, handle=message.handle, author=message.author)
+    session_id = tx.value("SELECT session_id FROM messages WHERE key = ?", (message.key,))
+    return Identified(id=message.id, handle=message.handle, author=message.author, session_id=session_id)
 
 
 @step(AtMessage())

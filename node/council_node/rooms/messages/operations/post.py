@@ -52,9 +52,10 @@ class PostToRoom(Write):
 
 
 class AppendMessage(PostToRoom):
-    # The author of `reply_to`, if that is on another node.
+    # The author of `reply_to` and its session, if that message is on another node.
     replied_author: str | None = None
-    derived = frozenset({"replied_author"})
+    replied_session_id: str | None = None
+    derived = frozenset({"replied_author", "replied_session_id"})
 
 
 class MentionedAgent(Model):
@@ -107,6 +108,7 @@ def append_message(tx: Writing, args: AppendMessage) -> Posted:
         distinct(args.mentions),
         by_person=args.by_person,
         replied_author=args.replied_author,
+        replied_session_id=args.replied_session_id,
     )
     unread = unread_by(tx, room, args.author)
     posted = append(tx, room, draft)
@@ -193,9 +195,11 @@ async def _store(ctx: Context, args: PostToRoom) -> Posted:
         if field not in local
     }
     remote = {field: message.id for field, message in identified.items()}
-    resolved: dict[str, str] = {str(field): message_id for field, message_id in (local | remote).items()}
+    resolved: dict[str, str | None] = {
+        str(field): message_id for field, message_id in (local | remote).items()
+    }
     if parent := identified.get("reply_to"):
-        resolved["replied_author"] = parent.author
+        resolved |= {"replied_author": parent.author, "replied_session_id": parent.session_id}
     posted = await ctx.call(append_message, AppendMessage(**vars(args) | resolved), on=ctx.here)
     # No other node may learn of a private room's message, not even its id.
     for field, target in remote.items() if public else ():
