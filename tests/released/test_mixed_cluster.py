@@ -172,6 +172,23 @@ def test_mail_in_a_room_of_the_release_reaches_sessions_and_wakes_them(both):
     assert [item["text"] for item in woken["items"]] == [f"@{agent} Late"]
 
 
+def test_presence_crosses_releases(both):
+    old, new = both
+    agent, idle = unique("codex"), new.in_session("idle")
+
+    def listed(node):
+        return [it for it in node.call("who_is_here")["agents"] if it["name"] == agent]
+
+    idle.call("who_is_here", author=agent, status="Resting")
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(idle.call, "check_inbox", author=agent, peek=True, wait_seconds=30)
+        wait_until(lambda: [it["waiting"] for it in listed(old)] == [True], "the release to see the wait")
+        assert [(it["session"], it["state"]) for it in listed(new)] == [(f"{agent}/idle", "waiting")]
+        posted = Room(new).call("post_to_room", author="ada", message=f"@{agent}/idle")
+    assert ([it["state"] for it in posted["mentioned"]], posted["warnings"]) == (["waiting"], [])
+    assert idle.call("who_is_here", room_id=Room(old).id)["session"] == f"{agent}/idle"
+
+
 def test_a_copy_that_was_made_for_the_release_is_completed_later(nodes):
     old, new = mixed_mesh(nodes, released=["old"], current=["new"], mirrors=1)
     room = Room(new)

@@ -111,6 +111,52 @@ def test_a_session_whose_hook_waits_is_waiting_between_polls_too(node, peer, age
     assert (entry["state"], entry["last_active"]) == ("waiting", None)
 
 
+def test_a_posts_reply_speaks_of_the_sessions_that_get_it(node, peer, room, agent):
+    idle, busy, author = peer.in_session("idle"), peer.in_session("busy"), node.in_session("author")
+    busy.call("who_is_here", author=agent, room_id=room.id)
+
+    def states(text, where=room, caller=author, by=agent):
+        text = text.replace("~", agent)
+        mentioned = caller.call("post_to_room", room_id=where.id, author=by, message=text)["mentioned"]
+        return {it["name"].replace(agent, "~"): it["nearest"] or it["state"] for it in mentioned}
+
+    def while_idle_waits(*post):
+        since = idle.call("check_inbox", author=agent, peek=True)["newest"]
+        with ThreadPoolExecutor() as pool:
+            pool.submit(idle.call, "check_inbox", author=agent, peek=True, since=since, wait_seconds=30)
+            wait_until(lambda: entries(node, agent)["idle"]["waiting"], "the wait to begin")
+            found = states(*post)
+            states("@~/idle Wake up.")
+        return found
+
+    assert while_idle_waits("@~/idle @~/busy @~/author @~/bsy") == {
+        "~/idle": "waiting",
+        "~/busy": "away",
+        "~/bsy": f"{agent}/busy",
+    }
+    assert while_idle_waits("@~") == {"~": "away"}
+    assert while_idle_waits("@~", Room(node)) == {"~": "waiting"}
+    assert states("@all") == {"~/busy": "away"}
+
+    seat = unique("seat")
+    limited = node.with_key(node.call("add_key", name=seat, rooms=[room.id])["key"])
+    seen = states("@~/busy @~/idle", room, limited, seat)
+    assert seen["~/busy"] == "away"
+    assert seen["~/idle"] not in ("waiting", "away", f"{agent}/idle")
+
+
+def test_a_messages_session_is_named_wherever_its_author_is(node, agent):
+    room, name = Room(node, project=(project := unique())), f"{agent}/fix"
+    node.in_session("fix").call("post_to_room", room_id=room.id, author=agent, message="Hello.")
+
+    assert name in node.http.get(f"/rooms/{room.id}/export").text
+    assert name in node.say("get_digest", project=project).text
+    assert name in node.say("get_news", reader="human").text
+    assert name in node.cli("read", room.id).stdout
+    room.call("archive_room")
+    assert name in room.say("read_archive").text
+
+
 @pytest.mark.slow
 def test_sessions_are_listed_while_their_node_is_down_and_when_it_is_back(nodes, agent):
     alder, birch = nodes.mesh("alder", "birch")

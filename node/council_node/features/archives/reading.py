@@ -122,6 +122,7 @@ class _Snapshot:
             room_id=self.room.id,
             node=self.room.node,
             author=row["author"],
+            session=row["session"],
             verified=row["verified"],
             message_type=row["type"],
             created_at=clock.to_datetime(row["created_at"]),

@@ -1,6 +1,7 @@
-"""Whether the agents that a post calls on will hear it."""
+"""Whether the agents and sessions that a post calls on will hear it."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -13,12 +14,12 @@ from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step
 from council_node.core.transaction import Reading
-from council_node.features.presence.audience import Audience, audience_of
+from council_node.features.presence.audience import Addressee, Audience, agent_part, audience_of
 from council_node.features.presence.registry import Presence
-from council_node.features.presence.table import all_authors, visible_activities
+from council_node.features.presence.table import all_authors, joined_sessions, visible_activities
+from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostReporter
 
-MOST_NAMES = 20
 PATIENCE_SECONDS = 0.5
 COMPARED_LENGTH = 40
 # Allowed for the question's own way to a peer.
@@ -35,6 +36,8 @@ class Recognised(Model):
     # These two hold name keys.
     known: list[str] = []
     waiting: list[str] = []
+    # For each of those that wait, its sessions that do, and None if it also waits without one.
+    waiting_in: dict[str, list[str | None]] = {}
     # For each name that is not known here, the one most like it.
     similar: list[str] = []
 
@@ -42,21 +45,38 @@ class Recognised(Model):
 @step()
 async def recognise_names(ctx: Context, args: SomeNames, presence: Presence, keyring: Keyring) -> Recognised:
     inside, outside = presence.in_rooms(), presence.outside_rooms()
-    waiters = presence.waited_since(clock.now() - args.age - TRANSIT)
+    asked = set(map(name_key, args.names))
+    agents = asked | set(map(agent_part, asked))
+    waiting: defaultdict[str, list[str | None]] = defaultdict(list)
+    for waiter in presence.waited_since(clock.now() - args.age - TRANSIT):
+        if (key := name_key(waiter.name)) in agents:
+            waiting[key].append(waiter.session_id)
     roomless = [] if ctx.caller.is_limited else [*await keyring.names(), *(t.name for t in outside)]
 
     def look(tx: Reading) -> Recognised:
-        asked, names = set(map(name_key, args.names)), {*roomless, *all_authors(tx)}
+        names = {*roomless, *all_authors(tx)}
         if not asked <= set(map(name_key, names)):
             names.update(activity.name for activity in visible_activities(tx, inside))
+            names.update(_session_names(tx, agents, asked))
         known = set(map(name_key, names))
         return Recognised(
             known=sorted(asked & known),
-            waiting=sorted(asked & {name_key(it.name) for it in waiters}),
+            waiting=sorted(waiting),
+            waiting_in=waiting,
             similar=[near for name in asked - known if (near := _nearest(name, sorted(names)))],
         )
 
     return await ctx.read(look)
+
+
+def _session_names(tx: Reading, agents: Collection[str], asked: Collection[str]) -> Iterator[str]:
+    """What the live sessions of these agents answer to. A limited caller knows only those in its rooms."""
+    in_sight = {it.session_id for it in joined_sessions(tx)} if tx.caller.is_limited else None
+    for session in (it for agent in agents for it in Liveness(tx, agent).live.values()):
+        if in_sight is None or session.id in in_sight:
+            yield from (session.agent, session.name)
+            if session.former_name and name_key(session.former_name) in asked:
+                yield session.former_name
 
 
 class ReachReporter(PostReporter):
@@ -72,22 +92,25 @@ class ReachReporter(PostReporter):
 
 async def _reach_of(ctx: Context, audience: Audience, begun: int) -> list[MentionedAgent]:
     """No peer is asked about a private room's post, which nobody could hear there."""
-    asked, members = audience.names[:MOST_NAMES], audience.members
+    asked, members = audience.addressees, audience.members
     if not asked:
         return []
     asking = replace(ctx, patience=PATIENCE_SECONDS, warnings=[])
-    question = SomeNames(names=list(asked), age=clock.now() - begun)
+    question = SomeNames(names=[it.name for it in asked], age=clock.now() - begun)
     parts = await asking.gather(recognise_names, question, everywhere=audience.public)
     known = {key for part in parts for key in part.known}.union(map(name_key, members))
-    waiting = {key for part in parts for key in part.waiting}
+    # A node of an earlier release names only the agents.
+    waiting = {(key, id) for part in parts for key in part.waiting for id in part.waiting_in.get(key, [None])}
     similar = [*members, *(name for part in parts for name in part.similar)]
 
-    def state_of(name: str) -> MentionedAgent:
+    def state_of(addressee: Addressee) -> MentionedAgent:
+        name = addressee.name
         if name_key(name) not in known:
             return MentionedAgent(name=name, state="unknown", nearest=_nearest(name, similar))
-        return MentionedAgent(name=name, state="waiting" if name_key(name) in waiting else "away")
+        heard = any((addressee.agent_key, id) in waiting for id in addressee.listeners)
+        return MentionedAgent(name=name, state="waiting" if heard else "away")
 
-    agents = [state_of(name) for name in asked]
+    agents = list(map(state_of, asked))
     if asking.warnings and any(agent.state == "unknown" for agent in agents):
         ctx.warn(f"The post is stored. An unknown name may be known elsewhere: {' '.join(asking.warnings)}")
     return agents

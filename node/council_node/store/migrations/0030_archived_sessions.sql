@@ -1,0 +1,1 @@
+ALTER TABLE archived_messages ADD COLUMN session TEXT;
