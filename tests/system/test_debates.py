@@ -351,7 +351,7 @@ def test_a_repeated_start_opens_one_debate(node, peer):
         ({"participants": [":for"]}, "No seat"),
         ({"participants": [f"seat{number}" for number in range(27)]}, "26"),
         ({"chair": "system"}, "No seat"),
-        ({"max_rounds": 0}, "max_rounds"),
+        ({"max_rounds": -1}, "max_rounds"),
         ({"round_seconds": 1e12}, "round_seconds"),
     ],
 )

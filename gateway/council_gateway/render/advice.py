@@ -59,12 +59,12 @@ def explained(statement: str, *more: str) -> str:
 
 
 def abridged(guide: str) -> str:
-    """Markdown, without the paragraphs, list items and table rows that the reader cannot follow."""
+    """Markdown, without the sections, paragraphs, list items and table rows that the reader cannot follow."""
     sections: list[str] = []
     for section in re.split(r"\n\n(?=#)", guide):
         heading, *paragraphs = section.split("\n\n")
         kept = ["\n".join(filter(can_follow, _GUIDE_PART.split(paragraph))) for paragraph in paragraphs]
-        if any(kept) or not sections:
+        if not sections or (any(kept) and can_follow(heading)):
             sections.append("\n\n".join(filter(None, [heading, *kept])))
     return "\n\n".join(sections)
 
