@@ -50,11 +50,11 @@ class Host:
             self.process.crash()
         self.router = None
 
-    async def call(self, tool, /, **arguments):
+    async def call(self, tool, caller=OPERATOR, /, **arguments):
         if not self.up:
             raise Down
         operation = catalog().operations[tool]
-        calling = self.process.spawn(self.router.call(operation, operation.arguments(**arguments), OPERATOR))
+        calling = self.process.spawn(self.router.call(operation, operation.arguments(**arguments), caller))
         await asyncio.wait([calling])
         if calling.cancelled():
             raise Down

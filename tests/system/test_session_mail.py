@@ -63,6 +63,7 @@ def test_a_name_or_a_reply_reaches_that_session_only(room, node, peer, agent, tr
     assert len(node.call("get_mentions", author=agent)["mentions"]) == 2
     [message] = node.call("get_messages", message_ids=[mentions[1][1]["id"]])["messages"]
     assert message["mentions"] == [docs.name]
+    assert [item["meant_for"] for it in trio for item in it.check()["items"]] == [None] * 3
     assert taken(trio) == [[], [named, "Listed"], ["Answer"]]
 
 
@@ -129,6 +130,8 @@ def test_only_the_addressee_is_woken_and_its_mail_wakes_another_when_it_ends(roo
         docs.call("end_session")
         assert (texts(second.result()), second.result()["total"]) == (["Urgent"], 3)
     assert auth.take() == []
+    assert [item["meant_for"] for item in ui.check()["items"]] == [None, docs.name, None]
+    assert f"passed on to you from {docs.name}" in ui.via.say("check_inbox", author=ui.agent).text
 
 
 def test_mail_goes_only_to_a_session_that_can_see_it(node, peer, agent, trio):
@@ -139,6 +142,18 @@ def test_mail_goes_only_to_a_session_that_can_see_it(node, peer, agent, trio):
     withdrawn.call("update_room", visibility="private")
 
     assert (docs.take(), auth.take()) == ([], ["Secret", "Now secret"])
+
+
+def test_a_session_takes_no_mail_beyond_its_key_or_from_an_agent_of_its_name(room, node, peer, agent):
+    key = node.call("add_key", name=agent, rooms=[room.id])["key"]
+    seat = Session(node.with_key(key), agent, "bot")
+    room.post("Here.", author=(namesake := f"{agent}/old"))
+    Room(peer).post("Out of sight", mentions=[agent, seat.name])
+    room.post(text := f"@{namesake} Yours")
+    room.post("In sight", mentions=[agent])
+
+    assert (seat.check(peek=True)["total"], seat.take()) == (1, ["In sight"])
+    assert texts(node.call("check_inbox", author=namesake)) == [text]
 
 
 def test_a_rooms_mail_moves_with_it(room, peer, trio):

@@ -619,6 +619,7 @@ class InboxItem(Model):
     text: str
     reason: Literal["mention", "reply", "room", "undelivered"] | str
     returned: Returned | None = None
+    meant_for: str | None = None
     clipped: bool = False
 
 
@@ -1280,6 +1281,7 @@ class ReturnedPost(Model):
     text: str
     reason: Literal["mention", "reply", "room", "undelivered"] | str
     returned: Returned | None = None
+    meant_for: str | None = None
     clipped: bool = False
     ack: str
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from council_node.base.errors import Conflict, Forbidden, RoomNotFound
-from council_node.core.caller import SYSTEM
+from council_node.core.caller import OPERATOR, SYSTEM, Introduction
 from council_node.core.keys.table import privileges
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.ownership.epochs import Action, OwnerEpoch, choose_action
@@ -33,6 +33,8 @@ async def test_a_former_owner_replays_once_what_only_it_had(story):
         await story.other.call("adopt_node", node=old.name)
     await story.cut_off()
     late = await story.post(old, "late", request_id="late")
+    session = OPERATOR.model_copy(update={"introduction": Introduction(id="1", name="fix")})
+    await old.call("post_to_room", session, room_id=ROOM, author="bo", message="From a session")
     await story.post(old, "repeated", request_id="repeated")
     await old.call("update_message", message_id=ids["edited"], content="edited late")
     await old.call("update_message", message_id=ids["gone"], content="gone, though edited")
@@ -50,6 +52,9 @@ async def test_a_former_owner_replays_once_what_only_it_had(story):
     assert story.owner() is heir
     assert await story.post(old, "late", request_id="late") == late
     assert story.texts(heir) == ["retracted: hidden", "shown", "repeated", "late", "edited late"]
+    assert select(heir.folder / DATABASE_FILE, "SELECT session FROM messages WHERE author = 'bo'") == [
+        ("bo/fix",)
+    ]
     unseen = "SELECT content FROM messages WHERE seq > ? ORDER BY seq"
     assert select(heir.folder / DATABASE_FILE, unseen, (given_out,))[0] == ("repeated",)
     await story.cluster.until(lambda: story.on_disk("leaked"), 60)

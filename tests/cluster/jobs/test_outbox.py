@@ -10,7 +10,7 @@ from council_cluster.routing import remote
 from council_node.app import catalog, open_node
 from council_node.base import limits
 from council_node.base.errors import Conflict, Forbidden, OutboxFull, OwnerUnreachable, RoomNotFound
-from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants
+from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants, Introduction
 from council_node.core.scrubbing import scrub
 from tests.cluster.loopback import COOKIE, until
 from tests.cluster.routing.test_remote import Faulty
@@ -90,6 +90,20 @@ async def test_posts_arrive_in_order_and_once_under_the_ids_that_were_promised(p
     assert stored[2].reply_to.id == first.message_id
     assert await scrub(asked.node.store)
     assert not asked.files_hold("zebra")
+
+
+async def test_a_reply_to_a_post_that_was_queued_reaches_its_session(pair):
+    owner, asked = pair
+    writer, sibling = (OPERATOR.model_copy(update={"introduction": Introduction(id=it)}) for it in "ab")
+    await asked.post("Before.", sibling)
+    await owner.leave()
+    queued = await asked.post("Later.", writer)
+    await owner.meet(asked)
+    await asked.emptied()
+    await owner.post("Yes.", author="bob", reply_to=queued.message_id)
+
+    await until(lambda: asked.mesh.is_alive(owner.node.identity.id))
+    assert [(await asked.run("check_inbox", it, author="ada")).count for it in (sibling, writer)] == [0, 1]
 
 
 async def test_a_post_to_a_deleted_room_comes_back_whole_and_not_to_its_namesake(pair):

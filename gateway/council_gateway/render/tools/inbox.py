@@ -1,6 +1,6 @@
 from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, clipped_note, heading
-from council_gateway.render.text import count, inline, quoted
+from council_gateway.render.text import count, inline, name, quoted
 from council_node.features.inbox.model import Inbox, InboxItem
 from council_node.features.inbox.operations.check import CheckInbox, check_inbox
 
@@ -24,5 +24,6 @@ def _item(item: InboxItem) -> str:
         part = f" (part {returned.part} of {returned.parts})" if returned.parts > 1 else ""
         why = f"your queued post could not be delivered{part}. {inline(returned.problem)}"
         return f"{heading(item, Style(room=True))} · {why}\n{quoted(item.text)}"
-    text = f"{heading(item, Style(room=True, node=True))}{REASONS[item.reason]}\n{quoted(item.text)}"
+    reason = f" · passed on to you from {name(item.meant_for)}" if item.meant_for else REASONS[item.reason]
+    text = f"{heading(item, Style(room=True, node=True))}{reason}\n{quoted(item.text)}"
     return text + (clipped_note() if item.clipped else "")

@@ -27,6 +27,6 @@ def first_page(lists: Iterable[Sequence[Waiting]]) -> tuple[list[Waiting], bool]
 
 def _longest_rendering(item: InboxItem) -> int:
     names = len(item.author + (item.session or "") + item.room_id + item.node + item.message_type)
-    names += len(item.returned.problem) if item.returned else 0
+    names += len(item.returned.problem if item.returned else item.meant_for or "")
     escaped = sum(not character.isprintable() for character in item.text) + item.text.count("```")
     return HEADING_BYTES + len(item.text.encode()) + ESCAPE_BYTES * (names + escaped)

@@ -21,6 +21,8 @@ class InboxItem(Excerpt):
     reason: Literal["mention", "reply", "room", "undelivered"]
     # With `undelivered`: the item is the agent's own post.
     returned: Returned | None = None
+    # The session that it was addressed to, if it was passed on from that one.
+    meant_for: str | None = None
     # Whether `text` is only the beginning.
     clipped: bool = False
 
