@@ -233,6 +233,19 @@ def test_the_inbox_calls_a_seat_until_it_has_taken_its_turn(node, peer):
     assert peer.call("check_inbox", author=ann)["items"] == []
 
 
+def test_the_session_that_answered_is_called_for_the_next_round(node, peer):
+    debate = Debate(node)
+    ann, bob = debate.seats
+    debater, sibling = peer.in_session("debater"), peer.in_session("sibling")
+    debater.call("submit_turn", turn_id=debate.turn(ann)["turn_id"], author=ann, message="Postgres.")
+    debate.submit(bob, "Redis.")
+    debate.submit(debate.chair, "Go on.")
+
+    assert [it.call("check_inbox", author=ann)["count"] for it in (sibling, debater)] == [0, 1]
+    debate.submit(ann, "Still Postgres.")
+    assert debater.call("check_inbox", author=ann)["count"] == 0
+
+
 def test_a_keyed_seat_is_its_holders_alone_through_any_node(node, peer):
     debate = Debate(node)
     ann, bob = debate.seats

@@ -18,6 +18,7 @@ from council_node.features.debates import proceedings, rules
 from council_node.features.debates.model import DebateStarted, Participant, Style
 from council_node.features.debates.purging import topic_for
 from council_node.features.debates.table import Debate
+from council_node.features.sessions.members import join
 from council_node.rooms.creation import insert_room
 from council_node.rooms.model import Visibility
 from council_node.rooms.table import find_room
@@ -70,6 +71,8 @@ def open_debate(tx: Writing, args: OpenDebate) -> DebateStarted:
         project=args.project or "",
         anonymous_read=args.anonymous_read,
     )
+    if session := tx.caller.session:
+        join(tx, room.uid, session.agent)
     debate = Debate(room, args.question, args.rules or "", terms, rules.begin(terms, tx.now), version=1)
     proceedings.begin(tx, debate)
     return DebateStarted(

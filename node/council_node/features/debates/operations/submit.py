@@ -12,6 +12,7 @@ from council_node.features.debates.model import TurnTaken, Verdict
 from council_node.features.debates.proceedings import close_turn, fail_turn, move_to, publish, settle
 from council_node.features.debates.ranking import lettered_for
 from council_node.features.debates.table import Debate, TurnId, TurnRow, require_debate, turns_of
+from council_node.features.sessions.members import join
 from council_node.rooms.messages.model import clip
 from council_node.rooms.messages.table import find_message
 
@@ -40,6 +41,8 @@ class TakeTurn(SubmitTurn):
 def take_turn(tx: Writing, args: TakeTurn) -> TurnTaken:
     debate = require_debate(tx, args.room_id)
     turn = _open_turn(tx, debate, args)
+    # A sealed answer is no post yet, but the next call should go to the session that gave it.
+    join(tx, debate.room.uid, args.author)
     if args.failed:
         debate = fail_turn(tx, debate, turn, clip(" ".join(args.message.split()), REASON_LENGTH))
     else:
