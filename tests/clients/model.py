@@ -1,59 +1,98 @@
-"""A stand-in for three vendors' model endpoints. It answers "Done." and logs each request as a line.
+"""A stand-in for three vendors' model endpoints. It logs each request as a line, and answers "Done."
 
-Asked to "write-a-note", it first has Codex try to.
+A prompt that holds `play-NAME` first has it take the steps in `play-NAME.json` beside the log, one for each
+request. A step is `{"tool": NAME, "arguments": {...}}` for one of our tools, `{"shell": COMMAND}`, or
+`{"code": JAVASCRIPT}` for Codex. With `"after": FILE` it is held back until that file exists.
 
 Usage: model.py PORT LOG.
 """
 
 import json
+import re
 import sys
+import time
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 TEXT = "Done."
 USAGE = {"input_tokens": 1, "output_tokens": 1}
-ANTHROPIC = [
-    {
-        "type": "message_start",
-        "message": {"id": "m", "type": "message", "role": "assistant", "content": [], "usage": USAGE},
-    },
-    {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-    {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": TEXT}},
-    {"type": "content_block_stop", "index": 0},
-    {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": USAGE},
-    {"type": "message_stop"},
-]
-OPENAI = [
-    {"type": "response.created", "response": {"id": "r"}},
-    {
-        "type": "response.output_item.done",
-        "item": {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": TEXT}]},
-    },
-    {"type": "response.completed", "response": {"id": "r"}},
-]
-PATCH = "*** Begin Patch\n*** Add File: note.txt\n+Hello\n*** End Patch"
-WRITE = {
-    "type": "custom_tool_call",
-    "call_id": "c",
-    "name": "exec",
-    "input": f"text(await tools.apply_patch({json.dumps(PATCH)}))",
-}
-GOOGLE = [{"candidates": [{"content": {"role": "model", "parts": [{"text": TEXT}]}, "finishReason": "STOP"}]}]
-STREAMS = {"/messages": ANTHROPIC, "/responses": OPENAI, ":streamGenerateContent": GOOGLE}
+HOLD_SECONDS = 120
+
+plays = {}
+
+
+def anthropic(step):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": TEXT}
+    if step:
+        name = f"mcp__council__{step['tool']}" if "tool" in step else "Bash"
+        arguments = step["arguments"] if "tool" in step else {"command": step["shell"]}
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+    message = {"id": uuid.uuid4().hex, "type": "message", "role": "assistant", "content": [], "usage": USAGE}
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if step else "end_turn"}, "usage": USAGE},
+        {"type": "message_stop"},
+    ]
+
+
+def openai(step):
+    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": TEXT}]}
+    if step and "code" in step:
+        item = {"type": "custom_tool_call", "call_id": uuid.uuid4().hex, "name": "exec", "input": step["code"]}
+    elif step:
+        named = {"namespace": "mcp__council", "name": step["tool"]} if "tool" in step else {"name": "exec_command"}
+        arguments = json.dumps(step["arguments"] if "tool" in step else {"cmd": step["shell"]})
+        item = {"type": "function_call", "call_id": uuid.uuid4().hex, "arguments": arguments, **named}
+    return [
+        {"type": "response.created", "response": {"id": "r"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "r"}},
+    ]
+
+
+def google(step):
+    part = {"text": TEXT}
+    if step:
+        name = f"mcp_council_{step['tool']}" if "tool" in step else "run_shell_command"
+        arguments = step["arguments"] if "tool" in step else {"command": step["shell"]}
+        part = {"functionCall": {"name": name, "args": arguments}}
+    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+VENDORS = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent": google}
+
+
+def next_step(request, folder):
+    """A request without tools is the program's own, such as for a title."""
+    text = json.dumps(request)
+    named = re.findall(r"play-[0-9a-f]{8}", text)
+    if not named or "check_inbox" not in text and not request.get("tools"):
+        return None
+    steps = plays.setdefault(named[-1], json.loads((folder / f"{named[-1]}.json").read_text()))
+    step = steps.pop(0) if steps else {}
+    deadline = time.monotonic() + HOLD_SECONDS
+    while "after" in step and not Path(step["after"]).exists() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return step if step.keys() - {"after"} else None
 
 
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
-        events = next((events for end, events in STREAMS.items() if path.endswith(end)), None)
-        if not events:
+        vendor = next((vendor for end, vendor in VENDORS.items() if path.endswith(end)), None)
+        if not vendor:
             self.send_error(404)
             return
-        if events is OPENAI and "write-a-note" in json.dumps(json.loads(request)["input"][-1]):
-            events = [OPENAI[0], OPENAI[1] | {"item": WRITE}, OPENAI[2]]
-        with Path(sys.argv[2]).open("a") as log:
-            log.write(json.dumps(json.loads(request)) + "\n")
+        request, log = json.loads(body), Path(sys.argv[2])
+        with log.open("ab", buffering=0) as file:
+            file.write(json.dumps(request | {"received_at": time.time()}).encode() + b"\n")
+        events = vendor(next_step(request, log.parent))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
