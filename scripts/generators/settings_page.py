@@ -18,6 +18,20 @@ because other users of a machine can read a command line.
 An address is `host:port`, `[IPv6]:port`, or `:port` for all interfaces. A switch is `1` or `0`.
 """
 
+SESSIONS = """
+## Sessions
+
+These are read from the environment only, by the command line, the bridge, the hooks and the Python client. A
+program that [`council connect`](clients.md) has set up needs none of them.
+
+| Variable | Meaning |
+|---|---|
+| `COUNCIL_SESSION` | The id of the [session](teamwork.md#sessions) to call as: any text of up to 255 bytes. |
+| `COUNCIL_SESSION_NAME` | The name that the session takes, if it has none yet. |
+| `COUNCIL_HEADLESS` | `1` or `0`: whether this is a [headless run](hooks.md#headless-runs). Unset, it is detected. |
+| `COUNCIL_NO_HOOKS` | `1` silences `council hook`. |
+"""
+
 FILE = """
 ## council.toml
 
@@ -39,7 +53,7 @@ def render() -> str:
         (_names(name), _default(field), field.description or "")
         for name, field in Settings.model_fields.items()
     ]
-    return page("Settings", INTRODUCTION, table(["Variable", "Default", "Meaning"], rows), FILE)
+    return page("Settings", INTRODUCTION, table(["Variable", "Default", "Meaning"], rows), SESSIONS, FILE)
 
 
 def _names(name: str) -> str:

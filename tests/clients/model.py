@@ -35,7 +35,11 @@ def anthropic(step):
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if step else "end_turn"}, "usage": USAGE},
+        {
+            "type": "message_delta",
+            "delta": {"stop_reason": "tool_use" if step else "end_turn"},
+            "usage": USAGE,
+        },
         {"type": "message_stop"},
     ]
 
@@ -43,9 +47,18 @@ def anthropic(step):
 def openai(step):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": TEXT}]}
     if step and "code" in step:
-        item = {"type": "custom_tool_call", "call_id": uuid.uuid4().hex, "name": "exec", "input": step["code"]}
+        item = {
+            "type": "custom_tool_call",
+            "call_id": uuid.uuid4().hex,
+            "name": "exec",
+            "input": step["code"],
+        }
     elif step:
-        named = {"namespace": "mcp__council", "name": step["tool"]} if "tool" in step else {"name": "exec_command"}
+        named = (
+            {"namespace": "mcp__council", "name": step["tool"]}
+            if "tool" in step
+            else {"name": "exec_command"}
+        )
         arguments = json.dumps(step["arguments"] if "tool" in step else {"cmd": step["shell"]})
         item = {"type": "function_call", "call_id": uuid.uuid4().hex, "arguments": arguments, **named}
     return [
@@ -71,7 +84,7 @@ def next_step(request, folder):
     """A request without tools is the program's own, such as for a title."""
     text = json.dumps(request)
     named = re.findall(r"play-[0-9a-f]{8}", text)
-    if not named or "check_inbox" not in text and not request.get("tools"):
+    if not named or ("check_inbox" not in text and not request.get("tools")):
         return None
     steps = plays.setdefault(named[-1], json.loads((folder / f"{named[-1]}.json").read_text()))
     step = steps.pop(0) if steps else {}

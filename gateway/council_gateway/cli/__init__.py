@@ -13,9 +13,9 @@ def main() -> None:
     gc.set_threshold(20_000)
     # A hook runs at every turn of an agent, and cannot wait for typer to load.
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
-        from council_gateway.cli.hooks import run as hook
+        from council_gateway.cli.hooks import quick
 
-        sys.exit(hook.main(sys.argv[2:]))
+        sys.exit(quick.main(sys.argv[2:]))
     from council_gateway.cli import app
 
     app.run()

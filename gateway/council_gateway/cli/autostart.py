@@ -16,7 +16,13 @@ START_LOCK = "start.lock"
 START_SECONDS = 60
 _PAUSE = 0.05
 # They are about the caller, and the node outlives it.
-_NOT_INHERITED = ("COUNCIL_KEY", "COUNCIL_URL", "COUNCIL_TRANSPORT")
+_NOT_INHERITED = (
+    "COUNCIL_KEY",
+    "COUNCIL_URL",
+    "COUNCIL_TRANSPORT",
+    "COUNCIL_SESSION",
+    "COUNCIL_SESSION_NAME",
+)
 
 
 class CannotStart(CouncilError):

@@ -15,6 +15,7 @@ from council_gateway.client.errors import CouncilError
 from council_gateway.client.events import EventReader, FeedEvent
 from council_gateway.client.exchange import Exchange
 from council_gateway.client.model import Model
+from council_gateway.client.session import chosen_session_headers
 from council_gateway.client.target import Target
 
 M = TypeVar("M", bound=Model)
@@ -37,12 +38,17 @@ class _Core:
         data_dir: str | Path | None = None,
         timeout: float = TIMEOUT,
         retries: int = RETRIES,
+        session: str | None = None,
+        session_name: str | None = None,
     ) -> None:
-        """With no `url`, call COUNCIL_URL or else the local node. With no `key`, present COUNCIL_KEY."""
+        """With no `url`, call COUNCIL_URL or else the local node. With no `key`, present COUNCIL_KEY.
+
+        With no `session`, call as the one in COUNCIL_SESSION, if any. An empty `session` is none.
+        """
         self._target = Target(url, key, data_dir)
         self._retries = retries
         self._open(
-            headers={"Content-Type": "application/json"},
+            headers={"Content-Type": "application/json"} | chosen_session_headers(session, session_name),
             auth=self._target.sign,
             verify=self._target.tls,
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),

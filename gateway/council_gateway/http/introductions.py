@@ -1,8 +1,11 @@
-"""The headers in which a request says which session of its agent it comes from."""
+"""How a request says which session of its agent it comes from: in headers, or in an MCP call's `_meta`."""
 
 from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any
 from urllib.parse import unquote
 
+from council_gateway.client.session import conversation_in, is_codex_exec, workspace_in
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument
 from council_node.core.caller import Introduction
@@ -31,3 +34,14 @@ def introduction_in(headers: Mapping[str, str]) -> Introduction | None:
         branch=text("-branch", FOLDER_BYTES),
         headless=text("-headless") == "1",
     )
+
+
+def introduction_in_call(message: Any) -> Introduction | None:
+    """For a program that is connected by URL, and so has no bridge to send the headers."""
+    match message:
+        case {"method": "tools/call", "params": {"_meta": dict(meta)}} if named := conversation_in(meta):
+            headless = is_codex_exec(meta)
+            name = PurePath(workspace_in(meta)).name[: limits.NAME_BYTES] + "-run" * headless
+            # No folder: it would erase the branch that the session's hooks have given.
+            return Introduction(id=named[1][: limits.NAME_BYTES], name=name, headless=headless)
+    return None

@@ -61,7 +61,7 @@ def environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if not name.upper().startswith("COUNCIL_") and name not in _OF_AN_OUTER_SESSION
     }
-    return inherited | {"COUNCIL_NO_HOOKS": "1", "NO_COLOR": "1"}
+    return inherited | {"COUNCIL_NO_HOOKS": "1", "COUNCIL_HEADLESS": "1", "NO_COLOR": "1"}
 
 
 async def run(command: list[str], *, stdin: str = "", cwd: Path | None = None) -> Finished:

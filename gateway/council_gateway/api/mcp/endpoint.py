@@ -12,6 +12,7 @@ from council_gateway.api.mcp.selection import parse_selection, wants_cluster
 from council_gateway.api.mcp.transport import SdkTransport
 from council_gateway.http.bodies import json_response, parse_json, read_body
 from council_gateway.http.gate import caller_of
+from council_gateway.http.introductions import introduction_in_call
 from council_gateway.hub.coercion import holds_lone_surrogate
 from council_gateway.hub.hub import Hub
 from council_gateway.render.reader import Reader, Reminders
@@ -42,7 +43,7 @@ class McpEndpoint:
         try:
             body = (await read_body(request)).removeprefix(b"\xef\xbb\xbf")
             message = parse_json(body)
-            scope["reader"] = reader = self._reader(request)
+            scope["reader"] = reader = self._reader(request, message)
             # The SDK's parser would call this a parse error, and say no more.
             if (b"\\ud" in body or b"\\uD" in body) and holds_lone_surrogate(message):
                 raise InvalidArgument(
@@ -63,8 +64,10 @@ class McpEndpoint:
         scope["headers"] = [*others, *_EXPECTED_HEADERS.items()]
         await self._transport(scope, _replaying(body, receive), send)
 
-    def _reader(self, request: Request) -> Reader:
+    def _reader(self, request: Request, message: Any) -> Reader:
         caller = caller_of(request)
+        if not caller.introduction and (said := introduction_in_call(message)):
+            caller = caller.model_copy(update={"introduction": said})
         if not request.scope["query_string"]:
             return Reader(caller, frozenset(), self._reminders)
         if wants_cluster(request.query_params):

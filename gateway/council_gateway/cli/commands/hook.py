@@ -10,7 +10,9 @@ app = typer.Typer()
 
 @app.command()
 def hook(
-    client: Annotated[str, typer.Argument(metavar="CLIENT", help="claude-code, codex, gemini or cursor.")],
+    client: Annotated[
+        str, typer.Argument(metavar="CLIENT", help="claude-code, codex, gemini, cursor or vscode.")
+    ],
     event: Annotated[
         str | None, typer.Option("--event", metavar="NAME", help="The event, if stdin does not name it.")
     ] = None,
@@ -18,7 +20,7 @@ def hook(
         bool, typer.Option("--wait", help="Wait for a message, then exit 2 to wake an idle Claude Code.")
     ] = False,
     wait_seconds: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Give up --wait after this long, not 23 hours.")
+        float | None, typer.Option(metavar="SECONDS", help="Give up --wait after this long.")
     ] = None,
     url: Url = None,
     data_dir: DataDir = None,
@@ -29,6 +31,6 @@ def hook(
     COUNCIL_DEBUG=1 says why.
     """
     # Declared for --help. A real run is started before typer is imported.
-    from council_gateway.cli.hooks.run import main
+    from council_gateway.cli.hooks.quick import main
 
     raise typer.Exit(main(sys.argv[sys.argv.index("hook") + 1 :]))

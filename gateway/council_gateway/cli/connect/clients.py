@@ -19,11 +19,15 @@ from council_gateway.cli.connect.launch import Launch
 Files = dict[Path, list[Edit]]
 
 HOOK_SECONDS = 10
-# The waiting hook gives up by itself a little sooner.
-WAKE_SECONDS = 3600
+# The most that Codex allows a hook which runs as a session or a turn is cut off.
+CLOSING_SECONDS = 3
+# Near the most that a JavaScript timer holds. The waiting hook has itself renewed a day sooner.
+WAKE_SECONDS = 24 * 24 * 3600
 # Room for the longest wait that a tool offers, and for a node that has to start first.
 CALL_SECONDS = 90
 START_SECONDS = 30
+
+_USUAL_EVENTS = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop")
 
 
 @dataclass(frozen=True)
@@ -61,12 +65,14 @@ def _group(command: str, timeout: int, **options: Any) -> dict[str, Any]:
 def _claude_code(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS)
     wake = _group(launch.hook("--wait"), WAKE_SECONDS, asyncRewake=True)
+    # One that has woken the session is over, so each turn arms another, in case it has no Stop.
+    events = {event: [tell, wake] for event in ("SessionStart", "UserPromptSubmit", "Stop")}
     return {
         (launch.root or Path.home()) / ".claude.json": [
             JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})
         ],
         folder / "settings.json": [
-            JsonHooks({"SessionStart": [tell], "UserPromptSubmit": [tell], "Stop": [tell, wake]})
+            JsonHooks(events | {"PostToolUse": [tell], "SessionEnd": [tell]})
         ],
         folder / "CLAUDE.md": [Rules()],
     }
@@ -79,13 +85,11 @@ def _claude_desktop(folder: Path, launch: Launch) -> Files:
 def _codex(folder: Path, launch: Launch) -> Files:
     entry = launch.entry(startup_timeout_sec=START_SECONDS, tool_timeout_sec=CALL_SECONDS)
     tell = _group(launch.hook(), HOOK_SECONDS)
+    events = {event: [tell] for event in _USUAL_EVENTS}
+    events |= {event: [_group(launch.hook(), CLOSING_SECONDS)] for event in ("Interrupt", "SessionEnd")}
     return {
         folder / "config.toml": [TomlServer("mcp_servers", entry)],
-        folder / "hooks.json": [
-            JsonHooks(
-                {"SessionStart": [tell], "UserPromptSubmit": [tell], "Stop": [tell]}, trusted_by_position=True
-            )
-        ],
+        folder / "hooks.json": [JsonHooks(events, trusted_by_position=True)],
         folder / "AGENTS.md": [Rules()],
         **({folder / switches.CODEX_OVERRIDE: [Rules()]} if switches.codex_is_overridden(folder) else {}),
     }
@@ -93,18 +97,20 @@ def _codex(folder: Path, launch: Launch) -> Files:
 
 def _gemini(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS * 1000)
+    events = ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "SessionEnd")
     return {
         folder / "settings.json": [
             JsonServer(["mcpServers"], launch.entry()),
             AllowedServer(),
-            GeminiHooks({"SessionStart": [tell], "BeforeAgent": [tell], "AfterAgent": [tell]}),
+            GeminiHooks({event: [tell] for event in events}),
         ],
         folder / switches.gemini_rules_name(folder): [Rules()],
     }
 
 
 def _cursor(folder: Path, launch: Launch) -> Files:
-    events = {event: [{"command": launch.hook("--event", event)}] for event in ("sessionStart", "stop")}
+    names = ("sessionStart", "beforeMCPExecution", "postToolUse", "stop", "sessionEnd")
+    events = {event: [{"command": launch.hook("--event", event)}] for event in names}
     return {
         folder / "mcp.json": [JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})],
         folder / "hooks.json": [JsonHooks(events, version=1)],
@@ -112,8 +118,10 @@ def _cursor(folder: Path, launch: Launch) -> Files:
 
 
 def _vscode(folder: Path, launch: Launch) -> Files:
+    tell = _group(launch.hook(), HOOK_SECONDS)["hooks"]
     return {
         folder / "mcp.json": [JsonServer(["servers"], {"type": "stdio", **launch.entry()})],
+        Path.home() / ".copilot/hooks/council.json": [JsonHooks(dict.fromkeys(_USUAL_EVENTS, tell))],
         Path.home() / ".copilot/instructions/council.instructions.md": [Rules('---\napplyTo: "**"\n---\n')],
     }
 

@@ -48,7 +48,7 @@ class ClientKey:
         try:
             identity: dict[str, str] = json.loads(self._identity.read_bytes())
             secret = self.file.read_text(encoding="ascii").strip()
-            with Client(operator.url, secret, data_dir=self._data_dir) as holder:
+            with Client(operator.url, secret, data_dir=self._data_dir, session="") as holder:
                 holder.call("cluster_status")
         except (FileNotFoundError, ValueError):
             return None

@@ -1,5 +1,8 @@
 """`council hook`: tells an agent, through its program's hooks, that messages wait.
 
-It runs at every turn, so it imports the standard library only, and `council` starts it before typer.
-It never starts a node, and never marks anything as read.
+`run` (start there) answers one event. A session's first hook also starts its `watcher`, which follows the inbox
+for as long as the session lasts, so that between tool calls `quick` can answer from a file. `waking` starts a
+turn in an idle session. None of them starts a node or marks anything as read.
+
+Hooks run all the time, so `council` starts them before typer, and they import no more than they must.
 """

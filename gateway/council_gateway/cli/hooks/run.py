@@ -1,4 +1,4 @@
-"""One run of a hook, from its arguments and stdin to its answer and exit status."""
+"""One run of a hook, from its arguments and event to its answer and exit status."""
 
 import json
 import os
@@ -6,77 +6,50 @@ import select
 import sys
 import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from getopt import GetoptError, gnu_getopt
+from pathlib import Path
 from typing import Any
 
-from council_gateway.cli.hooks.dialects import DIALECTS, Dialect, Event, Moment
-from council_gateway.cli.hooks.inbox import Inbox, Unreachable
-from council_gateway.cli.hooks.memory import Memory
+from council_gateway.cli.hooks import codex
+from council_gateway.cli.hooks.dialects import DIALECTS, Event, Moment, announced_call
+from council_gateway.cli.hooks.inbox import ADVICE, Inbox, Unread
+from council_gateway.cli.hooks.quick import LIMIT_SECONDS
+from council_gateway.cli.hooks.waking import wait_to_wake
+from council_gateway.cli.hooks.watcher import ensure_watcher
+from council_gateway.cli.identity import calls, entries
+from council_gateway.cli.identity.matching import Sighting, join
+from council_gateway.cli.identity.origin import PROGRAMS, Origin
+from council_gateway.cli.identity.records import Record, Records
 
-LIMIT_SECONDS = 1.0
-# Less than the timeout that `council connect` gives Claude Code.
-IDLE_SECONDS = 23 * 3600
-_LONGEST_CALL_SECONDS = 50
-_PAUSE_SECONDS = 3
-_EVENT_BYTES = 32 * 2**20
+# A day less than the timeout that `council connect` gives the waiter.
+RENEW_SECONDS = 23 * 24 * 3600
+_RENEWAL = "Council Mesh: this automatic notice only renews the wait for messages. There is nothing to do."
+# Claude Code reports no interruption, and takes a notice in the middle of a turn well.
+_STALLED_SECONDS = 30
 # To Claude Code this status means "wake up". To other hooks it means "block", so no failure may use it.
 _WAKE = 2
+_STARTS = (Moment.SESSION_START, Moment.TURN_START)
 
 
-class _Watchdog:
-    """Ends the process in silence, whatever it is stuck in: stdin, a name look-up, a lock or a socket."""
-
-    def __init__(self) -> None:
-        self.deadline = time.monotonic() + LIMIT_SECONDS
-        self.waiting_in: Memory | None = None
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def _watch(self) -> None:
-        while (left := self.deadline - time.monotonic()) > 0 and not self._is_unwanted():
-            time.sleep(min(left, 1))
-        os._exit(0)
-
-    def _is_unwanted(self) -> bool:
-        memory = self.waiting_in
-        return memory is not None and (_nobody_listens() or not memory.is_waiter())
-
-
-def _nobody_listens() -> bool:
-    """The program has ended. Our parent is no guide, since it is a shell that lives on."""
-    stderr = select.poll()
-    stderr.register(sys.stderr, select.POLLHUP)
-    return bool(stderr.poll(0))
-
-
-def _is_headless() -> bool:
-    """`claude -p` does not exit until its background hooks do, so none may wait there."""
-    return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
-
-
-def main(argv: list[str]) -> int:
+def main(argv: list[str], stdin: bytes) -> int:
     try:
         client, options = _parse(argv)
-        idle_seconds = float(options.get("--wait-seconds", IDLE_SECONDS))
+        give_up_after = float(options.get("--wait-seconds", "inf"))
     except (GetoptError, ValueError) as error:
         print(f"Error: {error}. See `council hook --help`.", file=sys.stderr)
         return 1
-    if os.environ.get("COUNCIL_NO_HOOKS") == "1" or ("--wait" in options and _is_headless()):
+    if os.environ.get("COUNCIL_NO_HOOKS") == "1":
         return 0
-    watchdog = _Watchdog()
     try:
-        dialect = DIALECTS[client]
-        given = json.loads(sys.stdin.buffer.read(_EVENT_BYTES))
-        if not (event := dialect.event(given, options.get("--event"))):
+        given = json.loads(stdin)
+        if not (event := DIALECTS[client].event(given, options.get("--event"))):
             return 0
-        inbox = Inbox(client, options.get("--url"), options.get("--data-dir"))
-        memory = Memory(inbox.data_dir, client, event.session)
+        hook = Hook(client, event, Inbox(client, options.get("--url"), options.get("--data-dir")))
         if "--wait" in options:
-            watchdog.deadline = time.monotonic() + idle_seconds
-            memory.become_waiter()
-            watchdog.waiting_in = memory
-            print(_wait_for_news(inbox, memory), file=sys.stderr, flush=True)
-            return _WAKE
-        if answer := _answer(dialect, event, inbox, memory):
+            return hook.wait(give_up_after)
+        if answer := hook.answer(given):
             print(json.dumps(answer), flush=True)
     except Exception as error:  # Whatever is wrong with the hub, the agent's own work goes on.
         if os.environ.get("COUNCIL_DEBUG", "").strip().lower() in ("1", "true", "yes", "on"):
@@ -95,26 +68,164 @@ def _parse(argv: list[str]) -> tuple[str, dict[str, str]]:
     return client, options
 
 
-def _answer(dialect: Dialect, event: Event, inbox: Inbox, memory: Memory) -> dict[str, Any] | None:
-    if event.moment is Moment.END and event.must_end:
-        return None
-    unread = inbox.peek()
-    if not unread.ids:
-        return None
-    if event.moment is Moment.END:
-        return dialect.carry_on(unread.notice()) if memory.note("roused", unread.ids) else None
-    is_news = memory.note("told", unread.ids)
-    return dialect.context(event, unread.notice()) if is_news or event.moment is Moment.START else None
+class Hook:
+    def __init__(self, client: str, event: Event, inbox: Inbox) -> None:
+        inbox.key()  # A program that is not connected leaves nothing behind.
+        self._client, self._event, self._inbox = client, event, inbox
+        self._dialect = DIALECTS[client]
+        self._records = Records(inbox.data_dir)
+        self._origin = Origin.find(PROGRAMS[client])
+        self._watchdog = _Watchdog()
 
-
-def _wait_for_news(inbox: Inbox, memory: Memory) -> str:
-    """The notice of a message that has not roused this session yet. The watchdog bounds the wait."""
-    unread = inbox.peek()  # With no node to begin with, there is nothing to wait for.
-    while not (unread.ids and memory.is_waiter() and memory.note("roused", unread.ids)):
-        # Messages that the agent left unread end every wait at once, so they are looked past at intervals.
-        time.sleep(_PAUSE_SECONDS if unread.ids else 0.1)
+    def answer(self, given: dict[str, Any]) -> dict[str, Any] | None:
+        event = self._event
+        if event.moment is Moment.SESSION_END:
+            self._end()
+            return None
+        with self._records.locked():
+            record = self._join()
+            if event.moment is Moment.BEFORE_CALL:
+                calls.announce(self._records, record, *announced_call(given))
+            elif event.moment is not Moment.SESSION_START and event.conversation == record.conversation:
+                record.turn = "idle" if event.moment is Moment.TURN_END else "busy"
+            self._records.save(record)
         try:
-            unread = inbox.peek(_LONGEST_CALL_SECONDS)
-        except Unreachable:
-            time.sleep(_PAUSE_SECONDS)
-    return unread.notice()
+            self._watchdog.allow(LIMIT_SECONDS, then=lambda: self._watch(record))
+            return self._tell(record)
+        finally:
+            self._watch(record)
+
+    def wait(self, give_up_after: float) -> int:
+        """Claude Code runs this in the background. Each one takes over from the session's earlier one."""
+        if self._origin.headless:  # `claude -p` does not exit until its background hooks do.
+            return 0
+        with self._records.locked():
+            record = self._join()
+            record.waiter = os.getpid()
+            if self._event.moment is Moment.TURN_END:
+                record.turn = "idle"
+            self._records.save(record)
+
+        def is_ours(now: Record | None) -> bool:
+            return now is not None and now.waiter == os.getpid() and not now.ended
+
+        self._watchdog.is_wanted = lambda: not _nobody_listens() and is_ours(self._records.find(record.key))
+        if give_up_after < RENEW_SECONDS:
+            self._watchdog.allow(give_up_after)
+        else:  # Only a turn can start the next waiter.
+            self._watchdog.allow(RENEW_SECONDS, then=lambda: os._exit(_wake(_RENEWAL)))
+        return _wake(wait_to_wake(self._inbox, self._records, record.key, is_ours, _STALLED_SECONDS).notice())
+
+    def _join(self) -> Record:
+        if _nobody_listens():
+            raise ProcessLookupError("the program has gone")
+        event, client = self._event, self._client
+        is_first = event.moment is Moment.SESSION_START or not self._records.linked(
+            client, event.conversation
+        )
+        by_url = is_first and entries.is_connected_by_url(client, Path(event.folder), self._inbox.url)
+        seen = Sighting(event.conversation, event.folder, event.cause, event.moment in _STARTS, by_url)
+        record = join(self._records, self._origin, seen)
+        if is_first:
+            # Where tool calls cannot say which session they are from, hooks must read the inbox that they read.
+            unnamed = (by_url and client != "codex") or (
+                client == "cursor" and not entries.cursor_announces_calls()
+            )
+            record.id = "" if unnamed else record.id or event.conversation
+        return record
+
+    def _watch(self, record: Record) -> None:
+        """After the hook's own call, so that the two do not compete for the processor."""
+        if self._event.conversation and (record.id or not record.headless):
+            ensure_watcher(self._records, record, self._inbox.chosen_url)
+
+    def _tell(self, record: Record) -> dict[str, Any] | None:
+        event = self._event
+        if record.headless and not record.id:  # The inbox is that of the sessions that somebody sits at.
+            return None
+        match event.moment:
+            case Moment.SESSION_START:
+                unread = self._note(record, self._inbox.open(record))
+            case Moment.TURN_START if ADVICE not in event.prompt:
+                unread = self._note(record, self._inbox.peek(record))
+            case Moment.MID_TURN:
+                try:
+                    unread = self._note(record, self._inbox.peek(record, record.told))
+                finally:
+                    self._records.flag(record.key).write_text("")
+            case Moment.TURN_END if not (event.must_end or record.headless):
+                return self._hold_turn(record)
+            case _:
+                return None
+        return self._dialect.context(event, unread.notice()) if unread.ids else None
+
+    def _note(self, record: Record, unread: Unread) -> Unread:
+        """Of hooks that run side by side after parallel tool calls, one tells."""
+        if not unread.ids:
+            return unread
+        with self._records.changing(record.key) as now:
+            is_repeat = self._event.moment is Moment.MID_TURN and now.told != record.told
+            if not is_repeat:
+                now.told = unread.newest
+        return Unread(0, []) if is_repeat else unread
+
+    def _hold_turn(self, record: Record) -> dict[str, Any] | None:
+        if not (unread := self._inbox.peek(record, record.roused)).ids:
+            return None
+        with self._records.changing(record.key) as now:
+            if now.roused != record.roused:
+                return None
+            now.told = now.roused = unread.newest
+            now.turn = "busy"
+        return self._dialect.carry_on(unread.notice())
+
+    def _end(self) -> None:
+        """If the node cannot be told now, the watcher goes on trying."""
+        event = self._event
+        for known in self._records.linked(self._client, event.conversation):
+            if known.ended or (known.process, known.conversation) != (
+                self._origin.process,
+                event.conversation,
+            ):
+                continue
+            with self._records.changing(known.key) as record:
+                record.active_at = time.time()
+                if self._client == "codex":
+                    record.successors = codex.possible_successors(self._records)
+                record.ended = event.cause != "clear" and not record.successors
+            if record.ended:
+                self._inbox.end(record)
+
+
+def _wake(notice: str) -> int:
+    print(notice, file=sys.stderr, flush=True)
+    return _WAKE
+
+
+def _nobody_listens() -> bool:
+    """The program has ended. Our parent is no guide, since it may be a shell that lives on."""
+    stderr = select.poll()
+    stderr.register(sys.stderr, select.POLLHUP)
+    return any(events & (select.POLLHUP | select.POLLERR) for _, events in stderr.poll(0))
+
+
+class _Watchdog:
+    """Ends the process in silence, whatever it is stuck in: a name look-up, a lock or a socket."""
+
+    def __init__(self) -> None:
+        self.is_wanted: Callable[[], bool] = lambda: True
+        self.allow(LIMIT_SECONDS)
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def allow(self, seconds: float, then: Callable[[], None] = lambda: None) -> None:
+        # By the wall clock, which goes on while a laptop sleeps.
+        self._deadline, self._then = time.time() + seconds, then
+
+    def _watch(self) -> None:
+        while (left := self._deadline - time.time()) > 0:
+            time.sleep(min(left, 0.5))
+            if not self.is_wanted():
+                os._exit(0)
+        with suppress(OSError):
+            self._then()
+        os._exit(0)

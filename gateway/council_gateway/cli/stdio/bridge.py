@@ -8,6 +8,7 @@ from council_gateway.cli.stdio.channel import Channel
 from council_gateway.cli.stdio.destination import Destination
 from council_gateway.cli.stdio.pipes import Pipes
 from council_gateway.cli.stdio.protocol import Message, part
+from council_gateway.cli.stdio.session import headers_of_call
 from council_gateway.cli.stdio.upstream import Upstream
 from council_gateway.client.errors import CouncilError
 
@@ -22,9 +23,10 @@ class Bridge:
     def __init__(
         self, destination: Destination, *, tools: str | None, channel: bool, author: str | None
     ) -> None:
+        self._destination = destination
         self._pipes = Pipes()
         self._upstream = Upstream(destination, tools, self._pipes.write)
-        self._channel = Channel(destination, author, self._pipes.write) if channel else None
+        self._channel = Channel(destination, self._upstream, author, self._pipes.write) if channel else None
         self._in_flight: dict[asyncio.Task[None], Message] = {}
 
     async def run(self) -> None:
@@ -52,7 +54,7 @@ class Bridge:
             await asyncio.wait(owed, timeout=DRAIN_SECONDS)
 
     async def _take(self, message: Message) -> None:
-        """The node keeps no sessions and asks nothing, so only requests go on to it."""
+        """The node keeps no MCP sessions and asks nothing, so only requests go on to it."""
         match message:
             case {"method": _, "id": _} if len(self._in_flight) >= MAX_IN_FLIGHT:
                 busy = f"This bridge has its limit of {MAX_IN_FLIGHT} requests open. Retry when one ends."
@@ -83,10 +85,13 @@ class Bridge:
         if self._channel and request["method"] == "server/discover":
             # Channels exist only in the protocols with a handshake, to which this makes a client fall back.
             return protocol.error(request["id"], protocol.METHOD_NOT_FOUND, "With --channel, use initialize.")
-        answer = await self._upstream.ask(request)
+        params, session = part(request, "params"), {}
+        if request["method"] == "tools/call":
+            session = await headers_of_call(self._destination, params)
+        answer = await self._upstream.ask(request, session)
         if self._channel and (result := part(answer, "result")):
             if request["method"] == "initialize":
                 self._channel.declare(result)
             elif request["method"] == "tools/call" and not result.get("isError"):
-                self._channel.note_call(part(request, "params"))
+                self._channel.note_call(params, session)
         return answer

@@ -5,38 +5,36 @@ A push may carry the user's authority, so it holds counts and ids, and nothing t
 
 import asyncio
 import logging
-from contextlib import aclosing
-from importlib import import_module
-from typing import TYPE_CHECKING
 
+from council_gateway.cli.hooks.inbox import WAIT_SECONDS, Unread
 from council_gateway.cli.stdio.destination import Destination
-from council_gateway.cli.stdio.pipes import in_background
 from council_gateway.cli.stdio.protocol import Message, part
-from council_gateway.cli.stdio.upstream import Notify
+from council_gateway.cli.stdio.session import headers_of_call
+from council_gateway.cli.stdio.upstream import Notify, Upstream
 from council_gateway.client.errors import CouncilError
-
-if TYPE_CHECKING:
-    from council_gateway.client import AsyncClient
 
 log = logging.getLogger(__name__)
 
-IDS_SHOWN = 10
 # Between looks at the inbox, so that a burst of posts costs one.
 LOOK_PAUSE = 0.25
 RETRY_PAUSE = 2.0
 # In other tools `author` may be a filter, and so somebody else.
 _SPOKEN_AS_ONESELF = ("check_inbox", "post_to_room", "claim")
-_WORTH_A_LOOK = ("ready", "reset", "node.changed", "message.posted", "message.edited")
 
 
 class Channel:
-    def __init__(self, destination: Destination, author: str | None, notify: Notify) -> None:
+    def __init__(
+        self, destination: Destination, upstream: Upstream, author: str | None, notify: Notify
+    ) -> None:
         self._destination = destination
+        self._upstream = upstream
         self._notify = notify
         self._author = author
         self._author_is_fixed = bool(author)
-        self._opened, self._stale = asyncio.Event(), asyncio.Event()
-        self._told: set[str] = set()
+        self._session: str | None = None
+        self._opened, self._changed = asyncio.Event(), asyncio.Event()
+        # A mark of what was told. That of another inbox counts as none.
+        self._told = ""
 
     def declare(self, initialized: Message) -> None:
         initialized.setdefault("capabilities", {}).setdefault("experimental", {})["claude/channel"] = {}
@@ -44,66 +42,45 @@ class Channel:
     def open(self) -> None:
         self._opened.set()
 
-    def note_call(self, params: Message) -> None:
+    def note_call(self, params: Message, session: dict[str, str]) -> None:
         """The agent is whoever it last spoke as."""
         author = part(params, "arguments").get("author")
-        if params.get("name") in _SPOKEN_AS_ONESELF:
-            if isinstance(author, str) and author.strip() and not self._author_is_fixed:
-                self._author = author
-            self._stale.set()
+        is_own = params.get("name") in _SPOKEN_AS_ONESELF and not self._author_is_fixed
+        if is_own and isinstance(author, str) and author.strip() and author != self._author:
+            self._author = author
+            self._changed.set()
+        if session.get("Council-Session") != self._session:
+            self._changed.set()
 
     async def run(self) -> None:
         """It starts no node: one that was stopped stays so until the agent calls a tool."""
         await self._opened.wait()
-        tools = await in_background(lambda: import_module("council_gateway.client.tools"))
-        where = self._destination
-        async with (
-            tools.AsyncClient(where.url, where.key, data_dir=where.data_dir) as client,
-            asyncio.TaskGroup() as tasks,
-        ):
-            tasks.create_task(self._watch(client))
-            tasks.create_task(self._push_news(client))
-
-    async def _watch(self, client: "AsyncClient") -> None:
-        """By events, since a wait on an inbox that holds anything unread returns at once."""
-        reported = None
         while True:
+            self._changed.clear()
+            async with asyncio.TaskGroup() as tasks:
+                pushing = tasks.create_task(self._push_news())
+                await self._changed.wait()
+                pushing.cancel()
+
+    async def _push_news(self) -> None:
+        reported = None
+        while self._author or self._destination.key:
+            session = await headers_of_call(self._destination, {})
+            self._session = session.get("Council-Session")
+            if "Council-Session-Headless" in session:
+                return
+            query = {"author": self._author, "peek": True, "since": self._told, "wait_seconds": WAIT_SECONDS}
             try:
-                async with aclosing(client.events()) as events:
-                    async for event in events:
-                        reported = None
-                        if event.kind in _WORTH_A_LOOK:
-                            self._stale.set()
+                unread = Unread.of(await self._upstream.look("check_inbox", query, session), self._told)
             except CouncilError as error:
                 if error.code != reported:
                     log.warning("No pushes for now: %s", error.message)
-                reported = error.code
-                await asyncio.sleep(RETRY_PAUSE)
-
-    async def _push_news(self, client: "AsyncClient") -> None:
-        while await self._stale.wait():
-            self._stale.clear()
-            if not (self._author or client.has_own_key):
-                continue
-            try:
-                await self._tell(await client.call("check_inbox", {"author": self._author, "peek": True}))
-            except CouncilError as error:
-                if error.status and error.status < 429:
-                    log.warning("Cannot look at the inbox: %s", error.message)
-                else:
-                    self._stale.set()
-                await asyncio.sleep(RETRY_PAUSE)
-            await asyncio.sleep(LOOK_PAUSE)
-
-    async def _tell(self, inbox: Message) -> None:
-        count, ids = inbox["count"], [item["id"] for item in inbox["items"]]
-        shown = [one for one in ids if one not in self._told][-IDS_SHOWN:]
-        self._told = set(ids)
-        if not shown:
-            return
-        waiting = "1 message waits" if count == 1 else f"{count} messages wait"
-        if inbox.get("more"):
-            waiting = f"More than {waiting}"
-        content = f"{waiting} for you in Council Mesh (ids: {', '.join(shown)}). Call check_inbox to read."
-        params = {"content": content, "meta": {"count": str(count), "message_ids": ",".join(shown)}}
-        await self._notify({"jsonrpc": "2.0", "method": "notifications/claude/channel", "params": params})
+                reported, unread = error.code, Unread(0, [])
+            if unread.ids:
+                self._told, reported = unread.newest, None
+                meta = {"count": str(unread.total), "message_ids": ",".join(unread.shown)}
+                params = {"content": unread.notice(), "meta": meta}
+                await self._notify(
+                    {"jsonrpc": "2.0", "method": "notifications/claude/channel", "params": params}
+                )
+            await asyncio.sleep(LOOK_PAUSE if unread.ids else RETRY_PAUSE)

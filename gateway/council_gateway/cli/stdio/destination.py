@@ -16,26 +16,27 @@ class Destination:
     # None for the folder's own node, which is started on demand.
     url: str | None
     key: str
-    # Whether `council connect` set the program up.
-    connected: bool = False
+    # The program, if `council connect` set it up.
+    client: str | None = None
 
     @classmethod
     def of(cls, url: str | None, data_dir: str | None, client: str | None) -> Self:
         """Raises ValueError, with the cause."""
         folder = Path(data_dir or variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser().absolute()
         url = url or variable("COUNCIL_URL")
+        client = "claude-code" if client == "claude" else client
         key = variable("COUNCIL_KEY") or (_key_of(client, folder) if client else "")
         if os.access(folder / "council.toml", os.F_OK):
             stored_url, stored_key = _from_settings(folder)
             url, key = url or stored_url, key or stored_key
-        return cls(folder, url or None, key, connected=bool(client))
+        return cls(folder, url or None, key, client)
 
 
 def _key_of(client: str, data_dir: Path) -> str:
     """A client whose key is gone does not become the operator."""
     if not re.fullmatch(r"[\w-]+", client):
         raise ValueError(f"{client!r} is not a client's name. See `council connect --help`.")
-    path = data_dir / "clients" / f"{'claude-code' if client == 'claude' else client}.key"
+    path = data_dir / "clients" / f"{client}.key"
     try:
         if key := path.read_text(encoding="utf-8-sig", errors="replace").strip():
             return key

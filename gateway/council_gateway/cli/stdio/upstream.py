@@ -34,7 +34,7 @@ class Upstream:
         self._destination = destination
         self._target = Target(destination.url, destination.key, destination.data_dir)
         self._tools = tools or ""
-        self._query = {"cluster_wide": "true"} if destination.connected else {}
+        self._query = {"cluster_wide": "true"} if destination.client else {}
         self._notify = notify
         self._http = httpx.AsyncClient(
             headers={"Content-Type": "application/json", "Accept": "application/json, text/event-stream"},
@@ -52,11 +52,11 @@ class Upstream:
     async def close(self) -> None:
         await self._http.aclose()
 
-    async def ask(self, request: Message) -> Message:
+    async def ask(self, request: Message, session: dict[str, str]) -> Message:
         """The node's answer. Raises CouncilError if there is to be none."""
         request_id = await self._make_repeatable(request)
         try:
-            answer = await self._send_with_retries(request, self._tools)
+            answer = await self._send_with_retries(request, self._tools, session)
         except CouncilError as error:
             if request_id and error.code != "refused":
                 error.message += (
@@ -66,6 +66,17 @@ class Upstream:
         if request["method"] == "initialize":
             self._agreed_version = part(answer, "result").get("protocolVersion")
         return answer
+
+    async def look(self, tool: str, arguments: Message, session: dict[str, str]) -> Message:
+        """A read of the bridge's own, as JSON. It is tried once, and starts no node."""
+        try:
+            url = f"{self._target.url()}/api/v1/{tool}"
+            result: Message = (await self._http.post(url, json=arguments, headers=session)).json()
+        except (httpx.RequestError, ValueError) as error:
+            raise CouncilError("unreachable", f"Cannot reach the node: {type(error).__name__}.") from None
+        if refusal := part(result, "error"):
+            raise CouncilError(refusal["code"], refusal["message"])
+        return result
 
     async def _make_repeatable(self, request: Message) -> str | None:
         """Give a write a request_id, so that the node applies it once however often it is sent."""
@@ -83,7 +94,7 @@ class Upstream:
         async with self._listing:
             if self._reads is None:
                 listing = await self._send_with_retries(
-                    {"jsonrpc": "2.0", "id": 0, "method": "tools/list"}, "all"
+                    {"jsonrpc": "2.0", "id": 0, "method": "tools/list"}, "all", {}
                 )
                 tools = part(listing, "result").get("tools", [])
                 self._reads = frozenset(
@@ -91,7 +102,7 @@ class Upstream:
                 )
             return self._reads
 
-    async def _send_with_retries(self, request: Message, tools: str) -> Message:
+    async def _send_with_retries(self, request: Message, tools: str, session: dict[str, str]) -> Message:
         arguments = part(request, "params", "arguments")
         wait, began = arguments.get("wait_seconds"), time.monotonic()
         deadline = None
@@ -101,7 +112,7 @@ class Upstream:
                 # The client's own timeout has been running all along.
                 arguments["wait_seconds"] = max(0, round(wait - (time.monotonic() - began)))
             try:
-                if answer := await self._send(url, request, tools):
+                if answer := await self._send(url, request, tools, session):
                     return answer
                 reason = "it is stopping or down"
             except httpx.ReadTimeout:
@@ -129,13 +140,13 @@ class Upstream:
                 await asyncio.sleep(PAUSE)
             return url
 
-    async def _send(self, url: str, request: Message, tools: str) -> Message | None:
+    async def _send(self, url: str, request: Message, tools: str, session: dict[str, str]) -> Message | None:
         """None if it is worth sending again."""
         async with self._http.stream(
             "POST",
             f"{url}/mcp",
             params=self._query | ({"tools": tools} if tools else {}),
-            headers=headers_for(request, self._agreed_version),
+            headers=headers_for(request, self._agreed_version) | session,
             # A lone surrogate becomes the JSON escape that it came as.
             content=json.dumps(request, ensure_ascii=False).encode(errors="backslashreplace"),
         ) as response:

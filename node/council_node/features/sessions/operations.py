@@ -6,7 +6,7 @@ from council_node.core.arguments import Arguments, Name, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
-from council_node.features.sessions.registry import Sessions
+from council_node.features.sessions.registry import OfLiveSession, Sessions
 from council_node.features.sessions.table import end_sessions
 from council_node.features.sessions.upkeep import release_departed
 
@@ -14,7 +14,7 @@ from council_node.features.sessions.upkeep import release_departed
 PATIENCE_SECONDS = 0.5
 
 
-class EndSession(Write):
+class EndSession(Write, OfLiveSession):
     author: Annotated[Name | None, Speaker] = None
 
 

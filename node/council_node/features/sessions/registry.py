@@ -28,6 +28,10 @@ class SessionSettings:
     silence_seconds: float = 7200
 
 
+class OfLiveSession(Arguments):
+    """The arguments of a call that must not start a session, or bring one back."""
+
+
 class Sessions(CallObserver):
     def __init__(self, keyring: Keyring, settings: SessionSettings | None) -> None:
         self.silence = int((settings or SessionSettings()).silence_seconds * clock.SECOND)
@@ -45,6 +49,10 @@ class Sessions(CallObserver):
         # Done here, so that it also holds at an owner which knows nothing of sessions.
         ctx.request_id = ctx.request_id and f"{digest(said.id)}:{ctx.request_id}"
         if agent := await self._agent_of(ctx, said, operation, args):
+            if isinstance(args, OfLiveSession):
+                local = await ctx.read(lambda tx: table.find_session(tx, session_id(agent, said.id)))
+                if not local or local.ended:
+                    return
             session = await self._session(ctx, agent, said, on_behalf=bool(marked(args, OnBehalf)))
             ctx.caller = ctx.caller.model_copy(update={"session": session})
 

@@ -1,0 +1,160 @@
+"""The one process that stays with a session. Usage: watcher CLIENT DATA_DIR URL KEY.
+
+It keeps the session alive at the node and its flag up to date, wakes it if it is Codex's, and ends it when its
+program has gone. It belongs to no hook or bridge, so it outlasts their restarts.
+"""
+
+import fcntl
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from council_gateway.cli.hooks import codex
+from council_gateway.cli.hooks.inbox import WAIT_SECONDS, Inbox, Refused, Unreachable
+from council_gateway.cli.identity.records import Record, Records
+
+_TICK_SECONDS = 1.0
+_FLAG_SECONDS = 0.2
+# How long a node that is down is waited for, to tell it of an ending. After that, silence ends the session.
+_ENDING_SECONDS = 300
+# An editor keeps its chats for ever, and does not say which are open.
+_EDITOR_IDLE_SECONDS = 1800
+
+
+def ensure_watcher(records: Records, record: Record, url: str) -> None:
+    if records.is_watched(record.key):
+        return
+    # -P: it starts in some project's folder, whose files must not shadow our imports.
+    watcher = [
+        sys.executable,
+        "-P",
+        "-m",
+        __name__,
+        record.client,
+        str(records.folder.parent),
+        url,
+        record.key,
+    ]
+    # Through a shell that exits, so that it is not ended along with our descendants.
+    subprocess.run(
+        ["/bin/sh", "-c", '"$@" </dev/null >/dev/null 2>&1 &', "sh", *watcher],
+        cwd="/",
+        start_new_session=True,
+        check=False,
+    )
+
+
+class Watcher:
+    def __init__(self, inbox: Inbox, key: str) -> None:
+        self._inbox, self._key = inbox, key
+        self._records = Records(inbox.data_dir)
+        self._flag = self._records.flag(key)
+        self._is_open = False
+        self._seen_loaded = ""
+
+    def run(self) -> None:
+        """Until the session has ended, or its record is gone."""
+        with self._flag.open("rb") as held:
+            if not _lock(held.fileno()):
+                return
+            _repeat(self._update_flag)
+            if self._records.get(self._key).client == "codex":
+                _repeat(lambda: codex.wake_once(self._inbox, self._records, self._key))
+            while True:
+                time.sleep(_TICK_SECONDS)
+                if self._has_ended():
+                    self._tell_node()
+                with self._records.locked():
+                    # It may have been resumed meanwhile, by a hook that counts on this watcher.
+                    record = self._records.get(self._key)
+                    if (record.ended and not self._is_open) or self._is_forgotten(record):
+                        fcntl.flock(held, fcntl.LOCK_UN)
+                        return
+
+    def _update_flag(self) -> None:
+        record = self._records.get(self._key)
+        if record.ended:
+            time.sleep(_FLAG_SECONDS)
+            return
+        if not self._is_open:
+            self._inbox.open(record)
+            self._is_open = True
+        if self._inbox.wait(record, record.told, wakes=False).ids:
+            self._flag.write_text("news")
+            # The hook that tells of it empties the flag.
+            deadline = time.monotonic() + WAIT_SECONDS
+            while time.monotonic() < deadline and self._records.get(self._key).told == record.told:
+                if not self._flag.stat().st_size:
+                    return
+                time.sleep(_FLAG_SECONDS)
+            if self._records.get(self._key).told == record.told:
+                return
+        if self._flag.stat().st_size:
+            self._flag.write_text("")
+
+    def _has_ended(self) -> bool:
+        record = self._records.get(self._key)
+        if record.is_live() and not self._is_unloaded(record):
+            return False
+        with self._records.changing(self._key) as now:
+            if now == record:
+                now.ended = True
+        return now.ended
+
+    def _is_unloaded(self, record: Record) -> bool:
+        """Codex's server outlives its threads, and the user may not have trusted the SessionEnd hook."""
+        if record.client != "codex":
+            return False
+        if record.successors:
+            return not any(codex.is_unused(self._records, thread) for thread in record.successors)
+        if codex.is_loaded(record.conversation):
+            self._seen_loaded = record.conversation
+        elif self._seen_loaded == record.conversation:
+            with self._records.changing(self._key) as now:
+                if now == record:
+                    now.successors = codex.possible_successors(self._records)
+            return not now.successors
+        return False
+
+    def _tell_node(self) -> None:
+        deadline = time.monotonic() + _ENDING_SECONDS
+        while (record := self._records.get(self._key)).ended and time.monotonic() < deadline:
+            try:
+                with suppress(Refused):
+                    self._inbox.end(record)
+                break
+            except Unreachable:
+                time.sleep(_TICK_SECONDS)
+        self._is_open = False
+
+    def _is_forgotten(self, record: Record) -> bool:
+        return not record.process and self._flag.stat().st_mtime < time.time() - _EDITOR_IDLE_SECONDS
+
+
+def _lock(flag: int) -> bool:
+    """A hook holds it for an instant, to see whether anybody else does."""
+    for _ in range(5):
+        with suppress(BlockingIOError):
+            fcntl.flock(flag, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        time.sleep(0.02)
+    return False
+
+
+def _repeat(step: Callable[[], None]) -> None:
+    def loop() -> None:
+        while True:
+            try:
+                step()
+            except Exception:  # The node is down, or the key is being replaced.
+                time.sleep(_TICK_SECONDS)
+
+    threading.Thread(target=loop, daemon=True).start()
+
+
+if __name__ == "__main__":
+    client, data_dir, url, key = sys.argv[1:]
+    Watcher(Inbox(client, url, data_dir), key).run()
