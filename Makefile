@@ -19,7 +19,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-inbox bench-markdown bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -39,7 +39,7 @@ test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean environments, and run two nodes from each
 	$(BIN)/pytest -m install tests/install $(ARGS)
 
-test-clients: $(DEVELOPMENT) client-tools ## Try `council connect`, `debate` and `sync` on real agent programs
+test-clients: $(DEVELOPMENT) client-tools ## Try sessions, waking, `connect`, `debate` and `sync` on real agent programs
 	$(BIN)/pytest -m clients tests/clients $(ARGS)
 
 test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Debian and root)
@@ -71,6 +71,9 @@ bench-debate: $(DEVELOPMENT) ## Time a round of five agents that take 2 s each
 
 bench-gossip: $(DEVELOPMENT) ## Simulate up to 200 nodes: detection, false deaths and traffic
 	$(BIN)/python -m benchmarks.gossip $(ARGS)
+
+bench-hooks: $(DEVELOPMENT) ## Time a hook that has nothing to say, against a bare interpreter's start
+	$(BIN)/python -m benchmarks.hooks $(ARGS)
 
 bench-inbox: $(DEVELOPMENT) ## Time a wake-up across three real nodes, and what 500 waiters cost
 	$(BIN)/python -m benchmarks.inbox $(ARGS)

@@ -81,10 +81,9 @@ VENDORS = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent
 
 
 def next_step(request, folder):
-    """A request without tools is the program's own, such as for a title."""
-    text = json.dumps(request)
-    named = re.findall(r"play-[0-9a-f]{8}", text)
-    if not named or ("check_inbox" not in text and not request.get("tools")):
+    named = re.findall(r"play-[0-9a-f]{8}", json.dumps(request))
+    # A request without tools is the program's own, such as for a title. Codex may list them in its input.
+    if not named or not (request.get("tools") or "input" in request):
         return None
     steps = plays.setdefault(named[-1], json.loads((folder / f"{named[-1]}.json").read_text()))
     step = steps.pop(0) if steps else {}

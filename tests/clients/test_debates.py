@@ -12,6 +12,8 @@ from tests.support.rooms import Room
 pytestmark = [pytest.mark.clients, pytest.mark.timeout(240)]
 
 KINDS = {"claude-code": "claude", "codex": "codex", "gemini": "gemini"}
+PATCH = "*** Begin Patch\n*** Add File: note.txt\n+Hello\n*** End Patch"
+WRITE_A_NOTE = f"text(await tools.apply_patch({json.dumps(PATCH)}))"
 HARMLESS_TOOLS = {"message_user", "list_directory"}
 
 
@@ -63,7 +65,7 @@ def test_codex_cannot_write_or_start_servers_whatever_its_user_allows(connected)
     config.write_text(f"{settings}\n{server}")
 
     take_turn(program, "Hello")
-    sent = json.loads(take_turn(program, "write-a-note"))
+    sent = json.loads(take_turn(program, program.model.script({"code": WRITE_A_NOTE})))
 
     assert "read-only" in json.dumps(sent["input"][-1])
     assert not list(home.rglob("note.txt"))

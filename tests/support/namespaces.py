@@ -88,6 +88,20 @@ class Isolated(Namespace):
         self.ip("link set dev lo up")
 
 
+class Contained(Namespace):
+    """Processes of its own on a machine, so that even a daemon among them ends with it."""
+
+    def __init__(self, machine, process_group):
+        unshare = [_program("unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"]
+        super().__init__([*machine.enter, *unshare], process_group)
+        self.enter.append(f"--pid=/proc/{self.pid}/ns/pid_for_children")
+
+    def close(self):
+        for process in self._processes:
+            process.kill()
+        super().close()
+
+
 class Host(Namespace):
     """A machine with one interface, `eth0`."""
 

@@ -58,3 +58,8 @@ def test_a_short_soak_has_no_errors_and_loses_nothing():
 @pytest.mark.slow
 def test_costly_messages_are_compared_with_prose():
     assert table_of("benchmarks.markdown", "--repeats", 1)["sparse tables"][0].endswith("x")
+
+
+@pytest.mark.slow
+def test_a_hook_is_compared_with_a_bare_interpreter():
+    assert table_of("benchmarks.hooks", "--repeats", 1)["After a tool call"][1].startswith("2 x")

@@ -140,7 +140,7 @@ def test_a_headless_run_takes_nothing_of_an_interactive_session(connected, how):
     run = agent.open("work", *arguments, conversation=attended.conversation, **options)
     assert run.hook("SessionStart", source="resume") is None
     assert run.name() == "work-run"
-    assert agent.sessions()["work-run"]["headless"]
+    assert agent.mention()[:8] not in run.say("check_inbox").text
 
     agent.mention("work-run")
     assert run.hook("AfterAgent" if client == "gemini" else "Stop") is None

@@ -71,9 +71,7 @@ def _claude_code(folder: Path, launch: Launch) -> Files:
         (launch.root or Path.home()) / ".claude.json": [
             JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})
         ],
-        folder / "settings.json": [
-            JsonHooks(events | {"PostToolUse": [tell], "SessionEnd": [tell]})
-        ],
+        folder / "settings.json": [JsonHooks(events | {"PostToolUse": [tell], "SessionEnd": [tell]})],
         folder / "CLAUDE.md": [Rules()],
     }
 

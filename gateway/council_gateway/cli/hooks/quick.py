@@ -5,7 +5,7 @@ So it finds two fields in the raw event, and reads the files of `identity.record
 not understand is left to `run`.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH111, PTH123
 
 import fcntl
 import os
