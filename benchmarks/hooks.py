@@ -28,7 +28,12 @@ def main() -> int:
         installed = json.loads((node.home / ".claude/settings.json").read_text())["hooks"]
 
         def run(command: str, name: str) -> None:
-            event = {"session_id": "one", "cwd": folder, "hook_event_name": name, "tool_response": "x" * 10_000}
+            event = {
+                "session_id": "one",
+                "cwd": folder,
+                "hook_event_name": name,
+                "tool_response": "x" * 10_000,
+            }
             stdin = json.dumps(event).encode()
             done = subprocess.run(["/bin/sh", "-c", command], input=stdin, env=node.env, capture_output=True)
             assert (done.returncode, done.stdout, done.stderr) == (0, b"", b""), done

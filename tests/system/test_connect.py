@@ -122,6 +122,7 @@ def test_each_client_is_set_up_where_its_variables_say(connect, tmp_path):
         "CODEX_HOME/hooks.json",
         "GEMINI_CLI_HOME/.gemini/settings.json",
         ".cursor/hooks.json",
+        ".copilot/hooks/council.json",
         *(SERVERS[client][0] for client in ("claude-desktop", "cursor", "vscode", "zcode")),
     }
 

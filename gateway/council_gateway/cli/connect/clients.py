@@ -119,8 +119,8 @@ def _vscode(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS)["hooks"]
     return {
         folder / "mcp.json": [JsonServer(["servers"], {"type": "stdio", **launch.entry()})],
-        Path.home() / ".copilot/hooks/council.json": [JsonHooks(dict.fromkeys(_USUAL_EVENTS, tell))],
         Path.home() / ".copilot/instructions/council.instructions.md": [Rules('---\napplyTo: "**"\n---\n')],
+        Path.home() / ".copilot/hooks/council.json": [JsonHooks(dict.fromkeys(_USUAL_EVENTS, tell))],
     }
 
 
