@@ -103,7 +103,7 @@ class Model(BaseHTTPRequestHandler):
             return
         request, log = json.loads(body), Path(sys.argv[2])
         with log.open("ab", buffering=0) as file:
-            file.write(json.dumps(request | {"received_at": time.time()}).encode() + b"\n")
+            file.write(json.dumps(request | {"path": path, "received_at": time.time()}).encode() + b"\n")
         events = vendor(next_step(request, log.parent))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")

@@ -8,9 +8,10 @@ import threading
 from contextlib import suppress
 
 from council_gateway.cli.identity.records import Records
+from tests.clients.programs import MODEL_URL
 from tests.support.waiting import wait_until
 
-PATIENCE = 120
+PATIENCE = 100
 # What a person would answer when asked whether a tool may run. Codex's answer is in its settings.
 APPROVALS = {
     "claude-code": ["--permission-mode=default", "--allowedTools=mcp__council,Bash"],
@@ -33,9 +34,11 @@ class Terminal:
         self._screen, terminal = os.openpty()
         termios.tcsetwinsize(terminal, (40, 160))
         command = ["setsid", "--ctty", "--wait", "env", f"--chdir={folder}", *program.command, *argv]
+        # Claude Code does not always tell the model where it works.
+        env = program.env | {"ANTHROPIC_BASE_URL": f"{MODEL_URL}{folder}"}
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         self.process = program.machine.host.spawn(
-            *command, *APPROVALS[program.name], env=program.env, **streams
+            *command, *APPROVALS[program.name], env=env, **streams
         )
         os.close(terminal)
         threading.Thread(target=self._read, daemon=True).start()
@@ -95,7 +98,7 @@ class Terminal:
         return bool(Records(self.program.node.data_dir).flag(self.record().key).stat().st_size)
 
     def requests(self):
-        """Those of its turns. Every program tells the model where it works."""
+        """Those of its turns."""
         return [it for it in self.program.requests() if str(self.folder) in it and '"tools": [{' in it]
 
     def request_with(self, text):

@@ -137,10 +137,11 @@ def test_a_headless_run_takes_nothing_of_an_interactive_session(connected, how):
     attended = agent.open(env={"COUNCIL_SESSION": "outer"}).begin()
     wait_for_sessions(agent, "work")
     agent.mention("work")
+    agent.mention()
     run = agent.open("work", *arguments, conversation=attended.conversation, **options)
     assert run.hook("SessionStart", source="resume") is None
+    assert "mallory" not in run.say("check_inbox").text
     assert run.name() == "work-run"
-    assert agent.mention()[:8] not in run.say("check_inbox").text
 
     agent.mention("work-run")
     assert run.hook("AfterAgent" if client == "gemini" else "Stop") is None
