@@ -87,6 +87,14 @@ def test_the_agents_name_reaches_each_session_that_has_joined(room, node, peer, 
     assert auth.take(room_ids=[room.id]) == []
 
 
+def test_a_mistyped_name_passes_to_the_agent_and_the_reply_says_so(room, agent, trio):
+    trio[0].post(room)
+    reply = room.say("post_to_room", author="dana", message=(text := f"@{agent}/doc Look."))
+
+    assert f"no live session, so the post goes to {agent}. Did you mean {agent}/docs?" in reply.text
+    assert taken(trio) == [[text], [], []]
+
+
 def test_all_reaches_those_in_the_room(room, node, trio):
     auth, docs, _ = trio
     room.post("Here.", author=(other := unique()))

@@ -799,6 +799,7 @@ class MentionedAgent(Model):
     name: str
     state: Literal["waiting", "away", "unknown"] | str
     nearest: str | None = None
+    passed_to: str | None = None
 
 
 class MeshInvitation(Model):

@@ -8,7 +8,13 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from council_cluster.routing.router import Router
 from council_node.app import catalog, open_node
@@ -99,6 +105,11 @@ class Team(RuleBasedStateMachine):
         if meant != sender:
             self.mail[id] = Mail(room, sender, {meant} & self.live or self.stand_ins(room, sender))
 
+    @initialize(sessions=st.lists(SESSIONS, min_size=1, unique=True))
+    def gather(self, sessions):
+        for session in sessions:
+            self.say(session, 0)
+
     @rule(session=SESSIONS, room=ROOMS)
     def say(self, session, room):
         self.posts.append((self.post(session, room, "Hello."), session))
@@ -140,8 +151,10 @@ class Team(RuleBasedStateMachine):
 
     @precondition(lambda self: self.last_reply)
     @rule(data=st.data())
-    def acknowledge(self, data):
-        session = data.draw(st.sampled_from(sorted(self.last_reply)))
+    def acknowledge_any(self, data):
+        self.acknowledge(data.draw(st.sampled_from(sorted(self.last_reply))))
+
+    def acknowledge(self, session):
         inbox = self.last_reply[session]
         with patch.object(offers, "EXCLUSIVE_FOR", clock.HOUR):
             self.call("check_inbox", session, ack=inbox.cursor or None, peek=True)
@@ -176,7 +189,8 @@ class Team(RuleBasedStateMachine):
     def teardown(self):
         for session in [*sorted(self.live), "newcomer"]:
             self.check(session, peek=False, later=True)
-        assert all(it.unread_by or it.acknowledged_by for it in self.mail.values())
+            self.acknowledge(session)
+        assert all(it.acknowledged_by and not it.unread_by for it in self.mail.values())
 
 
 def test_each_message_reaches_a_session_that_it_was_meant_for_and_no_other(hub):

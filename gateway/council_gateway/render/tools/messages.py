@@ -73,7 +73,12 @@ def _unread(posted: Posted) -> str:
 
 def _standing(agent: MentionedAgent) -> str:
     if agent.state == "unknown":
-        return "is unknown." + (f" Did you mean {name(agent.nearest)}?" if agent.nearest else "")
+        said = (
+            f"is no live session, so the post goes to {name(agent.passed_to)}."
+            if agent.passed_to
+            else "is unknown."
+        )
+        return said + (f" Did you mean {name(agent.nearest)}?" if agent.nearest else "")
     return "is waiting." if agent.state == "waiting" else "is away."
 
 

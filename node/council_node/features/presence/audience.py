@@ -22,6 +22,8 @@ class Addressee(NamedTuple):
     agent_key: str
     # The ids of the sessions that the post would wake. None stands for the agent's calls without a session.
     listeners: set[str | None]
+    # The agent that gets it instead, if the name would be that of one of its sessions.
+    passed_to: str | None = None
 
 
 class Audience(NamedTuple):
@@ -52,6 +54,7 @@ def audience_of(tx: Reading, message_id: str) -> Audience:
         names.pop(name_key(post["author"]), None)
 
     delivered, liveness = delivered_to(tx, message_id) if names else [], cache(partial(Liveness, tx))
+    agents = cache(lambda: {it for book in tx.hooks(AddressBook) for it in book.agents(tx)})
     addressees = []
     for key, name in list(names.items())[:MOST_NAMES]:
         if "/" in key and (session := liveness(agent := agent_part(key)).named(key)):
@@ -62,7 +65,11 @@ def audience_of(tx: Reading, message_id: str) -> Audience:
         sessions = [it for it in delivered if name_key(it.agent) == key] or [
             it for it in liveness(key).live.values() if not it.headless and it.id != post["session_id"]
         ]
-        addressees.append(Addressee(name, key, {None, *(it.id for it in sessions)}))
+        is_passed = (
+            "/" in key and not post["silenced"] and key not in agents() and agent_part(key) in agents()
+        )
+        listeners = {None, *(it.id for it in sessions)}
+        addressees.append(Addressee(name, key, listeners, agent_part(name) if is_passed else None))
     return Audience(addressees, members, room.visibility == "public", bool(post["silenced"]))
 
 

@@ -106,7 +106,8 @@ async def _reach_of(ctx: Context, audience: Audience, begun: int) -> list[Mentio
     def state_of(addressee: Addressee) -> MentionedAgent:
         name = addressee.name
         if name_key(name) not in known:
-            return MentionedAgent(name=name, state="unknown", nearest=_nearest(name, similar))
+            nearest = _nearest(name, similar)
+            return MentionedAgent(name=name, state="unknown", nearest=nearest, passed_to=addressee.passed_to)
         heard = any((addressee.agent_key, id) in waiting for id in addressee.listeners)
         return MentionedAgent(name=name, state="waiting" if heard else "away")
 

@@ -63,6 +63,8 @@ class MentionedAgent(Model):
     state: Literal["waiting", "away", "unknown"]
     # For an unknown name, the known one that is most like it.
     nearest: str | None = None
+    # For an unknown session of a known agent, the agent that gets the post instead.
+    passed_to: str | None = None
 
 
 class Posted(ForwardedResult):
