@@ -93,9 +93,10 @@ def test_doctor_says_what_connecting_again_mends(user):
     assert "GEMINI.md are misplaced" in found["Gemini CLI"]["what"]
     assert "prompts/council.instructions.md are misplaced" in found["VS Code"]["what"]
     assert "connect cursor --no-hooks`" in found["Cursor"]["fix"]
-    if claude := found.get("Claude Code"):
-        assert "connect claude-code --tools team --no-rules`" in claude["fix"]
-        assert "tool sets" not in claude["what"]
+    assert "connect vscode`" in found["VS Code"]["fix"], "the release gave it no hooks, which was no choice"
+    assert "connect claude-code --tools team --no-rules`" in found["Claude Code"]["fix"]
+    assert "PostToolUse, SessionEnd are missing" in found["Claude Code"]["what"]
+    assert "tool sets" not in found["Claude Code"]["what"]
 
     for finding in found.values():
         user.council(*finding["fix"].split("`")[1].split()[1:])

@@ -82,6 +82,9 @@ class ManagedFile:
         receipt.clients.discard(self._client)
         return self._change(old, old if receipt.clients else self._without_edits(old, receipt), receipt)
 
+    def was_edited(self) -> bool:
+        return self._client in self._receipt().clients
+
     def faults(self) -> list[str]:
         """Why installing would change the file."""
         _, text = _split_bom(self._read())

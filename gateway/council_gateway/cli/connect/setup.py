@@ -160,8 +160,11 @@ class Setup:
     def _inferred_record(self) -> Record:
         """From the files alone. Where there are no rules or no hooks at all, the user did not want them."""
         rules = [*self._rules_files(), *(file.path for file in self.misplaced_rules())]
+        # Only files that were given hooks: a program may have had none to take out.
         hooks = [
-            path for path, edits in self.all_files.items() if any(isinstance(it, JsonHooks) for it in edits)
+            path
+            for path, edits in self.all_files.items()
+            if any(isinstance(edit, JsonHooks) for edit in edits) and self._managed(path, edits).was_edited()
         ]
         options = Options(
             rules=not rules or any(has_rules(peek(path)) for path in rules),
