@@ -112,14 +112,17 @@ class ClaimGranted(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
     claim_id: str
+    handle: str | None = None
     room_id: str
     holder: str
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
     paths: list[str] = Field(default=[])
+    repo: str | None = None
     note: str = ""
     expires_at: datetime
+    auto_renew: bool = False
     renewed: bool = False
 
 
@@ -127,14 +130,17 @@ class ClaimReleased(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
     claim_id: str
+    handle: str | None = None
     room_id: str
     holder: str
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
     paths: list[str] = Field(default=[])
+    repo: str | None = None
     note: str = ""
     expires_at: datetime
+    auto_renew: bool = False
     was: Literal["held", "expired", "released"] | str
     taken_by: list[str] = Field(default=[])
     message_id: str | None = None
@@ -452,14 +458,17 @@ class Health(Model):
 
 class HeldClaim(Model):
     claim_id: str
+    handle: str | None = None
     room_id: str
     holder: str
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
     paths: list[str] = Field(default=[])
+    repo: str | None = None
     note: str = ""
     expires_at: datetime
+    auto_renew: bool = False
 
 
 class Hit(Model):

@@ -7,6 +7,7 @@ a path through it: otherwise `**/*.py` would collide with every claim, by way of
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 from council_node.base.errors import TooLarge
@@ -35,6 +36,11 @@ def _parse(path: str) -> _Glob:
     while segments and segments[-1] == "**":
         segments.pop()
     return _Glob(tuple(segments), is_file)
+
+
+def fixed_start(path: str) -> tuple[str, ...]:
+    """Its segments before any wildcard. Two paths overlap only if one's start begins the other's."""
+    return tuple(takewhile(lambda segment: not _WILD.search(segment), _parse(path).segments))
 
 
 class Comparer:
@@ -92,7 +98,7 @@ class Comparer:
         self._steps -= steps
         if self._steps < 0:
             raise TooLarge(
-                "These paths take too long to compare with the room's claims. Claim fewer, or their folder."
+                "These paths take too long to compare with the other claims. Claim fewer, or their folder."
             )
 
 

@@ -6,36 +6,85 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from council_node.base import clock
+from council_node.base.errors import InvalidArgument
+from council_node.core.feed.model import RoomLabel
 from council_node.core.transaction import Reading, Where, Writing, json_list
-from council_node.features.claims.model import HeldClaim
+from council_node.features.claims.model import HANDLE_LENGTH, Ending, HeldClaim
 from council_node.features.sessions.rosters import Liveness
+from council_node.rooms.messages.table import LAST_CHARACTER
 from council_node.rooms.table import RoomRow
 
 MOST_CLAIMS = 200
+# Of one repository, in all the rooms of a node.
+MOST_IN_REPOSITORY = 1000
 ENDED_KEPT = 1000
+
+# In the words of the indexes.
+OPEN = "c.released_at IS NULL AND c.ended IS NULL"
+_HELD = "c.pending_since IS NULL OR c.proposal IS NOT NULL"
+# A room that is on its way to another node is left to its next owner.
+SETTLED = "c.room_uid NOT IN (SELECT uid FROM fences)"
 
 
 class StoredClaim(NamedTuple):
     claim: HeldClaim
+    room: RoomLabel
     released: bool
+    ended: Ending | None
+    # What waits for the arbiter: the claim itself if it is new, or what a renewal would make of it.
+    pending: HeldClaim | None
+    confirmed: bool
 
 
 def live_claims(tx: Reading, now: int, room: RoomRow | None) -> list[HeldClaim]:
     """The first to expire come first. Across rooms, one more than `MOST_CLAIMS` means that there are others."""
-    where = Where.of("c.released_at IS NULL AND c.expires_at > ?", now)
+    where = Where(_HELD)
     where.given("c.room_uid = ?", room and room.uid)
-    return _claims(tx, _rows(tx, where))
+    return [it.claim for it in open_claims(tx, now, where, MOST_CLAIMS + 1)]
+
+
+def open_claims(tx: Reading, now: int, where: Where, limit: int = MOST_IN_REPOSITORY) -> list[StoredClaim]:
+    """Those that are held, and those that wait for an arbiter."""
+    return select_claims(
+        tx, Where.of(f"{OPEN} AND c.expires_at > ? AND {where}", now, *where.parameters), limit
+    )
 
 
 def find_claim(tx: Reading, claim_id: str) -> StoredClaim | None:
-    rows = _rows(tx, Where.of("c.id = ?", claim_id))
-    return StoredClaim(_claims(tx, rows)[0], rows[0]["released_at"] is not None) if rows else None
+    """By its id, or by at least the first 8 characters of that."""
+    last = claim_id + LAST_CHARACTER if len(claim_id) >= HANDLE_LENGTH else claim_id
+    found = select_claims(tx, Where.of("c.id BETWEEN ? AND ?", claim_id, last), 5)
+    if len(found) > 1:
+        ids = sorted(it.claim.claim_id for it in found)
+        raise InvalidArgument(
+            f"{claim_id!r} is ambiguous: it begins several ids. Give one of them in full: {', '.join(ids)}.",
+            candidates=ids,
+        )
+    return found[0] if found else None
 
 
-def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
-    expiry = clock.to_stored(claim.expires_at)
+def select_claims(tx: Reading, where: Where, limit: int) -> list[StoredClaim]:
+    """Conditions use the aliases `c` and `r`. A session is shown by the name that it has now."""
+    rows = tx.rows(
+        f"""SELECT c.*, r.id AS room_id, r.project, r.visibility, r.anonymous_read
+            FROM claims c CROSS JOIN rooms r ON r.uid = c.room_uid
+            WHERE {tx.sight.room()} AND {where} ORDER BY +c.expires_at, c.id LIMIT {limit}""",
+        where.parameters,
+    )
+    liveness = cache(partial(Liveness, tx))
+
+    def session_name(row: sqlite3.Row) -> str | None:
+        live = liveness(row["holder"]).live.get(row["session_id"]) if row["session_id"] else None
+        return live.name if live else row["session"]
+
+    return [_stored(row, session_name(row)) for row in rows]
+
+
+def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim, *, pending: bool = False) -> None:
     tx.execute(
-        "INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?, ?)",
+        """INSERT OR REPLACE INTO claims (id, room_uid, holder, task, paths, note, expires_at, session,
+                                          session_id, repo, key_id, auto_renew, pending_since)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             claim.claim_id,
             room.uid,
@@ -43,53 +92,54 @@ def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
             claim.task,
             json_list(claim.paths),
             claim.note,
-            expiry,
+            clock.to_stored(claim.expires_at),
             claim.session,
             claim.session_id,
+            claim.repo,
+            tx.caller.key_id,
+            claim.auto_renew,
+            tx.now if pending else None,
         ),
     )
+
+
+def change_claim(tx: Writing, claim: HeldClaim, **columns: object) -> None:
+    tx.update("claims", Where.of("id = ?", claim.claim_id), **columns)
+
+
+def forget_old_claims(tx: Writing, room: RoomRow) -> None:
     tx.execute(
         """DELETE FROM claims WHERE id IN (
-               SELECT id FROM claims WHERE room_uid = ? AND (released_at IS NOT NULL OR expires_at <= ?)
+               SELECT id FROM claims WHERE room_uid = ? AND (released_at IS NOT NULL OR ended IS NOT NULL)
                ORDER BY coalesce(released_at, expires_at) DESC LIMIT -1 OFFSET ?)""",
-        (room.uid, tx.now, ENDED_KEPT),
-    )
-    tx.emit("claim.taken", room.uid, claim.claim_id)
-
-
-def mark_released(tx: Writing, room: RoomRow, claim: HeldClaim) -> None:
-    tx.execute("UPDATE claims SET released_at = ? WHERE id = ?", (tx.now, claim.claim_id))
-    tx.emit("claim.released", room.uid, claim.claim_id)
-
-
-def _rows(tx: Reading, where: Where) -> list[sqlite3.Row]:
-    return tx.rows(
-        f"""SELECT c.*, r.id AS room_id FROM claims c CROSS JOIN rooms r ON r.uid = c.room_uid
-            WHERE {tx.sight.room()} AND {where} ORDER BY c.expires_at, c.id LIMIT {MOST_CLAIMS + 1}""",
-        where.parameters,
+        (room.uid, ENDED_KEPT),
     )
 
 
-def _claims(tx: Reading, rows: list[sqlite3.Row]) -> list[HeldClaim]:
-    """A session is shown by the name that it has now."""
-    liveness = cache(partial(Liveness, tx))
-
-    def session_name(row: sqlite3.Row) -> str | None:
-        live = liveness(row["holder"]).live.get(row["session_id"]) if row["session_id"] else None
-        return live.name if live else row["session"]
-
-    return [_claim(row, session_name(row)) for row in rows]
-
-
-def _claim(row: sqlite3.Row, session: str | None) -> HeldClaim:
-    return HeldClaim(
+def _stored(row: sqlite3.Row, session: str | None) -> StoredClaim:
+    claim = HeldClaim(
         claim_id=row["id"],
+        handle=row["id"][:HANDLE_LENGTH],
         room_id=row["room_id"],
         holder=row["holder"],
         session=session,
         session_id=row["session_id"],
         task=row["task"],
         paths=json.loads(row["paths"]),
+        repo=row["repo"],
         note=row["note"],
         expires_at=clock.to_datetime(row["expires_at"]),
+        auto_renew=row["auto_renew"],
+    )
+    is_new = row["pending_since"] is not None and row["proposal"] is None
+    proposal = HeldClaim.model_validate_json(row["proposal"]) if row["proposal"] else None
+    return StoredClaim(
+        claim,
+        RoomLabel(
+            row["room_uid"], row["room_id"], row["project"], row["visibility"], bool(row["anonymous_read"])
+        ),
+        released=row["released_at"] is not None,
+        ended=row["ended"],
+        pending=claim if is_new else proposal,
+        confirmed=not is_new,
     )

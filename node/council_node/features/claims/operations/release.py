@@ -11,9 +11,11 @@ from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Writing
-from council_node.features.claims.conflicts import conflicts_with, is_held_by
+from council_node.features.claims import events
+from council_node.features.claims.conflicts import holds_around, is_held_by
+from council_node.features.claims.ending import finish_claim
 from council_node.features.claims.model import HeldClaim
-from council_node.features.claims.table import find_claim, live_claims, mark_released
+from council_node.features.claims.table import change_claim, find_claim
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import RoomRow, require_room
@@ -72,9 +74,12 @@ def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
     if found.released:
         return ClaimReleased(**dict(claim), was="released")
     room = require_room(tx, claim.room_id)
-    mark_released(tx, room, claim)
-    posted = append(tx, room, Draft(args.author, args.outcome, "action")) if args.outcome else None
     expired = clock.to_stored(claim.expires_at) <= tx.now
+    finish_claim(tx, room, claim, "expired" if expired else "released")
+    if expired:
+        change_claim(tx, claim, released_at=tx.now)
+        tx.emit(events.RELEASED, room.uid, claim.claim_id)
+    posted = append(tx, room, Draft(args.author, args.outcome, "action")) if args.outcome else None
     return ClaimReleased(
         **dict(claim),
         was="expired" if expired else "held",
@@ -116,8 +121,9 @@ async def release_claim(ctx: Context, args: ReleaseClaim) -> ClaimReleased:
 def _successors(tx: Writing, room: RoomRow, claim: HeldClaim) -> list[str]:
     holders: dict[str, None] = {}
     with suppress(TooLarge):  # A release must not fail over a courtesy.
-        for conflict in conflicts_with(claim, live_claims(tx, tx.now, room)):
-            holders[conflict.claim.who] = None
+        for hold, _ in holds_around(tx, tx.now, room, claim.repo).in_way_of(claim, room.uid):
+            if hold.confirmed and tx.sight.sees(hold.room):
+                holders[hold.claim.who] = None
     return list(holders)
 
 
