@@ -37,9 +37,7 @@ class Terminal:
         # Claude Code does not always tell the model where it works.
         env = program.env | {"ANTHROPIC_BASE_URL": f"{MODEL_URL}{folder}"}
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        self.process = program.machine.host.spawn(
-            *command, *APPROVALS[program.name], env=env, **streams
-        )
+        self.process = program.machine.host.spawn(*command, *APPROVALS[program.name], env=env, **streams)
         os.close(terminal)
         threading.Thread(target=self._read, daemon=True).start()
 

@@ -74,7 +74,7 @@ MAY = {
     # The key of the role "room" names the matter too.
     **for_(UNLIMITED | {"room"}, "read_notes read_discussion read_record"),
     **for_(UNLIMITED_WRITERS | {"room"}, "remember"),
-    **for_(UNLIMITED_WRITERS, "update_matter relate_matters"),
+    **for_(UNLIMITED_WRITERS, "update_matter propose_sharing relate_matters"),
     # These need the node's private data.
     **for_(MANAGERS, f"create_matter {ON_ITS_NODE}"),
     **for_(OPERATORS, LOCAL_PATHS),

@@ -18,6 +18,8 @@ def show_brief(brief: Brief) -> None:
             say("Perhaps the matter ", Styled(candidate.name, "bold"), f" on {candidate.node}")
         return
     say(Styled(matter.name, "bold"), Styled(f"  {matter.visibility}, on {matter.node}", "dim"))
+    if matter.proposal and not matter.proposal.declined:
+        note(f"{matter.proposal.author} proposes sharing it. Answer with `council share`.")
     if matter.description:
         say_block(matter.description, INDENT)
 
@@ -29,6 +31,7 @@ def show_brief(brief: Brief) -> None:
     sections = {
         "decisions": brief.decisions,
         "open_tasks": brief.open_tasks,
+        "closed_tasks": brief.closed_tasks,
         "disagreements": [side for disagreement in brief.disagreements for side in disagreement.notes],
         "opinions": brief.opinions,
         "memories": brief.memories,

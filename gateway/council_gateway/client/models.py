@@ -98,6 +98,7 @@ class Brief(Model):
     candidates: list[Matter] = Field(default=[])
     decisions: list[Note] = Field(default=[])
     open_tasks: list[Note] = Field(default=[])
+    closed_tasks: list[Note] = Field(default=[])
     disagreements: list[Disagreement] = Field(default=[])
     opinions: list[Note] = Field(default=[])
     memories: list[Note] = Field(default=[])
@@ -144,6 +145,12 @@ class ClaimReleased(Model):
     was: Literal["held", "expired", "released"] | str
     taken_by: list[str] = Field(default=[])
     message_id: str | None = None
+
+
+class ClosedTask(Model):
+    id: str
+    handle: str
+    author: str
 
 
 class ClusterNews(Model):
@@ -771,6 +778,7 @@ class Matter(Model):
     description: str = ""
     note_count: int = 0
     updated_at: datetime
+    proposal: Proposal | None = None
 
 
 class MatterList(Model):
@@ -1002,6 +1010,7 @@ class Note(Model):
     evidence: list[str] = Field(default=[])
     reply_to: str | None = None
     replaced_by: str | None = None
+    closed_by: str | None = None
 
 
 class NoteLink(Model):
@@ -1195,6 +1204,15 @@ class ProjectRenamed(Model):
     by_node: dict[str, int]
 
 
+class Proposal(Model):
+    """To share a private matter. It waits for a person, unless one has declined it."""
+
+    author: str
+    reason: str
+    created_at: datetime
+    declined: bool = False
+
+
 class ReactionToggled(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -1262,6 +1280,7 @@ class Remembered(Model):
         | str
     )
     replaces: str | None = None
+    closes: list[ClosedTask] = Field(default=[])
 
 
 class RenamedOnImport(Model):

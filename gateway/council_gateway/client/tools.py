@@ -238,7 +238,7 @@ class Client(SyncCore):
         return self._run("context_status", models.ContextStatus, locals())
 
     def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
-        """Pick up any agent's earlier work: its decisions, open tasks, disagreements and conversations.
+        """Pick up any agent's earlier work: its decisions, open tasks and conversations.
 
         query: The user's own words will do.
         """
@@ -664,7 +664,6 @@ class Client(SyncCore):
         """Link a matter of this node to a directory, conversation, record, project or room, or reject an
         automatic link. Links stay on this node.
 
-        matter: Its name or an alias.
         target: An absolute path, or an id.
         status: rejected: it is never linked automatically again.
         """
@@ -847,6 +846,17 @@ class Client(SyncCore):
         """
         return self._run("post_to_room", models.Posted, locals())
 
+    def propose_sharing(
+        self,
+        matter: str,
+        *,
+        reason: str | None = None,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MatterSaved:
+        """Ask a person to share a matter with every node."""
+        return self._run("propose_sharing", models.MatterSaved, locals())
+
     def purge_conversation(
         self, conversation: str, *, request_id: str | None = None
     ) -> models.ConversationPurged:
@@ -904,7 +914,6 @@ class Client(SyncCore):
     ) -> models.Discussion:
         """Read everything said in a matter in order, with replies and the earlier states of tasks.
 
-        matter: Its name or an alias.
         after: The next_after of an earlier reply, or a note's id.
         limit: Default 20, max 50.
         """
@@ -951,7 +960,6 @@ class Client(SyncCore):
     ) -> models.Notes:
         """Read a matter's current notes in full, oldest first.
 
-        matter: Its name or an alias.
         limit: Default 20, max 50.
         """
         return self._run("read_notes", models.Notes, locals())
@@ -1051,7 +1059,6 @@ class Client(SyncCore):
     ) -> models.MemorySource:
         """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision.
 
-        matter: Its name or an alias.
         path: A Markdown file on the machine of this node, which must own the matter.
         author: Who writes the file.
         follow: False stops following it. Its notes stay.
@@ -1121,14 +1128,11 @@ class Client(SyncCore):
         author: str | None = None,
         request_id: str | None = None,
     ) -> models.Remembered:
-        """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old
-        one.
+        """Add a note to a matter. Ending a task closes it for every author.
 
-        matter: Its name or an alias.
-        topic: A few words, the same for each note on one task or question.
+        topic: A few words, the same for all notes on one subject.
         evidence: Ids of records (r_…) or of this matter's notes.
         status: Say accepted only of what the user has accepted.
-        author: Your name.
         """
         return self._run("remember", models.Remembered, locals())
 
@@ -1362,8 +1366,8 @@ class Client(SyncCore):
     ) -> models.MatterSaved:
         """Change a matter's details. aliases and keywords replace the list.
 
-        matter: Its name or an alias.
-        visibility: public: shares its notes, and copies of the records that they cite.
+        visibility: public: shares its notes, and copies of the records that they cite. An agent's key
+        only proposes it.
         """
         return self._run("update_matter", models.MatterSaved, locals())
 
@@ -1623,7 +1627,7 @@ class AsyncClient(AsyncCore):
         return await self._run("context_status", models.ContextStatus, locals())
 
     async def continue_matter(self, query: str, *, page: str | None = None) -> models.Brief:
-        """Pick up any agent's earlier work: its decisions, open tasks, disagreements and conversations.
+        """Pick up any agent's earlier work: its decisions, open tasks and conversations.
 
         query: The user's own words will do.
         """
@@ -2051,7 +2055,6 @@ class AsyncClient(AsyncCore):
         """Link a matter of this node to a directory, conversation, record, project or room, or reject an
         automatic link. Links stay on this node.
 
-        matter: Its name or an alias.
         target: An absolute path, or an id.
         status: rejected: it is never linked automatically again.
         """
@@ -2234,6 +2237,17 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("post_to_room", models.Posted, locals())
 
+    async def propose_sharing(
+        self,
+        matter: str,
+        *,
+        reason: str | None = None,
+        author: str | None = None,
+        request_id: str | None = None,
+    ) -> models.MatterSaved:
+        """Ask a person to share a matter with every node."""
+        return await self._run("propose_sharing", models.MatterSaved, locals())
+
     async def purge_conversation(
         self, conversation: str, *, request_id: str | None = None
     ) -> models.ConversationPurged:
@@ -2291,7 +2305,6 @@ class AsyncClient(AsyncCore):
     ) -> models.Discussion:
         """Read everything said in a matter in order, with replies and the earlier states of tasks.
 
-        matter: Its name or an alias.
         after: The next_after of an earlier reply, or a note's id.
         limit: Default 20, max 50.
         """
@@ -2338,7 +2351,6 @@ class AsyncClient(AsyncCore):
     ) -> models.Notes:
         """Read a matter's current notes in full, oldest first.
 
-        matter: Its name or an alias.
         limit: Default 20, max 50.
         """
         return await self._run("read_notes", models.Notes, locals())
@@ -2438,7 +2450,6 @@ class AsyncClient(AsyncCore):
     ) -> models.MemorySource:
         """Follow a local Markdown file as a memory of a matter. Each change becomes a new revision.
 
-        matter: Its name or an alias.
         path: A Markdown file on the machine of this node, which must own the matter.
         author: Who writes the file.
         follow: False stops following it. Its notes stay.
@@ -2508,14 +2519,11 @@ class AsyncClient(AsyncCore):
         author: str | None = None,
         request_id: str | None = None,
     ) -> models.Remembered:
-        """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old
-        one.
+        """Add a note to a matter. Ending a task closes it for every author.
 
-        matter: Its name or an alias.
-        topic: A few words, the same for each note on one task or question.
+        topic: A few words, the same for all notes on one subject.
         evidence: Ids of records (r_…) or of this matter's notes.
         status: Say accepted only of what the user has accepted.
-        author: Your name.
         """
         return await self._run("remember", models.Remembered, locals())
 
@@ -2753,8 +2761,8 @@ class AsyncClient(AsyncCore):
     ) -> models.MatterSaved:
         """Change a matter's details. aliases and keywords replace the list.
 
-        matter: Its name or an alias.
-        visibility: public: shares its notes, and copies of the records that they cite.
+        visibility: public: shares its notes, and copies of the records that they cite. An agent's key
+        only proposes it.
         """
         return await self._run("update_matter", models.MatterSaved, locals())
 

@@ -111,6 +111,8 @@ class Caller(Model):
     session: Session | None = None
     # Whether its lists, searches and digests cover every node unless it says otherwise.
     cluster_wide: bool = Field(False, exclude=True)
+    # Whether the call came by a way that only people are meant to use. It is never so over MCP.
+    in_person: bool = Field(False, exclude=True)
 
     @property
     def is_limited(self) -> bool:
@@ -148,6 +150,10 @@ class Caller(Model):
                 f"{what} is on node {owner}. To {verb} it, ask that node directly, or use an operator's key.",
                 owner=owner,
             )
+
+    def require_person(self, what: str, how: str) -> None:
+        if not self.in_person:
+            raise Forbidden(f"Only a person can {what}. {how}")
 
     def require_node(self) -> None:
         """For the steps that nodes call on their own behalf."""

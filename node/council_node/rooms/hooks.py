@@ -41,6 +41,9 @@ class RoomKind:
     def on_private(self, tx: Writing, room: RoomRow) -> None:
         """Before the room is made private."""
 
+    def check_public(self, tx: Reading, room: RoomRow) -> None:
+        """Before the room is made public."""
+
     def on_delete(self, tx: Writing, room: RoomRow) -> None:
         """Before the room goes. Rows that have its `room_uid` are deleted with it."""
 

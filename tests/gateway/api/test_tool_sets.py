@@ -18,7 +18,7 @@ from tests.system.test_contract import CASES
 
 # The characters that `daily` keeps free for a tool until it is a member.
 KEPT_FREE = {
-    "brief": 450,
+    "brief": 370,
     "add_task": 750,
     "list_tasks": 450,
     "take_task": 550,

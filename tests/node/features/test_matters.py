@@ -17,21 +17,86 @@ def names(node):
 def test_a_task_has_one_state_for_each_author_and_keeps_its_history(matter):
     first = matter.note("task", "Copy orders", "not begun")
     matter.note("task", "Copy orders", "I see no copy", author="codex", status="open")
-    last = matter.note("task", "copy  ORDERS", "copied", status="done")
+    last = matter.note("task", "copy  ORDERS", "copying", status="in_progress")
 
-    assert bodies(matter.call("read_notes")["notes"]) == ["copied", "I see no copy"]
+    assert bodies(matter.call("read_notes")["notes"]) == ["copying", "I see no copy"]
     history = matter.call("read_discussion")["notes"]
     assert [(it["status"], it["replaced_by"]) for it in history] == [
         ("proposed", last),
         ("open", None),
-        ("done", None),
+        ("in_progress", None),
     ]
-    brief = matter.brief()
-    assert bodies(brief["open_tasks"]) == ["I see no copy"]
-    assert bodies(brief["disagreements"][0]["notes"]) == ["I see no copy", "copied"]
 
     matter.node.call("delete_messages", message_ids=[last])
     assert matter.call("read_notes")["notes"][0]["id"] == first
+
+
+@pytest.mark.parametrize(
+    ("kind", "topic", "status", "as_reply"),
+    [
+        ("task", "copy  ORDERS", "done", False),
+        ("task", "Copy orders", "cancelled", False),
+        ("task", "Copy orders", "rejected", False),
+        ("task", "The copy is made", "done", True),
+        ("memory", "Finished", "done", True),
+    ],
+)
+def test_whoever_ends_a_task_closes_it_for_every_author(matter, kind, topic, status, as_reply):
+    task = matter.note("task", "Copy orders", "To do", status="open")
+    matter.note("task", "Copy orders", "Begun", author="gemini", status="in_progress")
+    matter.note("task", "Copy users", "Other", status="open")
+    ending = {"kind": kind, "topic": topic, "status": status, "reply_to": task if as_reply else None}
+    reply = matter.node.say("remember", matter=matter.name, body="Over", author="codex", **ending)
+    assert f"closes #{task[:8]} by claude" in reply.text
+
+    brief = matter.brief()
+    assert (bodies(brief["open_tasks"]), brief["disagreements"]) == (["Other"], [])
+    assert [(it["author"], it["status"]) for it in brief["closed_tasks"]] == [("codex", status)]
+    assert bodies(matter.call("read_notes")["notes"]) == ["Other", "Over"]
+    history = matter.call("read_discussion")["notes"]
+    assert [(it["status"], it["closed_by"]) for it in history[:2]] == [
+        ("open", "codex"),
+        ("in_progress", "codex"),
+    ]
+    assert "closed by codex" in matter.node.say("read_discussion", matter=matter.name).text
+
+    matter.node.call("delete_messages", message_ids=[reply.footer["note_id"]])
+    assert bodies(matter.brief()["open_tasks"]) == ["Other", "Begun", "To do"]
+
+
+def test_a_closed_task_can_be_disputed_and_superseded(matter):
+    matter.note("task", "Copy orders", "To do", status="open")
+    matter.note("task", "Copy orders", "Copied", author="codex", status="done")
+    again = matter.note("task", "Copy orders", "I see no copy", status="open")
+    assert bodies(matter.brief()["disagreements"][0]["notes"]) == ["Copied", "I see no copy"]
+    matter.node.call("post_to_room", room_id=matter.id, author="codex", message="See db2.", supersedes=again)
+    brief = matter.brief()
+    assert (brief["open_tasks"], brief["disagreements"]) == ([], [])
+
+
+def test_only_a_person_answers_a_proposal_to_share(matter, node, peer):
+    agent = node.with_key(node.call("add_key", name=unique("agent"), private_rooms=True)["key"])
+    operator, mine = node.with_key(node.operator_key), {"matter": matter.name}
+    assert "until a person confirms" in agent.say("propose_sharing", reason="For the build.", **mine).text
+
+    for answer in "confirm", "decline":
+        for caller in agent, node, operator.in_session("worker"):
+            assert caller.refusal("update_matter", proposal=answer, **mine).status == 403
+        assert operator.say("update_matter", proposal=answer, **mine).is_error
+    assert operator.say("update_matter", visibility="public", **mine).is_error
+    operator.say("update_room", room_id=matter.id, visibility="public")
+    operator.say("bulk_visibility", room_ids=[matter.id], visibility="public")
+    assert "agent's shell" in node.cli("share", matter.name, env={"CLAUDECODE": "1"}).stderr
+    assert matter.brief()["matter"]["visibility"] == "private"
+    assert matter.name not in names(peer)
+
+    assert "For the build." in node.cli("share").stdout
+    operator.call("update_matter", proposal="decline", **mine)
+    assert "a person declined" in agent.say("continue_matter", query=matter.name).text
+    asked = agent.call("update_matter", visibility="public", **mine)["matter"]
+    assert (asked["visibility"], asked["proposal"]["declined"]) == ("private", False)
+    assert "is shared" in node.cli("share", matter.name).stdout
+    assert matter.brief(peer)["matter"]["proposal"] is None
 
 
 def test_opinions_stand_side_by_side_and_nothing_is_promoted(matter):

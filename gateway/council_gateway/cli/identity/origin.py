@@ -68,6 +68,11 @@ class Origin(NamedTuple):
         return cls(program, process_key(parent), certain, headless, id, name)
 
 
+def in_agents_shell() -> bool:
+    """Whether an agent program ran this command, as far as its variables tell."""
+    return any(os.environ.get(program.shell_variable) for program in PROGRAMS.values())
+
+
 def process_key(process: psutil.Process | None) -> str:
     """Unlike a pid, it is never used again. Linux's start times move with the clock, and so does its boot time."""
     if process is None:

@@ -4,7 +4,7 @@ from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.core.arguments import Paged
-from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note
+from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note, Proposal
 from council_node.features.matters.operations.links import (
     ContextLinked,
     LinkContext,
@@ -18,10 +18,12 @@ from council_node.features.matters.operations.manage import (
     CreateMatter,
     MatterList,
     MatterSaved,
+    ProposeSharing,
     UpdateMatter,
     continue_matter,
     create_matter,
     list_matters,
+    propose_sharing,
     update_matter,
 )
 from council_node.features.matters.operations.notes import (
@@ -35,6 +37,7 @@ from council_node.features.matters.operations.notes import (
     read_notes,
     remember,
 )
+from council_node.features.matters.sharing import HOW_TO_ANSWER
 from council_node.rooms.messages.model import clip
 
 DESCRIPTION_IN_LIST, DESCRIPTION_IN_BRIEF = 200, 1000
@@ -51,9 +54,21 @@ def _created(result: MatterSaved, args: CreateMatter) -> Document:
 
 @renders(update_matter)
 def _updated(result: MatterSaved, args: UpdateMatter) -> Document:
-    shared = "Every node now reads its notes, and copies of the records that they cite."
-    blocks = ["Updated the matter.", _line(result.matter), shared if args.visibility == "public" else ""]
+    blocks = ["Updated the matter.", _line(result.matter)]
+    if args.visibility == "public":
+        blocks.append(_sharing(result.matter))
     return Document(blocks, _footer(result.matter))
+
+
+@renders(propose_sharing)
+def _proposed(result: MatterSaved, args: ProposeSharing) -> Document:
+    return Document([_line(result.matter), _sharing(result.matter)], _footer(result.matter))
+
+
+def _sharing(matter: Matter) -> str:
+    if matter.visibility == "public":
+        return "Every node now reads its notes, and copies of the records that they cite."
+    return f"Nothing is shared until a person confirms it, so tell your user. {HOW_TO_ANSWER}"
 
 
 @renders(list_matters)
@@ -66,8 +81,12 @@ def _listed(result: MatterList, args: Paged) -> Document | str:
 
 @renders(remember)
 def _remembered(result: Remembered, args: Remember) -> Document:
-    text = f"Stored {args.kind} #{result.handle} in {name(result.matter)} as {result.status}."
-    if result.replaces:
+    kind = "task" if result.closes else args.kind
+    text = f"Stored {kind} #{result.handle} in {name(result.matter)} as {result.status}."
+    if result.closes:
+        tasks = ", ".join(f"#{task.handle} by {name(task.author)}" for task in result.closes)
+        text = explained(f"{text} That closes {tasks}.", "read_discussion keeps the earlier states.")
+    elif result.replaces:
         text = explained(text, "It replaces your earlier one. read_discussion keeps that.")
     return Document([text], {"note_id": result.note_id, "status": result.status})
 
@@ -129,6 +148,7 @@ def _sections(brief: Brief) -> Iterator[Block | str]:
     sections: dict[str, list[Block | str]] = {
         "decisions": _note_blocks(brief.decisions),
         "open_tasks": _note_blocks(brief.open_tasks),
+        "closed_tasks": _note_blocks(brief.closed_tasks),
         "disagreements": [
             block
             for it in brief.disagreements
@@ -161,12 +181,18 @@ def _footer(matter: Matter) -> dict[str, object]:
 def _about(matter: Matter) -> str:
     parts = [
         f"{matter.visibility.capitalize()} on {name(matter.node)}",
+        _proposal(matter.proposal) if matter.proposal else "",
         count(matter.note_count, "note"),
         f"updated {when(matter.updated_at)}",
         f"also called {names(matter.aliases)}" if matter.aliases else "",
         f"keywords: {names(matter.keywords)}" if matter.keywords else "",
     ]
     return " · ".join(filter(None, parts))
+
+
+def _proposal(proposal: Proposal) -> str:
+    state = "a person declined" if proposal.declined else "waiting for a person"
+    return f"{name(proposal.author)} proposed sharing it: {state}"
 
 
 def _line(matter: Matter) -> str:
@@ -180,11 +206,12 @@ def _note_blocks(notes: Iterable[Note]) -> list[Block | str]:
 
 def _note(note: Note) -> str:
     author = name(note.session or note.author) + (" ✓" if note.verified else "")
+    successor = f"closed by {name(note.closed_by)} in" if note.closed_by else "replaced by"
     parts = [
         f"**[#{note.handle} {when(note.created_at)}] {author} ({note.kind}, {note.status})**",
         name(note.topic) if note.topic else "",
         f"re: #{note.reply_to}" if note.reply_to else "",
-        f"replaced by #{note.replaced_by}" if note.replaced_by else "",
+        f"{successor} #{note.replaced_by}" if note.replaced_by else "",
         f"evidence: {names(note.evidence)}" if note.evidence else "",
     ]
     return f"{' · '.join(filter(None, parts))}\n{quoted(note.body + ('...' if note.clipped else ''))}"

@@ -25,6 +25,7 @@ SIDES, EVIDENCE = 4, 40
 SHOWN = {
     "decisions": 10,
     "open_tasks": 15,
+    "closed_tasks": 3,
     "disagreements": 4,
     "opinions": 4,
     "memories": 6,
@@ -51,6 +52,7 @@ def brief_of(tx: Reading, matter: Matter) -> Brief:
     whole: dict[str, list[Any]] = {
         "decisions": decisions,
         "open_tasks": unsettled(tasks),
+        "closed_tasks": [task for task in tasks if task.status in SETTLED],
         "disagreements": disagreements,
         "opinions": [note for note in opinions if note.id not in disputed],
         "memories": unsettled(current("memory", "message")),
@@ -90,7 +92,7 @@ def _differing_views(notes: list[Note]) -> list[Disagreement]:
 
 
 def _differing_states(tasks: list[Note]) -> list[Disagreement]:
-    """One author has a task as ended, and another has not."""
+    """One author has ended a task, and another has opened it since."""
     groups = defaultdict[str, list[Note]](list)
     for task in tasks:
         groups[name_key(task.topic)].append(task)

@@ -20,7 +20,6 @@ DESCRIPTION_IN_LIST = 500
 
 class InMatter(Arguments):
     matter: Name
-    """Its name or an alias."""
 
 
 class Matters(Model):

@@ -74,7 +74,7 @@ def store_revision(tx: Writing, matter: Matter, file: MemoryFile, author: str) -
         return Revision(number=last["revision"], note_id=last["note_id"], new=False)
     # Only the file's name, since the note goes wherever the matter does.
     draft = NoteDraft(author, "memory", Path(file.path).name, file.text or "(empty)", series=file.path)
-    note, _ = add_note(tx, matter, draft)
+    note = add_note(tx, matter, draft).note
     number = last["revision"] + 1 if last else 1
     tx.execute(
         "INSERT OR REPLACE INTO memory_sources VALUES (?, ?, ?, ?, ?, ?)",

@@ -16,6 +16,15 @@ LinkStatus = Literal["auto", "confirmed", "rejected"]
 SETTLED = ("rejected", "done", "cancelled")
 
 
+class Proposal(Model):
+    """To share a private matter. It waits for a person, unless one has declined it."""
+
+    author: str
+    reason: str
+    created_at: datetime
+    declined: bool = False
+
+
 class Matter(Model):
     # Its room's id and uid.
     id: str
@@ -29,6 +38,7 @@ class Matter(Model):
     description: str = ""
     note_count: int = 0
     updated_at: datetime
+    proposal: Proposal | None = None
 
 
 class Note(Reference):
@@ -46,8 +56,10 @@ class Note(Reference):
     created_at: datetime
     evidence: list[str] = []
     reply_to: str | None = None
-    # The id of its author's next state of it.
+    # The id of its author's next state of it or, for a task, of the note that closed it.
     replaced_by: str | None = None
+    # Who wrote that, if it closed this task.
+    closed_by: str | None = None
 
 
 class Copy(Model):
@@ -99,6 +111,8 @@ class Brief(Result):
     candidates: list[Matter] = []
     decisions: list[Note] = []
     open_tasks: list[Note] = []
+    # The note that ended each, the latest first.
+    closed_tasks: list[Note] = []
     disagreements: list[Disagreement] = []
     # Opinions that nobody has contradicted.
     opinions: list[Note] = []

@@ -2,8 +2,10 @@
 
 from council_node.base.errors import Conflict
 from council_node.core.transaction import Reading
+from council_node.features.matters.sharing import require_no_proposal
 from council_node.rooms.hooks import RoomKind
 from council_node.rooms.messages.table import MessageRow
+from council_node.rooms.table import RoomRow
 
 MATTER_PREFIX = "matter:"
 
@@ -21,3 +23,6 @@ class MatterRoom(RoomKind):
                 f"Message {message.id} is a note of a matter, and cannot be {verb}. "
                 "Use remember for a new one, and delete_messages to retract this one."
             )
+
+    def check_public(self, tx: Reading, room: RoomRow) -> None:
+        require_no_proposal(tx, room.uid)

@@ -3,8 +3,8 @@
 import json
 
 from council_node.base import clock
-from council_node.core.transaction import Reading, Where
-from council_node.features.matters.model import Matter
+from council_node.core.transaction import Reading, Where, with_datetimes
+from council_node.features.matters.model import Matter, Proposal
 from council_node.features.matters.names import require_one
 from council_node.features.matters.room_kind import MATTER_PREFIX
 
@@ -16,8 +16,10 @@ def load_matters(tx: Reading, where: Where | None = None) -> list[Matter]:
     """Those of this node that the caller sees, most recently updated first."""
     where = where or Where()
     rows = tx.rows(
-        f"""SELECT t.*, r.id, r.visibility, r.updated_at, r.message_count
+        f"""SELECT t.*, r.id, r.visibility, r.updated_at, r.message_count,
+                   p.author, p.reason, p.created_at, p.declined
             FROM matters t CROSS JOIN rooms r ON r.uid = t.room_uid
+            LEFT JOIN sharing_proposals p ON p.matter_uid = r.uid AND r.visibility = 'private'
             WHERE {tx.sight.room()} AND {where} ORDER BY r.updated_at DESC, r.id""",
         where.parameters,
     )
@@ -34,6 +36,7 @@ def load_matters(tx: Reading, where: Where | None = None) -> list[Matter]:
             description=row["description"],
             note_count=row["message_count"],
             updated_at=clock.to_datetime(row["updated_at"]),
+            proposal=Proposal(**with_datetimes(row, "created_at")) if row["author"] else None,
         )
         for row in rows
     ]

@@ -88,6 +88,8 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
         tx.caller.require(Access.MANAGE, "Changing a room's wake_limit")
     if "project" in changes:
         tx.sight.require_project_in_reach(changes["project"])
+    if changes.get("visibility") == "public":
+        kind_of(tx, row).check_public(tx, row)
     row = row._replace(visibility=args.visibility or row.visibility)
     related = distinct(args.related_rooms)
     elsewhere = []

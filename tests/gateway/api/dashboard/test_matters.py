@@ -26,6 +26,12 @@ def test_a_matter_is_made_follows_its_notes_and_leads_to_their_evidence(node, br
     expect(page.locator("#decisions .prose")).to_have_text("Orders go first.")
     permalink = page.locator("#decisions .when").get_attribute("href")
     assert "Orders go <em>first</em>." in node.http.get(permalink, follow_redirects=True).text
+    node.call("propose_sharing", matter=name, author="codex", reason="For <b>all</b>.")
+    expect(page.locator("#proposal q")).to_have_text("For <b>all</b>.")
+    page.get_by_role("button", name="Keep private").click()
+    expect(page.locator("#proposal")).to_contain_text("declined")
+    page.get_by_role("button", name="Share").click()
+    expect(page.locator("#matter-head .badge").first).to_have_text("public")
     page.get_by_role("link", name=archived.record).click()
     page.get_by_role("link", name="Read it in").click()
     expect(page.locator(":target .prose")).to_have_text("Copy the orders first.")

@@ -1,4 +1,4 @@
-// The verdicts on automatic links, and keeping up with the archive.
+// The verdicts on automatic links and on proposals to share, and keeping up with the archive.
 
 import { act, person } from "./api.js";
 import { refresh } from "./live.js";
@@ -11,6 +11,13 @@ document.getElementById("main").addEventListener("click", async ({ target }) => 
   const { matter, conversation } = target.parentElement.dataset;
   const link = { matter, kind: "conversation", target: conversation, status, reason: `${status} by ${person}` };
   if (await act("link_context", link)) refresh(document.getElementById("brief"));
+});
+
+document.getElementById("main").addEventListener("click", async ({ target }) => {
+  const proposal = target.dataset.answer;
+  if (!proposal) return;
+  const { matter } = target.parentElement.dataset;
+  if (await act("update_matter", { matter, proposal })) refresh(document.getElementById("matter-head"));
 });
 
 // The event stream says nothing of the archive, which changes only every few minutes.

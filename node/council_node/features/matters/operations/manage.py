@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from council_node.base import limits
 from council_node.base.errors import Conflict, Forbidden, RoomTaken
 from council_node.base.model import ForwardedResult, Result
-from council_node.core.arguments import Name, Paged, Text, Write
+from council_node.core.arguments import Name, Paged, Speaker, Text, Unlisted, Write
 from council_node.core.audit.table import record_change
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
@@ -17,6 +17,7 @@ from council_node.core.context import Context
 from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing, json_list
+from council_node.features.matters import sharing
 from council_node.features.matters.brief import brief_of
 from council_node.features.matters.locating import InMatter, all_matters, locate
 from council_node.features.matters.locating import matters_here as matters_here  # For the catalog.
@@ -57,7 +58,14 @@ class UpdateMatter(InMatter, Write):
     keywords: Terms | None = None
     description: Text | None = None
     visibility: Visibility | None = None
-    """public: shares its notes, and copies of the records that they cite."""
+    """public: shares its notes, and copies of the records that they cite. An agent's key only proposes it."""
+    # A person's answer to a proposal. It sets `visibility`.
+    proposal: Annotated[sharing.Answer | None, Unlisted] = None
+
+
+class ProposeSharing(InMatter, Write):
+    reason: Annotated[str, Field(max_length=500)] = ""
+    author: Annotated[Name, Speaker] = "anonymous"
 
 
 class MatterSaved(ForwardedResult):
@@ -113,7 +121,18 @@ async def create_matter(ctx: Context, args: CreateMatter) -> MatterSaved:
 def apply_matter_update(tx: Writing, args: UpdateMatter) -> MatterSaved:
     """The matter is read only before it changes: a peer that makes it private loses sight of it."""
     before = require_matter(tx, args.matter)
-    after = before.model_copy(update=args.model_dump(include=set(Matter.model_fields), exclude_none=True))
+    changes = args.model_dump(include={"aliases", "keywords", "description", "visibility"}, exclude_none=True)
+    if args.proposal:
+        sharing.answer(tx, before, args.proposal)
+    if before.visibility == "private" and args.visibility == "public":
+        if tx.caller.may(Access.MANAGE):
+            sharing.require_no_proposal(tx, before.uid)
+        else:
+            del changes["visibility"]
+            sharing.propose(tx, before, tx.caller.name or "anonymous", "")
+    if before.visibility == "private":
+        before = require_matter(tx, before.id)
+    after = before.model_copy(update=changes)
     if after != before:
         tx.execute(
             "UPDATE matters SET aliases = ?, keywords = ?, description = ? WHERE room_uid = ?",
@@ -134,10 +153,13 @@ def apply_matter_update(tx: Writing, args: UpdateMatter) -> MatterSaved:
 )
 async def update_matter(ctx: Context, args: UpdateMatter) -> MatterSaved:
     """Change a matter's details. aliases and keywords replace the list."""
+    if args.proposal:
+        ctx.caller.require_person("answer a proposal to share a matter", sharing.HOW_TO_ANSWER)
+        args = args.model_copy(update={"visibility": "public" if args.proposal == "confirm" else None})
     matter = await locate(ctx, args.matter)
-    publishing = matter.visibility == "private" and args.visibility == "public"
-    if publishing:
-        ctx.caller.require(Access.MANAGE, "Making a matter public")
+    publishing = (
+        matter.visibility == "private" and args.visibility == "public" and ctx.caller.may(Access.MANAGE)
+    )
     try:
         async with ctx.cluster.reserve(matter.id) if publishing else nullcontext():
             wanted = args.model_copy(update={"matter": matter.id})
@@ -147,6 +169,28 @@ async def update_matter(ctx: Context, args: UpdateMatter) -> MatterSaved:
             f"{matter.name!r} stays private and unchanged: node {taken.fields['owner']} has a public matter "
             "of that name."
         ) from None
+
+
+@step(AtRoom("matter"))
+def store_proposal(tx: Writing, args: ProposeSharing) -> MatterSaved:
+    if (matter := require_matter(tx, args.matter)).visibility == "private":
+        sharing.propose(tx, matter, args.author, args.reason)
+    return MatterSaved(matter=require_matter(tx, matter.id))
+
+
+@tool(
+    Access.WRITE_SHARED,
+    "daily",
+    examples=[
+        {"matter": "Database migration", "reason": "Codex on the build server needs it.", "author": "claude"}
+    ],
+)
+async def propose_sharing(ctx: Context, args: ProposeSharing) -> MatterSaved:
+    """Ask a person to share a matter with every node."""
+    matter = await locate(ctx, args.matter)
+    if matter.visibility == "public":
+        return MatterSaved(matter=matter)
+    return await ctx.call(store_proposal, args.model_copy(update={"matter": matter.id}), on=matter.node_id)
 
 
 @tool(Access.READ, "context", examples=[{}])
@@ -168,7 +212,7 @@ def brief_matter(tx: Reading, args: InMatter) -> Brief:
 
 @tool(Access.READ, "daily", "context", examples=[{"query": "continue the database migration"}])
 async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
-    """Pick up any agent's earlier work: its decisions, open tasks, disagreements and conversations."""
+    """Pick up any agent's earlier work: its decisions, open tasks and conversations."""
     matters = await all_matters(ctx)
     matter, fitting = await asyncio.to_thread(resolve, matters, args.query)
     if matter is None:

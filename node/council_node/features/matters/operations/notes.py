@@ -11,8 +11,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Where, Writing
-from council_node.features.matters.locating import InMatter, at_matter
-from council_node.features.matters.model import Matter, Note, NoteKind, NoteStatus
+from council_node.features.matters.locating import InMatter, at_matter, locate
+from council_node.features.matters.model import SETTLED, Matter, Note, NoteKind, NoteStatus
 from council_node.features.matters.notes import (
     CURRENT,
     FIRST_SAID,
@@ -22,17 +22,20 @@ from council_node.features.matters.notes import (
     load_notes,
 )
 from council_node.features.matters.table import require_matter
+from council_node.rooms.messages.model import Reference
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message
 
 # A page ends with the note that takes it past this many characters.
 PAGE_LENGTH = 12_000
+# The first data format whose nodes let one author close another's task.
+CLOSING_FORMAT = 32
 Limit = Annotated[int, counted(20, 50)]
 
 
 class Remember(InMatter, Write):
     kind: NoteKind
     topic: Name
-    """A few words, the same for each note on one task or question."""
+    """A few words, the same for all notes on one subject."""
     body: Body
     evidence: Annotated[list[MessageId], Field(max_length=20)] = []
     """Ids of records (r_…) or of this matter's notes."""
@@ -40,7 +43,10 @@ class Remember(InMatter, Write):
     """Say accepted only of what the user has accepted."""
     reply_to: MessageId | None = None
     author: Annotated[Name, Speaker] = "anonymous"
-    """Your name."""
+
+
+class ClosedTask(Reference):
+    author: str
 
 
 class Remembered(ForwardedResult):
@@ -50,6 +56,8 @@ class Remembered(ForwardedResult):
     status: NoteStatus
     # The author's earlier state of it.
     replaces: str | None = None
+    # The open tasks that it ends, besides that one.
+    closes: list[ClosedTask] = []
 
 
 class ReadNotes(InMatter, Paged):
@@ -86,9 +94,14 @@ def store_note(tx: Writing, args: Remember) -> Remembered:
     draft = NoteDraft(
         args.author, args.kind, args.topic, args.body, args.status, distinct(args.evidence), args.reply_to
     )
-    note, replaced = add_note(tx, matter, draft)
+    note, replaced, closed = add_note(tx, matter, draft)
     return Remembered(
-        matter=matter.name, note_id=note.id, handle=note.handle, status=args.status, replaces=replaced
+        matter=matter.name,
+        note_id=note.id,
+        handle=note.handle,
+        status=args.status,
+        replaces=replaced,
+        closes=[ClosedTask(id=it.id, handle=it.handle, author=it.session or it.author) for it in closed],
     )
 
 
@@ -108,8 +121,17 @@ def store_note(tx: Writing, args: Remember) -> Remembered:
     ],
 )
 async def remember(ctx: Context, args: Remember) -> Remembered:
-    """Add a note to a matter, for whoever continues it. Your new state of a task replaces your old one."""
-    return await at_matter(ctx, store_note, args)
+    """Add a note to a matter. Ending a task closes it for every author."""
+    matter = await locate(ctx, args.matter)
+    if (
+        args.status in SETTLED
+        and args.kind == "task"
+        and ctx.cluster.format_of(matter.node_id) < CLOSING_FORMAT
+    ):
+        ctx.warn(
+            f"Node {matter.node} runs an earlier release, so other authors' tasks on this topic stay open."
+        )
+    return await ctx.call(store_note, args.model_copy(update={"matter": matter.id}), on=matter.node_id)
 
 
 @step(AtRoom("matter"))
