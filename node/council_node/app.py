@@ -28,6 +28,7 @@ FEATURES = [
     "claims",
     "presence",
     "inbox",
+    "tasks",
     "overview",
     "slack",
     "huddles",

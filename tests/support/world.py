@@ -15,6 +15,7 @@ HUDDLE = "hud_3f2b8c1e-7a54-4d09-b6e2-91c05d7a4f38"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
 CLAIM = "e7d1b6a0-52c8-4f3e-9a47-0c6b8d2f1e95"
+TASK = "3c9e71b4"
 MATTER, SECOND_MATTER = "Database migration", "Checkout rewrite"
 
 _NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT}|{NOTEBOOK})(?![\w-])")
@@ -35,7 +36,7 @@ def examples():
 
 def names_a_sample(example):
     """Whether an example names one of the sample rooms, matters or messages."""
-    samples = (ROOM, SECOND_ROOM, DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM)
+    samples = (ROOM, SECOND_ROOM, DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM, TASK)
     return any(sample in repr(example) for sample in samples)
 
 
@@ -130,6 +131,14 @@ class World:
         return self.owner.call("claim", room_id=self.room, author="codex", task="sessions")["claim_id"]
 
     @cached_property
+    def task(self):
+        """The id of a ready task of claude's. Made on first use."""
+        title = "Add the token endpoint" + self._canary
+        task_id = self.owner.call("add_task", room_id=self.room, author="claude", title=title)["task_id"]
+        self._label(task_id)
+        return task_id
+
+    @cached_property
     def debate(self):
         """The id of a debate in its first round, between `debater` and codex. Made on first use."""
         return self.owner.call(
@@ -218,6 +227,8 @@ class World:
             example = {**example, "huddleId": self.huddle}
         if example.get("claim_id") == CLAIM:
             example = {**example, "claim_id": self.claim}
+        if TASK in repr(example):
+            example = map_text(lambda text: text.replace(TASK, self.task[:8]), example)
         if example.get("notebook_id") == NOTEBOOK:
             example = {**example, "notebook_id": self.notebook}
 

@@ -59,6 +59,8 @@ MAY = {
     **for_(MANAGERS, "delete_messages update_message"),
     **for_(READERS, "who_is_here"),
     **for_(WRITERS, "claim release_claim"),
+    **for_(WRITERS, "add_task take_task update_task"),
+    **for_(READERS, "list_tasks"),
     **for_(WRITERS | {"wrong-room"}, "end_session"),
     **for_(READERS, "debate_status next_turn"),
     **for_(WRITERS, "submit_turn"),

@@ -54,6 +54,7 @@ class FanOut:
         superseded = {} if operation.writes else self._moves.superseded()
         scopes = {node_id: Scope(without=uids) for node_id, uids in superseded.items()}
         remote = Remote(self._mesh)
+        earlier = [it.id for it in self._mesh.peers() if self._mesh.format_of(it.id) < operation.since]
 
         async def past_fence(peer: Member) -> R | HubError:
             try:
@@ -64,7 +65,7 @@ class FanOut:
         async def from_peers() -> list[tuple[Member, R | HubError | Unreachable]]:
             outcomes = [
                 (peer, await past_fence(peer) if isinstance(outcome, RoomMoving) else outcome)
-                async for peer, outcome in remote.ask_all(ctx, operation, args, scopes=scopes)
+                async for peer, outcome in remote.ask_all(ctx, operation, args, scopes=scopes, skip=earlier)
             ]
             return sorted(outcomes, key=lambda pair: (pair[0].name, pair[0].id))
 

@@ -275,6 +275,14 @@ class ConversationPurged(Model):
     copies: list[str] = Field(default=[])
 
 
+class Counts(Model):
+    taken: int = 0
+    ready: int = 0
+    blocked: int = 0
+    done: int = 0
+    dropped: int = 0
+
+
 class DebateControlled(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -1683,6 +1691,85 @@ class Synthesis(Model):
     retracted: bool = False
     clipped: bool = False
     verdict: Literal["continue", "done"] | str
+
+
+class Task(Model):
+    id: str
+    room_id: str
+    title: str
+    state: Literal["taken", "ready", "blocked", "done", "dropped"] | str
+    holder: str | None = None
+    session: str | None = None
+    claim_id: str | None = None
+    after: list[str] = Field(default=[])
+    waiting_for: list[str] = Field(default=[])
+    waiting_for_dropped: list[str] = Field(default=[])
+    priority: int = 0
+    queued_at: datetime
+    assignee: str | None = None
+    paths: list[str] = Field(default=[])
+    author: str
+    author_session: str | None = None
+    details: str = ""
+    note: str = ""
+    previous_holder: str | None = None
+    previous_end: str | None = None
+    closed_by: str | None = None
+    outcome: str = ""
+    node: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class TaskAdded(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    task_id: str
+    room_id: str
+    state: Literal["taken", "ready", "blocked", "done", "dropped"] | str
+    waiting_for: list[str] = Field(default=[])
+    waiting_for_dropped: list[str] = Field(default=[])
+
+
+class TaskList(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    next_page: str | None = None
+    tasks: list[Task]
+    counts: Counts
+
+
+class TaskTaken(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    task_id: str | None = None
+    claim_id: str | None = None
+    expires_at: datetime | None = None
+    task: Task | None = None
+    auto_renew: bool = False
+    inputs: list[Task] = Field(default=[])
+    reason: (
+        Literal[
+            "done", "empty", "stuck", "blocked", "taken", "assigned", "paths_held", "paused", "unreachable"
+        ]
+        | str
+        | None
+    ) = None
+    counts: Counts | None = None
+    also_held: list[Task] = Field(default=[])
+
+
+class TaskUpdated(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    task_id: str
+    room_id: str
+    state: Literal["taken", "ready", "blocked", "done", "dropped"] | str
+    was: Literal["taken", "ready", "blocked", "done", "dropped"] | str
+    changed: list[str] = Field(default=[])
+    freed: int = 0
+    left_blocked: int = 0
+    message_id: str | None = None
 
 
 class ThreadForked(Model):

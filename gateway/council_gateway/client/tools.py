@@ -35,6 +35,7 @@ READS = frozenset(
         "list_notebooks",
         "list_related_rooms",
         "list_rooms",
+        "list_tasks",
         "load_resources",
         "next_turn",
         "plan_drain",
@@ -95,6 +96,27 @@ class Client(SyncCore):
         expires: Such as 12h or 7d.
         """
         return self._run("add_key", models.KeyIssued, locals())
+
+    def add_task(
+        self,
+        room_id: str,
+        title: str,
+        *,
+        author: str | None = None,
+        details: str | None = None,
+        after: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        assignee: str | None = None,
+        priority: int | None = None,
+        request_id: str | None = None,
+    ) -> models.TaskAdded:
+        """Put a task on a room's board.
+
+        after: Ids of tasks to be done first.
+        paths: Claimed with it.
+        priority: Higher goes first.
+        """
+        return self._run("add_task", models.TaskAdded, locals())
 
     def adopt_node(
         self, node: str, *, dry_run: bool | None = None, request_id: str | None = None
@@ -757,6 +779,21 @@ class Client(SyncCore):
         """
         return self._run("list_rooms", models.RoomList, locals())
 
+    def list_tasks(
+        self,
+        *,
+        room_id: str | None = None,
+        project: str | None = None,
+        state: Literal["taken", "ready", "blocked", "done", "dropped"] | None = None,
+        task_id: str | None = None,
+        page: str | None = None,
+    ) -> models.TaskList:
+        """See who holds what, and what waits for what.
+
+        task_id: Read one in full.
+        """
+        return self._run("list_tasks", models.TaskList, locals())
+
     def load_resources(self, *, uri: str | None = None) -> models.LoadedGuides:
         """Read a guide to working here: council://guide, message-types, workflows or janitor.
 
@@ -1336,6 +1373,22 @@ class Client(SyncCore):
         """
         return self._run("submit_turn", models.TurnTaken, locals())
 
+    def take_task(
+        self,
+        *,
+        author: str | None = None,
+        room_id: str | None = None,
+        project: str | None = None,
+        task_id: str | None = None,
+        wait_seconds: float | None = None,
+        request_id: str | None = None,
+    ) -> models.TaskTaken:
+        """Take the most urgent ready task and its paths, or wait for one.
+
+        wait_seconds: Max 50.
+        """
+        return self._run("take_task", models.TaskTaken, locals())
+
     def transfer_room(
         self, room_id: str, to_node: str, *, request_id: str | None = None
     ) -> models.RoomTransferred:
@@ -1427,6 +1480,30 @@ class Client(SyncCore):
         """
         return self._run("update_room", models.RoomsUpdated, locals())
 
+    def update_task(
+        self,
+        task_id: str,
+        *,
+        author: str | None = None,
+        state: Literal["ready", "done", "dropped"] | None = None,
+        outcome: str | None = None,
+        note: str | None = None,
+        title: str | None = None,
+        details: str | None = None,
+        after: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        assignee: str | None = None,
+        priority: int | None = None,
+        clear: Sequence[Literal["after", "assignee", "priority", "paths", "details"]] | None = None,
+        request_id: str | None = None,
+    ) -> models.TaskUpdated:
+        """Finish, drop or change a task.
+
+        state: ready gives it back, or reopens it.
+        note: Your progress.
+        """
+        return self._run("update_task", models.TaskUpdated, locals())
+
     def who_is_here(
         self,
         *,
@@ -1484,6 +1561,27 @@ class AsyncClient(AsyncCore):
         expires: Such as 12h or 7d.
         """
         return await self._run("add_key", models.KeyIssued, locals())
+
+    async def add_task(
+        self,
+        room_id: str,
+        title: str,
+        *,
+        author: str | None = None,
+        details: str | None = None,
+        after: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        assignee: str | None = None,
+        priority: int | None = None,
+        request_id: str | None = None,
+    ) -> models.TaskAdded:
+        """Put a task on a room's board.
+
+        after: Ids of tasks to be done first.
+        paths: Claimed with it.
+        priority: Higher goes first.
+        """
+        return await self._run("add_task", models.TaskAdded, locals())
 
     async def adopt_node(
         self, node: str, *, dry_run: bool | None = None, request_id: str | None = None
@@ -2148,6 +2246,21 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("list_rooms", models.RoomList, locals())
 
+    async def list_tasks(
+        self,
+        *,
+        room_id: str | None = None,
+        project: str | None = None,
+        state: Literal["taken", "ready", "blocked", "done", "dropped"] | None = None,
+        task_id: str | None = None,
+        page: str | None = None,
+    ) -> models.TaskList:
+        """See who holds what, and what waits for what.
+
+        task_id: Read one in full.
+        """
+        return await self._run("list_tasks", models.TaskList, locals())
+
     async def load_resources(self, *, uri: str | None = None) -> models.LoadedGuides:
         """Read a guide to working here: council://guide, message-types, workflows or janitor.
 
@@ -2729,6 +2842,22 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("submit_turn", models.TurnTaken, locals())
 
+    async def take_task(
+        self,
+        *,
+        author: str | None = None,
+        room_id: str | None = None,
+        project: str | None = None,
+        task_id: str | None = None,
+        wait_seconds: float | None = None,
+        request_id: str | None = None,
+    ) -> models.TaskTaken:
+        """Take the most urgent ready task and its paths, or wait for one.
+
+        wait_seconds: Max 50.
+        """
+        return await self._run("take_task", models.TaskTaken, locals())
+
     async def transfer_room(
         self, room_id: str, to_node: str, *, request_id: str | None = None
     ) -> models.RoomTransferred:
@@ -2821,6 +2950,30 @@ class AsyncClient(AsyncCore):
         where_project: All its rooms, on any node.
         """
         return await self._run("update_room", models.RoomsUpdated, locals())
+
+    async def update_task(
+        self,
+        task_id: str,
+        *,
+        author: str | None = None,
+        state: Literal["ready", "done", "dropped"] | None = None,
+        outcome: str | None = None,
+        note: str | None = None,
+        title: str | None = None,
+        details: str | None = None,
+        after: Sequence[str] | None = None,
+        paths: Sequence[str] | None = None,
+        assignee: str | None = None,
+        priority: int | None = None,
+        clear: Sequence[Literal["after", "assignee", "priority", "paths", "details"]] | None = None,
+        request_id: str | None = None,
+    ) -> models.TaskUpdated:
+        """Finish, drop or change a task.
+
+        state: ready gives it back, or reopens it.
+        note: Your progress.
+        """
+        return await self._run("update_task", models.TaskUpdated, locals())
 
     async def who_is_here(
         self,

@@ -37,7 +37,7 @@ A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
 P = ParamSpec("P")
 
-ToolSet = Literal["daily", "core", "hub", "team", "cluster", "huddle", "debate", "context"]
+ToolSet = Literal["daily", "core", "hub", "team", "tasks", "cluster", "huddle", "debate", "context"]
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,8 @@ class Operation(Generic[A, R]):
     # Whether only this node may call it. To a peer it does not exist.
     local_only: bool = False
     per_session: PerSession = None
+    # The first data format that has what it is about. A fan-out leaves out nodes of an earlier one.
+    since: int = 0
 
     @cached_property
     def speaker_field(self) -> str | None:
@@ -159,6 +161,7 @@ def step(
     while_rejoining: bool = False,
     local_only: bool = False,
     per_session: PerSession = None,
+    since: int = 0,
 ) -> Declare:
     """Declare a part of a tool. Only other operations call it, on this node or from a peer.
 
@@ -168,7 +171,9 @@ def step(
     While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
     node's part of a fan-out over rooms, False where a stale answer would mislead.
     """
-    return _declarer(at, None, queueing, while_rejoining, per_session, idempotent, from_copy, local_only)
+    return _declarer(
+        at, None, queueing, while_rejoining, per_session, idempotent, from_copy, local_only, since
+    )
 
 
 def _declarer(
@@ -180,6 +185,7 @@ def _declarer(
     idempotent: bool = False,
     from_copy: bool | None = None,
     local_only: bool = False,
+    since: int = 0,
 ) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
         session, arguments, *_, result = get_type_hints(handler).values()
@@ -216,6 +222,7 @@ def _declarer(
             while_rejoining=while_rejoining,
             local_only=local_only,
             per_session=per_session,
+            since=since,
         )
         return operation
 

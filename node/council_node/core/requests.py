@@ -51,14 +51,17 @@ class Request:
             return earlier
         tx.id_seed = self.id_seed
         result = apply()
-        room_uid = next((event.room_uid for event in tx.events if event.room_uid), None)
+        self.remember(tx, result, next((event.room_uid for event in tx.events if event.room_uid), None))
+        return result
+
+    def remember(self, tx: Writing, result: Model, room_uid: str | None) -> None:
+        """In place of any earlier result."""
         stored = result.model_dump_json(exclude_defaults=True)
         tx.execute(
             "INSERT OR REPLACE INTO requests (key, room_uid, digest, result, at, local) "
             "VALUES (?, ?, ?, ?, ?, ?)",
             (self._key(self.subject), room_uid, self.digest, stored, tx.now, result.stays_on_node),
         )
-        return result
 
     def earlier_result(self, tx: Reading, result_type: type[R]) -> R | None:
         earlier = _recall(tx, self._key(self.subject)) or self._under_former_id(tx)

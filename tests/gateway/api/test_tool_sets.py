@@ -19,10 +19,6 @@ from tests.system.test_contract import CASES
 # The characters that `daily` keeps free for a tool until it is a member.
 KEPT_FREE = {
     "brief": 370,
-    "add_task": 750,
-    "list_tasks": 450,
-    "take_task": 550,
-    "update_task": 700,
     "ask_person": 700,
     "attach_file": 600,
     "read_attachment": 450,

@@ -27,6 +27,8 @@ WAITS = "s.state IN ('offered', 'unread')"
 
 class Deliveries(MessageObserver):
     def silences(self, tx: Writing, room: RoomRow, draft: Draft) -> bool:
+        if not draft.guarded and room.status != "paused":
+            return False
         waking = bool(_addresses(tx, room, draft)) or _wakes_a_follower(tx, room, draft)
         return guard.silences(
             tx, room, waking=waking, by_person=draft.by_person and tx.caller.role != "agent"

@@ -37,6 +37,8 @@ class Draft:
     relayed: bool = False
     # A person's post starts the loop guard's count again. An agent's key cannot claim to be one.
     by_person: bool = False
+    # Whether the loop guard counts it, and may silence it. A paused room silences it either way.
+    guarded: bool = True
     # The author of `reply_to` and its session, if that message is on another node.
     replied_author: str | None = None
     replied_session_id: str | None = None

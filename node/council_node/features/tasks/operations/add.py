@@ -1,0 +1,90 @@
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from council_node.base.errors import Conflict
+from council_node.base.model import ForwardedResult
+from council_node.core.arguments import Mention, Name, RoomId, Speaker, Text, Write
+from council_node.core.caller import Access
+from council_node.core.operation import AtRoom, tool
+from council_node.core.transaction import Writing
+from council_node.features.claims.paths import normalised
+from council_node.features.sessions.members import join
+from council_node.features.tasks import notices
+from council_node.features.tasks.model import After, Party, Priority, State
+from council_node.features.tasks.rules import unstarted
+from council_node.features.tasks.table import (
+    assignee_columns,
+    insert_task,
+    party_columns,
+    require_space,
+    require_task,
+    store_waits,
+)
+from council_node.rooms.table import require_room
+
+
+class AddTask(Write):
+    room_id: RoomId
+    author: Annotated[Name, Speaker]
+    title: Name
+    details: Text = ""
+    after: After = []
+    """Ids of tasks to be done first."""
+    paths: Annotated[list[str], AfterValidator(normalised)] = []
+    """Claimed with it."""
+    assignee: Mention | None = None
+    priority: Priority = 0
+    """Higher goes first."""
+
+
+class TaskAdded(ForwardedResult):
+    task_id: str
+    room_id: str
+    state: State
+    waiting_for: list[str] = []
+    waiting_for_dropped: list[str] = []
+
+
+@tool(
+    Access.WRITE,
+    "daily",
+    "tasks",
+    at=AtRoom(),
+    examples=[
+        {
+            "room_id": "api-auth-redesign",
+            "author": "claude",
+            "title": "Remove the session store",
+            "after": ["3c9e71b4"],
+            "paths": ["src/sessions/"],
+        }
+    ],
+)
+def add_task(tx: Writing, args: AddTask) -> TaskAdded:
+    """Put a task on a room's board."""
+    room = require_room(tx, args.room_id)
+    if room.kind != "room":
+        raise Conflict(f"Room {room.id!r} is a {room.kind}, and has no board. Add the task to a plain room.")
+    require_space(tx, room)
+    after = [require_task(tx, task_id, room) for task_id in args.after]
+    waiting = list(dict.fromkeys(it.id for it in after if it.state != "done"))
+    join(tx, room.uid, args.author)
+    author = Party.calling(tx.caller, args.author)
+    task = insert_task(
+        tx,
+        room,
+        unstarted(waiting=bool(waiting)),
+        **args.model_dump(include={"title", "details", "paths", "priority"}),
+        **party_columns("author", author),
+        **assignee_columns(args.assignee),
+    )
+    store_waits(tx, task, after)
+    notices.tell_assignee(tx, room, task, author)
+    return TaskAdded(
+        task_id=task.id,
+        room_id=room.id,
+        state=task.state,
+        waiting_for=waiting,
+        waiting_for_dropped=[it.id for it in after if it.state == "dropped"],
+    )
