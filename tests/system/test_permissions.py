@@ -61,6 +61,7 @@ MAY = {
     **for_(WRITERS, "claim release_claim"),
     **for_(WRITERS, "add_task take_task update_task"),
     **for_(READERS, "list_tasks"),
+    **for_(ADMITTED, "check_paths report_work"),
     **for_(WRITERS | {"wrong-room"}, "end_session"),
     **for_(READERS, "debate_status next_turn"),
     **for_(WRITERS, "submit_turn"),

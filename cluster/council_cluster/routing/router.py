@@ -90,6 +90,10 @@ class Router:
         try:
             for observer in self.node.hooks(CallObserver):
                 await observer.received(ctx, operation, args)
+            if operation.waiting and _waits(args):
+                again = partial(self._try_again, ctx, operation)
+                result: R = await ctx.with_services(operation.waiting, ctx, args, again)
+                return _with_warnings(result, ctx)
             attempt = partial(self.route, ctx, operation, args)
             # A tool with no place may send its steps to the node that had the room when it began.
             moves = self.peers.moves if self.peers and not operation.place else None
@@ -176,6 +180,18 @@ class Router:
 
     def format_of(self, node_id: str) -> int:
         return self.mesh.format_of(node_id) if self.mesh else present_format()
+
+    def is_forgotten(self, node_id: str) -> bool:
+        return self.mesh is not None and self.mesh.is_forgotten(node_id)
+
+    def holder_of(self, room_uid: str) -> str | None:
+        return self.mesh.directory.holder_of(room_uid) if self.mesh else None
+
+    async def _try_again(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+        """One attempt of a write that waits. Each has the time of a whole write."""
+        return await self.route(
+            replace(ctx, deadline=time.monotonic() + WHOLE_WRITE_SECONDS), operation, args
+        )
 
     async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         call = partial(self._at_place, ctx, operation, args)

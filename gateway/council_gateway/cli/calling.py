@@ -1,5 +1,6 @@
 """What the commands that call a node have in common."""
 
+import getpass
 import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -80,6 +81,13 @@ def report(warnings: Iterable[str]) -> list[str]:
     for warning in distinct:
         terminal.warn(warning, "Cluster Warning")
     return distinct
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise typer.BadParameter("This account has no login name. Give --author.") from None
 
 
 def text_or_stdin(argument: str) -> str:

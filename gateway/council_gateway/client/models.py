@@ -143,6 +143,9 @@ class ClaimReleased(Model):
     expires_at: datetime
     auto_renew: bool = False
     was: Literal["held", "expired", "released"] | str
+    ended: Literal["released", "forced", "expired", "session_ended", "key_revoked", "undone"] | str | None = (
+        None
+    )
     taken_by: list[str] = Field(default=[])
     message_id: str | None = None
 
@@ -1122,6 +1125,11 @@ class Participant(Model):
     stance: Literal["for", "against"] | str | None = None
 
 
+class PathsChecked(Model):
+    warnings: list[str] = Field(default=[])
+    claim_ids: list[str] = Field(default=[])
+
+
 class PeerCheck(Model):
     """What came of asking a peer to call back."""
 
@@ -1868,3 +1876,8 @@ class TurnTaken(Model):
     failed: bool = False
     verdict: Literal["continue", "done"] | str | None = None
     state: Literal["answering", "ranking", "synthesising", "ended", "paused"] | str
+
+
+class WorkNoted(Model):
+    warnings: list[str] = Field(default=[])
+    session: str | None = None

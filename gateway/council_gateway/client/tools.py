@@ -11,6 +11,7 @@ READS = frozenset(
     [
         "audit_log",
         "check_inbox",
+        "check_paths",
         "check_peers",
         "cluster_status",
         "cluster_vitals",
@@ -48,6 +49,7 @@ READS = frozenset(
         "read_record",
         "read_room",
         "read_transcript",
+        "report_work",
         "room_stats",
         "scroll_room",
         "search_context",
@@ -206,6 +208,15 @@ class Client(SyncCore):
         """
         return self._run("check_inbox", models.Inbox, locals())
 
+    def check_paths(
+        self, repo: str, paths: Sequence[str], *, author: str | None = None
+    ) -> models.PathsChecked:
+        """For hooks: find the claims of other sessions on these files, in the rooms of every node.
+
+        paths: Files, relative to the repository's root.
+        """
+        return self._run("check_paths", models.PathsChecked, locals())
+
     def check_peers(self) -> models.PeerChecks:
         """Ask each peer to call this node back, and compare clocks."""
         return self._run("check_peers", models.PeerChecks, locals())
@@ -234,9 +245,11 @@ class Client(SyncCore):
         paths: Sequence[str] | None = None,
         ttl_seconds: int | None = None,
         note: str | None = None,
+        repo: str | None = None,
+        wait_seconds: float | None = None,
         request_id: str | None = None,
     ) -> models.ClaimGranted:
-        """Hold a task or paths before you work on them, so that nobody else does. Claim again to renew.
+        """Hold a task or paths before you work on them. Claim again to renew.
 
         paths: Repo-relative files, folders/ or globs.
         """
@@ -1133,6 +1146,7 @@ class Client(SyncCore):
         *,
         author: str | None = None,
         outcome: str | None = None,
+        force: bool | None = None,
         request_id: str | None = None,
     ) -> models.ClaimReleased:
         """Give up a claim when you finish or stop.
@@ -1189,6 +1203,12 @@ class Client(SyncCore):
     def rename_project(self, from_: str, to: str, *, request_id: str | None = None) -> models.ProjectRenamed:
         """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
         return self._run("rename_project", models.ProjectRenamed, locals())
+
+    def report_work(self, *, author: str | None = None) -> models.WorkNoted:
+        """For hooks: say that this session is working, which renews its claims as any call of its own
+        does.
+        """
+        return self._run("report_work", models.WorkNoted, locals())
 
     def revoke_key(
         self, name: str, *, issued_by: str | None = None, request_id: str | None = None
@@ -1671,6 +1691,15 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("check_inbox", models.Inbox, locals())
 
+    async def check_paths(
+        self, repo: str, paths: Sequence[str], *, author: str | None = None
+    ) -> models.PathsChecked:
+        """For hooks: find the claims of other sessions on these files, in the rooms of every node.
+
+        paths: Files, relative to the repository's root.
+        """
+        return await self._run("check_paths", models.PathsChecked, locals())
+
     async def check_peers(self) -> models.PeerChecks:
         """Ask each peer to call this node back, and compare clocks."""
         return await self._run("check_peers", models.PeerChecks, locals())
@@ -1699,9 +1728,11 @@ class AsyncClient(AsyncCore):
         paths: Sequence[str] | None = None,
         ttl_seconds: int | None = None,
         note: str | None = None,
+        repo: str | None = None,
+        wait_seconds: float | None = None,
         request_id: str | None = None,
     ) -> models.ClaimGranted:
-        """Hold a task or paths before you work on them, so that nobody else does. Claim again to renew.
+        """Hold a task or paths before you work on them. Claim again to renew.
 
         paths: Repo-relative files, folders/ or globs.
         """
@@ -2600,6 +2631,7 @@ class AsyncClient(AsyncCore):
         *,
         author: str | None = None,
         outcome: str | None = None,
+        force: bool | None = None,
         request_id: str | None = None,
     ) -> models.ClaimReleased:
         """Give up a claim when you finish or stop.
@@ -2658,6 +2690,12 @@ class AsyncClient(AsyncCore):
     ) -> models.ProjectRenamed:
         """Rename a project, or merge it into another: its rooms on every node, notebooks and skills."""
         return await self._run("rename_project", models.ProjectRenamed, locals())
+
+    async def report_work(self, *, author: str | None = None) -> models.WorkNoted:
+        """For hooks: say that this session is working, which renews its claims as any call of its own
+        does.
+        """
+        return await self._run("report_work", models.WorkNoted, locals())
 
     async def revoke_key(
         self, name: str, *, issued_by: str | None = None, request_id: str | None = None

@@ -58,6 +58,12 @@ class Routing(Protocol):
     def format_of(self, node_id: str) -> int:
         """A node's data format, from memory."""
 
+    def is_forgotten(self, node_id: str) -> bool:
+        """Whether an operator has said that a node is gone for good."""
+
+    def holder_of(self, room_uid: str) -> str | None:
+        """The node that the directory lists a public room under."""
+
 
 @dataclass(slots=True)
 class Context:

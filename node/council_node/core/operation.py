@@ -61,6 +61,9 @@ Place = AtRoom | AtMessage | None
 # Whether it matters which of an agent's sessions calls, or a function of the arguments and the result that says.
 # None: it does for a write in an agent's name. A call is warned if such a step runs where sessions are unknown.
 PerSession = Callable[[Any, Any], bool] | bool | None
+# For a tool with a place and a `LongPoll`: the coroutine that does its waiting, on the node that was asked. It is
+# given the context, the arguments and a function that makes one attempt, and may then ask for services.
+Waiting = Callable[..., Awaitable[Any]]
 
 
 class Ticket(NamedTuple):
@@ -114,6 +117,7 @@ class Operation(Generic[A, R]):
     per_session: PerSession = None
     # The first data format that has what it is about. A fan-out leaves out nodes of an earlier one.
     since: int = 0
+    waiting: Waiting | None = None
 
     @cached_property
     def speaker_field(self) -> str | None:
@@ -147,9 +151,12 @@ def tool(
     queueing: Queueing | None = None,
     while_rejoining: bool = False,
     per_session: PerSession = None,
+    waiting: Waiting | None = None,
 ) -> Declare:
     """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
-    return _declarer(at, Tool(access, sets, examples, destructive), queueing, while_rejoining, per_session)
+    return _declarer(
+        at, Tool(access, sets, examples, destructive), queueing, while_rejoining, per_session, waiting=waiting
+    )
 
 
 def step(
@@ -186,6 +193,7 @@ def _declarer(
     from_copy: bool | None = None,
     local_only: bool = False,
     since: int = 0,
+    waiting: Waiting | None = None,
 ) -> Declare:
     def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
         session, arguments, *_, result = get_type_hints(handler).values()
@@ -223,6 +231,7 @@ def _declarer(
             local_only=local_only,
             per_session=per_session,
             since=since,
+            waiting=waiting,
         )
         return operation
 

@@ -1,6 +1,5 @@
 """Reading and writing rooms."""
 
-import getpass
 import json
 from typing import Annotated, Any
 
@@ -13,6 +12,7 @@ from council_gateway.cli.calling import (
     DataDir,
     Url,
     all_rooms,
+    login_name,
     node_at,
     report,
     text_or_stdin,
@@ -127,7 +127,7 @@ def post(
     from council_gateway.client.models import Posted
 
     with node_at(url, data_dir) as client:
-        author = author or (None if client.has_own_key else _login_name())
+        author = author or (None if client.has_own_key else login_name())
         message = text_or_stdin(text)
         if not message.strip():
             raise terminal.Failed("The message is empty, so nothing was posted.")
@@ -153,13 +153,6 @@ def post(
     else:
         owner = f" on {posted.owner_node}" if posted.owner_node else ""
         terminal.say(f"Posted #{posted.handle} to {posted.room_id}{owner}.")
-
-
-def _login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise typer.BadParameter("This account has no login name. Give --author.") from None
 
 
 @app.command()

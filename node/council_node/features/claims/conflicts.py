@@ -14,7 +14,7 @@ from council_node.core.transaction import Reading, Where
 from council_node.core.visibility import Sight
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.overlap import Comparer, fixed_start
-from council_node.features.claims.table import StoredClaim, open_claims
+from council_node.features.claims.table import StoredClaim, in_repository, open_claims
 from council_node.rooms.table import RoomRow
 
 
@@ -26,28 +26,33 @@ class Hold(Model):
     # False while its arbiter is being asked. It keeps others out meanwhile, but must not be shown as held.
     confirmed: bool = True
 
+    def paths_only(self) -> "Hold":
+        return self.model_copy(update={"claim": self.claim.model_copy(update={"note": "", "task": None})})
+
 
 class ClaimConflict(NamedTuple):
     hold: Hold
     # The wanted path, and the held one that it overlaps. None if it is the task that is held.
     paths: tuple[str, str] | None
 
-    def refusal(self, caller: Caller, room_uid: str) -> Conflict:
-        held, advice = self.hold.claim, "Nothing was claimed. Take other work, or"
-        if self.paths and not Sight(caller).sees(self.hold.room):
-            return Conflict(
-                f"{self.paths[0]!r} is claimed in a room that this key does not reach. {advice} pass wait_seconds.",
-                held=True,
-            )
+    def refusal(self, caller: Caller, room_id: str) -> Conflict:
+        """Its `holder` field marks it as a refusal that waiting can end."""
+        held = self.hold.claim
         ours, theirs = self.paths or (None, None)
-        subject = f"{theirs!r}, which overlaps {ours!r}," if ours != theirs else repr(theirs)
-        where = "" if self.hold.room.uid == room_uid else f" in room {held.room_id!r}"
+        if not Sight(caller).sees(self.hold.room):
+            return Conflict(
+                f"{ours!r} is claimed in a room that this key does not reach. Nothing was claimed. "
+                "Take other work, or pass wait_seconds.",
+                holder=None,
+            )
+        subject = repr(theirs) if self.paths else f"the task {held.task!r}"
+        subject += "" if held.room_id == room_id else f" in room {held.room_id!r}"
+        subject += "" if ours == theirs else f", which overlaps {ours!r},"
         seconds = -((clock.now() - clock.to_stored(held.expires_at)) // clock.SECOND)
         return Conflict(
-            f"{held.who!r} holds {subject if self.paths else f'the task {held.task!r}'}{where} until "
+            f"{held.who!r} {'holds' if self.hold.confirmed else 'was first to ask for'} {subject} until "
             f"{held.expires_at:%Y-%m-%d %H:%M:%S} UTC ({seconds:,} s from now), by claim {held.short_id}. "
-            f"{advice} mention the holder in {'that' if where else 'the'} room, or pass wait_seconds.",
-            held=True,
+            "Nothing was claimed. Take other work, mention the holder, or pass wait_seconds.",
             holder=held.holder,
             session=held.session,
             claim_id=held.claim_id,
@@ -81,7 +86,14 @@ class Holds:
         yield from self.overlapping(wanted.paths, wanted.repo, room_uid, wanted.holder, wanted.session_id)
 
     def overlapping(
-        self, paths: Sequence[str], repo: str | None, room_uid: str | None, agent: str, session_id: str | None
+        self,
+        paths: Sequence[str],
+        repo: str | None,
+        room_uid: str | None,
+        agent: str,
+        session_id: str | None,
+        *,
+        files: bool = False,
     ) -> Iterator[ClaimConflict]:
         """Other holders' claims on these normalised paths. Raises TooLarge if they take too long to compare."""
         comparer = Comparer()
@@ -91,7 +103,11 @@ class Holds:
             for theirs, hold in (*above, *self._below.get(start, ())):
                 held = hold.claim
                 same_files = held.repo == repo if held.repo and repo else hold.room.uid == room_uid
-                if same_files and not is_held_by(held, agent, session_id) and comparer.overlap(ours, theirs):
+                if (
+                    same_files
+                    and not is_held_by(held, agent, session_id)
+                    and comparer.overlap(ours, theirs, is_file=files)
+                ):
                     yield ClaimConflict(hold, (ours, theirs))
 
 
@@ -108,7 +124,8 @@ def claims_beside(tx: Reading, now: int, room: RoomRow, repo: str | None) -> lis
     """The repository's, in this node's other rooms. No private one counts against a call from a peer."""
     if not repo:
         return []
-    elsewhere = Where.of("c.repo = ? AND c.room_uid != ?", repo, room.uid)
+    elsewhere = in_repository(repo)
+    elsewhere.add("c.room_uid != ?", room.uid)
     if tx.caller.via_peer:
         elsewhere.add("r.visibility = 'public'")
     return open_claims(tx.as_system(), now, elsewhere)

@@ -2,6 +2,7 @@
 
 from council_node.core.feed.model import DELETED, WITHDRAWN, Notice
 from council_node.rooms.table import RELISTED
+from council_node.store import Event
 
 REQUESTED = "claim.requested"  # It waits for its repository's arbiter.
 TAKEN = "claim.taken"
@@ -16,6 +17,10 @@ _FREEING = ENDINGS | {NARROWED, DELETED, WITHDRAWN, RELISTED}
 
 # A reservation whose node is away runs out with no notice, so a waiter looks again after this long.
 LOOK_AGAIN_SECONDS = 5.0
+
+
+def settles_a_claim(event: Event) -> bool:
+    return event.kind == TAKEN or event.kind in _FREEING
 
 
 def frees_claims(notice: Notice) -> bool:

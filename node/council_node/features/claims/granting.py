@@ -39,6 +39,8 @@ class Grant(NamedTuple):
     renewed: bool
     # Whether it stands only once `confirm` has asked the repository's arbiter.
     pending: bool
+    # The paths that its holder did not hold before.
+    added: Sequence[str] = ()
 
 
 def wanted_claim(
@@ -101,7 +103,7 @@ def grant(tx: Writing, room: RoomRow, wanted: HeldClaim) -> Grant | ClaimConflic
     if not earlier:
         for observer in tx.hooks(ClaimObserver):
             observer.granted(tx, room, wanted)
-    return Grant(wanted, room, renewed=held is not None, pending=pending)
+    return Grant(wanted, room, renewed=held is not None, pending=pending, added=added)
 
 
 def store_renewal(tx: Writing, room: RoomRow, held: HeldClaim, renewal: HeldClaim) -> None:

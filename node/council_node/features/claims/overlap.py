@@ -49,8 +49,10 @@ class Comparer:
     def __init__(self) -> None:
         self._steps = STEPS
 
-    def overlap(self, one: str, other: str) -> bool:
+    def overlap(self, one: str, other: str, *, is_file: bool = False) -> bool:
+        """`is_file` says that `one` is known to be a file, whatever its name."""
         a, b = _parse(one), _parse(other)
+        a = a._replace(is_file=True) if is_file else a
         return any(
             _covers_rest(a, i, b, j) or _covers_rest(b, j, a, i)
             for i, j in self._walk(a.segments, b.segments, "**", self._segments_meet)

@@ -31,6 +31,13 @@ def normalised(given: Iterable[str]) -> list[str]:
     return list(paths)
 
 
+def plain_files(given: list[str]) -> list[str]:
+    """The names of real files, in which no character is a wildcard. Raises ValueError."""
+    if len(given) > MOST_PATHS or any(len(it) > LONGEST_PATH for it in given):
+        raise ValueError(f"takes at most {MOST_PATHS} paths of at most {LONGEST_PATH} characters")
+    return [re.sub(r"[*?]", r"[\g<0>]", _plain(it)) for it in given]
+
+
 def _choices(text: str) -> Iterator[str]:
     if len(text) > LONGEST_PATH:
         raise ValueError(f"has a path of {len(text):,} characters, and the limit is {LONGEST_PATH}")

@@ -22,6 +22,7 @@ ENDED_KEPT = 1000
 # In the words of the indexes.
 OPEN = "c.released_at IS NULL AND c.ended IS NULL"
 _HELD = "c.pending_since IS NULL OR c.proposal IS NOT NULL"
+_PROPOSED_REPO = "json_extract(c.proposal, '$.repo')"
 # A room that is on its way to another node is left to its next owner.
 SETTLED = "c.room_uid NOT IN (SELECT uid FROM fences)"
 
@@ -48,6 +49,19 @@ def open_claims(tx: Reading, now: int, where: Where, limit: int = MOST_IN_REPOSI
     return select_claims(
         tx, Where.of(f"{OPEN} AND c.expires_at > ? AND {where}", now, *where.parameters), limit
     )
+
+
+def in_repository(repo: str | None) -> Where:
+    return Where.of(f"? IN (c.repo, {_PROPOSED_REPO})", repo)
+
+
+def shared_repositories(tx: Reading) -> list[str]:
+    """Those in which this node's public rooms have claimed paths, or asked to."""
+    rows = tx.rows(
+        f"""SELECT DISTINCT c.repo, {_PROPOSED_REPO} FROM claims c CROSS JOIN rooms r ON r.uid = c.room_uid
+            WHERE {OPEN} AND (c.paths != '[]' OR c.proposal IS NOT NULL) AND r.visibility = 'public'"""
+    )
+    return sorted({repo for row in rows for repo in row if repo})
 
 
 def find_claim(tx: Reading, claim_id: str) -> StoredClaim | None:

@@ -14,10 +14,9 @@ CREATE INDEX open_claims_by_room ON claims (room_uid) WHERE released_at IS NULL 
 
 -- What this node, as the arbiter of a repository, knows to be claimed there. It belongs to no room.
 CREATE TABLE reservations (
-    claim_id   TEXT PRIMARY KEY,
-    repo_key   TEXT NOT NULL,
-    body       TEXT NOT NULL,
-    -- 0 if it was granted without this arbiter, until the holders have been told of any clash.
-    checked    INTEGER NOT NULL
+    repo_key  TEXT NOT NULL,
+    claim_id  TEXT NOT NULL,
+    confirmed INTEGER NOT NULL,
+    body      TEXT NOT NULL,
+    PRIMARY KEY (repo_key, claim_id, confirmed)
 );
-CREATE INDEX reservations_by_repo ON reservations (repo_key);

@@ -2,10 +2,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Literal
 
+from pydantic import AfterValidator
+
 from council_node.base import clock
 from council_node.base.errors import Forbidden, NotFound, TooLarge
 from council_node.base.model import ForwardedResult, Model
 from council_node.core.arguments import Arguments, Body, Name, RoomId, Speaker, Write
+from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
@@ -14,18 +17,23 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.claims import events
 from council_node.features.claims.conflicts import holds_around, is_held_by
 from council_node.features.claims.ending import finish_claim
-from council_node.features.claims.model import HeldClaim
+from council_node.features.claims.model import Ending, HeldClaim
+from council_node.features.claims.notices import tell_of_forcing
 from council_node.features.claims.table import change_claim, find_claim
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import RoomRow, require_room
 
+ClaimId = Annotated[Name, AfterValidator(lambda it: it.removeprefix("#").lower())]
+
 
 class ReleaseClaim(Write):
-    claim_id: Name
+    claim_id: ClaimId
     author: Annotated[Name, Speaker]
     outcome: Body | None = None
     """Posted to the room."""
+    # With it, an operator releases anyone's claim.
+    force: bool = False
 
 
 class EndClaim(ReleaseClaim):
@@ -45,6 +53,8 @@ class ClaimWhereabouts(Model):
 class ClaimReleased(HeldClaim, ForwardedResult):
     # What the claim was when this call came.
     was: Literal["held", "expired", "released"]
+    # Why it ended. None from a node of the first release.
+    ended: Ending | None = None
     # Who has taken over any of an expired claim.
     taken_by: list[str] = []
     # Of the outcome.
@@ -59,30 +69,38 @@ def locate_claim(tx: Reading, args: OneClaim) -> ClaimWhereabouts:
 
 @step(AtRoom())
 def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
-    if (found := find_claim(tx, args.claim_id)) is None:
+    if (found := find_claim(tx, args.claim_id)) is None or not found.confirmed:
         raise _not_found(args.claim_id)
     claim = found.claim
     session = session_of(tx.caller, args.author)
     # A claim that was taken with no session is the agent's, so any of its sessions may give it up.
-    if not any(is_held_by(claim, args.author, id) for id in (None, session.id if session else None)):
+    is_own = any(is_held_by(claim, args.author, id) for id in (None, session.id if session else None))
+    if args.force and not is_own:
+        tx.caller.require(Access.MANAGE, "Releasing somebody else's claim")
+    elif not is_own:
         raise Forbidden(
             f"That claim belongs to {claim.who!r}, not {session.name if session else args.author!r}. "
-            "Ask its holder, or let it expire.",
+            "Ask its holder, or let it expire. An operator can force it.",
             holder=claim.holder,
             session=claim.session,
         )
     if found.released:
-        return ClaimReleased(**dict(claim), was="released")
+        return ClaimReleased(**dict(claim), was="released", ended=found.ended)
     room = require_room(tx, claim.room_id)
     expired = clock.to_stored(claim.expires_at) <= tx.now
-    finish_claim(tx, room, claim, "expired" if expired else "released")
-    if expired:
+    why: Ending = "expired" if expired else "released" if is_own else "forced"
+    finish_claim(tx, room, claim, why)
+    if why == "forced":
+        audit.record(tx, "force release_claim", room.id)
+        tell_of_forcing(tx, room, claim, by=args.author)
+    elif expired and is_own:
         change_claim(tx, claim, released_at=tx.now)
         tx.emit(events.RELEASED, room.uid, claim.claim_id)
     posted = append(tx, room, Draft(args.author, args.outcome, "action")) if args.outcome else None
     return ClaimReleased(
         **dict(claim),
         was="expired" if expired else "held",
+        ended=why,
         taken_by=_successors(tx, room, claim) if expired else [],
         message_id=posted.id if posted else None,
     )
