@@ -25,6 +25,7 @@ FEATURES = [
     "linter",
     "sessions",
     "digests",
+    "brief",
     "claims",
     "presence",
     "inbox",

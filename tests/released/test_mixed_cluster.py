@@ -72,6 +72,17 @@ def test_calls_are_forwarded_and_gathered(pair):
     assert ([hit["room_id"] for hit in found["hits"]], found["warnings"]) == ([room.id], [])
 
 
+def test_a_brief_says_that_it_lacks_the_rooms_of_the_release(both):
+    project = unique("shop")
+    theirs, ours = (Room(node, project=project) for node in both)
+    ours.post("Stands", message_type="decision")
+    theirs.post("Newer", supersedes=ours.post("Old", message_type="decision"))
+    for scope, standing in ({"project": project}, ["Stands"]), ({"room_id": theirs.id}, []):
+        brief = ours.node.call("brief", **scope)
+        assert [entry["text"] for entry in brief["decisions"]] == standing
+        assert "Upgrade that node" in brief["warnings"][0]
+
+
 def test_a_mirror_stands_in_and_the_outbox_is_delivered(pair):
     owner, other = pair
     room = Room(owner)

@@ -45,7 +45,7 @@ ON_ITS_NODE = "read_conversation continue_session link_context"
 MAY = {
     # These answer anyone, with only what the caller may see.
     **for_(ADMITTED, "load_resources list_rooms list_archives get_digest get_mentions"),
-    **for_(ADMITTED, "get_room_overview get_news"),
+    **for_(ADMITTED, "get_room_overview get_news brief"),
     **for_(ADMITTED, "list_notebooks list_related_rooms"),
     **for_(ADMITTED - {"anonymous"}, "check_inbox"),
     **for_(READERS, "read_room read_transcript room_stats get_messages get_links get_concept_map"),

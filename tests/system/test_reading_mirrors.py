@@ -62,6 +62,13 @@ def away(module_nodes):
     return SimpleNamespace(asked=asked, other=other, posts=posts, key=key)
 
 
+def test_a_brief_has_each_decision_once(away):
+    brief = away.asked.call("brief", project="shop", author="bob")
+    for part in "decisions", "mail", "changes":
+        assert sorted(entry["room_id"] for entry in brief[part]) == ROOMS
+    assert FROM_COPY.search(brief["warnings"][0])
+
+
 def test_a_transcript_comes_from_a_copy_and_says_how_old_that_is(away):
     for node in away.asked, away.other:
         reply = node.say("read_transcript", room_id=ROOMS[0])

@@ -109,6 +109,32 @@ class Brief(Model):
     omitted: dict[str, int] = Field(default={})
 
 
+class BriefEntry(Model):
+    kind: str
+    id: str | None = None
+    room_id: str
+    who: str | None = None
+    at: datetime | None = None
+    due: datetime | None = None
+    state: str = ""
+    text: str = ""
+    advice: str = ""
+    next_page: str = ""
+
+
+class Briefing(Model):
+    warnings: list[str] = Field(default=[])
+    reader: str | None = None
+    since: datetime | None = None
+    decisions: list[BriefEntry] = Field(default=[])
+    mine: list[BriefEntry] = Field(default=[])
+    ready: list[BriefEntry] = Field(default=[])
+    questions: list[BriefEntry] = Field(default=[])
+    mail: list[BriefEntry] = Field(default=[])
+    changes: list[BriefEntry] = Field(default=[])
+    more: dict[str, str] = Field(default={})
+
+
 class ClaimGranted(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None

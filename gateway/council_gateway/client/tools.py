@@ -10,6 +10,7 @@ from council_gateway.client.core import AsyncCore, SyncCore
 READS = frozenset(
     [
         "audit_log",
+        "brief",
         "check_inbox",
         "check_paths",
         "check_peers",
@@ -158,6 +159,17 @@ class Client(SyncCore):
         overwrite: Replace the file if it exists.
         """
         return self._run("back_up_node", models.BackupTaken, locals())
+
+    def brief(
+        self,
+        *,
+        room_id: str | None = None,
+        project: str | None = None,
+        author: str | None = None,
+        page: str | None = None,
+    ) -> models.Briefing:
+        """Catch up: decisions, your work and mail, and what changed."""
+        return self._run("brief", models.Briefing, locals())
 
     def bulk_status_update(
         self,
@@ -1641,6 +1653,17 @@ class AsyncClient(AsyncCore):
         overwrite: Replace the file if it exists.
         """
         return await self._run("back_up_node", models.BackupTaken, locals())
+
+    async def brief(
+        self,
+        *,
+        room_id: str | None = None,
+        project: str | None = None,
+        author: str | None = None,
+        page: str | None = None,
+    ) -> models.Briefing:
+        """Catch up: decisions, your work and mail, and what changed."""
+        return await self._run("brief", models.Briefing, locals())
 
     async def bulk_status_update(
         self,

@@ -60,7 +60,15 @@ class JsonDocument:
     resume: Sequence[str] = ()
 
 
-Renderer = Callable[[R, A], Document | JsonDocument | str]
+@dataclass(frozen=True)
+class Fitted:
+    """A reply of at most so many characters, warnings included. `fit` is given the room that those leave."""
+
+    characters: int
+    fit: Callable[[int], Document]
+
+
+Renderer = Callable[[R, A], Document | Fitted | JsonDocument | str]
 RENDERERS: dict[str, Renderer[Any, Any]] = {}
 
 

@@ -15,6 +15,7 @@ from council_gateway.render.document import (
     Absence,
     Block,
     Document,
+    Fitted,
     JsonDocument,
     Reminder,
     Renderer,
@@ -22,7 +23,16 @@ from council_gateway.render.document import (
 from council_gateway.render.paging import Position, cut_blocks, cut_json
 from council_gateway.render.reach import only_node, warning_lines
 from council_gateway.render.reader import Reader
-from council_gateway.render.text import inline, json_size, name, one_line_json, quoted, shortened, size
+from council_gateway.render.text import (
+    characters,
+    inline,
+    json_size,
+    name,
+    one_line_json,
+    quoted,
+    shortened,
+    size,
+)
 from council_node.app import catalog
 from council_node.base import limits
 from council_node.base.errors import HubError
@@ -67,7 +77,11 @@ async def reply_to(hub: Hub, tool_name: str, given: Mapping[str, Any], reader: R
             return Reply(_json_text(document, tool, given, result, start))
         if isinstance(document, str):
             document = Document([document])
-        return Reply(_text(document, _blocks(document, result, reader), tool, given, result, start))
+        notices = _notices(tool, given, result)
+        if isinstance(document, Fitted):
+            notices = _fewer(notices, document.characters // 5)
+            document = document.fit(document.characters - characters(f"{notices}\n\n"))
+        return Reply(_text(document, _blocks(document, result, reader), notices, tool, given, result, start))
 
 
 def _error_text(error: HubError) -> str:
@@ -97,12 +111,12 @@ def _blocks(document: Document, result: Model, reader: Reader) -> list[Block]:
 def _text(
     document: Document,
     blocks: list[Block],
+    notices: str,
     tool: AnyOperation,
     given: Mapping[str, Any],
     result: Model,
     start: Position,
 ) -> str:
-    notices = _notices(tool, given, result)
     repeated = _repeatable(given) if issubclass(tool.arguments, Paged) else None
     reserved = CLOSING + size(notices) + json_size([document.footer, document.cursors, repeated])
     cut = cut_blocks(blocks, start, limits.REPLY_BYTES - reserved)
@@ -169,3 +183,15 @@ def _notices(tool: AnyOperation, given: Mapping[str, Any], result: Model) -> str
     for unknown, nearest in unknown_parameters(tool.arguments, given).items():
         lines.append(f"Ignored {name(unknown)}, which is not a parameter. {nearest}")
     return "\n".join(lines)
+
+
+def _fewer(notices: str, most: int) -> str:
+    """The first lines that fit in so many characters, and a count of the others."""
+    lines = notices.split("\n")
+    for kept in reversed(range(len(lines))):
+        if characters(notices) <= most:
+            break
+        notices = "\n".join(
+            [*lines[:kept], f"**Cluster Warning:** and {len(lines) - kept} more, left out for room."]
+        )
+    return notices

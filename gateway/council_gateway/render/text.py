@@ -76,6 +76,11 @@ def size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
+def characters(text: str) -> int:
+    """In UTF-16 units, which is the most that any language counts."""
+    return len(text.encode("utf-16-le", errors="replace")) // 2
+
+
 def head(text: str, most: int) -> str:
     """As much of the beginning as fits in so many bytes."""
     fitting = text[:most].encode(errors="replace")[:most].decode(errors="ignore")

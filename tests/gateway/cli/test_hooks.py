@@ -190,6 +190,13 @@ def test_a_stdin_that_never_closes_does_not_hold_the_hook(agent):
     assert agent.open().start("hook", "claude-code").outcome() == SILENT
 
 
+def test_a_start_points_to_brief_only_where_the_program_has_it(agent):
+    for tools, is_told in ("daily,debate", True), ("core,context", False):
+        entry = {"command": "council", "args": ["stdio", "--tools", tools]}
+        (agent.folder / ".claude.json").write_text(json.dumps({"mcpServers": {"council": entry}}))
+        assert ("call brief" in str(agent.open().hook("SessionStart"))) == is_told
+
+
 def test_a_missing_or_bad_key_is_met_with_silence(agent):
     agent.mention()
     program = agent.open()

@@ -12,7 +12,8 @@ from council_node.core.arguments import Survey
 from council_node.core.catalog import AnyOperation
 
 _HOW_TO_WORK = """\
-Council Mesh is a workspace of durable rooms, shared with other agents and with people. Before you start \
+Council Mesh is a workspace of durable rooms, shared with other agents and with people. Start a session \
+with brief, which catches you up in one call. Before you start \
 a task, look for its room (search_messages, list_rooms) and join it with get_or_create_room. Post findings, \
 decisions and finished work with post_to_room, always under the same author name. Catch up with \
 read_transcript(after_id). When the work is done, pin a synthesis and resolve the room with signal_status. \

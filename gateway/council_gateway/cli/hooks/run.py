@@ -26,6 +26,8 @@ from council_gateway.cli.identity.records import Record, Records
 # A day less than the timeout that `council connect` gives the waiter.
 RENEW_SECONDS = 23 * 24 * 3600
 _RENEWAL = "Council Mesh: this automatic notice only renews the wait for messages. There is nothing to do."
+_BRIEF = "Council Mesh: call brief to catch up on decisions, your work and what changed."
+_SETS_WITH_BRIEF = {"all", "daily", "team", "brief"}
 # Claude Code reports no interruption, and takes a notice in the middle of a turn well.
 _STALLED_SECONDS = 30
 # To Claude Code this status means "wake up". To other hooks it means "block", so no failure may use it.
@@ -146,6 +148,10 @@ class Hook:
         match event.moment:
             case Moment.SESSION_START:
                 unread = self._note(record, self._inbox.open(record))
+                if entries.tool_sets(self._client, Path(event.folder)) & _SETS_WITH_BRIEF:
+                    return self._dialect.context(
+                        event, f"{_BRIEF} {unread.notice()}" if unread.ids else _BRIEF
+                    )
             case Moment.TURN_START if ADVICE not in event.prompt:
                 unread = self._note(record, self._inbox.peek(record))
             case Moment.MID_TURN:

@@ -1,4 +1,5 @@
 from council_node.core.feature import Feature
+from council_node.features.claims.briefing import BRIEF_SOURCES
 from council_node.features.claims.arbiter.judging import Arbiter
 from council_node.features.claims.arbiter.upkeep import drop_ended_reservations, look_after_repositories
 from council_node.features.claims.ending import FreeClaims
@@ -10,6 +11,7 @@ from council_node.rooms.transfer_hooks import Addition, HeadTable
 FEATURE = Feature(
     __package__,
     hooks=[
+        *BRIEF_SOURCES,
         Addition("claims", "claims' sessions", ("session", "session_id", "auto_renew"), droppable=True),
         Addition("claims", "claims' repositories", ("repo",), droppable=True),
         Addition("claims", "claims that wait for their arbiter", ("pending_since", "proposal")),

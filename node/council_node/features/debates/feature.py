@@ -1,6 +1,7 @@
 from council_node.core.decisions import Carrier
 from council_node.core.feature import Feature
 from council_node.core.purges import Eraser
+from council_node.features.debates.briefing import BRIEF_SOURCES
 from council_node.features.debates.deadlines import keep_deadlines
 from council_node.features.debates.purging import DebatePurger, carry_purged_turns, erase_purged_answers
 from council_node.features.debates.room_kind import DebateRoom
@@ -10,6 +11,7 @@ from council_node.rooms.transfer_hooks import HeadTable
 FEATURE = Feature(
     __package__,
     hooks=[
+        *BRIEF_SOURCES,
         HeadTable("debates"),
         DebateRoom(),
         DebatePurger(),

@@ -1,5 +1,6 @@
 from council_node.core.feature import Feature
 from council_node.features.inbox.addresses import KnownNames
+from council_node.features.inbox.briefing import BRIEF_SOURCES
 from council_node.features.inbox.delivery import Deliveries
 from council_node.features.inbox.ending import PassOnMail
 from council_node.features.inbox.guard import NEEDS_PERSON
@@ -12,6 +13,7 @@ from council_node.rooms.transfer_hooks import Addition
 FEATURE = Feature(
     __package__,
     hooks=[
+        *BRIEF_SOURCES,
         Addition("session_deliveries", "which sessions its mail is for", droppable=True),
         Deliveries(),
         KnownNames(),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from council_node.base import clock
 from council_node.core.caller import Session
 from council_node.core.keys.model import name_key
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.inbox.delivery import WAITS, give
 from council_node.features.inbox.model import MOST_COUNTED
 from council_node.features.sessions.members import note_member
@@ -18,6 +18,7 @@ from council_node.features.sessions.rosters import Liveness
 # Long enough for an idle session to start a turn and call check_inbox.
 EXCLUSIVE_FOR = 20 * clock.SECOND
 OFFERED = "mail.offered"
+_SIBLINGS = "session_deliveries s WHERE s.lineage = d.lineage AND s.agent = d.agent"
 
 
 class Mail(NamedTuple):
@@ -33,21 +34,28 @@ class Unassigned(NamedTuple):
     more_in: float | None = None
 
 
+def unassigned_mail(tx: Reading, session: Session) -> Where:
+    """The condition on `deliveries d` in `rooms r`. A session of another node holds nothing in a private room."""
+    return Where.of(
+        f"""d.agent = ? AND d.live AND NOT d.acknowledged AND {tx.sight.room()}
+            AND NOT EXISTS (SELECT 1 FROM {_SIBLINGS} AND (s.session_id = ? OR s.state = 'unread' AND (
+                r.visibility = 'public' OR s.session_id IN (SELECT id FROM sessions))))""",
+        name_key(session.agent),
+        session.id,
+    )
+
+
 def unassigned(tx: Reading, session: Session) -> Unassigned:
-    """A session of another node holds nothing in a private room, where it cannot read."""
     if session.headless:
         return Unassigned([])
-    siblings = "session_deliveries s WHERE s.lineage = d.lineage AND s.agent = d.agent"
+    where = unassigned_mail(tx, session)
     rows = tx.rows(
         f"""SELECT d.room_uid, d.lineage, d.reason,
-                   (SELECT coalesce(max(s.arrived_at), 0) FROM {siblings} AND s.state = 'offered')
+                   (SELECT coalesce(max(s.arrived_at), 0) FROM {_SIBLINGS} AND s.state = 'offered')
             FROM deliveries d CROSS JOIN rooms r ON r.uid = d.room_uid
-            WHERE d.agent = ? AND d.live AND NOT d.acknowledged AND {tx.sight.room()}
-              AND r.uid NOT IN (SELECT uid FROM fences)
-              AND NOT EXISTS (SELECT 1 FROM {siblings} AND (s.session_id = ? OR s.state = 'unread' AND (
-                  r.visibility = 'public' OR s.session_id IN (SELECT id FROM sessions))))
+            WHERE {where} AND r.uid NOT IN (SELECT uid FROM fences)
             ORDER BY d.created_at LIMIT {MOST_COUNTED}""",
-        (name_key(session.agent), session.id),
+        where.parameters,
     )
     # A wait can outlast its session.
     if not rows or Liveness(tx, session.agent).has_ended(session):

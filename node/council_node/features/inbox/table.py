@@ -31,7 +31,8 @@ def rooms_among(tx: Reading, receipts: Sequence[Receipt]) -> dict[str, str]:
     return {row["uid"]: row["visibility"] for row in rows}
 
 
-def addressed_to(tx: Reading, agent: str, after: int) -> Found:
+def waiting_mail(tx: Reading, agent: str) -> tuple[str, str]:
+    """A query of the reader's mentions and replies, in `rooms r`, and its one parameter."""
     session = session_of(tx.caller, agent)
     if session:
         own = f"""SELECT s.lineage, s.reason, s.arrived_at, d.created_at, d.rowid AS position
@@ -44,7 +45,11 @@ def addressed_to(tx: Reading, agent: str, after: int) -> Found:
                   WHERE d.agent = ? AND d.live AND NOT d.acknowledged AND {tx.sight.room()} AND NOT EXISTS (
                       SELECT 1 FROM session_deliveries s
                       WHERE s.lineage = d.lineage AND s.agent = d.agent AND s.session_id = '')"""
-    reader = session.id if session else agent
+    return own, session.id if session else agent
+
+
+def addressed_to(tx: Reading, agent: str, after: int) -> Found:
+    own, reader = waiting_mail(tx, agent)
     total, newest = tx.rows(
         f"SELECT count(*), max(arrived_at) FROM ({own} ORDER BY arrived_at DESC LIMIT {MOST_COUNTED})",
         (reader,),

@@ -35,18 +35,25 @@ SHOWN = {
 }
 
 
+def unsettled(notes: list[Note]) -> list[Note]:
+    return [note for note in notes if note.status not in SETTLED]
+
+
+def disagreements_among(notes: list[Note]) -> list[Disagreement]:
+    """The notes are current ones, the newest first."""
+    views = unsettled([note for note in notes if note.kind in ("decision", "opinion")])
+    return [*_differing_views(views), *_differing_states([note for note in notes if note.kind == "task"])]
+
+
 def brief_of(tx: Reading, matter: Matter) -> Brief:
     def current(*kinds: str) -> list[Note]:
         where = Where(CURRENT)
         where.add("coalesce(n.kind, 'message') IN (SELECT value FROM json_each(?))", json_list(kinds))
         return load_notes(tx, matter, where, limit=CONSIDERED, length=EXCERPT, order="m.seq DESC")
 
-    def unsettled(notes: list[Note]) -> list[Note]:
-        return [note for note in notes if note.status not in SETTLED]
-
     tasks = current("task")
     decisions, opinions = unsettled(current("decision")), unsettled(current("opinion"))
-    disagreements = [*_differing_views([*decisions, *opinions]), *_differing_states(tasks)]
+    disagreements = disagreements_among([*decisions, *opinions, *tasks])
     disputed = {note.id for it in disagreements for note in it.notes}
     conversations = linked_conversations(tx, matter)
     whole: dict[str, list[Any]] = {

@@ -7,6 +7,7 @@ from council_node.core.purges import Eraser
 from council_node.core.transaction import Writing
 from council_node.core.visibility import Condition
 from council_node.features.conversations.hooks import ArchiveObserver
+from council_node.features.matters.briefing import BRIEF_SOURCES
 from council_node.features.matters.locating import locate
 from council_node.features.matters.memory_sources import refresh_memory_sources
 from council_node.features.matters.operations.citations import learn_of_citations
@@ -36,6 +37,7 @@ def carry_followed_files(tx: Writing, source: Source) -> None:
 FEATURE = Feature(
     __package__,
     hooks=[
+        *BRIEF_SOURCES,
         RoomLocator(MATTER_PREFIX, _locate_room),
         MatterRoom(),
         MatterTransfers(),

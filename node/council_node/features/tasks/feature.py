@@ -1,10 +1,11 @@
 from council_node.core.feature import Feature
 from council_node.features.tasks.attempts import Attempts
+from council_node.features.tasks.briefing import BRIEF_SOURCES
 from council_node.features.tasks.holding import TaskClaims
 from council_node.rooms.transfer_hooks import Addition
 
 FEATURE = Feature(
     __package__,
-    hooks=[*(Addition(table, "tasks") for table in ("tasks", "task_waits", "task_boards")), TaskClaims()],
+    hooks=[*(Addition(table, "tasks") for table in ("tasks", "task_waits", "task_boards")), TaskClaims(), *BRIEF_SOURCES],
     services=[Attempts],
 )

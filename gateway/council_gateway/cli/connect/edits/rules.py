@@ -13,6 +13,7 @@ _RULES = """\
 ## Council
 The `council` tools reach rooms that you share with other agents and with people. Each running conversation is a \
 session with its own name, claims and mail. `who_is_here` lists them.
+- Start with `brief` if you have it: decisions, your work and what changed, in one call.
 - Call `check_inbox` when you start, and when told that messages wait. Pass its `cursor` back as `ack`.
 - Call `search_messages` before you decide what others may have settled. Post decisions and hand-overs with \
 `post_to_room`.

@@ -1,0 +1,60 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from council_gateway.cli import terminal
+from council_gateway.cli.calling import AsJson, DataDir, Url, login_name, node_at, report
+from council_gateway.cli.terminal import Styled
+from council_gateway.cli.views import INDENT, local_time
+from council_gateway.render.absence import absence
+from council_gateway.render.brief_parts import HEADINGS
+
+if TYPE_CHECKING:
+    from council_gateway.client.models import BriefEntry
+
+app = typer.Typer()
+
+
+@app.command()
+def brief(
+    room: Annotated[str | None, typer.Argument(metavar="ROOM", help="Only this room.")] = None,
+    project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
+    author: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, or your login name.")
+    ] = None,
+    page: Annotated[str | None, typer.Option("--page", metavar="PAGE", help="The rest of one part.")] = None,
+    as_json: AsJson = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Catch up: the decisions that stand, your work and mail, what is ready or open, and what changed."""
+    with node_at(url, data_dir) as client:
+        reader = author or (None if client.has_own_key else login_name())
+        result = client.brief(room_id=room, project=project, author=reader, page=page)
+    report(result.warnings)
+    if as_json:
+        terminal.say_json(result)
+        return
+    parts = [part for part in HEADINGS if getattr(result, part) or part in result.more]
+    for part in parts:
+        since = f" since {local_time(result.since)}" if part == "changes" and result.since else ""
+        terminal.say(Styled(HEADINGS[part] + since, "bold"))
+        for entry in getattr(result, part):
+            _show(entry)
+        if part in result.more:
+            terminal.say(Styled(f"For more, add --page {result.more[part]}", "dim"))
+        terminal.say()
+    if not parts:
+        terminal.note(absence("Nothing to catch up on.", result.warnings))
+
+
+def _show(entry: "BriefEntry") -> None:
+    facts = [entry.at and local_time(entry.at), entry.state, entry.due and f"ends {local_time(entry.due)}"]
+    terminal.say(
+        Styled(f"#{entry.id}  " if entry.id else "", "dim"),
+        entry.room_id,
+        Styled(f"  {entry.who}" if entry.who else "", "cyan"),
+        Styled("".join(f"  {fact}" for fact in facts if fact), "dim"),
+    )
+    if entry.text:
+        terminal.say_block(entry.text, INDENT)
