@@ -100,10 +100,3 @@ def text_or_stdin(argument: str) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise Failed(f"The input is not UTF-8 text (at byte {error.start}).") from None
-
-
-def login_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise typer.BadParameter("This account has no login name. Give --author.") from None

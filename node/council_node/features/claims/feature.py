@@ -1,7 +1,7 @@
 from council_node.core.feature import Feature
-from council_node.features.claims.briefing import BRIEF_SOURCES
 from council_node.features.claims.arbiter.judging import Arbiter
 from council_node.features.claims.arbiter.upkeep import drop_ended_reservations, look_after_repositories
+from council_node.features.claims.briefing import BRIEF_SOURCES
 from council_node.features.claims.ending import FreeClaims
 from council_node.features.claims.operations.take import EarlierOwners
 from council_node.features.claims.renewing import Work, renew_for_work

@@ -1,7 +1,6 @@
 """What boards add to an agent's briefing."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
 
 from council_node.base import clock
 from council_node.core.transaction import Reading
@@ -21,7 +20,10 @@ def held_tasks(tx: Reading, asked: Asked) -> Iterator[Found]:
     among = _boards(tx, asked)
     held = held_by(tx, among, Party.calling(tx.caller, asked.agent))
     for task in sorted(held, key=lambda it: it.claim_id or ""):
-        yield place_of(task.claim_id or task.id), _entry(task, among, "task, taken", "Finish a task with update_task.")
+        yield (
+            place_of(task.claim_id or task.id),
+            _entry(task, among, "task, taken", "Finish a task with update_task."),
+        )
 
 
 def assigned(state: State) -> Callable[[Reading, Asked], Iterator[Found]]:
@@ -38,14 +40,17 @@ def ready_tasks(tx: Reading, asked: Asked) -> Iterator[Found]:
 
 def closed_tasks(tx: Reading, asked: Asked) -> Iterator[Found]:
     """One entry for each board, with the task that was closed last."""
-    return iter(sorted(filter(None, (_closed_in(tx, asked, it) for it in _boards(tx, asked))), key=lambda it: it[0]))
+    return iter(
+        sorted(filter(None, (_closed_in(tx, asked, it) for it in _boards(tx, asked))), key=lambda it: it[0])
+    )
 
 
 def _closed_in(tx: Reading, asked: Asked, board: Board) -> Found | None:
     lately = "FROM tasks WHERE room_uid = ? AND state = ? AND tier = 0 AND place < ?"
     counts = {
         state: tx.value(
-            f"SELECT count(*) FROM (SELECT 1 {lately} LIMIT {MOST_COUNTED})", (board.room.uid, state, -asked.since)
+            f"SELECT count(*) FROM (SELECT 1 {lately} LIMIT {MOST_COUNTED})",
+            (board.room.uid, state, -asked.since),
         )
         for state in CLOSED_STATES
         if getattr(board.counts, state)
@@ -68,7 +73,11 @@ def _closed_in(tx: Reading, asked: Asked, board: Board) -> Found | None:
 def _unstarted(tx: Reading, asked: Asked, state: State, assignees: set[str], words: str) -> Iterator[Found]:
     among, start = _boards(tx, asked), table.Order(*asked.start) if asked.start else None
     for task in in_order(tx, among, state, assignees=assignees, start=start):
-        facts = [words, f"priority {task.priority}" if task.priority else "", "begun before" * bool(task.previous_holder)]
+        facts = [
+            words,
+            f"priority {task.priority}" if task.priority else "",
+            "begun before" * bool(task.previous_holder),
+        ]
         advice = "Take one with take_task." if state == "ready" else ""
         entry = _entry(task, among, ", ".join(filter(None, facts)), advice)
         yield Order(task.order.tier, task.order.place, short(task.id)), entry
@@ -80,7 +89,9 @@ def _boards(tx: Reading, asked: Asked) -> list[Board]:
 
 def _entry(task: table.TaskRow, among: list[Board], state: str, advice: str) -> BriefEntry:
     room_id = next(board.room.id for board in among if board.room.uid == task.room_uid)
-    return BriefEntry(kind="task", id=short(task.id), room_id=room_id, state=state, text=opening(task.title), advice=advice)
+    return BriefEntry(
+        kind="task", id=short(task.id), room_id=room_id, state=state, text=opening(task.title), advice=advice
+    )
 
 
 BRIEF_SOURCES = [

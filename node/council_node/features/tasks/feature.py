@@ -6,6 +6,10 @@ from council_node.rooms.transfer_hooks import Addition
 
 FEATURE = Feature(
     __package__,
-    hooks=[*(Addition(table, "tasks") for table in ("tasks", "task_waits", "task_boards")), TaskClaims(), *BRIEF_SOURCES],
+    hooks=[
+        *(Addition(table, "tasks") for table in ("tasks", "task_waits", "task_boards")),
+        TaskClaims(),
+        *BRIEF_SOURCES,
+    ],
     services=[Attempts],
 )
