@@ -1,0 +1,1 @@
+"""The tools that archive rooms and read their archives. Start with `archiving.py`."""

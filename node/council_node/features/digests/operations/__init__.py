@@ -1,0 +1,1 @@
+"""The tools for catching up: digests, mentions and read marks. Start with `digest.py`."""

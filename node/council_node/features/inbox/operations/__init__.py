@@ -1,0 +1,1 @@
+"""`check_inbox` (`check.py`), and the step that reads one node's part of it (`part.py`)."""

@@ -1,0 +1,1 @@
+"""The tools for matters, their notes and their links. Start with `manage.py`."""

@@ -1,0 +1,1 @@
+"""The tools that sum up the rooms (`rooms.py`) and what is new in them (`news.py`)."""

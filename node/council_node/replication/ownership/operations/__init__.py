@@ -1,0 +1,1 @@
+"""The tools and steps that give a room a new owner. Start with `transfer.py`."""
