@@ -1,7 +1,8 @@
 """Starts and stops the parts that put a node in a mesh."""
 
+import asyncio
 from collections.abc import Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import TypeVar
 
 from council_cluster.jobs.announcer import Announcer
@@ -22,6 +23,7 @@ from council_cluster.routing.hold import Hold
 from council_cluster.routing.mirror_reads import MirrorReads
 from council_cluster.routing.moves import Moves
 from council_cluster.routing.name_conflicts import NameConflicts
+from council_cluster.routing.peer_writes import PeerWrites
 from council_cluster.routing.peers import Peers
 from council_cluster.routing.router import Router
 from council_node.base.tasks import Supervisor
@@ -32,6 +34,9 @@ from council_node.replication.mirrors.protocol import Mirrored
 from council_node.replication.ownership.operations.adopt import Adopter
 
 T = TypeVar("T")
+
+# How long a node that leaves waits for its mirrors. It is part of the five seconds that a shutdown may take.
+LAST_COPY_SECONDS = 0.5
 
 
 class Cluster:
@@ -75,6 +80,7 @@ class Cluster:
             mirror_reads,
             hold,
             conflicts,
+            PeerWrites(node.identity.name),
             outbox=outbox.around,
             after_write=[announcer.progress.wait_for, publisher.progress.wait_for],
             tell_arrivals=announcer.tell_arrivals,
@@ -96,6 +102,8 @@ class Cluster:
             stack.enter_context(node.services.providing(source, Mirrored))
             stack.enter_context(node.services.providing(adopter, Adopter))
             stack.push_async_callback(mesh.stop)
+            stack.callback(source.stop)
+            stack.push_async_callback(_copy_last_writes, peers.writes, source)
             for job in jobs:
                 tasks.keep_running(job.__qualname__, job)
             self._running = stack.pop_all()
@@ -109,3 +117,11 @@ class Cluster:
         """With no mesh, a restored node has nobody to ask what it has missed."""
         self._node.up_to_date.set()
         self._node.keyring.trust()
+
+
+async def _copy_last_writes(writes: PeerWrites, source: Source) -> None:
+    """A node that stops may be restored or replaced next, and its rooms then continue from their mirrors."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LAST_COPY_SECONDS):
+            await writes.close()
+            await source.wait_for_mirrors()

@@ -45,6 +45,9 @@ class Host:
         self.process = Process(self.name)
         self.router = await self.process.spawn(self._start())
 
+    async def leave(self):
+        await self.process.spawn(self._parts.leave())
+
     def crash(self):
         if self.process and not self.process.crashed:
             self.process.crash()

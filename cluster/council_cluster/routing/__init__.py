@@ -4,4 +4,5 @@ Start with `router.py`, which every call passes, from a client or from a peer. A
 goes through `to_owner`, and a call for every node through `fan_out`. Both reach peers with `remote`, read from
 `mirror_reads` while an owner is away, and retry through `moves` while a room changes owner. A peer's call is
 never passed on. `admission` bounds the calls in progress, and `hold` delays them after a restore.
+`peer_writes` turns peers' writes away while the node leaves.
 """

@@ -10,6 +10,7 @@ from council_cluster.routing.hold import Hold
 from council_cluster.routing.mirror_reads import MirrorReads
 from council_cluster.routing.moves import Moves
 from council_cluster.routing.name_conflicts import NameConflicts
+from council_cluster.routing.peer_writes import PeerWrites
 from council_node.core.context import Context
 from council_node.core.operation import A, Operation, R
 from council_node.store import Event
@@ -29,6 +30,7 @@ class Peers:
     mirror_reads: MirrorReads
     hold: Hold
     name_conflicts: NameConflicts
+    writes: PeerWrites
     # Wraps each call at a room, and queues a post whose owner is away.
     outbox: RoomCallWrapper
     # Each waits briefly until the live peers know what a write's events changed.

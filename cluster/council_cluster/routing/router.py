@@ -260,6 +260,8 @@ class Router:
     async def _run_for_peer(self, place: ExitStack, ctx: Context, operation: Operation[A, R], args: A) -> R:
         run = self.peers.mirror_reads.answer if ctx.on_copy and self.peers else self._run
         with place:
+            if self.peers and operation.writes and not ctx.caller.is_node:
+                place.enter_context(self.peers.writes.running(operation.subject(args) or operation.name))
             return await run(ctx, operation, args)
 
     def _open(self, envelope: Envelope) -> tuple[AnyOperation, Arguments, Caller]:

@@ -219,3 +219,29 @@ def test_a_mirror_that_falls_silent_shows_as_lag(tmp_path):
         await comes_true(cluster, lambda: owner.router.node.health.latest.mirror_lag_ms == 0)
 
     play(tmp_path, story, {}, {})
+
+
+def test_a_node_that_stops_leaves_its_mirror_every_post_that_it_acknowledged(tmp_path):
+    async def story(cluster, owner, holder):
+        await owner.call("create_room", id="design")
+        await level(cluster, holder, owner)
+        await owner.call("create_room", id="newest")
+        acknowledged = []
+
+        async def keep_posting():
+            while True:
+                text = f"Forwarded, number {len(acknowledged)}."
+                if (await holder.call("post_to_room", room_id="design", author="ada", message=text)).queued:
+                    return
+                acknowledged.append(text)
+
+        posting = asyncio.create_task(keep_posting())
+        await asyncio.sleep(0.1)
+        await post(owner, "The last word.", room="newest")
+        await owner.leave()
+        await posting
+
+        assert acknowledged
+        assert [it for it in [*acknowledged, "The last word."] if not holds_text(holder.folder, it)] == []
+
+    play(tmp_path, story, {}, {})

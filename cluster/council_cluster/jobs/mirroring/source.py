@@ -13,6 +13,8 @@ from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
 from council_node.base import clock
 from council_node.base.errors import Busy
+from council_node.base.stopping import Stopping
+from council_node.base.waiting import Notifier
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.status import HealthReport
@@ -60,6 +62,8 @@ class Source:
         self._placed: object = None
         self._plans_are_checked = False
         self._changed = asyncio.Event()
+        self._progress = Notifier()
+        self._stopping = Stopping()
         mesh.directory.watch(lambda _: self._changed.set())
 
     async def run(self) -> None:
@@ -76,6 +80,14 @@ class Source:
                     await asyncio.wait_for(self._changed.wait(), REVIEW_SECONDS)
         finally:
             self._database.store.events.listeners.remove(self._on_commit)
+
+    async def wait_for_mirrors(self) -> None:
+        """Until each live mirror has stored all of its share."""
+        await self._progress.until(lambda: not any(self._lags(*it) for it in self._subscribers.items()))
+
+    def stop(self) -> None:
+        """End the pulls that are waiting."""
+        self._stopping.set()
 
     async def plan(self, asked: AskPlan) -> Plan:
         if self._mesh.peer(asked.mirror) is None:
@@ -121,12 +133,17 @@ class Source:
         )
 
     async def pull(self, asked: Pull) -> Pulled:
+        async with self._stopping.interrupting():
+            return await self._pull(asked)
+
+    async def _pull(self, asked: Pull) -> Pulled:
         subscriber = self._subscribers.get(asked.mirror)
         if subscriber is None or subscriber.plan != asked.plan:
             return Pulled()
         subscriber.position = asked.position
         deadline = time.monotonic() + POLL_SECONDS
         while True:
+            self._progress.notify()
             if not asked.fetch:
                 await self._wait_for_news(subscriber, deadline)
             if subscriber.outdated or subscriber.format != self._format_for(asked.mirror):
@@ -150,6 +167,12 @@ class Source:
         public = await self._database.read(SYSTEM, partial(sending.public_among, uids=asked.uids))
         self._place()
         return Spare(uids=[uid for uid in asked.uids if uid not in public or self._is_covered(uid)])
+
+    def _lags(self, mirror: str, subscriber: _Subscriber) -> bool:
+        self._place()
+        share = self._assigned.get(mirror, set()) if self._mesh.is_alive(mirror) else set()
+        is_behind = subscriber.position < self._database.store.events.latest
+        return bool(share) and (is_behind or not share <= subscriber.whole)
 
     def _format_for(self, mirror: str) -> int:
         return min(self._mesh.format_of(mirror), present_format())

@@ -1,5 +1,4 @@
 from council_node.base.errors import Busy
-from council_node.base.stopping import Stopping
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -53,10 +52,9 @@ async def plan_copies(ctx: Context, args: AskPlan, source: Mirrored | None) -> P
 
 
 @step()
-async def pull_copies(ctx: Context, args: Pull, source: Mirrored | None, stopping: Stopping) -> Pulled:
+async def pull_copies(ctx: Context, args: Pull, source: Mirrored | None) -> Pulled:
     """What a mirror lacks. If that is nothing, it waits a few seconds for something."""
-    async with stopping.interrupting():
-        return await _required(ctx, source).pull(args)
+    return await _required(ctx, source).pull(args)
 
 
 @step()
