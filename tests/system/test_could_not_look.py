@@ -56,14 +56,18 @@ def test_no_tool_says_so(asked):
     [
         ("read_archive", {"room_id": "old"}),
         ("read_notes", {"matter": "Old"}),
+        ("read_notebook", {"project": "old"}),
+        ("read_record", {"record": "r_7d793037a0760186"}),
         ("read_room", {"room_id": "old"}),
     ],
 )
 def test_what_is_not_found_may_be_on_the_node_that_is_down(asked, tool, arguments):
-    assert "alder" in asked.refusal(tool, **arguments).message
+    message = asked.refusal(tool, **arguments).message
+    assert message.startswith("No node that answered has")
+    assert "alder" in message
 
 
-@pytest.mark.parametrize("command", [["rooms"], ["search", "tokens"]])
+@pytest.mark.parametrize("command", [["rooms"], ["search", "tokens"], ["context", "tokens"]])
 def test_no_command_says_so(asked, command):
     assert NOT_KNOWN in asked.cli(*command).stderr
 

@@ -68,7 +68,7 @@ def _show_note(it: Note) -> None:
     say_block(it.body.rstrip() + ("..." if it.clipped else ""), INDENT)
 
 
-def show_found(found: ContextFound) -> None:
+def show_found(found: ContextFound, warnings: list[str]) -> None:
     for remark in found.notes:
         note(remark)
     for hit in found.hits:
@@ -79,4 +79,4 @@ def show_found(found: ContextFound) -> None:
         say()
     if not found.hits:
         claim = "No note or conversation matches. `council sync` reads this machine's agents' histories."
-        note(absence(claim, found.warnings))
+        note(absence(claim, warnings))

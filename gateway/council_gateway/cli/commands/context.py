@@ -23,11 +23,12 @@ def context(
         brief = None if search else client.continue_matter(query=words)
         found = None if brief and brief.matter else client.search_context(query=words, limit=limit)
     results = {"brief": brief, "search": found}
-    report(warning for result in results.values() if result for warning in result.warnings)
+    warnings = [warning for result in results.values() if result for warning in result.warnings]
+    report(warnings)
     if as_json:
         terminal.say_json(results)
         return
     if brief:
         briefs.show_brief(brief)
     if found:
-        briefs.show_found(found)
+        briefs.show_found(found, warnings)

@@ -3,7 +3,6 @@
 import asyncio
 from typing import TypeVar
 
-from council_node.base.errors import NotFound
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Name
 from council_node.core.context import Context
@@ -56,10 +55,8 @@ async def locate(ctx: Context, name: str) -> Matter:
     """By its id, its name or an alias."""
     if own := await ctx.read(lambda tx: named(load_matters(tx), name, by_alias=False)):
         return own[0]
-    try:
-        return await asyncio.to_thread(require_one, await all_matters(ctx), name)
-    except NotFound as missing:
-        raise NotFound(" ".join([str(missing), *ctx.warnings]), **missing.fields) from None
+    matters = await all_matters(ctx)
+    return await asyncio.to_thread(require_one, matters, name, incomplete=bool(ctx.warnings))
 
 
 async def at_matter(ctx: Context, operation: Operation[A, R], args: A) -> R:

@@ -39,7 +39,7 @@ def named(matters: Sequence[Matter], name: str, *, by_alias: bool = True) -> lis
     )
 
 
-def require_one(matters: Sequence[Matter], name: str) -> Matter:
+def require_one(matters: Sequence[Matter], name: str, *, incomplete: bool = False) -> Matter:
     """For a tool that acts on a matter, where a near miss is only suggested."""
     found = named(matters, name)
     if len(found) == 1:
@@ -48,8 +48,13 @@ def require_one(matters: Sequence[Matter], name: str) -> Matter:
         choices = ", ".join(f"{it.name!r} on node {it.node}" for it in found[:MOST_OFFERED])
         raise Conflict(f"{name!r} fits several matters: {choices}. Give the name of one.")
     near = ", ".join(repr(it.name) for it in resolve(matters, name)[1])
-    advice = f"Did you mean {near}?" if near else "See list_matters, or start one with create_matter."
-    raise NotFound(f"There is no matter {name!r}. {advice}", matter=name)
+    if incomplete:
+        missing, advice = "No node that answered has a", "See list_matters, or retry later."
+    else:
+        missing, advice = "There is no", "See list_matters, or start one with create_matter."
+    if near:
+        advice = f"Did you mean {near}?"
+    raise NotFound(f"{missing} matter {name!r}. {advice}", matter=name)
 
 
 def resolve(matters: Sequence[Matter], query: str) -> tuple[Matter | None, list[Matter]]:

@@ -205,7 +205,9 @@ def _parse(page: str) -> tuple[int, Moment]:
 
 
 def _no_rooms(ctx: Context, project: str, everywhere: bool) -> NotFound:
-    advice = " ".join(ctx.warnings) if everywhere else "To look on other nodes too, pass cluster_wide=true."
+    if ctx.warnings:
+        return NotFound(f"No node that answered has a room of the project {project!r}.")
+    advice = "" if everywhere else "To look on other nodes too, pass cluster_wide=true."
     return NotFound(f"No room has the project {project!r}. Check it with list_rooms. {advice}".strip())
 
 

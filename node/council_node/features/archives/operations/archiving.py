@@ -134,10 +134,10 @@ async def read_archive(ctx: Context, args: ReadArchive) -> ArchiveReading:
     own = await ctx.call(find_archive, wanted)
     answers = [own] if own.private else await ctx.gather(find_archive, wanted)
     held = [(answer.archive, answer.node_id) for answer in answers if answer.archive]
+    if not held and ctx.warnings:
+        raise NotFound(f"No node that answered has an archive of {args.room_id!r}.", subject=args.room_id)
     if not held:
-        missing = _no_archive(args.room_id)
-        missing.message += "".join(f" But {warning}" for warning in ctx.warnings)
-        raise missing
+        raise _no_archive(args.room_id)
     archive, node_id = max(held, key=lambda pair: (pair[1] == ctx.here, pair[0].archived_at))
     if others := [other.node for other, _ in held if other is not archive]:
         ctx.warn(f"There is another archive of that name on {', '.join(others)}. Ask there to read it.")

@@ -67,10 +67,10 @@ async def read_record(ctx: Context, args: ReadRecord) -> RecordReading:
         for answer in await ctx.gather(record_here, wanted, everywhere=everywhere):
             if answer.reading:
                 return answer.reading
-    missing = (
-        f"There is no record {args.record!r} that you may read. Take ids from search_context or read_notes."
+    missing = "No node that answered has a" if ctx.warnings else "There is no"
+    raise NotFound(
+        f"{missing} record {args.record!r} that you may read. Take ids from search_context or read_notes."
     )
-    raise NotFound(" ".join([missing, *ctx.warnings]))
 
 
 def _archived(tx: Reading, args: RecordSlice) -> RecordReading | None:
