@@ -12,6 +12,8 @@ from council_node.features.brief.sources import Asked, Found
 from council_node.features.digests.excerpts import gist
 
 MOST_COUNTED = 100
+# How far back in a room others' posts are looked for, among the reader's own.
+LOOKED_AT = 1000
 LONGEST_WRITE = 5 * clock.SECOND
 _LIVE = "m.room_uid = :room AND NOT m.revised AND m.retracted_at IS NULL"
 
@@ -20,7 +22,7 @@ def changed_rooms(tx: Reading, asked: Asked) -> Iterator[Found]:
     where = asked.rooms(tx)
     where.add("r.updated_at > ? AND r.updated_at <= ?", asked.since, asked.until)
     for room in tx.db.execute(
-        f"SELECT uid, id, status, updated_at FROM rooms r WHERE {where} ORDER BY updated_at DESC, uid",
+        f"SELECT uid, id, status, last_seq, updated_at FROM rooms r WHERE {where} ORDER BY updated_at DESC, uid",
         where.parameters,
     ):
         if entry := _news_in(tx, asked, room):
@@ -49,7 +51,8 @@ def _news_in(tx: Reading, asked: Asked, room: sqlite3.Row) -> BriefEntry | None:
         values,
     )
     by_others = "m.session_id IS NOT :own" if asked.session else "m.author != :own COLLATE NOCASE"
-    news = f"FROM messages m WHERE {_LIVE} AND m.seq > :start AND {by_others} ORDER BY m.seq DESC"
+    recent = f"m.seq > max(:start, {room['last_seq'] - LOOKED_AT})"
+    news = f"FROM messages m WHERE {_LIVE} AND {recent} AND {by_others} ORDER BY m.seq DESC"
     if not (count := tx.value(f"SELECT count(*) FROM (SELECT 1 {news} LIMIT {MOST_COUNTED})", values)):
         return None
     [(who, at, text)] = tx.rows(
