@@ -9,7 +9,7 @@ import pytest
 
 from council_node.base import clock
 from council_node.base.errors import Conflict, HubError
-from council_node.core.caller import OPERATOR, Introduction
+from council_node.core.caller import OPERATOR, Caller, Grants, Introduction
 from council_node.features.claims.overlap import Comparer
 from tests.cluster import test_durability as faults
 from tests.cluster.whole_nodes import Cluster, Down
@@ -82,6 +82,21 @@ async def test_a_claim_outlasts_its_nodes_absence_and_a_released_one_does_not(cl
     assert await holder_of(c, "src") == "bo"
     assert not (await claim(c, "cy", "docs")).warnings
     assert not (await claim(c, "cy", "src", wait_seconds=25)).warnings
+
+
+@story
+async def test_a_release_wakes_a_waiter_that_may_not_see_the_claim(cluster, a, b, c):
+    limited = Caller(role="agent", name="cy", grants=Grants(rooms=["n2"]))
+    held = await claim(b, "bo", "src")
+    log = c.router.node.store.events
+    before = log.latest
+    waiting = asyncio.create_task(claim(a, "cy", "src", limited, room_id="n2", wait_seconds=30))
+    await asyncio.sleep(2)
+    assert log.latest - before == 2, "It was asked for and undone once"
+
+    await a.call("release_claim", claim_id=held.handle, author="bo")
+
+    assert (await asyncio.wait_for(waiting, 1)).holder == "cy"
 
 
 @story

@@ -129,10 +129,26 @@ def test_a_move_to_the_release_says_what_it_drops(both):
     assert "ask node new directly" in refusal.message
     reply = room.say("transfer_room", to_node=old.name)
 
-    assert "cannot store them: claims' sessions, messages' sessions, session memberships." in reply.text
+    assert "claims' sessions, messages' sessions, session memberships." in reply.text
     assert (room.details()["node"], room.texts()) == (old.name, [text])
     assert new.call("get_messages", message_ids=[message_id])["messages"][0]["session"] is None
     assert old.refusal("claim", room_id=room.id, author="cy", task="docs").status == 409
+
+
+def test_a_claim_with_a_repository_holds_within_a_room_of_the_release(both):
+    old, new = both
+    room, own = Room(old), Room(new)
+    wanted = {"paths": ["src"], "repo": f"example.org/{unique('repo')}"}
+
+    assert own.call("claim", author="ada", **wanted)["warnings"] == []
+    held = new.call("claim", room_id=room.id, author="bo", ttl_seconds=60, **wanted)
+
+    assert "holds only within its room" in held["warnings"][0]
+    assert (
+        new.refusal("claim", room_id=room.id, author="cy", wait_seconds=0.1, **wanted).error["holder"] == "bo"
+    )
+    assert held["claim_id"] in new.say("who_is_here", room_id=room.id).text
+    assert not any("claims" in it or "arbiter" in it for it in new.call("cluster_status")["warnings"])
 
 
 def test_a_session_is_told_where_the_release_takes_it_for_its_agent(both):

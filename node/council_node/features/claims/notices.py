@@ -28,7 +28,7 @@ class Clash(Write):
 def tell_of_clash(tx: Writing, args: Clash) -> Result:
     tx.caller.require_node()
     room = require_room(tx, args.room_id)
-    if (found := find_claim(tx, args.claim_id)) and not (found.ended or found.released):
+    if (found := find_claim(tx, args.claim_id)) and found.confirmed and not (found.ended or found.released):
         text = (
             f"Your claim {found.claim.short_id} on {args.path!r} overlaps claim {args.other_id[:HANDLE_LENGTH]} in "
             "another room. One of them was granted without the repository's arbiter, and both stand. "
