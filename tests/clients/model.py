@@ -82,11 +82,11 @@ VENDORS = {"/messages": anthropic, "/responses": openai, ":streamGenerateContent
 
 def next_step(request, folder):
     named = re.findall(r"play-[0-9a-f]{8}", json.dumps(request))
-    # A request without tools is the program's own, such as for a title. Codex may list them in its input.
-    if not named or not (request.get("tools") or "input" in request):
+    if not named:
         return None
     steps = plays.setdefault(named[-1], json.loads((folder / f"{named[-1]}.json").read_text()))
-    step = steps.pop(0) if steps else {}
+    # A request without tools is the program's own, such as for a title. Code needs none listed.
+    step = steps.pop(0) if steps and (request.get("tools") or "code" in steps[0]) else {}
     deadline = time.monotonic() + HOLD_SECONDS
     while "after" in step and not Path(step["after"]).exists() and time.monotonic() < deadline:
         time.sleep(0.02)

@@ -5,13 +5,16 @@ import os
 import re
 import termios
 import threading
+import time
 from contextlib import suppress
 
 from council_gateway.cli.identity.records import Records
 from tests.clients.programs import MODEL_URL
 from tests.support.waiting import wait_until
 
-PATIENCE = 100
+PATIENCE = 90
+# Programs ignore keys for a moment after a paste or a question, and show no sign of that.
+KEY_SECONDS = 0.5
 # What a person would answer when asked whether a tool may run. Codex's answer is in its settings.
 APPROVALS = {
     "claude-code": ["--permission-mode=default", "--allowedTools=mcp__council,Bash"],
@@ -22,6 +25,7 @@ READY = {"claude-code": "for shortcuts", "codex": "Ask Codex", "gemini": "Type y
 RESUME = {"claude-code": ["--continue"], "codex": ["resume", "--last"], "gemini": ["--resume=latest"]}
 # Programs ask a terminal where its cursor is and what it can do, and wait to be told.
 _REPLIES = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
+_ERASE_LINE = "\x15"
 _CONTROLS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(\x07|\x1b\\)|\s")
 
 
@@ -47,26 +51,30 @@ class Terminal:
     def trust_hooks(self):
         self.wait_to_show("Trust all and continue")
         self._printed.clear()
-        os.write(self._screen, b"2\r")
+        self.wait(lambda: self._press(b"2") and self._shown(), "select the second answer")
+        self._press(b"\r")
 
     def wait_to_show(self, text):
         wanted = _CONTROLS.sub("", text)
         self.wait(lambda: wanted in self._shown(), f"show {text!r}")
 
-    def wait(self, condition, what):
+    def wait(self, condition, what, **options):
         try:
-            return wait_until(condition, f"{self.name} to {what}", timeout=PATIENCE)
+            return wait_until(condition, f"{self.name} to {what}", timeout=PATIENCE, **options)
         except TimeoutError as error:
             raise TimeoutError(f"{error}\nIts screen: {self._shown()[-1500:]}") from None
 
     def enter(self, line):
         """Pasted, since programs take an Enter that follows fast typing for part of a paste."""
-        self._printed.clear()
-        os.write(self._screen, f"\x1b[200~{line}\x1b[201~".encode())
-        self.wait_to_show(line)
-        threading.Event().wait(
-            0.5
-        )  # Some also ignore it for a moment after a paste, and show no sign of that.
+
+        def is_pasted():
+            self._printed.clear()
+            os.write(self._screen, f"{_ERASE_LINE}\x1b[200~{line}\x1b[201~".encode())
+            return wait_until(lambda: line in self._shown(), timeout=10)
+
+        # What comes while a program redraws itself, as after /clear, is lost.
+        self.wait(is_pasted, f"show {line}", ignoring=TimeoutError)
+        time.sleep(KEY_SECONDS)
         os.write(self._screen, b"\r")
 
     def begin(self, *steps):
@@ -93,7 +101,7 @@ class Terminal:
         return next(it for it in found if it.folder == str(self.folder) and not it.headless)
 
     def has_news(self):
-        return bool(Records(self.program.node.data_dir).flag(self.record().key).stat().st_size)
+        return Records(self.program.node.data_dir).has_news(self.record().key)
 
     def requests(self):
         """Those of its turns."""
@@ -111,6 +119,11 @@ class Terminal:
 
     def resume(self):
         return Terminal(self.program, self.folder, *RESUME[self.program.name])
+
+    def _press(self, key):
+        os.write(self._screen, key)
+        time.sleep(KEY_SECONDS)
+        return True
 
     def _shown(self):
         return _CONTROLS.sub("", self._printed.decode(errors="replace"))

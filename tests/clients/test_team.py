@@ -92,6 +92,12 @@ def test_five_sessions_on_two_nodes_are_five_teammates(nodes, machines, tmp_path
         seconds.setdefault(addressee.program.name, []).append(wake(addressee, room))
         turns = [len(it.requests()) - earlier for it, earlier in zip(team, before, strict=True)]
         assert turns == [int(it is addressee) for it in team]
+    before, posted = len(gemini.requests()), time.time()
+    message_id = room.post(f"@{gemini.name} the-secret-words", author="ada", by_person=True)
+    gemini.wait(gemini.has_news, "have its flag raised")
+    seconds["gemini, until its next step would hear"] = [time.time() - posted]
+    assert len(gemini.requests()) == before
+    assert message_id in gemini.turn()
     assert "the-secret-words" not in "".join(desk.model.requests())
 
     # Siblings mention each other, and a busy session hears between two tool calls.

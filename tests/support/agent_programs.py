@@ -146,7 +146,7 @@ class Running:
         return self.agent.records.linked(self.agent.client, self.conversation)
 
     def has_news(self):
-        return bool(self.agent.records.flag(self.records()[0].key).stat().st_size)
+        return self.agent.records.has_news(self.records()[0].key)
 
     def start_bridge(self, *options):
         if self._bridge:

@@ -1,8 +1,10 @@
 """What hooks tell a session, and when they wake it."""
 
 import json
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -136,6 +138,15 @@ def test_a_waiter_leaves_a_busy_session_to_its_other_hooks_and_ends_with_its_pro
     assert not waiter.has_ended()
     waiter.stderr.close()
     assert waiter.has_ended(within=10)
+
+
+def test_a_turn_that_never_reports_its_end_does_not_stop_waking(agent):
+    program = agent.open().begin()
+    program.hook("UserPromptSubmit")
+    waiter = program.wait(event="UserPromptSubmit")
+    os.utime(agent.records.flag(program.records()[0].key), (0, time.time() - 60))
+    message_id = agent.mention("work")
+    assert waiter.outcome() == (2, "", Unread(1, [message_id]).notice() + "\n")
 
 
 def test_a_waiter_is_renewed_before_claude_code_would_end_it():

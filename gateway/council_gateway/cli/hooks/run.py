@@ -32,6 +32,8 @@ _SETS_WITH_BRIEF = {"all", "daily", "team", "brief"}
 _STALLED_SECONDS = 30
 # To Claude Code this status means "wake up". To other hooks it means "block", so no failure may use it.
 _WAKE = 2
+# For what comes before the call to the node. Only a very busy machine needs it.
+_SET_UP_SECONDS = 5
 _STARTS = (Moment.SESSION_START, Moment.TURN_START)
 
 
@@ -158,7 +160,7 @@ class Hook:
                 try:
                     unread = self._note(record, self._inbox.peek(record, record.told))
                 finally:
-                    self._records.flag(record.key).write_text("")
+                    self._records.set_news(record.key, False)
             case Moment.TURN_END if not (event.must_end or record.headless):
                 return self._hold_turn(record)
             case _:
@@ -200,6 +202,7 @@ class Hook:
                     record.successors = codex.possible_successors(self._records)
                 record.ended = event.cause != "clear" and not record.successors
             if record.ended:
+                self._watchdog.allow(LIMIT_SECONDS)
                 self._inbox.end(record)
 
 
@@ -220,7 +223,7 @@ class _Watchdog:
 
     def __init__(self) -> None:
         self.is_wanted: Callable[[], bool] = lambda: True
-        self.allow(LIMIT_SECONDS)
+        self.allow(_SET_UP_SECONDS)
         threading.Thread(target=self._watch, daemon=True).start()
 
     def allow(self, seconds: float, then: Callable[[], None] = lambda: None) -> None:

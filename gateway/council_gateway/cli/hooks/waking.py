@@ -19,7 +19,7 @@ def wait_to_wake(
     """
 
     def is_idle(record: Record) -> bool:
-        return record.turn == "idle" or records.flag(key).stat().st_mtime < time.time() - stalled_seconds
+        return record.turn == "idle" or records.seconds_since_hook(key) > stalled_seconds
 
     while True:
         record = records.get(key)

@@ -51,13 +51,12 @@ class Watcher:
     def __init__(self, inbox: Inbox, key: str) -> None:
         self._inbox, self._key = inbox, key
         self._records = Records(inbox.data_dir)
-        self._flag = self._records.flag(key)
         self._is_open = False
         self._seen_loaded = ""
 
     def run(self) -> None:
         """Until the session has ended, or its record is gone."""
-        with self._flag.open("rb") as held:
+        with self._records.flag(self._key).open("rb") as held:
             if not _lock(held.fileno()):
                 return
             _repeat(self._update_flag)
@@ -82,18 +81,13 @@ class Watcher:
         if not self._is_open:
             self._inbox.open(record)
             self._is_open = True
-        if self._inbox.wait(record, record.told, wakes=False).ids:
-            self._flag.write_text("news")
-            # The hook that tells of it empties the flag.
-            deadline = time.monotonic() + WAIT_SECONDS
-            while time.monotonic() < deadline and self._records.get(self._key).told == record.told:
-                if not self._flag.stat().st_size:
-                    return
-                time.sleep(_FLAG_SECONDS)
-            if self._records.get(self._key).told == record.told:
-                return
-        if self._flag.stat().st_size:
-            self._flag.write_text("")
+        self._records.set_news(self._key, bool(self._inbox.wait(record, record.told, wakes=False).ids))
+        # Until the session is told, a wait would end at once. The node must still hear from it now and then.
+        deadline = time.monotonic() + WAIT_SECONDS
+        while self._records.has_news(self._key) and time.monotonic() < deadline:
+            if self._records.get(self._key).told != record.told:
+                self._records.set_news(self._key, False)
+            time.sleep(_FLAG_SECONDS)
 
     def _has_ended(self) -> bool:
         record = self._records.get(self._key)
@@ -131,7 +125,7 @@ class Watcher:
         self._is_open = False
 
     def _is_forgotten(self, record: Record) -> bool:
-        return not record.process and self._flag.stat().st_mtime < time.time() - _EDITOR_IDLE_SECONDS
+        return not record.process and self._records.seconds_since_hook(self._key) > _EDITOR_IDLE_SECONDS
 
 
 def _lock(flag: int) -> bool:

@@ -32,7 +32,8 @@ PROGRAMS = {
 }
 
 # What may stand between a program and the command that it was told to run.
-_LAUNCHERS = {"sh", "ash", "bash", "dash", "fish", "ksh", "zsh", "env", "timeout", "uv", "uvx", "pipx"}
+_SHELLS = {"sh", "ash", "bash", "csh", "dash", "fish", "ksh", "nu", "pwsh", "tcsh", "zsh"}
+_LAUNCHERS = _SHELLS | {"env", "pipx", "timeout", "uv", "uvx"}
 
 
 class Origin(NamedTuple):

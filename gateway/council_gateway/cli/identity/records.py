@@ -1,7 +1,7 @@
 """This machine's notes on its sessions, in `hooks/` in the data folder.
 
     KEY.json     a session's `Record`
-    KEY.flag     locked by its watcher, and not empty while there is news for it
+    KEY.flag     locked by its watcher, touched by its hooks, and not empty while there is news for it
     ALIAS/KEY    a link to that flag, for each conversation and process that the session has had
 
 `hooks.quick` reads the last two without this module.
@@ -105,8 +105,19 @@ class Records:
         self.flag(record.key).touch()
 
     def flag(self, key: str) -> Path:
-        """Its time of change is that of the session's last hook."""
         return self.folder / f"{key}.flag"
+
+    def seconds_since_hook(self, key: str) -> float:
+        return time.time() - self.flag(key).stat().st_mtime
+
+    def has_news(self, key: str) -> bool:
+        return self.flag(key).stat().st_size > 0
+
+    def set_news(self, key: str, news: bool) -> None:
+        before = self.flag(key).stat()
+        if news != bool(before.st_size):
+            self.flag(key).write_text("news" * news)
+            os.utime(self.flag(key), ns=(before.st_atime_ns, before.st_mtime_ns))
 
     def link(self, record: Record, kind: str, value: str) -> None:
         (alias := self._alias(kind, value)).mkdir(exist_ok=True)
