@@ -145,12 +145,15 @@ def test_a_session_outlasts_clear_and_a_restart_of_its_node_ends_and_is_resumed(
         wake(terminal, room)
 
     terminal.quit()
+    turns = len(terminal.requests())
+    message_id = room.post(f"@{terminal.name} too late", author="ada")
     terminal.wait(lambda: not sessions(node), "end")
+    assert len(terminal.requests()) == turns
     node.call("claim", room_id=room.id, task="login", author="ada")
 
     resumed = terminal.resume()
     resumed.wait_ready()
-    resumed.turn(call("post_to_room", room_id=room.id, message="Back."))
+    assert message_id in resumed.turn(call("post_to_room", room_id=room.id, message="Back."))
     assert node.call("get_messages", room_id=room.id, last_n=1)["messages"][0]["session"] == terminal.name
     assert list(sessions(node)) == [terminal.name]
 

@@ -177,8 +177,15 @@ def test_an_idle_codex_is_woken_once_and_a_busy_one_never(connected, tmp_path):
     third = agent.mention("work")
     assert third in json.dumps(program.hook("PostToolUse"))
     assert len(prompts(1)) == 1
-    program.hook("Interrupt")
+    program.hook("Stop", stop_hook_active=True)
     assert prompts(2)[1:] == [prompt(3, second, third)]
+
+    program.hook("Interrupt")
+    fourth = agent.mention("work")
+    wait_until(program.has_news)
+    program.hook("UserPromptSubmit")
+    assert fourth in program.hook("Stop")["reason"]
+    assert len(prompts(2)) == 2
 
 
 def test_claudes_hooks_do_nothing_under_an_editor_that_borrows_them(agent):

@@ -22,25 +22,28 @@ _RETRY_SECONDS = 15
 _LEFT_BETWEEN_SECONDS = (55, 70)
 
 
-def wake_once(inbox: Inbox, records: Records, key: str) -> None:
-    """Wait for news, and queue a prompt that tells of it. No second one is queued until that has been taken."""
-    earlier = records.get(key).roused
+class Waker:
+    def __init__(self, inbox: Inbox, records: Records, key: str) -> None:
+        self._inbox, self._records, self._key = inbox, records, key
+        self._had_terminal = False
+        self._unroused = ""
 
-    def can_wake(record: Record) -> bool:
-        nonlocal earlier
-        earlier = record.roused
-        return not (record.ended or record.headless or record.successors or record.turn == "woken")
+    def wake_once(self) -> None:
+        """Wait for news, and queue a prompt that tells of it. No other is queued until that has been taken."""
+        self._had_terminal |= _has_terminal(self._records.get(self._key))
+        unread = wait_to_wake(self._inbox, self._records, self._key, self._can_wake, _STALLED_SECONDS)
+        record = self._records.get(self._key)
+        # For a minute after the user has quit, the server would still run a turn, which nobody would see.
+        has_quit = self._had_terminal and not _has_terminal(record)
+        if has_quit or not _queue(record, unread.notice()):
+            with self._records.changing(self._key) as record:
+                if record.turn == "woken":
+                    record.turn, record.told, record.roused = "idle", self._unroused, self._unroused
+            time.sleep(_RETRY_SECONDS)
 
-    notice = wait_to_wake(inbox, records, key, can_wake, _STALLED_SECONDS).notice()
-    record = records.get(key)
-    try:
-        command = [_executable(record), "queue", "--thread", record.conversation, "--message", notice]
-        subprocess.run(command, check=True, timeout=_QUEUE_SECONDS)
-    except (OSError, subprocess.SubprocessError):
-        with records.changing(key) as record:
-            if record.turn == "woken":
-                record.turn, record.told, record.roused = "idle", earlier, earlier
-        time.sleep(_RETRY_SECONDS)
+    def _can_wake(self, record: Record) -> bool:
+        self._unroused = record.roused
+        return record.turn in ("idle", "busy") and not (record.ended or record.headless or record.successors)
 
 
 def is_loaded(thread: str) -> bool:
@@ -74,3 +77,21 @@ def _executable(record: Record) -> str:
         if process and Path(process.exe()).name == "codex" and shutil.which(process.exe()):
             return process.exe()
     return "codex"
+
+
+def _queue(record: Record, prompt: str) -> bool:
+    command = [_executable(record), "queue", "--thread", record.conversation, "--message", prompt]
+    try:
+        return subprocess.run(command, check=False, timeout=_QUEUE_SECONDS).returncode == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def _has_terminal(record: Record) -> bool:
+    """Whether Codex is open in a terminal in the session's folder. One that an editor runs never is."""
+    for process in psutil.process_iter(["name"]):
+        with suppress(psutil.Error):
+            is_open = process.info["name"] == "codex" and process.terminal()
+            if is_open and Path(process.cwd()).is_relative_to(record.folder):
+                return True
+    return False

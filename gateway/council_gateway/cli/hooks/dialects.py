@@ -12,6 +12,7 @@ class Moment(Enum):
     BEFORE_CALL = auto()
     MID_TURN = auto()
     TURN_END = auto()
+    INTERRUPTION = auto()
     SESSION_END = auto()
 
 
@@ -55,7 +56,7 @@ class Dialect:
             folder=self.folder(given) or os.getcwd(),  # noqa: PTH109
             cause=text("source", "reason"),
             prompt=text("prompt"),
-            must_end=self.must_end(name, given),
+            must_end=self.must_end(given),
         )
 
     def is_another_program(self, given: dict[str, Any]) -> bool:
@@ -64,7 +65,7 @@ class Dialect:
     def folder(self, given: dict[str, Any]) -> str:
         return str(given.get("cwd") or "")
 
-    def must_end(self, name: str, given: dict[str, Any]) -> bool:
+    def must_end(self, given: dict[str, Any]) -> bool:
         return bool(given.get("stop_hook_active"))
 
     def context(self, event: Event, text: str) -> dict[str, Any]:
@@ -85,10 +86,7 @@ class ClaudeCode(Dialect):
 
 
 class Codex(Dialect):
-    moments = Dialect.moments | {"Interrupt": Moment.TURN_END}
-
-    def must_end(self, name: str, given: dict[str, Any]) -> bool:
-        return name == "Interrupt" or super().must_end(name, given)
+    moments = Dialect.moments | {"Interrupt": Moment.INTERRUPTION}
 
 
 class Gemini(Dialect):
@@ -116,7 +114,7 @@ class Cursor(Dialect):
     def folder(self, given: dict[str, Any]) -> str:
         return str(next(iter(given.get("workspace_roots") or ()), ""))
 
-    def must_end(self, name: str, given: dict[str, Any]) -> bool:
+    def must_end(self, given: dict[str, Any]) -> bool:
         return bool(given.get("loop_count")) or given.get("status") in ("aborted", "error")
 
     def context(self, event: Event, text: str) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from council_gateway.cli.hooks.watcher import ensure_watcher
 from council_gateway.cli.identity import calls, entries
 from council_gateway.cli.identity.matching import Sighting, join
 from council_gateway.cli.identity.origin import PROGRAMS, Origin
-from council_gateway.cli.identity.records import Record, Records
+from council_gateway.cli.identity.records import Record, Records, Turn
 
 # A day less than the timeout that `council connect` gives the waiter.
 RENEW_SECONDS = 23 * 24 * 3600
@@ -35,6 +35,12 @@ _WAKE = 2
 # For what comes before the call to the node. Only a very busy machine needs it.
 _SET_UP_SECONDS = 5
 _STARTS = (Moment.SESSION_START, Moment.TURN_START)
+_TURN_AFTER: dict[Moment, Turn] = {
+    Moment.TURN_START: "busy",
+    Moment.MID_TURN: "busy",
+    Moment.TURN_END: "idle",
+    Moment.INTERRUPTION: "paused",
+}
 
 
 def main(argv: list[str], stdin: bytes) -> int:
@@ -90,8 +96,8 @@ class Hook:
             record = self._join()
             if event.moment is Moment.BEFORE_CALL:
                 calls.announce(self._records, record, *announced_call(given))
-            elif event.moment is not Moment.SESSION_START and event.conversation == record.conversation:
-                record.turn = "idle" if event.moment is Moment.TURN_END else "busy"
+            if event.conversation == record.conversation:
+                record.turn = _TURN_AFTER.get(event.moment, record.turn)
             self._records.save(record)
         try:
             self._watchdog.allow(LIMIT_SECONDS, then=lambda: self._watch(record))

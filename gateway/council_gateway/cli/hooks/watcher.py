@@ -61,7 +61,7 @@ class Watcher:
                 return
             _repeat(self._update_flag)
             if self._records.get(self._key).client == "codex":
-                _repeat(lambda: codex.wake_once(self._inbox, self._records, self._key))
+                _repeat(codex.Waker(self._inbox, self._records, self._key).wake_once)
             while True:
                 time.sleep(_TICK_SECONDS)
                 if self._has_ended():

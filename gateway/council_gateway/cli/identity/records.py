@@ -26,6 +26,10 @@ from council_gateway.client.session import session_headers
 _KEPT_SECONDS = 30 * 24 * 3600
 _LONGEST_ALIAS = 200
 
+# "woken" lasts until the turn that was asked for begins. Codex is "paused" from an interruption until its user's
+# next prompt, and would only hold back what was queued meanwhile.
+Turn = Literal["idle", "busy", "woken", "paused"]
+
 
 @dataclass
 class Record:
@@ -47,8 +51,7 @@ class Record:
     successors: list[str] = field(default_factory=list)
     # The tool call that Cursor last announced for it.
     call: str = ""
-    # "woken" lasts until the turn that was asked for begins.
-    turn: Literal["idle", "busy", "woken"] = "idle"
+    turn: Turn = "idle"
     # Marks in its inbox: of the mail that it was told of, and of the mail that began or prolonged a turn.
     told: str = ""
     roused: str = ""
