@@ -144,7 +144,8 @@ def test_a_turn_that_never_reports_its_end_does_not_stop_waking(agent):
     program = agent.open().begin()
     program.hook("UserPromptSubmit")
     waiter = program.wait(event="UserPromptSubmit")
-    os.utime(agent.records.flag(program.records()[0].key), (0, time.time() - 60))
+    with agent.records.locked():
+        os.utime(agent.records.flag(program.records()[0].key), (0, time.time() - 60))
     message_id = agent.mention("work")
     assert waiter.outcome() == (2, "", Unread(1, [message_id]).notice() + "\n")
 
