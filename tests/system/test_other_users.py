@@ -60,7 +60,7 @@ def test_tools_tell_another_user_how_to_get_a_key(node, private):
 
 
 @pytest.mark.parametrize("tool", ["list_rooms", "list_conversations"])
-def test_a_listing_says_that_it_is_short_for_want_of_a_key(node, private, tool):
+def test_a_listing_tells_another_user_how_to_get_a_key(node, private, tool):
     for answer in rest(node.url, tool)[1], json.dumps(mcp(node, tool)):
         assert ADVICE in answer
         assert private not in answer
@@ -79,7 +79,7 @@ def test_another_user_sees_only_that_the_node_is_up(node):
     assert curl_as_other_user(f"{node.url}/health") == (200, '{"status":"ok"}')
 
 
-def test_users_are_told_apart_over_ipv6_and_tls(nodes, tmp_path):
+def test_another_user_is_refused_over_ipv6_and_tls_until_a_room_is_opened(nodes, tmp_path):
     other_user()
     authority = write_certificate(tmp_path, "localhost")
     node = nodes.new(tls_cert=tmp_path / "fullchain.pem", tls_key=tmp_path / "privkey.pem")
@@ -90,3 +90,9 @@ def test_users_are_told_apart_over_ipv6_and_tls(nodes, tmp_path):
 
     assert node.call("list_keys")["keys"]
     assert rest(f"https://{address}", "list_keys")[0] == 401
+
+    assert rest(f"https://{address}", "list_rooms")[0] == 401
+    node.call("create_room", id="notices")
+    node.call("update_room", room_id="notices", anonymous_read=True)
+    status, listing = rest(f"https://{address}", "list_rooms")
+    assert (status, "notices" in listing) == (200, True)

@@ -14,7 +14,7 @@ from council_gateway.http.sessions import session_caller
 from council_gateway.hub.hub import Hub
 from council_gateway.settings import Settings
 from council_node.base.errors import Forbidden, HubError, Unauthenticated
-from council_node.core.caller import ANONYMOUS, GUEST, OPERATOR, Caller
+from council_node.core.caller import ANONYMOUS, GUEST, OPERATOR, OTHER_USER, Caller
 
 FORWARDING_HEADERS = ("forwarded", "via", "x-forwarded-", "x-real-ip", "cf-connecting-ip", "tailscale-")
 READING_METHODS = ("GET", "HEAD")
@@ -92,7 +92,7 @@ class Gate:
         if self._needs_keys or proxied:
             return ANONYMOUS
         peer: Peer = connection.scope["state"]["peer"]
-        return OPERATOR if await peer.is_own_user(self._own_sockets) else ANONYMOUS
+        return OPERATOR if await peer.is_own_user(self._own_sockets) else OTHER_USER
 
     def _check_host(self, host: str) -> None:
         """Otherwise any web page could point a name of its own at 127.0.0.1 and read the rooms."""

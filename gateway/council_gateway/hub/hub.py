@@ -22,6 +22,7 @@ from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed
 from council_node.core.caller import Caller, needs_key
 from council_node.core.catalog import AnyOperation
 from council_node.core.keys.model import name_key
+from council_node.rooms.table import sees_any_room
 
 
 class Hub:
@@ -87,6 +88,9 @@ class Hub:
                 self.counted(caller)
             assert tool.tool is not None
             caller.require(tool.tool.access, tool.name)
+            # Unless the operator has opened a room to everyone, an empty list would only mislead.
+            if caller.other_user and not tool.place and not await self.database.read(caller, sees_any_room):
+                raise needs_key(tool.name)
         try:
             with self.noting_refusal(tool.name):
                 args: Arguments = parse_arguments(

@@ -104,6 +104,8 @@ class Caller(Model):
     scope: Scope | None = None
     # Where the request came from, to count failed attempts by.
     address: str = Field("", exclude=True)
+    # Anonymous only because the connection is another system user's.
+    other_user: bool = Field(False, exclude=True)
     # Set when the client's connection closes.
     hangup: InstanceOf[Signal] | None = Field(None, exclude=True)
     # The node that was asked works the session out from the introduction.
@@ -188,5 +190,6 @@ def needs_key(what: str) -> Unauthenticated:
 OPERATOR = Caller(role="operator", private=ALL_PRIVATE)
 GUEST = Caller(role="guest", private=ALL_PRIVATE)
 ANONYMOUS = Caller(role="anonymous")
+OTHER_USER = Caller(role="anonymous", other_user=True)
 # The node itself, for upkeep. Also the author of its notices.
 SYSTEM = Caller(role="operator", name="system", private=ALL_PRIVATE)

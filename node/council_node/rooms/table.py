@@ -64,6 +64,10 @@ def require_room_by_uid(tx: Reading, uid: str) -> RoomRow:
     raise RoomNotFound(uid)
 
 
+def sees_any_room(tx: Reading) -> bool:
+    return bool(tx.value(f"SELECT 1 FROM rooms r WHERE {tx.sight.room()} LIMIT 1"))
+
+
 def name_in_use(tx: Reading, name: str) -> bool:
     """Whether this node has a room of that name, whoever may see it."""
     return tx.row("SELECT 1 FROM rooms WHERE id = ?", (name,)) is not None

@@ -98,12 +98,12 @@ class Team(RuleBasedStateMachine):
         self.joined[room].add(sender)
         return self.call("post_to_room", sender, **arguments).message_id
 
-    def stand_ins(self, room, sender):
+    def other_recipients(self, room, sender):
         return (self.joined[room] & self.live) - {sender, HEADLESS}
 
     def expect(self, id, room, sender, meant):
         if meant != sender:
-            self.mail[id] = Mail(room, sender, {meant} & self.live or self.stand_ins(room, sender))
+            self.mail[id] = Mail(room, sender, {meant} & self.live or self.other_recipients(room, sender))
 
     @initialize(sessions=st.lists(SESSIONS, min_size=1, unique=True))
     def gather(self, sessions):
@@ -180,7 +180,7 @@ class Team(RuleBasedStateMachine):
             if session in mail.unread_by:
                 mail.unread_by.remove(session)
                 if not (mail.unread_by or mail.acknowledged_by):
-                    mail.unread_by = self.stand_ins(mail.room, mail.sender)
+                    mail.unread_by = self.other_recipients(mail.room, mail.sender)
 
     @rule()
     def restart(self):

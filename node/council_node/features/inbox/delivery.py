@@ -74,7 +74,7 @@ def withdraw(tx: Writing, lineage: str, name: str) -> None:
         tx.execute(f"DELETE FROM {table} WHERE lineage = ? AND agent = ?", (lineage, name_key(name)))
 
 
-def stand_ins(tx: Reading, room: RoomRow, agent: str) -> list[Session]:
+def other_recipients(tx: Reading, room: RoomRow, agent: str) -> list[Session]:
     """Who gets mail that was meant for another of the agent's sessions, or for a call with none."""
     return [it for it in _working_in(tx, room, agent) if not it.headless]
 
@@ -118,7 +118,7 @@ def _deliver(tx: Writing, room: RoomRow, lineage: str, draft: Draft, addresses: 
 def _sessions_at(tx: Reading, room: RoomRow, address: Address) -> list[Session]:
     if address.session:
         return [address.session]
-    return (_working_in if address.names_agent else stand_ins)(tx, room, address.agent)
+    return (_working_in if address.names_agent else other_recipients)(tx, room, address.agent)
 
 
 def _working_in(tx: Reading, room: RoomRow, agent: str) -> list[Session]:

@@ -4,7 +4,7 @@ from council_node.core.caller import Session
 from council_node.core.keys.model import name_key
 from council_node.core.sessions import session_key
 from council_node.core.transaction import Writing
-from council_node.features.inbox.delivery import WAITS, give, stand_ins
+from council_node.features.inbox.delivery import WAITS, give, other_recipients
 from council_node.features.sessions.members import SessionObserver
 from council_node.rooms.table import require_room_by_uid
 
@@ -22,7 +22,7 @@ class PassOnMail(SessionObserver):
         )
         tx.execute(f"DELETE FROM session_deliveries AS s WHERE {own}", parameters)
         if only_copies:
-            siblings = stand_ins(tx, require_room_by_uid(tx, room_uid), name_key(session.agent))
+            siblings = other_recipients(tx, require_room_by_uid(tx, room_uid), name_key(session.agent))
             for lineage, reason in only_copies:
                 give(tx, room_uid, lineage, reason, siblings)
         # Posts no longer wake it, but it keeps its place.
