@@ -19,7 +19,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-sync lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -86,6 +86,9 @@ bench-mirrors: $(DEVELOPMENT) ## Time mirrors' lag at 200 posts a second, and mo
 
 bench-sync: $(DEVELOPMENT) ## Archive 1 GB of agents' logs while an agent posts (Linux; needs 3 GB of disk)
 	$(BIN)/python -m benchmarks.sync $(ARGS)
+
+bench-tasks: $(DEVELOPMENT) ## Time a freed task's way to a waiter, and the board at 1,000 and 10,000 tasks
+	$(BIN)/python -m benchmarks.tasks $(ARGS)
 
 lint: $(DEVELOPMENT) ## Check style, types, imports and generated files
 	$(BIN)/ruff check

@@ -151,6 +151,23 @@ def test_a_claim_with_a_repository_holds_within_a_room_of_the_release(both):
     assert not any("claims" in it or "arbiter" in it for it in new.call("cluster_status")["warnings"])
 
 
+def test_the_release_has_no_board_and_is_in_no_boards_way(both):
+    old, new = both
+    project = unique("project")
+    theirs, ours = Room(old, project=project), Room(new, project=project)
+    task_id = ours.call("add_task", author="ada", title="Schema")["task_id"]
+
+    for tool, more in (
+        ("add_task", {"author": "bo", "title": "A"}),
+        ("take_task", {"author": "bo"}),
+        ("list_tasks", {}),
+    ):
+        assert "Upgrade that node" in new.refusal(tool, room_id=theirs.id, **more).message
+    taken = new.call("take_task", author="bo", project=project)
+    assert (taken["task_id"], taken["warnings"]) == (task_id, [])
+    assert "tasks" in new.refusal("transfer_room", room_id=ours.id, to_node=old.name).message
+
+
 def test_a_session_is_told_where_the_release_takes_it_for_its_agent(both):
     old, new = both
     assert [it["format"] for it in new.call("cluster_status")["nodes"]] == [present_format(), 24]

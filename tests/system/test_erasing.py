@@ -65,6 +65,15 @@ def cite(node, way):
     return f"matter:{matter.name}", conversation.id
 
 
+def plan(node, room_id):
+    """A room that has a task and no message."""
+    node.call("create_room", id=room_id)
+    text = {"title": marked("title"), "details": marked("details"), "paths": [MARK]}
+    task_id = node.call("add_task", room_id=room_id, author="ada", **text)["task_id"]
+    node.call("take_task", room_id=room_id, author="bo")
+    node.call("update_task", task_id=task_id, author="bo", note=marked("note"))
+
+
 def move(room_id, giver, heir):
     assert operator(giver).call("transfer_room", room_id=room_id, to_node=heir.name)["state"] == "moved"
 
@@ -120,6 +129,7 @@ def test_no_file_of_any_node_keeps_what_was_erased(nodes, tmp_path):
             "note_id"
         ]
     )
+    plan(birch, "chores")
     settle(*everyone)
     operator(alder).call("back_up_node", path=str(tmp_path / "backup.db"))
     alder.stop()
@@ -132,6 +142,7 @@ def test_no_file_of_any_node_keeps_what_was_erased(nodes, tmp_path):
 
     # Deleted, given away, and adopted.
     operator(alder).call("delete_room", room_id="brief")
+    operator(birch).call("delete_room", room_id="chores")
     for room_id in "design", "queues", late_matter:
         move(room_id, owner_of(room_id, everyone), cedar)
     settle(*everyone)

@@ -174,6 +174,7 @@ class ClaimReleased(Model):
     )
     taken_by: list[str] = Field(default=[])
     message_id: str | None = None
+    remark: str = ""
 
 
 class ClosedTask(Model):
@@ -1763,6 +1764,7 @@ class TaskAdded(Model):
     state: Literal["taken", "ready", "blocked", "done", "dropped"] | str
     waiting_for: list[str] = Field(default=[])
     waiting_for_dropped: list[str] = Field(default=[])
+    assignee_unknown: bool = False
 
 
 class TaskList(Model):
@@ -1803,6 +1805,7 @@ class TaskUpdated(Model):
     changed: list[str] = Field(default=[])
     freed: int = 0
     left_blocked: int = 0
+    assignee_unknown: bool = False
     message_id: str | None = None
 
 

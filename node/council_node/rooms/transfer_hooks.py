@@ -33,6 +33,12 @@ class TransferHook:
         """Counts of what would stay on this node, as far as the caller may know of it."""
         return {}
 
+    def stepping_down(self, tx: Writing, uid: str, since: int) -> None:
+        """The room has gone on at another node, from a copy that had this node's events up to `since`.
+
+        Only messages are replayed there, so post whatever else users have written since.
+        """
+
     def room_leaves(self, tx: Writing, uid: str) -> None: ...
 
 

@@ -55,7 +55,7 @@ def test_each_client_gets_its_own_instructions(node):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     daily = node.at("?tools=daily").ask("initialize", hello)["instructions"]
     usual = node.ask("initialize", hello)["instructions"]
-    assert tools_in(daily) - tools_in(usual) == {"brief", "claim", "release_claim"}
+    assert tools_in(daily) - tools_in(usual) == set("brief claim release_claim add_task take_task update_task".split())
     assert tools_in(usual) - tools_in(daily) == {"load_resources"}
     assert "cover every node" in daily
     assert "cover this node" in usual

@@ -1,6 +1,5 @@
 """Mail for sessions, in one process and on a real database."""
 
-import asyncio
 from contextlib import closing
 from dataclasses import dataclass, field
 from unittest.mock import patch
@@ -16,44 +15,19 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from council_cluster.routing.router import Router
-from council_node.app import catalog, open_node
 from council_node.base import clock
-from council_node.core.caller import OPERATOR, SYSTEM, Introduction
+from council_node.core.caller import OPERATOR, SYSTEM
 from council_node.features.inbox import offers
 from council_node.features.inbox.model import PAGE_ITEMS
 from council_node.features.sessions.mail import delivered_to
 from council_node.features.sessions.rosters import Liveness
 from council_node.replication.outbox.table import send_back
 from council_node.rooms.pending import QueuedPost
+from tests.support.in_process import HEADLESS, Hub
 from tests.support.nodes import unique
 
-HEADLESS = "ci"
 SESSIONS = st.sampled_from(["a", "b", "c", HEADLESS])
 ROOMS = st.sampled_from([0, 1])
-
-
-class Hub:
-    def __init__(self, folder):
-        self.folder, self.runner = folder, asyncio.Runner()
-        self.run = self.runner.run
-        self.node = self.run(open_node(folder, "solo"))
-
-    def restart(self):
-        self.run(self.node.close())
-        self.node = self.run(open_node(self.folder, "solo"))
-
-    def close(self):
-        self.run(self.node.close())
-        self.runner.close()
-
-    def calling(self, name, session=None, /, **arguments):
-        said = session and Introduction(id=session, name=session, headless=session == HEADLESS)
-        tool, caller = catalog().find_tool(name), OPERATOR.model_copy(update={"introduction": said})
-        return Router(self.node).call(tool, tool.arguments(**arguments), caller)
-
-    def call(self, name, session=None, /, **arguments):
-        return self.run(self.calling(name, session, **arguments))
 
 
 @pytest.fixture(scope="module")

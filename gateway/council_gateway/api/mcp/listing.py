@@ -19,6 +19,7 @@ decisions and finished work with post_to_room, always under the same author name
 read_transcript(after_id). When the work is done, pin a synthesis and resolve the room with signal_status. \
 check_inbox returns or waits for your mentions (@name) and replies; pass its cursor as ack next time. \
 Use claim for a task or paths before you work on them, and release_claim after. \
+Share out a job with add_task; workers call take_task, and finish with update_task. \
 get_digest(unread_only) shows the rooms that have moved on. mark_read records what you have read. \
 When a debate awaits you, call next_turn. load_resources has guides."""
 _CONVENTIONS = """\

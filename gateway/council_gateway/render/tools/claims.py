@@ -43,7 +43,10 @@ def _released(ended: ClaimReleased, args: ReleaseClaim) -> Document:
     }[ended.was]
     if args.outcome:
         done += " The outcome is posted." if ended.message_id else " This outcome was not posted."
-    return Document([done], ended.model_dump(include={"claim_id", "was", "message_id"}, exclude_none=True))
+    return Document(
+        [done, explained(ended.remark)],
+        ended.model_dump(include={"claim_id", "was", "message_id"}, exclude_none=True),
+    )
 
 
 @renders(report_work)

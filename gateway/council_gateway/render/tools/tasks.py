@@ -17,6 +17,9 @@ PATHS_LISTED = 5
 
 _ALWAYS = ("id", "room_id", "title", "state", "holder", "after")
 _IF_SET = {"session", "assignee", "priority", "details", "note", "outcome", "closed_by"}
+_UNKNOWN = (
+    "No agent or live session of that name is known yet. Check it, since nobody else can take the task."
+)
 _WHY_NONE: dict[Reason, str] = {
     "done": "every task is done or dropped, so you can stop",
     "empty": "there are no tasks",
@@ -53,7 +56,9 @@ def _added(added: TaskAdded, args: AddTask) -> Document:
         )
     assigned = f", for {name(args.assignee)}" if args.assignee else ""
     text = f"Added task {short(added.task_id)} to {name(added.room_id)}{assigned}. {state}"
-    return Document([text], added.model_dump(include={"task_id", "state"}))
+    return Document(
+        [text, _UNKNOWN if added.assignee_unknown else ""], added.model_dump(include={"task_id", "state"})
+    )
 
 
 @renders(list_tasks)
@@ -109,6 +114,7 @@ def _updated(updated: TaskUpdated, args: UpdateTask) -> Document:
         f"Task {short(updated.task_id)} {verb} {updated.state}.",
         f"Changed: {', '.join(updated.changed)}." if updated.changed else "",
         f"That frees {count(updated.freed, 'task')}." if updated.freed else "",
+        _UNKNOWN if updated.assignee_unknown else "",
     ]
     if updated.left_blocked:
         sentences.append(

@@ -18,3 +18,7 @@ class ClaimObserver:
 
     def ended(self, tx: Writing, room: RoomRow, claim: HeldClaim, why: Ending) -> None:
         """Once for each claim, unless its room is deleted first."""
+
+    def given_up(self, tx: Writing, room: RoomRow, claim: HeldClaim, outcome_id: str | None) -> str | None:
+        """After its holder's `release_claim`, which may have posted an outcome. Return a remark for the reply."""
+        return None

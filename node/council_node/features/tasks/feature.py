@@ -2,6 +2,7 @@ from council_node.core.feature import Feature
 from council_node.features.tasks.attempts import Attempts
 from council_node.features.tasks.briefing import BRIEF_SOURCES
 from council_node.features.tasks.holding import TaskClaims
+from council_node.features.tasks.leftovers import Leftovers
 from council_node.rooms.transfer_hooks import Addition
 
 FEATURE = Feature(
@@ -10,6 +11,7 @@ FEATURE = Feature(
         *(Addition(table, "tasks") for table in ("tasks", "task_waits", "task_boards")),
         TaskClaims(),
         *BRIEF_SOURCES,
+        Leftovers(),
     ],
     services=[Attempts],
 )

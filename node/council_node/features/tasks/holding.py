@@ -59,6 +59,16 @@ class TaskClaims(ClaimObserver):
         else:
             move_task(tx, room, task, "release", **ending_of_hold(task, why, lost=why != "released"))
 
+    def given_up(self, tx: Writing, room: RoomRow, claim: HeldClaim, outcome_id: str | None) -> str | None:
+        if not (task := _named_by(tx, room, claim)) or task.holder:
+            return None
+        if outcome_id:
+            change_task(tx, task, NOTED, outcome_id=outcome_id)
+        return (
+            f"Task {short(task.id)} is back on the board, and not done. "
+            'If you finished it, say so with update_task(state="done").'
+        )
+
 
 def end_claim_on(tx: Writing, room: RoomRow, task: TaskRow, why: Ending) -> None:
     """After the task has left the state `taken`. `task` is as it was before."""

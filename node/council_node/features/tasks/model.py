@@ -14,7 +14,7 @@ from council_node.core.sessions import session_key, session_of
 # In the order of a list.
 State = Literal["taken", "ready", "blocked", "done", "dropped"]
 STATES: tuple[State, ...] = get_args(State)
-CLOSED = ("done", "dropped")
+OPEN, CLOSED = STATES[:3], STATES[3:]
 
 # The first data format that has tasks.
 TASKS_FORMAT = 33

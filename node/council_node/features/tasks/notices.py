@@ -6,12 +6,14 @@ The loop guard neither counts nor silences these posts: a job of 200 tasks is no
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from council_node.base import limits
+from council_node.core.batches import PAGE_ITEMS, take_batch
 from council_node.core.caller import SYSTEM
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Writing
 from council_node.features.sessions.rosters import Liveness
 from council_node.features.tasks.model import Party, short
-from council_node.features.tasks.table import Behind, TaskRow
+from council_node.features.tasks.table import Behind, TaskRow, waits_of
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.table import RoomRow
@@ -35,11 +37,11 @@ def tell_assignee(tx: Writing, room: RoomRow, task: TaskRow, by: Party) -> None:
     state = {"ready": "It is ready.", "blocked": "It waits for other tasks. You will hear when it is ready."}
     if task.assignee and task.state in state and name_key(task.assignee) != name_key(by.who):
         text = f"{by.who} assigned {task.assignee} task {_named(task)}\n\n{state[task.state]}"
-        _tell(tx, room, task.assignee, text)
+        _tell(tx, room, text, task.assignee)
 
 
 def tell_holder(tx: Writing, room: RoomRow, task: TaskRow, holder: Party, what: str) -> None:
-    _tell(tx, room, _address(tx, holder), f"{what} task {_named(task)}")
+    _tell(tx, room, f"{what} task {_named(task)}", _address(tx, holder))
 
 
 def tell_assignees_of_ready(tx: Writing, room: RoomRow, tasks: Iterable[Behind]) -> None:
@@ -48,7 +50,7 @@ def tell_assignees_of_ready(tx: Writing, room: RoomRow, tasks: Iterable[Behind])
         if task.assignee:
             by_assignee[task.assignee].append(task)
     for assignee, own in by_assignee.items():
-        _tell(tx, room, assignee, f"Now ready, and assigned to {assignee}:\n{_listed(own)}")
+        _tell(tx, room, f"Now ready, and assigned to {assignee}:\n{_listed(own)}", assignee)
 
 
 def tell_authors_of_blocked(tx: Writing, room: RoomRow, dropped: TaskRow, tasks: Iterable[Behind]) -> None:
@@ -57,13 +59,38 @@ def tell_authors_of_blocked(tx: Writing, room: RoomRow, dropped: TaskRow, tasks:
             f"Task {short(dropped.id)} was dropped, so these stay blocked:\n{_listed(own)}\n\n"
             "Change what they wait for, drop them too, or reopen it."
         )
-        _tell(tx, room, _address(tx, author), text)
+        _tell(tx, room, text, _address(tx, author))
 
 
 def tell_authors_of_orphans(tx: Writing, room: RoomRow, session: str, tasks: Iterable[TaskRow]) -> None:
     for author, own in _by_author(tasks).items():
         text = f"Session {session} has ended, and these go to nobody else until you reassign them:\n{_listed(own)}"
-        _tell(tx, room, _address(tx, author), text)
+        _tell(tx, room, text, _address(tx, author))
+
+
+def post_in_full(
+    tx: Writing, room: RoomRow, heading: str, tasks: Iterable[TaskRow], *, to_authors: bool = False
+) -> None:
+    """With all that is needed to add them again, in as many messages as that takes."""
+    entries = ((task, _in_full(tx, task)) for task in tasks)
+    while batch := take_batch(entries, lambda it: len(it[1].encode()), PAGE_ITEMS, limits.BODY_BYTES // 2):
+        authors = dict.fromkeys(task.author for task, _ in batch if to_authors)
+        text = "\n\n".join([heading, *(entry for _, entry in batch)])
+        _tell(tx, room, text, *(_address(tx, it) for it in authors))
+
+
+def _in_full(tx: Reading, task: TaskRow) -> str:
+    facts = {
+        "State": task.state,
+        "Author": task.author.who,
+        "Assignee": task.assignee,
+        "Priority": task.priority,
+        "After": ", ".join(map(short, waits_of(tx, task.id))),
+        "Paths": ", ".join(task.paths),
+        "Details": task.details,
+        "Note": task.note,
+    }
+    return "\n".join([f"Task {_named(task)}", *(f"- {label}: {it}" for label, it in facts.items() if it)])
 
 
 def _by_author(tasks: Iterable[TaskRow | Behind]) -> dict[Party, list[TaskRow | Behind]]:
@@ -73,8 +100,8 @@ def _by_author(tasks: Iterable[TaskRow | Behind]) -> dict[Party, list[TaskRow | 
     return grouped
 
 
-def _tell(tx: Writing, room: RoomRow, name: str, text: str) -> None:
-    append(tx, room, Draft(str(SYSTEM.name), text, mentions=[name], guarded=False))
+def _tell(tx: Writing, room: RoomRow, text: str, *names: str) -> None:
+    append(tx, room, Draft(str(SYSTEM.name), text, mentions=names, guarded=False))
 
 
 def _address(tx: Reading, party: Party) -> str:

@@ -15,6 +15,7 @@ from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.privacy import make_private
 from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
+from council_node.rooms.transfer_hooks import TransferHook
 
 EVERY_SEQ = 2**62
 KEPT_NOTICE = (
@@ -74,6 +75,9 @@ def stop_writes(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> Backlog
     is_open = tx.value("SELECT anonymous_read FROM rooms WHERE uid = ?", (room.uid,))
     closed = bool(adoption and adoption.anonymous_read and not is_open)
     if room.visibility == "public":
+        if adoption and since is not None and not (owned.offered or owned.yielding_to):
+            for hook in tx.hooks(TransferHook):
+                hook.stepping_down(tx, room.uid, since)
         raise_fence(tx, Fence(room.uid, successor.node, successor.epoch))
         copied = adoption.format if adoption else None
         return Backlog(

@@ -10,6 +10,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Where, Writing
+from council_node.features.archives.hooks import ArchiveObserver
 from council_node.features.archives.reading import ArchiveEntry, ArchiveReading, load_entries, read_page
 from council_node.features.archives.table import store_snapshot
 from council_node.rooms.hooks import kind_of
@@ -46,6 +47,8 @@ def archive_one_room(tx: Writing, args: ArchiveRoom) -> Archival:
     room = require_room(tx, args.room_id)
     require_may_configure(tx, room, "Archiving")
     kind_of(tx, room).check_status(tx, room)
+    for observer in tx.hooks(ArchiveObserver):
+        observer.archiving(tx, room)
     set_status(tx, room, "resolved")
     audit.record(tx, "archive_room", room.id)
     archived = RoomArchived(

@@ -17,6 +17,7 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.claims import events
 from council_node.features.claims.conflicts import holds_around, is_held_by
 from council_node.features.claims.ending import finish_claim
+from council_node.features.claims.hooks import ClaimObserver
 from council_node.features.claims.model import Ending, HeldClaim
 from council_node.features.claims.notices import tell_of_forcing
 from council_node.features.claims.table import change_claim, find_claim
@@ -59,6 +60,8 @@ class ClaimReleased(HeldClaim, ForwardedResult):
     taken_by: list[str] = []
     # Of the outcome.
     message_id: str | None = None
+    # What follows from it, such as for a task of a board.
+    remark: str = ""
 
 
 @step()
@@ -97,12 +100,15 @@ def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
         change_claim(tx, claim, released_at=tx.now)
         tx.emit(events.RELEASED, room.uid, claim.claim_id)
     posted = append(tx, room, Draft(args.author, args.outcome, "action")) if args.outcome else None
+    observers = tx.hooks(ClaimObserver) if is_own else ()
+    remarks = [it.given_up(tx, room, claim, posted.id if posted else None) for it in observers]
     return ClaimReleased(
         **dict(claim),
         was="expired" if expired else "held",
         ended=why,
         taken_by=_successors(tx, room, claim) if expired else [],
         message_id=posted.id if posted else None,
+        remark=" ".join(filter(None, remarks)),
     )
 
 

@@ -10,7 +10,7 @@ from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
 from council_node.features.claims.paths import normalised
 from council_node.features.sessions.members import join
-from council_node.features.tasks import notices
+from council_node.features.tasks.assigning import announce_assignment
 from council_node.features.tasks.model import After, Party, Priority, State
 from council_node.features.tasks.rules import unstarted
 from council_node.features.tasks.table import (
@@ -44,6 +44,8 @@ class TaskAdded(ForwardedResult):
     state: State
     waiting_for: list[str] = []
     waiting_for_dropped: list[str] = []
+    # Whether the assignee is no agent or live session that the room's node knows.
+    assignee_unknown: bool = False
 
 
 @tool(
@@ -80,11 +82,12 @@ def add_task(tx: Writing, args: AddTask) -> TaskAdded:
         **assignee_columns(args.assignee),
     )
     store_waits(tx, task, after)
-    notices.tell_assignee(tx, room, task, author)
+    unknown = announce_assignment(tx, room, task, author)
     return TaskAdded(
         task_id=task.id,
         room_id=room.id,
         state=task.state,
+        assignee_unknown=unknown,
         waiting_for=waiting,
         waiting_for_dropped=[it.id for it in after if it.state == "dropped"],
     )

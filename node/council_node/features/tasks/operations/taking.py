@@ -149,7 +149,10 @@ def _repeat(tx: Writing, args: Search, earlier: _Earlier) -> _Taken:
     if task.state != "taken" or not stored:
         return _Taken(task.id, None)
     room = require_room_by_uid(tx, task.room_uid)
-    return _Taken(task.id, Grant(stored.claim, room, renewed=False, pending=not stored.confirmed))
+    unconfirmed = () if stored.confirmed else stored.claim.paths
+    return _Taken(
+        task.id, Grant(stored.claim, room, renewed=False, pending=not stored.confirmed, added=unconfirmed)
+    )
 
 
 def _request(tx: Reading, args: Search) -> Request | None:

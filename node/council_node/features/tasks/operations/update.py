@@ -13,6 +13,7 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
 from council_node.features.claims.ending import end_overdue
 from council_node.features.tasks import notices
+from council_node.features.tasks.assigning import announce_assignment
 from council_node.features.tasks.changes import Moved, ending_of_hold, move_task, start_of_hold
 from council_node.features.tasks.editing import Edits, changes_in, edit_task
 from council_node.features.tasks.holding import end_claim_on, is_for, note_progress
@@ -65,6 +66,8 @@ class TaskUpdated(ForwardedResult):
     # Of the tasks that wait for it: how many are now ready, and how many it leaves blocked by being dropped.
     freed: int = 0
     left_blocked: int = 0
+    # Whether the assignee is no agent or live session that the room's node knows.
+    assignee_unknown: bool = False
     # Of the outcome.
     message_id: str | None = None
 
@@ -147,7 +150,9 @@ class _Update:
         noted = self._note(edited, move)
         moved = self._move(noted, move)
         self._tell(moved.task, move, changes)
-        return self._verdict(moved, [*changes, *(["note"] if noted is not edited else [])])
+        unknown = "assignee" in changes and announce_assignment(self.tx, self.room, moved.task, self.by)
+        changed = [*changes, *(["note"] if noted is not edited else [])]
+        return UpdateVerdict(updated=self._result(moved, changed=changed, assignee_unknown=unknown))
 
     def _unseats_holder(self, edited: TaskRow, changes: dict[str, Any]) -> bool:
         """It now waits for something, or is assigned to someone else."""
@@ -205,7 +210,7 @@ class _Update:
             notices.tell_holder(self.tx, self.room, task, holder, f"{self.by.who} took back your")
         elif holder and move == "settle" and changes.keys() & {"title", "details"}:
             notices.tell_holder(self.tx, self.room, task, holder, f"{self.by.who} changed the text of your")
-        if "assignee" in changes or (task.state == "ready" and self.task.state in ("blocked", *CLOSED)):
+        if "assignee" not in changes and task.state == "ready" and self.task.state in ("blocked", *CLOSED):
             notices.tell_assignee(self.tx, self.room, task, self.by)
 
     def _keep_late_outcome(self, error: HubError) -> UpdateVerdict:
@@ -213,23 +218,20 @@ class _Update:
         message_id = notices.post_outcome(
             self.tx, self.room, task, self.by, "Late outcome of", self.args.outcome, task.author, task.holder
         )
-        unchanged = self._verdict(Moved(task), []).updated
-        return UpdateVerdict(
-            updated=unchanged.model_copy(update={"message_id": message_id}), refused=error.message
-        )
+        unchanged = self._result(Moved(task._replace(outcome_id=message_id)))
+        return UpdateVerdict(updated=unchanged, refused=error.message)
 
-    def _verdict(self, moved: Moved, changed: list[str]) -> UpdateVerdict:
-        updated = TaskUpdated(
+    def _result(self, moved: Moved, **more: Any) -> TaskUpdated:
+        return TaskUpdated(
             task_id=self.task.id,
             room_id=self.room.id,
             state=moved.task.state,
             was=self.task.state,
-            changed=changed,
             freed=moved.freed,
             left_blocked=moved.left_blocked,
             message_id=moved.task.outcome_id if moved.task.outcome_id != self.task.outcome_id else None,
+            **more,
         )
-        return UpdateVerdict(updated=updated)
 
     def _refusal(self, why: Refusal) -> HubError:
         task, name = self.task, f"Task {short(self.task.id)}"
