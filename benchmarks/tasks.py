@@ -1,4 +1,4 @@
-"""How soon a freed task reaches a waiter on another node, and what a board of 10,000 tasks costs against one of 1,000."""
+"""How soon a freed task reaches a waiter on another node, and what calls cost as a board grows."""
 
 import statistics
 import sys

@@ -9,6 +9,7 @@ import time
 import uuid
 from http.client import HTTPConnection, HTTPException
 from itertools import count
+from pathlib import Path
 
 PROJECT, REPO = "shop", "example.org/shop"
 TTL_SECONDS = 4
@@ -21,7 +22,7 @@ def main(address, name, path, slow_task):
     headers = {"Content-Type": "application/json", "Council-Session": name, "Council-Session-Name": name}
 
     def log(event, **facts):
-        with open(path, "a") as file:
+        with Path(path).open("a") as file:
             file.write(json.dumps({"event": event, "worker": name, "at": time.time(), **facts}) + "\n")
 
     def call(tool, **arguments):

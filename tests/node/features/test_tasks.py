@@ -32,6 +32,8 @@ class Board:
 
     def calling(self, tool, who, caller=AGENT, **arguments):
         agent, _, session = self.name(who).partition("/")
+        if caller.role == "agent":
+            caller = caller.model_copy(update={"name": agent})
         return self.hub.calling(tool, session or None, caller, author=agent, **arguments)
 
     def call(self, tool, who, **arguments):
@@ -237,7 +239,7 @@ def test_a_late_holder_overwrites_nothing_and_its_outcome_is_kept(board, ending,
     before = board.task(task)
 
     for late in {"state": "done", "outcome": "Late."}, {"state": "ready"}, {"note": "Still here."}:
-        with pytest.raises(Conflict, match="codex.*/fast"):
+        with pytest.raises(Conflict, match=r"codex.*/fast"):
             board.update(task, "codex/slow", caller=OPERATOR, **late)
 
     assert board.task(task) == before

@@ -24,12 +24,9 @@ from council_node.features.tasks.rules import Move, Refusal, Standing, Wanted, m
 from council_node.features.tasks.table import (
     TaskRow,
     is_waiting,
-    party_columns,
     require_task,
 )
 from council_node.rooms.table import RoomRow, require_room
-
-_VERBS = {"done": "Finished", "dropped": "Dropped"}
 
 
 class _Progress(Write):
@@ -111,13 +108,13 @@ async def update_task(ctx: Context, args: UpdateTask) -> TaskUpdated:
 
 
 def _standing(tx: Reading, task: TaskRow, by: Party) -> Standing:
-    may_take = is_for(tx, task, by)
+    may_take, lost = is_for(tx, task, by), by.key in task.lost_by
     return Standing(
-        holds=by.acts_for(task.holder),
+        holds=by.acts_for(task.holder) and not lost,
         manages=tx.caller.may(Access.MANAGE) or name_key(by.agent) == name_key(task.author.agent),
         assigned=may_take and task.assignee is not None,
         may_take=may_take,
-        lost=by.key in task.lost_by,
+        lost=lost,
     )
 
 
@@ -174,35 +171,33 @@ class _Update:
         return note_progress(self.tx, task, note)
 
     def _move(self, task: TaskRow, move: Move) -> Moved:
-        tx = self.tx
-        columns: dict[str, Any] = {}
+        holds, closes = self.standing.holds, move in ("finish", "drop")
         holder = task.holder if task.state == "taken" and move != "settle" else None
-        holds = self.standing.holds
-        if holder and not (holds and move in ("finish", "drop")):
+        columns: dict[str, Any] = {}
+        if holder and not (holds and closes):
             columns = ending_of_hold(task, "released" if holds else "forced", lost=not holds)
-        if move in ("finish", "drop"):
-            state = "done" if move == "finish" else "dropped"
-            columns = (
-                start_of_hold(task, self.by) | columns | self._closing(task, state, None if holds else holder)
-            )
-        elif (
-            move == "settle"
-            and task.state in CLOSED
-            and self.args.outcome not in (None, outcome_of(tx, task))
-        ):
-            if not (holds or self.standing.manages) or self.standing.lost:
-                raise self._refusal("rights")
-            columns = {"outcome_id": self._closing(task, task.state, None)["outcome_id"]}
-        moved = move_task(tx, self.room, task, move, **columns)
+        if closes:
+            columns |= start_of_hold(task._replace(lost_by=columns.get("lost_by", task.lost_by)), self.by)
+            columns["outcome_id"] = self._post_outcome(task, self.args.state, None if holds else holder)
+        elif move == "settle" and self._amends_outcome(task):
+            columns["outcome_id"] = self._post_outcome(task, task.state, None)
+        moved = move_task(self.tx, self.room, task, move, **columns)
         if holder:
-            end_claim_on(tx, self.room, task, "released" if holds else "forced")
+            end_claim_on(self.tx, self.room, task, "released" if holds else "forced")
         return moved
 
-    def _closing(self, task: TaskRow, state: str, unseated: Party | None) -> dict[str, Any]:
-        message_id = notices.post_outcome(
-            self.tx, self.room, task, self.by, _VERBS[state], self.args.outcome, task.author, unseated
+    def _amends_outcome(self, task: TaskRow) -> bool:
+        if task.state not in CLOSED or self.args.outcome in (None, outcome_of(self.tx, task)):
+            return False
+        if not self.standing.holds:
+            raise self._refusal("state")
+        return True
+
+    def _post_outcome(self, task: TaskRow, state: str | None, unseated: Party | None) -> str:
+        verb = "Finished" if state == "done" else "Dropped"
+        return notices.post_outcome(
+            self.tx, self.room, task, self.by, verb, self.args.outcome, task.author, unseated
         )
-        return {"outcome_id": message_id, **party_columns("holder", self.by)}
 
     def _tell(self, task: TaskRow, move: Move, changes: dict[str, Any]) -> None:
         holder = self.task.holder if self.task.state == "taken" and not self.standing.holds else None
@@ -247,6 +242,6 @@ class _Update:
             "dropped": f"was dropped by {who!r}",
             "blocked": "waits for tasks that are not done",
         }[task.state]
-        reopen = task.state in CLOSED and not self.standing.lost and self.args.state != task.state
+        reopen = task.state in CLOSED and not self.standing.lost and self.args.state not in (None, task.state)
         advice = ' Reopen it first, with state="ready".' if reopen else ""
         return Conflict(f"{name} {fact}, so it was not changed.{advice}", task_id=task.id, state=task.state)
