@@ -12,7 +12,7 @@ from random import Random
 import pytest
 
 from tests.support import task_worker
-from tests.support.task_worker import PROJECT
+from tests.support.task_worker import PROJECT, REPO
 from tests.support.waiting import wait_until
 
 TASKS, WORKERS = 200, 12
@@ -92,6 +92,8 @@ def messages_of(node):
 def test_every_task_ends_done_once_in_order_and_on_paths_of_its_own(nodes, tmp_path):
     rng, cluster = Random(0), nodes.mesh("alder", "birch", "cedar", mirrors=1)
     plan(cluster, rng)
+    # The first node to need an arbiter becomes it, and this is the one that is killed.
+    cluster[1].call("claim", room_id="birch", author="lead", paths=["docs/"], repo=REPO)
     crew = Crew(nodes, cluster, tmp_path)
     try:
         # Four hold a task for too long. Two of them are killed at it, and the others come back late.
@@ -142,5 +144,5 @@ def test_every_task_ends_done_once_in_order_and_on_paths_of_its_own(nodes, tmp_p
         f"{len(takes)} takes, {taken_over} taken over, {len(crew.log('late'))} late, {warned} with no arbiter"
     )
     assert taken_over >= 2
-    assert warned < TASKS / 2, "The arbiter was hardly used, so the run shows nothing"
+    assert 0 < warned < TASKS / 2, "Tasks must be taken both with the arbiter and without it"
     assert not any("Traceback" in node.log for node in cluster)

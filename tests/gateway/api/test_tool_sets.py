@@ -55,7 +55,8 @@ def test_each_client_gets_its_own_instructions(node):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     daily = node.at("?tools=daily").ask("initialize", hello)["instructions"]
     usual = node.ask("initialize", hello)["instructions"]
-    assert tools_in(daily) - tools_in(usual) == set("brief claim release_claim add_task take_task update_task".split())
+    teamwork = {"brief", "claim", "release_claim", "add_task", "take_task", "update_task"}
+    assert tools_in(daily) - tools_in(usual) == teamwork
     assert tools_in(usual) - tools_in(daily) == {"load_resources"}
     assert "cover every node" in daily
     assert "cover this node" in usual

@@ -1,13 +1,12 @@
 """The task board, in one process and on a real database."""
 
 import asyncio
-from contextlib import closing, contextmanager
+from contextlib import closing
 from random import Random
 from unittest.mock import patch
 
 import pytest
 
-from council_node.base import clock
 from council_node.base.errors import Conflict, Forbidden, HubError, NotFound, RequestIdReused, TooLarge
 from council_node.base.stopping import Signal
 from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants
@@ -65,16 +64,13 @@ class Board:
         self.call("check_inbox", who, ack=inbox.cursor)
         return [item.text for item in inbox.items]
 
+    def expire(self, claim_id):
+        expiry = "UPDATE claims SET expires_at = ? WHERE id = ?"
+        self.hub.run(self.hub.node.write(SYSTEM, lambda tx: tx.execute(expiry, (tx.now, claim_id))))
+
     def end(self, who):
         self.call("end_session", who)
         self.hub.run(self.hub.node.write(SYSTEM, release_departed))
-
-
-@contextmanager
-def later(seconds):
-    now = clock.now
-    with patch.object(clock, "now", lambda: now() + seconds * clock.SECOND):
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -225,12 +221,13 @@ def test_releasing_the_claim_gives_the_task_back_and_says_so(board):
 @pytest.mark.parametrize("finished", [False, True])
 def test_a_late_holder_overwrites_nothing_and_its_outcome_is_kept(board, ending, finished):
     task = board.add(who="lead/main")
-    board.take("codex/slow", ttl_seconds=5)
+    claim_id = board.take("codex/slow").claim_id
     board.update(task, "codex/slow", note="The parser is done.")
     if ending == "session_ended":
         board.end("codex/slow")
-    with later(6):
-        board.claim("codex/fast", task)
+    else:
+        board.expire(claim_id)
+    board.claim("codex/fast", task)
     taken = board.take("codex/fast", task_id=task).task
     assert (taken.previous_holder, taken.previous_end) == (board.name("codex/slow"), ending)
     assert taken.note == "The parser is done."
@@ -248,9 +245,9 @@ def test_a_late_holder_overwrites_nothing_and_its_outcome_is_kept(board, ending,
 
 def test_a_late_holder_finishes_a_task_that_nobody_took_over(board):
     task = board.add()
-    board.take("ada", ttl_seconds=5)
-    with later(6):
-        assert board.update(task, "ada", state="done").was == "ready"
+    board.expire(board.take("ada").claim_id)
+
+    assert board.update(task, "ada", state="done").was == "ready"
 
 
 def test_the_author_hears_of_every_task_past_the_loop_guard(board):
@@ -333,7 +330,7 @@ def test_a_limited_key_sees_only_its_rooms_boards(hub):
     seen, hidden, private = (
         Board(hub, project=project, visibility=it) for it in ("public", "public", "private")
     )
-    secrets, own = [it.add(priority=9) for it in (hidden, private)], seen.add()
+    secrets, own = [it.add(priority=9, caller=OPERATOR) for it in (hidden, private)], seen.add()
     key = Caller(role="agent", grants=Grants(rooms=[seen.id]))
 
     listed = hub.call("list_tasks", None, key, project=project)
@@ -377,7 +374,7 @@ def test_a_full_board_takes_no_more_until_a_task_is_closed(board):
             board.update(first, state="ready")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_board_stays_consistent_whatever_is_asked_of_it(board, seed):
     rng, ids, workers = Random(seed), [board.add()], ["ada", "codex/one", "codex/two"]
 

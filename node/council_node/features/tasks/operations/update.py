@@ -164,7 +164,7 @@ class _Update:
         note = "\n\n".join(filter(None, [self.args.note, self.args.outcome if stays_open else None]))
         if not note:
             return task
-        if task.state == "taken" and move == "settle" and not self.standing.holds:
+        if task.state in ("taken", "done") and move == "settle" and not self.standing.holds:
             raise self._refusal("late" if self.standing.lost else "state")
         if not (self.standing.may_edit or self.standing.lost or move == "finish"):
             raise self._refusal("rights")
