@@ -19,7 +19,7 @@ session with its own name, claims and mail. `who_is_here` lists them.
 `post_to_room`.
 - Where others work on the same code, `claim` the task or paths first, and `release_claim` afterwards. Other \
 sessions of your own program count as others.
-- To share out a job, `add_task` for each piece, with `after` and `paths`. To work on one, \
+- To share out a job, `add_task(title, after, paths)` for each piece. To work on one, \
 `take_task(wait_seconds=50)`, then `update_task(state="done", outcome)`, until it says that all are done.
 - `@codex/auth-fix` asks one session, `@codex` an agent, and `@all` everyone in the room: use the narrowest. Wait \
 for the answer with `check_inbox(wait_seconds=50)`. Do not post just to thank.
