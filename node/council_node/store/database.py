@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from functools import cache
 from importlib import resources
 from pathlib import Path
 
@@ -61,11 +62,24 @@ def migrate(db: sqlite3.Connection) -> None:
         db.executescript(f"BEGIN IMMEDIATE;\n{step}\nPRAGMA user_version = {number};\nCOMMIT;")
 
 
+def blank_database(version: int) -> sqlite3.Connection:
+    """An empty one of that format, in memory."""
+    db = connect(":memory:")
+    db.deserialize(_blank_file(version))
+    return db
+
+
+@cache
+def _blank_file(version: int) -> bytes:
+    with closing(connect(":memory:")) as db:
+        db.executescript("\n".join([*migrations()[:version], f"PRAGMA user_version = {version};"]))
+        return db.serialize()
+
+
 def add_temporary_schema(db: sqlite3.Connection) -> None:
     """Give a file of an earlier format, for this connection only, the tables and triggers that it lacks."""
     own = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-    with closing(connect(":memory:")) as present:
-        migrate(present)
+    with closing(blank_database(len(migrations()))) as present:
         parts = present.execute("SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'trigger')")
         for name, sql in parts.fetchall():
             if name not in own:
@@ -115,7 +129,11 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     db.execute("PRAGMA secure_delete = ON")
     db.execute(f"PRAGMA cache_size = -{WRITER_CACHE_KIB}")
     db.execute(f"PRAGMA journal_size_limit = {wal.KEPT_BYTES}")
-    if 0 < version < len(steps):
+    if not db.execute("SELECT 1 FROM sqlite_master").fetchall():
+        # One commit in place of one for each step. A node makes a file for each peer that it mirrors.
+        with closing(blank_database(len(steps))) as blank:
+            blank.backup(db)
+    elif 0 < version < len(steps):
         _back_up_before_migrating(db, path, version)
     migrate(db)
     capture.install(db)

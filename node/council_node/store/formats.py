@@ -3,7 +3,7 @@
 from contextlib import closing
 from functools import cache
 
-from council_node.store.database import connect, migrations
+from council_node.store.database import blank_database, migrations
 from council_node.store.room_tables import RoomTable, room_tables
 
 # Of the first release, which tells nobody its format.
@@ -22,7 +22,5 @@ def room_tables_at(format: int) -> dict[str, RoomTable]:
 
 @cache
 def _room_tables_at(format: int) -> dict[str, RoomTable]:
-    with closing(connect(":memory:")) as db:
-        for step in migrations()[:format]:
-            db.executescript(step)
+    with closing(blank_database(format)) as db:
         return room_tables(db)
