@@ -4,6 +4,7 @@ Start with any module in `commands`, which declare the subcommands. `calling` fi
 `terminal` prints. Most other modules do the work of one command.
 """
 
+import atexit
 import gc
 import sys
 
@@ -16,6 +17,9 @@ def main() -> None:
         from council_gateway.cli.hooks import quick
 
         sys.exit(quick.main(sys.argv[2:]))
+    # A last pass of the collector is a tenth of what a short command costs, and so is httpx's own command line.
+    atexit.register(gc.freeze)
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from council_gateway.cli import app
 
     app.run()
