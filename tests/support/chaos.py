@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import httpx
 
-from tests.support.disks import DATABASE_FILE, Reigns, owned_in, select, unsettled
+from tests.support.disks import Reigns, owned_in, unsettled, wait_for_outboxes
 from tests.support.nodes import wait_for_mesh
 from tests.support.replies import Refused
 from tests.support.waiting import wait_until
@@ -222,20 +222,7 @@ class ChaosRun:
         """Until each room has one writable owner, every outbox is empty, and every mirror equals its owner."""
         wait_for_mesh(*self.mesh.nodes)
         folders = [node.data_dir for node in self.mesh.nodes]
-
-        def queued():
-            return sum(
-                select(folder / DATABASE_FILE, "SELECT count(*) FROM outbox")[0][0] for folder in folders
-            )
-
-        # A busy machine needs longer to deliver a backlog, so only a standstill fails.
-        while backlog := wait_until(lambda: [queued()], ignoring=sqlite3.Error)[0]:
-            wait_until(
-                lambda backlog=backlog: queued() < backlog,
-                "an outbox to deliver",
-                timeout=RECOVERY_SECONDS,
-                ignoring=sqlite3.Error,
-            )
+        wait_for_outboxes(folders, RECOVERY_SECONDS)
 
         def settled():
             assert unsettled(folders, MIRRORS) == []

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from council_node.replication.mirrors.mirror_set import MIRRORS_FOLDER
 from council_node.store.folder import DATABASE_FILE
 from tests.support.copies import rows_of
+from tests.support.waiting import wait_until
 
 
 class Owned(NamedTuple):
@@ -37,6 +38,21 @@ def message_ids_in(folder):
     own = folder / DATABASE_FILE
     rows = [row for database in (own, *mirrors_in(folder)) for row in select(database, in_rooms)]
     return {message_id for (message_id,) in rows + select(own, "SELECT message_id FROM outbox")}
+
+
+def wait_for_outboxes(folders, patience=60):
+    """A busy machine needs longer to deliver a backlog, so only a standstill of `patience` seconds fails."""
+
+    def queued():
+        return sum(select(folder / DATABASE_FILE, "SELECT count(*) FROM outbox")[0][0] for folder in folders)
+
+    while backlog := wait_until(lambda: [queued()], ignoring=sqlite3.Error)[0]:
+        wait_until(
+            lambda backlog=backlog: queued() < backlog,
+            "an outbox to deliver",
+            timeout=patience,
+            ignoring=sqlite3.Error,
+        )
 
 
 def unsettled(folders, copies):

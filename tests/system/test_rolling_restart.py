@@ -10,6 +10,7 @@ import httpx
 import pytest
 import yaml
 
+from tests.support.disks import wait_for_outboxes
 from tests.support.nodes import COUNCIL, start, wait_for_mesh
 from tests.support.ports import Port
 from tests.support.requirements import ROOT, require
@@ -145,6 +146,8 @@ def test_a_rolling_restart_under_load_loses_no_acknowledged_post(lan, nodes, tmp
         for job in load:
             job.result()
     port.release()
+    # While a room's owner was away, the other pods acknowledged its posts as queued.
+    wait_for_outboxes([node.data_dir for node in pods])
 
     assert len(set().union(*(writer.pods for writer in writers))) == 3
     for node in pods:
