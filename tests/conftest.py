@@ -1,8 +1,11 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support.forks import Forks  # noqa: E402
 from tests.support.matters import Matter  # noqa: E402
 from tests.support.namespaces import Lan  # noqa: E402
 from tests.support.nodes import Node, Nodes  # noqa: E402
@@ -10,14 +13,22 @@ from tests.support.rooms import Room  # noqa: E402
 
 LOG_LINES = 40
 
+gc.set_threshold(20_000)  # As `council` does.
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session")
+def forks(tmp_path_factory):
+    with Forks(tmp_path_factory.mktemp("forks")) as made:
+        yield made
+
+
 @pytest.fixture
-def nodes(tmp_path_factory):
+def nodes(tmp_path_factory, forks):
     """Makes nodes for this test alone, to stop, freeze or configure."""
-    with Nodes(tmp_path_factory.mktemp("nodes")) as made:
+    with Nodes(tmp_path_factory.mktemp("nodes"), forks) as made:
         yield made
 
 
@@ -29,9 +40,9 @@ def lan(nodes, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def module_nodes(tmp_path_factory):
+def module_nodes(tmp_path_factory, forks):
     """Makes nodes that the tests of one file share."""
-    with Nodes(tmp_path_factory.mktemp("nodes")) as made:
+    with Nodes(tmp_path_factory.mktemp("nodes"), forks) as made:
         yield made
 
 
@@ -72,6 +83,24 @@ def matters(node):
     yield make
     for it in made:
         it.node.call("delete_room", room_id=it.id)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Build a file's fixtures on one worker, and start with the slowest files, so that no worker ends alone."""
+    rank = {}
+    for item in items:
+        if any(it[-1].scope == "module" for it in item._fixtureinfo.name2fixturedefs.values()):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
+        own = 0 if item.get_closest_marker("timeout") else 1 if "forks" in item.fixturenames else 2
+        rank[item.path] = min(own, rank.get(item.path, own))
+    items.sort(key=lambda item: rank[item.path])
+
+
+def pytest_collection_finish():
+    # Thousands of collected tests would make each full pass of the collector slow.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -4,6 +4,7 @@ import copy
 import os
 import secrets
 import signal
+import ssl
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -12,12 +13,16 @@ from pathlib import Path
 from urllib.parse import quote
 
 import httpx
+import psutil
 
+from tests.support.forks import PLAIN_ENV
 from tests.support.ports import Port
 from tests.support.replies import Refused, Reply
 from tests.support.waiting import wait_until
 
 COUNCIL = [sys.executable, "-m", "council_gateway"]
+# By default each client would load every public authority.
+_TRUSTS_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def unique(stem="room"):
@@ -42,7 +47,7 @@ class Node:
 
     _mcp = "/mcp"
 
-    def __init__(self, name, folder, process_group, settings):
+    def __init__(self, name, folder, process_group, settings, forks=None):
         self.name = name
         self.data_dir = folder / "data"
         self.home = folder / "home"
@@ -50,11 +55,10 @@ class Node:
         self.http_port, self.mesh_port = Port(), Port()
         self.url = f"http://{self.http_port.address}"
         self.mcp_url = f"{self.url}/mcp"
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=_TRUSTS_NOBODY)
         self.env = {
-            "PATH": os.defpath,
+            **PLAIN_ENV,
             "HOME": str(self.home),
-            "LANG": "C.UTF-8",
             "COUNCIL_DATA_DIR": str(self.data_dir),
             "COUNCIL_NODE_NAME": name,
             "COUNCIL_HTTP_ADDR": self.http_port.address,
@@ -68,6 +72,7 @@ class Node:
         self.arguments = ["serve"]
         self.process = None
         self._process_group = process_group
+        self._forks = forks
         self._log_file = folder / "node.log"
         self._log_file.touch()
 
@@ -86,6 +91,15 @@ class Node:
     def launch(self):
         """Start the process, without waiting for it."""
         assert not self.running, f"{self.name} is already running"
+        if self._forks and self.command == COUNCIL and self._forks.can_start(self.env):
+            self.process = self._forks.start(
+                self.arguments,
+                env=self.env,
+                cwd=self.home,
+                log_file=self._log_file,
+                process_group=self._process_group,
+            )
+            return
         with self._log_file.open("ab") as log:
             self.process = subprocess.Popen(
                 [*self.command, *self.arguments],
@@ -132,7 +146,8 @@ class Node:
     def freeze(self):
         """Keep the sockets open and answer nothing, like a laptop asleep."""
         self.process.send_signal(signal.SIGSTOP)
-        os.waitpid(self.process.pid, os.WUNTRACED)
+        process = psutil.Process(self.process.pid)
+        wait_until(lambda: process.status() == psutil.STATUS_STOPPED, f"{self.name} to freeze")
 
     def thaw(self):
         self.process.send_signal(signal.SIGCONT)
@@ -245,10 +260,10 @@ def wait_for_mesh(*nodes):
 class Nodes:
     """Makes nodes and ends them. Settings are named without their prefix: `auth="open"`."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, forks=None):
         self.cookie = secrets.token_urlsafe(24)
         self.all = []
-        self._folder = folder
+        self._folder, self._forks = folder, forks
         # Leads the nodes' process group, and kills it when its input closes: even if pytest is killed.
         self._reaper = subprocess.Popen(
             ["/bin/sh", "-c", "trap '' HUP; read _; kill -9 0"], stdin=subprocess.PIPE, process_group=0
@@ -257,7 +272,7 @@ class Nodes:
 
     def new(self, name="solo", **settings):
         """A node that is not started yet. Without a cookie it has no mesh."""
-        node = Node(name, self._folder / f"{len(self.all)}-{name}", self.process_group, settings)
+        node = Node(name, self._folder / f"{len(self.all)}-{name}", self.process_group, settings, self._forks)
         self.all.append(node)
         return node
 

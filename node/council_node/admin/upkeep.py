@@ -4,7 +4,6 @@ import asyncio
 import logging
 import shutil
 import sqlite3
-import time
 
 from council_node.admin.backups.own_copies import remove_leftovers
 from council_node.admin.integrity import Checks, Damaged, check_and_heal
@@ -32,11 +31,10 @@ TRIM_AT_ONCE = 2000
 MEASURE_SECONDS = 1
 MEASURE_IDLE_SECONDS = 30
 TRIM_SECONDS = 30
-_STARTED = time.time()
 
 
 async def remove_leftover_files(store: Store) -> None:
-    await asyncio.to_thread(remove_leftovers, store.folder, _STARTED)
+    await asyncio.to_thread(remove_leftovers, store.folder, store.opened_at)
 
 
 async def measure(store: Store, health: HealthReport) -> None:

@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self, TypeVar
@@ -20,6 +21,7 @@ class Store:
     def __init__(self, folder: Path, lock: FolderLock, db: sqlite3.Connection, readers: ReaderPool) -> None:
         self.folder = folder
         self.path = folder / DATABASE_FILE
+        self.opened_at = time.time()
         self.readers = readers
         self.events = EventLog(readers, latest_seq(db))
         self.writer = Writer(db, self.events.committed)
