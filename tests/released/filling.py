@@ -10,6 +10,7 @@ import httpx
 from tests.support.archived import Archived
 from tests.support.debates import Debate
 from tests.support.nodes import wait_for_mesh
+from tests.support.released import stop
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 from tests.system.test_import import Hub
@@ -36,7 +37,7 @@ def fill(node, peer, slack, ollama):
     wait_until(lambda: not node.http.get("/health").json()["embedding_coverage"]["running"])
     wait_until(lambda: not select(node, "SELECT 1 FROM conversation_backlog WHERE NOT refused"))
     made.backup = node.call("back_up_node", path=str(node.home / "backup.db"))["path"]
-    assert node.stop() == 0
+    stop(node)
     _interrupted_work(node, peer)
     return made
 
@@ -137,7 +138,7 @@ def _mesh(made, node, peer):
     Room(node, id="in-doubt").post("Before the transfer")
 
     # A post to a room that is deleted before it can be delivered goes back to its author.
-    assert peer.stop() == 0
+    stop(peer)
     node.wait_to_see(peer, state="left")
     assert node.call("post_to_room", room_id="closed", author="gemini", message="Too late")["queued"]
     with node.frozen():
@@ -148,7 +149,7 @@ def _mesh(made, node, peer):
     remote.post("Only in the mirror")
     wait_until(lambda: b"Only in the mirror" in _mirrored(node), "the mirror")
     wait_until(lambda: "council_rooms_without_copy 0.0" in peer.http.get("/metrics").text)
-    assert peer.stop() == 0
+    stop(peer)
     node.wait_to_see(peer, state="left")
     made.queued = node.call("post_to_room", room_id="remote", author="claude", message="From the outbox")
     assert made.queued["queued"]

@@ -11,7 +11,7 @@ from council_node.store.formats import present_format
 from tests.support.disks import owned_in
 from tests.support.mirrors import differences, holds_text
 from tests.support.nodes import unique, wait_for_mesh
-from tests.support.released import mixed_mesh, upgrade
+from tests.support.released import mixed_mesh, stop, upgrade
 from tests.support.replies import Refused
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
@@ -89,7 +89,7 @@ def test_a_mirror_stands_in_and_the_outbox_is_delivered(pair):
     text, _ = marked_post(room, other)
     wait_until(lambda: "council_rooms_without_copy 0.0" in owner.http.get("/metrics").text)
 
-    assert owner.stop() == 0
+    stop(owner)
     try:
         assert texts(other, room.id) == [text]
         later = other.in_session("fix").call("post_to_room", room_id=room.id, author="ada", message="Later")
@@ -294,7 +294,7 @@ def test_an_owner_hands_back_a_room_that_the_release_adopted(both):
     room = Room(new)
     text, _ = marked_post(room, old)
     wait_until(lambda: "council_rooms_without_copy 0.0" in new.http.get("/metrics").text)
-    assert old.stop() == 0
+    stop(old)
     late, _ = marked_post(room)
     assert new.stop() == 0
     try:

@@ -18,6 +18,7 @@ from tests.support.requirements import ROOT, TOOLS, missing, require
 COMMIT = "28e8111658961a28d14167312b2f113cc414e3c5"
 PACKAGES = {folder: f"council_{folder}" for folder in ("proto", "node", "cluster", "gateway")}
 COUNCIL = [sys.executable, "-m", "council_gateway"]
+GAVE_UP = "Could not stop in order in time"
 
 
 @cache
@@ -67,9 +68,20 @@ def as_current(node):
     return node
 
 
+def stop(node):
+    """Stop a node of either release, and see that it ended well.
+
+    On Python 3.11 a job of the release can miss its cancellation. Its node then gives up waiting, and says so.
+    """
+    gave_up = node.log.count(GAVE_UP)
+    status = node.stop()
+    excused = "PYTHONPATH" in node.env and node.log.count(GAVE_UP) > gave_up
+    assert status == (1 if excused else 0), node.log
+
+
 def upgrade(node):
     """Stop a released node, and start the working tree on its data."""
-    assert node.stop() == 0
+    stop(node)
     return as_current(node).start()
 
 

@@ -219,7 +219,8 @@ class Mesh:
         """Trade directories with a live peer now, and say whether it answered in time."""
         with suppress(Unreachable, TimeoutError):
             if self.is_alive(node_id):
-                await asyncio.wait_for(self.listings.trade(node_id), FIRST_CONTACT_WAIT)
+                async with asyncio.timeout(FIRST_CONTACT_WAIT):
+                    await self.listings.trade(node_id)
                 return True
         return False
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 async def wait_until_set(event: asyncio.Event, seconds: float | None) -> None:
     with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), seconds)
+        async with asyncio.timeout(seconds):
+            await event.wait()
 
 
 class Notifier:

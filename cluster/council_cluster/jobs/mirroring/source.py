@@ -14,7 +14,7 @@ from council_cluster.routing.hold import Hold
 from council_node.base import clock
 from council_node.base.errors import Busy
 from council_node.base.stopping import Stopping
-from council_node.base.waiting import Notifier
+from council_node.base.waiting import Notifier, wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.status import HealthReport
@@ -76,8 +76,7 @@ class Source:
                     self._check_plans()
                 self._health.report(mirror_lag_ms=await self._lag_ms())
                 await asyncio.sleep(REVIEW_PAUSE)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._changed.wait(), REVIEW_SECONDS)
+                await wait_until_set(self._changed, REVIEW_SECONDS)
         finally:
             self._database.store.events.listeners.remove(self._on_commit)
 

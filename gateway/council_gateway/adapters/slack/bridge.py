@@ -99,7 +99,8 @@ class Bridge:
         if not (link and link.channel_id) or link.state == "unlinked":
             return []
         try:
-            members = await asyncio.wait_for(self._people.members(link.channel_id), WAIT_SECONDS)
+            async with asyncio.timeout(WAIT_SECONDS):
+                members = await self._people.members(link.channel_id)
         except (SlackFailure, TimeoutError):
             return [SlackHuman(**human) for human in json.loads(link.members)]
         if (listed := json_list(members)) != link.members:

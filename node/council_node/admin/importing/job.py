@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import sqlite3
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from council_node.admin.importing.tally import TABLES, Tally
 from council_node.base import clock
 from council_node.base.errors import Conflict, HubError
 from council_node.base.tasks import Supervisor
+from council_node.base.waiting import wait_until_set
 from council_node.core.context import Context
 from council_node.core.database import Database
 
@@ -56,8 +56,7 @@ class Job:
         )
 
     async def wait(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.ended.wait(), seconds)
+        await wait_until_set(self.ended, seconds)
 
     async def run(self, ctx: Context, database: Database) -> None:
         try:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 
 from council_node.base.errors import Forbidden, Unauthenticated
+from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM, Caller, PrivateRooms
 from council_node.core.database import Database
 from council_node.core.keys.model import Key, id_of, is_the_hubs, name_key
@@ -118,8 +119,7 @@ class Keyring:
                 return ended
             key = self._keys.get(caller.key_id or "")
             left = (key.expires_at - datetime.now(UTC)).total_seconds() if key and key.expires_at else None
-            with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), left)
+            await wait_until_set(changed, left)
 
     def _notice(self, events: list[Event]) -> None:
         if any(

@@ -58,4 +58,5 @@ async def running_worker() -> AsyncIterator[Worker]:
             process.kill()
         # The pipes close only once they have been read to their end.
         with suppress(TimeoutError):
-            await asyncio.wait_for(process.communicate(), 2)
+            async with asyncio.timeout(2):
+                await process.communicate()

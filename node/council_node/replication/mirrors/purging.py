@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import sqlite3
-from contextlib import suppress
 from functools import partial
 
 from council_node.base.errors import HubError
+from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.purges import PREFIX, apply_purges
@@ -41,8 +41,7 @@ async def follow_purges_at_mirrors(database: Database, mirrors: MirrorSet) -> No
             if waiting := [it for it in mirrors.mirrors() if it not in clean]:
                 entries = await database.read(SYSTEM, _shared_entries)
                 clean.update([it for it in waiting if not entries or await _clean(it, entries)])
-            with suppress(TimeoutError):
-                await asyncio.wait_for(news.wait(), LOOK_SECONDS)
+            await wait_until_set(news, LOOK_SECONDS)
     finally:
         database.store.events.listeners.remove(hear)
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 
 from council_node.base.errors import Busy, Conflict, HubError, RoomNotFound
 from council_node.base.tasks import Supervisor
+from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
@@ -88,8 +88,7 @@ class TransferRunner:
                 cleared = await self._database.write(SYSTEM, tidy)
             if not cleared:
                 pause = RETRY_SECONDS if await ctx.read(open_transfers) else IDLE_SECONDS
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._wake.wait(), pause)
+                await wait_until_set(self._wake, pause)
 
     async def _move(self, ctx: Context, uid: str, receiver: str) -> Outcome:
         transfer = Transfer(ctx, uid, receiver)

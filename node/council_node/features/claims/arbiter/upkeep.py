@@ -58,7 +58,8 @@ async def look_after_repositories(ctx: Context, feed: Feed, arbiter: Arbiter, re
                 await _tend(ctx.detached(ctx.caller), arbiter)
             await asyncio.sleep(PAUSE_SECONDS)
             with suppress(TimeoutError):
-                await asyncio.wait_for(notices.take(feed.kept), LONGEST_PAUSE_SECONDS)
+                async with asyncio.timeout(LONGEST_PAUSE_SECONDS):
+                    await notices.take(feed.kept)
 
 
 def _may_change_holdings(notice: Notice) -> bool:
