@@ -4,6 +4,8 @@ PYTHON ?= $(shell for python in python3 python3.11 python3.12 python3.13 python3
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 # Many tests wait on nodes, so a worker more than two cores still pays.
 WORKERS ?= 3
+# Otherwise each of the tests' many processes would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --prefer-binary --constraint constraints.txt
@@ -11,6 +13,9 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --prefer-binar
 SEMANTIC := $(INSTALL) --only-binary numpy,onnxruntime,tokenizers --editable '.[semantic]' || { \
 	echo "The built-in model could not be installed: search by meaning needs COUNCIL_OLLAMA_URL." >&2; \
 	$(INSTALL) --only-binary numpy --editable '.[ollama]' || true; }
+PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist loadgroup --no-loadscope-reorder
+# ARGS may choose none of a run's tests, which pytest reports as 5.
+NONE_CHOSEN = [ $$? = 5 -a $(words $(ARGS)) != 0 ]
 SCALE := $(BIN)/python -m benchmarks.scale
 RUNTIME := .venv/.runtime-installed
 DEVELOPMENT := .venv/.development-installed
@@ -31,10 +36,11 @@ run: $(RUNTIME) ## Start a node; ARGS go to `council serve`
 test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 	@if command -v npm >/dev/null; then \
 		$(MAKE) --silent mcp-tools || echo "npm failed, so the TypeScript client is not tested." >&2; fi
-	$(BIN)/pytest --numprocesses $(WORKERS) $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal -m slow $(ARGS)
+	$(PYTEST) -m 'slow and not alone' $(ARGS) || $(NONE_CHOSEN)
+	$(BIN)/pytest -m alone $(ARGS) || $(NONE_CHOSEN)
 
 test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean environments, and run two nodes from each
 	$(BIN)/pytest -m install tests/install $(ARGS)

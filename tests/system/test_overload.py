@@ -92,6 +92,7 @@ async def test_with_a_stalled_disk_a_node_refuses_more_writes_and_still_reads(no
 
 
 @pytest.mark.slow
+@pytest.mark.alone  # A node that is also denied the processor does fall silent.
 async def test_a_node_that_is_mobbed_stays_alive_to_its_peers(nodes):
     node, *peers = nodes.mesh("mobbed", "second", "third")
     node.call("create_room", id=ROOM)
