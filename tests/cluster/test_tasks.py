@@ -102,6 +102,20 @@ def test_while_an_owner_is_away_its_board_is_read_and_no_request_takes_a_second_
     play(story)
 
 
+def test_an_absent_node_keeps_workers_from_stopping_only_if_it_may_have_tasks(play):
+    async def story(cluster, a, b, c):
+        await c.call("update_task", task_id=await add(c), author="ada", state="done")
+        await mirrored(cluster)
+        a.crash()
+        assert (await take(c, "ada")).reason == "done"
+
+        await b.call("create_room", id="unmirrored")
+        b.crash()
+        assert (await take(c, "ada")).reason == "unreachable"
+
+    play(story)
+
+
 def test_a_task_that_no_mirror_had_is_posted_when_its_owner_returns_after_an_adoption(play):
     async def story(cluster, a, b, c):
         copied = await add(a, title="Copied")

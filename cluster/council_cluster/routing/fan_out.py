@@ -89,9 +89,12 @@ class FanOut:
                 pieces = await self._mirror_reads.part_of(ctx, operation, args, away, silent)
                 if pieces:
                     return pieces
+            else:
+                ctx.unread_nodes.add(peer.id)
             ctx.warn(f"node {peer.name} did not answer ({outcome.reason}), so its part is missing.")
         elif isinstance(outcome, HubError):
             failures["error"] += 1
+            ctx.unread_nodes.add(peer.id)
             ctx.warn(f"node {peer.name} failed, so its part is missing. {outcome.message}")
         else:
             return [outcome]

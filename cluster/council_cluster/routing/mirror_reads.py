@@ -112,8 +112,9 @@ class MirrorReads:
 
         while shares := _shares(held, without=served):
             await asyncio.gather(*map(take, shares))
+        if lacking := sorted(name for uid, name in rooms.items() if uid not in served):
+            ctx.unread_nodes.add(away.owner)
         if used:
-            lacking = sorted(name for uid, name in rooms.items() if uid not in served)
             ctx.warn(self._source(away, used, "its part") + _lack(ctx, lacking))
         return results
 

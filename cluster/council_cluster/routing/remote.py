@@ -143,6 +143,11 @@ class Remote:
             result = _decode(ctx, operation, answer, self.name_of(node_id))
         except UnknownOperation:
             self.mesh.conflicts.note_lacking(node_id, operation.name)
+            if self.mesh.format_of(node_id) < operation.since and (subject := operation.subject(args)):
+                raise UnknownOperation(
+                    f"{subject!r} lives on node {self.name_of(node_id)}, which runs an earlier release that "
+                    "cannot do this. Upgrade that node, or move the room with transfer_room."
+                ) from None
             raise
         note_if_sessionless(self.mesh, node_id, ctx, operation, args, result)
         return result

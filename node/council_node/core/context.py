@@ -89,6 +89,8 @@ class Context:
     written_on: set[str] = field(default_factory=set)
     # Shared likewise: the names of the nodes that know no sessions, where the caller's would have mattered.
     sessionless: set[str] = field(default_factory=set)
+    # Shared likewise: the ids of the nodes that have rooms which a fan-out could not read, even from a mirror.
+    unread_nodes: set[str] = field(default_factory=set)
     # What this step itself has written.
     events: list[Event] = field(default_factory=list)
 

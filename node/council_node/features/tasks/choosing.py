@@ -74,7 +74,7 @@ class Outlook(Model):
 
 
 def why_none(outlooks: Sequence[Outlook], *, one_task: bool, complete: bool) -> Reason:
-    """`complete`: every node answered. Otherwise it cannot be said that nothing is left."""
+    """`complete`: every room was read, if only from a mirror. Otherwise it cannot be said that nothing is left."""
     counts = Counts.total(it.counts for it in outlooks)
     if any(it.copied and it.counts.open for it in outlooks):
         return "unreachable"

@@ -118,6 +118,7 @@ class _Taker:
     async def look(self) -> TaskTaken:
         # Each look has the time of a whole write, and its own warnings.
         self._ctx.warnings.clear()
+        self._ctx.unread_nodes.clear()
         self._ctx = replace(self._ctx, deadline=time.monotonic() + self._seconds)
         self._without.clear()
         async with self._sent.lock:
@@ -159,7 +160,7 @@ class _Taker:
         )
         in_doubt = next(earlier, self._sent.to)
         if not (place := in_doubt or _most_urgent(outlooks)):
-            return self._nothing(outlooks, complete=not ctx.warnings)
+            return self._nothing(outlooks, complete=not ctx.unread_nodes)
         self._sent.to = place
         try:
             attempt = await ctx.call(take_task_in_room, self._search_of(place.room_id), on=place.node_id)
