@@ -2,12 +2,8 @@
 
 import json
 import os
-import select
 import sys
-import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
 from getopt import GetoptError, gnu_getopt
 from pathlib import Path
 from typing import Any
@@ -17,6 +13,7 @@ from council_gateway.cli.hooks.dialects import DIALECTS, Event, Moment, announce
 from council_gateway.cli.hooks.inbox import ADVICE, Inbox, Unread
 from council_gateway.cli.hooks.quick import LIMIT_SECONDS
 from council_gateway.cli.hooks.waking import wait_to_wake
+from council_gateway.cli.hooks.watchdog import Watchdog, nobody_listens
 from council_gateway.cli.hooks.watcher import ensure_watcher
 from council_gateway.cli.identity import calls, entries
 from council_gateway.cli.identity.matching import Sighting, join
@@ -32,8 +29,6 @@ _SETS_WITH_BRIEF = {"all", "daily", "team", "brief"}
 _STALLED_SECONDS = 30
 # To Claude Code this status means "wake up". To other hooks it means "block", so no failure may use it.
 _WAKE = 2
-# For what comes before the call to the node. Only a very busy machine needs it.
-_SET_UP_SECONDS = 5
 _STARTS = (Moment.SESSION_START, Moment.TURN_START)
 _TURN_AFTER: dict[Moment, Turn] = {
     Moment.TURN_START: "busy",
@@ -85,7 +80,7 @@ class Hook:
         self._dialect = DIALECTS[client]
         self._records = Records(inbox.data_dir)
         self._origin = Origin.find(PROGRAMS[client])
-        self._watchdog = _Watchdog()
+        self._watchdog = Watchdog()
 
     def answer(self, given: dict[str, Any]) -> dict[str, Any] | None:
         event = self._event
@@ -119,7 +114,7 @@ class Hook:
         def is_ours(now: Record | None) -> bool:
             return now is not None and now.waiter == os.getpid() and not now.ended
 
-        self._watchdog.is_wanted = lambda: not _nobody_listens() and is_ours(self._records.find(record.key))
+        self._watchdog.is_wanted = lambda: not nobody_listens() and is_ours(self._records.find(record.key))
         if give_up_after < RENEW_SECONDS:
             self._watchdog.allow(give_up_after)
         else:  # Only a turn can start the next waiter.
@@ -127,20 +122,18 @@ class Hook:
         return _wake(wait_to_wake(self._inbox, self._records, record.key, is_ours, _STALLED_SECONDS).notice())
 
     def _join(self) -> Record:
-        if _nobody_listens():
+        if nobody_listens():
             raise ProcessLookupError("the program has gone")
         event, client = self._event, self._client
-        is_first = event.moment is Moment.SESSION_START or not self._records.linked(
-            client, event.conversation
-        )
+        is_known = bool(self._records.linked(client, event.conversation))
+        is_first = event.moment is Moment.SESSION_START or not is_known
         by_url = is_first and entries.is_connected_by_url(client, Path(event.folder), self._inbox.url)
         seen = Sighting(event.conversation, event.folder, event.cause, event.moment in _STARTS, by_url)
         record = join(self._records, self._origin, seen)
         if is_first:
             # Where tool calls cannot say which session they are from, hooks must read the inbox that they read.
-            unnamed = (by_url and client != "codex") or (
-                client == "cursor" and not entries.cursor_announces_calls()
-            )
+            unnamed = by_url and client != "codex"
+            unnamed |= client == "cursor" and not entries.cursor_announces_calls()
             record.id = "" if unnamed else record.id or event.conversation
         return record
 
@@ -197,10 +190,8 @@ class Hook:
         """If the node cannot be told now, the watcher goes on trying."""
         event = self._event
         for known in self._records.linked(self._client, event.conversation):
-            if known.ended or (known.process, known.conversation) != (
-                self._origin.process,
-                event.conversation,
-            ):
+            is_ours = known.process == self._origin.process and known.conversation == event.conversation
+            if known.ended or not is_ours:
                 continue
             with self._records.changing(known.key) as record:
                 record.active_at = time.time()
@@ -215,32 +206,3 @@ class Hook:
 def _wake(notice: str) -> int:
     print(notice, file=sys.stderr, flush=True)
     return _WAKE
-
-
-def _nobody_listens() -> bool:
-    """The program has ended. Our parent is no guide, since it may be a shell that lives on."""
-    stderr = select.poll()
-    stderr.register(sys.stderr, select.POLLHUP)
-    return any(events & (select.POLLHUP | select.POLLERR) for _, events in stderr.poll(0))
-
-
-class _Watchdog:
-    """Ends the process in silence, whatever it is stuck in: a name look-up, a lock or a socket."""
-
-    def __init__(self) -> None:
-        self.is_wanted: Callable[[], bool] = lambda: True
-        self.allow(_SET_UP_SECONDS)
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def allow(self, seconds: float, then: Callable[[], None] = lambda: None) -> None:
-        # By the wall clock, which goes on while a laptop sleeps.
-        self._deadline, self._then = time.time() + seconds, then
-
-    def _watch(self) -> None:
-        while (left := self._deadline - time.time()) > 0:
-            time.sleep(min(left, 0.5))
-            if not self.is_wanted():
-                os._exit(0)
-        with suppress(OSError):
-            self._then()
-        os._exit(0)

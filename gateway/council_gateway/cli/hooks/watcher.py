@@ -52,6 +52,7 @@ class Watcher:
         self._inbox, self._key = inbox, key
         self._records = Records(inbox.data_dir)
         self._is_open = False
+        self._opening_or_ending = threading.Lock()
         self._seen_loaded = ""
 
     def run(self) -> None:
@@ -64,23 +65,25 @@ class Watcher:
                 _repeat(codex.Waker(self._inbox, self._records, self._key).wake_once)
             while True:
                 time.sleep(_TICK_SECONDS)
-                if self._has_ended():
-                    self._tell_node()
+                if has_ended := self._has_ended():
+                    with self._opening_or_ending:
+                        self._tell_node()
                 with self._records.locked():
                     # It may have been resumed meanwhile, by a hook that counts on this watcher.
                     record = self._records.get(self._key)
-                    if (record.ended and not self._is_open) or self._is_forgotten(record):
+                    if (has_ended and record.ended) or self._is_forgotten(record):
                         fcntl.flock(held, fcntl.LOCK_UN)
                         return
 
     def _update_flag(self) -> None:
-        record = self._records.get(self._key)
+        with self._opening_or_ending:
+            record = self._records.get(self._key)
+            if not (self._is_open or record.ended):
+                self._inbox.open(record)
+                self._is_open = True
         if record.ended:
             time.sleep(_FLAG_SECONDS)
             return
-        if not self._is_open:
-            self._inbox.open(record)
-            self._is_open = True
         self._records.set_news(self._key, bool(self._inbox.wait(record, record.told, wakes=False).ids))
         # Until the session is told, a wait would end at once. The node must still hear from it now and then.
         deadline = time.monotonic() + WAIT_SECONDS
