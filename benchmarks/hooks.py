@@ -47,7 +47,7 @@ def main() -> int:
             for measure, name in EVENTS.items():
                 yield measure, hook(name) / bare
 
-        hook("SessionStart")
+        hook("UserPromptSubmit")
         records = Records(node.data_dir)
         wait_until(lambda: records.is_watched(records.linked("claude-code", "one")[0].key), "the watcher")
         for measure, samples in repeat(trial, repeats).items():
