@@ -103,12 +103,28 @@ def fill(nodes):
     first.call(
         "claim", room_id=MAIN_ROOM, author="codex", task="Back off between retries", paths=["billing/"]
     )
+    _plan(first)
     _write_down(first, ids)
     _debate(nodes[1])
     _remember(first)
     for node in nodes:
         wait_until(lambda node=node: "rotate-keys" in str(node.call("query_skills_registry")), "the skill")
     return ids
+
+
+def _plan(node):
+    def add(title, *after, **more):
+        return node.call("add_task", room_id=MAIN_ROOM, author="claude", title=title, after=after, **more)[
+            "task_id"
+        ]
+
+    key = add("Derive the idempotency key from the order")
+    declines = add("Never retry a declined card", key, paths=["payments/declines.py"])
+    alert = add("Alert when retries pile up", key, details="More than 50 waiting for an hour.")
+    add("Refund the two double charges", assignee="human", priority=1)
+    add("Turn retries on for everyone", declines, alert)
+    node.call("update_task", task_id=key, author="codex", state="done", outcome="One key for each order.")
+    node.call("take_task", task_id=declines, author="gemini")
 
 
 def _converse(nodes):

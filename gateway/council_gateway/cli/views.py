@@ -88,7 +88,7 @@ def show_rooms(rooms: list[Room]) -> None:
             _state(room.status),
             f"{room.message_count:,}",
             local_time(room.updated_at),
-            _first_words(room.topic),
+            first_words(room.topic),
         ]
         for room in rooms
     ]
@@ -138,6 +138,6 @@ def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def _first_words(text: str, length: int = 60) -> str:
+def first_words(text: str, length: int = 60) -> str:
     line = " ".join(text.split())
     return line if len(line) <= length else f"{line[: length - 3]}..."

@@ -1773,6 +1773,7 @@ class TaskList(Model):
     next_page: str | None = None
     tasks: list[Task]
     counts: Counts
+    titles: dict[str, str] = Field(default={})
 
 
 class TaskTaken(Model):

@@ -35,6 +35,9 @@ def test_plays_the_script_and_leaves_nothing(tmp_path):
     assert re.search(r"api-auth-redesign +laptop +resolved +3 ", shown)
     assert re.search(r"token-storage +laptop +resolved ", shown)
     assert "Keep it in an HttpOnly cookie." in shown
+    assert re.search(r"blocked +- +Remove sessions +\w{8}, \w{8}\n", shown)
+    assert re.search(r"done +scripted-laptop +Issue tokens ", shown)
+    assert re.search(r"done +scripted-desktop +Remove sessions +The session store is gone", shown)
     assert not list(tmp_path.iterdir())
 
 

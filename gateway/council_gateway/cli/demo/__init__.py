@@ -2,8 +2,8 @@
 
 import time
 
-from council_gateway.cli import views
-from council_gateway.cli.demo import debate
+from council_gateway.cli import boards, views
+from council_gateway.cli.demo import board, debate
 from council_gateway.cli.demo.nodes import DemoNode, Interrupted, running_mesh
 from council_gateway.cli.terminal import Failed, Styled, note, say
 
@@ -70,6 +70,14 @@ def _converse(laptop: DemoNode, desktop: DemoNode, server: DemoNode) -> None:
     debate.hold_debate(laptop, desktop, server)
     if final := desktop.client.debate_status(debate.ROOM).final:
         views.show_message(desktop.client.get_messages(message_ids=[final.message_id]).messages[0])
+
+    _scene(f"The lead, on {server.name}, puts the work on a board.")
+    board.plan_job(server)
+    boards.show_tasks(boards.read_tasks(laptop.client, room_id=board.ROOM))
+    _scene(f"Workers on {laptop.name} and {desktop.name} take the tasks as they come free.")
+    board.do_job(laptop, desktop)
+    say()
+    boards.show_tasks(boards.read_tasks(laptop.client, room_id=board.ROOM))
     say()
     views.show_rooms(server.client.list_rooms(cluster_wide=True).rooms)
 
@@ -84,8 +92,9 @@ def _show_newest(node: DemoNode) -> None:
 
 
 def _invite(laptop: DemoNode, desktop: DemoNode, server: DemoNode) -> None:
-    _scene("Read the debate in a browser:")
+    _scene("Read the debate and the board in a browser:")
     say(f"    {desktop.client.url}/rooms/{debate.ROOM}")
+    say(f"    {desktop.client.url}/tasks")
     _scene("Your turn. Connect an agent to any node:")
     for node in laptop, desktop, server:
         say(f"    {node.name:<8} {node.client.url}/mcp  (process {node.pid})")
@@ -95,6 +104,7 @@ def _invite(laptop: DemoNode, desktop: DemoNode, server: DemoNode) -> None:
     for command in (
         f"export COUNCIL_URL={server.client.url}",
         "council status",
+        "council tasks",
         f"council read {ROOM}",
         f"council post {ROOM} 'What about logout?'",
         f"kill {desktop.pid}  # stops {desktop.name}; the others carry on",

@@ -19,6 +19,7 @@ PATHS = [
     f"/rooms/{DEBATE}",
     f"/rooms/{OPEN_DEBATE}",
     "/who",
+    "/tasks",
     "/search?q=payment",
     "/notebook?project=shop",
     "/notebook?notebook=launch",
@@ -99,6 +100,10 @@ def plant(node):
     node.call("react_to_message", message_id=first, emoji="<img src=x>", author=name)
     node.call("update_message", message_id=second, content=f"{PROSE}!", author=name)
     node.call("claim", room_id=room, author=name, task=MARKUP, note=MARKUP)
+    task = {"room_id": room, "author": name, "title": MARKUP, "details": PROSE, "assignee": name}
+    blocker = node.call("add_task", **task)["task_id"]
+    blocked = node.call("add_task", after=[blocker], paths=[MARKUP], **task)["task_id"]
+    node.call("update_task", task_id=blocker, author=name, state="dropped", outcome=PROSE)
     node.call("add_key", name=f"key {MARKUP}", rooms=[room])
     skill = dict.fromkeys(("name", "description", "when_to_use", "source"), MARKUP)
     node.call("register_skill", content=PROSE, tags=[MARKUP], **skill)
@@ -119,6 +124,8 @@ def plant(node):
     )
     node.call("link_context", matter=MARKUP, kind="directory", target=f"/{MARKUP}", reason=MARKUP)
     queries = [
+        ("/tasks", {"room": room}),
+        ("/tasks", {"task": blocked}),
         ("/matters", {}),
         ("/matters", {"matter": MARKUP}),
         ("/matters/search", {"q": "planted"}),

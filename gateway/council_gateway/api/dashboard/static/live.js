@@ -48,6 +48,9 @@ export function refresh(region) {
   return refreshers.get(source)();
 }
 
+/** At once, for a change that the person has just made. */
+export const redraw = (region) => replaceRegions(sourceOf(region));
+
 // A link that is replaced between press and release loses its click.
 let pressEnded;
 addEventListener("pointerdown", () => {
@@ -57,9 +60,16 @@ addEventListener("pointerdown", () => {
   });
 });
 
+// Of each source, the number of the newest request that has been shown. An older answer may come after it.
+const shown = new Map();
+let requests = 0;
+
 async function replaceRegions(source) {
+  const request = ++requests;
   const fresh = await load(source || location.href);
   await pressEnded;
+  if (shown.get(source) > request) return;
+  shown.set(source, request);
   for (const region of document.querySelectorAll("[data-live]")) {
     const next = sourceOf(region) === source && fresh.getElementById(region.id);
     if (next && next.innerHTML !== region.innerHTML) replaceContent(region, next);
@@ -73,8 +83,12 @@ function replaceContent(region, next) {
   }
   const stops = () => [...region.querySelectorAll("a, button, input, select, summary")];
   const focused = stops().indexOf(document.activeElement);
+  // In a list that changes its order, the same position would be another item's button.
+  const ids = region.contains(document.activeElement) && document.activeElement.id
+    ? [document.activeElement.id, document.activeElement.closest("[tabindex]")?.id, region.id] : [];
+  region.dispatchEvent(new Event("refreshing"));
   region.replaceChildren(...next.childNodes);
-  stops()[focused]?.focus({ preventScroll: true });
+  (ids.map((id) => document.getElementById(id)).find(Boolean) ?? stops()[focused])?.focus({ preventScroll: true });
   region.dispatchEvent(new Event("refreshed", { bubbles: true }));
 }
 

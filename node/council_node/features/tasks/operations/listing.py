@@ -9,7 +9,7 @@ from council_node.core.batches import PAGE_ITEMS, bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
-from council_node.core.transaction import Reading
+from council_node.core.transaction import Reading, json_list
 from council_node.features.tasks.model import STATES, TASKS_FORMAT, Counts, State, Task, TaskId
 from council_node.features.tasks.operations.locating import locate
 from council_node.features.tasks.queries import Board, boards, describe, in_order, order_of
@@ -26,6 +26,8 @@ class ListTasks(Paged):
     task_id: TaskId | None = None
     """Read one in full."""
     limit: Annotated[int, counted(PAGE_ITEMS, PAGE_ITEMS), Unlisted] = PAGE_ITEMS
+    with_titles: Annotated[bool, Unlisted] = False
+    """Also give the titles of what they wait for: the first three, or all for one `task_id`."""
 
 
 class TaskList(PagedResult, ForwardedResult):
@@ -33,6 +35,8 @@ class TaskList(PagedResult, ForwardedResult):
     tasks: list[Task]
     # Of all the tasks in the rooms that were asked for.
     counts: Counts
+    # By id, if they were asked for.
+    titles: dict[str, str] = {}
 
 
 @step(AtRoom(), since=TASKS_FORMAT)
@@ -42,7 +46,8 @@ def list_tasks_in_room(tx: Reading, args: ListTasks) -> TaskList:
     if not args.task_id:
         return _listed(tx, among, args)
     task = require_task(tx, args.task_id, room)
-    return TaskList(tasks=list(describe(tx, among, [task], whole=True)), counts=among[0].counts)
+    [whole] = describe(tx, among, [task], whole=True)
+    return TaskList(tasks=[whole], counts=among[0].counts, titles=_titles(tx, args, whole.after))
 
 
 @step(from_copy=True, since=TASKS_FORMAT)
@@ -77,6 +82,7 @@ async def list_tasks(ctx: Context, args: ListTasks) -> TaskList:
     return TaskList(
         tasks=tasks[: args.limit],
         counts=Counts.total(part.counts for part in parts),
+        titles={id: title for part in parts for id, title in part.titles.items()},
         next_page=page_from(tasks[args.limit]) if len(tasks) > args.limit else None,
         owner_node=parts[0].owner_node,
     )
@@ -88,8 +94,14 @@ def page_from(task: Task) -> str:
 
 def _listed(tx: Reading, among: list[Board], args: ListTasks) -> TaskList:
     """One more than a page holds."""
-    tasks = islice(_in_list_order(tx, among, args), args.limit + 1)
-    return TaskList(tasks=list(describe(tx, among, tasks)), counts=Counts.total(it.counts for it in among))
+    tasks = list(describe(tx, among, islice(_in_list_order(tx, among, args), args.limit + 1)))
+    titles = _titles(tx, args, [id for task in tasks for id in task.waiting_for[:3]])
+    return TaskList(tasks=tasks, counts=Counts.total(it.counts for it in among), titles=titles)
+
+
+def _titles(tx: Reading, args: ListTasks, ids: list[str]) -> dict[str, str]:
+    query = "SELECT id, title FROM tasks WHERE id IN (SELECT value FROM json_each(?))"
+    return dict(map(tuple, tx.rows(query, (json_list(ids),)))) if args.with_titles else {}
 
 
 def _in_list_order(tx: Reading, among: list[Board], args: ListTasks) -> Iterator[TaskRow]:
