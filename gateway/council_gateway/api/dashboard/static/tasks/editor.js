@@ -42,7 +42,7 @@ function fill(values, titles) {
   document.getElementById("task-dialog-title").textContent = task ? `Task ${task.id.slice(0, 8)}` : "New task";
   for (const name of ["title", "details", "assignee", "priority"]) fields[name].value = values[name] ?? "";
   fields.paths.value = values.paths.join("\n");
-  if (task) fields.room_id.value = task.room_id;
+  fields.room_id.value = task?.room_id ?? fields.room_id.defaultValue;
   fields.room_id.disabled = Boolean(task);
   const notice = document.getElementById("task-held");
   notice.hidden = !task?.holder;
@@ -80,6 +80,7 @@ if (dialog) {
     const added = task ? "" : `Added task ${saved.task_id.slice(0, 8)} to ${saved.room_id}. It is ${saved.state}. `;
     const doubt = saved.assignee_unknown ? `No agent named ${fields.assignee.value} is known. Check the name.` : "";
     if (added || doubt) toast(added + doubt);
+    if (!task) fields.room_id.defaultValue = saved.room_id;
     initial = undefined;
     dialog.close();
     redraw(board).catch(() => {});
