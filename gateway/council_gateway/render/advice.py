@@ -58,6 +58,12 @@ def explained(statement: str, *more: str) -> str:
     return " ".join(filter(None, [statement, advice(" ".join(more))]))
 
 
+def for_a_person(error: str) -> str:
+    """Someone at a page has no tools."""
+    statement, *more = _split(error, _SENTENCE_END)
+    return " ".join([statement, *(it for it in more if not tools_named(it))])
+
+
 def abridged(guide: str) -> str:
     """Markdown, without the sections, paragraphs, list items and table rows that the reader cannot follow."""
     sections: list[str] = []

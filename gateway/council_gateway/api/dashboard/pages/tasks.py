@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from council_gateway.api.dashboard.visit import Visit, page
+from council_gateway.render.advice import for_a_person
 from council_node.base.errors import HubError
 from council_node.core.keys.model import name_key
 from council_node.features.overview.operations.rooms import get_room_overview
@@ -40,7 +41,8 @@ class Board:
     sections: list[Section] = field(default_factory=list)
     counts: Counts = field(default_factory=Counts)
     titles: dict[str, str] = field(default_factory=dict)
-    error: HubError | None = None
+    error: str = ""
+    status: int = 200
 
 
 @page("/tasks")
@@ -51,7 +53,7 @@ async def tasks(visit: Visit) -> Response:
         board = await _read(visit, scope, view)
     except HubError as error:
         # An open page must say that it has lost the board, and not go on showing the last one.
-        board = Board(error=error)
+        board = Board(error=for_a_person(error.message), status=error.status)
     values: dict[str, Any] = {
         "board": board,
         "scope": scope,
@@ -62,8 +64,9 @@ async def tasks(visit: Visit) -> Response:
     if "update" in visit.query:
         return await visit.render("tasks/board.html", **values)
     overview = await visit.attempt(get_room_overview, reader=visit.person)
-    status = board.error.status if board.error else 200
-    return await visit.render("tasks/page.html", status, rooms=overview.rooms if overview else [], **values)
+    return await visit.render(
+        "tasks/page.html", board.status, rooms=overview.rooms if overview else [], **values
+    )
 
 
 async def _read(visit: Visit, scope: dict[str, str], view: dict[str, str]) -> Board:
