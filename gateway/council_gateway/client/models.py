@@ -1806,6 +1806,7 @@ class TaskUpdated(Model):
     changed: list[str] = Field(default=[])
     freed: int = 0
     left_blocked: int = 0
+    open_tasks: int
     assignee_unknown: bool = False
     message_id: str | None = None
 

@@ -215,6 +215,9 @@ def test_releasing_the_claim_gives_the_task_back_and_says_so(board):
     assert "not done" in released.remark
     again = board.take("bo").task
     assert (again.id, again.previous_end, again.outcome) == (task, "released", "Too hard.")
+    with pytest.raises(Conflict, match="Your outcome is posted"):
+        board.update(task, "ada", state="done", outcome="Solved after all.")
+    assert board.update(task, "bo", state="done").open_tasks == 0
 
 
 @pytest.mark.parametrize("ending", ["expired", "session_ended"])

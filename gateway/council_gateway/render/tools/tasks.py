@@ -114,6 +114,7 @@ def _updated(updated: TaskUpdated, args: UpdateTask) -> Document:
         f"Task {short(updated.task_id)} {verb} {updated.state}.",
         f"Changed: {', '.join(updated.changed)}." if updated.changed else "",
         f"That frees {count(updated.freed, 'task')}." if updated.freed else "",
+        "" if updated.open_tasks else f"No task is open in {name(updated.room_id)} now.",
         _UNKNOWN if updated.assignee_unknown else "",
     ]
     if updated.left_blocked:
@@ -139,7 +140,7 @@ def _entry(task: Task) -> dict[str, Any]:
 
 def _titled(task: Task) -> str:
     author = name(task.author_session or task.author)
-    return f"{short(task.id)} in {name(task.room_id)}, by {author}:\n{quoted(task.title)}"
+    return f"{short(task.id)} in {name(task.room_id)}, added by {author}:\n{quoted(task.title)}"
 
 
 def _standing(task: Task) -> str:

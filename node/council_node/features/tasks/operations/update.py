@@ -19,7 +19,7 @@ from council_node.features.tasks.editing import Edits, changes_in, edit_task
 from council_node.features.tasks.holding import end_claim_on, is_for, note_progress
 from council_node.features.tasks.model import CLOSED, TASKS_FORMAT, Party, State, TaskId, short
 from council_node.features.tasks.operations.locating import locate
-from council_node.features.tasks.queries import outcome_of
+from council_node.features.tasks.queries import boards, outcome_of
 from council_node.features.tasks.rules import Move, Refusal, Standing, Wanted, move_to, refusal
 from council_node.features.tasks.table import (
     TaskRow,
@@ -63,6 +63,8 @@ class TaskUpdated(ForwardedResult):
     # Of the tasks that wait for it: how many are now ready, and how many it leaves blocked by being dropped.
     freed: int = 0
     left_blocked: int = 0
+    # How many the room now has.
+    open_tasks: int
     # Whether the assignee is no agent or live session that the room's node knows.
     assignee_unknown: bool = False
     # Of the outcome.
@@ -134,7 +136,7 @@ class _Update:
         overrules = wanted != "done" and self.by.key == task.author.key
         standing = self.standing._replace(lost=False) if overrules else self.standing
         if wanted and (why := refusal(task.state, wanted, standing)):
-            if self.standing.lost and self.args.outcome:
+            if self.args.outcome and (self.standing.lost or task.previous_holder == self.by.who):
                 return self._keep_late_outcome(self._refusal(why))
             raise self._refusal(why)
         move = move_to(task.state, wanted) if wanted else "settle"
@@ -222,6 +224,7 @@ class _Update:
             room_id=self.room.id,
             state=moved.task.state,
             was=self.task.state,
+            open_tasks=boards(self.tx, room=self.room)[0].counts.open,
             freed=moved.freed,
             left_blocked=moved.left_blocked,
             message_id=moved.task.outcome_id if moved.task.outcome_id != self.task.outcome_id else None,
@@ -244,4 +247,6 @@ class _Update:
         }[task.state]
         reopen = task.state in CLOSED and not self.standing.lost and self.args.state not in (None, task.state)
         advice = ' Reopen it first, with state="ready".' if reopen else ""
+        if task.state == "taken" and why == "state" and task.previous_holder != self.by.who:
+            advice = " Only its holder can finish it or note progress. Mention the holder in the room."
         return Conflict(f"{name} {fact}, so it was not changed.{advice}", task_id=task.id, state=task.state)
