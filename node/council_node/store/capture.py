@@ -14,19 +14,27 @@ MAX_ROWS_NAMED = 5000
 FENCED = "the room is fenced"
 
 
-def install(db: sqlite3.Connection) -> None:
-    """On the writing connection. The triggers are temporary, so they always fit the schema."""
+def install(db: sqlite3.Connection, *, noting: bool = True) -> None:
+    """On the writing connection. The triggers are temporary, so they always fit the schema.
+
+    A mirror, whose log nobody copies from, does without `noting`.
+    """
+    tables = room_tables(db).values() if noting else ()
     db.executescript(
         f"""CREATE TEMP TABLE touched (uid TEXT, entry TEXT);
             CREATE TEMP TABLE unlogged (depth INTEGER PRIMARY KEY);
             CREATE TEMP TRIGGER fence BEFORE INSERT ON touched
             WHEN EXISTS (SELECT 1 FROM fences WHERE uid = new.uid) BEGIN SELECT RAISE(ABORT, '{FENCED}'); END;
-            {"".join(map(_triggers, room_tables(db).values()))}"""
+            {"".join(map(_triggers, tables))}"""
     )
 
 
 def is_installed(db: sqlite3.Connection) -> bool:
     return db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'touched'").fetchone() is not None
+
+
+def is_noting(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM temp.sqlite_master WHERE name GLOB 'note_*'").fetchone() is not None
 
 
 def note_whole_room(db: sqlite3.Connection, uid: str) -> None:

@@ -30,13 +30,14 @@ def connect(path: Path | str, *, read_only: bool = False) -> sqlite3.Connection:
     return db
 
 
-def open_for_writing(path: Path) -> sqlite3.Connection:
+def open_for_writing(path: Path, *, noting: bool = True) -> sqlite3.Connection:
     try:
         # SQLite gives the -wal and -shm files the mode of this one.
         path.touch(mode=0o600)
         db = connect(path)
         try:
             _prepare(db, path)
+            capture.install(db, noting=noting)
         except BaseException:
             db.close()
             raise
@@ -48,6 +49,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
     return db
 
 
+@cache
 def migrations() -> list[str]:
     """The schema's steps in order. A file's format version is the number of steps that it has had."""
     files = (resources.files(__package__) / "migrations").iterdir()
@@ -87,7 +89,7 @@ def add_temporary_schema(db: sqlite3.Connection) -> None:
 
 
 def vacuum(db: sqlite3.Connection, folder: Path) -> None:
-    captured = capture.is_installed(db)
+    captured, noting = capture.is_installed(db), capture.is_noting(db)
     # The working copy may not fit in memory, and must not leave the data folder.
     quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
     db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
@@ -99,7 +101,7 @@ def vacuum(db: sqlite3.Connection, folder: Path) -> None:
         db.execute("PRAGMA temp_store_directory = ''")
         # Changing where temporary tables are kept drops them, with their triggers.
         if captured:
-            capture.install(db)
+            capture.install(db, noting=noting)
 
 
 def _back_up_before_migrating(db: sqlite3.Connection, path: Path, version: int) -> None:
@@ -136,7 +138,6 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     elif 0 < version < len(steps):
         _back_up_before_migrating(db, path, version)
     migrate(db)
-    capture.install(db)
 
 
 def is_damage(error: sqlite3.Error) -> bool:

@@ -28,12 +28,12 @@ class Store:
         self._lock = lock
 
     @classmethod
-    async def open(cls, folder: Path, readers: int = POOL_SIZE) -> Self:
+    async def open(cls, folder: Path, readers: int = POOL_SIZE, *, noting: bool = True) -> Self:
         lock = FolderLock(folder)
         try:
             await asyncio.to_thread(long_reads.remove_leftovers, folder)
             await asyncio.to_thread(draw_on_reserve, folder)
-            db = await asyncio.to_thread(open_for_writing, folder / DATABASE_FILE)
+            db = await asyncio.to_thread(open_for_writing, folder / DATABASE_FILE, noting=noting)
             return cls(folder, lock, db, await ReaderPool.open(folder / DATABASE_FILE, readers))
         except BaseException:
             lock.release()

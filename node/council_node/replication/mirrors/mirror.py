@@ -41,7 +41,7 @@ class Mirror:
 
     @classmethod
     async def open(cls, make_node: NodeFactory, folder: Path, owner: str, *, orphaned: bool = False) -> Self:
-        store = await Store.open(folder, readers=READERS)
+        store = await Store.open(folder, readers=READERS, noting=False)
         try:
             await store.maintain(lambda db: db.execute(f"PRAGMA cache_size = -{CACHE_KIB}").close())
             # The backup that precedes an upgrade would keep text that the owner goes on to purge.
