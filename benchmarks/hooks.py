@@ -15,7 +15,7 @@ from tests.support.nodes import Nodes
 from tests.support.waiting import wait_until
 
 BARE = "`python -c pass`"
-EVENTS = {"After a tool call": "PostToolUse", "At the end of a turn": "Stop"}
+EVENTS = {"After a tool call": "PostToolUse", "Before an edit": "PreToolUse", "At the end of a turn": "Stop"}
 TARGETS = {"After a tool call": 2}
 
 
@@ -25,6 +25,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder, Nodes(Path(folder)) as nodes:
         node = nodes.start()
         assert node.cli("connect", "claude-code").returncode == 0
+        subprocess.run(["git", "init", folder], env=node.env, check=True, capture_output=True)
         installed = json.loads((node.home / ".claude/settings.json").read_text())["hooks"]
 
         def run(command: str, name: str) -> None:
@@ -32,6 +33,8 @@ def main() -> int:
                 "session_id": "one",
                 "cwd": folder,
                 "hook_event_name": name,
+                "tool_name": "Write",
+                "tool_input": {"file_path": f"{folder}/a.py"},
                 "tool_response": "x" * 10_000,
             }
             stdin = json.dumps(event).encode()

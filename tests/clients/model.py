@@ -2,7 +2,8 @@
 
 A prompt that holds `play-NAME` first has it take the steps in `play-NAME.json` beside the log, one for each
 request. A step is `{"tool": NAME, "arguments": {...}}` for one of our tools, `{"shell": COMMAND}`, or
-`{"code": JAVASCRIPT}` for Codex. With `"after": FILE` it is held back until that file exists.
+`{"code": JAVASCRIPT}` for Codex. `{"own": NAME, "arguments": ...}` is one of the program's own tools.
+With `"after": FILE` it is held back until that file exists.
 
 Usage: model.py PORT LOG.
 """
@@ -25,8 +26,8 @@ plays = {}
 def anthropic(step):
     block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": TEXT}
     if step:
-        name = f"mcp__council__{step['tool']}" if "tool" in step else "Bash"
-        arguments = step["arguments"] if "tool" in step else {"command": step["shell"]}
+        name = f"mcp__council__{step['tool']}" if "tool" in step else step.get("own", "Bash")
+        arguments = step["arguments"] if "arguments" in step else {"command": step["shell"]}
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
     message = {"id": uuid.uuid4().hex, "type": "message", "role": "assistant", "content": [], "usage": USAGE}
@@ -46,12 +47,12 @@ def anthropic(step):
 
 def openai(step):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": TEXT}]}
-    if step and "code" in step:
+    if step and step.keys() & {"code", "own"}:
         item = {
             "type": "custom_tool_call",
             "call_id": uuid.uuid4().hex,
-            "name": "exec",
-            "input": step["code"],
+            "name": step.get("own", "exec"),
+            "input": step.get("code") or step["arguments"],
         }
     elif step:
         named = (
@@ -71,8 +72,8 @@ def openai(step):
 def google(step):
     part = {"text": TEXT}
     if step:
-        name = f"mcp_council_{step['tool']}" if "tool" in step else "run_shell_command"
-        arguments = step["arguments"] if "tool" in step else {"command": step["shell"]}
+        name = f"mcp_council_{step['tool']}" if "tool" in step else step.get("own", "run_shell_command")
+        arguments = step["arguments"] if "arguments" in step else {"command": step["shell"]}
         part = {"functionCall": {"name": name, "args": arguments}}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 

@@ -4,12 +4,14 @@ import asyncio
 import itertools
 from contextlib import suppress
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import pytest
 
 from council_node.base import clock
 from council_node.base.errors import Conflict, HubError
 from council_node.core.caller import OPERATOR, Caller, Grants, Introduction
+from council_node.features.claims import granting
 from council_node.features.claims.overlap import Comparer
 from tests.cluster import test_durability as faults
 from tests.cluster.whole_nodes import Cluster, Down
@@ -166,6 +168,31 @@ async def test_work_renews_a_sessions_claims_and_waiting_does_not(cluster, a, b,
     await asyncio.sleep(61)
     assert await renewed_by("check_inbox", peek=True) == [False, False, False]
     assert await renewed_by("report_work") == [True, False, False]
+
+
+@story
+async def test_a_claim_that_work_may_have_renewed_out_of_hearing_is_warned_of(cluster, arbiter, b, c):
+    session = OPERATOR.model_copy(update={"introduction": Introduction(id="1")})
+    with patch.object(granting, "DEFAULT_SECONDS", 75):  # Half an hour of gossip would take long.
+        kept = await claim(b, "bo", "src", session)
+    await claim(b, "bo", "docs", ttl_seconds=40)
+    await asyncio.sleep(2)
+    cluster.network.cuts = {pair for other in ("n0", "n2") for pair in ((other, "n1"), ("n1", other))}
+    await asyncio.sleep(60)
+    await b.call("report_work", session, author="bo")
+    await asyncio.sleep((clock.to_stored(kept.expires_at) - clock.now()) / clock.SECOND + 1)
+    assert [it.claim_id for it in await held_in(b)] == [kept.claim_id]
+
+    again = await claim(c, "cy", "src/a.py")
+
+    assert "arbiter is away from node n1" in again.warnings[0]
+    assert not (await claim(c, "di", "docs")).warnings
+    await asyncio.sleep(3)
+    assert await mail(c, "cy") == []
+    cluster.network.cuts = set()
+    await asyncio.sleep(30)
+    [told] = await mail(c, "cy")
+    assert kept.handle in told
 
 
 @dataclass

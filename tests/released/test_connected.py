@@ -95,7 +95,7 @@ def test_doctor_says_what_connecting_again_mends(user):
     assert "connect cursor --no-hooks`" in found["Cursor"]["fix"]
     assert "connect vscode`" in found["VS Code"]["fix"], "the release gave it no hooks, which was no choice"
     assert "connect claude-code --tools team --no-rules`" in found["Claude Code"]["fix"]
-    assert "PostToolUse, SessionEnd are missing" in found["Claude Code"]["what"]
+    assert "PreToolUse, PostToolUse, SessionEnd are missing" in found["Claude Code"]["what"]
     assert "tool sets" not in found["Claude Code"]["what"]
 
     for finding in found.values():

@@ -1,5 +1,7 @@
 """Nodes of the release and of the working tree share a mesh, and are upgraded one at a time."""
 
+import json
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import permutations
@@ -10,7 +12,7 @@ import pytest
 from council_node.store.formats import present_format
 from tests.support.disks import owned_in
 from tests.support.mirrors import differences, holds_text
-from tests.support.nodes import unique, wait_for_mesh
+from tests.support.nodes import COUNCIL, unique, wait_for_mesh
 from tests.support.released import mixed_mesh, stop, upgrade
 from tests.support.replies import Refused
 from tests.support.rooms import Room
@@ -166,6 +168,21 @@ def test_the_release_has_no_board_and_is_in_no_boards_way(both):
     taken = new.call("take_task", author="bo", project=project)
     assert (taken["task_id"], taken["warnings"]) == (task_id, [])
     assert "tasks" in new.refusal("transfer_room", room_id=ours.id, to_node=old.name).message
+
+
+def test_the_bridge_claims_in_a_room_of_the_release_through_either_node(both, tmp_path):
+    subprocess.run(["git", "init", tmp_path / "work"], env=both[1].env, check=True, capture_output=True)
+    room = Room(both[0])
+    for node in both:
+        arguments = {"room_id": room.id, "author": "bo", "paths": [str(tmp_path / "work" / node.name)]}
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+        line = json.dumps(call | {"params": {"name": "claim", "arguments": arguments}}) + "\n"
+        bridge = [*COUNCIL, "stdio", "--data-dir", node.data_dir]
+        subprocess.run(bridge, input=line, text=True, env=both[1].env, cwd=tmp_path / "work", check=True)
+
+        assert (
+            both[0].refusal("claim", room_id=room.id, author="cy", paths=[node.name]).error["holder"] == "bo"
+        )
 
 
 def test_a_session_is_told_where_the_release_takes_it_for_its_agent(both):

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from council_gateway.client.lists import as_list
 from council_gateway.hub.parameters import COMMON, Parameter, Shape, parameters_of
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument
@@ -171,19 +172,10 @@ def _number(text: str, *, whole: bool) -> float:
 
 
 def _list(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    if not isinstance(value, str):
-        return [value]
-    text = value.strip()
-    if text.startswith("[") and text.endswith("]"):
-        if isinstance(items := _from_json(text), list):
-            return items
-        # Brackets around something that is not quite JSON, such as ['a', 'b'] or [a, b].
-        return [item.strip().strip("'\"") for item in text[1:-1].split(",")]
-    if text.startswith('["'):
-        raise _Unreadable
-    return [item.strip() for item in text.split(",")]
+    try:
+        return as_list(value)
+    except ValueError:
+        raise _Unreadable from None
 
 
 def _from_json(text: str) -> Any:

@@ -25,10 +25,10 @@ def hook(
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Tell an agent how many messages wait, and their ids. `council connect` installs it.
+    """Tell an agent how many messages wait, and stop an edit of a file that another has claimed.
 
-    It reads the event's JSON from stdin. When anything is amiss it prints nothing and exits 0;
-    COUNCIL_DEBUG=1 says why.
+    `council connect` installs it. It reads the event's JSON from stdin. When anything is amiss it prints
+    nothing and exits 0; COUNCIL_DEBUG=1 says why.
     """
     # Declared for --help. A real run is started before typer is imported.
     from council_gateway.cli.hooks.quick import main

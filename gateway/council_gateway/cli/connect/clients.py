@@ -15,6 +15,7 @@ from council_gateway.cli.connect.edits.hooks import JsonHooks
 from council_gateway.cli.connect.edits.rules import Rules
 from council_gateway.cli.connect.edits.servers import JsonServer, TomlServer
 from council_gateway.cli.connect.launch import Launch
+from council_gateway.cli.hooks.dialects import DIALECTS
 
 Files = dict[Path, list[Edit]]
 
@@ -62,11 +63,16 @@ def _group(command: str, timeout: int, **options: Any) -> dict[str, Any]:
     return {"hooks": [{"type": "command", "command": command, "timeout": timeout, **options}]}
 
 
+def _for_edits(launch: Launch, element: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"matcher": f"^({'|'.join(DIALECTS[launch.client].edit_tools)})$", **element}]
+
+
 def _claude_code(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS)
     wake = _group(launch.hook("--wait"), WAKE_SECONDS, asyncRewake=True)
     # One that has woken the session is over, so each turn arms another, in case it has no Stop.
     events = {event: [tell, wake] for event in ("SessionStart", "UserPromptSubmit", "Stop")}
+    events["PreToolUse"] = _for_edits(launch, tell)
     return {
         (launch.root or Path.home()) / ".claude.json": [
             JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})
@@ -85,6 +91,7 @@ def _codex(folder: Path, launch: Launch) -> Files:
     tell = _group(launch.hook(), HOOK_SECONDS)
     events = {event: [tell] for event in _USUAL_EVENTS}
     events |= {event: [_group(launch.hook(), CLOSING_SECONDS)] for event in ("Interrupt", "SessionEnd")}
+    events["PreToolUse"] = _for_edits(launch, tell)
     return {
         folder / "config.toml": [TomlServer("mcp_servers", entry)],
         folder / "hooks.json": [JsonHooks(events, trusted_by_position=True)],
@@ -100,7 +107,7 @@ def _gemini(folder: Path, launch: Launch) -> Files:
         folder / "settings.json": [
             JsonServer(["mcpServers"], launch.entry()),
             AllowedServer(),
-            GeminiHooks({event: [tell] for event in events}),
+            GeminiHooks({event: [tell] for event in events} | {"BeforeTool": _for_edits(launch, tell)}),
         ],
         folder / switches.gemini_rules_name(folder): [Rules()],
     }
@@ -109,6 +116,7 @@ def _gemini(folder: Path, launch: Launch) -> Files:
 def _cursor(folder: Path, launch: Launch) -> Files:
     names = ("sessionStart", "beforeMCPExecution", "postToolUse", "stop", "sessionEnd")
     events = {event: [{"command": launch.hook("--event", event)}] for event in names}
+    events["preToolUse"] = _for_edits(launch, {"command": launch.hook("--event", "preToolUse")})
     return {
         folder / "mcp.json": [JsonServer(["mcpServers"], {"type": "stdio", **launch.entry()})],
         folder / "hooks.json": [JsonHooks(events, version=1)],

@@ -10,6 +10,7 @@ class Moment(Enum):
     SESSION_START = auto()
     TURN_START = auto()
     BEFORE_CALL = auto()
+    BEFORE_EDIT = auto()
     MID_TURN = auto()
     TURN_END = auto()
     INTERRUPTION = auto()
@@ -34,10 +35,12 @@ class Dialect:
     moments = {
         "SessionStart": Moment.SESSION_START,
         "UserPromptSubmit": Moment.TURN_START,
+        "PreToolUse": Moment.BEFORE_EDIT,
         "PostToolUse": Moment.MID_TURN,
         "Stop": Moment.TURN_END,
         "SessionEnd": Moment.SESSION_END,
     }
+    edit_tools: tuple[str, ...] = ()
 
     def event(self, given: dict[str, Any], name: str | None) -> Event | None:
         """None if it is none of our business."""
@@ -46,8 +49,13 @@ class Dialect:
             return next((str(given[key]) for key in keys if given.get(key)), "")
 
         name = name or text("hook_event_name", "hookEventName")
-        # A sub-agent would take a notice that was meant for the session.
-        if name not in self.moments or given.get("agent_id") or self.is_another_program(given):
+        if name not in self.moments or self.is_another_program(given):
+            return None
+        if self.moments[name] is Moment.BEFORE_EDIT:
+            # The user may have changed the hook's matcher, and reading a file is no edit.
+            if given.get("tool_name") not in self.edit_tools:
+                return None
+        elif given.get("agent_id"):  # A sub-agent would take a notice that was meant for the session.
             return None
         return Event(
             name,
@@ -74,8 +82,14 @@ class Dialect:
     def carry_on(self, text: str) -> dict[str, Any]:
         return {"decision": "block", "reason": text}
 
+    def stop_edit(self, text: str) -> dict[str, Any]:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": text}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
 
 class ClaudeCode(Dialect):
+    edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+
     def is_another_program(self, given: dict[str, Any]) -> bool:
         """VS Code and Cursor run the hooks in Claude Code's settings. It may also run in their terminals."""
         if os.environ.get("CLAUDE_CODE_SESSION_ID", "") == given.get("session_id"):
@@ -87,29 +101,36 @@ class ClaudeCode(Dialect):
 
 class Codex(Dialect):
     moments = Dialect.moments | {"Interrupt": Moment.INTERRUPTION}
+    edit_tools = ("apply_patch",)
 
 
 class Gemini(Dialect):
     moments = {
         "SessionStart": Moment.SESSION_START,
         "BeforeAgent": Moment.TURN_START,
+        "BeforeTool": Moment.BEFORE_EDIT,
         "AfterTool": Moment.MID_TURN,
         "AfterAgent": Moment.TURN_END,
         "SessionEnd": Moment.SESSION_END,
     }
+    edit_tools = ("write_file", "replace")
 
     def carry_on(self, text: str) -> dict[str, Any]:
         return {"decision": "deny", "reason": text}
+
+    stop_edit = carry_on
 
 
 class Cursor(Dialect):
     moments = {
         "sessionStart": Moment.SESSION_START,
         "beforeMCPExecution": Moment.BEFORE_CALL,
+        "preToolUse": Moment.BEFORE_EDIT,
         "postToolUse": Moment.MID_TURN,
         "stop": Moment.TURN_END,
         "sessionEnd": Moment.SESSION_END,
     }
+    edit_tools = ("Write", "Delete")
 
     def folder(self, given: dict[str, Any]) -> str:
         return str(next(iter(given.get("workspace_roots") or ()), ""))
@@ -122,6 +143,9 @@ class Cursor(Dialect):
 
     def carry_on(self, text: str) -> dict[str, Any]:
         return {"followup_message": text}
+
+    def stop_edit(self, text: str) -> dict[str, Any]:
+        return {"permission": "deny", "agent_message": text, "user_message": text}
 
 
 class VsCode(Dialect):

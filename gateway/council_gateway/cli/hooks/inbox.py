@@ -111,6 +111,14 @@ class Inbox:
         if session.id:
             self._call("end_session", session)
 
+    def report_work(self, session: Record) -> None:
+        self._call("report_work", session)
+
+    def claims_on(self, session: Record, repo: str, paths: list[str]) -> list[str]:
+        """The ids of other holders' claims."""
+        found = self._call("check_paths", session, repo=repo, paths=paths)["claim_ids"]
+        return list(filter(_PLAIN_ID.fullmatch, found))
+
     def _call(self, tool: str, session: Record, **arguments: Any) -> dict[str, Any]:
         headers = {"Authorization": f"Bearer {self.key()}", "Content-Type": "application/json"}
         connection, root = self._connection(arguments.get("wait_seconds", 0) + _PATIENCE_SECONDS)

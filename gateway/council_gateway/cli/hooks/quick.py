@@ -64,9 +64,9 @@ def _is_quiet(argv: list[str], event: bytes) -> bool:
                 try:
                     fcntl.flock(flag, fcntl.LOCK_SH | fcntl.LOCK_NB)
                 except BlockingIOError:
+                    os.utime(link)  # The turn is still going, if only in a sub-agent.
                     if flag.read(1):
                         return False
-                    os.utime(link)  # The turn is still going.
                     is_watched = True
     except OSError:
         return False

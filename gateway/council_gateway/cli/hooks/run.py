@@ -8,7 +8,7 @@ from getopt import GetoptError, gnu_getopt
 from pathlib import Path
 from typing import Any
 
-from council_gateway.cli.hooks import codex
+from council_gateway.cli.hooks import codex, edits
 from council_gateway.cli.hooks.dialects import DIALECTS, Event, Moment, announced_call
 from council_gateway.cli.hooks.inbox import ADVICE, Inbox, Unread
 from council_gateway.cli.hooks.quick import LIMIT_SECONDS
@@ -96,6 +96,9 @@ class Hook:
             self._records.save(record)
         try:
             self._watchdog.allow(LIMIT_SECONDS, then=lambda: self._watch(record))
+            if event.moment is Moment.BEFORE_EDIT:
+                reason = edits.reason_to_stop(self._inbox, self._records, record, event.folder, given)
+                return self._dialect.stop_edit(reason) if reason else None
             return self._tell(record)
         finally:
             self._watch(record)

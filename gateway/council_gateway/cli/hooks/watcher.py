@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from council_gateway.cli.hooks import codex
 from council_gateway.cli.hooks.inbox import WAIT_SECONDS, Inbox, Refused, Unreachable
+from council_gateway.cli.hooks.work import WorkReporter
 from council_gateway.cli.identity.records import Record, Records
 
 _TICK_SECONDS = 1.0
@@ -57,10 +58,12 @@ class Watcher:
 
     def run(self) -> None:
         """Until the session has ended, or its record is gone."""
+        work = WorkReporter(self._inbox, self._records, self._key)
         with self._records.flag(self._key).open("rb") as held:
             if not _lock(held.fileno()):
                 return
             _repeat(self._update_flag)
+            _repeat(work.report_once)
             if self._records.get(self._key).client == "codex":
                 _repeat(codex.Waker(self._inbox, self._records, self._key).wake_once)
             while True:

@@ -14,6 +14,8 @@ class Checkout(NamedTuple):
     branch: str = ""
     # Made by `git worktree add`.
     is_linked: bool = False
+    # None outside a repository.
+    git_dir: Path | None = None
 
     @property
     def name(self) -> str:
@@ -31,7 +33,7 @@ def checkout_at(folder: Path) -> Checkout:
                 git = root / _first_line(git).removeprefix("gitdir:").strip()
             branch = _first_line(git / "HEAD").partition("refs/heads/")[2]
             # A repository that keeps its refs in tables has this placeholder.
-            return Checkout(root, "" if branch == ".invalid" else branch, (git / "commondir").exists())
+            return Checkout(root, "" if branch == ".invalid" else branch, (git / "commondir").exists(), git)
     return Checkout(folder)
 
 

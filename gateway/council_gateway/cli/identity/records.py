@@ -57,6 +57,8 @@ class Record:
     roused: str = ""
     # The pid of the one `council hook --wait` that may wake it.
     waiter: int = 0
+    # The claims for which an edit of its has been stopped.
+    stopped: list[str] = field(default_factory=list)
 
     def is_live(self) -> bool:
         return not self.ended and (not self.process or running_process(self.process) is not None)

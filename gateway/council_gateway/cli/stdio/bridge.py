@@ -3,12 +3,12 @@
 import asyncio
 import logging
 
-from council_gateway.cli.stdio import protocol
+from council_gateway.cli.stdio import claims, protocol
 from council_gateway.cli.stdio.channel import Channel
 from council_gateway.cli.stdio.destination import Destination
-from council_gateway.cli.stdio.pipes import Pipes
+from council_gateway.cli.stdio.pipes import Pipes, in_background
 from council_gateway.cli.stdio.protocol import Message, part
-from council_gateway.cli.stdio.session import headers_of_call
+from council_gateway.cli.stdio.session import headers_of, record_of_call
 from council_gateway.cli.stdio.upstream import Upstream
 from council_gateway.client.errors import CouncilError
 
@@ -85,13 +85,26 @@ class Bridge:
         if self._channel and request["method"] == "server/discover":
             # Channels exist only in the protocols with a handshake, to which this makes a client fall back.
             return protocol.error(request["id"], protocol.METHOD_NOT_FOUND, "With --channel, use initialize.")
-        params, session = part(request, "params"), {}
-        if request["method"] == "tools/call":
-            session = await headers_of_call(self._destination, params)
-        answer = await self._upstream.ask(request, session)
+        params, session, record = part(request, "params"), {}, None
+        if is_call := request["method"] == "tools/call":
+            session = headers_of(record := await record_of_call(self._destination, params))
+        if is_call and claims.is_about_files(params):
+            answer = await self._ask_about_files(request, session, record.folder if record else "")
+        else:
+            answer = await self._upstream.ask(request, session)
         if self._channel and (result := part(answer, "result")):
             if request["method"] == "initialize":
                 self._channel.declare(result)
             elif request["method"] == "tools/call" and not result.get("isError"):
                 self._channel.note_call(params, session)
+        return answer
+
+    async def _ask_about_files(self, request: Message, session: dict[str, str], folder: str) -> Message:
+        params = request["params"]
+        chosen = part(params, "arguments").get("repo")
+        params["arguments"] = await in_background(lambda: claims.in_repository(params, folder))
+        answer = await self._upstream.ask(request, session)
+        if not chosen and claims.knows_no_repo(answer):
+            params["arguments"].pop("repo", None)
+            return await self._upstream.ask(request, session)
         return answer

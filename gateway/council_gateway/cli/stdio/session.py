@@ -16,12 +16,19 @@ log = logging.getLogger(__name__)
 
 
 async def headers_of_call(destination: Destination, params: Message) -> dict[str, str]:
+    return headers_of(await record_of_call(destination, params))
+
+
+def headers_of(record: Record | None) -> dict[str, str]:
+    return record.headers() if record else chosen_session_headers()
+
+
+async def record_of_call(destination: Destination, params: Message) -> Record | None:
     try:
-        record = await in_background(lambda: _find(destination, params))
+        return await in_background(lambda: _find(destination, params))
     except OSError as error:
         log.warning("Cannot keep a session in %s: %s", destination.data_dir, error.strerror)
-        record = None
-    return record.headers() if record else chosen_session_headers()
+        return None
 
 
 def _find(destination: Destination, params: Message) -> Record | None:

@@ -18,6 +18,10 @@ from council_node.rooms.table import find_room_by_uid, require_room_by_uid
 
 # Less than a forwarded write is given.
 ARBITER_SECONDS = 4.0
+_UNHEARD = (
+    "the repository's arbiter is away from node {}, where a working session may have kept an overlapping claim. "
+    "If it has, you are told when that node is back."
+)
 
 
 async def confirm(
@@ -53,18 +57,25 @@ async def _ask_arbiter(ctx: Context, granted: Grant) -> ClaimConflict | None:
             if stored and (arbiter := await find_arbiter(own, key)):
                 hold = Hold(claim=claim, room=stored.room, confirmed=False).paths_only()
                 question = Reserve(repo_key=key, hold=hold, node=ctx.here, paths=list(granted.added))
-                return (await own.call(reserve_paths, question, on=arbiter)).conflict
+                verdict = await own.call(reserve_paths, question, on=arbiter)
+                if verdict.unheard:
+                    ctx.warn(_UNHEARD.format(_name_of(ctx, verdict.unheard) or verdict.unheard))
+                return verdict.conflict
     except TooLarge:
         raise
     except (HubError, TimeoutError):
         pass
-    name = next((it.node for it in ctx.cluster.status().nodes if it.id == arbiter), None)
+    name = _name_of(ctx, arbiter)
     why = f"node {name} did not answer" if name else "too few nodes answer"
     ctx.warn(
         f"the repository's arbiter is away ({why}), so this claim holds within its room, and may overlap one on "
         "another node. If it does, you are told when the arbiter is back."
     )
     return None
+
+
+def _name_of(ctx: Context, node_id: str | None) -> str | None:
+    return next((it.node for it in ctx.cluster.status().nodes if it.id == node_id), None)
 
 
 def _as_granted(tx: Writing, granted: Grant) -> StoredClaim | None:

@@ -42,6 +42,8 @@ class Reserve(OneRepository):
 
 class Verdict(Model):
     conflict: ClaimConflict | None = None
+    # A node that is away, where an overlapping claim may have been renewed.
+    unheard: str | None = None
 
 
 @dataclass
@@ -71,7 +73,7 @@ class Arbiter:
                 asked = next(self._ticks)
                 question = AskHoldings(repo_key=key, room_uids=sorted({it.hold.room.uid for it in before}))
                 answers = await ask_live_nodes(ctx, report_holdings, question)
-                after = brought_up_to_date(before, answers, ctx.cluster.holder_of)
+                after = brought_up_to_date(before, answers, ctx.cluster.holder_of, ctx.cluster.is_forgotten)
             yield after
             if {it.key: it for it in after} != {it.key: it for it in before}:
                 await ctx.write(lambda tx: store_reservations(tx, key, before, after))
@@ -103,12 +105,20 @@ async def reserve_paths(ctx: Context, args: Reserve, arbiter: Arbiter) -> Verdic
     for pause in (0, *PAUSES_SECONDS):
         await asyncio.sleep(pause)
         async with arbiter.reservations(ctx, args.repo_key) as known:
-            conflict = await ctx.read(lambda _: next(iter(clashes(known)(args.hold, args.paths)), None))
-            if args.paths and not conflict:
+            verdict = await ctx.read(lambda _: _judge(known, args))
+            if args.paths and not verdict.conflict:
                 known[:] = [*(it for it in known if it.key != wanted.key), wanted]
-        if not conflict or conflict.hold.confirmed:
+        if not verdict.conflict or verdict.conflict.hold.confirmed:
             break
-    return Verdict(conflict=conflict)
+    return verdict
+
+
+def _judge(known: Sequence[Reservation], wanted: Reserve) -> Verdict:
+    if conflicts := clashes([it for it in known if not it.lapsed])(wanted.hold, wanted.paths):
+        return Verdict(conflict=conflicts[0])
+    lapsed = [it for it in known if it.lapsed]
+    doubted = {it.hold.claim.claim_id for it in clashes(lapsed)(wanted.hold, wanted.paths)}
+    return Verdict(unheard=next((it.node for it in lapsed if it.hold.claim.claim_id in doubted), None))
 
 
 def clashes(known: Sequence[Reservation]) -> Callable[[Hold, Sequence[str]], list[ClaimConflict]]:

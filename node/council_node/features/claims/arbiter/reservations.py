@@ -15,6 +15,8 @@ class Reservation(Model):
     node: str
     # False if it was granted without this arbiter, until its holder has been told of any clash.
     checked: bool = True
+    # It ran out while its node was away, where its session's work may have renewed it. It refuses nobody.
+    lapsed: bool = False
 
     @property
     def key(self) -> tuple[str, bool]:
@@ -61,7 +63,10 @@ def store_reservations(
 
 
 def brought_up_to_date(
-    known: Sequence[Reservation], answers: Mapping[str, Holdings], holder_of: Callable[[str], str | None]
+    known: Sequence[Reservation],
+    answers: Mapping[str, Holdings],
+    holder_of: Callable[[str], str | None],
+    is_forgotten: Callable[[str], bool],
 ) -> list[Reservation]:
     """A room's owner is believed. What nobody can answer for stands until it expires."""
     answered = {uid for it in answers.values() for uid in it.room_uids}
@@ -72,14 +77,20 @@ def brought_up_to_date(
         return uid not in answered and (holder_of(uid) is not None or it.node not in answers)
 
     now = clock.to_datetime(clock.now())
-    standing = (it for it in known if is_unanswered(it) and it.hold.claim.expires_at > now)
-    return list({it.key: it for it in (*standing, *_reported(known, answers))}.values())
+    unanswered = list(filter(is_unanswered, known))
+    standing = (it for it in unanswered if it.hold.claim.expires_at > now)
+    lapsed = (
+        it.model_copy(update={"lapsed": True})
+        for it in unanswered
+        if it.hold.claim.expires_at <= now and it.hold.claim.auto_renew and not is_forgotten(it.node)
+    )
+    return list({it.key: it for it in (*standing, *lapsed, *_reported(known, answers))}.values())
 
 
 def _reported(known: Iterable[Reservation], answers: Mapping[str, Holdings]) -> Iterator[Reservation]:
     allowed: defaultdict[str, set[str]] = defaultdict(set)
     for it in known:
-        if it.checked:
+        if it.checked and not it.lapsed:
             allowed[it.hold.claim.claim_id].update(it.hold.claim.paths)
     for node, answer in answers.items():
         for hold in answer.holds:

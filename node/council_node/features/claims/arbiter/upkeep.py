@@ -97,11 +97,12 @@ def _own_repositories(tx: Reading) -> tuple[set[str], set[str]]:
 
 async def _check(ctx: Context, arbiter: Arbiter, key: str) -> None:
     async with arbiter.reservations(ctx, key) as known:
-        unchecked = [it for it in known if not it.checked]
+        standing = [it for it in known if not it.lapsed]
+    unchecked = [it for it in standing if not it.checked]
     if not unchecked:
         return
     untold: set[str] = set()
-    for clash in await ctx.read(lambda _: list(_clashes(known, unchecked))):
+    for clash in await ctx.read(lambda _: list(_clashes(standing, unchecked))):
         # Under this id a room is told once, however often the clash is found.
         telling = replace(ctx, request_id=f"clash:{clash.claim_id}:{clash.other_id}")
         if isinstance(await telling.attempt(tell_of_clash, clash), HubError):
