@@ -49,7 +49,10 @@ def test_an_edit_under_anothers_claim_is_stopped_once(connected, name):
     ]
     create, change = edits(name, new, old)
     script = program.model.script(
-        {"tool": "claim", "arguments": {"room_id": Room(node).id, "paths": [str(mine)]}},
+        *(
+            {"tool": "claim", "arguments": {"room_id": Room(node).id, "paths": [str(it)]}}
+            for it in (old, mine)
+        ),
         edits(name, mine, old)[0],
         *[own("Read", {"file_path": str(old)})] * (name == "claude-code"),
         create,
@@ -60,7 +63,7 @@ def test_an_edit_under_anothers_claim_is_stopped_once(connected, name):
     program.run(*MAY_EDIT[name], input=script)
 
     last = [it for it in program.requests() if json.loads(it).get("tools")][-1]
-    assert "example.org/acme/api" in last
+    assert f"holds 'old.txt' in room '{theirs.id}'" in last
     assert [f"(claim {it})" in last for it in held] == [True, True], last[-4000:]
     assert (mine.read_text(), new.exists(), old.read_text()) == ("after\n", False, "after\n")
 
