@@ -88,3 +88,24 @@ def test_a_session_that_only_runs_commands_keeps_its_claim(connected):
     wait_until(lambda: expiries() > first, "its renewal", timeout=140)
     done.touch()
     assert process.wait(60) == 0
+
+
+def test_a_patch_from_codexs_code_mode_is_stopped_too(connected):
+    program = connected("codex")
+    node, project = program.node, program.machine.project
+    subprocess.run(["git", "init", project], env=node.env, check=True, capture_output=True)
+    held = Room(node).call("claim", author="ada", paths=["new.txt"], repo=str(project.resolve()))
+    patch = edits("codex", project / "new.txt", "")[0]["arguments"]
+    script = program.model.script({"code": f"text(await tools.apply_patch({json.dumps(patch)}))"})
+
+    program.run(
+        *ONE_TURN["codex"][:-1],
+        "--sandbox=danger-full-access",
+        "--enable=code_mode",
+        "--model=gpt-5.5",
+        "-",
+        input=script,
+    )
+
+    assert f"(claim {held['handle']})" in program.requests()[-1]
+    assert not (project / "new.txt").exists()

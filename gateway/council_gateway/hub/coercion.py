@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from council_gateway.client.lists import as_list
+from council_gateway.client.values import as_list, is_blank
 from council_gateway.hub.parameters import COMMON, Parameter, Shape, parameters_of
 from council_node.base import limits
 from council_node.base.errors import InvalidArgument
@@ -19,8 +19,6 @@ A = TypeVar("A", bound=BaseModel)
 
 # Gemini CLI adds this to every tool's schema.
 IGNORED = frozenset({"wait_for_previous"})
-# OpenAI's models fill an id that they have no use for with this.
-ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _SHOWN = 60
@@ -76,12 +74,6 @@ def _advice(name: str, parameters: Mapping[str, Parameter]) -> str:
     if nearest := get_close_matches(lower, listed, n=1, cutoff=0.75) or sorted(overlapping, key=len):
         return f"Did you mean {nearest[0]!r}?"
     return f"The parameters are: {', '.join(listed)}."
-
-
-def is_blank(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value or value.isspace() or value == ZERO_UUID
-    return value is None or value == []
 
 
 def holds_lone_surrogate(value: Any) -> bool:

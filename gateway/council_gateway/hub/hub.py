@@ -5,7 +5,8 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from council_cluster.routing.router import Router
-from council_gateway.hub.coercion import is_blank, parse_arguments, unknown_parameters
+from council_gateway.client.values import is_blank
+from council_gateway.hub.coercion import parse_arguments, unknown_parameters
 from council_gateway.hub.first_agent import FirstAgent
 from council_gateway.hub.throttle import Throttle, network_of
 from council_gateway.settings import Settings

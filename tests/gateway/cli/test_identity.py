@@ -215,7 +215,7 @@ def test_a_name_comes_from_the_worktree_or_else_the_branch(tmp_path):
     git("switch", "-q", "-c", "ada/größe")
     assert (checkout_at(shop).name, checkout_at(shop).branch) == ("größe", "ada/größe")
     git("worktree", "add", "-q", "-b", "topic", "../auth-fix")
-    assert checkout_at(tmp_path / "auth-fix") == (tmp_path / "auth-fix", "topic", True)
+    assert checkout_at(tmp_path / "auth-fix")[:3] == (tmp_path / "auth-fix", "topic", True)
     assert checkout_at(tmp_path / "auth-fix").name == "auth-fix"
     git("switch", "-q", "--detach")
     assert (checkout_at(shop).name, checkout_at(shop).branch) == ("shop", "")

@@ -11,6 +11,7 @@ from council_gateway.cli.stdio.protocol import Message, part
 from council_gateway.cli.stdio.session import headers_of, record_of_call
 from council_gateway.cli.stdio.upstream import Upstream
 from council_gateway.client.errors import CouncilError
+from council_gateway.client.values import is_blank
 
 log = logging.getLogger(__name__)
 
@@ -101,10 +102,10 @@ class Bridge:
 
     async def _ask_about_files(self, request: Message, session: dict[str, str], folder: str) -> Message:
         params = request["params"]
-        chosen = part(params, "arguments").get("repo")
+        is_ours = is_blank(part(params, "arguments").get("repo"))
         params["arguments"] = await in_background(lambda: claims.in_repository(params, folder))
         answer = await self._upstream.ask(request, session)
-        if not chosen and claims.knows_no_repo(answer):
+        if is_ours and claims.knows_no_repo(answer):
             params["arguments"].pop("repo", None)
             return await self._upstream.ask(request, session)
         return answer

@@ -9,7 +9,7 @@ from council_gateway.cli.identity.checkout import checkout_at
 from council_gateway.cli.identity.repository import Repositories
 from council_gateway.cli.stdio.protocol import Message, part
 from council_gateway.client.errors import CouncilError
-from council_gateway.client.lists import as_list
+from council_gateway.client.values import as_list, is_blank
 from council_node.base import limits
 from council_node.base.repositories import repository_name
 
@@ -29,7 +29,7 @@ def in_repository(params: Message, session_folder: str) -> Message:
     # A desktop app, or a session above several repositories, shows by its paths which one it means.
     hints = (folder, *filter(Path.is_absolute, map(_expanded, paths)))
     own = next(filter(None, map(repositories.name_at, hints)), None)
-    chosen = str(arguments.get("repo") or "").strip()
+    chosen = "" if is_blank(arguments.get("repo")) else str(arguments["repo"])
     names = {own} if own else set()
     with suppress(ValueError):
         names.add(repository_name(chosen))
@@ -57,11 +57,11 @@ def _working_folder(session_folder: str) -> Path:
 def _paths(given: Any) -> list[str]:
     """Empty if the node is going to refuse them, since it says why."""
     with suppress(ValueError):
-        paths = [it for it in as_list(given) if it is not None]
+        paths = [it for it in as_list(given) if not is_blank(it)]
         if len(paths) <= limits.LIST_ITEMS and all(
             isinstance(it, str) and it.strip().isprintable() for it in paths
         ):
-            return [it.strip() for it in paths if it.strip()]
+            return [it.strip() for it in paths]
     return []
 
 

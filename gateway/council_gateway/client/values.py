@@ -1,8 +1,17 @@
-"""A list as agents send it. The bridge and the node must read it alike."""
+"""Blanks and lists as agents send them. The bridge and the node must read them alike."""
 
 import json
 from contextlib import suppress
 from typing import Any
+
+# OpenAI's models fill an id that they have no use for with this.
+ZERO_UUID = "00000000-0000-0000-0000-000000000000"
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace() or value == ZERO_UUID
+    return value is None or value == []
 
 
 def as_list(value: Any) -> list[Any]:
