@@ -34,6 +34,28 @@ def test_a_waiter_on_another_node_takes_over_from_a_holder_that_ran_out_of_time(
     assert (held["state"], held["holder"], held["after"], done["holder"]) == ("taken", "bo", [schema], None)
 
 
+def test_a_claim_shows_the_title_of_its_task(room, peer):
+    task = room.call("add_task", author="lead", title="Rotate tokens")["task_id"]
+    named = f"task {task[:8]} (Rotate tokens)"
+
+    claimed = peer.say("claim", room_id=room.id, author="ada", task=task[:8])
+
+    assert named in claimed.text
+    assert "release_claim" not in claimed.text
+    assert named in peer.say("who_is_here", room_id=room.id).text
+    assert named in peer.say("release_claim", claim_id=claimed.footer["claim_id"], author="ada").text
+
+
+def test_the_id_of_a_task_on_another_node_is_not_claimed_as_a_name(cluster, room):
+    _, peer, third = cluster
+    task = room.call("add_task", author="lead", title="Schema")["task_id"]
+    other = Room(peer)
+
+    for asked in peer, third:
+        assert room.id in asked.refusal("claim", room_id=other.id, author="ada", task=task[:8]).message
+    assert other.call("claim", author="ada", task="0badc0de")["task"] == "0badc0de"
+
+
 def test_a_private_board_stays_on_its_node(node, peer):
     project = unique("project")
     task = Room(node, project=project, visibility="private").call("add_task", author="ada", title="Secret")

@@ -145,6 +145,7 @@ class ClaimGranted(Model):
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
+    title: str | None = None
     paths: list[str] = Field(default=[])
     repo: str | None = None
     note: str = ""
@@ -163,6 +164,7 @@ class ClaimReleased(Model):
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
+    title: str | None = None
     paths: list[str] = Field(default=[])
     repo: str | None = None
     note: str = ""
@@ -509,6 +511,7 @@ class HeldClaim(Model):
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
+    title: str | None = None
     paths: list[str] = Field(default=[])
     repo: str | None = None
     note: str = ""

@@ -33,7 +33,12 @@ def claims(
                     it.room_id,
                     local_time(it.expires_at),
                     it.repo or "",
-                    ", ".join(filter(None, [it.task, *it.paths])),
+                    ", ".join(
+                        filter(
+                            None,
+                            [f"{it.task:.8} ({it.title})" if it.title else it.task, *it.paths],
+                        )
+                    ),
                 ]
                 for it in held
             ],

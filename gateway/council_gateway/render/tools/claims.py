@@ -12,6 +12,7 @@ from council_node.features.claims.operations.for_hooks import (
 )
 from council_node.features.claims.operations.release import ClaimReleased, ReleaseClaim, release_claim
 from council_node.features.claims.operations.take import ClaimGranted, TakeClaim, claim
+from council_node.features.tasks.model import short
 
 _ENDED_BY = {
     "forced": "An operator had already released",
@@ -28,7 +29,12 @@ def _claimed(granted: ClaimGranted, args: TakeClaim) -> Document:
     )
     renewal = "It is renewed while you work." if granted.auto_renew else "Claim it again to renew."
     footer = granted.model_dump(mode="json", include={"claim_id", "expires_at", "session"}, exclude_none=True)
-    return Document([explained(done, renewal, "Use release_claim when you are done.")], footer)
+    finish = (
+        'Finish with update_task(task_id, state="done", outcome).'
+        if granted.title
+        else "Use release_claim when you are done."
+    )
+    return Document([explained(done, renewal, finish)], footer)
 
 
 @renders(release_claim)
@@ -65,5 +71,6 @@ def _checked(checked: PathsChecked, args: CheckPaths) -> Document:
 
 
 def subject_of(held: HeldClaim) -> str:
-    parts = [f"task {name(held.task)}" if held.task else "", inline(", ".join(held.paths))]
+    task = f"{short(held.task)} ({inline(held.title)})" if held.task and held.title else name(held.task or "")
+    parts = [f"task {task}" if held.task else "", inline(", ".join(held.paths))]
     return f"{' and '.join(filter(None, parts))} in {name(held.room_id)}"

@@ -19,7 +19,7 @@ from council_node.features.claims.conflicts import (
     same_name,
 )
 from council_node.features.claims.ending import end_overdue
-from council_node.features.claims.hooks import ClaimObserver
+from council_node.features.claims.hooks import ClaimObserver, title_of
 from council_node.features.claims.model import DEFAULT_SECONDS, HANDLE_LENGTH, HeldClaim
 from council_node.features.claims.table import (
     MOST_CLAIMS,
@@ -41,6 +41,7 @@ class Grant(NamedTuple):
     pending: bool
     # The paths that its holder did not hold before.
     added: Sequence[str] = ()
+    title: str | None = None
 
 
 def wanted_claim(
@@ -103,7 +104,8 @@ def grant(tx: Writing, room: RoomRow, wanted: HeldClaim) -> Grant | ClaimConflic
     if not earlier:
         for observer in tx.hooks(ClaimObserver):
             observer.granted(tx, room, wanted)
-    return Grant(wanted, room, renewed=held is not None, pending=pending, added=added)
+    title = title_of(tx, room.uid, wanted)
+    return Grant(wanted, room, renewed=held is not None, pending=pending, added=added, title=title)
 
 
 def store_renewal(tx: Writing, room: RoomRow, held: HeldClaim, renewal: HeldClaim) -> None:

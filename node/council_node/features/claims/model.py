@@ -27,6 +27,8 @@ class HeldClaim(Model):
     session: str | None = None
     session_id: str | None = None
     task: str | None = None
+    # If `task` is the id of a task on the room's board. It is looked up for a reply, and never stored.
+    title: str | None = None
     paths: list[str] = []
     repo: str | None = None
     note: str = ""

@@ -39,7 +39,8 @@ def tell_of_clash(tx: Writing, args: Clash) -> Result:
 
 
 def tell_of_forcing(tx: Writing, room: RoomRow, claim: HeldClaim, by: str) -> None:
-    subject = repr(claim.task) if claim.task else f"{claim.paths[0]!r}{' and more' * (len(claim.paths) > 1)}"
+    task = claim.title or claim.task
+    subject = repr(task) if task else f"{claim.paths[0]!r}{' and more' * (len(claim.paths) > 1)}"
     text = (
         f"{by} released your claim {claim.short_id} on {subject}. Stop that work: somebody else may take it."
     )

@@ -9,6 +9,7 @@ from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.core.feed.model import RoomLabel
 from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.features.claims.hooks import titled
 from council_node.features.claims.model import HANDLE_LENGTH, Ending, HeldClaim
 from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.messages.table import LAST_CHARACTER
@@ -41,7 +42,7 @@ def live_claims(tx: Reading, now: int, room: RoomRow | None) -> list[HeldClaim]:
     """The first to expire come first. Across rooms, one more than `MOST_CLAIMS` means that there are others."""
     where = Where(_HELD)
     where.given("c.room_uid = ?", room and room.uid)
-    return [it.claim for it in open_claims(tx, now, where, MOST_CLAIMS + 1)]
+    return [titled(tx, it.room.uid, it.claim) for it in open_claims(tx, now, where, MOST_CLAIMS + 1)]
 
 
 def open_claims(tx: Reading, now: int, where: Where, limit: int = MOST_IN_REPOSITORY) -> list[StoredClaim]:

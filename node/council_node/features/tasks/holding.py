@@ -1,6 +1,7 @@
 """A taken task and the claim that holds it, kept in step. The claim's `task` is the task's id."""
 
 from council_node.base.errors import Conflict, NotFound
+from council_node.core.context import Context
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Writing
 from council_node.features.claims.ending import finish_claim
@@ -9,6 +10,7 @@ from council_node.features.claims.model import Ending, HeldClaim
 from council_node.features.claims.table import change_claim, find_claim
 from council_node.features.tasks.changes import ending_of_hold, move_task, start_of_hold
 from council_node.features.tasks.model import Party, as_task_id, short
+from council_node.features.tasks.operations.locating import locate
 from council_node.features.tasks.queries import names_of
 from council_node.features.tasks.table import (
     NOTED,
@@ -19,17 +21,35 @@ from council_node.features.tasks.table import (
     task_with_id,
     waits_of,
 )
-from council_node.rooms.table import RoomRow, require_room_by_uid
+from council_node.rooms.table import RoomRow, require_room, require_room_by_uid
 
 
 class TaskClaims(ClaimObserver):
+    async def screen(self, ctx: Context, room_id: str, task: str) -> None:
+        """The id of another node's task must not pass for a plain name, or two would think that they hold it."""
+        if not (task_id := as_task_id(task)):
+            return
+
+        def may_be_elsewhere(tx: Reading) -> bool:
+            room = require_room(tx, room_id)
+            # No peer hears what is claimed in a private room.
+            return room.visibility == "public" and not (
+                find_task(tx, task_id, room) or find_task(tx, task_id)
+            )
+
+        if await ctx.read(may_be_elsewhere):
+            try:
+                place = await locate(ctx, task_id)
+            except NotFound:
+                return
+            raise _in_another_room(task_id, place.room_id)
+
     def admit(self, tx: Writing, room: RoomRow, wanted: HeldClaim) -> HeldClaim:
         task_id = as_task_id(wanted.task or "")
         if not task_id or not (task := find_task(tx, task_id, room) or find_task(tx, task_id)):
             return wanted
         if task.room_uid != room.uid:
-            home = require_room_by_uid(tx, task.room_uid).id
-            raise NotFound(f"Task {short(task.id)} is in room {home!r}. Claim it there.")
+            raise _in_another_room(task.id, require_room_by_uid(tx, task.room_uid).id)
         if task.state == "taken" and not wanted.paths:
             return wanted.model_copy(update={"task": task.id})
         if task.state != "taken" and (obstacle := _obstacle(tx, room, task, _holder(wanted))):
@@ -69,6 +89,12 @@ class TaskClaims(ClaimObserver):
             'If you finished it, say so with update_task(state="done").'
         )
 
+    def title_of(self, tx: Reading, room_uid: str, task: str) -> str | None:
+        title: str | None = tx.value(
+            "SELECT title FROM tasks WHERE room_uid = ? AND id = ?", (room_uid, task)
+        )
+        return title
+
 
 def end_claim_on(tx: Writing, room: RoomRow, task: TaskRow, why: Ending) -> None:
     """After the task has left the state `taken`. `task` is as it was before."""
@@ -96,6 +122,10 @@ def _obstacle(tx: Reading, room: RoomRow, task: TaskRow, party: Party) -> str | 
     if room.status == "paused":
         return "is in a room that is paused"
     return None if is_for(tx, task, party) else f"is assigned to {task.assignee!r}"
+
+
+def _in_another_room(task_id: str, room_id: str) -> NotFound:
+    return NotFound(f"Task {short(task_id)} is in room {room_id!r}. Claim it there.")
 
 
 def _holder(claim: HeldClaim) -> Party:

@@ -2,7 +2,6 @@ import asyncio
 
 from starlette.responses import Response
 
-from council_gateway.api.dashboard.pages.who import task_titles
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.features.linter.flags import ADVICE
 from council_node.features.overview.operations.news import SHOWN, get_news
@@ -26,7 +25,6 @@ async def home(visit: Visit) -> Response:
         most_mentions=SHOWN,
         advice=ADVICE,
         agents=sorted(agents, key=lambda agent: agent.who.casefold()),
-        titles=await task_titles(visit, agents),
         more_agents=present.total - len(agents),
         is_new=is_new,
         first_agent=visit.hub.first_agent.expect() if is_new else None,

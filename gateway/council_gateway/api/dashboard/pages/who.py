@@ -1,16 +1,12 @@
 """Who is here: in the whole cluster by machine, or in one room. Looking puts nobody among them."""
 
-from collections.abc import Iterable
 from itertools import groupby
 
 from starlette.responses import Response
 
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.base.errors import NotFound, OwnerUnreachable
-from council_node.features.presence.model import PresentAgent
 from council_node.features.presence.operations.listing import who_is_here
-from council_node.features.tasks.model import as_task_id
-from council_node.features.tasks.operations.listing import list_tasks
 
 
 @page("/who")
@@ -22,7 +18,6 @@ async def who(visit: Visit) -> Response:
     return await visit.render(
         "who.html",
         machines=[(node, list(its)) for node, its in groupby(agents, lambda it: it.node)],
-        titles=await task_titles(visit, agents),
         more_agents=present.total - len(agents),
     )
 
@@ -37,15 +32,4 @@ async def _in_room(visit: Visit, room_id: str) -> Response:
     return await visit.render(
         "room/who.html",
         agents=sorted(agents, key=lambda it: (not it.node, it.who.casefold())),
-        titles=await task_titles(visit, agents, room_id),
     )
-
-
-async def task_titles(
-    visit: Visit, agents: Iterable[PresentAgent], room_id: str | None = None
-) -> dict[str, str]:
-    """A claim names a task of the board only by its id."""
-    if not any(as_task_id(claim.task or "") for agent in agents for claim in agent.claims):
-        return {}
-    taken = await visit.attempt(list_tasks, room_id=room_id, state="taken")
-    return {task.id: task.title for task in taken.tasks} if taken else {}

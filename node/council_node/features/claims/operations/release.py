@@ -17,7 +17,7 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.claims import events
 from council_node.features.claims.conflicts import holds_around, is_held_by
 from council_node.features.claims.ending import finish_claim
-from council_node.features.claims.hooks import ClaimObserver
+from council_node.features.claims.hooks import ClaimObserver, titled
 from council_node.features.claims.model import Ending, HeldClaim
 from council_node.features.claims.notices import tell_of_forcing
 from council_node.features.claims.table import change_claim, find_claim
@@ -74,7 +74,7 @@ def locate_claim(tx: Reading, args: OneClaim) -> ClaimWhereabouts:
 def end_claim(tx: Writing, args: EndClaim) -> ClaimReleased:
     if (found := find_claim(tx, args.claim_id)) is None or not found.confirmed:
         raise _not_found(args.claim_id)
-    claim = found.claim
+    claim = titled(tx, found.room.uid, found.claim)
     session = session_of(tx.caller, args.author)
     # A claim that was taken with no session is the agent's, so any of its sessions may give it up.
     is_own = any(is_held_by(claim, args.author, id) for id in (None, session.id if session else None))

@@ -12,6 +12,7 @@ from council_node.core.arguments import Name, RoomId, Speaker, Text, WaitSeconds
 from council_node.core.caller import SYSTEM, Access
 from council_node.core.calls import CallObserver
 from council_node.core.context import Context
+from council_node.core.database import Database
 from council_node.core.feed.feed import Feed, Subscription
 from council_node.core.feed.model import Notice
 from council_node.core.operation import A, AtRoom, tool
@@ -22,6 +23,7 @@ from council_node.features.claims import events
 from council_node.features.claims.confirming import ARBITER_SECONDS, confirm
 from council_node.features.claims.conflicts import ClaimConflict
 from council_node.features.claims.granting import Grant, grant, wanted_claim
+from council_node.features.claims.hooks import ClaimObserver
 from council_node.features.claims.model import REPOSITORIES_FORMAT, HeldClaim, Repo
 from council_node.features.claims.paths import normalised
 from council_node.rooms.table import require_room
@@ -111,12 +113,13 @@ def _may_free(claim_id: str | None, notice: Notice) -> bool:
         }
     ],
 )
-async def claim(ctx: Context, args: TakeClaim, store: Store) -> ClaimGranted:
+async def claim(ctx: Context, args: TakeClaim, store: Store, database: Database) -> ClaimGranted:
     """Hold a task or paths before you work on them. Claim again to renew."""
     request = Request.of(ctx.caller, ctx.request_id, "claim", "room_id", args) if ctx.request_id else None
 
     def reply(granted: Grant) -> ClaimGranted:
-        return ClaimGranted(**dict(granted.claim), renewed=granted.renewed, warnings=ctx.warnings)
+        held = dict(granted.claim, title=granted.title)
+        return ClaimGranted(**held, renewed=granted.renewed, warnings=ctx.warnings)
 
     def remember(tx: Writing, granted: Grant) -> None:
         if request:
@@ -131,6 +134,10 @@ async def claim(ctx: Context, args: TakeClaim, store: Store) -> ClaimGranted:
         if isinstance(outcome, Grant) and not outcome.pending:
             remember(tx, outcome)
         return outcome
+
+    if args.task:
+        for observer in database.hooks(ClaimObserver):
+            await observer.screen(ctx, args.room_id, args.task)
 
     # A claim that waits for its arbiter may yet be undone, so nobody is refused for it straight away.
     loop = asyncio.get_running_loop()
