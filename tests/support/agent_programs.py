@@ -82,14 +82,14 @@ class Child:
 class Running:
     """One process of the program. `conversation` is the id that it gives at present."""
 
-    def __init__(self, agent, folder, arguments, conversation=None, env=None, terminal=True):
+    def __init__(self, agent, folder, arguments, conversation=None, env=None, terminal=True, executable=None):
         self.agent, self.folder = agent, agent.folder / folder
         self.folder.mkdir(exist_ok=True)
         self.conversation = conversation or str(uuid.uuid4())
         self.env = agent.env | (env or {})
         self._stack = agent.stack.enter_context(ExitStack())
         self._bridge = None
-        script = agent.folder / EXECUTABLES.get(agent.client, agent.client)
+        script = agent.folder / (executable or EXECUTABLES.get(agent.client, agent.client))
         shutil.copy(Path(__file__).with_name("agent_process.py"), script)
         self._requests, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
         self._stack.enter_context(self._requests)

@@ -37,6 +37,24 @@ def test_a_post_keeps_its_author_and_names_its_session(room, peer, agent):
     assert post(peer, room, agent)["session"] is None
 
 
+def test_a_name_keeps_vowels_that_are_written_as_marks(room, node, agent):
+    session = node.in_session("हिन्दी")
+    assert post(session, room, agent)["session"] == f"{agent}/हिन्दी"
+
+    room.post(f"Over to @{agent}/हिन्दी.")
+
+    assert len(session.call("check_inbox", author=agent)["items"]) == 1
+    assert node.in_session("other").call("check_inbox", author=agent)["items"] == []
+
+
+def test_a_sessions_name_is_no_author(room, node, agent):
+    session = node.in_session("fix")
+    post(session, room, agent)
+    arguments = {"room_id": room.id, "author": f"{agent}/fix", "message": "Hello."}
+
+    assert f"its agent's: {agent!r}" in session.refusal("post_to_room", **arguments).message
+
+
 def test_a_name_that_is_taken_on_any_node_gets_a_suffix(room, node, peer, agent):
     first, second = (post(at.in_session("fix"), room, agent)["session"] for at in (node, peer))
 

@@ -54,6 +54,29 @@ def test_a_session_lasts_through_clear_a_new_bridge_and_a_resume(connected, clie
     wait_for_sessions(agent, "auth")
 
 
+@pytest.mark.parametrize("client", ["claude-code", "codex"])
+def test_hooks_that_run_in_a_wrapper_are_matched_by_the_conversation(connected, client):
+    agent = connected(client)
+    program = agent.open("auth")
+
+    def wrapped(event, **fields):
+        wrapper = agent.open("auth", conversation=program.conversation, executable="wrapper")
+        answer = wrapper.hook(event, **fields)
+        wrapper.kill()
+        return answer
+
+    wrapped("SessionStart", source="startup")
+    assert program.name() == "auth"
+    program.conversation = str(uuid.uuid4())
+    wrapped("SessionStart", source="clear")
+    wrapped("UserPromptSubmit")
+    agent.mention("auth")
+    assert wrapped("Stop")["decision"] == "block"
+    assert (program.name(), list(agent.sessions())) == ("auth", ["auth"])
+    wrapped("SessionEnd", reason="other")
+    wait_for_sessions(agent)
+
+
 def test_claudes_bridge_follows_a_resume_and_a_conversation_open_twice_is_two(connected):
     agent = connected("claude-code")
     earlier = agent.open("earlier").begin()

@@ -41,5 +41,10 @@ def test_strangers_are_whole_plain_names():
     assert mentioned(text, ["Ada Byron"], strangers=True) == ["claude-2", "gpt-5.1", "Ada Byron"]
 
 
+def test_a_session_may_be_written_as_its_branch():
+    text = "@my-bot/feature/x, @types/node/fs"
+    assert mentioned(text, [], strangers=True, is_agent="my-bot".__eq__) == ["my-bot/feature-x"]
+
+
 def test_a_name_needs_no_spaces_in_chinese():
     assert mentioned("请@bob看看, @李明 也是", ["李"], strangers=True) == ["bob", "李明"]

@@ -16,7 +16,7 @@ from council_gateway.cli.hooks.waking import wait_to_wake
 from council_gateway.cli.hooks.watchdog import Watchdog, nobody_listens
 from council_gateway.cli.hooks.watcher import ensure_watcher
 from council_gateway.cli.identity import calls, entries
-from council_gateway.cli.identity.matching import Sighting, join
+from council_gateway.cli.identity.matching import Sighting, join, may_be_in
 from council_gateway.cli.identity.origin import PROGRAMS, Origin
 from council_gateway.cli.identity.records import Record, Records, Turn
 
@@ -193,11 +193,10 @@ class Hook:
         """If the node cannot be told now, the watcher goes on trying."""
         event = self._event
         for known in self._records.linked(self._client, event.conversation):
-            is_ours = known.process == self._origin.process and known.conversation == event.conversation
-            if known.ended or not is_ours:
+            if known.ended or known.conversation != event.conversation or not may_be_in(known, self._origin):
                 continue
             with self._records.changing(known.key) as record:
-                record.active_at = time.time()
+                record.active_at, record.cleared = time.time(), event.cause == "clear"
                 if self._client == "codex":
                     record.successors = codex.possible_successors(self._records)
                 record.ended = event.cause != "clear" and not record.successors

@@ -15,6 +15,7 @@ from contextlib import suppress
 from council_gateway.cli.hooks import codex
 from council_gateway.cli.hooks.inbox import WAIT_SECONDS, Inbox, Refused, Unreachable
 from council_gateway.cli.hooks.work import WorkReporter
+from council_gateway.cli.identity.origin import running_process
 from council_gateway.cli.identity.records import Record, Records
 
 _TICK_SECONDS = 1.0
@@ -131,7 +132,10 @@ class Watcher:
         self._is_open = False
 
     def _is_forgotten(self, record: Record) -> bool:
-        return not record.process and self._records.seconds_since_hook(self._key) > _EDITOR_IDLE_SECONDS
+        return (
+            not running_process(record.process)
+            and self._records.seconds_since_hook(self._key) > _EDITOR_IDLE_SECONDS
+        )
 
 
 def _lock(flag: int) -> bool:

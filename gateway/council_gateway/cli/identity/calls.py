@@ -46,7 +46,7 @@ def _of_process(records: Records, origin: Origin, *, may_begin: bool) -> Record 
     began_here = {it.key for it in records.linked(client, first)}
     own = [it for it in here if it.key in began_here] or [it for it in here if it.resumed or not first]
     if own:
-        return own[0]
+        return own[0] if own[0].ends_with_process() else _join(records, origin, own[0].conversation, "")
     # No hook has run. If one does later, it finds this session by the process.
     if may_begin and (first or origin.is_certain):
         return _join(records, origin, first or f"process-{origin.process}", "")
@@ -55,7 +55,7 @@ def _of_process(records: Records, origin: Origin, *, may_begin: bool) -> Record 
 
 def _join(records: Records, origin: Origin, conversation: str, folder: str) -> Record:
     with records.locked():
-        record = join(records, origin, Sighting(conversation, folder or str(Path.cwd())))
+        record = join(records, origin, Sighting(conversation, folder or str(Path.cwd()), by_bridge=True))
         records.save(record)
     return record
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from council_gateway.cli.identity.checkout import checkout_at
 from council_gateway.cli.identity.origin import Origin
-from council_gateway.cli.identity.records import Record, Records, digest
+from council_gateway.cli.identity.records import Evidence, Record, Records, digest
 
 PROCESS = "process"
+_FOLDER = "folder"
 _NAME_LENGTH = 60
 
 
@@ -24,6 +25,7 @@ class Sighting(NamedTuple):
     is_foreground: bool = False
     # The program calls the node itself, which then knows the conversation's own id at best.
     by_url: bool = False
+    by_bridge: bool = False
 
 
 def join(records: Records, origin: Origin, seen: Sighting) -> Record:
@@ -31,13 +33,20 @@ def join(records: Records, origin: Origin, seen: Sighting) -> Record:
     client, checkout = origin.program.client, checkout_at(Path(seen.folder))
     folder = str(checkout.root)
     record = _known(records, origin, seen)
-    is_arriving = record is None or record.ended or record.process != origin.process
+    is_arriving = (
+        record is None
+        or not record.is_live()
+        or (seen.source == "resume" and record.process != origin.process)
+    )
     if record is None:
         record = _predecessor(records, origin, seen, folder) or _new(records, origin, seen, checkout.name)
     if is_arriving or seen.is_foreground:
         record.conversation, record.folder, record.successors = seen.conversation, folder, []
+        record.cleared = False
+        records.link(record, _FOLDER, folder)
+    _note_process(record, origin, seen, is_arriving)
     if is_arriving:
-        record.process, record.ended, record.turn = origin.process, False, "idle"
+        record.ended, record.turn = False, "idle"
         record.resumed |= seen.source in ("resume", "fork")
         _end_others_in_process(records, origin, record)
     record.active_at = time.time()
@@ -51,13 +60,31 @@ def in_process(records: Records, process: str) -> list[Record]:
     return [it for it in records.linked(PROCESS, process) if it.process == process and not it.ended]
 
 
+def may_be_in(record: Record, origin: Origin) -> bool:
+    """Another process tells sessions apart only if both are the program. A wrapper may stand in between."""
+    return record.process == origin.process or not (
+        origin.is_certain and record.evidence == Evidence.HAS_ITS_NAME
+    )
+
+
+def _note_process(record: Record, origin: Origin, seen: Sighting, is_arriving: bool) -> None:
+    """While a session stays where it is, only better evidence changes its process."""
+    evidence = Evidence.RUNS_BRIDGE if seen.by_bridge else Evidence.RAN_HOOK
+    if origin.is_certain:
+        evidence = Evidence.HAS_ITS_NAME
+    is_running = bool(record.process) and record.is_live()
+    stays = is_running and (record.process == origin.process or seen.source == "clear")
+    if (is_arriving and not stays) or evidence > record.evidence:
+        record.process, record.evidence = origin.process, evidence
+
+
 def _known(records: Records, origin: Origin, seen: Sighting) -> Record | None:
     """A conversation that is open twice is two sessions, and so is one that is opened beside its successor."""
     known = records.linked(origin.program.client, seen.conversation)
     known = [it for it in known if it.headless == origin.headless]
-    for record in known:
+    for record in sorted(known, key=lambda it: it.process != origin.process):
         is_left_behind = origin.program.holds == "many sessions" and record.conversation != seen.conversation
-        if record.process == origin.process and not (is_left_behind and seen.is_foreground):
+        if may_be_in(record, origin) and not (is_left_behind and seen.is_foreground):
             return record
     return next((it for it in known if not it.is_live()), None)
 
@@ -65,6 +92,8 @@ def _known(records: Records, origin: Origin, seen: Sighting) -> Record | None:
 def _predecessor(records: Records, origin: Origin, seen: Sighting, folder: str) -> Record | None:
     """The session that goes on under a new conversation id, as after `/clear`."""
     here = [it for it in in_process(records, origin.process) if it.headless == origin.headless]
+    if seen.source == "clear" and not origin.is_certain:
+        here = [it for it in here if it.folder == folder] or _cleared_in(records, origin, folder) or here
     if origin.program.holds == "one session":
         goes_on = seen.source == "clear" or (origin.is_certain and seen.source not in ("resume", "fork"))
         return here[0] if here and goes_on else None
@@ -74,6 +103,18 @@ def _predecessor(records: Records, origin: Origin, seen: Sighting, folder: str) 
     here = [it for it in here if it.folder == folder]
     here = [it for it in here if seen.conversation in it.successors] or here
     return here[0] if len(here) == 1 else None
+
+
+def _cleared_in(records: Records, origin: Origin, folder: str) -> list[Record]:
+    """For a hook that cannot see its program's process. Empty if it could be any of several."""
+    kind = origin.program.client, origin.headless, folder
+    live = [
+        it
+        for it in records.linked(_FOLDER, folder)
+        if (it.client, it.headless, it.folder) == kind and it.is_live()
+    ]
+    found = [it for it in live if it.cleared] or live
+    return found if len(found) == 1 else []
 
 
 def _new(records: Records, origin: Origin, seen: Sighting, name: str) -> Record:

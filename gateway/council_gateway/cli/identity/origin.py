@@ -111,7 +111,8 @@ def _is_one_shot(program: Program, arguments: list[str], process: psutil.Process
     words = {argument.partition("=")[0] for argument in arguments}
     match program.client:
         case "claude-code":
-            return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
+            by_sdk = os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk-")
+            return by_sdk or bool(words & {"-p", "--print"})
         case "codex":
             return bool(words & {"exec", "e", "review", "mcp-server"})
         case "gemini" if not words & {"--acp", "--experimental-acp"}:

@@ -2,7 +2,7 @@
 
     KEY.json     a session's `Record`
     KEY.flag     locked by its watcher, touched by its hooks, and not empty while there is news for it
-    ALIAS/KEY    a link to that flag, for each conversation and process that the session has had
+    ALIAS/KEY    a link to that flag, for each conversation, process and folder that the session has had
 
 `hooks.quick` reads the last two without this module.
 """
@@ -15,6 +15,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from enum import IntEnum
 from pathlib import Path
 from typing import Literal
 
@@ -31,6 +32,15 @@ _LONGEST_ALIAS = 200
 Turn = Literal["idle", "busy", "woken", "paused"]
 
 
+class Evidence(IntEnum):
+    """Why a process is taken for the program's, the weakest reason first."""
+
+    # It may be only a wrapper, which exits with the hook.
+    RAN_HOOK = 0
+    RUNS_BRIDGE = 1
+    HAS_ITS_NAME = 2
+
+
 @dataclass
 class Record:
     key: str
@@ -43,6 +53,9 @@ class Record:
     # The program's own id for it, at present.
     conversation: str = ""
     process: str = ""
+    evidence: int = Evidence.HAS_ITS_NAME
+    # Its conversation was cleared, and the next has not begun.
+    cleared: bool = False
     # Whether its process took it up after starting as something else.
     resumed: bool = False
     ended: bool = False
@@ -61,7 +74,10 @@ class Record:
     stopped: list[str] = field(default_factory=list)
 
     def is_live(self) -> bool:
-        return not self.ended and (not self.process or running_process(self.process) is not None)
+        return not self.ended and (not self.ends_with_process() or running_process(self.process) is not None)
+
+    def ends_with_process(self) -> bool:
+        return bool(self.process) and self.evidence > Evidence.RAN_HOOK
 
     def headers(self) -> dict[str, str]:
         branch = checkout_at(Path(self.folder)).branch if self.folder else ""

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from hashlib import blake2b
 
 from council_node.core.keys.model import name_key
+from council_node.rooms.messages.mentions import MARKS
 
 NAME_LENGTH = 40
 SHORTEST_SUFFIX = 4
@@ -24,7 +25,7 @@ def short_name(agent: str, wanted: str) -> str:
     """What can follow `@agent/` in a mention. It is empty if `wanted` has no letter or digit."""
     text = unicodedata.normalize("NFKC", wanted).strip().casefold().removeprefix("@")
     text = text.removeprefix(f"{agent.casefold()}/")
-    joined = re.sub(r"\W+", lambda gap: "." if gap[0] == "." else "-", text)
+    joined = re.sub(rf"[^\w{MARKS}]+", lambda gap: "." if gap[0] == "." else "-", text)
     return joined.strip("-.")[:NAME_LENGTH].rstrip("-.")
 
 

@@ -32,6 +32,13 @@ class OfLiveSession(Arguments):
     """The arguments of a call that must not start a session, or bring one back."""
 
 
+async def _refuse_session_name(ctx: Context, said: Introduction, speaker: str) -> None:
+    """Taken for an agent's name, it would begin a second session, with none of the first one's claims."""
+    agent = speaker.rpartition("/")[0]
+    if await ctx.read(lambda tx: table.find_session(tx, session_id(agent, said.id))):
+        raise InvalidArgument(f"{speaker!r} is a session's name. Give its agent's: {agent!r}.")
+
+
 class Sessions(CallObserver):
     def __init__(self, keyring: Keyring, settings: SessionSettings | None) -> None:
         self.silence = int((settings or SessionSettings()).silence_seconds * clock.SECOND)
@@ -88,6 +95,8 @@ class Sessions(CallObserver):
         """None if the call speaks for nobody, or only looks at what belongs to a name that is not its own."""
         field = operation.speaker_field
         speaker: str | None = getattr(args, field) if field and field in args.model_fields_set else None
+        if speaker and "/" in speaker:
+            await _refuse_session_name(ctx, said, speaker)
         agent = speaker or ctx.caller.name or await ctx.read(lambda tx: table.last_agent_with(tx, said.id))
         if not agent or is_the_hubs(agent):
             return None

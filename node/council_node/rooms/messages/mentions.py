@@ -1,17 +1,20 @@
 """Finding `@name` in prose."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)]) +)?(?P<marks>`{3,}|~{3,})(?P<rest>.*)")
 _BACKTICKS = re.compile(r"`+")
 # Chinese, Japanese and Korean put no space around a name.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_LETTER = rf"[^\W{_UNSPACED}]"
+# Hindi, Thai and others write vowels as marks, which `\w` leaves out.
+MARKS = "".join(c for c in map(chr, range(0x0590, 0x1800)) if unicodedata.category(c).startswith("M"))
+_LETTER = rf"(?:[^\W{_UNSPACED}]|[{MARKS}])"
 # Not in an email address or a URL, and not escaped.
 _BEFORE = rf"(?<!{_LETTER})(?<![@/\\])(?<!\w[.+-])@"
 # Not the start of a longer name, a domain or a package such as @types/node.
-_AFTER = rf"(?:(?![\w@]|[-./]\w)|(?<={_LETTER})(?=[{_UNSPACED}]))"
+_AFTER = rf"(?:(?![\w{MARKS}@]|[-./]\w)|(?<={_LETTER})(?=[{_UNSPACED}]))"
 _PLAIN_NAME = re.compile(rf"{_LETTER}(?:[-.]?{_LETTER}){{0,62}}|[{_UNSPACED}](?:[-.]?\w){{0,62}}")
 # A name that mixes scripts is taken whole, if no part of it can stand alone.
 _SESSION = rf"/(?:{_PLAIN_NAME.pattern}|\w(?:[-.]?\w){{0,62}})"
@@ -41,13 +44,14 @@ def mentioned(
         return []
     # An empty group tells which name it was. With one around each, every "@" would cost the names squared.
     choices = [f"{re.escape(name)}()" for name in known] + ([_PLAIN_NAME.pattern] if strangers else [])
-    pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)})(?:{_SESSION})?{_AFTER}", re.IGNORECASE)
+    pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)})(?:{_SESSION}){{0,4}}{_AFTER}", re.IGNORECASE)
     matches = (match for part in _paragraphs(text) for match in pattern.finditer(_without_code(part)))
     found: dict[str, str] = {}
     for match in matches:
         written = match[0].removeprefix("@")
         name = known[match.lastindex - 1] if match.lastindex else written.partition("/")[0]
-        session = written[len(name) :]
+        # A session that is named after the branch `feature/x` is `feature-x`.
+        session = written[len(name) :].replace("/", "-").replace("-", "/", 1)
         is_listed = match.lastindex and not session
         if (is_listed or len(found) < MOST_STRANGERS) and (not session or is_agent(name)):
             found.setdefault((name + session).casefold(), name + session)
