@@ -68,7 +68,6 @@ class Watcher:
             if self._records.get(self._key).client == "codex":
                 _repeat(codex.Waker(self._inbox, self._records, self._key).wake_once)
             while True:
-                time.sleep(_TICK_SECONDS)
                 if has_ended := self._has_ended():
                     with self._opening_or_ending:
                         self._tell_node()
@@ -78,6 +77,7 @@ class Watcher:
                     if (has_ended and record.ended) or self._is_forgotten(record):
                         fcntl.flock(held, fcntl.LOCK_UN)
                         return
+                time.sleep(_TICK_SECONDS)
 
     def _update_flag(self) -> None:
         with self._opening_or_ending:
@@ -92,8 +92,10 @@ class Watcher:
         # Until the session is told, a wait would end at once. The node must still hear from it now and then.
         deadline = time.monotonic() + WAIT_SECONDS
         while self._records.has_news(self._key) and time.monotonic() < deadline:
-            if self._records.get(self._key).told != record.told:
-                self._records.set_news(self._key, False)
+            if (now := self._records.get(self._key)).told != record.told:
+                # More may have come since it was told.
+                self._records.set_news(self._key, bool(self._inbox.peek(now, now.told).ids))
+                return
             time.sleep(_FLAG_SECONDS)
 
     def _has_ended(self) -> bool:
