@@ -14,14 +14,14 @@ def rows_of(database, uid):
     return rows_by_room(database, [uid])[uid]
 
 
-def rows_by_room(database, uids):
+def rows_by_room(database, uids, tables=None):
     with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
         db.execute("BEGIN")
         queries = {
             name: f"""SELECT {", ".join(table.columns)} FROM {name} WHERE {table.room_column} = ?
                       {"AND NOT local" if name == "requests" else ""}
                       ORDER BY {"rowid" if name in ORDERED else ", ".join(table.key)}"""
-            for name, table in room_tables(db).items()
+            for name, table in (tables or room_tables(db)).items()
         }
         return {
             uid: {name: rows for name, sql in queries.items() if (rows := db.execute(sql, (uid,)).fetchall())}

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 
 from council_node.store.folder import DATABASE_FILE
+from council_node.store.formats import room_tables_at
 from tests.support.copies import rows_by_room
 
 
@@ -22,12 +23,15 @@ def public_rooms(database):
 
 
 def differences(holder_folder, owner_folder):
-    """The (room, table) pairs in which a mirror differs from the owner."""
+    """The (room, table) pairs in which a mirror differs from the owner, in what its format can hold."""
     original, copy = owner_folder / DATABASE_FILE, mirror_file(holder_folder, owner_folder)
     found = []
     try:
         uids = public_rooms(original) | set(select(copy, "SELECT uid FROM copies"))
-        originals, copies = rows_by_room(original, uids), rows_by_room(copy, uids)
+        [version] = select(copy, "PRAGMA user_version")
+        older = 0 < version < select(original, "PRAGMA user_version")[0]
+        tables = room_tables_at(version) if older else None
+        originals, copies = rows_by_room(original, uids, tables), rows_by_room(copy, uids, tables)
         for uid in uids:
             ours, theirs = originals[uid], copies[uid]
             found += [(uid, table) for table in {*ours, *theirs} if ours.get(table) != theirs.get(table)]
