@@ -14,6 +14,7 @@ from tests.support.rooms import Room
 # Where 0 differs from the default. The others with a `wait_seconds` do not wait unless they are asked to.
 ZERO_MEANS = {
     ("update_room", "wake_limit"): "no loop guard",
+    ("get_concept_map", "max_depth"): "the room alone",
     ("debate_status", "after"): "any version is news",
     ("refresh_context", "wait_seconds"): "do not wait",
     ("import_council_hub", "wait_seconds"): "do not wait",
@@ -45,6 +46,7 @@ def test_a_zero_that_counts_is_reported(room):
     assert scrolled(before=0, after=0, limit=1) == ids[-1:]
     assert scrolled(after=0, limit=1) == ids[:1]
     assert "From the first message" in room.say("scroll_room", after=0).text
+    assert "the room alone" in room.say("get_concept_map", max_depth=0).text
     assert "turns the loop guard off" in room.say("update_room", wake_limit=0).text
 
 

@@ -24,7 +24,9 @@ def _map(result: ConceptMap, args: GetConceptMap) -> Document:
         blocks.append(f"Listed as related, but not found: {names(result.missing)}.")
     if result.truncated:
         blocks.append(f"The map stops at {MAX_ROOMS} rooms. Lower max_depth, or start from another room.")
-    elif len(result.rooms) == 1 and args.max_depth and not args.infer_from:
+    elif not args.max_depth:
+        blocks.append("With max_depth=0 the map is the room alone. Leave it out to follow related rooms.")
+    elif len(result.rooms) == 1 and not args.infer_from:
         blocks.append(Absence("It leads to no other room. Try infer_from=project,tags."))
     return Document(blocks)
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from council_node.base.errors import HubError, RoomNotFound
 from council_node.base.model import Model, PagedResult, Result
-from council_node.core.arguments import Arguments, Paged
+from council_node.core.arguments import Arguments, Paged, ZeroCounts
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -28,9 +28,9 @@ Reason = Literal["related", "project", "tag"]
 
 
 class GetConceptMap(InRoom, Paged):
-    max_depth: Annotated[int, AfterValidator(lambda n: DEFAULT_DEPTH if n < 0 else min(n, MAX_DEPTH))] = (
-        DEFAULT_DEPTH
-    )
+    max_depth: Annotated[
+        int, AfterValidator(lambda n: DEFAULT_DEPTH if n < 0 else min(n, MAX_DEPTH)), ZeroCounts
+    ] = DEFAULT_DEPTH
     """Default 3, max 5."""
     infer_from: list[Literal["project", "tags", "both"]] = []
     """Also add rooms that share these."""
