@@ -60,8 +60,8 @@ A reply that covers one node of several says so (`only_node` in JSON). |
 | message id | whole, or its first 8 or more characters, with or without `#` |
 | time | `2026-03-01`, `2026-03-01 14:30` or `2026-03-01T14:30:00+02:00`; UTC unless it has an offset. \
 As `until`, a date includes the whole day. |
-| not given | left out, `null` or `""`; for a number also `0`, except in `wait_seconds`, `wake_limit` and \
-`after` |
+| not given | left out, `null` or `""`; for a number also `0`, except in `wait_seconds`, `wake_limit`, \
+`max_depth` and `after` |
 
 A value that cannot be understood is an error that names the parameter. So is an unknown parameter on a
 write.
