@@ -12,6 +12,7 @@ from council_node.features.inbox.model import InboxItem
 from council_node.features.inbox.offers import unassigned_mail
 from council_node.features.inbox.returns import returned_to
 from council_node.features.inbox.table import waiting_mail
+from council_node.rooms.messages.table import HANDLE_LENGTH
 
 
 def own_mail(tx: Reading, asked: Asked) -> Iterator[Found]:
@@ -22,7 +23,7 @@ def own_mail(tx: Reading, asked: Asked) -> Iterator[Found]:
 def mail_for_any_session(tx: Reading, asked: Asked) -> Iterator[Found]:
     if asked.session and not asked.session.headless:
         where = unassigned_mail(tx, asked.session)
-        query = f"""SELECT d.lineage, d.reason, d.created_at AS arrived_at, d.rowid AS position
+        query = f"""SELECT d.lineage, d.reason, d.created_at AS arrived_at
                     FROM deliveries d CROSS JOIN rooms r ON r.uid = d.room_uid WHERE {where}"""
         yield from _newest_first(tx, asked, query, where.parameters)
 
@@ -36,15 +37,19 @@ def returned_posts(tx: Reading, asked: Asked) -> Iterator[Found]:
 
 def _newest_first(tx: Reading, asked: Asked, mail: str, parameters: list[str]) -> Iterator[Found]:
     rooms = asked.rooms(tx)
-    for lineage, reason, arrived_at, position in tx.db.execute(
-        f"""SELECT lineage, reason, arrived_at, position FROM ({mail} AND {rooms})
-            WHERE arrived_at <= ? ORDER BY arrived_at DESC, position DESC""",
+    for lineage, reason, arrived_at, seq in tx.db.execute(
+        # A seq breaks ties, since a rowid differs on a mirror.
+        f"""SELECT lineage, reason, arrived_at, (SELECT seq FROM messages m WHERE m.id = mail.lineage) AS seq
+            FROM ({mail} AND {rooms}) mail WHERE arrived_at <= ? ORDER BY arrived_at DESC, seq DESC, lineage""",
         [*parameters, *rooms.parameters, asked.until],
     ):
         if waiting := load(tx, lineage, reason, in_turn=False):
             is_old = tx.value(f"SELECT {superseded(tx)} FROM messages m WHERE id = ?", (lineage,))
             item = waiting.item.model_copy(update={"text": ""}) if is_old else waiting.item
-            yield Order(-arrived_at, -position), _entry(item, "superseded" if is_old else "")
+            yield (
+                Order(-arrived_at, -seq, lineage[:HANDLE_LENGTH]),
+                _entry(item, "superseded" if is_old else ""),
+            )
 
 
 def _entry(item: InboxItem, state: str) -> BriefEntry:

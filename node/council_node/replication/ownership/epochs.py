@@ -19,6 +19,7 @@ class Action(Enum):
     KEEP = auto()
     STEP_DOWN = auto()
     # The room was to go on at a node that has been declared lost, and so goes on here.
+    # Two former owners may both do this, under one epoch. The one with the lesser id then steps down.
     RECLAIM = auto()
 
 
