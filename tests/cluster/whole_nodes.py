@@ -10,6 +10,8 @@ from council_cluster import cluster
 from council_cluster.mesh.mesh import MeshConfig
 from council_node.app import catalog, open_node
 from council_node.core.caller import OPERATOR
+from council_node.replication.ownership import step_down
+from council_node.replication.ownership.step_down import reclaim
 from tests.cluster import virtual_hardware
 from tests.cluster.virtual_time import Process, VirtualLoop
 from tests.support.disks import Reigns
@@ -85,6 +87,7 @@ class Cluster:
         with closing(VirtualLoop()) as loop, pytest.MonkeyPatch.context() as monkeypatch:
             entropy = Random(self.rng.random())
             virtual_hardware.install(monkeypatch, loop, self.network, entropy, self._note_owners)
+            monkeypatch.setattr(step_down, "reclaim", self._reclaim)
             return loop.run_until_complete(self._play(story))
 
     async def until(self, problems, limit):
@@ -117,6 +120,10 @@ class Cluster:
                 for task in others:
                     task.cancel()
                 await asyncio.wait(others, timeout=1)
+
+    def _reclaim(self, tx, owned, rival):
+        reclaim(tx, owned, rival)
+        self.reigns.note_reclaim(tx.node.id, owned.uid, rival.epoch + 1)
 
     def _note_owners(self, db):
         # A mirror's file has no node id.

@@ -9,9 +9,19 @@ from council_node.store.room_tables import room_tables
 ORDERED = ("room_relations", "seats", "reactions")
 
 
-def rows_of(database, uid):
+def rows_of(database, uid, tables=None):
     """A room's rows in a database file, by table. Empty tables are left out."""
-    return rows_by_room(database, [uid])[uid]
+    return rows_by_room(database, [uid], tables)[uid]
+
+
+def tables_in_both(one, other):
+    """A node of an earlier release has fewer tables and columns."""
+
+    def tables_in(database):
+        with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
+            return db.execute("PRAGMA user_version").fetchone(), room_tables(db)
+
+    return min(tables_in(one), tables_in(other), key=lambda it: it[0])[1]
 
 
 def rows_by_room(database, uids, tables=None):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from council_node.replication.mirrors.mirror_set import MIRRORS_FOLDER
 from council_node.store.folder import DATABASE_FILE
-from tests.support.copies import rows_of
+from tests.support.copies import rows_of, tables_in_both
 from tests.support.waiting import wait_until
 
 
@@ -55,7 +55,7 @@ def wait_for_outboxes(folders, patience=60):
         )
 
 
-def unsettled(folders, copies):
+def unsettled(folders, copies, *, mixed_releases=False):
     """Every way in which these disks are not yet as a quiet cluster leaves them."""
     owners, holders, problems = defaultdict(list), defaultdict(list), []
     for folder in folders:
@@ -72,9 +72,9 @@ def unsettled(folders, copies):
             problems.append(f"{room.name} has no single writable owner: {owners[uid]}")
         if len(holders[uid]) != copies:
             problems.append(f"{room.name} of {folder} is copied in {holders[uid]}")
-        original = rows_of(folder / DATABASE_FILE, uid)
         for mirror in holders[uid]:
-            copy = rows_of(mirror, uid)
+            known = tables_in_both(folder / DATABASE_FILE, mirror) if mixed_releases else None
+            original, copy = rows_of(folder / DATABASE_FILE, uid, known), rows_of(mirror, uid, known)
             if tables := [name for name in original | copy if original.get(name) != copy.get(name)]:
                 problems.append(f"{room.name} differs in {mirror}: {tables}")
     return problems
@@ -84,18 +84,26 @@ class Reigns:
     """Every owner that each room has been seen to have, by epoch."""
 
     def __init__(self):
-        self._owners = defaultdict(set)
+        self._owners, self._reclaimers = defaultdict(set), defaultdict(set)
 
     def note(self, node_id, rooms):
         for uid, epoch in rooms:
             self._owners[uid, epoch].add(node_id)
+
+    def note_reclaim(self, node_id, uid, epoch):
+        self._reclaimers[uid, epoch].add(node_id)
 
     def note_folder(self, folder):
         [(node_id,)] = select(folder / DATABASE_FILE, "SELECT value FROM meta WHERE key = 'node_id'")
         self.note(node_id, [(room.uid, room.epoch) for room in owned_in(folder)])
 
     def shared(self):
-        return {reign: owners for reign, owners in self._owners.items() if len(owners) > 1}
+        """Former owners that each take a room back from the same lost node tie, and their ids decide."""
+        return {
+            reign: owners
+            for reign, owners in self._owners.items()
+            if len(owners) > 1 and owners != self._reclaimers[reign]
+        }
 
     def successions(self):
         return len(self._owners) - len({uid for uid, _ in self._owners})

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from council_gateway.render.parts import FOLD_TO
+from council_gateway.render.text import head, quoted
 from tests.support.paging import pages
 from tests.support.requirements import require_shared
 from tests.support.rooms import Room
@@ -60,4 +62,8 @@ def test_a_long_room_is_read_whole_by_following_its_continuations(nodes):
 
     assert sorted(stored) == sorted(texts)
     marks = re.compile(r"\b[gm]\d{5}x\b")
-    assert marks.findall(shown) == marks.findall(" ".join(stored))
+    folded = [head(quoted(text), FOLD_TO) for text in stored]
+    assert marks.findall(shown) == marks.findall(" ".join(folded))
+    [giant_id] = re.findall(r"folded: 100,000 bytes.*get_messages.*?([0-9a-f]{8})", shown)
+    whole = "".join(reply.text for reply in pages(reader, "get_messages", message_ids=[giant_id]))
+    assert marks.findall(whole) == marks.findall(giant)

@@ -40,10 +40,12 @@ def wait_until_gone(text, *nodes):
     assert all(node.running for node in nodes)
 
 
-def settle(*nodes):
+def settle(*nodes, **options):
     folders = [node.data_dir for node in nodes]
     wait_until(
-        lambda: not unsettled(folders, len(nodes) - 1), "the mirrors", ignoring=sqlite3.OperationalError
+        lambda: not unsettled(folders, len(nodes) - 1, **options),
+        "the mirrors",
+        ignoring=sqlite3.OperationalError,
     )
 
 
@@ -174,7 +176,7 @@ def test_a_node_of_the_last_release_catches_up_on_purges_when_it_is_upgraded(nod
     matter, conversation = cite(new, "cited")
     for room_id in "design", matter:
         move(room_id, new, old)
-    settle(old, new)
+    settle(old, new, mixed_releases=True)
 
     old.call("delete_messages", message_ids=[message_id], purge=True)
     assert new.call("purge_conversation", conversation=conversation)["scrubbed"]
