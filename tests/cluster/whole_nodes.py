@@ -7,10 +7,12 @@ from random import Random
 import pytest
 
 from council_cluster import cluster
+from council_cluster.jobs.ownership import adopter
 from council_cluster.mesh.mesh import MeshConfig
 from council_node.app import catalog, open_node
 from council_node.core.caller import OPERATOR
 from council_node.replication.ownership import step_down
+from council_node.replication.ownership.adoptions import complete_adoption
 from council_node.replication.ownership.step_down import reclaim
 from tests.cluster import virtual_hardware
 from tests.cluster.virtual_time import Process, VirtualLoop
@@ -88,6 +90,7 @@ class Cluster:
             entropy = Random(self.rng.random())
             virtual_hardware.install(monkeypatch, loop, self.network, entropy, self._note_owners)
             monkeypatch.setattr(step_down, "reclaim", self._reclaim)
+            monkeypatch.setattr(adopter, "complete_adoption", self._adopt)
             return loop.run_until_complete(self._play(story))
 
     async def until(self, problems, limit):
@@ -123,7 +126,11 @@ class Cluster:
 
     def _reclaim(self, tx, owned, rival):
         reclaim(tx, owned, rival)
-        self.reigns.note_reclaim(tx.node.id, owned.uid, rival.epoch + 1)
+        self.reigns.note_takeover(tx.node.id, owned.uid)
+
+    def _adopt(self, tx, adoption):
+        complete_adoption(tx, adoption)
+        self.reigns.note_takeover(tx.node.id, adoption.uid)
 
     def _note_owners(self, db):
         # A mirror's file has no node id.

@@ -84,26 +84,25 @@ class Reigns:
     """Every owner that each room has been seen to have, by epoch."""
 
     def __init__(self):
-        self._owners, self._reclaimers = defaultdict(set), defaultdict(set)
+        self._owners, self._takers = defaultdict(set), defaultdict(set)
 
     def note(self, node_id, rooms):
         for uid, epoch in rooms:
             self._owners[uid, epoch].add(node_id)
 
-    def note_reclaim(self, node_id, uid, epoch):
-        self._reclaimers[uid, epoch].add(node_id)
+    def note_takeover(self, node_id, uid):
+        self._takers[uid].add(node_id)
 
     def note_folder(self, folder):
         [(node_id,)] = select(folder / DATABASE_FILE, "SELECT value FROM meta WHERE key = 'node_id'")
         self.note(node_id, [(room.uid, room.epoch) for room in owned_in(folder)])
 
     def shared(self):
-        """Former owners that each take a room back from the same lost node tie, and their ids decide."""
-        return {
-            reign: owners
-            for reign, owners in self._owners.items()
-            if len(owners) > 1 and owners != self._reclaimers[reign]
-        }
+        return {reign: owners for reign, owners in self._owners.items() if len(owners) > 1}
+
+    def taken_over_twice(self):
+        """The rooms that more than one node has adopted, or reclaimed from a lost node."""
+        return {uid for uid, takers in self._takers.items() if len(takers) > 1}
 
     def successions(self):
         return len(self._owners) - len({uid for uid, _ in self._owners})

@@ -74,7 +74,8 @@ def test_a_node_that_changes_address_rejoins_as_itself(lan):
     for observer in alder, birch:
         wait_for_address(birch, "192.0.2.99:3002", observer)
     assert status_of(birch, alder)["id"] == identity
-    assert_reaches(alder, birch)
+    # A probe that was lost during the move raises a suspicion, which takes a moment to clear.
+    wait_until(lambda: assert_reaches(alder, birch) or True, "alder to reach birch", ignoring=Refused)
 
 
 @pytest.mark.slow
