@@ -63,7 +63,8 @@ class Remote:
         name = self.name_of(owner)
         maybe_applied = False
         for attempt in range(WRITE_ATTEMPTS):
-            await asyncio.sleep(attempt * RETRY_PAUSE)
+            if attempt:
+                await asyncio.sleep(attempt * RETRY_PAUSE)
             peer = None if self.mesh.is_alive(owner) else self.mesh.peer(owner)
             if peer and peer.state in ("dead", "left") and not ctx.dial_dead_peers:
                 reason = _absence(peer)

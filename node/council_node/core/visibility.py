@@ -38,6 +38,9 @@ class CopyRule:
     # Expressions that are copied in place of these columns.
     columns: Mapping[str, str] = field(default_factory=dict)
 
+    def selecting(self, *columns: str) -> str:
+        return ", ".join([self.columns.get(column) or f't."{column}"' for column in columns])
+
 
 class Sight:
     """SQL conditions over table aliases, and the same decisions for notices, which are in no table."""
@@ -155,14 +158,8 @@ class Sight:
                 return condition.sql(self, alias)
         raise LookupError(f"No feature of this node says who may see {table}")
 
-    def _copy_rule(self, table: str) -> CopyRule:
+    def copy_rule(self, table: str) -> CopyRule:
         return next((rule for rule in self._registered(CopyRule) if rule.table == table), CopyRule(table))
-
-    def copied_row(self, table: str) -> str:
-        return self._copy_rule(table).row
-
-    def copied_column(self, table: str, column: str) -> str:
-        return self._copy_rule(table).columns.get(column, f't."{column}"')
 
     def _registered(self, kind: type[T]) -> tuple[T, ...]:
         assert self._hooks, "Use the sight of a transaction"

@@ -73,8 +73,8 @@ class Divergence(NamedTuple):
         for row in tx.rows(
             f"""SELECT id, seq, first_id, author, verified, type, created_at, mentions, content, retracted_by,
                        session, session_id, retracted_at IS NOT NULL AS retracted,
-                       {tx.sight.copied_column("messages", "reply_to")} AS reply_to,
-                       {tx.sight.copied_column("messages", "supersedes")} AS supersedes
+                       {tx.sight.copy_rule("messages").selecting("reply_to")} AS reply_to,
+                       {tx.sight.copy_rule("messages").selecting("supersedes")} AS supersedes
                 FROM messages t WHERE id IN (SELECT value FROM json_each(?)) AND +room_uid = ?
                   AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?""",
             (json_list(ids), self.uid, after, self.until, POSTS_AT_ONCE),
@@ -114,7 +114,7 @@ class Divergence(NamedTuple):
         """By position. With them, a caller that repeats a write at the new owner gets its first answer."""
         rows = tx.rows(
             f"""SELECT rowid, key, digest, result, at FROM requests t
-                WHERE room_uid = ? AND rowid > ? AND {tx.sight.copied_row("requests")}
+                WHERE room_uid = ? AND rowid > ? AND {tx.sight.copy_rule("requests").row}
                   AND json_extract(result, '$.message_id') IS NOT NULL
                 ORDER BY rowid LIMIT ?""",
             (self.uid, after, AT_ONCE),

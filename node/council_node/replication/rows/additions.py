@@ -41,7 +41,7 @@ def _is_used(tx: Reading, uid: str, addition: Addition) -> bool:
     is_set = " OR ".join(f't."{it}" IS NOT ({table.defaults[it]})' for it in addition.columns)
     found = tx.row(
         f"""SELECT 1 FROM {table.name} t
-            WHERE {table.room_column} = ? AND ({is_set or 1}) AND {tx.sight.copied_row(table.name)} LIMIT 1""",
+            WHERE {table.room_column} = ? AND ({is_set or 1}) AND {tx.sight.copy_rule(table.name).row} LIMIT 1""",
         (uid,),
     )
     return found is not None

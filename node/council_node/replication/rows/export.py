@@ -121,9 +121,9 @@ def changed_rows(tx: Reading, table: RoomTable, uid: str, keys: dict[Key, bool])
         found += rows
         # A row that was deleted and stored again has gone to the end of its list.
         if deleted or not rows:
-            gone.append(list(key))
+            gone.append(key)
     found.sort(key=lambda row: tuple(row[len(table.columns) :]))
-    return _part(table, uid, found).model_copy(update={"gone": gone})
+    return _part(table, uid, found, gone)
 
 
 def stretch(
@@ -153,21 +153,18 @@ def _select(
     tx: Reading, table: RoomTable, uid: str, condition: str = "1", parameters: Sequence[object] = ()
 ) -> sqlite3.Cursor:
     """Each row's columns, and then those that order it."""
-    columns = ", ".join(tx.sight.copied_column(table.name, column) for column in table.columns)
-    order = listed(_order(table))
+    rule, order = tx.sight.copy_rule(table.name), listed(_order(table))
     return tx.db.execute(
-        f"""SELECT {columns}, {order} FROM {table.name} t
-            WHERE {table.room_column} = ? AND {condition} AND {tx.sight.copied_row(table.name)} ORDER BY {order}""",
+        f"""SELECT {rule.selecting(*table.columns)}, {order} FROM {table.name} t
+            WHERE {table.room_column} = ? AND {condition} AND {rule.row} ORDER BY {order}""",
         (uid, *parameters),
     )
 
 
-def _part(table: RoomTable, uid: str, rows: Iterable[sqlite3.Row]) -> Rows:
-    width = len(table.columns)
-    return Rows(
-        uid=uid, table=table.name, columns=list(table.columns), rows=[encoded(row[:width]) for row in rows]
-    )
+def _part(table: RoomTable, uid: str, rows: Iterable[sqlite3.Row], gone: Iterable[Key] = ()) -> Rows:
+    values = [encoded(row[: len(table.columns)]) for row in rows]
+    return Rows(uid=uid, table=table.name, gone=[*map(list, gone)], columns=[*table.columns], rows=values)
 
 
 def size_of(row: Iterable[object]) -> int:
-    return sum(len(value) for value in row if isinstance(value, str))
+    return sum([len(value) for value in row if isinstance(value, str)])

@@ -58,11 +58,11 @@ def left_behind(tx: Reading, uid: str, format: int) -> LeftBehind:
     if not tx.sight.sees_whole_node:
         return LeftBehind(**counts, dropped=dropped)
     cut = " OR ".join(
-        f"{it} IS NOT {tx.sight.copied_column('messages', it)}" for it in ("reply_to", "supersedes")
+        f"{it} IS NOT {tx.sight.copy_rule('messages').selecting(it)}" for it in ("reply_to", "supersedes")
     )
     pointers = [
-        f"links t WHERE room_uid = ? AND NOT {tx.sight.copied_row('links')}",
-        f"room_relations t WHERE room_uid = ? AND NOT {tx.sight.copied_row('room_relations')}",
+        f"links t WHERE room_uid = ? AND NOT {tx.sight.copy_rule('links').row}",
+        f"room_relations t WHERE room_uid = ? AND NOT {tx.sight.copy_rule('room_relations').row}",
         f"messages t WHERE room_uid = ? AND coalesce(reply_to, supersedes) IS NOT NULL AND ({cut})",
     ]
     private = sum(tx.value(f"SELECT count(*) FROM {rows}", (uid,)) for rows in pointers)
