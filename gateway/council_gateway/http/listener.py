@@ -14,8 +14,7 @@ from council_gateway.http.bodies import json_response
 from council_gateway.http.connection import BoundedConnection, allow_enough_files
 from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
-from council_node.base.errors import Busy, OutcomeUnknown, StartupError
-from council_node.base.stopping import Stopping
+from council_node.base.errors import OutcomeUnknown, StartupError
 from council_node.base.waiting import wait_until_set
 
 # How long calls in progress get to finish at shutdown.
@@ -68,7 +67,7 @@ class _Server(uvicorn.Server):
         yield  # Signals stop the whole node, in order.
 
 
-def _cut_short_by(cutoff: Stopping, app: ASGIApp) -> ASGIApp:
+def _answering_when_cancelled(app: ASGIApp) -> ASGIApp:
     """Answers a call that outlasts the drain, where uvicorn would log a traceback and say 500."""
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
@@ -80,9 +79,8 @@ def _cut_short_by(cutoff: Stopping, app: ASGIApp) -> ASGIApp:
             await send(message)
 
         try:
-            async with cutoff.interrupting():
-                await app(scope, receive, sending)
-        except Busy:
+            await app(scope, receive, sending)
+        except asyncio.CancelledError:
             if not begun:
                 error = {"code": OutcomeUnknown.code, "message": _CUT_SHORT}
                 await json_response({"error": error}, OutcomeUnknown.status)(scope, receive, send)
@@ -93,9 +91,8 @@ def _cut_short_by(cutoff: Stopping, app: ASGIApp) -> ASGIApp:
 @asynccontextmanager
 async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> AsyncIterator[None]:
     allow_enough_files()
-    cutoff = Stopping()
     config = uvicorn.Config(
-        _cut_short_by(cutoff, app),
+        _answering_when_cancelled(app),
         http=BoundedConnection,
         ws="none",
         lifespan="off",
@@ -115,5 +112,6 @@ async def serving(app: ASGIApp, listener: socket.socket, tls: Tls | None) -> Asy
     finally:
         server.closing.set()
         await asyncio.wait([task], timeout=DRAIN_SECONDS)
-        cutoff.set()
+        for request in server.server_state.tasks:
+            request.cancel()
         await task

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 from council_gateway.render.reader import Reader
 from council_node.app import catalog
@@ -34,8 +35,9 @@ def writing_for(reader: Reader) -> Iterator[None]:
         _READER.reset(token)
 
 
-def tools_named(text: str) -> set[str]:
-    return set(_NAME.findall(_masked(text))) & catalog().tools.keys()
+@lru_cache(256)
+def tools_named(text: str) -> frozenset[str]:
+    return frozenset(catalog().tools.keys() & _NAME.findall(_masked(text)))
 
 
 def can_follow(text: str) -> bool:

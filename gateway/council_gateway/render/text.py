@@ -6,6 +6,7 @@ Only the hub starts a line: what a user wrote is either inside one of the hub's 
 import json
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 _BREAK = re.compile(r"\r\n|[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 # What could steer a terminal or reorder a line.
@@ -41,6 +42,7 @@ def quoted(text: str) -> str:
     return "> " + _defused(_BREAK.sub("\n> ", text))
 
 
+@lru_cache(1024)
 def name(text: str) -> str:
     """An author, id or tag. One that could be mistaken for the marks around it is a JSON string."""
     if _PLAIN_NAME.fullmatch(text):

@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -89,11 +89,23 @@ class EventLog:
 
         Take `after` from `latest` before reading the state that is to be watched.
         """
-        with suppress(FellBehind, TimeoutError):
-            async with asyncio.timeout(seconds), aclosing(self.follow(after)) as batches:
-                async for events in batches:
-                    if any(map(matches, events)):
-                        return
+        found = asyncio.Event()
+
+        def look(events: list[Event]) -> None:
+            if any(map(matches, events)):
+                found.set()
+
+        # As a listener, so that a commit wakes only the waiters that it concerns.
+        self.listeners.append(look)
+        try:
+            with suppress(FellBehind, TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while after < self.latest and not found.is_set():
+                        look(events := await self._after(after))
+                        after = events[-1].seq
+                    await found.wait()
+        finally:
+            self.listeners.remove(look)
 
     async def _after(self, seq: int) -> list[Event]:
         behind = self.latest - seq

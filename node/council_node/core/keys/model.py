@@ -3,6 +3,7 @@ import re
 import secrets
 import unicodedata
 from datetime import datetime
+from functools import lru_cache
 from hashlib import sha256
 from typing import Literal
 
@@ -54,6 +55,7 @@ def id_of(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
+@lru_cache(1024)
 def name_key(name: str) -> str:
     """Equal for names that a reader could not tell apart by case, spacing or invisible characters."""
     if not name.isascii():
