@@ -1,8 +1,11 @@
 """What the commands that call a node have in common."""
 
 import getpass
+import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
@@ -22,6 +25,9 @@ DataDir = Annotated[
     str | None, typer.Option("--data-dir", metavar="FOLDER", help="Call the node that runs from this folder.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Author = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, or your login name.")
+]
 ClusterWide = Annotated[
     bool | None, typer.Option("--cluster-wide/--local", "-c", help="Ask every node, or only this one.")
 ]
@@ -60,6 +66,48 @@ def node_at(url: str | None, data_dir: str | None, **options: Any) -> "Client":
     return ChosenNode(url, data_dir).client(**options)
 
 
+@dataclass(frozen=True)
+class Invocation:
+    """The options that most commands share, as they were given."""
+
+    as_json: AsJson = False
+    url: Url = None
+    data_dir: DataDir = None
+
+    def client(self, **options: Any) -> "Client":
+        return node_at(self.url, self.data_dir, **options)
+
+    def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Call one tool, and print its warnings."""
+        with self.client() as client:
+            result = client.call(tool, arguments)
+        report(result.get("warnings", ()))
+        return result
+
+    def end_if_json(self, result: object) -> None:
+        """With --json, print the result and end the command."""
+        if self.as_json:
+            terminal.say_json(result)
+            raise typer.Exit
+
+
+def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], object]:
+    """Like `app.command`, for a function that takes an `Invocation` first. Its options follow the command's own."""
+
+    def register(function: Callable[..., None]) -> object:
+        _, *own = inspect.signature(function).parameters.values()
+        shared = inspect.signature(Invocation).parameters
+
+        @wraps(function)
+        def callback(**given: Any) -> None:
+            function(Invocation(**{option: given.pop(option) for option in shared}), **given)
+
+        callback.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+        return app.command(name)(callback)
+
+    return register
+
+
 def all_rooms(client: "Client", limit: int | None = None, **filters: Any) -> "RoomList":
     """The pages of `list_rooms` as one, with all their warnings."""
     rooms: list[Room] = []
@@ -83,7 +131,10 @@ def report(warnings: Iterable[str]) -> list[str]:
     return distinct
 
 
-def login_name() -> str:
+def author_for(client: "Client", given: str | None) -> str | None:
+    """Who the command speaks as. None leaves it to the key's name."""
+    if given or client.has_own_key:
+        return given or None
     try:
         return getpass.getuser()
     except (KeyError, OSError):

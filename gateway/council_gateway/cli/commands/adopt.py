@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, report
+from council_gateway.cli.calling import Invocation, command, report
 from council_gateway.cli.views import age_or_time
 
 if TYPE_CHECKING:
@@ -15,13 +15,11 @@ app = typer.Typer()
 ADOPTION_SECONDS = 3600.0
 
 
-@app.command()
+@command(app)
 def adopt(
+    run: Invocation,
     node: Annotated[str, typer.Argument(metavar="NODE", help="Its name or id, from `council status`.")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Take over the public rooms of a dead node, from their most recent mirrors.
 
@@ -29,16 +27,16 @@ def adopt(
     copy was taken are missing. If the node ever comes back, it sends them to the room's new owner. Once all
     of its rooms have been adopted, the node is forgotten.
     """
-    with node_at(url, data_dir, timeout=ADOPTION_SECONDS) as client:
+    with run.client(timeout=ADOPTION_SECONDS) as client:
         if not yes:
             plan = client.adopt_node(node=node, dry_run=True)
-            _show(plan, as_json)
-            if as_json or not sys.stdin.isatty():
+            _show(plan, run.as_json)
+            if run.as_json or not sys.stdin.isatty():
                 raise terminal.Failed("Nothing was changed. To adopt these rooms, add --yes.")
             typer.confirm(f"Declare {plan.node!r} lost?", abort=True, err=True)
             node = plan.id
         result = client.adopt_node(node=node)
-    _show(result, as_json)
+    _show(result, run.as_json)
     if not result.forgotten:
         raise terminal.Failed(
             f"Some rooms of {result.node} were not adopted. Run this again once their mirrors are back, "

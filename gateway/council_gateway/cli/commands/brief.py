@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, login_name, node_at, report
+from council_gateway.cli.calling import Author, Invocation, author_for, command, report
 from council_gateway.cli.terminal import Styled
 from council_gateway.cli.views import INDENT, local_time
 from council_gateway.render.absence import absence
@@ -15,26 +15,19 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def brief(
+    run: Invocation,
     room: Annotated[str | None, typer.Argument(metavar="ROOM", help="Only this room.")] = None,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
-    author: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, or your login name.")
-    ] = None,
+    author: Author = None,
     page: Annotated[str | None, typer.Option("--page", metavar="PAGE", help="The rest of one part.")] = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Catch up: the decisions that stand, your work and mail, what is ready or open, and what changed."""
-    with node_at(url, data_dir) as client:
-        reader = author or (None if client.has_own_key else login_name())
-        result = client.brief(room_id=room, project=project, author=reader, page=page)
+    with run.client() as client:
+        result = client.brief(room_id=room, project=project, author=author_for(client, author), page=page)
     report(result.warnings)
-    if as_json:
-        terminal.say_json(result)
-        return
+    run.end_if_json(result)
     parts = [part for part in HEADINGS if getattr(result, part) or part in result.more]
     for part in parts:
         since = f" since {local_time(result.since)}" if part == "changes" and result.since else ""

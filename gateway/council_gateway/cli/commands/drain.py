@@ -3,20 +3,18 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, node_at
+from council_gateway.cli.calling import Invocation, command
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def drain(
+    run: Invocation,
     to: Annotated[
         str | None,
         typer.Option("--to", metavar="NODE", help="Send every room there, in place of spreading them."),
     ] = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Move all of this node's public rooms to the other live nodes, before it is taken away.
 
@@ -25,9 +23,9 @@ def drain(
     """
     from council_gateway.cli.draining import Drain
 
-    with node_at(url, data_dir) as client:
-        report = Drain(client, to, tell=(lambda line: None) if as_json else terminal.say).run()
-    if as_json:
+    with run.client() as client:
+        report = Drain(client, to, tell=(lambda line: None) if run.as_json else terminal.say).run()
+    if run.as_json:
         terminal.say_json(report)
     else:
         terminal.say(f"Rooms moved: {len(report.moved):,}.")

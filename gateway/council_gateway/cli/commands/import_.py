@@ -3,17 +3,15 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url
+from council_gateway.cli.calling import Invocation, command
 
 app = typer.Typer()
 
 
-@app.command("import")
+@command(app, "import")
 def import_(
+    run: Invocation,
     path: Annotated[str, typer.Argument(metavar="PATH", help="Council Hub's council.db, or its folder.")],
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Import a Council Hub database, with its archives.
 
@@ -23,10 +21,10 @@ def import_(
     """
     from council_gateway.cli.importing import run_import, show_report
 
-    report = run_import(path, url, data_dir)
-    if as_json:
+    report = run_import(path, run.url, run.data_dir)
+    if run.as_json:
         terminal.say_json(report)
     if report.error:
         raise terminal.Failed(report.error)
-    if not as_json:
+    if not run.as_json:
         show_report(report)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, report
+from council_gateway.cli.calling import Invocation, command
 
 app = typer.Typer()
 keys = typer.Typer(no_args_is_help=True, help="Make, list, rotate and revoke keys.")
@@ -24,8 +24,9 @@ def _none_blank(values: list[str] | None) -> list[str] | None:
     return values
 
 
-@keys.command()
+@command(keys)
 def add(
+    run: Invocation,
     name: Annotated[str, typer.Argument(metavar="NAME", help="The author that the key posts as.")],
     rooms: Annotated[list[str] | None, _grant("--room", "ID", "Only this room.")] = None,
     projects: Annotated[list[str] | None, _grant("--project", "NAME", "Only this project's rooms.")] = None,
@@ -36,9 +37,6 @@ def add(
     read_only: Annotated[bool, typer.Option("--read-only", help="It cannot write.")] = False,
     operator: Annotated[bool, typer.Option("--operator", help="It can do everything.")] = False,
     expires: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 12h or 7d.")] = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Make a key and print it, this once. It works on every node.
 
@@ -54,21 +52,17 @@ def add(
         "operator": operator,
         "expires": expires,
     }
-    _show_issued(_call("add_key", arguments, url, data_dir), as_json)
+    _show_issued(run, run.call("add_key", arguments))
 
 
-@keys.command("list")
+@command(keys, "list")
 def list_(
+    run: Invocation,
     everything: Annotated[bool, typer.Option("--all", help="Revoked and expired ones too.")] = False,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """List the cluster's keys, and what each may do."""
-    result = _call("list_keys", {"all": everything}, url, data_dir)
-    if as_json:
-        terminal.say_json(result)
-        return
+    result = run.call("list_keys", {"all": everything})
+    run.end_if_json(result)
     terminal.say_table(
         ["NAME", "STATE", "MAY", "EXPIRES", "ISSUED BY", "REACHES"],
         [
@@ -78,39 +72,33 @@ def list_(
     )
 
 
-@keys.command()
-def rotate(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+@command(keys)
+def rotate(run: Invocation, name: Name) -> None:
     """Print a new key with the same name, grants and expiry. The old one stops working."""
-    _show_issued(_call("rotate_key", {"name": name}, url, data_dir), as_json)
+    _show_issued(run, run.call("rotate_key", {"name": name}))
 
 
-@keys.command()
-def revoke(name: Name, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+@command(keys)
+def revoke(run: Invocation, name: Name) -> None:
     """End a key on every node, with its open waits and streams. This cannot be undone."""
-    result = _call("revoke_key", {"name": name}, url, data_dir)
-    if as_json:
-        terminal.say_json(result)
-    else:
-        terminal.say(f"Revoked the key of {result['name']}.")
+    result = run.call("revoke_key", {"name": name})
+    run.end_if_json(result)
+    terminal.say(f"Revoked the key of {result['name']}.")
 
 
-@app.command()
+@command(app)
 def audit(
+    run: Invocation,
     limit: Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="How many entries.")] = 50,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Show who changed keys or a room's visibility, or destroyed something, on this node. Newest first."""
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         result = client.call("audit_log", {"limit": limit})
         entries = result["entries"]
         while result["next_page"] and len(entries) < limit:
             result = client.call("audit_log", {"limit": limit - len(entries), "page": result["next_page"]})
             entries += result["entries"]
-    if as_json:
-        terminal.say_json(result | {"entries": entries})
-        return
+    run.end_if_json(result | {"entries": entries})
     terminal.say_table(
         ["TIME", "WHO", "ACTION", "SUBJECT"],
         [[_time(entry["at"]), entry["actor"], entry["action"], entry["subject"]] for entry in entries],
@@ -119,17 +107,8 @@ def audit(
         terminal.note("There are older entries. Raise --limit to see them.")
 
 
-def _call(tool: str, arguments: dict[str, Any], url: str | None, data_dir: str | None) -> dict[str, Any]:
-    with node_at(url, data_dir) as client:
-        result = client.call(tool, arguments)
-    report(result.get("warnings", ()))
-    return result
-
-
-def _show_issued(result: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        terminal.say_json(result)
-        return
+def _show_issued(run: Invocation, result: dict[str, Any]) -> None:
+    run.end_if_json(result)
     info = result["info"]
     until = f", until {_time(info['expires_at'])}" if info["expires_at"] else ""
     terminal.note(f"{info['name']} may {_powers(info)}: {_reach(info)}{until}.")

@@ -3,13 +3,13 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, ChosenNode, DataDir, Url, node_at, text_or_stdin
+from council_gateway.cli.calling import ChosenNode, Invocation, command, text_or_stdin
 
 app = typer.Typer()
 
 
-@app.command()
-def invite(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+@command(app)
+def invite(run: Invocation) -> None:
     """Print a token with which other machines join this node's mesh.
 
     A node without a cookie gets a strong one, which is kept in its data folder, and opens its mesh port.
@@ -18,10 +18,10 @@ def invite(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -
     from council_gateway.cli.temporary_node import call_once
     from council_node.admin.invitations.operations import MeshInvitation
 
-    invitation = MeshInvitation.model_validate(call_once(ChosenNode(url, data_dir), "invite_node", {}))
-    if as_json:
-        terminal.say_json(invitation)
-        return
+    invitation = MeshInvitation.model_validate(
+        call_once(ChosenNode(run.url, run.data_dir), "invite_node", {})
+    )
+    run.end_if_json(invitation)
     for note in invitation.notes:
         terminal.note(note)
     terminal.note(f"On a machine that can reach {' or '.join(invitation.addresses)}, run `council join`")
@@ -29,16 +29,14 @@ def invite(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -
     terminal.say(invitation.token)
 
 
-@app.command()
+@command(app)
 def join(
+    run: Invocation,
     token: Annotated[str, typer.Argument(metavar="TOKEN", help="From `council invite`. - reads stdin.")],
     switch: Annotated[
         bool,
         typer.Option("--switch", help="Leave the mesh that this node is in, if the token is for another."),
     ] = False,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Join the mesh that a token invites to.
 
@@ -50,7 +48,7 @@ def join(
     from council_node.admin.invitations.operations import MeshJoined
 
     offered = Ticket.from_token(text_or_stdin(token))
-    node = ChosenNode(url, data_dir)
+    node = ChosenNode(run.url, run.data_dir)
     result = MeshJoined.model_validate(
         call_once(node, "join_mesh", {"token": offered.token(), "switch": switch})
     )
@@ -62,7 +60,7 @@ def join(
         )
     for note in result.notes:
         terminal.note(note)
-    if as_json:
+    if run.as_json:
         terminal.say_json(result)
     elif result.state == "joined":
         terminal.say(f"Joined the mesh with {', '.join(result.reached)}.")
@@ -77,25 +75,21 @@ def join(
         raise terminal.Failed("\n".join(lines))
 
 
-@app.command()
+@command(app)
 def forget(
+    run: Invocation,
     node: Annotated[str, typer.Argument(metavar="NODE", help="Its name or id, from `council status`.")],
     discard_copies: Annotated[
         bool,
         typer.Option("--discard-copies", help="Delete the mirrors of its rooms, and with them the rooms."),
     ] = False,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Drop a node that is gone for good, on every node.
 
     It must be dead or have left. Warnings about it end, and the ids of its rooms are free again. It keeps
     the cookie: if it comes back, it rejoins with its rooms. To keep its rooms without it, use `council adopt`.
     """
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         result = client.call("forget_node", {"node": node, "discard_copies": discard_copies})
-    if as_json:
-        terminal.say_json(result)
-    else:
-        terminal.say(f"Forgot {result['node']} ({result['id']}). Room ids freed: {result['rooms']:,}.")
+    run.end_if_json(result)
+    terminal.say(f"Forgot {result['node']} ({result['id']}). Room ids freed: {result['rooms']:,}.")

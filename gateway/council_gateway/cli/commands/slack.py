@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url, node_at
+from council_gateway.cli.calling import Invocation, command
 
 app = typer.Typer()
 slack = typer.Typer(help="Bridge rooms to Slack channels.", no_args_is_help=True)
@@ -15,19 +15,15 @@ People = Annotated[
 ]
 
 
-@slack.command()
-def link(
-    room: Room, invite: People = None, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None
-) -> None:
+@command(slack)
+def link(run: Invocation, room: Room, invite: People = None) -> None:
     """Give a room a Slack channel, and carry new messages both ways.
 
     The room's owner needs COUNCIL_SLACK_BOT_TOKEN. Run it again to see how the bridge is doing.
     """
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         result = client.call("link_slack", {"room_id": room, "humans": invite or []})
-    if as_json:
-        terminal.say_json(result)
-        return
+    run.end_if_json(result)
     channel = result["channel"]
     state = "is bridged to" if channel.get("id") else "will be bridged, once Slack answers, to"
     terminal.say(f"{result['room_id']} {state} #{channel['name']}.")
@@ -39,12 +35,10 @@ def link(
         terminal.note(f"Skipped {skip['ref']}: {skip['reason']}.")
 
 
-@slack.command()
-def unlink(room: Room, as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+@command(slack)
+def unlink(run: Invocation, room: Room) -> None:
     """Stop bridging a room. Its channel stays as it is."""
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         result = client.call("unlink_slack", {"room_id": room})
-    if as_json:
-        terminal.say_json(result)
-    else:
-        terminal.say(f"{result['room_id']} {'is no longer' if result['was_linked'] else 'was not'} bridged.")
+    run.end_if_json(result)
+    terminal.say(f"{result['room_id']} {'is no longer' if result['was_linked'] else 'was not'} bridged.")

@@ -1,17 +1,17 @@
 import typer
 
 from council_gateway.cli import terminal, views
-from council_gateway.cli.calling import AsJson, DataDir, Url, node_at, report
+from council_gateway.cli.calling import Invocation, command, report
 
 app = typer.Typer()
 
 
-@app.command()
-def status(as_json: AsJson = False, url: Url = None, data_dir: DataDir = None) -> None:
+@command(app)
+def status(run: Invocation) -> None:
     """Show the node and the peers that it knows."""
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         cluster = client.cluster_status()
-        if as_json:
+        if run.as_json:
             terminal.say_json(cluster)
         else:
             views.show_status(cluster, client.url)

@@ -2,13 +2,14 @@ from typing import Annotated
 
 import typer
 
-from council_gateway.cli.calling import AsJson, DataDir, Url
+from council_gateway.cli.calling import Invocation, command
 
 app = typer.Typer()
 
 
-@app.command()
+@command(app)
 def sync(
+    run: Invocation,
     source: Annotated[
         list[str] | None,
         typer.Option(
@@ -27,9 +28,6 @@ def sync(
     purge: Annotated[
         str | None, typer.Option(metavar="CONVERSATION", help="Destroy an archived conversation for good.")
     ] = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Archive coding agents' past conversations, so that any agent can search them.
 
@@ -46,9 +44,11 @@ def sync(
     if purge is not None:
         if not yes:
             syncing.confirm_purge(purge)
-        with_a_node(url, data_dir, "purge", lambda ask: syncing.purge(ask, purge, as_json))
+        with_a_node(run.url, run.data_dir, "purge", lambda ask: syncing.purge(ask, purge, run.as_json))
     elif forget:
-        with_a_node(url, data_dir, "change", lambda ask: syncing.forget(ask, sources, as_json))
+        with_a_node(run.url, run.data_dir, "change", lambda ask: syncing.forget(ask, sources, run.as_json))
     else:
-        status = with_a_node(url, data_dir, "sync", lambda ask: syncing.sync(ask, sources, yes, verify))
-        syncing.show_status(status, as_json)
+        status = with_a_node(
+            run.url, run.data_dir, "sync", lambda ask: syncing.sync(ask, sources, yes, verify)
+        )
+        syncing.show_status(status, run.as_json)

@@ -7,13 +7,14 @@ import typer
 
 from council_gateway.cli import terminal, views
 from council_gateway.cli.calling import (
-    AsJson,
+    Author,
     ClusterWide,
     DataDir,
+    Invocation,
     Url,
     all_rooms,
-    login_name,
-    node_at,
+    author_for,
+    command,
     report,
     text_or_stdin,
 )
@@ -32,8 +33,9 @@ def _word(choice: str | None) -> Any:
     return choice
 
 
-@app.command()
+@command(app)
 def rooms(
+    run: Invocation,
     project: Project = None,
     tag: Annotated[str | None, typer.Option("--tag", metavar="TAG", help="Only with this tag.")] = None,
     status: Annotated[
@@ -41,17 +43,12 @@ def rooms(
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="At most this many.")] = None,
     cluster_wide: ClusterWide = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """List rooms, most recently active first."""
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         listing = all_rooms(client, limit, project=project, tag=tag, status=status, cluster_wide=cluster_wide)
     report(listing.warnings)
-    if as_json:
-        terminal.say_json(listing)
-        return
+    run.end_if_json(listing)
     if listing.rooms:
         views.show_rooms(listing.rooms)
     else:
@@ -64,49 +61,46 @@ def _note_reach(only_node: str | None) -> None:
         terminal.note(f"This covers only node {only_node}. Add --cluster-wide to ask every node.")
 
 
-@app.command()
+@command(app)
 def read(
+    run: Invocation,
     room: RoomId,
     last: Annotated[
         int | None, typer.Option("--last", "-n", min=1, metavar="N", help="Only the last N.")
     ] = None,
     after: Annotated[str | None, typer.Option(metavar="ID", help="Only what follows this message.")] = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Print a room's conversation, its pin first."""
     if last and after:
         raise typer.BadParameter("Give --last or --after, not both.")
     messages, warnings, about = [], [], None
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         for page in client.pages(client.read_transcript, room_id=room, last_n=last, after_id=after):
             (transcript,) = page.transcripts
             warnings += page.warnings
             if about is None:
                 about = transcript.room
-                if not as_json:
+                if not run.as_json:
                     views.show_room(about)
             # After a given message, the pin is in its own place if it is new at all.
             pin = [transcript.pinned] if transcript.pinned and not after else []
             for message in pin + transcript.messages:
-                if as_json:
+                if run.as_json:
                     messages.append(message)
                 else:
                     terminal.say()
                     views.show_message(message)
     warnings = report(warnings)
-    if as_json and about:
+    if run.as_json and about:
         terminal.say_json({"room": about, "messages": messages, "warnings": warnings})
 
 
-@app.command()
+@command(app)
 def post(
+    run: Invocation,
     room: RoomId,
     text: Annotated[str, typer.Argument(metavar="TEXT", help="The message, or - to read it from stdin.")],
-    author: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, or your login name.")
-    ] = None,
+    author: Author = None,
     message_type: Annotated[
         str | None, typer.Option("--type", metavar="TYPE", help="Such as thought, review or decision.")
     ] = None,
@@ -119,15 +113,12 @@ def post(
     request_id: Annotated[
         str | None, typer.Option(metavar="ID", help="Makes the command safe to repeat: it posts once.")
     ] = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Add a message to a room."""
     from council_gateway.client.models import Posted
 
-    with node_at(url, data_dir) as client:
-        author = author or (None if client.has_own_key else login_name())
+    with run.client() as client:
+        author = author_for(client, author)
         message = text_or_stdin(text)
         if not message.strip():
             raise terminal.Failed("The message is empty, so nothing was posted.")
@@ -146,17 +137,17 @@ def post(
         }
         posted = Posted.model_validate(client.call("post_to_room", arguments))
     report(posted.warnings)
-    if as_json:
-        terminal.say_json(posted)
-    elif posted.queued:
+    run.end_if_json(posted)
+    if posted.queued:
         terminal.say(f"Queued #{posted.handle} for {posted.room_id}, until {posted.owner_node} is back.")
     else:
         owner = f" on {posted.owner_node}" if posted.owner_node else ""
         terminal.say(f"Posted #{posted.handle} to {posted.room_id}{owner}.")
 
 
-@app.command()
+@command(app)
 def search(
+    run: Invocation,
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Plain words.")],
     room: Annotated[str | None, typer.Option("--room", metavar="ROOM", help="Only in this room.")] = None,
     project: Project = None,
@@ -167,12 +158,9 @@ def search(
     limit: Annotated[int | None, typer.Option(min=1, max=100, metavar="N", help="Default 20.")] = None,
     full: Annotated[bool, typer.Option("--full", help="Print whole messages, not excerpts.")] = False,
     cluster_wide: ClusterWide = None,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Find messages, best match first."""
-    with node_at(url, data_dir) as client:
+    with run.client() as client:
         found = client.search_messages(
             query=" ".join(query),
             room_id=room,
@@ -188,9 +176,7 @@ def search(
     report(found.warnings)
     for remark in [*found.notes, *(failure.message for failure in found.failures)]:
         terminal.note(remark)
-    if as_json:
-        terminal.say_json(found)
-        return
+    run.end_if_json(found)
     for place, hit in enumerate(found.hits):
         if place:
             terminal.say()
@@ -217,7 +203,4 @@ def call(
         raise typer.BadParameter(f"The arguments are not JSON: {error}.") from None
     if not isinstance(given, dict):
         raise typer.BadParameter("""The arguments are a JSON object, such as '{"room_id": "design"}'.""")
-    with node_at(url, data_dir) as client:
-        result = client.call(tool, given)
-    report(result.get("warnings", []))
-    terminal.say_json(result)
+    terminal.say_json(Invocation(as_json, url, data_dir).call(tool, given))
