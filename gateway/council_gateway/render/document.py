@@ -68,15 +68,20 @@ class Fitted:
     fit: Callable[[int], Document]
 
 
-Renderer = Callable[[R, A], Document | Fitted | JsonDocument | str]
-RENDERERS: dict[str, Renderer[Any, Any]] = {}
+Rendered = Document | Fitted | JsonDocument | str
+Renderer = Callable[[R, A], Rendered] | Callable[[R], Rendered]
+RENDERERS: dict[str, Callable[[Any, Any], Rendered]] = {}
 
 
-def renders(operation: Operation[A, R]) -> Callable[[Renderer[R, A]], Renderer[R, A]]:
-    """Warnings, failed items and paging are added for every tool: a renderer leaves them out."""
+def renders(operation: Operation[A, R]) -> Callable[[Renderer[R, A]], Callable[..., Rendered]]:
+    """A renderer takes the result and, if it needs them, the arguments.
 
-    def register(renderer: Renderer[R, A]) -> Renderer[R, A]:
-        RENDERERS[operation.name] = renderer
+    Warnings, failed items and paging are added for every tool: a renderer leaves them out.
+    """
+
+    def register(renderer: Callable[..., Rendered]) -> Callable[..., Rendered]:
+        takes_arguments = renderer.__code__.co_argcount == 2
+        RENDERERS[operation.name] = renderer if takes_arguments else lambda result, _: renderer(result)
         return renderer
 
     return register

@@ -12,6 +12,7 @@ from council_node.base import limits
 from council_node.features.linter.flags import ADVICE
 from council_node.rooms.messages.model import Heading, Message, Window, clip
 from council_node.rooms.model import Room
+from council_node.rooms.pending import ShowsPending
 
 EXCERPT = 200
 # In bytes. A message that would take a third of a reply shows its beginning.
@@ -132,6 +133,21 @@ def window_blocks(window: Window, style: Style) -> list[Block]:
         if used > limits.REPLY_BYTES:
             break
     return blocks
+
+
+def pending_blocks(reading: ShowsPending) -> list[Block | str]:
+    """A room's posts that still wait in this node's outbox. They come after its last page."""
+    if not reading.pending or getattr(reading, "next_page", None):
+        return []
+    shown = f" The newest {len(reading.pending)}:" if reading.pending_count > len(reading.pending) else ""
+    return [
+        "## Pending",
+        f"Not in the room yet: {count(reading.pending_count, 'post')} queued on this node for its owner.{shown}",
+        *(
+            f"{heading(post, Style())} · pending\n{quoted(post.text + ('...' if post.clipped else ''))}"
+            for post in reading.pending
+        ),
+    ]
 
 
 def room_title(room: Room, *, node: bool) -> str:

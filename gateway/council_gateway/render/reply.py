@@ -1,7 +1,7 @@
 """One tool call, from raw arguments to the text of its reply."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from council_gateway.render.document import (
     Fitted,
     JsonDocument,
     Reminder,
-    Renderer,
+    Rendered,
 )
 from council_gateway.render.paging import Position, cut_blocks, cut_json
 from council_gateway.render.reach import only_node, warning_lines
@@ -53,7 +53,7 @@ class Reply(NamedTuple):
 
 
 @cache
-def renderers() -> Mapping[str, Renderer[Any, Any]]:
+def renderers() -> Mapping[str, Callable[[Any, Any], Rendered]]:
     list(modules_in(tools))
     return RENDERERS
 

@@ -1,10 +1,10 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, when
-from council_node.replication.ownership.operations.adopt import AdoptNode, NodeAdopted, adopt_node
+from council_node.replication.ownership.operations.adopt import NodeAdopted, adopt_node
 
 
 @renders(adopt_node)
-def _adopted(result: NodeAdopted, args: AdoptNode) -> Document:
+def _adopted(result: NodeAdopted) -> Document:
     verb = "Would adopt" if result.dry_run else "Adopted"
     lines = [
         f"{verb} {count(len(result.rooms), 'room')} of node {name(result.node)}.",

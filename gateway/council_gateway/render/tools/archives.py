@@ -4,11 +4,8 @@ from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import Style, message_block, message_text, room_blocks, window_blocks
 from council_gateway.render.text import count, name, quoted, when
-from council_node.core.arguments import Paged
 from council_node.features.archives.operations.archiving import (
     ArchiveList,
-    ArchiveRoom,
-    ReadArchive,
     RoomArchived,
     archive_room,
     list_archives,
@@ -20,7 +17,7 @@ FULL = Style(link_commits=True)
 
 
 @renders(archive_room)
-def _archived(result: RoomArchived, args: ArchiveRoom) -> Document:
+def _archived(result: RoomArchived) -> Document:
     done = explained(
         f"Archived {name(result.room_id)} with {count(result.message_count, 'message')} on node "
         f"{name(result.node)}, and {'deleted' if result.deleted else 'resolved'} the room.",
@@ -33,7 +30,7 @@ def _archived(result: RoomArchived, args: ArchiveRoom) -> Document:
 
 
 @renders(list_archives)
-def _list(result: ArchiveList, args: Paged) -> Document:
+def _list(result: ArchiveList) -> Document:
     return Document(
         [Block(_line(archive), key=archive.uid) for archive in result.archives] or [Absence("No archives.")]
     )
@@ -46,7 +43,7 @@ def _line(archive: ArchiveEntry) -> str:
 
 
 @renders(read_archive)
-def _archive(reading: ArchiveReading, args: ReadArchive) -> Document:
+def _archive(reading: ArchiveReading) -> Document:
     body = (
         [Block(quoted(reading.text.removesuffix("\n")), key="text")]
         if reading.text

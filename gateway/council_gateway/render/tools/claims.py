@@ -3,15 +3,13 @@ from council_gateway.render.document import Document, renders
 from council_gateway.render.text import inline, name, names, when
 from council_node.features.claims.model import HeldClaim
 from council_node.features.claims.operations.for_hooks import (
-    CheckPaths,
     PathsChecked,
-    ReportWork,
     WorkNoted,
     check_paths,
     report_work,
 )
 from council_node.features.claims.operations.release import ClaimReleased, ReleaseClaim, release_claim
-from council_node.features.claims.operations.take import ClaimGranted, TakeClaim, claim
+from council_node.features.claims.operations.take import ClaimGranted, claim
 from council_node.features.tasks.model import short
 
 _ENDED_BY = {
@@ -22,7 +20,7 @@ _ENDED_BY = {
 
 
 @renders(claim)
-def _claimed(granted: ClaimGranted, args: TakeClaim) -> Document:
+def _claimed(granted: ClaimGranted) -> Document:
     done = (
         f"{'Renewed' if granted.renewed else 'Claimed'} {subject_of(granted)} until {when(granted.expires_at)} UTC "
         f"(claim {granted.short_id})."
@@ -56,12 +54,12 @@ def _released(ended: ClaimReleased, args: ReleaseClaim) -> Document:
 
 
 @renders(report_work)
-def _noted(noted: WorkNoted, args: ReportWork) -> str:
+def _noted(noted: WorkNoted) -> str:
     return f"{name(noted.session)} is working." if noted.session else "This call has no live session."
 
 
 @renders(check_paths)
-def _checked(checked: PathsChecked, args: CheckPaths) -> Document:
+def _checked(checked: PathsChecked) -> Document:
     said = (
         f"Under claim {', '.join(checked.claim_ids)}."
         if checked.claim_ids

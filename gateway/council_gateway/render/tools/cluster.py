@@ -3,7 +3,6 @@ from rich.filesize import decimal
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, when
 from council_node.admin.status.operations import check_peers, cluster_status, cluster_vitals
-from council_node.core.arguments import Arguments, Paged
 from council_node.core.status import (
     ClusterStatus,
     ClusterVitals,
@@ -16,7 +15,7 @@ from council_node.core.status import (
 
 
 @renders(cluster_status)
-def _status(status: ClusterStatus, args: Paged) -> Document:
+def _status(status: ClusterStatus) -> Document:
     alive = sum(node.state == "alive" for node in status.nodes)
     lead = f"{alive} of {count(len(status.nodes), 'node')} alive. This is {name(status.node)}."
     if not status.mesh:
@@ -30,7 +29,7 @@ def _status(status: ClusterStatus, args: Paged) -> Document:
 
 
 @renders(cluster_vitals)
-def _vitals(found: ClusterVitals, args: Arguments) -> Document:
+def _vitals(found: ClusterVitals) -> Document:
     vitals = {it.id: it for it in found.vitals}
     nodes = [_node_line(node) + _vital_signs(vitals.get(node.id)) for node in found.status.nodes]
     changes = [f"- {when(it.at)} | {name(it.node)} | {inline(it.state)}" for it in found.changes]
@@ -38,7 +37,7 @@ def _vitals(found: ClusterVitals, args: Arguments) -> Document:
 
 
 @renders(check_peers)
-def _checks(found: PeerChecks, args: Arguments) -> Document:
+def _checks(found: PeerChecks) -> Document:
     lines = [f"- {name(peer.node)}: {_outcome(peer)}" for peer in found.peers]
     return Document([f"Asked {count(len(lines), 'peer')} to call back.", *lines])
 

@@ -8,25 +8,19 @@ from council_node.features.conversations.operations.read import (
     read_conversation,
 )
 from council_node.features.conversations.operations.session import (
-    ContinueSession,
     Exported,
-    ExportSession,
     Session,
     continue_session,
     export_session,
 )
 from council_node.features.conversations.search_model import ContextHit
-from council_node.features.matters.operations.conversations import (
-    ConversationList,
-    ListConversations,
-    list_conversations,
-)
-from council_node.features.matters.operations.record import ReadRecord, RecordReading, read_record
-from council_node.features.matters.operations.search import ContextFound, SearchContext, search_context
+from council_node.features.matters.operations.conversations import ConversationList, list_conversations
+from council_node.features.matters.operations.record import RecordReading, read_record
+from council_node.features.matters.operations.search import ContextFound, search_context
 
 
 @renders(list_conversations)
-def _list(result: ConversationList, args: ListConversations) -> Document | str:
+def _list(result: ConversationList) -> Document | str:
     if not result.conversations:
         return explained("No conversations. context_status says what has been archived.")
     return Document([result.caution, *(Block(f"- {_line(it)}", key=it.id) for it in result.conversations)])
@@ -41,7 +35,7 @@ def _page(page: ConversationPage, args: ReadConversation) -> Document:
 
 
 @renders(read_record)
-def _reading(reading: RecordReading, args: ReadRecord) -> Document:
+def _reading(reading: RecordReading) -> Document:
     record, conversation = reading.record, reading.conversation
     source = f"From {_line(conversation)}" if conversation else f"A cited copy, from {name(reading.agent)}."
     revisions = f"Revisions, oldest first: {names(reading.revisions)}" if reading.revisions else ""
@@ -59,7 +53,7 @@ def _reading(reading: RecordReading, args: ReadRecord) -> Document:
 
 
 @renders(search_context)
-def _found(found: ContextFound, args: SearchContext) -> Document:
+def _found(found: ContextFound) -> Document:
     notes = [inline(explained(note)) for note in found.notes]
     if not found.hits:
         return Document([Absence("Nothing found."), *notes])
@@ -68,7 +62,7 @@ def _found(found: ContextFound, args: SearchContext) -> Document:
 
 
 @renders(continue_session)
-def _session(session: Session, args: ContinueSession) -> Document:
+def _session(session: Session) -> Document:
     messages = f" and {count(session.left_out, 'message')}" if session.left_out else ""
     gap = explained(f"Left out: tool calls{messages}. read_conversation has everything.")
     opening: list[Block | str] = ["## First request", _record(session.opening)] if session.opening else []
@@ -87,7 +81,7 @@ def _session(session: Session, args: ContinueSession) -> Document:
 
 
 @renders(export_session)
-def _exported(result: Exported, args: ExportSession) -> Document:
+def _exported(result: Exported) -> Document:
     gap = f" and {count(result.left_out, 'earlier message')}" if result.left_out else ""
     return Document(
         [

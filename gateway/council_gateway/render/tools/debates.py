@@ -15,17 +15,17 @@ from council_node.features.debates.model import (
     Turn,
     TurnTaken,
 )
-from council_node.features.debates.operations.control import ControlDebate, control_debate
-from council_node.features.debates.operations.next_turn import NextTurn, next_turn
-from council_node.features.debates.operations.start import StartDebate, start_debate
-from council_node.features.debates.operations.status import GetDebateStatus, debate_status
+from council_node.features.debates.operations.control import control_debate
+from council_node.features.debates.operations.next_turn import next_turn
+from council_node.features.debates.operations.start import start_debate
+from council_node.features.debates.operations.status import debate_status
 from council_node.features.debates.operations.submit import SubmitTurn, submit_turn
 
 WORK = {"participant": "answer", "ranker": "ranking", "chair": "synthesis"}
 
 
 @renders(start_debate)
-def _started(result: DebateStarted, args: StartDebate) -> Document:
+def _started(result: DebateStarted) -> Document:
     return Document(
         [
             f"Started debate {name(result.room_id)}, of at most {count(result.max_rounds, 'round')}. "
@@ -39,7 +39,7 @@ def _started(result: DebateStarted, args: StartDebate) -> Document:
 
 
 @renders(next_turn)
-def _turn(turn: Turn, args: NextTurn) -> Document:
+def _turn(turn: Turn) -> Document:
     footer = turn.model_dump(include={"turn_id", "room_id", "round", "role", "ended"})
     if turn.role is None:
         over = "The debate has ended." if turn.room_id else "Every debate in which you have a seat has ended."
@@ -72,7 +72,7 @@ def _taken(result: TurnTaken, args: SubmitTurn) -> Document:
 
 
 @renders(control_debate)
-def _controlled(result: DebateControlled, args: ControlDebate) -> Document:
+def _controlled(result: DebateControlled) -> Document:
     state = "has ended" if result.state == "ended" else f"is {result.state}{_until(result.deadline)}"
     return Document(
         [f"Debate {name(result.room_id)} {state}."], result.model_dump(include={"room_id", "state"})
@@ -80,7 +80,7 @@ def _controlled(result: DebateControlled, args: ControlDebate) -> Document:
 
 
 @renders(debate_status)
-def _status(status: DebateStatus, args: GetDebateStatus) -> Document:
+def _status(status: DebateStatus) -> Document:
     footer = status.model_dump(
         mode="json", include={"room_id", "round", "state", "deadline", "version", "outcome"}
     )

@@ -6,7 +6,7 @@ from council_gateway.render.parts import Style, heading
 from council_gateway.render.reach import only_node, warning_lines
 from council_gateway.render.text import count, name, quoted
 from council_node.features.digests.model import Digest, RoomActivity
-from council_node.features.digests.operations.cursor import MarkedRead, MarkRead, mark_read
+from council_node.features.digests.operations.cursor import MarkedRead, mark_read
 from council_node.features.digests.operations.digest import GetDigest, get_digest
 from council_node.features.digests.operations.mentions import GetMentions, MentionList, get_mentions
 from council_node.rooms.messages.model import clip
@@ -27,7 +27,7 @@ def _mentions(found: MentionList, args: GetMentions) -> Document:
 
 
 @renders(mark_read)
-def _marked(marked: MarkedRead, args: MarkRead) -> str:
+def _marked(marked: MarkedRead) -> str:
     rest = count(marked.unread, "later message is", "later messages are") if marked.unread else "Nothing is"
     return f"Moved the cursor of {name(marked.agent)} in {name(marked.room_id)}. {rest} unread."
 

@@ -1,14 +1,10 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name
-from council_node.features.embeddings.operations import (
-    EmbeddingJob,
-    RegenerateEmbeddings,
-    regenerate_embeddings,
-)
+from council_node.features.embeddings.operations import EmbeddingJob, regenerate_embeddings
 
 
 @renders(regenerate_embeddings)
-def _job(job: EmbeddingJob, args: RegenerateEmbeddings) -> Document:
+def _job(job: EmbeddingJob) -> Document:
     if job.msg_indexed == job.msg_total:
         state = "Nothing is left to embed"
     elif job.started:

@@ -6,7 +6,6 @@ from council_gateway.render.advice import can_follow
 from council_gateway.render.document import JsonDocument, renders
 from council_gateway.render.text import json_size
 from council_node.base.model import Result
-from council_node.core.arguments import Arguments
 from council_node.features.huddles.operations import lifecycle, listing, opening, talk
 
 # In bytes, as JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
@@ -18,7 +17,7 @@ def _data(result: Result) -> dict[str, Any]:
     return result.model_dump(mode="json", by_alias=True, exclude=left_out)
 
 
-def _whole(result: Result, args: Arguments) -> JsonDocument:
+def _whole(result: Result) -> JsonDocument:
     return JsonDocument(_data(result), items="")
 
 
@@ -32,12 +31,12 @@ renders(talk.huddle_who_else)(_whole)
 
 
 @renders(listing.huddle_list)
-def _list(result: listing.HuddleList, args: listing.ListHuddles) -> JsonDocument:
+def _list(result: listing.HuddleList) -> JsonDocument:
     return JsonDocument(_data(result), items="huddles", resume=[*map(listing.page_from, result.huddles)])
 
 
 @renders(talk.huddle_read)
-def _messages(result: talk.HuddleMessages, args: talk.ReadHuddle) -> JsonDocument:
+def _messages(result: talk.HuddleMessages) -> JsonDocument:
     data = _data(result)
     data["messages"] = [_fitted(message) for message in data["messages"]]
     return JsonDocument(data, items="messages", resume=[message.id for message in result.messages])

@@ -1,11 +1,11 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import inline, name, names
 from council_node.admin.importing.model import ImportReport
-from council_node.admin.importing.operations.start import ImportCouncilHub, import_council_hub
+from council_node.admin.importing.operations.start import import_council_hub
 
 
 @renders(import_council_hub)
-def _report(report: ImportReport, args: ImportCouncilHub) -> Document | str:
+def _report(report: ImportReport) -> Document | str:
     if report.state == "none":
         return "This node has imported nothing since it started."
     lead = {

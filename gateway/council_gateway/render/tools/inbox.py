@@ -2,13 +2,13 @@ from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, clipped_note, heading
 from council_gateway.render.text import count, inline, name, quoted
 from council_node.features.inbox.model import Inbox, InboxItem
-from council_node.features.inbox.operations.check import CheckInbox, check_inbox
+from council_node.features.inbox.operations.check import check_inbox
 
 REASONS = {"mention": " · mentions you", "reply": " · replies to you", "room": ""}
 
 
 @renders(check_inbox)
-def _inbox(inbox: Inbox, args: CheckInbox) -> Document:
+def _inbox(inbox: Inbox) -> Document:
     footer = {"count": inbox.count, "cursor": inbox.cursor}
     if not inbox.items:
         return Document([Absence("Nothing is waiting.")], footer)

@@ -1,8 +1,6 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names
 from council_node.admin.invitations.operations import (
-    ForgetNode,
-    JoinMesh,
     MeshInvitation,
     MeshJoined,
     NodeForgotten,
@@ -10,11 +8,10 @@ from council_node.admin.invitations.operations import (
     invite_node,
     join_mesh,
 )
-from council_node.core.arguments import Write
 
 
 @renders(invite_node)
-def _invitation(invitation: MeshInvitation, args: Write) -> Document:
+def _invitation(invitation: MeshInvitation) -> Document:
     lead = (
         "On the other machine, run `council join` with the token below. It holds the cookie: keep it secret."
     )
@@ -22,7 +19,7 @@ def _invitation(invitation: MeshInvitation, args: Write) -> Document:
 
 
 @renders(join_mesh)
-def _joined(result: MeshJoined, args: JoinMesh) -> Document:
+def _joined(result: MeshJoined) -> Document:
     lines = [f"Joined the mesh with {names(result.reached)}."]
     if result.state != "joined":
         lines = [
@@ -33,7 +30,7 @@ def _joined(result: MeshJoined, args: JoinMesh) -> Document:
 
 
 @renders(forget_node)
-def _forgotten(result: NodeForgotten, args: ForgetNode) -> str:
+def _forgotten(result: NodeForgotten) -> str:
     return (
         f"Forgot node {name(result.node)} ({name(result.id)}) and its {count(result.rooms, 'public room')}."
     )

@@ -5,15 +5,12 @@ from council_node.admin.keys.operations import (
     KeyIssued,
     KeyList,
     KeyRevoked,
-    ListKeys,
-    NamedKey,
     add_key,
     list_keys,
     revoke_key,
     rotate_key,
 )
-from council_node.core.arguments import Write
-from council_node.core.audit.operations import AuditLog, ReadAuditLog, audit_log
+from council_node.core.audit.operations import AuditLog, audit_log
 
 
 def _line(key: KeyInfo) -> str:
@@ -30,7 +27,7 @@ def _line(key: KeyInfo) -> str:
     return " | ".join(filter(None, parts))
 
 
-def _issued(issued: KeyIssued, args: Write) -> Document:
+def _issued(issued: KeyIssued) -> Document:
     return Document(["The key is shown only this once.", _line(issued.info)], {"key": issued.key})
 
 
@@ -39,17 +36,17 @@ renders(rotate_key)(_issued)
 
 
 @renders(list_keys)
-def _keys(found: KeyList, args: ListKeys) -> Document:
+def _keys(found: KeyList) -> Document:
     return Document([_line(key) for key in found.keys] or ["No keys."])
 
 
 @renders(revoke_key)
-def _revoked(revoked: KeyRevoked, args: NamedKey) -> str:
+def _revoked(revoked: KeyRevoked) -> str:
     return f"Revoked the key {name(revoked.name)}."
 
 
 @renders(audit_log)
-def _audit(log: AuditLog, args: ReadAuditLog) -> Document:
+def _audit(log: AuditLog) -> Document:
     lines = [
         f"- {when(it.at)} | {inline(it.actor)} | {inline(it.action)} | {inline(it.subject)}"
         for it in log.entries

@@ -4,10 +4,8 @@ from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.parts import Style, heading
 from council_gateway.render.text import inline, name
 from council_node.rooms.links.operations.edit import (
-    LinkMessages,
     MessagesLinked,
     MessagesUnlinked,
-    UnlinkMessages,
     link_messages,
     unlink_messages,
 )
@@ -32,14 +30,14 @@ def _summary(message: LinkedMessage, start: LinkedMessage) -> str:
 
 
 @renders(link_messages)
-def _linked(link: MessagesLinked, args: LinkMessages) -> Document:
+def _linked(link: MessagesLinked) -> Document:
     done = f"{'Linked' if link.created else 'Already linked'}: {_arrow(link)}{_credit(link)}"
     hidden = "The link shows only from the private message: the other's node is told nothing of it."
     return Document([done, hidden if link.one_sided else ""])
 
 
 @renders(unlink_messages)
-def _unlinked(link: MessagesUnlinked, args: UnlinkMessages) -> str:
+def _unlinked(link: MessagesUnlinked) -> str:
     return f"Removed: {_arrow(link)}{_credit(link)}"
 
 

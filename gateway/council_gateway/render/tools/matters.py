@@ -3,22 +3,16 @@ from collections.abc import Iterable, Iterator
 from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
-from council_node.core.arguments import Paged
 from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note, Proposal
 from council_node.features.matters.operations.links import (
     ContextLinked,
-    LinkContext,
     MattersRelated,
-    RelateMatters,
     link_context,
     relate_matters,
 )
 from council_node.features.matters.operations.manage import (
-    ContinueMatter,
-    CreateMatter,
     MatterList,
     MatterSaved,
-    ProposeSharing,
     UpdateMatter,
     continue_matter,
     create_matter,
@@ -30,7 +24,6 @@ from council_node.features.matters.operations.notes import (
     Discussion,
     Notes,
     ReadDiscussion,
-    ReadNotes,
     Remember,
     Remembered,
     read_discussion,
@@ -44,7 +37,7 @@ DESCRIPTION_IN_LIST, DESCRIPTION_IN_BRIEF = 200, 1000
 
 
 @renders(create_matter)
-def _created(result: MatterSaved, args: CreateMatter) -> Document:
+def _created(result: MatterSaved) -> Document:
     text = explained(
         f"Created matter {name(result.matter.name)}, private to this node.",
         "Add notes with remember. Add directories or conversations with link_context.",
@@ -61,7 +54,7 @@ def _updated(result: MatterSaved, args: UpdateMatter) -> Document:
 
 
 @renders(propose_sharing)
-def _proposed(result: MatterSaved, args: ProposeSharing) -> Document:
+def _proposed(result: MatterSaved) -> Document:
     return Document([_line(result.matter), _sharing(result.matter)], _footer(result.matter))
 
 
@@ -72,7 +65,7 @@ def _sharing(matter: Matter) -> str:
 
 
 @renders(list_matters)
-def _listed(result: MatterList, args: Paged) -> Document | str:
+def _listed(result: MatterList) -> Document | str:
     if not result.matters:
         return Absence(explained("No matters yet. Start one with create_matter."))
     lead = Block(f"Found {count(len(result.matters), 'matter')}.", key="lead")
@@ -92,7 +85,7 @@ def _remembered(result: Remembered, args: Remember) -> Document:
 
 
 @renders(read_notes)
-def _notes(result: Notes, args: ReadNotes) -> Document:
+def _notes(result: Notes) -> Document:
     blocks = [f"# Notes of {name(result.matter.name)}", *_note_blocks(result.notes)]
     if not result.notes:
         blocks.append(Absence(f"No notes here. The matter has {result.total}."))
@@ -112,7 +105,7 @@ def _discussion(result: Discussion, args: ReadDiscussion) -> Document:
 
 
 @renders(link_context)
-def _linked(result: ContextLinked, args: LinkContext) -> str:
+def _linked(result: ContextLinked) -> str:
     link = f"{result.link.kind} {name(result.link.target)}"
     if result.link.status == "rejected":
         return f"Rejected {link} for {name(result.matter)}. It will not be linked automatically again."
@@ -120,12 +113,12 @@ def _linked(result: ContextLinked, args: LinkContext) -> str:
 
 
 @renders(relate_matters)
-def _related(result: MattersRelated, args: RelateMatters) -> str:
+def _related(result: MattersRelated) -> str:
     return f"Related {name(result.source)} and {name(result.target)}. Each keeps its own notes and links."
 
 
 @renders(continue_matter)
-def _brief(brief: Brief, args: ContinueMatter) -> Document:
+def _brief(brief: Brief) -> Document:
     if matter := brief.matter:
         blocks: list[Block | str] = [f"# Matter {name(matter.name)}", _about(matter)]
         blocks.append(matter.description and quoted(clip(matter.description, DESCRIPTION_IN_BRIEF)))

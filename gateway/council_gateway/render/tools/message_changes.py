@@ -3,15 +3,9 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.parts import Style, heading, reaction_counts
 from council_gateway.render.text import count, inline, name
-from council_node.rooms.messages.operations.delete import (
-    AffectedMessage,
-    DeleteMessages,
-    MessagesDeleted,
-    delete_messages,
-)
-from council_node.rooms.messages.operations.edit import MessageEdited, UpdateMessage, update_message
+from council_node.rooms.messages.operations.delete import AffectedMessage, MessagesDeleted, delete_messages
+from council_node.rooms.messages.operations.edit import MessageEdited, update_message
 from council_node.rooms.messages.operations.marks import (
-    PinMessage,
     PinToggled,
     ReactionToggled,
     ReactToMessage,
@@ -19,9 +13,7 @@ from council_node.rooms.messages.operations.marks import (
     react_to_message,
 )
 from council_node.rooms.messages.operations.move import (
-    ForkThread,
     MessagesMoved,
-    MoveMessages,
     ThreadForked,
     fork_thread,
     move_messages,
@@ -31,13 +23,13 @@ _DONE = {"retract": "Retracted", "restore": "Restored", "purge": "Purged"}
 
 
 @renders(update_message)
-def _edited(edited: MessageEdited, args: UpdateMessage) -> Document:
+def _edited(edited: MessageEdited) -> Document:
     done = f"Edited the message in {name(edited.room_id)}. It is now #{edited.handle}."
     return Document([done], edited.model_dump(include={"message_id", "revises", "room_id"}))
 
 
 @renders(pin_message)
-def _pinned(pin: PinToggled, args: PinMessage) -> str:
+def _pinned(pin: PinToggled) -> str:
     done = f"{'Pinned' if pin.pinned else 'Unpinned'} #{inline(pin.handle)} in {name(pin.room_id)}"
     return f"{done}, in place of #{inline(pin.replaced)}." if pin.replaced else f"{done}."
 
@@ -49,7 +41,7 @@ def _reacted(reacted: ReactionToggled, args: ReactToMessage) -> str:
 
 
 @renders(delete_messages)
-def _deleted(result: MessagesDeleted, args: DeleteMessages) -> Document:
+def _deleted(result: MessagesDeleted) -> Document:
     messages = count(result.count, "message")
     if result.dry_run:
         done = f"Dry run: would {result.action} {messages}. Nothing was changed."
@@ -74,7 +66,7 @@ def _affected(message: AffectedMessage, result: MessagesDeleted) -> str:
 
 
 @renders(move_messages)
-def _moved(result: MessagesMoved, args: MoveMessages) -> Document:
+def _moved(result: MessagesMoved) -> Document:
     target = name(result.target_room_id)
     done = f"Moved {count(result.moved, 'message')} to {target}."
     if skipped := result.already_there + len(result.failures):
@@ -89,7 +81,7 @@ def _moved(result: MessagesMoved, args: MoveMessages) -> Document:
 
 
 @renders(fork_thread)
-def _forked(fork: ThreadForked, args: ForkThread) -> Document:
+def _forked(fork: ThreadForked) -> Document:
     done = (
         f"Moved {count(fork.messages_moved, 'message')} from {name(fork.source_room)} to the new "
         f"{fork.visibility} room {name(fork.new_room)}. Each lists the other as related."

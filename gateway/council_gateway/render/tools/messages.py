@@ -7,13 +7,13 @@ from council_gateway.render.parts import (
     Style,
     advice_blocks,
     message_block,
+    pending_blocks,
     prompt_block,
     related_blocks,
     room_blocks,
     room_title,
     window_blocks,
 )
-from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name
 from council_node.rooms.messages.operations.fetch import GetMessages, Messages, get_messages
 from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostToRoom, post_to_room

@@ -3,7 +3,6 @@ import re
 from council_gateway.render.document import Absence, Block, Document, renders
 from council_gateway.render.parts import THERE_ARE_MORE, Style, message_text, on_node
 from council_gateway.render.text import count, inline, name, quoted
-from council_node.core.arguments import Arguments
 from council_node.features.notebooks.model import Notebook
 from council_node.features.notebooks.operations.edit import (
     AddedEntry,
@@ -150,7 +149,7 @@ def _headings(prose: str, level: int) -> str:
 
 
 @renders(list_notebooks)
-def _notebooks(index: NotebookIndex, args: Arguments) -> Document:
+def _notebooks(index: NotebookIndex) -> Document:
     lines = [f"- Project {name(it.name)}: {count(it.rooms, 'room')}" for it in index.projects]
     lines += [
         f"- Outline {name(it.id)}: {it.done} of {count(it.tasks, 'task')} done" for it in index.notebooks

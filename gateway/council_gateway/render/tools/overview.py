@@ -1,17 +1,12 @@
 from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.text import count, inline, name, quoted, when
-from council_node.features.overview.operations.news import ClusterNews, GetNews, get_news
-from council_node.features.overview.operations.rooms import (
-    MOST_UNREAD,
-    GetRoomOverview,
-    RoomOverview,
-    get_room_overview,
-)
+from council_node.features.overview.operations.news import ClusterNews, get_news
+from council_node.features.overview.operations.rooms import MOST_UNREAD, RoomOverview, get_room_overview
 from council_node.rooms.messages.model import Excerpt
 
 
 @renders(get_room_overview)
-def _overview(result: RoomOverview, args: GetRoomOverview) -> Document:
+def _overview(result: RoomOverview) -> Document:
     lines = [
         f"- {name(room.id)} on {name(room.node)}: {room.status}, {room.visibility}, "
         f"{room.unread}{' or more' if room.unread == MOST_UNREAD else ''} unread"
@@ -22,7 +17,7 @@ def _overview(result: RoomOverview, args: GetRoomOverview) -> Document:
 
 
 @renders(get_news)
-def _news(result: ClusterNews, args: GetNews) -> Document:
+def _news(result: ClusterNews) -> Document:
     rooms = [*result.stopped, *result.flagged]
     return Document(
         [

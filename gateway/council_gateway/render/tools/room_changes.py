@@ -1,12 +1,11 @@
 from council_gateway.render.document import Absence, Document, renders
 from council_gateway.render.text import count, name
 from council_node.features.archives.operations.bulk_status import (
-    BulkStatusUpdate,
     RoomStatusUpdate,
     StatusesUpdated,
     bulk_status_update,
 )
-from council_node.rooms.operations.delete import DeleteRoom, RoomDeleted, delete_room
+from council_node.rooms.operations.delete import RoomDeleted, delete_room
 from council_node.rooms.operations.update import (
     BulkVisibility,
     RoomsUpdated,
@@ -49,7 +48,7 @@ def _visibility(result: RoomsUpdated, args: BulkVisibility) -> Document:
 
 
 @renders(bulk_status_update)
-def _statuses(result: StatusesUpdated, args: BulkStatusUpdate) -> Document:
+def _statuses(result: StatusesUpdated) -> Document:
     return Document(
         [f"Set {count(len(result.rooms), 'room')} to {result.status}.", *map(_status_line, result.rooms)]
     )
@@ -62,6 +61,6 @@ def _status_line(room: RoomStatusUpdate) -> str:
 
 
 @renders(delete_room)
-def _deleted(result: RoomDeleted, args: DeleteRoom) -> str:
+def _deleted(result: RoomDeleted) -> str:
     messages = count(result.message_count, "message")
     return f"Deleted room {name(result.room_id)} and its {messages}. Any archive of it stays."

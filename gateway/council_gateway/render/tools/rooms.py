@@ -5,14 +5,13 @@ from council_gateway.render.parts import (
     advice_blocks,
     message_block,
     on_node,
+    pending_blocks,
     related_blocks,
     room_blocks,
     room_title,
     window_blocks,
 )
-from council_gateway.render.pending import pending_blocks
 from council_gateway.render.text import count, inline, name, names, when
-from council_node.core.arguments import Arguments
 from council_node.rooms.messages.model import clip
 from council_node.rooms.model import Room
 from council_node.rooms.operations.concept_map import RelatedRoomList, list_related_rooms
@@ -27,7 +26,7 @@ from council_node.rooms.operations.read import (
     read_room,
     room_stats,
 )
-from council_node.rooms.operations.update import SignalStatus, StatusChanged, signal_status
+from council_node.rooms.operations.update import StatusChanged, signal_status
 
 LISTED_TOPIC, LISTED_PIN = 100, 60
 PIN_LOOKS_STALE = 5
@@ -154,14 +153,14 @@ def _tally(counts: dict[str, int]) -> str:
 
 
 @renders(signal_status)
-def _status(changed: StatusChanged, args: SignalStatus) -> str:
+def _status(changed: StatusChanged) -> str:
     if changed.previous == changed.status:
         return f"Room {name(changed.room_id)} is already {changed.status}."
     return f"Room {name(changed.room_id)} is now {changed.status} (it was {changed.previous})."
 
 
 @renders(list_related_rooms)
-def _related(found: RelatedRoomList, args: Arguments) -> Document:
+def _related(found: RelatedRoomList) -> Document:
     lines = [
         Block(f"- {name(it.id)}: {', '.join(map(name, it.related_rooms))}", key=it.uid) for it in found.rooms
     ]

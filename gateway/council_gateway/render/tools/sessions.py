@@ -1,10 +1,10 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import name
-from council_node.features.sessions.operations import EndSession, SessionClosed, end_session
+from council_node.features.sessions.operations import SessionClosed, end_session
 
 
 @renders(end_session)
-def _ended(closed: SessionClosed, args: EndSession) -> Document:
+def _ended(closed: SessionClosed) -> Document:
     done = (
         f"Ended {name(closed.session)}. Its claims are free, and its unread mail has passed to its agent."
         if closed.session

@@ -3,7 +3,6 @@ from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.skills.operations import (
     QuerySkillsRegistry,
-    RegisterSkill,
     SkillCatalogue,
     SkillRegistered,
     query_skills_registry,
@@ -13,7 +12,7 @@ from council_node.features.skills.table import Skill
 
 
 @renders(register_skill)
-def _registered(result: SkillRegistered, args: RegisterSkill) -> str:
+def _registered(result: SkillRegistered) -> str:
     return f"{result.outcome.capitalize()} skill {name(result.name)}."
 
 

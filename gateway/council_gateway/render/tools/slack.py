@@ -1,17 +1,10 @@
 from council_gateway.render.document import renders
 from council_gateway.render.text import inline, name
-from council_node.features.slack.operations import (
-    LinkSlack,
-    SlackLinked,
-    SlackUnlinked,
-    UnlinkSlack,
-    link_slack,
-    unlink_slack,
-)
+from council_node.features.slack.operations import SlackLinked, SlackUnlinked, link_slack, unlink_slack
 
 
 @renders(link_slack)
-def _linked(result: SlackLinked, args: LinkSlack) -> str:
+def _linked(result: SlackLinked) -> str:
     channel = result.channel
     state = "is bridged to" if channel.id else "will be bridged, once Slack answers, to"
     lines = [f"{name(result.room_id)} {state} the channel {name(channel.name)}."]
@@ -22,5 +15,5 @@ def _linked(result: SlackLinked, args: LinkSlack) -> str:
 
 
 @renders(unlink_slack)
-def _unlinked(result: SlackUnlinked, args: UnlinkSlack) -> str:
+def _unlinked(result: SlackUnlinked) -> str:
     return f"{name(result.room_id)} {'is no longer' if result.was_linked else 'was not'} bridged to Slack."

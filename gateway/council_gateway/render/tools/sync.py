@@ -3,12 +3,10 @@ from collections.abc import Iterator
 from council_gateway.render.advice import explained
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names, when
-from council_node.core.arguments import Arguments
 from council_node.features.conversations.model import ContextStatus, SyncRun
 from council_node.features.conversations.operations.sync import (
     ConversationPurged,
     NameSource,
-    PurgeConversation,
     SourceChanged,
     add_context_source,
     context_status,
@@ -18,7 +16,7 @@ from council_node.features.conversations.operations.sync import (
 )
 
 
-def _status(status: ContextStatus, args: Arguments) -> Document | str:
+def _status(status: ContextStatus) -> Document | str:
     if not status.readable:
         return "This node's archive of conversations is not open to this key. Matters and their notes may be."
     lines = [
@@ -76,7 +74,7 @@ def _removed(result: SourceChanged, args: NameSource) -> str:
 
 
 @renders(purge_conversation)
-def _purged(result: ConversationPurged, args: PurgeConversation) -> str:
+def _purged(result: ConversationPurged) -> str:
     text = f"Purged {result.conversation_id} and {count(result.records, 'record')}, for good."
     if not result.scrubbed:
         text += " The node is still erasing its bytes from the disk."

@@ -9,7 +9,7 @@ from council_node.features.tasks.model import Task, short
 from council_node.features.tasks.operations.add import AddTask, TaskAdded, add_task
 from council_node.features.tasks.operations.listing import ListTasks, TaskList, list_tasks, page_from
 from council_node.features.tasks.operations.take import TaskTaken, take_task
-from council_node.features.tasks.operations.update import TaskUpdated, UpdateTask, update_task
+from council_node.features.tasks.operations.update import TaskUpdated, update_task
 
 # A JSON reply is cut only between tasks, so nothing else in it may fill one.
 WARNING_BYTES = 200
@@ -108,7 +108,7 @@ def _why_none(taken: TaskTaken, args: TakeTask) -> str:
 
 
 @renders(update_task)
-def _updated(updated: TaskUpdated, args: UpdateTask) -> Document:
+def _updated(updated: TaskUpdated) -> Document:
     verb = "is now" if updated.state != updated.was else "is still"
     sentences = [
         f"Task {short(updated.task_id)} {verb} {updated.state}.",

@@ -2,9 +2,7 @@ from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name
 from council_node.replication.ownership.operations.transfer import (
     DrainPlan,
-    PlanDrain,
     RoomTransferred,
-    TransferRoom,
     plan_drain,
     transfer_room,
 )
@@ -46,12 +44,12 @@ def transfer_lines(result: RoomTransferred) -> list[str]:
 
 
 @renders(transfer_room)
-def _transferred(result: RoomTransferred, args: TransferRoom) -> Document:
+def _transferred(result: RoomTransferred) -> Document:
     return Document([*transfer_lines(result)], {"state": result.state, "to_node": result.to_node})
 
 
 @renders(plan_drain)
-def _plan(plan: DrainPlan, args: PlanDrain) -> Document:
+def _plan(plan: DrainPlan) -> Document:
     lead = (
         f"Node {name(plan.node)} has {count(len(plan.moves), 'public room')} to move, and "
         f"{count(len(plan.private_rooms), 'private room')} that would stay."
