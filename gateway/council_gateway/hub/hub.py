@@ -25,6 +25,8 @@ from council_node.core.catalog import AnyOperation
 from council_node.core.keys.model import name_key
 from council_node.rooms.table import sees_any_room
 
+_NOT_OPEN = "Anything but a room that is open to everyone"
+
 
 class Hub:
     def __init__(self, router: Router, settings: Settings) -> None:
@@ -89,9 +91,7 @@ class Hub:
                 self.counted(caller)
             assert tool.tool is not None
             caller.require(tool.tool.access, tool.name)
-            # Unless the operator has opened a room to everyone, an empty list would only mislead.
-            if caller.other_user and not tool.place and not await self.database.read(caller, sees_any_room):
-                raise needs_key(tool.name)
+            warnings = await self._advice_on_keys(tool, caller)
         try:
             with self.noting_refusal(tool.name):
                 args: Arguments = parse_arguments(
@@ -100,7 +100,9 @@ class Hub:
             if marked(args, LongPoll):
                 place.close()  # A long poll is no work.
             result = self._with_reach(await self.router.call(tool, args, caller), args)
-            return args, _with_advice_on_keys(result, tool, caller)
+            if warnings and isinstance(result, Result):
+                result = result.model_copy(update={"warnings": [*result.warnings, *warnings]})
+            return args, result
         except InvalidArgument as error:
             # A read ignores an unknown parameter, but if it then fails, that is the likely cause.
             unknown = {} if tool.writes else unknown_parameters(tool.arguments, given)
@@ -111,8 +113,17 @@ class Hub:
         except (NotFound, OwnerUnreachable):
             # Whether it exists or not, what a stranger lacks is a key.
             if caller.role == "anonymous":
-                raise needs_key("Anything but a room that is open to everyone") from None
+                raise needs_key(_NOT_OPEN) from None
             raise
+
+    async def _advice_on_keys(self, tool: AnyOperation, caller: Caller) -> list[str]:
+        """A listing shows a caller without a key only the rooms that are open to all, and must say so."""
+        if caller.role != "anonymous" or tool.place:
+            return []
+        # Unless the operator has opened a room to everyone, an empty list would only mislead.
+        if caller.other_user and not await self.database.read(caller, sees_any_room):
+            raise needs_key(tool.name)
+        return [needs_key(_NOT_OPEN).message]
 
     def _completed(self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller) -> Mapping[str, Any]:
         """With the defaults that depend on this node and on the caller."""
@@ -138,11 +149,3 @@ class Hub:
         if isinstance(result, LocalResult) and not args.reaches_other_nodes and mesh and mesh.peers():
             return result.model_copy(update={"only_node": self.node.identity.name})
         return result
-
-
-def _with_advice_on_keys(result: Model, tool: AnyOperation, caller: Caller) -> Model:
-    """A listing shows a caller without a key only the rooms that are open to all, and must say so."""
-    if caller.role != "anonymous" or tool.place or not isinstance(result, Result):
-        return result
-    advice = needs_key("Anything but a room that is open to everyone").message
-    return result.model_copy(update={"warnings": [*result.warnings, advice]})
