@@ -74,8 +74,11 @@ class Invocation:
     url: Url = None
     data_dir: DataDir = None
 
+    def node(self) -> ChosenNode:
+        return ChosenNode(self.url, self.data_dir)
+
     def client(self, **options: Any) -> "Client":
-        return node_at(self.url, self.data_dir, **options)
+        return self.node().client(**options)
 
     def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
         """Call one tool, and print its warnings."""

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -108,13 +107,11 @@ class Connector:
             "diff": change.diff() if self.dry_run else None,
         }
 
-    @contextmanager
-    def _operator(self) -> Iterator[Client]:
+    def _operator(self) -> Client:
         from council_gateway.cli.autostart import ensure_local_node
 
         url = self.options.url or ensure_local_node(self.data_dir)
-        with Client(url, self.key, data_dir=self.data_dir) as client:
-            yield client
+        return Client(url, self.key, data_dir=self.data_dir)
 
     def show(self, program: AgentProgram, outcome: Outcome) -> None:
         terminal.say(Styled(program.title, "bold"))

@@ -3,6 +3,7 @@
 import os
 
 from council_gateway.cli import terminal
+from council_gateway.cli.calling import Invocation
 from council_gateway.cli.temporary_node import Ask, with_a_node
 from council_gateway.cli.terminal import Failed, Styled
 from council_node.admin.importing.model import ImportReport
@@ -20,11 +21,11 @@ STAGES = {
 }
 
 
-def run_import(given: str, url: str | None, data_dir: str | None) -> ImportReport:
+def run_import(given: str, run: Invocation) -> ImportReport:
     if not given.strip():
         raise Failed("PATH is empty. Give Council Hub's council.db, or its folder.")
     path = os.path.abspath(os.path.expanduser(given))  # noqa: PTH100, PTH111  Path's raises for an unknown ~user.
-    return with_a_node(url, data_dir, "import", lambda ask: _follow(path, ask))
+    return with_a_node(run.node(), "import", lambda ask: _follow(path, ask))
 
 
 async def _follow(path: str, ask: Ask) -> ImportReport:

@@ -19,9 +19,8 @@ Ask = Callable[[str, dict[str, Any]], Awaitable[object]]
 Work = Callable[[Ask], Coroutine[Any, Any, T]]
 
 
-def with_a_node(url: str | None, data_dir: str | None, purpose: str, work: Work[T]) -> T:
+def with_a_node(node: ChosenNode, purpose: str, work: Work[T]) -> T:
     """If no node is running, one runs in this process until the work is done."""
-    node = ChosenNode(url, data_dir)
     if node.is_stopped():
         terminal.note(f"No node is running in {node.data_dir}, so one is started for the {purpose}.")
         return asyncio.run(_with_own_node(node.settings, work))

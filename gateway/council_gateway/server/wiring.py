@@ -62,7 +62,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         node.tasks.keep_running("spools", lambda: serve_spools(hub))
         renderers()
         mcp = McpEndpoint(hub)
-        await stack.enter_async_context(mcp.running())
+        await stack.enter_async_context(mcp.transport.running())
         url = local_url(listener, tls)
         record_local_node(settings.data_dir, url, tls.certificate if tls else None)
         stack.callback(forget_local_node, settings.data_dir)

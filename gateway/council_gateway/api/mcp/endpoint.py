@@ -1,6 +1,5 @@
 """`/mcp`: our limits and leniency, in front of the SDK's transport."""
 
-from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from starlette.requests import Request
@@ -28,16 +27,13 @@ _EXPECTED_HEADERS = {b"accept": b"application/json, text/event-stream", b"conten
 class McpEndpoint:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self._transport = SdkTransport(hub)
+        self.transport = SdkTransport(hub)
         self._reminders = Reminders()
-
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._transport.running()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         if request.method != "POST":
-            await self._transport(scope, receive, send)
+            await self.transport(scope, receive, send)
             return
         message: Any = None
         try:
@@ -62,7 +58,7 @@ class McpEndpoint:
             return
         others = [(name, value) for name, value in scope["headers"] if name not in _EXPECTED_HEADERS]
         scope["headers"] = [*others, *_EXPECTED_HEADERS.items()]
-        await self._transport(scope, _replaying(body, receive), send)
+        await self.transport(scope, _replaying(body, receive), send)
 
     def _reader(self, request: Request, message: Any) -> Reader:
         caller = caller_of(request)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, DataDir, Url
+from council_gateway.cli.calling import Invocation, command
 from council_gateway.cli.terminal import Failed
 
 if TYPE_CHECKING:
@@ -15,8 +15,9 @@ app = typer.Typer()
 _CLIENTS = "claude-code, claude-desktop, codex, gemini, cursor, vscode or zcode"
 
 
-@app.command()
+@command(app)
 def connect(
+    run: Invocation,
     clients: Annotated[
         list[str] | None,
         typer.Argument(metavar="CLIENT", help=f"{_CLIENTS}. Default: all that are found."),
@@ -30,9 +31,6 @@ def connect(
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes, and make none.")] = False,
     uninstall: Annotated[bool, typer.Option("--uninstall", help="Undo it, and revoke the key.")] = False,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Set agent programs up to use the hub: a key each, the server, hooks and a few rules.
 
@@ -40,22 +38,12 @@ def connect(
     """
     from council_gateway.cli.connect.setup import Options
     from council_gateway.cli.connecting import Connector
-    from council_gateway.settings import load_settings
-    from council_node.base.errors import StartupError
 
-    try:
-        settings = load_settings(url=url, data_dir=data_dir)
-    except (StartupError, ValueError) as error:
-        raise Failed(str(error)) from None
+    node = run.node()
     connector = Connector(
-        data_dir=settings.data_dir.absolute(),
-        key=settings.key.get_secret_value() if settings.key else None,
-        options=Options(
-            tools=_sets(tools),
-            rules=not no_rules,
-            hooks=not no_hooks,
-            url=None if data_dir and not url else settings.url,
-        ),
+        data_dir=node.data_dir.absolute(),
+        key=node.key,
+        options=Options(tools=_sets(tools), rules=not no_rules, hooks=not no_hooks, url=node.url),
         dry_run=dry_run,
         uninstall=uninstall,
     )
@@ -64,9 +52,9 @@ def connect(
     # Undone backwards, since a folder that was made for one program may hold a later one's.
     for program in reversed(programs) if uninstall else programs:
         outcomes.append(connector.run(program))
-        if not as_json:
+        if not run.as_json:
             connector.show(program, outcomes[-1])
-    if as_json:
+    if run.as_json:
         terminal.say_json({"dry_run": dry_run, "clients": outcomes})
     if not all(outcome["ok"] for outcome in outcomes):
         raise typer.Exit(1)

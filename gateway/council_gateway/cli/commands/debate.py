@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, ChosenNode, DataDir, Url, text_or_stdin
+from council_gateway.cli.calling import Invocation, command, text_or_stdin
 from council_gateway.cli.terminal import Failed
 from council_node.base import limits
 from council_node.base.text import decode
@@ -24,8 +24,9 @@ def _option(*flags: str, metavar: str, help: str) -> Any:
     return typer.Option(*flags, metavar=metavar, help=help)
 
 
-@app.command()
+@command(app)
 def debate(
+    run: Invocation,
     context: typer.Context,
     question: Annotated[
         str | None, typer.Argument(metavar="[QUESTION]", help="Default: the file PROMPT_FILE, or stdin.")
@@ -69,9 +70,6 @@ def debate(
     pause: Annotated[str | None, _option("--pause", metavar="ROOM", help="Stop a debate's clock.")] = None,
     stop: Annotated[str | None, _option("--stop", metavar="ROOM", help="End a debate for good.")] = None,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show the answers too.")] = False,
-    as_json: AsJson = False,
-    url: Url = None,
-    data_dir: DataDir = None,
 ) -> None:
     """Have agents debate a question in rounds, and print the chair's final synthesis.
 
@@ -84,7 +82,7 @@ def debate(
 
     _require_one_purpose(context.params)
     with plain_errors():
-        node = ChosenNode(url, data_dir)
+        node = run.node()
         if pause is not None:
             status = hosting.control(node, pause, "pause")
             terminal.note(f"Paused. Carry on with: {hosting.command('--resume', pause)}")
@@ -107,13 +105,13 @@ def debate(
                 "project": project,
             }
             status = hosting.start(node, lineup, terms, verbose)
-    if as_json:
+    if run.as_json:
         terminal.say_json(status)
     if pause is None and stop is None:
         if status.final is None:
             raise Failed(status.outcome_text)
         terminal.note(status.outcome_text)
-        if not as_json:
+        if not run.as_json:
             terminal.say_block(status.final.content.rstrip("\r\n"))
 
 

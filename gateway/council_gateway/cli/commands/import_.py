@@ -21,7 +21,7 @@ def import_(
     """
     from council_gateway.cli.importing import run_import, show_report
 
-    report = run_import(path, run.url, run.data_dir)
+    report = run_import(path, run)
     if run.as_json:
         terminal.say_json(report)
     if report.error:

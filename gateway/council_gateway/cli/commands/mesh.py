@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import ChosenNode, Invocation, command, text_or_stdin
+from council_gateway.cli.calling import Invocation, command, text_or_stdin
 
 app = typer.Typer()
 
@@ -18,9 +18,7 @@ def invite(run: Invocation) -> None:
     from council_gateway.cli.temporary_node import call_once
     from council_node.admin.invitations.operations import MeshInvitation
 
-    invitation = MeshInvitation.model_validate(
-        call_once(ChosenNode(run.url, run.data_dir), "invite_node", {})
-    )
+    invitation = MeshInvitation.model_validate(call_once(run.node(), "invite_node", {}))
     run.end_if_json(invitation)
     for note in invitation.notes:
         terminal.note(note)
@@ -48,7 +46,7 @@ def join(
     from council_node.admin.invitations.operations import MeshJoined
 
     offered = Ticket.from_token(text_or_stdin(token))
-    node = ChosenNode(run.url, run.data_dir)
+    node = run.node()
     result = MeshJoined.model_validate(
         call_once(node, "join_mesh", {"token": offered.token(), "switch": switch})
     )

@@ -44,11 +44,9 @@ def sync(
     if purge is not None:
         if not yes:
             syncing.confirm_purge(purge)
-        with_a_node(run.url, run.data_dir, "purge", lambda ask: syncing.purge(ask, purge, run.as_json))
+        with_a_node(run.node(), "purge", lambda ask: syncing.purge(ask, purge, run.as_json))
     elif forget:
-        with_a_node(run.url, run.data_dir, "change", lambda ask: syncing.forget(ask, sources, run.as_json))
+        with_a_node(run.node(), "change", lambda ask: syncing.forget(ask, sources, run.as_json))
     else:
-        status = with_a_node(
-            run.url, run.data_dir, "sync", lambda ask: syncing.sync(ask, sources, yes, verify)
-        )
+        status = with_a_node(run.node(), "sync", lambda ask: syncing.sync(ask, sources, yes, verify))
         syncing.show_status(status, run.as_json)

@@ -1,7 +1,7 @@
 """Reading and writing rooms."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -26,11 +26,6 @@ RoomId = Annotated[str, typer.Argument(metavar="ROOM", help="The room's id. It m
 
 Project = Annotated[str | None, typer.Option(metavar="NAME", help="Only in this project.")]
 OfType = Annotated[str | None, typer.Option("--type", metavar="TYPE", help="Only this type of message.")]
-
-
-def _word(choice: str | None) -> Any:
-    """The node knows which words a parameter takes, and says so if this is not one."""
-    return choice
 
 
 @command(app)
@@ -166,7 +161,7 @@ def search(
             room_id=room,
             project=project,
             author=author,
-            message_type=_word(message_type),
+            message_type=cast(Any, message_type),  # The node says so if it is none of the types.
             since=since,
             until=until,
             limit=limit,

@@ -9,7 +9,7 @@ import logging
 from council_gateway.cli.hooks.inbox import WAIT_SECONDS, Unread
 from council_gateway.cli.stdio.destination import Destination
 from council_gateway.cli.stdio.protocol import Message, part
-from council_gateway.cli.stdio.session import headers_of_call
+from council_gateway.cli.stdio.session import headers_of, record_of_call
 from council_gateway.cli.stdio.upstream import Notify, Upstream
 from council_gateway.client.errors import CouncilError
 
@@ -65,7 +65,7 @@ class Channel:
     async def _push_news(self) -> None:
         reported = None
         while self._author or self._destination.key:
-            session = await headers_of_call(self._destination, {})
+            session = headers_of(await record_of_call(self._destination, {}))
             self._session = session.get("Council-Session")
             if "Council-Session-Headless" in session:
                 return

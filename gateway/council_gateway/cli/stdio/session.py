@@ -15,10 +15,6 @@ from council_gateway.client.session import chosen_session_headers
 log = logging.getLogger(__name__)
 
 
-async def headers_of_call(destination: Destination, params: Message) -> dict[str, str]:
-    return headers_of(await record_of_call(destination, params))
-
-
 def headers_of(record: Record | None) -> dict[str, str]:
     return record.headers() if record else chosen_session_headers()
 
