@@ -41,15 +41,10 @@ def scrub_table(tx: Writing, table: str) -> None:
 async def scrub(store: Store) -> bool:
     """Say whether the files are clean. They are not while a read that began earlier goes on."""
     for _ in range(ATTEMPTS):
-        if await store.maintain(lambda db: _try_to_scrub(db, store.folder)):
+        if await store.maintain(lambda db: try_to_scrub(db, store.folder)):
             return True
         await asyncio.sleep(PAUSE_SECONDS)
     return False
-
-
-def scrub_now(db: sqlite3.Connection, folder: Path) -> None:
-    """For a file that nobody else reads."""
-    _try_to_scrub(db, folder)
 
 
 def scrub_into_place(db: sqlite3.Connection, path: Path) -> None:
@@ -86,7 +81,8 @@ def _merge_word_indexes(db: sqlite3.Connection) -> None:
         db.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
 
 
-def _try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
+def try_to_scrub(db: sqlite3.Connection, folder: Path) -> bool:
+    """One attempt, which is enough for a file that nobody else reads."""
     if not (due := _due(db)):
         return True
     if due == "file":

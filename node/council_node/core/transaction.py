@@ -37,7 +37,7 @@ def json_items(array: str | None) -> list[Any]:
     return [] if not array or array == "[]" else json.loads(array)
 
 
-def with_datetimes(row: sqlite3.Row, *columns: str) -> dict[str, Any]:
+def with_datetimes(row: sqlite3.Row | dict[str, Any], *columns: str) -> dict[str, Any]:
     """A row as a model takes it, with the stored times in these columns converted."""
     return dict(row) | {it: clock.to_datetime(row[it]) for it in columns if row[it] is not None}
 
@@ -96,6 +96,12 @@ class Writing(Reading):
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Return how many rows changed."""
         return self.db.execute(sql, parameters).rowcount
+
+    def insert(self, table: str, /, *, replace: bool = False, **columns: Any) -> int:
+        """Return the new row's rowid."""
+        verb, marks = "REPLACE" if replace else "INSERT", ", ".join("?" * len(columns))
+        sql = f"{verb} INTO {table} ({', '.join(columns)}) VALUES ({marks})"
+        return self.db.execute(sql, list(columns.values())).lastrowid or 0
 
     def update(self, table: str, where: "Where", /, **columns: Any) -> None:
         assignments = ", ".join(f"{column} = ?" for column in columns)

@@ -28,7 +28,7 @@ def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) 
             raise Conflict(kind.prefix_error, room=name)
     if name_in_use(tx, name):
         raise Conflict(f"The room id {name!r} is not available. Choose another.", room=name)
-    row = {
+    row: dict[str, Any] = {
         "uid": secrets.token_hex(8),
         "id": name,
         "epoch_node": tx.node.id,
@@ -37,8 +37,7 @@ def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) 
         "updated_at": tx.now,
         **as_stored(columns),
     }
-    marks = ", ".join("?" * len(row))
-    tx.execute(f"INSERT INTO rooms ({', '.join(row)}) VALUES ({marks})", list(row.values()))
+    tx.insert("rooms", **row)
     if columns.get("anonymous_read"):
         tx.caller.require(Access.MANAGE, "Opening a room to everyone")
         audit.record(tx, "set anonymous_read to true", name)

@@ -3,9 +3,10 @@
 Every method runs inside the transaction that makes the change. To refuse the change, raise.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import NamedTuple
 
+from council_node.core.context import Context
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import MessageRow
@@ -132,3 +133,19 @@ class RoomObserver:
 
     def deleting(self, tx: Writing, room: RoomRow) -> None:
         """Before a room and its messages go."""
+
+
+class LocatedRoom(NamedTuple):
+    id: str
+    uid: str
+    node_id: str
+    visibility: str
+
+
+class RoomLocator(NamedTuple):
+    """For rooms that people know by names of their own, so that a key can be granted one by that name."""
+
+    # How the ids of these rooms begin.
+    prefix: str
+    # Finds one by name, on whichever node has it. Raises NotFound.
+    locate: Callable[[Context, str], Awaitable[LocatedRoom]]

@@ -4,8 +4,6 @@ The WAL cannot be emptied while one snapshot is being read. So on a node that wr
 and starts again on a copy, which is made in steps that hold no snapshot.
 """
 
-from __future__ import annotations
-
 import asyncio
 import queue
 import shutil
@@ -15,15 +13,13 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 from uuid import uuid4
 
 from council_node.base.errors import StorageFailure
 from council_node.store import wal
 from council_node.store.database import connect
-
-if TYPE_CHECKING:
-    from council_node.store.store import Store
+from council_node.store.writer import Writer
 
 T = TypeVar("T")
 
@@ -37,14 +33,14 @@ class _Interrupted(Exception):
     pass
 
 
-async def read_at_length(store: Store, work: Callable[[sqlite3.Connection], T]) -> T:
-    limit = wal.wal_size(store.path) + wal.LONG_READ_BYTES
+async def read_at_length(path: Path, writer: Writer, work: Callable[[sqlite3.Connection], T]) -> T:
+    limit = wal.wal_size(path) + wal.LONG_READ_BYTES
     try:
-        with closing(await asyncio.to_thread(connect, store.path)) as db:
-            return await run_interruptibly(db, work, give_way=lambda: wal.wal_size(store.path) > limit)
+        with closing(await asyncio.to_thread(connect, path)) as db:
+            return await run_interruptibly(db, work, give_way=lambda: wal.wal_size(path) > limit)
     except _Interrupted:
         pass
-    copy = await _unlinked_copy(store)
+    copy = await _unlinked_copy(path, writer)
     try:
         return await run_interruptibly(copy, work)
     finally:
@@ -78,26 +74,27 @@ async def run_interruptibly(
     return reading.result()
 
 
-async def _unlinked_copy(store: Store) -> sqlite3.Connection:
+async def _unlinked_copy(source: Path, writer: Writer) -> sqlite3.Connection:
     """Page for page, so with any damage. Its file is gone once the connection is closed."""
-    if shutil.disk_usage(store.folder).free < store.path.stat().st_size + 2 * wal.LONG_READ_BYTES:
+    size = (await asyncio.to_thread(source.stat)).st_size
+    if shutil.disk_usage(source.parent).free < size + 2 * wal.LONG_READ_BYTES:
         raise StorageFailure(
             "The node is taking so many writes that it can read all of its database only from a copy, "
             "and its disk has no room for one. Free some space, or retry when it is quieter."
         )
-    path = store.folder / f"{_COPY_PREFIX}{uuid4().hex}"
+    path = source.parent / f"{_COPY_PREFIX}{uuid4().hex}"
     path.touch(mode=0o600)
     copy = connect(path)
     try:
         copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-        await _Copier(copy).run(store)
+        await _Copier(copy).run(writer)
         # The copied header says WAL, which needs a file with a name.
         await asyncio.to_thread(copy.executescript, "PRAGMA journal_mode = OFF")
     except BaseException:
         copy.close()
         raise
     finally:
-        for file in store.folder.glob(f"{path.name}*"):
+        for file in source.parent.glob(f"{path.name}*"):
             file.unlink()
     return copy
 
@@ -118,9 +115,9 @@ class _Copier:
         self._abandoned = False
         self._copied, self._steps_in_turn = 0, 1
 
-    async def run(self, store: Store) -> None:
+    async def run(self, writer: Writer) -> None:
         try:
-            while await store.maintain(self._take_turn):
+            while await writer.submit(lambda tx: self._take_turn(tx.db), batched=False):
                 pass
         finally:
             self._abandoned = True

@@ -44,7 +44,7 @@ class Store:
 
     async def read_at_length(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """For what reads the whole file, on a connection of its own. It may be interrupted and run again."""
-        return await long_reads.read_at_length(self, work)
+        return await long_reads.read_at_length(self.path, self.writer, work)
 
     async def write(self, work: Callable[[Transaction], T], *, bulk: bool = False) -> T:
         """Return once the change is on disk. If `work` raises, none of it is kept.

@@ -19,7 +19,7 @@ from council_node.base import clock
 from council_node.core.caller import OPERATOR, SYSTEM
 from council_node.features.inbox import offers
 from council_node.features.inbox.model import PAGE_ITEMS
-from council_node.features.sessions.mail import delivered_to
+from council_node.features.sessions.members import delivered_to
 from council_node.features.sessions.rosters import Liveness
 from council_node.replication.outbox.table import send_back
 from council_node.rooms.pending import QueuedPost

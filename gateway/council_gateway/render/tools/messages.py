@@ -15,6 +15,7 @@ from council_gateway.render.parts import (
     window_blocks,
 )
 from council_gateway.render.text import count, inline, name
+from council_node.rooms.messages.cursors import LOOKED_AT
 from council_node.rooms.messages.operations.fetch import GetMessages, Messages, get_messages
 from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostToRoom, post_to_room
 from council_node.rooms.messages.operations.transcript import (
@@ -23,7 +24,6 @@ from council_node.rooms.messages.operations.transcript import (
     Transcripts,
     read_transcript,
 )
-from council_node.rooms.messages.unread import LOOKED_AT
 
 _NOTHING = {
     "full": "No messages.",

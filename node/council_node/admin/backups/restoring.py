@@ -16,7 +16,7 @@ from council_node.base.errors import InvalidArgument, StorageFailure
 from council_node.core.decisions import Source
 from council_node.core.hooks import Hooks
 from council_node.core.integrity import find_damage
-from council_node.core.scrubbing import scrub_now
+from council_node.core.scrubbing import try_to_scrub
 from council_node.core.transaction import Reading
 from council_node.replication.generations import begin_generation
 from council_node.replication.restores import note_restored_epochs
@@ -67,7 +67,7 @@ def restore(
                     unknown = _unknown(tx, present, folder)
                     if replaced:
                         keep_if_damaged(tx, present, replaced)
-                scrub_now(db, folder)
+                try_to_scrub(db, folder)
                 [(rooms, messages)] = db.execute("SELECT count(*), total(message_count) FROM rooms")
             if unknown:
                 warn(unknown)

@@ -157,28 +157,26 @@ def _insert(tx: Writing, room_uid: str, arrival: Arrival, head: MessageRow | Non
     retraction: Sequence[object] = (planned.retracted_at, planned.retracted_by)
     if head and head.retracted and not arrival.follows_retracted:
         retraction = tx.rows("SELECT retracted_at, retracted_by FROM messages WHERE key = ?", (head.key,))[0]
-    columns = {
-        "id": planned.id,
-        "handle_length": ids.handle_length(planned.id, [*arrival.neighbours, *nearest_here]),
-        "room_uid": room_uid,
-        "seq": seq,
-        "first_id": head and head.lineage,
-        "revises": head and head.id,
-        "revised": head is not None,
-        "author": row.text("author").strip() or "unknown",
-        "type": type_of(row),
-        "is_summary": is_summary,
-        "created_at": planned.at,
-        "retracted_at": retraction[0],
-        "retracted_by": retraction[1],
-        "reply_to": arrival.reply_to,
-        "supersedes": arrival.supersedes,
-        "mentions": json_list(name.removeprefix("@") or name for name in values.items(row["mentions"])),
-        "content": row.text("content"),
-    }
-    marks = ", ".join("?" * len(columns))
-    sql = f"INSERT INTO messages ({', '.join(columns)}) VALUES ({marks}) RETURNING key"
-    return int(tx.rows(sql, list(columns.values()))[0][0])
+    return tx.insert(
+        "messages",
+        id=planned.id,
+        handle_length=ids.handle_length(planned.id, [*arrival.neighbours, *nearest_here]),
+        room_uid=room_uid,
+        seq=seq,
+        first_id=head and head.lineage,
+        revises=head and head.id,
+        revised=head is not None,
+        author=row.text("author").strip() or "unknown",
+        type=type_of(row),
+        is_summary=is_summary,
+        created_at=planned.at,
+        retracted_at=retraction[0],
+        retracted_by=retraction[1],
+        reply_to=arrival.reply_to,
+        supersedes=arrival.supersedes,
+        mentions=json_list(name.removeprefix("@") or name for name in values.items(row["mentions"])),
+        content=row.text("content"),
+    )
 
 
 def _add_as_revision(tx: Writing, head: MessageRow, key: int, planned: Planned) -> None:

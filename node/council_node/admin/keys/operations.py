@@ -20,7 +20,7 @@ from council_node.core.keys.repeating import MadeKey, ShownKey, make_once
 from council_node.core.keys.table import all_keys, issue, live_keys, privileges, revoke, rotate
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.rooms.locator import LocatedRoom, RoomLocator
+from council_node.rooms.hooks import LocatedRoom, RoomLocator
 from council_node.rooms.table import find_room
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}

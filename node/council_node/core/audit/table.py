@@ -10,10 +10,8 @@ def record(tx: Writing, action: str, subject: str) -> None:
     """In the transaction that does it. The subject is a name or an id, never a key or a message's text."""
     caller = tx.caller
     actor = (caller.name or f"{caller.role} without a key") + (" through a peer" if caller.via_peer else "")
-    tx.execute(
-        "INSERT INTO audit (at, actor, action, subject) VALUES (?, ?, ?, ?)", (tx.now, actor, action, subject)
-    )
-    if tx.value("SELECT last_insert_rowid()") % TRIM_EVERY == 0:
+    seq = tx.insert("audit", at=tx.now, actor=actor, action=action, subject=subject)
+    if seq % TRIM_EVERY == 0:
         for kind in (_ROUTINE, f"NOT {_ROUTINE}"):
             newest_dropped = f"SELECT seq FROM audit WHERE {kind} ORDER BY seq DESC LIMIT 1 OFFSET ?"
             tx.execute(f"DELETE FROM audit WHERE {kind} AND seq <= ({newest_dropped})", (KEPT,))

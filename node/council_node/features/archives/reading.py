@@ -1,16 +1,14 @@
 """Reading archives, a bounded page at a time. Conditions use `a` for an archive and `m` for a message."""
 
-import json
-import sqlite3
 from collections.abc import Iterator
 from datetime import datetime
 
-from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import Model, PagedResult
 from council_node.core.batches import PAGE_CHARACTERS, fill_page, page_number
 from council_node.core.transaction import Reading, Where, with_datetimes
-from council_node.rooms.messages.model import Message, Reference, Window, clip
+from council_node.rooms.messages.model import Message, Window, clip
+from council_node.rooms.messages.table import decode_messages
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.table import find_room, name_in_use
 
@@ -66,7 +64,7 @@ def read_page(tx: Reading, archive: ArchiveEntry, page: str | None) -> ArchiveRe
             archive=archive, text=text[start:end], continued=bool(page), next_page=next_page
         )
     snapshot = _Snapshot(tx, archive, Room.model_validate_json(details))
-    pinned_id = snapshot.room.pinned.id if snapshot.room.pinned else None
+    pinned_id = snapshot.pinned_id
     rest = snapshot.messages(Where.of("m.seq >= ? AND m.id IS NOT ?", start, pinned_id), "ORDER BY m.seq")
     messages, following = fill_page(rest, lambda message: len(message.content))
     return ArchiveReading(
@@ -90,6 +88,7 @@ class _Snapshot:
     def __init__(self, tx: Reading, archive: ArchiveEntry, room: Room) -> None:
         self._tx = tx
         self._uid = archive.uid
+        self.pinned_id = room.pinned.id if room.pinned else None
         # A related room may have been made private since.
         related = [name for name in room.related_rooms if find_room(tx, name) or not name_in_use(tx, name)]
         self.room = room.model_copy(update={"related_rooms": related, "node": tx.node.name})
@@ -104,49 +103,13 @@ class _Snapshot:
         ]
 
     def messages(self, where: Where, tail: str = "") -> Iterator[Message]:
-        rows = self._tx.db.execute(
-            f"""SELECT m.*, {self._tx.sight.text()} AS shown FROM archived_messages m
-                WHERE archive_uid = ? AND {where} {tail}""",
-            [self._uid, *where.parameters],
+        records = self._tx.records(
+            f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, ? AS room_id, ? AS repo, m.id IS ? AS pinned,
+                       m.author, m.session, m.verified, m.type AS message_type, m.created_at, m.seq, m.revises,
+                       {self._tx.sight.text()} AS content, iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions,
+                       m.reply_to, m.supersedes, m.successors AS superseded_by, m.reactions,
+                       m.retracted_at IS NOT NULL AS retracted, m.retracted_by
+                FROM archived_messages m WHERE archive_uid = ? AND {where} {tail}""",
+            [self.room.id, self.room.repo, self.pinned_id, self._uid, *where.parameters],
         )
-        return map(self._message, rows)
-
-    def _message(self, row: sqlite3.Row) -> Message:
-        reactions: dict[str, list[str]] = {}
-        for emoji, author in json.loads(row["reactions"]):
-            reactions.setdefault(emoji, []).append(author)
-        retracted = row["retracted_at"] is not None
-        return Message(
-            id=row["id"],
-            handle=row["id"][: row["handle_length"]],
-            room_id=self.room.id,
-            node=self.room.node,
-            author=row["author"],
-            session=row["session"],
-            verified=row["verified"],
-            message_type=row["type"],
-            created_at=clock.to_datetime(row["created_at"]),
-            seq=row["seq"],
-            content=row["shown"],
-            repo=self.room.repo,
-            mentions=[] if retracted else json.loads(row["mentions"]),
-            reply_to=self._pointer(row["reply_to"]),
-            supersedes=self._pointer(row["supersedes"]),
-            superseded_by=list(filter(None, map(self._pointer, json.loads(row["successors"])))),
-            revises=row["revises"],
-            pinned=self.room.pinned is not None and self.room.pinned.id == row["id"],
-            retracted=retracted,
-            retracted_by=row["retracted_by"],
-            reactions=reactions,
-        )
-
-    def _pointer(self, message_id: str | None) -> Reference | None:
-        """A message outside the archive is named in full."""
-        if message_id is None:
-            return None
-        handle = self._tx.value(
-            f"""SELECT coalesce((SELECT substr(id, 1, handle_length) FROM archived_messages WHERE id = :id), :id)
-                WHERE {self._tx.sight.pointer_to_message(":id")}""",
-            {"id": message_id},
-        )
-        return Reference(id=message_id, handle=handle) if handle else None
+        return decode_messages(self._tx, records, "archived_messages")

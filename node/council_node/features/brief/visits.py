@@ -72,10 +72,6 @@ class Visits(CallObserver):
                 await self._database.write(SYSTEM, store)
 
 
-async def save_visits(visits: Visits) -> None:
-    await visits.keep_saving()
-
-
 def _since(tx: Reading, agent: str, session_id: str, now: int) -> int:
     """A sibling that is still at work has seen no more than it started with, so its present visit does not count."""
     own = tx.row("SELECT since, wrote_at FROM visits WHERE agent = ? AND session_id = ?", (agent, session_id))

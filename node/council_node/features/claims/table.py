@@ -1,14 +1,13 @@
 """Reading and changing the rows of `claims`."""
 
 import json
-import sqlite3
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.core.feed.model import RoomLabel
-from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.core.transaction import Reading, Where, Writing, json_list, with_datetimes
 from council_node.features.claims.hooks import titled
 from council_node.features.claims.model import HANDLE_LENGTH, Ending, HeldClaim
 from council_node.features.sessions.rosters import Liveness
@@ -80,7 +79,7 @@ def find_claim(tx: Reading, claim_id: str) -> StoredClaim | None:
 
 def select_claims(tx: Reading, where: Where, limit: int) -> list[StoredClaim]:
     """Conditions use the aliases `c` and `r`. A session is shown by the name that it has now."""
-    rows = tx.rows(
+    rows = tx.records(
         f"""SELECT c.*, r.id AS room_id, r.project, r.visibility, r.anonymous_read
             FROM claims c CROSS JOIN rooms r ON r.uid = c.room_uid
             WHERE {tx.sight.room()} AND {where} ORDER BY +c.expires_at, c.id LIMIT {limit}""",
@@ -88,7 +87,7 @@ def select_claims(tx: Reading, where: Where, limit: int) -> list[StoredClaim]:
     )
     liveness = cache(partial(Liveness, tx))
 
-    def session_name(row: sqlite3.Row) -> str | None:
+    def session_name(row: dict[str, Any]) -> str | None:
         live = liveness(row["holder"]).live.get(row["session_id"]) if row["session_id"] else None
         return live.name if live else row["session"]
 
@@ -96,25 +95,16 @@ def select_claims(tx: Reading, where: Where, limit: int) -> list[StoredClaim]:
 
 
 def store_claim(tx: Writing, room: RoomRow, claim: HeldClaim, *, pending: bool = False) -> None:
-    tx.execute(
-        """INSERT OR REPLACE INTO claims (id, room_uid, holder, task, paths, note, expires_at, session,
-                                          session_id, repo, key_id, auto_renew, pending_since)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (
-            claim.claim_id,
-            room.uid,
-            claim.holder,
-            claim.task,
-            json_list(claim.paths),
-            claim.note,
-            clock.to_stored(claim.expires_at),
-            claim.session,
-            claim.session_id,
-            claim.repo,
-            tx.caller.key_id,
-            claim.auto_renew,
-            tx.now if pending else None,
-        ),
+    tx.insert(
+        "claims",
+        replace=True,
+        **claim.model_dump(include={"holder", "task", "note", "session", "session_id", "repo", "auto_renew"}),
+        id=claim.claim_id,
+        room_uid=room.uid,
+        paths=json_list(claim.paths),
+        expires_at=clock.to_stored(claim.expires_at),
+        key_id=tx.caller.key_id,
+        pending_since=tx.now if pending else None,
     )
 
 
@@ -131,21 +121,9 @@ def forget_old_claims(tx: Writing, room: RoomRow) -> None:
     )
 
 
-def _stored(row: sqlite3.Row, session: str | None) -> StoredClaim:
-    claim = HeldClaim(
-        claim_id=row["id"],
-        handle=row["id"][:HANDLE_LENGTH],
-        room_id=row["room_id"],
-        holder=row["holder"],
-        session=session,
-        session_id=row["session_id"],
-        task=row["task"],
-        paths=json.loads(row["paths"]),
-        repo=row["repo"],
-        note=row["note"],
-        expires_at=clock.to_datetime(row["expires_at"]),
-        auto_renew=row["auto_renew"],
-    )
+def _stored(row: dict[str, Any], session: str | None) -> StoredClaim:
+    decoded = {"session": session, "paths": json.loads(row["paths"]), "handle": row["id"][:HANDLE_LENGTH]}
+    claim = HeldClaim(**with_datetimes(row, "expires_at") | decoded, claim_id=row["id"])
     is_new = row["pending_since"] is not None and row["proposal"] is None
     proposal = HeldClaim.model_validate_json(row["proposal"]) if row["proposal"] else None
     return StoredClaim(

@@ -7,7 +7,6 @@ from contextlib import closing
 from itertools import islice
 from typing import NamedTuple
 
-from council_node.base import clock
 from council_node.base.errors import Conflict, NotFound
 from council_node.core.transaction import Reading, Where, json_list, with_datetimes
 from council_node.features.conversations.model import Conversation, Record, Todo
@@ -88,14 +87,9 @@ def current_records(
 
 
 def record_of(row: sqlite3.Row, length: int, offset: int = 0) -> Record:
-    return Record(
-        id=row["id"],
-        role=row["role"],
-        created_at=clock.to_datetime(row["created_at"]),
-        text=row["text"][offset : offset + length],
-        length=len(row["text"]),
-        revision=row["revision"],
-    )
+    fields = with_datetimes(row, "created_at")
+    text = fields.pop("text")
+    return Record(**fields, text=text[offset : offset + length], length=len(text))
 
 
 class Ending(NamedTuple):

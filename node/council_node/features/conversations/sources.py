@@ -62,11 +62,8 @@ def cursor_of(tx: Reading, file: LogFile) -> Cursor:
 def save_cursors(tx: Writing, pieces: Iterable[Piece]) -> None:
     for file, cursor in {piece.file: piece.cursor for piece in pieces if piece.cursor}.items():
         purged = cursor.conversation_id and is_purged(tx, cursor.conversation_id)
-        tx.execute(
-            f"""INSERT OR REPLACE INTO conversation_cursors (agent, path, {", ".join(Cursor._fields)})
-                VALUES (?, ?{", ?" * len(cursor)})""",
-            (file.agent, file.path, *(cursor._replace(state=None) if purged else cursor)),
-        )
+        kept = cursor._replace(state=None) if purged else cursor
+        tx.insert("conversation_cursors", replace=True, agent=file.agent, path=file.path, **kept._asdict())
 
 
 def drop_cursors(tx: Writing, logs: Iterable[LogKey]) -> None:

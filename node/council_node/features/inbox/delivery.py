@@ -7,6 +7,7 @@ which of the agent's sessions have that message.
 from collections.abc import Iterable, Sequence
 
 from council_node.core.caller import SYSTEM, Session
+from council_node.core.feed.reporter import RepliedAuthors
 from council_node.core.keys.model import name_key
 from council_node.core.sessions import session_key
 from council_node.core.transaction import Reading, Writing, json_list
@@ -134,3 +135,15 @@ def _wakes_a_follower(tx: Writing, room: RoomRow, draft: Draft) -> bool:
             (room.uid, name_key(draft.author), session_key(draft.session_id or ""), tx.now - FOLLOWING_LASTS),
         )
     )
+
+
+class DeliveredReplies(RepliedAuthors):
+    """Tells the feed whom a reply was delivered to, so that it wakes that agent."""
+
+    def of(self, tx: Reading, message_ids: str) -> list[tuple[str, str]]:
+        rows = tx.rows(
+            """SELECT lineage, agent FROM deliveries
+               WHERE lineage IN (SELECT value FROM json_each(?)) AND reason = 'reply'""",
+            (message_ids,),
+        )
+        return list(map(tuple, rows))

@@ -1,12 +1,11 @@
 from council_node.core.feature import Feature
 from council_node.features.inbox.addresses import KnownNames
 from council_node.features.inbox.briefing import BRIEF_SOURCES
-from council_node.features.inbox.delivery import Deliveries
+from council_node.features.inbox.delivery import DeliveredReplies, Deliveries
 from council_node.features.inbox.ending import PassOnMail
 from council_node.features.inbox.guard import NEEDS_PERSON
 from council_node.features.inbox.last_release import MentionAgents
-from council_node.features.inbox.replies import DeliveredReplies
-from council_node.features.inbox.visibility import VISIBLE_RETURNS
+from council_node.features.inbox.returns import VISIBLE_RETURNS
 from council_node.rooms.flags import Flags
 from council_node.rooms.transfer_hooks import Addition
 

@@ -12,6 +12,7 @@ from council_node.core.keys.model import name_key
 from council_node.core.scrubbing import scrub_table
 from council_node.core.sessions import reader_key, session_of
 from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.core.visibility import Condition, Sight, among
 from council_node.features.inbox import cursor
 from council_node.features.inbox.items import FETCHED
 from council_node.features.inbox.model import Found, InboxItem, Receipt, Returned, Waiting
@@ -112,3 +113,13 @@ def _own(tx: Reading, agent: str) -> Where:
     else:
         where.add("NOT acknowledged")
     return where
+
+
+def _visible(sight: Sight, post: str) -> str:
+    """Its room may be gone, so it goes by what that was called. Seats of two huddles may share a name."""
+    if grants := sight.caller.grants:
+        return f"({among(f'{post}.room_id', grants.room_ids)} OR {among(f'{post}.project', grants.projects)})"
+    return "0" if sight.caller.is_limited else "1"
+
+
+VISIBLE_RETURNS = Condition("returned_posts", _visible)

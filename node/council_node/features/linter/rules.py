@@ -6,8 +6,8 @@ from functools import cached_property
 from council_node.base import clock
 from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Reading, Where
+from council_node.rooms.messages.derived import live_tallies
 from council_node.rooms.messages.table import MessageRow, find_message, in_lineage, message_rows
-from council_node.rooms.messages.tallies import live_tallies
 from council_node.rooms.table import RoomRow
 
 GRACE_PERIOD = clock.DAY

@@ -14,7 +14,7 @@ from council_node.features.matters.operations.citations import learn_of_citation
 from council_node.features.matters.purging import erase_purged_copies, forget_conversation
 from council_node.features.matters.room_kind import MATTER_PREFIX, MatterRoom
 from council_node.features.matters.transfers import MatterTransfers
-from council_node.rooms.locator import LocatedRoom, RoomLocator
+from council_node.rooms.hooks import LocatedRoom, RoomLocator
 
 # A public matter shares its notes and what they cite, not the conversations that it is linked to.
 VISIBLE_LINKS = Condition("matter_links", lambda sight, _: "1" if sight.sees_whole_node else "0")

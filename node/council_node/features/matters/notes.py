@@ -1,17 +1,15 @@
 """A matter's notes. Each is a message of its room, with a kind, a status and evidence beside it."""
 
 import json
-import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.limits import NAME_BYTES
 from council_node.core.keys.model import name_key
-from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.core.transaction import Reading, Where, Writing, json_list, with_datetimes
 from council_node.core.visibility import among
 from council_node.features.matters.evidence import cite, note_in
 from council_node.features.matters.model import SETTLED, Matter, Note, NoteKind, NoteStatus
@@ -145,7 +143,7 @@ def load_notes(
     order: str = "m.seq",
 ) -> list[Note]:
     """Bodies are cut to `length`. Conditions use `m` for the message and `n` for the note."""
-    rows = tx.db.execute(
+    rows = tx.records(
         f"""SELECT m.id, m.handle_length, m.seq, m.author, m.session, m.verified, m.created_at, m.reply_to,
                    substr(m.content, 1, {NAME_BYTES + length + 2}) AS content,
                    n.kind, n.status, {_SUCCESSOR} AS replaced_by,
@@ -162,24 +160,16 @@ def load_notes(
     return [_note(row, length) for row in rows]
 
 
-def _note(row: sqlite3.Row, length: int) -> Note:
+def _note(row: dict[str, Any], length: int) -> Note:
     topic, body = row["content"].split("\n", 1) if row["kind"] else ("", row["content"])
-    return Note(
-        id=row["id"],
+    fields = with_datetimes(row, "created_at")
+    fields.update(
         handle=row["id"][: row["handle_length"]],
-        seq=row["seq"],
         kind=row["kind"] or "message",
-        topic=topic,
-        body=body[:length],
-        clipped=len(body) > length,
         status=row["status"] or "proposed",
-        author=row["author"],
-        session=row["session"],
-        verified=row["verified"],
-        created_at=clock.to_datetime(row["created_at"]),
         evidence=json.loads(row["evidence"]),
         # A post may reply to a message in a room that this caller cannot see.
         reply_to=row["reply_to"] if row["kind"] else None,
-        replaced_by=row["replaced_by"],
         closed_by=None if row["status"] in SETTLED else row["closed_by"],
     )
+    return Note(**fields, topic=topic, body=body[:length], clipped=len(body) > length)

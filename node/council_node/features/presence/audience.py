@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, json_items
-from council_node.features.sessions.mail import delivered_to
+from council_node.features.sessions.members import delivered_to
 from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.hooks import AddressBook, kind_of
 from council_node.rooms.messages.draft import Draft

@@ -19,7 +19,7 @@ def visible_activities(tx: Reading, activities: list[Activity]) -> list[Activity
 def all_authors(tx: Reading) -> list[str]:
     """In any room that the caller sees. It hops from name to name, however many rooms each has posted in."""
     authors = "room_tallies t INDEXED BY tallies_by_author"
-    rows = tx.rows(
+    return tx.column(
         f"""WITH RECURSIVE names (name) AS (
                 SELECT '' UNION ALL
                 SELECT (SELECT min(t.value) FROM {authors} WHERE t.facet = 'author' AND t.value > name)
@@ -28,7 +28,6 @@ def all_authors(tx: Reading) -> list[str]:
                 SELECT 1 FROM {authors} CROSS JOIN rooms r ON r.uid = t.room_uid
                 WHERE t.facet = 'author' AND t.value = name AND {tx.sight.room()})"""
     )
-    return [name for (name,) in rows]
 
 
 def joined_sessions(tx: Reading, room_uid: str | None = None) -> list[Sighting]:

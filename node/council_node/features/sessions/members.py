@@ -86,9 +86,7 @@ def _if_live(known: Liveness, member: sqlite3.Row) -> Session | None:
     """It may have been resumed since it ended, or be on no roster yet."""
     if listed := known.live.get(member["session_id"]):
         return listed
-    session = Session(
-        id=member["session_id"], name=member["name"], node=member["node"], since=member["since"]
-    )
+    session = Session(**member, id=member["session_id"])
     return None if member["ended_at"] or known.has_ended(session) else session
 
 
@@ -96,7 +94,7 @@ def departed(tx: Reading) -> Iterator[tuple[str, Session]]:
     """The sessions that have ended but still hold something, each with the room's uid."""
     liveness = cache(partial(Liveness, tx))
     for row in tx.records(f"SELECT * FROM room_sessions WHERE ended_at IS NULL AND {_IN_SETTLED_ROOM}"):
-        session = Session(id=row["session_id"], name=row["name"], node=row["node"], since=row["since"])
+        session = Session(**row, id=row["session_id"])
         if liveness(row["agent"]).has_ended(session):
             yield row["room_uid"], session
 
@@ -129,3 +127,16 @@ def forget_long_ended(tx: Writing) -> None:
         tx.emit("cursor.moved", room_uid)
         for observer in tx.hooks(SessionObserver):
             observer.forgotten(tx, room_uid, session_id)
+
+
+def delivered_to(tx: Reading, message_id: str) -> list[Session]:
+    """The inbox writes these rows. Mail for any one session of an agent has none here until one of them looks."""
+    rows = tx.rows(
+        f"""SELECT p.session_id AS id, p.name, p.node, p.since
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+            CROSS JOIN session_deliveries s ON s.lineage = m.lineage
+            CROSS JOIN room_sessions p ON p.room_uid = s.room_uid AND p.session_id = s.session_id
+            WHERE m.id = ? AND s.state != 'sent' AND {tx.sight.message()} ORDER BY p.name""",
+        (message_id,),
+    )
+    return [Session(**row) for row in rows]

@@ -67,19 +67,16 @@ def open_session(tx: Writing, agent: str, said: Introduction) -> LocalSession:
             )
         earlier = known.live.get(new.id) or (stored.session if stored else new)
         name = _free(tx, known, earlier.name, new.id)
-        tx.execute(
-            "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, NULL, ?, ?, ?, ?, ?, NULL)",
-            (
-                new.id,
-                digest(said.id),
-                name_key(agent),
-                name,
-                said.folder,
-                said.branch,
-                said.headless,
-                tx.now,
-                tx.now,
-            ),
+        tx.insert(
+            "sessions",
+            replace=True,
+            **said.model_dump(include={"folder", "branch", "headless"}),
+            id=new.id,
+            given=digest(said.id),
+            agent=name_key(agent),
+            name=name,
+            since=tx.now,
+            seen_at=tx.now,
         )
     opened = find_session(tx, new.id)
     assert opened
@@ -121,9 +118,7 @@ def _free(tx: Reading, known: Liveness, wanted: str, id: str) -> str:
 
 
 def _local(tx: Reading, row: sqlite3.Row) -> LocalSession:
-    session = Session(
-        id=row["id"], name=row["name"], node=tx.node.id, since=row["since"], headless=row["headless"]
-    )
+    session = Session(**row, node=tx.node.id)
     return LocalSession(
         session, row["former_name"], row["folder"], row["branch"], row["seen_at"], row["ended"]
     )

@@ -11,6 +11,8 @@ from council_node.core.batches import PAGE_ITEMS, take_batch
 from council_node.core.caller import SYSTEM
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Writing
+from council_node.features.inbox.addresses import known_agents
+from council_node.features.sessions.members import note_member
 from council_node.features.sessions.rosters import Liveness
 from council_node.features.tasks.model import Party, short
 from council_node.features.tasks.table import Behind, TaskRow, waits_of
@@ -117,3 +119,15 @@ def _named(task: TaskRow | Behind) -> str:
 def _listed(tasks: Sequence[TaskRow | Behind]) -> str:
     rest = [f"- and {len(tasks) - MOST_LISTED:,} more"] if len(tasks) > MOST_LISTED else []
     return "\n".join([*(f"- {_named(task)}" for task in tasks[:MOST_LISTED]), *rest])
+
+
+def announce_assignment(tx: Writing, room: RoomRow, task: TaskRow, by: Party) -> bool:
+    """Tell the assignee, and return whether the name looks like a slip: a task assigned to nobody waits for ever."""
+    if not task.assignee:
+        return False
+    tell_assignee(tx, room, task, by)
+    if session := Liveness(tx, task.assignee.rpartition("/")[0]).named(task.assignee):
+        note_member(tx, room.uid, session, joined=False)  # So that the room hears when it ends.
+        return False
+    # A limited key is not told which names exist.
+    return not tx.caller.is_limited and name_key(task.assignee) not in {name_key(by.agent), *known_agents(tx)}

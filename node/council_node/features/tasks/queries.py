@@ -1,7 +1,7 @@
 """Reading boards. Tasks come from indexes one at a time, so a caller pays only for those that it takes."""
 
 import heapq
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -80,13 +80,6 @@ def ready_for(
 ) -> Iterator[TaskRow]:
     """The ready tasks that are not assigned to someone else. Their paths may be held."""
     return in_order(tx, among, "ready", assignees={ANYONE, *names_of(tx, party)}, start=start)
-
-
-def assigned_to(tx: Reading, among: Sequence[Board], party: Party) -> Iterator[TaskRow]:
-    """Its tasks that have not been started, the ready ones first."""
-    names = names_of(tx, party)
-    yield from in_order(tx, among, "ready", assignees=names)
-    yield from in_order(tx, among, "blocked", assignees=names)
 
 
 def held_by(tx: Reading, among: Iterable[Board], party: Party) -> Iterator[TaskRow]:

@@ -126,10 +126,7 @@ def insert_task(tx: Writing, room: RoomRow, state: State, **columns: Any) -> Tas
     )
     columns |= {"id": task_id, "room_uid": room.uid, "state": state, "position": position}
     columns |= {"created_at": tx.now, "updated_at": tx.now}
-    tx.execute(
-        f"INSERT INTO tasks ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})",
-        list(as_stored(columns).values()),
-    )
+    tx.insert("tasks", **as_stored(columns))
     tx.emit(f"task.{state}", room.uid, task_id)
     return _load(tx, task_id)
 

@@ -4,10 +4,12 @@ All of it follows from the rows of `messages`, and changes only here, or in `app
 """
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Literal
 
-from council_node.core.transaction import Writing
+from council_node.core.transaction import Reading, Writing
 from council_node.rooms.hooks import MessageObserver
 
 
@@ -70,3 +72,9 @@ def reindexing(tx: Writing, keys: Sequence[int]) -> Iterator[None]:
                WHERE uid = ?""",
             (room_uid,),
         )
+
+
+def live_tallies(tx: Reading, room_uid: str, facet: Literal["author", "type"]) -> Counter[str]:
+    """How many live messages a room has by each author, or of each type."""
+    rows = tx.rows("SELECT value, live FROM room_tallies WHERE room_uid = ? AND facet = ?", (room_uid, facet))
+    return Counter({row["value"]: row["live"] for row in rows})

@@ -1,7 +1,7 @@
 """Finding and loading the rows of `messages`. Conditions use the aliases `m` and, for its room, `r`."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -103,8 +103,8 @@ def in_lineage(lineage: str) -> Where:
 
 def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") -> Iterator[Message]:
     """Rows are read only as they are taken."""
-    sight, node = tx.sight, tx.node.name
-    for fields in tx.records(
+    sight = tx.sight
+    records = tx.records(
         f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, r.id AS room_id, m.author, m.verified,
                    m.session, m.type AS message_type, m.created_at, m.seq, {sight.text()} AS content, r.repo,
                    iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions, m.revises, m.revised,
@@ -117,7 +117,16 @@ def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") ->
             FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
             WHERE {sight.message()} AND {where} {tail}""",
         where.parameters,
-    ):
+    )
+    return decode_messages(tx, records)
+
+
+def decode_messages(
+    tx: Reading, records: Iterable[dict[str, Any]], table: str = "messages"
+) -> Iterator[Message]:
+    """From rows of that table whose columns are named as the fields of a `Message`."""
+    node = tx.node.name
+    for fields in records:
         reactions: dict[str, list[str]] = {}
         for emoji, author in json_items(fields["reactions"]):
             reactions.setdefault(emoji, []).append(author)
@@ -126,9 +135,9 @@ def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") ->
             node=node,
             created_at=clock.to_datetime(fields["created_at"]),
             mentions=json_items(fields["mentions"]),
-            reply_to=_pointer(tx, fields["reply_to"]),
-            supersedes=_pointer(tx, fields["supersedes"]),
-            superseded_by=successors and [to for other in successors if (to := _pointer(tx, other))],
+            reply_to=_pointer(tx, table, fields["reply_to"]),
+            supersedes=_pointer(tx, table, fields["supersedes"]),
+            superseded_by=successors and [to for other in successors if (to := _pointer(tx, table, other))],
             reactions=reactions,
         )
         yield Message.model_validate(fields)
@@ -161,12 +170,12 @@ def latest_of_each_type(tx: Reading, room: RoomRow, count: int = 2) -> list[Mess
     return sorted(iterate_messages(tx, newest, ""), key=lambda message: (message.message_type, -message.seq))
 
 
-def _pointer(tx: Reading, message_id: str | None) -> Reference | None:
-    """A message on another node is named in full, since only its owner knows its handle."""
+def _pointer(tx: Reading, table: str, message_id: str | None) -> Reference | None:
+    """A message on another node, or outside an archive, is named in full, since its handle is not known."""
     if message_id is None:
         return None
     handle = tx.value(
-        f"""SELECT coalesce((SELECT substr(id, 1, handle_length) FROM messages WHERE id = :id), :id)
+        f"""SELECT coalesce((SELECT substr(id, 1, handle_length) FROM {table} WHERE id = :id), :id)
             WHERE {tx.sight.pointer_to_message(":id")}""",
         {"id": message_id},
     )

@@ -1,13 +1,12 @@
 from datetime import datetime
 from typing import Annotated
 
-from council_node.base import clock
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Name, Paged, Text, counted
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
-from council_node.core.transaction import Reading, Where, json_list
+from council_node.core.transaction import Reading, Where, json_list, with_datetimes
 from council_node.rooms.hooks import listed
 from council_node.rooms.model import Status, Visibility
 
@@ -59,12 +58,8 @@ def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
     )
     rooms = [
         RoomGlance(
-            id=row["id"],
+            **with_datetimes(row, "updated_at"),
             node=tx.node.name,
-            project=row["project"],
-            status=row["status"],
-            visibility=row["visibility"],
-            updated_at=clock.to_datetime(row["updated_at"]),
             unread=_unread(tx, row["uid"], args.reader),
         )
         for row in rows

@@ -23,7 +23,7 @@ from council_node.features.presence.sightings import (
 from council_node.features.presence.table import joined_sessions, visible_activities
 from council_node.features.sessions.members import join
 from council_node.features.sessions.table import live_sessions
-from council_node.rooms.messages.tallies import live_tallies
+from council_node.rooms.messages.derived import live_tallies
 from council_node.rooms.table import require_room
 
 MOST_AGENTS = 200

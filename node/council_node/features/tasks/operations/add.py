@@ -10,8 +10,8 @@ from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Writing
 from council_node.features.claims.paths import normalised
 from council_node.features.sessions.members import join
-from council_node.features.tasks.assigning import announce_assignment
 from council_node.features.tasks.model import After, Party, Priority, State
+from council_node.features.tasks.notices import announce_assignment
 from council_node.features.tasks.rules import unstarted
 from council_node.features.tasks.table import (
     assignee_columns,

@@ -13,11 +13,11 @@ from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
 from council_node.features.claims.ending import end_overdue
 from council_node.features.tasks import notices
-from council_node.features.tasks.assigning import announce_assignment
 from council_node.features.tasks.changes import Moved, ending_of_hold, move_task, start_of_hold
 from council_node.features.tasks.editing import Edits, changes_in, edit_task
 from council_node.features.tasks.holding import end_claim_on, is_for, note_progress
 from council_node.features.tasks.model import CLOSED, TASKS_FORMAT, Party, State, TaskId, short
+from council_node.features.tasks.notices import announce_assignment
 from council_node.features.tasks.operations.locating import locate
 from council_node.features.tasks.queries import boards, outcome_of
 from council_node.features.tasks.rules import Move, Refusal, Standing, Wanted, move_to, refusal

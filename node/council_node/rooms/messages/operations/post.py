@@ -22,12 +22,11 @@ from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, ste
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.flags import advisory_flags
 from council_node.rooms.messages.append import append, note_incoming, set_pin
-from council_node.rooms.messages.cursors import move_cursor
+from council_node.rooms.messages.cursors import move_cursor, unread_by
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import MessageType
 from council_node.rooms.messages.operations.fetch import OneMessage, identify_message
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message, require_message
-from council_node.rooms.messages.unread import unread_by
 from council_node.rooms.table import require_room, tags_of
 
 Pointer = Literal["reply_to", "supersedes"]

@@ -15,6 +15,7 @@ from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Reading, Where, json_list
 from council_node.rooms.links.table import Direction, visible_ends
+from council_node.rooms.messages.derived import live_tallies
 from council_node.rooms.messages.lineage import head_of
 from council_node.rooms.messages.model import Excerpt, Message, TypeFilter
 from council_node.rooms.messages.table import (
@@ -26,7 +27,6 @@ from council_node.rooms.messages.table import (
     message_rows,
     within,
 )
-from council_node.rooms.messages.tallies import live_tallies
 from council_node.rooms.pending import ShowsPending
 from council_node.rooms.table import RoomRow, load_room, require_room
 
