@@ -26,6 +26,7 @@ from council_cluster.routing.name_conflicts import NameConflicts
 from council_cluster.routing.peer_writes import PeerWrites
 from council_cluster.routing.peers import Peers
 from council_cluster.routing.router import Router
+from council_cluster.transport.envelope import Answer, Envelope
 from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
@@ -50,7 +51,7 @@ class Cluster:
     async def join(self, config: MeshConfig) -> Mesh:
         """If this fails, the node goes on alone. Raises ValueError for a bad address, OSError for a taken port."""
         node = self._node
-        mesh = Mesh(config, node.database, self.router.answer, lambda: node.health.latest, node.feed)
+        mesh = Mesh(config, node.database, self._answer, lambda: node.health.latest, node.feed)
         parts: list[object] = [config, mesh, mesh.directory]
 
         def make(kind: Callable[..., T]) -> T:
@@ -83,7 +84,6 @@ class Cluster:
             PeerWrites(node.identity.name),
             outbox=outbox.around,
             after_write=[announcer.progress.wait_for, publisher.progress.wait_for],
-            tell_arrivals=announcer.tell_arrivals,
         )
 
         async with AsyncExitStack() as stack:
@@ -112,6 +112,12 @@ class Cluster:
     async def leave(self) -> None:
         """The node goes on alone, and may join again."""
         await self._running.aclose()
+
+    async def _answer(self, envelope: Envelope, sender: str) -> Answer:
+        answer = await self.router.answer(envelope, sender)
+        if peers := self.router.peers:
+            await peers.moves.tell(sender, peers.mesh.sync_directory)
+        return answer
 
     def _stop_holding_calls(self) -> None:
         """With no mesh, a restored node has nobody to ask what it has missed."""

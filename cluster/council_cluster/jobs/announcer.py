@@ -1,33 +1,29 @@
 """Keeping the directory's list of this node's public rooms in step with the event log."""
 
-import asyncio
 import sqlite3
 from collections.abc import Iterable
 
 from council_cluster.jobs.progress import Progress
-from council_cluster.mesh.directory.listing import FIRST_EPOCH, Listing
+from council_cluster.mesh.directory.listing import Listing
 from council_cluster.mesh.mesh import Mesh
-from council_node.base.waiting import wait_until_set
+from council_cluster.routing.moves import Moves
 from council_node.core.database import Database
 from council_node.core.transaction import json_list
 from council_node.rooms.table import LISTING_EVENTS
 from council_node.store import Event
 from council_node.store.events import latest_seq
 
-ARRIVAL_SECONDS = 0.3
-
 _PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'public'"
 
 
 class Announcer:
-    def __init__(self, database: Database, mesh: Mesh) -> None:
+    def __init__(self, database: Database, mesh: Mesh, moves: Moves) -> None:
         self._database = database
         self._mesh = mesh
+        self._moves = moves
         self._listed: set[str] = set()
         # A write waits for this. The node may be switched off as it answers, and a room's name must stay taken.
         self.progress = Progress(LISTING_EVENTS)
-        self._arrivals_told = asyncio.Event()
-        self._arrivals_told.set()
 
     async def snapshot(self) -> list[Listing]:
         def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
@@ -39,11 +35,6 @@ class Announcer:
 
     async def follow(self) -> None:
         await self._database.store.events.keep_up(self.progress.seq, self._handle, self._start_over)
-
-    async def tell_arrivals(self) -> None:
-        """Hold an answer that may cover a room which has just moved here, until the asker knows of the move."""
-        if not self._arrivals_told.is_set():
-            await wait_until_set(self._arrivals_told, ARRIVAL_SECONDS)
 
     async def _handle(self, events: list[Event]) -> None:
         if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
@@ -59,15 +50,11 @@ class Announcer:
         return self.progress.seq
 
     async def _publish(self, uids: Iterable[str]) -> None:
-        self._arrivals_told.clear()
-        try:
-            changes = await self._changes_to(set(uids))
-            if not any(listing and listing.epoch > FIRST_EPOCH for listing in changes.values()):
-                self._arrivals_told.set()
-            if changes:
-                await self._mesh.listings.publish(changes)
-        finally:
-            self._arrivals_told.set()
+        changed = set(uids)
+        with self._moves.arriving(changed):  # One of them may have been adopted.
+            changes = await self._changes_to(changed)
+        if changes:
+            await self._mesh.listings.publish(changes)
 
     async def _changes_to(self, changed: set[str]) -> dict[str, Listing | None]:
         rows = await self._database.store.read(

@@ -82,7 +82,9 @@ class NameConflictResolver:
             # Checked here first, so that no peer is asked about a private room's name.
             if await self._ctx.read(partial(is_unused, name=new_id)):
                 with suppress(Conflict):
-                    async with self._ctx.cluster.reserve(new_id):
+                    async with self._ctx.cluster.reserve(new_id) as free:
+                        if not free:
+                            continue
                         await self._ctx.call(give_up_id, GiveUpId(uid=ours.uid, new_id=new_id, older=older))
                         return new_id
 

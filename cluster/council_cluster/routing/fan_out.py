@@ -1,17 +1,18 @@
 """Asking every node for its part, so that each room is answered for once: by its owner, or from a copy."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from itertools import count
 
 from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.mirror_reads import Absence, MirrorReads
-from council_cluster.routing.moves import MOVE_RETRIES, Moves
+from council_cluster.routing.moves import MOVE_RETRIES, MOVE_SECONDS, Moves
 from council_cluster.routing.remote import Remote
 from council_cluster.transport.envelope import Unreachable
 from council_node.base.errors import HubError, RoomMoving
-from council_node.core.caller import Scope
 from council_node.core.context import Context
 from council_node.core.meter import Meter
 from council_node.core.operation import A, Operation, R
@@ -29,11 +30,15 @@ class FanOut:
     ) -> list[R]:
         """This node's part first."""
         self._meter.fan_outs += 1
-        for _ in range(MOVE_RETRIES):
+        deadline = time.monotonic() + min(ctx.patience, MOVE_SECONDS)
+        for tries in count(1):
             before = self._moves.mark()
             own, outcomes = await self._ask(ctx, operation, args, run_here)
             # A room that moved meanwhile may be in two parts, or in none.
-            if operation.writes or self._moves.mark() is before:
+            if operation.writes or await self._moves.settled_mark() is before:
+                break
+            if tries >= MOVE_RETRIES and time.monotonic() > deadline:
+                ctx.warn("Rooms kept moving between nodes, so one may be missing or be here twice. Retry.")
                 break
         silent = [peer.id for peer, outcome in outcomes if isinstance(outcome, Unreachable)]
         # Not `ctx.warn` as they come, which would order the warnings by chance.
@@ -51,8 +56,7 @@ class FanOut:
     async def _ask(
         self, ctx: Context, operation: Operation[A, R], args: A, run_here: Callable[[Context], Awaitable[R]]
     ) -> tuple[R, list[tuple[Member, R | HubError | Unreachable]]]:
-        superseded = {} if operation.writes else self._moves.superseded()
-        scopes = {node_id: Scope(without=uids) for node_id, uids in superseded.items()}
+        scopes = {} if operation.writes else self._moves.scopes()
         remote = Remote(self._mesh)
         earlier = [it.id for it in self._mesh.peers() if self._mesh.format_of(it.id) < operation.since]
 

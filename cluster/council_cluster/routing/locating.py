@@ -6,6 +6,7 @@ and a full id is never hidden.
 
 from contextlib import aclosing
 
+from council_cluster.routing.moves import Moves
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import Busy, InvalidArgument, MessageNotFound, NotFound, RoomNotFound
 from council_node.core.context import Context
@@ -27,11 +28,14 @@ async def find_room_owner(remote: Remote, ctx: Context, name: str) -> str:
     raise _refusal_among(silent) or RoomNotFound(name, sorted(silent))
 
 
-async def find_message_owner(remote: Remote, ctx: Context, reference: str, *, to_change: bool) -> str:
+async def find_message_owner(
+    remote: Remote, ctx: Context, reference: str, moves: Moves, *, to_change: bool
+) -> str:
     """Before a change, a short id must be known to fit one message only, so every peer is heard out."""
     silent: dict[str, object] = {}
     holders: dict[str, str] = {}
-    async with aclosing(remote.ask_all(ctx, identify_message, OneMessage(message_id=reference))) as outcomes:
+    asking = remote.ask_all(ctx, identify_message, OneMessage(message_id=reference), scopes=moves.scopes())
+    async with aclosing(asking) as outcomes:
         async for peer, outcome in outcomes:
             if isinstance(outcome, Reference):
                 if outcome.id == reference or not to_change:

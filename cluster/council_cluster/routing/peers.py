@@ -35,5 +35,3 @@ class Peers:
     outbox: RoomCallWrapper
     # Each waits briefly until the live peers know what a write's events changed.
     after_write: Sequence[Callable[[list[Event]], Awaitable[None]]]
-    # Waits briefly until the live peers know of the rooms that have just moved here.
-    tell_arrivals: Callable[[], Awaitable[None]]

@@ -44,6 +44,7 @@ from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
 from council_node.core.status import ClusterStatus, NodeStatus
+from council_node.replication.ownership.operations.receiving import Offer
 from council_node.store import Event
 from council_node.store.formats import present_format
 
@@ -141,7 +142,7 @@ class Router:
             raise
 
     @asynccontextmanager
-    async def reserve(self, name: str, *, ask_peers: bool = True) -> AsyncIterator[None]:
+    async def reserve(self, name: str, *, ask_peers: bool = True) -> AsyncIterator[bool]:
         async with AsyncExitStack() as held:
             if self.mesh:
                 owner = self.mesh.owner_of(name)
@@ -154,7 +155,7 @@ class Router:
                     raise Busy(f"Another node is creating room {name!r}. Retry.", retry_after=1) from stalled
                 if owner:
                     raise RoomTaken(name, self.mesh.name_of(owner), owner)
-            yield
+            yield not (self.mesh and self.mesh.directory.own.named(name))
 
     async def refresh(self, owner: str) -> None:
         if self.mesh:
@@ -238,8 +239,6 @@ class Router:
                 running = self._run_for_peer(await self._admit(operation, args, caller), ctx, operation, args)
                 # The peer may hang up, but a write with several steps must not stop between them.
                 result = await (asyncio.shield(running) if operation.writes else running)
-                if self.peers and operation.from_copy:
-                    await self.peers.tell_arrivals()
             return Answer(_with_warnings(result, ctx).model_dump_json(exclude_defaults=True).encode())
         except HubError as error:
             failure = error
@@ -262,6 +261,8 @@ class Router:
         with place:
             if self.peers and operation.writes and not ctx.caller.is_node:
                 place.enter_context(self.peers.writes.running(operation.subject(args) or operation.name))
+            if self.peers and isinstance(args, Offer):
+                place.enter_context(self.peers.moves.arriving({args.uid}))
             return await run(ctx, operation, args)
 
     def _open(self, envelope: Envelope) -> tuple[AnyOperation, Arguments, Caller]:

@@ -122,7 +122,9 @@ class CallToOwner(Generic[A, R]):
                 raise
         remote = Remote(self.peers.mesh)
         try:
-            owner = await find_message_owner(remote, self.ctx, self._subject, to_change=self.operation.writes)
+            owner = await find_message_owner(
+                remote, self.ctx, self._subject, self.peers.moves, to_change=self.operation.writes
+            )
         except MessageNotFound as missing:
             if (result := await self._message_from_copy(missing.fields.get("silent", []))) is None:
                 raise

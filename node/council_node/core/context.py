@@ -44,8 +44,11 @@ class Routing(Protocol):
 
     async def part_of(self, ctx: Context, operation: Operation[A, R], args: A, node_id: str) -> list[R]: ...
 
-    def reserve(self, name: str, *, ask_peers: bool = True) -> AbstractAsyncContextManager[None]:
-        """Hold this while giving a room a public name. Raises RoomTaken if a peer has it."""
+    def reserve(self, name: str, *, ask_peers: bool = True) -> AbstractAsyncContextManager[bool]:
+        """Hold this while giving a room a public name. Raises RoomTaken if a peer has it.
+
+        Gives False if this node lists the name. That room may leave at any moment, and keeps its name.
+        """
 
     async def refresh(self, owner: str) -> None:
         """Ask a peer what it lists now, for when the directory has proved wrong about it."""
@@ -77,6 +80,8 @@ class Context:
     dial_dead_peers: bool = False
     # Whether a mirror may answer for an owner that is away. Nothing that a write relies on may be stale.
     accepts_copies: bool = False
+    # False while a step runs for a room whose name is not reserved, since a room here had it.
+    may_create_room: bool = True
     # On the monotonic clock. After it, no step of this call is sent to a peer.
     deadline: float = math.inf
     # How many seconds a fan-out may wait for a peer, if that is less than usual.
@@ -114,7 +119,12 @@ class Context:
     async def write(self, work: Callable[[Writing], T]) -> T:
         if self.on_copy:
             raise Conflict(f"Only node {self.identity.name} can change its rooms, and it is away.")
-        result, events = await self.node.database.write(self.caller, lambda tx: (work(tx), tx.events))
+
+        def run(tx: Writing) -> tuple[T, list[Event]]:
+            tx.may_create_room = self.may_create_room
+            return work(tx), tx.events
+
+        result, events = await self.node.database.write(self.caller, run)
         self.events += events
         if events:
             self.written_on.add(self.identity.name)

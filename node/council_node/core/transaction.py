@@ -92,6 +92,8 @@ class Writing(Reading):
         self.events = transaction.events
         # The caller and request id, until an id has been derived from them.
         self.id_seed: str | None = None
+        # As in `Context`.
+        self.may_create_room = True
 
     def execute(self, sql: str, parameters: Parameters = ()) -> int:
         """Return how many rows changed."""

@@ -2,12 +2,18 @@
 
 import json
 import secrets
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from council_node.base.errors import Conflict, Forbidden
+from council_node.base.backoff import Backoff
+from council_node.base.errors import Conflict, Forbidden, RoomMoving
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
+from council_node.core.context import Context
+from council_node.core.operation import A, Operation, R
 from council_node.core.transaction import Reading, Writing
+from council_node.core.visibility import Sight
 from council_node.rooms.hooks import RoomKind, listed
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.table import CREATED, RoomRow, as_stored, find_room, name_in_use
@@ -18,16 +24,45 @@ SHOWN = 3
 # A shared tag says more than a shared word, and one word alone says too little.
 TAG_WEIGHT = 2
 ENOUGH = 2
+# Over about a second and a half, while the directory catches up with a room that has just gone.
+TRIES = 7
+
+
+class _NameNotReserved(RoomMoving):
+    """The room that had the name has gone from this node, and may well exist on another."""
+
+
+async def call_creating(ctx: Context, name: str, step: Operation[A, R], args: A, *, public: bool = True) -> R:
+    """Run a step here that makes a room of this name, or finds it made. Raises RoomTaken if a peer has it.
+
+    A private room's name is checked against the directory alone, so no peer hears it.
+    """
+
+    async def attempt() -> R:
+        if await ctx.read(lambda tx: find_room(tx, name)):
+            return await replace(ctx, may_create_room=False).call(step, args, on=ctx.here)
+        Sight(ctx.caller).require_name_in_reach(name)
+        async with ctx.cluster.reserve(name, ask_peers=public) as free:
+            return await replace(ctx, may_create_room=free).call(step, args, on=ctx.here)
+
+    backoff = Backoff(0.025, 1.0)
+    for _ in range(TRIES - 1):
+        with suppress(_NameNotReserved):
+            return await attempt()
+        await backoff.sleep()
+    return await attempt()
 
 
 def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
-    """A public name must be reserved with the cluster first."""
+    """Unless no peer can have the name, run the step through `call_creating`."""
     tx.sight.require_name_in_reach(name)
     for kind in tx.hooks(RoomKind):
         if kind.prefix and name.startswith(kind.prefix) and columns.get("kind") != kind.name:
             raise Conflict(kind.prefix_error, room=name)
     if name_in_use(tx, name):
         raise Conflict(f"The room id {name!r} is not available. Choose another.", room=name)
+    if not tx.may_create_room:
+        raise _NameNotReserved
     row: dict[str, Any] = {
         "uid": secrets.token_hex(8),
         "id": name,

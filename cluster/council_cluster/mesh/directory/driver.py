@@ -62,7 +62,10 @@ class DirectoryDriver:
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
         """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
         if update := self._directory.publish(changes):
-            await self._tell_peers([update])
+            # A peer that heard only that a room has left would take its name to be free. Sent what it lacks
+            # instead, it gets the new owner's listing in the same message.
+            moved_away = any(map(self._directory.holder_of, update.unlisted))
+            await self._tell_peers([] if moved_away else [update])
 
     async def release(self) -> None:
         if self.withholding:

@@ -15,6 +15,7 @@ from council_node.admin.importing.tally import Odd, Tally
 from council_node.base.errors import Conflict
 from council_node.core.arguments import project_slug
 from council_node.core.transaction import Writing
+from council_node.rooms.creation import call_creating
 from council_node.rooms.model import Status, Visibility
 from council_node.rooms.operations.relations import relate
 from council_node.rooms.table import change_room, find_room, load_room
@@ -99,8 +100,8 @@ async def _create(run: Run, room: SourceRoom, others: Collection[str]) -> str:
     while True:
         new = ImportedRoom(origin=room.origin, name=next(names), visibility=room.visibility, columns=columns)
         with suppress(Conflict):
-            async with run.ctx.cluster.reserve(new.name, ask_peers=room.visibility == "public"):
-                return (await run.ctx.call(make_imported_room, new)).uid
+            public = room.visibility == "public"
+            return (await call_creating(run.ctx, new.name, make_imported_room, new, public=public)).uid
 
 
 def _bring_up_to_date(run: Run, tx: Writing, theirs: SourceRoom) -> None:

@@ -1,4 +1,4 @@
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,8 +11,7 @@ from council_node.core.caller import SYSTEM, Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.core.visibility import Sight
-from council_node.rooms.creation import insert_room, similar_rooms
+from council_node.rooms.creation import call_creating, insert_room, similar_rooms
 from council_node.rooms.hooks import RoomObserver
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
@@ -177,16 +176,12 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
 
 
 async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
-    """Raises RoomNotFound if the room is deleted, renamed or made private under us."""
+    """Raises RoomNotFound if the room is deleted, moved, renamed or made private under us."""
     owner = ctx.here
-    exists_here = await ctx.read(lambda tx: find_room(tx, wanted.id))
-    if not exists_here:
-        Sight(ctx.caller).require_name_in_reach(wanted.id)
-    # A private room's name is checked against the directory alone, so no peer hears it.
-    public = wanted.visibility == "public"
     try:
-        async with nullcontext() if exists_here else ctx.cluster.reserve(wanted.id, ask_peers=public):
-            ensured = await ctx.call(ensure_room, wanted, on=owner)
+        ensured = await call_creating(
+            ctx, wanted.id, ensure_room, wanted, public=wanted.visibility == "public"
+        )
     except RoomTaken as taken:
         owner = taken.fields["owner_id"]
         try:

@@ -1,5 +1,5 @@
 import secrets
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from hashlib import blake2b
 from typing import Annotated
 
@@ -19,9 +19,8 @@ from council_node.features.debates.model import DebateStarted, Participant, Styl
 from council_node.features.debates.purging import topic_for
 from council_node.features.debates.table import Debate
 from council_node.features.sessions.members import join
-from council_node.rooms.creation import insert_room
+from council_node.rooms.creation import call_creating, insert_room
 from council_node.rooms.model import Visibility
-from council_node.rooms.table import find_room
 
 # A ranker knows each answer by one letter.
 MAX_PARTICIPANTS = 26
@@ -103,11 +102,9 @@ async def start_debate(ctx: Context, args: StartDebate) -> DebateStarted:
     room_id = args.room_id or _name_for(args, ctx.request_id)
     wanted = OpenDebate(**dict(args) | {"room_id": room_id})
     Sight(ctx.caller).require_name_in_reach(room_id)
-    exists_here = await ctx.read(lambda tx: find_room(tx, room_id))
     public = args.visibility == "public"
     try:
-        async with nullcontext() if exists_here else ctx.cluster.reserve(room_id, ask_peers=public):
-            return await ctx.call(open_debate, wanted, on=ctx.here)
+        return await call_creating(ctx, room_id, open_debate, wanted, public=public)
     except RoomTaken as taken:
         # It may be this very request that made the room, through that node.
         if args.request_id and public:

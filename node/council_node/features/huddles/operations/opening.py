@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Callable
-from contextlib import nullcontext
 from hashlib import sha256
 from typing import Annotated, Self
 
@@ -41,7 +40,7 @@ from council_node.features.huddles.seating import MAX_SEATS, add_member, give_ke
 from council_node.features.huddles.speaking import ORCHESTRATOR
 from council_node.features.huddles.table import OPENED, Huddle, purpose_of, require_huddle
 from council_node.features.slack.port import Slack
-from council_node.rooms.creation import insert_room
+from council_node.rooms.creation import call_creating, insert_room
 from council_node.rooms.messages.mentions import EVERYONE
 from council_node.rooms.table import name_in_use
 
@@ -131,10 +130,8 @@ async def huddle_create(ctx: Context, args: CreateHuddle) -> HuddleCreated:
     request = f"{ctx.caller.name or ''}\0{ctx.request_id or uuid.uuid4()}"
     huddle_id = f"hud_{uuid.UUID(bytes=sha256(request.encode()).digest()[:16], version=4)}"
     opening = OpenHuddle(huddle_id=huddle_id, wanted=args.model_copy(update={"request_id": None}))
-    exists_here = await ctx.read(lambda tx: name_in_use(tx, huddle_id))
     try:
-        async with nullcontext() if exists_here else ctx.cluster.reserve(huddle_id):
-            created = await ctx.call(open_huddle, opening, on=ctx.here)
+        created = await call_creating(ctx, huddle_id, open_huddle, opening)
     except RoomTaken as taken:
         created = await ctx.call(open_huddle, opening, on=taken.fields["owner_id"])
     # Each is a call of its own, so that peers know the room and its keys however long Slack takes.

@@ -1,7 +1,5 @@
 """Moving messages between the rooms of one node, or into a new room."""
 
-from contextlib import nullcontext
-
 from council_node.base.errors import Conflict, HubError, InvalidArgument
 from council_node.base.model import Failure, ForwardedResult
 from council_node.core.arguments import MessageId, Project, RoomId, Tags, Text, Write
@@ -10,7 +8,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, AtRoom, step, tool
 from council_node.core.transaction import Writing
-from council_node.rooms.creation import insert_room
+from council_node.rooms.creation import call_creating, insert_room
 from council_node.rooms.hooks import kind_of
 from council_node.rooms.messages.lineage import head_of, move
 from council_node.rooms.messages.operations.fetch import OneMessage
@@ -25,7 +23,7 @@ from council_node.rooms.messages.table import message_rows, require_message
 from council_node.rooms.messages.window import heads_of
 from council_node.rooms.model import Visibility
 from council_node.rooms.operations.relations import relate
-from council_node.rooms.table import find_room, load_room, require_room
+from council_node.rooms.table import load_room, require_room
 
 
 class MoveMessages(Write):
@@ -157,6 +155,5 @@ async def fork_thread(ctx: Context, args: ForkThread) -> ThreadForked:
     start = await ctx.call(message_whereabouts, OneMessage(message_id=args.start_message_id), on=ctx.here)
     public = not start.private
     # If the room is here already, this is a mistake or a repeated request, and the step knows which.
-    exists_here = await ctx.read(lambda tx: find_room(tx, args.new_room_id))
-    async with nullcontext() if exists_here else ctx.cluster.reserve(args.new_room_id, ask_peers=public):
-        return await ctx.call(make_fork, MakeFork(**dict(args), reserved=public), on=ctx.here)
+    fork = MakeFork(**dict(args), reserved=public)
+    return await call_creating(ctx, args.new_room_id, make_fork, fork, public=public)
