@@ -216,7 +216,13 @@ def test_mail_in_a_room_of_the_release_reaches_sessions_and_wakes_them(both):
     room, agent, session = Room(old), unique("codex"), new.in_session("fix")
 
     def peek(caller=session, **arguments):
-        return caller.call("check_inbox", author=agent, peek=True, **arguments)
+        """A peek gives a peer half a second, and says so if that was too little."""
+
+        def answered():
+            inbox = caller.call("check_inbox", author=agent, peek=True, **arguments)
+            return not inbox["warnings"] and inbox
+
+        return wait_until(answered, "the release to answer a peek")
 
     assert peek()["total"] == 0
     new.call("post_to_room", room_id=room.id, author="ada", message=f"@{agent}/fix Look.")
@@ -265,6 +271,7 @@ def test_a_copy_that_was_made_for_the_release_is_completed_later(nodes):
     new.start()
     wait_until(lambda: not differences(old.data_dir, new.data_dir), "the rest of the copy")
     assert new.stop() == 0
+    wait_until(lambda: old.states()[new.name] in ("left", "dead"), "the owner to be missed")
     plan = old.call("adopt_node", node=new.name, dry_run=True)
     assert (plan["rooms"][0]["missing"], plan["warnings"]) == ([], [])
 

@@ -11,6 +11,7 @@ ROOM = "design"
 
 
 @pytest.mark.slow
+@pytest.mark.alone  # A node that is denied the processor for 2 s is rightly left out of an answer.
 def test_a_room_that_moves_under_load_gives_no_error_and_is_listed_once(nodes):
     cluster = nodes.mesh("alder", "birch", "cedar")
     cluster[0].call("create_room", id=ROOM)

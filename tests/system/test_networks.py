@@ -26,9 +26,11 @@ def wait_for_address(node, address, seen_by):
 
 
 def assert_reaches(node, owner):
+    """A probe that was lost as the network changed raises a suspicion, so the post may be refused or queued."""
     room = Room(owner)
-    node.call("post_to_room", room_id=room.id, author="ada", message="Across the network")
-    assert "Across the network" in str(owner.call("read_room", room_id=room.id))
+    post = {"room_id": room.id, "author": "ada", "message": "Across the network", "request_id": "once"}
+    wait_until(lambda: node.call("post_to_room", **post), f"{node.name} to take a post", ignoring=Refused)
+    wait_until(lambda: room.texts() == [post["message"]], f"{node.name} to reach {owner.name}")
 
 
 def test_nodes_with_only_a_cookie_find_each_other_and_leave_a_stranger_alone(lan):
@@ -74,8 +76,7 @@ def test_a_node_that_changes_address_rejoins_as_itself(lan):
     for observer in alder, birch:
         wait_for_address(birch, "192.0.2.99:3002", observer)
     assert status_of(birch, alder)["id"] == identity
-    # A probe that was lost during the move raises a suspicion, which takes a moment to clear.
-    wait_until(lambda: assert_reaches(alder, birch) or True, "alder to reach birch", ignoring=Refused)
+    assert_reaches(alder, birch)
 
 
 @pytest.mark.slow

@@ -75,6 +75,7 @@ def stored_after_a_crash(node):
 
 
 @pytest.mark.slow
+@pytest.mark.alone  # The stall must end within the 5 s that SQLite waits for a lock.
 async def test_with_a_stalled_disk_a_node_refuses_more_writes_and_still_reads(nodes):
     node = nodes.start()
     node.call("create_room", id=ROOM)
