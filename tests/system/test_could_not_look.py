@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from council_gateway.render.absence import NOT_KNOWN
+from council_gateway.render.reach import NOT_KNOWN
 from council_node.app import catalog
 from tests.support.world import examples
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from council_gateway.cli.terminal import Styled, note, say, say_block
 from council_gateway.cli.views import INDENT, local_time
-from council_gateway.render.absence import absence
+from council_gateway.render.reach import absence
 
 if TYPE_CHECKING:
     from council_gateway.client.models import Brief, ContextFound, Note

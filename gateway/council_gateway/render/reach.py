@@ -1,4 +1,4 @@
-"""What a reply says of the nodes that it does not cover."""
+"""What a reply says of the nodes that it does not cover. None says that there is nothing when it could not look."""
 
 from council_gateway.render.advice import explained
 from council_gateway.render.text import inline, name, shortened
@@ -16,3 +16,11 @@ def warning_lines(warnings: list[str], most_bytes: int) -> list[str]:
 def only_node(node: str, *, can_widen: bool) -> str:
     how = "For every node, pass cluster_wide=true." if can_widen else "Each of the others has its own."
     return f"This covers only node {name(node)}. {how}"
+
+
+NOT_KNOWN = "Not known: some of it could not be read just now, and the rest gave no result."
+
+
+def absence(claim: str, *gaps: object) -> str:
+    """The claim that there is nothing, if it can be made. `gaps` are a result's warnings and failures."""
+    return NOT_KNOWN if any(gaps) else claim

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 
 from council_cluster.mesh.directory.listing import Version
-from council_cluster.mesh.membership.awareness import Awareness
+from council_cluster.mesh.membership.lifeguard import Awareness
 from council_cluster.mesh.membership.model import Effect, Kind, Member, Packet, Rumour, Send
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.view import View

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from council_cluster.mesh.membership.lifeguard import Suspicion
 from council_cluster.mesh.membership.model import Changed, Member, Rumour
 from council_cluster.mesh.membership.rumours import RumourQueue
-from council_cluster.mesh.membership.suspicion import Suspicion
 from council_cluster.mesh.membership.timing import Timing
 
 

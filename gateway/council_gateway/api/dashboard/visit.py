@@ -14,7 +14,7 @@ from starlette.responses import HTMLResponse, Response
 from council_gateway.api.dashboard.templating import render_page
 from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
-from council_gateway.render.absence import absence
+from council_gateway.render.reach import absence
 from council_node.base import limits
 from council_node.base.errors import HubError
 from council_node.base.model import Model, Result

@@ -6,8 +6,8 @@ from council_gateway.cli import terminal
 from council_gateway.cli.calling import Author, Invocation, author_for, command, report
 from council_gateway.cli.terminal import Styled
 from council_gateway.cli.views import INDENT, local_time
-from council_gateway.render.absence import absence
 from council_gateway.render.brief_parts import HEADINGS
+from council_gateway.render.reach import absence
 
 if TYPE_CHECKING:
     from council_gateway.client.models import BriefEntry

@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from council_gateway.cli import terminal
-from council_gateway.cli.calling import Invocation, command, text_or_stdin
+from council_gateway.cli import terminal, views
+from council_gateway.cli.calling import Invocation, command, report, text_or_stdin
 
 app = typer.Typer()
 
@@ -91,3 +91,15 @@ def forget(
         result = client.call("forget_node", {"node": node, "discard_copies": discard_copies})
     run.end_if_json(result)
     terminal.say(f"Forgot {result['node']} ({result['id']}). Room ids freed: {result['rooms']:,}.")
+
+
+@command(app)
+def status(run: Invocation) -> None:
+    """Show the node and the peers that it knows."""
+    with run.client() as client:
+        cluster = client.cluster_status()
+        if run.as_json:
+            terminal.say_json(cluster)
+        else:
+            views.show_status(cluster, client.url)
+    report(cluster.warnings)

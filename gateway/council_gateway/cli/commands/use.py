@@ -18,7 +18,7 @@ from council_gateway.cli.calling import (
     report,
     text_or_stdin,
 )
-from council_gateway.render.absence import absence
+from council_gateway.render.reach import absence
 
 app = typer.Typer()
 

@@ -1,10 +1,10 @@
 from dataclasses import dataclass
 from functools import partial
 
-from council_gateway.render.absence import NOT_KNOWN
 from council_gateway.render.advice import advice
 from council_gateway.render.brief_parts import HEADINGS
 from council_gateway.render.document import Absence, Document, Fitted, renders
+from council_gateway.render.reach import NOT_KNOWN
 from council_gateway.render.text import ago, characters, inline, name, one_line_json, quoted, when
 from council_node.features.brief.model import PARTS, BriefEntry, Briefing, Page
 from council_node.features.brief.operations import GetBrief, brief

@@ -18,6 +18,7 @@ from council_gateway.render.text import count, inline, name
 from council_node.rooms.messages.cursors import LOOKED_AT
 from council_node.rooms.messages.operations.fetch import GetMessages, Messages, get_messages
 from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostToRoom, post_to_room
+from council_node.rooms.messages.operations.scroll import RoomScroll, ScrollRoom, scroll_room
 from council_node.rooms.messages.operations.transcript import (
     ReadTranscript,
     Transcript,
@@ -137,3 +138,18 @@ def _message_blocks(transcript: Transcript, args: ReadTranscript, style: Style) 
             for block in blocks
         ]
     return blocks
+
+
+@renders(scroll_room)
+def _scrolled(scroll: RoomScroll, args: ScrollRoom) -> Document:
+    blocks: list[Block | str] = []
+    for entry in scroll.entries:
+        # If the reply is cut, `after` must be the last place shown.
+        more = scroll.later or entry is not scroll.entries[-1]
+        block = message_block(entry.message, Style(fold=True))
+        blocks.append(replace(block, facts={"after": entry.place if more else None}))
+    footer = {"before": scroll.entries[0].place} if scroll.entries and scroll.earlier else {}
+    start = "From the first message:" if args.after == 0 and blocks else ""
+    return Document(
+        [room_title(scroll.room, node=False), start, *(blocks or [Absence("No messages.")])], footer
+    )

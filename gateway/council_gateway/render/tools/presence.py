@@ -3,6 +3,7 @@ from council_gateway.render.text import inline, name, when
 from council_gateway.render.tools.claims import subject_of
 from council_node.features.presence.model import PresentAgent
 from council_node.features.presence.operations.listing import AgentsPresent, WhoIsHere, who_is_here
+from council_node.features.sessions.operations import SessionClosed, end_session
 
 
 @renders(who_is_here)
@@ -38,3 +39,13 @@ def _standing(agent: PresentAgent) -> str:
         f"branch {name(agent.branch)}" if agent.branch else "",
     ]
     return ", ".join(filter(None, facts))
+
+
+@renders(end_session)
+def _ended(closed: SessionClosed) -> Document:
+    done = (
+        f"Ended {name(closed.session)}. Its claims are free, and its unread mail has passed to its agent."
+        if closed.session
+        else "This call has no session, so nothing was ended."
+    )
+    return Document([done], closed.model_dump(include={"session"}))

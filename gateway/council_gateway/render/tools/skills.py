@@ -1,6 +1,7 @@
-from council_gateway.render.advice import explained
+from council_gateway.render.advice import abridged, explained
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, quoted, when
+from council_node.features.guides.operations import LoadedGuides, load_resources
 from council_node.features.skills.operations import (
     QuerySkillsRegistry,
     SkillCatalogue,
@@ -47,3 +48,12 @@ def _in_full(skill: Skill) -> Document:
     }
     lines = [f"- **{label}:** {value}" for label, value in details.items() if value]
     return Document([f"# Skill {name(skill.name)}", *lines, skill.content and quoted(skill.content)])
+
+
+@renders(load_resources)
+def _guides(loaded: LoadedGuides) -> Document:
+    if loaded.text:
+        text = abridged(whole := loaded.text.strip())
+        return Document([text, "" if text == whole else "_(Parts about tools that you lack are left out.)_"])
+    index = [f"- {guide.uri}: {guide.description}" for guide in loaded.guides]
+    return Document(["To read a guide, pass its uri:", *index])

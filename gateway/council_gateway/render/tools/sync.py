@@ -14,6 +14,7 @@ from council_node.features.conversations.operations.sync import (
     refresh_context,
     remove_context_source,
 )
+from council_node.features.matters.operations.memory_sources import MemorySource, register_memory_source
 
 
 def _status(status: ContextStatus) -> Document | str:
@@ -79,3 +80,14 @@ def _purged(result: ConversationPurged) -> str:
     if not result.scrubbed:
         text += " The node is still erasing its bytes from the disk."
     return f"{text} These backups may still hold it: {names(result.copies)}." if result.copies else text
+
+
+@renders(register_memory_source)
+def _followed(result: MemorySource) -> str:
+    matter, path = name(result.matter), inline(result.path)
+    if result.revision is None:
+        return f"{matter} no longer follows {path}. Its notes stay."
+    return (
+        f"{matter} follows {path}, by {name(result.author)}. "
+        f"Revision {result.revision.number} is note {result.revision.note_id}."
+    )

@@ -1,7 +1,6 @@
 """Decides which mesh a node belongs to, from its settings or an invitation, and has the cluster join it."""
 
 import asyncio
-import ipaddress
 import logging
 import secrets
 
@@ -11,6 +10,7 @@ from council_cluster.mesh.membership.forgetting import erase_nodes
 from council_cluster.mesh.membership.stored import load_peers
 from council_cluster.mesh.mesh import FIRST_CONTACT_WAIT, Mesh, MeshConfig
 from council_cluster.transport.address import Address
+from council_gateway.http.gate import is_loopback
 from council_gateway.server.invitations.ticket import MAX_SEEDS, TICKET_FILE, Ticket
 from council_gateway.settings import Settings
 from council_node.admin.invitations.operations import MeshInvitation, MeshJoined
@@ -66,7 +66,7 @@ class MeshInvitations:
             addresses = await self._addresses()
         if not self._serving:
             notes.append("No node is running. The token works once you start one with `council serve`.")
-        if all(map(_is_loopback, addresses)):
+        if all(is_loopback(Address.parse(address).host) for address in addresses):
             notes.append("Only this machine can use these addresses. For others, set COUNCIL_ADVERTISE_ADDR.")
         return MeshInvitation(
             token=Ticket(ticket.cookie, addresses).token(), addresses=list(addresses), notes=notes
@@ -180,11 +180,3 @@ class MeshInvitations:
         listen = Address.parse(settings.mesh_addr)
         addresses = own_addresses(listen, advertise, await asyncio.to_thread(listening_hosts, listen))
         return tuple(address for address in addresses if Address.parse(address).port)
-
-
-def _is_loopback(address: str) -> bool:
-    host = Address.parse(address).host
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

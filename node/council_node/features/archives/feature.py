@@ -7,7 +7,7 @@ from council_node.core.feature import Feature
 from council_node.core.purges import Eraser
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.core.visibility import Condition, Sight
-from council_node.features.archives.operations.purge import PurgeFromArchives, erase_purged_from_archives
+from council_node.features.archives.operations.archiving import PurgeFromArchives, erase_purged_from_archives
 from council_node.features.archives.table import make_archives_private, purge_from_archives
 from council_node.rooms.hooks import MessageObserver, RoomObserver
 from council_node.rooms.messages.table import MessageRow

@@ -9,11 +9,15 @@ from council_node.core.batches import PAGE_ITEMS, bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
+from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.archives.hooks import ArchiveObserver
 from council_node.features.archives.reading import ArchiveEntry, ArchiveReading, load_entries, read_page
-from council_node.features.archives.table import store_snapshot
+from council_node.features.archives.table import find_archived, purge_from_archives, store_snapshot
 from council_node.rooms.hooks import kind_of
+from council_node.rooms.messages.operations.delete import AffectedMessage, Applied, PurgeFallback
+from council_node.rooms.messages.operations.fetch import OneMessage
+from council_node.rooms.messages.purging import IS_PURGED, PURGED_MESSAGES
 from council_node.rooms.operations.delete import forget_everywhere
 from council_node.rooms.operations.read import InRoom
 from council_node.rooms.removal import RoomRemains, remove_room
@@ -145,3 +149,36 @@ async def read_archive(ctx: Context, args: ReadArchive) -> ArchiveReading:
     if others := [other.node for other, _ in held if other is not archive]:
         ctx.warn(f"There is another archive of that name on {', '.join(others)}. Ask there to read it.")
     return await ctx.call(read_archive_here, ReadArchive(room_id=archive.room_id, page=args.page), on=node_id)
+
+
+class ArchivedPurge(Model):
+    applied: Applied | None = None
+
+
+@step(idempotent=True)
+def purge_archived(tx: Writing, args: OneMessage) -> ArchivedPurge:
+    if not (found := find_archived(tx, args.message_id)):
+        return ArchivedPurge()
+    tx.caller.require_to_destroy(f"Message {found['id']}", tx.node.name)
+    audit.record(tx, "purge", found["id"])
+    ids = filter(None, (found["id"], found["revises"]))
+    PURGED_MESSAGES.note(tx, ids, shared=found["visibility"] == "public", made_at=found["created_at"])
+    purge_from_archives(tx, [found["id"]], [found["content"]])
+    request_scrub(tx)
+    message = AffectedMessage(id=found["id"], handle=found["handle"], room_id=found["room_id"], changed=True)
+    return ArchivedPurge(applied=Applied(message=message, node=tx.node.name, node_id=tx.node.id))
+
+
+class PurgeFromArchives(PurgeFallback):
+    async def purge(self, ctx: Context, message_id: str) -> Applied | None:
+        answers = await ctx.gather(purge_archived, OneMessage(message_id=message_id))
+        return next((answer.applied for answer in answers if answer.applied), None)
+
+
+def erase_purged_from_archives(tx: Writing) -> bool:
+    held = tx.rows(
+        f"SELECT m.id, m.content FROM {PURGED_MESSAGES.entries} p CROSS JOIN archived_messages m ON {IS_PURGED}"
+    )
+    if held:
+        purge_from_archives(tx, [row["id"] for row in held], [row["content"] for row in held])
+    return bool(held)

@@ -1,13 +1,33 @@
-"""Lifeguard's suspicion: the more members accuse a node, the less time it has to object."""
+"""Lifeguard's two additions to SWIM."""
 
 import math
 from dataclasses import dataclass
 
 from council_cluster.mesh.membership.timing import Timing
 
+MAX_STRAIN = 4
+
+
+class Awareness:
+    """A node that seems overloaded waits longer for answers, and probes less often."""
+
+    def __init__(self) -> None:
+        self._strain = 0
+
+    def worsen(self) -> None:
+        self._strain = min(MAX_STRAIN, self._strain + 1)
+
+    def improve(self) -> None:
+        self._strain = max(0, self._strain - 1)
+
+    def stretch(self, seconds: float) -> float:
+        return seconds * (1 + self._strain)
+
 
 @dataclass
 class Suspicion:
+    """The more members accuse a node, the less time it has to object."""
+
     since: float
     accusers: frozenset[str] = frozenset()
     declared_dead_elsewhere: bool = False

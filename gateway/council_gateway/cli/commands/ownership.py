@@ -10,6 +10,7 @@ from council_gateway.cli.views import age_or_time
 if TYPE_CHECKING:
     from council_gateway.client.models import NodeAdopted
 
+
 app = typer.Typer()
 
 ADOPTION_SECONDS = 3600.0
@@ -58,3 +59,31 @@ def _show(result: "NodeAdopted", as_json: bool) -> None:
         terminal.say_table(["Room", "New owner", "Copy from"], rows)
     for failure in result.failures:
         terminal.warn(f"{failure.item}: {failure.message}")
+
+
+@command(app)
+def drain(
+    run: Invocation,
+    to: Annotated[
+        str | None,
+        typer.Option("--to", metavar="NODE", help="Send every room there, in place of spreading them."),
+    ] = None,
+) -> None:
+    """Move all of this node's public rooms to the other live nodes, before it is taken away.
+
+    The rooms stay in use. Private rooms stay here, and are listed. It fails if any public room is left, and
+    can be run again.
+    """
+    from council_gateway.cli.draining import Drain
+
+    with run.client() as client:
+        report = Drain(client, to, tell=(lambda line: None) if run.as_json else terminal.say).run()
+    if run.as_json:
+        terminal.say_json(report)
+    else:
+        terminal.say(f"Rooms moved: {len(report.moved):,}.")
+        if report.private_rooms:
+            terminal.say(f"Private rooms that stay: {', '.join(report.private_rooms)}.")
+    if report.failed:
+        lines = (f"{room}: {reason}" for room, reason in report.failed.items())
+        raise terminal.Failed("\n".join(["These public rooms are still here:", *lines]))
