@@ -320,6 +320,10 @@ def test_waiters_are_woken_by_a_task_and_by_the_end_of_the_job(board):
             asyncio.create_task(board.calling("take_task", it, room_id=board.id, wait_seconds=50))
             for it in "bc"
         ]
+        # One that first looked at a finished board would wait for new work.
+        async with asyncio.timeout(30):
+            while len(board.hub.node.stopping._scopes) < len(waiting):  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
         await board.calling("update_task", "ada", task_id=first, state="done")
         [winner], [loser] = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
         await board.calling("update_task", "bc"[waiting.index(winner)], task_id=last, state="done")
