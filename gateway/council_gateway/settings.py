@@ -1,5 +1,6 @@
 """Settings: a flag, then the environment, then council.toml in the data folder, then the default."""
 
+import getpass
 import os
 import re
 import socket
@@ -132,6 +133,9 @@ class Settings(BaseModel):
         default_factory=socket.gethostname, title="the host name"
     )
     """The label on this node's results."""
+    person: Annotated[str, AfterValidator(_name)] | None = Field(None, title="the login name")
+    """The name of this node's operator: [the person](people.md) whose notifications it sends. If it is set,
+    the dashboard and the command line post under it."""
     cookie: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
     """The secret that the nodes of a mesh share, 16 characters or more. It wins over the one that
     `council invite` or `council join` stored. With neither there is no mesh."""
@@ -215,6 +219,14 @@ class Settings(BaseModel):
     def cookie_origin(self) -> str:
         """The setting that gave the cookie, as a message should name it."""
         return self._cookie_origin
+
+    @property
+    def person_name(self) -> str:
+        """This node's person."""
+        try:
+            return self.person or getpass.getuser()
+        except (KeyError, OSError):  # An account with no name, as in some containers.
+            return "human"
 
     @property
     def http_host(self) -> str:

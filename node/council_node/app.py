@@ -30,6 +30,7 @@ FEATURES = [
     "presence",
     "inbox",
     "tasks",
+    "questions",
     "overview",
     "slack",
     "huddles",

@@ -6,23 +6,10 @@ from starlette.routing import Route
 
 from council_gateway.api.openapi import openapi
 from council_gateway.http.bodies import json_response, parse_json, read_body
-from council_gateway.http.gate import caller_of
+from council_gateway.http.people import as_person
 from council_gateway.hub.hub import Hub
 from council_node.app import catalog
 from council_node.base.errors import InvalidArgument
-from council_node.core.caller import Access, Caller
-
-
-def _caller(request: Request) -> Caller:
-    """A person calls from one of the node's pages, or with an operator's key, and is no agent's session."""
-    caller = caller_of(request)
-    if (
-        (caller.key_id or "origin" in request.headers)
-        and caller.may(Access.MANAGE)
-        and not caller.introduction
-    ):
-        return caller.model_copy(update={"in_person": True})
-    return caller
 
 
 def rest_routes(hub: Hub) -> list[Route]:
@@ -34,7 +21,7 @@ def rest_routes(hub: Hub) -> list[Route]:
             given = parse_json(body) if body.strip() else {}
             if not isinstance(given, dict):
                 raise InvalidArgument("The request body must be a JSON object of the tool's arguments.")
-        _, result = await hub.call(tool, given, _caller(request))
+        _, result = await hub.call(tool, given, as_person(hub, request))
         return Response(result.model_dump_json(by_alias=True), media_type="application/json")
 
     def spec(request: Request) -> Response:

@@ -26,6 +26,7 @@ from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.keys.operator import adopt_operator_key, ensure_operator_key
 from council_node.core.node import Node
+from council_node.core.people import name_node_person
 from council_node.features.conversations.syncer import SyncSettings
 from council_node.features.embeddings.indexer import EmbeddingSettings
 from council_node.features.sessions.registry import SessionSettings
@@ -45,6 +46,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         )
         stack.push_async_callback(node.close)
         listener: socket.socket = stack.enter_context(bind(settings))
+        await name_node_person(node.database, settings.person_name)
         if settings.operator_key:
             await adopt_operator_key(node.database, settings.operator_key.get_secret_value())
         await ensure_operator_key(node.database)

@@ -113,8 +113,13 @@ class Caller(Model):
     session: Session | None = None
     # Whether its lists, searches and digests cover every node unless it says otherwise.
     cluster_wide: bool = Field(False, exclude=True)
-    # Whether the call came by a way that only people are meant to use. It is never so over MCP.
-    in_person: bool = Field(False, exclude=True)
+    # The name of the person whose call this is. The node that was asked decides, and never says so over MCP.
+    person: str | None = None
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether it is known not to be a person, whatever it says."""
+        return self.role == "agent" and self.person is None
 
     @property
     def is_limited(self) -> bool:
@@ -153,9 +158,11 @@ class Caller(Model):
                 owner=owner,
             )
 
-    def require_person(self, what: str, how: str) -> None:
-        if not self.in_person:
+    def require_person(self, what: str, how: str) -> str:
+        """Return their name."""
+        if self.person is None:
             raise Forbidden(f"Only a person can {what}. {how}")
+        return self.person
 
     def require_node(self) -> None:
         """For the steps that nodes call on their own behalf."""

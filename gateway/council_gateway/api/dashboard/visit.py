@@ -6,16 +6,15 @@ from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from council_gateway.api.dashboard.templating import render_page
-from council_gateway.http.gate import caller_of
+from council_gateway.http.people import as_person, chosen_name
 from council_gateway.hub.hub import Hub
 from council_gateway.render.reach import absence
-from council_node.base import limits
 from council_node.base.errors import HubError
 from council_node.base.model import Model, Result
 from council_node.core.caller import Access
@@ -23,7 +22,6 @@ from council_node.core.operation import Operation
 
 R = TypeVar("R", bound=Model)
 
-NAME_COOKIE = "council_name"
 DEFAULT_NAME = "human"
 
 # Of their own, so that slow pages keep none of the node's other work waiting for a thread.
@@ -35,7 +33,7 @@ class Visit:
         self.hub = hub
         self.request = request
         self.query = request.query_params
-        self.caller = caller_of(request)
+        self.caller = as_person(hub, request, on_page=True)
         # Shown at the top of the page.
         self.warnings: list[str] = []
 
@@ -44,10 +42,7 @@ class Visit:
         """The name under which this visitor posts and reads. An operator or a guest chooses it."""
         if self.caller.role == "agent" and self.caller.name:
             return self.caller.name
-        chosen = unquote(self.request.cookies.get(NAME_COOKIE, "")).strip()
-        return (
-            chosen if chosen.isprintable() and 0 < len(chosen.encode()) <= limits.NAME_BYTES else DEFAULT_NAME
-        )
+        return chosen_name(self.request) or self.hub.settings.person or DEFAULT_NAME
 
     @property
     def address(self) -> str:

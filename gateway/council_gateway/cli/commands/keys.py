@@ -36,6 +36,9 @@ def add(
     ] = False,
     read_only: Annotated[bool, typer.Option("--read-only", help="It cannot write.")] = False,
     operator: Annotated[bool, typer.Option("--operator", help="It can do everything.")] = False,
+    person: Annotated[
+        bool, typer.Option("--person", help="For a teammate, who can answer agents' questions.")
+    ] = False,
     expires: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 12h or 7d.")] = None,
 ) -> None:
     """Make a key and print it, this once. It works on every node.
@@ -50,6 +53,7 @@ def add(
         "private_rooms": private_rooms,
         "read_only": read_only,
         "operator": operator,
+        "person": person or None,  # A node of the last release refuses the name.
         "expires": expires,
     }
     _show_issued(run, run.call("add_key", arguments))
@@ -119,7 +123,9 @@ def _show_issued(run: Invocation, result: dict[str, Any]) -> None:
 def _powers(key: dict[str, Any]) -> str:
     if key["role"] == "operator":
         return "administer"
-    return "read" if key["read_only"] else "read and write"
+    if key["read_only"]:
+        return "read"
+    return "read, write and answer" if key.get("person") else "read and write"
 
 
 def _reach(key: dict[str, Any]) -> str:

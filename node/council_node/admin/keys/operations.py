@@ -44,6 +44,8 @@ class AddKey(Write):
     """All private rooms of this node too."""
     read_only: bool = False
     operator: bool = False
+    person: bool = False
+    """For a teammate, who can answer agents' questions."""
     expires: Annotated[str, AfterValidator(_duration)] | None = None
     """Such as 12h or 7d."""
 
@@ -66,6 +68,8 @@ class KeyInfo(Model):
     name: str
     author: str
     role: KeyRole
+    # Whether it was made for a person. An operator counts as one anyway.
+    person: bool = False
     state: Literal["active", "expired", "revoked"]
     read_only: bool
     all_public_rooms: bool
@@ -103,7 +107,9 @@ def _describe(tx: Reading, keys: list[Key]) -> list[KeyInfo]:
         grants, private = key.grants or Grants(), local.get(key.id, PrivateRooms())
         reached = distinct(grants.room_ids, private_room_names(tx, private))
         return KeyInfo(
-            **key.model_dump(include={"role", "read_only", "issued_by", "created_at", "expires_at"}),
+            **key.model_dump(
+                include={"role", "person", "read_only", "issued_by", "created_at", "expires_at"}
+            ),
             name=key.label,
             author=key.name,
             state="active" if key.is_live(now) else "revoked" if key.revoked_at else "expired",
@@ -159,6 +165,7 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
             tx,
             args.name,
             role="operator" if args.operator else "agent",
+            person=args.person,
             expires_at=clock.to_datetime(tx.now) + lifetime if lifetime else None,
             grants=grants,
             private_uids=private_uids,

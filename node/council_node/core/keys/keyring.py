@@ -66,6 +66,10 @@ class Keyring:
             raise Unauthenticated(f"There is no key named {label!r}. Ask the operator for one.")
         return await self.caller_for(max(named, key=lambda key: (key.is_live(now), key.created_at)).id)
 
+    def key_of(self, caller: Caller) -> Key | None:
+        """The key with which a caller was let in."""
+        return self._keys.get(caller.key_id or "")
+
     async def recheck(self, caller: Caller) -> None:
         """The node that let a caller in may not have heard of a revocation."""
         await self._refresh()

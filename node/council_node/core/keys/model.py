@@ -12,6 +12,8 @@ from council_node.core.caller import SYSTEM, Grants
 
 KeyRole = Literal["operator", "agent"]
 PREFIX = "cmk_"
+# How the name of the operator key that a node makes for itself begins.
+NODES_OWN = "operator@"
 _ON_SLACK = re.compile(r"\(slack:\w+\)$")
 
 
@@ -24,6 +26,8 @@ class Key(Model):
     name: str
     label: str
     role: KeyRole = "agent"
+    # Whether a person holds it. It is no role, since a node that did not know the role would refuse the key.
+    person: bool = False
     read_only: bool = False
     # None: every public room.
     grants: Grants | None = None
@@ -31,6 +35,11 @@ class Key(Model):
     created_at: datetime
     expires_at: datetime | None = None
     revoked_at: datetime | None = None
+
+    @property
+    def names_a_person(self) -> bool:
+        """An operator is a person too, but a node's own key is named after the node."""
+        return self.person or (self.role == "operator" and not self.name.startswith(NODES_OWN))
 
     def is_live(self, now: datetime) -> bool:
         return self.revoked_at is None and (self.expires_at is None or now < self.expires_at)

@@ -9,7 +9,7 @@ from council_node.base import clock
 from council_node.base.errors import StartupError
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
-from council_node.core.keys.model import id_of, new_secret
+from council_node.core.keys.model import NODES_OWN, id_of, new_secret
 from council_node.core.keys.table import KEYS, grant_whole_node, issue, live_keys, revoke
 from council_node.core.transaction import Writing
 from council_node.store.folder import write_private
@@ -54,7 +54,7 @@ async def ensure_operator_key(database: Database) -> None:
     await save(database, secret)
 
     def register(tx: Writing) -> None:
-        name = f"operator@{tx.node.name[:60]}"
+        name = f"{NODES_OWN}{tx.node.name[:60]}"
         issue(
             tx, f"{name}-{id_of(secret)[:6]}" if live_keys(tx, name) else name, role="operator", secret=secret
         )
@@ -68,7 +68,7 @@ async def adopt_operator_key(database: Database, secret: str) -> None:
 
     def adopt(tx: Writing) -> bool:
         # Named after itself, so that nodes which register it before they meet agree.
-        key = KEYS.get(tx, key_id) or issue(tx, f"operator@{key_id[:6]}", role="operator", secret=secret)[1]
+        key = KEYS.get(tx, key_id) or issue(tx, f"{NODES_OWN}{key_id[:6]}", role="operator", secret=secret)[1]
         if key.role != "operator":
             raise StartupError(
                 f"COUNCIL_OPERATOR_KEY is the key of the agent {key.label!r}. "

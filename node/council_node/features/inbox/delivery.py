@@ -31,9 +31,7 @@ class Deliveries(MessageObserver):
         if not draft.guarded and room.status != "paused":
             return False
         waking = bool(_addresses(tx, room, draft)) or _wakes_a_follower(tx, room, draft)
-        return guard.silences(
-            tx, room, waking=waking, by_person=draft.by_person and tx.caller.role != "agent"
-        )
+        return guard.silences(tx, room, waking=waking, by_person=draft.by_person and not tx.caller.is_agent)
 
     def posted(self, tx: Writing, room: RoomRow, message: NewMessage) -> None:
         draft, revises = message.draft, message.draft.revises

@@ -155,6 +155,7 @@ async def update_matter(ctx: Context, args: UpdateMatter) -> MatterSaved:
     """Change a matter's details. aliases and keywords replace the list."""
     if args.proposal:
         ctx.caller.require_person("answer a proposal to share a matter", sharing.HOW_TO_ANSWER)
+        ctx.caller.require(Access.MANAGE, "Answering a proposal to share a matter")
         args = args.model_copy(update={"visibility": "public" if args.proposal == "confirm" else None})
     matter = await locate(ctx, args.matter)
     publishing = (

@@ -1,0 +1,62 @@
+"""Giving a question its answer, for whoever has made sure that a person speaks."""
+
+from dataclasses import replace
+
+from council_node.base import clock
+from council_node.base.errors import Conflict
+from council_node.core.transaction import Writing
+from council_node.features.questions.model import ANSWER, Question
+from council_node.features.questions.table import close_question
+from council_node.rooms.messages.append import append
+from council_node.rooms.messages.draft import Draft
+from council_node.rooms.messages.model import Reference
+from council_node.rooms.table import require_room
+
+
+def is_open(tx: Writing, question: Question) -> bool:
+    """Its time may be up a moment before the job has written so."""
+    expires_at = question.expires_at
+    return question.state == "open" and not (expires_at and clock.to_stored(expires_at) <= tx.now)
+
+
+def answer(tx: Writing, question: Question, draft: Draft) -> Reference:
+    """Post the person's words as the answer. An option's text or number chooses that option.
+
+    Raises Conflict unless the question `is_open`.
+    """
+    if not is_open(tx, question):
+        raise _closed(question)
+    choice = _chosen(question.options, draft.content)
+    text = question.options[choice - 1] if choice else draft.content
+    draft = replace(
+        draft, content=text, message_type=ANSWER, reply_to=question.id, by_person=True, vouched=True
+    )
+    posted = append(tx, require_room(tx, question.room_id), draft)
+    close_question(tx, question.id, "answered", answer_id=posted.id, answered_by=draft.author, choice=choice)
+    return posted
+
+
+def _chosen(options: list[str], said: str) -> int | None:
+    """Text comes before numbers, since an option may be one."""
+    said = said.strip()
+    numbers = [str(number) for number, _ in enumerate(options, 1)]
+    folded = [option.casefold() for option in options]
+    for forms, form in (options, said), (folded, said.casefold()), (numbers, said):
+        if form in forms:
+            return forms.index(form) + 1
+    return None
+
+
+def _closed(question: Question) -> Conflict:
+    if question.state == "answered":
+        return Conflict(
+            f"{question.answered_by} has already answered question #{question.handle}, and the first answer "
+            f"stands. To add to it, post in room {question.room_id!r}.",
+            state=question.state,
+            answered_by=question.answered_by,
+        )
+    state = "withdrawn" if question.state == "withdrawn" else "expired"
+    return Conflict(
+        f"Question #{question.handle} is {state}, and takes no answer. Post in room {question.room_id!r} instead.",
+        state=state,
+    )
