@@ -10,7 +10,7 @@ import pytest
 from council_cluster.cluster import Cluster
 from council_cluster.mesh.mesh import MeshConfig
 from council_cluster.routing import remote, router
-from council_node.admin.importing.operations import ImportedRoom, make_imported_room
+from council_node.admin.importing.operations.rooms import ImportedRoom, make_imported_room
 from council_node.app import catalog, open_node
 from council_node.base.errors import OutcomeUnknown, UnknownOperation
 from council_node.core.caller import OPERATOR

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, get_args
 from council_node.admin.importing import values
 from council_node.admin.importing.ledger import first_time, origin_of, recall, should_follow
 from council_node.admin.importing.model import RenamedOnImport
-from council_node.admin.importing.operations import ImportedRoom, make_imported_room
+from council_node.admin.importing.operations.rooms import ImportedRoom, make_imported_room
 from council_node.admin.importing.run import Home, Run
 from council_node.admin.importing.source import Row, Source
 from council_node.admin.importing.tally import Odd, Tally

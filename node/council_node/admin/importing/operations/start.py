@@ -1,18 +1,13 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from council_node.admin.importing.job import Importer
-from council_node.admin.importing.ledger import origin_of, remember
 from council_node.admin.importing.model import ImportReport
 from council_node.base import limits
-from council_node.base.model import Model
-from council_node.core.arguments import Arguments, LongPoll, Text, Write, local_path
+from council_node.core.arguments import LongPoll, Text, Write, local_path
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.operation import step, tool
-from council_node.core.transaction import Writing
+from council_node.core.operation import tool
 from council_node.core.visibility import Sight
-from council_node.rooms.creation import insert_room
-from council_node.rooms.model import Visibility
 
 
 class ImportCouncilHub(Write):
@@ -32,24 +27,3 @@ async def import_council_hub(ctx: Context, args: ImportCouncilHub, importer: Imp
         return ImportReport(state="none")
     await job.wait(min(args.wait_seconds, limits.WAIT_SECONDS))
     return job.report()
-
-
-class ImportedRoom(Arguments):
-    origin: bytes
-    name: str
-    visibility: Visibility
-    columns: dict[str, Any]
-
-
-class RoomMade(Model):
-    uid: str
-
-
-# A step, so that the peers know the name before its reservation ends.
-@step(idempotent=True, local_only=True)
-def make_imported_room(tx: Writing, args: ImportedRoom) -> RoomMade:
-    room = insert_room(tx, args.name, args.visibility, **args.columns)
-    remember(tx, args.origin, room.uid)
-    for field, value in (args.columns | {"visibility": args.visibility}).items():
-        remember(tx, origin_of(args.origin, field), origin_of(value).hex())
-    return RoomMade(uid=room.uid)
