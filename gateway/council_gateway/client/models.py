@@ -684,6 +684,7 @@ class KeyInfo(Model):
     name: str
     author: str
     role: Literal["operator", "agent"] | str
+    person: bool = False
     state: Literal["active", "expired", "revoked"] | str
     read_only: bool
     all_public_rooms: bool

@@ -88,6 +88,7 @@ class Client(SyncCore):
         private_rooms: bool | None = None,
         read_only: bool | None = None,
         operator: bool | None = None,
+        person: bool | None = None,
         expires: str | None = None,
         request_id: str | None = None,
     ) -> models.KeyIssued:
@@ -96,6 +97,7 @@ class Client(SyncCore):
         name: The author that it posts as.
         matters: With no rooms, projects or matters: all public rooms.
         private_rooms: All private rooms of this node too.
+        person: For a teammate, who can answer agents' questions.
         expires: Such as 12h or 7d.
         """
         return self._run("add_key", models.KeyIssued, locals())
@@ -1582,6 +1584,7 @@ class AsyncClient(AsyncCore):
         private_rooms: bool | None = None,
         read_only: bool | None = None,
         operator: bool | None = None,
+        person: bool | None = None,
         expires: str | None = None,
         request_id: str | None = None,
     ) -> models.KeyIssued:
@@ -1590,6 +1593,7 @@ class AsyncClient(AsyncCore):
         name: The author that it posts as.
         matters: With no rooms, projects or matters: all public rooms.
         private_rooms: All private rooms of this node too.
+        person: For a teammate, who can answer agents' questions.
         expires: Such as 12h or 7d.
         """
         return await self._run("add_key", models.KeyIssued, locals())
