@@ -3,6 +3,7 @@
 import asyncio
 import os
 import random
+import shutil
 import time
 from functools import partial
 from types import SimpleNamespace
@@ -12,12 +13,14 @@ from council_cluster.mesh.membership import driver as membership
 from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import REFUSED, TIMED_OUT, WRONG_NODE
+from council_node.admin import upkeep
 from council_node.store import readers, store, writer
 from council_node.store.database import connect
 from tests.cluster.virtual_time import current_process
 
 COMMIT_SECONDS = 0.003
 NEW_YEAR_2030 = 1_893_456_000
+DISK = SimpleNamespace(total=2**40, used=0, free=2**40)
 
 
 class Network:
@@ -26,10 +29,12 @@ class Network:
         self.delay = 0.02
         self.cuts = set()  # (sender, receiver) pairs of names.
         self.servers = {}  # By address.
+        self.trace = []  # Of every message: when it was sent, by whom and to whom.
         self._rng = rng
 
     async def carry(self, sender, receiver):
         """Never returns if the message is lost."""
+        self.trace.append((asyncio.get_running_loop().time(), sender, receiver))
         await asyncio.sleep(self._rng.uniform(0, self.delay))
         if (sender, receiver) in self.cuts or self._rng.random() < self.loss:
             await asyncio.Future()
@@ -195,14 +200,17 @@ def _lock(folder):
 
 
 def install(monkeypatch, loop, network, rng, on_commit):
-    """From here on the product's clocks, randomness, sockets and threads are the simulation's."""
+    """From here on the product's clocks, randomness, free space, sockets and threads are the simulation's."""
     random.seed(rng.random())
     for owner, name, stand_in in [
         (time, "monotonic", loop.time),
+        (time, "perf_counter", loop.time),
         (time, "time", lambda: NEW_YEAR_2030 + loop.time()),
         (time, "time_ns", lambda: int((NEW_YEAR_2030 + loop.time()) * 1e9)),
         (os, "urandom", rng.randbytes),
         (random, "_urandom", rng.randbytes),
+        (shutil, "disk_usage", lambda _: DISK),
+        (upkeep, "fill_reserve", lambda _: None),
         (membership, "Random", lambda: random.Random(rng.random())),
         (mesh, "Client", partial(_Client, network)),
         (mesh, "Server", _Server),

@@ -1,6 +1,7 @@
 """An event loop on a fake clock, with no threads, whose tasks belong to processes that can crash."""
 
 import asyncio
+import itertools
 import selectors
 from contextvars import ContextVar, copy_context
 
@@ -42,18 +43,30 @@ class _Skipping(selectors.DefaultSelector):
         return []
 
 
+class _Task(asyncio.Task):
+    """asyncio and the product keep tasks in sets, whose order would otherwise depend on memory addresses."""
+
+    def __init__(self, number, coro, **options):
+        self._number = number
+        super().__init__(coro, **options)
+
+    def __hash__(self):
+        return self._number
+
+
 class VirtualLoop(asyncio.SelectorEventLoop):
     """Where a real loop would sleep, this one moves its clock."""
 
     def __init__(self):
         self._clock = _Skipping()
+        self._numbers = itertools.count()
         super().__init__(self._clock)
 
     def time(self):
         return self._clock.now
 
     def create_task(self, coro, **options):
-        task = super().create_task(coro, **options)
+        task = _Task(next(self._numbers), coro, loop=self, **options)
         if process := current_process.get():
             process.tasks[task] = None
             task.add_done_callback(process.tasks.pop)

@@ -86,6 +86,7 @@ class Cluster:
 
     def run(self, story):
         """Boot every host, and play a coroutine function that takes this cluster."""
+        catalog()  # Imports the features, which must not bind this run's clock or draw on its randomness.
         with closing(VirtualLoop()) as loop, pytest.MonkeyPatch.context() as monkeypatch:
             entropy = Random(self.rng.random())
             virtual_hardware.install(monkeypatch, loop, self.network, entropy, self._note_owners)

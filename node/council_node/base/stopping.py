@@ -10,12 +10,13 @@ from council_node.base.errors import Busy
 class Signal:
     def __init__(self) -> None:
         self.is_set = False
-        self._scopes: set[asyncio.Timeout] = set()
+        self._scopes: dict[asyncio.Timeout, None] = {}  # Ordered, unlike a set.
 
     def set(self) -> None:
         self.is_set = True
-        while self._scopes:
-            if not (scope := self._scopes.pop()).expired():
+        scopes, self._scopes = self._scopes, {}
+        for scope in scopes:
+            if not scope.expired():
                 scope.reschedule(0)
 
     @asynccontextmanager
@@ -23,11 +24,11 @@ class Signal:
         """Leave the body, with no error, when the signal is set or the loop's clock reaches `deadline`."""
         try:
             async with asyncio.timeout_at(0 if self.is_set else deadline) as scope:
-                self._scopes.add(scope)
+                self._scopes[scope] = None
                 try:
                     yield scope
                 finally:
-                    self._scopes.discard(scope)
+                    self._scopes.pop(scope, None)
         except TimeoutError:
             if not scope.expired():
                 raise

@@ -84,7 +84,7 @@ class Follower:
         whole = mirror.keeping_up() if mirror else set()
         asked = AskPlan(mirror=self._me)
         if mirror:
-            asked = AskPlan(mirror=self._me, mark=mirror.label.mark, held=[*mirror.held], whole=[*whole])
+            asked = AskPlan(mirror=self._me, mark=mirror.label.mark, held=[*mirror.held], whole=sorted(whole))
         plan = await self._ask(self._owner, plan_copies, asked)
         if mirror and await self._put_away(mirror, plan):
             return

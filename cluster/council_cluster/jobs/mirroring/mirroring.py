@@ -57,12 +57,12 @@ class Mirroring:
 
     def _follow_peers(self, jobs: asyncio.TaskGroup) -> None:
         wanted = {peer.id for peer in self._mesh.peers() if self._is_to_follow(peer)}
-        for owner in self._followers.keys() - wanted:
+        for owner in sorted(self._followers.keys() - wanted):
             follower, task = self._followers[owner]
             follower.stop()
             if task.done():
                 del self._followers[owner]
-        for owner in wanted:
+        for owner in sorted(wanted):
             if owner not in self._followers or self._followers[owner][1].done():
                 follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._has_moved)
                 self._followers[owner] = follower, jobs.create_task(follower.run())
@@ -102,7 +102,7 @@ class Mirroring:
             follower = None
         forgotten = self._mesh.is_forgotten(mirror.owner)
         spare, by_new_owner = set(), defaultdict(list)
-        for uid in follower.disowned if follower else mirror.held:
+        for uid in sorted(follower.disowned if follower else mirror.held):
             new_owner = self._new_owner(mirror, uid)
             if new_owner == self._ctx.here or (new_owner is None and (follower or forgotten)):
                 spare.add(uid)

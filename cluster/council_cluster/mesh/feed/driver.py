@@ -58,16 +58,16 @@ class FeedDriver:
 
     def _match(self, members: dict[str, Member]) -> None:
         before, self._members = self._members, members
-        for node_id in before.keys() - members.keys():
+        for node_id in sorted(before.keys() - members.keys()):
             self._positions.pop(node_id, None)
             self._report(before[node_id], FORGOTTEN)
         for member in members.values():
             if member.id not in before or before[member.id].state != member.state:
                 self._report(member, member.state)
         present = {member.id for member in members.values() if not member.is_gone}
-        for node_id in self._streams.keys() - present:
+        for node_id in sorted(self._streams.keys() - present):
             self._streams.pop(node_id).cancel()
-        for node_id in present - self._streams.keys():
+        for node_id in sorted(present - self._streams.keys()):
             self._streams[node_id] = self._tasks.spawn(self._follow(node_id))
 
     def _report(self, member: Member, state: str) -> None:

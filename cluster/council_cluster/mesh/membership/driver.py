@@ -126,7 +126,7 @@ class MembershipDriver:
         if not self._unsaved:
             return
         node_ids, self._unsaved = self._unsaved, set()
-        peers = [Remembered(self.view.members[it], self._last_contact.get(it)) for it in node_ids]
+        peers = [Remembered(self.view.members[it], self._last_contact.get(it)) for it in sorted(node_ids)]
         await self._store.write(lambda tx: save_peers(tx.db, peers))
 
     async def _save_changes(self) -> None:

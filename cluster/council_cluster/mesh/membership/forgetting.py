@@ -59,7 +59,7 @@ class Forgetting:
             listed = {record.id for record in records}
             self._membership.view.forgotten &= listed
             fresh, self._applied = listed - self._applied - {self._database.identity.id}, listed
-            for node_id in fresh:
+            for node_id in sorted(fresh):
                 self._membership.forget(node_id)
                 self._unlist(node_id)
             if fresh:
@@ -68,7 +68,7 @@ class Forgetting:
     async def readmit(self) -> None:
         """Withdraw the record of each node that has spoken since, this one included."""
         async with self._applying:
-            for node_id in self._applied - self._membership.view.forgotten:
+            for node_id in sorted(self._applied - self._membership.view.forgotten):
                 await self._withdraw(node_id)
                 self._applied.discard(node_id)
 

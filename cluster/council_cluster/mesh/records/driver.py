@@ -129,7 +129,7 @@ class RecordsDriver:
     async def _catch_up(self) -> None:
         peers = set(self._alive())
         self._in_sync &= peers
-        for peer in peers - self._in_sync:
+        for peer in sorted(peers - self._in_sync):
             self.sync(peer)
 
     async def _repair(self) -> None:

@@ -106,7 +106,7 @@ class Feed:
         self.position = Position(secrets.token_hex(8), 0)
         self.kept = kept
         self._recent: deque[Entry] = deque(maxlen=kept)
-        self._subscriptions: set[Subscription] = set()
+        self._subscriptions: dict[Subscription, None] = {}  # Ordered, unlike a set.
 
     @property
     def undelivered(self) -> int:
@@ -136,8 +136,8 @@ class Feed:
             behind = self.position.seq - after.seq
             if 0 <= behind <= len(self._recent):
                 subscription._replay(islice(self._recent, len(self._recent) - behind, None))
-        self._subscriptions.add(subscription)
+        self._subscriptions[subscription] = None
         try:
             yield subscription
         finally:
-            self._subscriptions.discard(subscription)
+            del self._subscriptions[subscription]

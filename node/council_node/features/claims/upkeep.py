@@ -61,7 +61,7 @@ def _due(tx: Reading, started: int) -> tuple[list[str], list[str], int | None]:
         f"SELECT min(min(expires_at, coalesce(pending_since + ?, expires_at))) FROM claims c WHERE {_OF_ROOMS_HERE}",
         (PENDING_LASTS,),
     )
-    return list(set(rooms)), revoked, next_due
+    return sorted(set(rooms)), revoked, next_due
 
 
 def _end_due(tx: Writing, uid: str, revoked: list[str], started: int) -> None:

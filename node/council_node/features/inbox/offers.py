@@ -83,7 +83,7 @@ def offer(tx: Writing, session: Session) -> None:
         "INSERT INTO session_deliveries VALUES (?, ?, ?, ?, ?, 'offered', ?)",
         [(room_uid, lineage, agent, session.id, reason, tx.now) for room_uid, lineage, reason in free],
     )
-    for room_uid in {mail.room_uid for mail in free}:
+    for room_uid in sorted({mail.room_uid for mail in free}):
         note_member(tx, room_uid, session, joined=False)
         tx.emit(OFFERED, room_uid)
 
@@ -93,5 +93,5 @@ def accept(tx: Writing, session: Session) -> None:
     offers = offered_to(tx, session)
     for mail in offers:
         give(tx, *mail, [session])
-    for room_uid in {mail.room_uid for mail in offers}:
+    for room_uid in sorted({mail.room_uid for mail in offers}):
         tx.emit(OFFERED, room_uid)

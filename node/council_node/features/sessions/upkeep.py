@@ -59,7 +59,7 @@ async def _tend_own(ctx: Context, sessions: Sessions, *, may_end: bool) -> None:
         rosters = {name_key(roster.agent): roster for roster in ROSTERS.select(tx, own)}
         return [
             agent
-            for agent in by_agent.keys() | rosters.keys()
+            for agent in sorted(by_agent.keys() | rosters.keys())
             if not (roster := rosters.get(agent))
             or roster.sessions != table.listed_here(tx, agent)
             or roster.as_of < clock.now() - silence // RENEWALS

@@ -67,7 +67,7 @@ class Intake:
 
     def lacking(self, limit: int) -> tuple[list[str], Bookmark | None]:
         """The rooms that need a snapshot, and where the first of them goes on."""
-        uids = [uid for uid in self.mirror.lagging if uid in self._follow and uid not in self._arriving]
+        uids = sorted(self.mirror.lagging & self._follow - self._arriving.keys())
         return [*self._arriving, *uids][:limit], next(iter(self._arriving.values()), None)
 
     async def remove(self, removals: Removals) -> None:

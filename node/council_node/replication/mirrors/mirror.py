@@ -103,7 +103,7 @@ class Mirror:
     async def discard(self, uids: Collection[str]) -> None:
         """Nothing finds them from the first commit on, and their bytes are gone after the last."""
         async with self.changing:
-            if not (uids := self.held.keys() & uids):
+            if not (uids := sorted(self.held.keys() & uids)):
                 return
             await self.write(partial(table.hide, uids=uids))
             await self.reload()
