@@ -1,6 +1,7 @@
 """An event loop on a fake clock, with no threads, whose tasks belong to processes that can crash."""
 
 import asyncio
+import gc
 import itertools
 import selectors
 from contextvars import ContextVar, copy_context
@@ -64,6 +65,14 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 
     def time(self):
         return self._clock.now
+
+    def run_forever(self):
+        # The collector closes abandoned generators, at moments that depend on all that the process did before.
+        gc.disable()
+        try:
+            super().run_forever()
+        finally:
+            gc.enable()
 
     def create_task(self, coro, **options):
         task = _Task(next(self._numbers), coro, loop=self, **options)

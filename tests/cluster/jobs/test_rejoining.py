@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from council_cluster.jobs.mirroring.follower import Follower
 from council_cluster.jobs.ownership.rejoining import ALONE_SECONDS, PATIENCE_SECONDS
 from council_node.base.errors import RoomNotFound, Unauthenticated
 from council_node.features.debates.deadlines import keep_deadlines
@@ -270,3 +271,82 @@ def test_a_node_that_never_had_a_peer_hardly_waits(tmp_path):
         assert await timed(read(host)) < ALONE_SECONDS + 1
 
     cluster.run(story)
+
+
+def stop_following(monkeypatch, owner):
+    """No new copy is made of that node's rooms, as if every request for one were lost."""
+    pull = Follower._pull
+
+    async def pull_from_others(follower, *args, **more):
+        if follower._owner == owner.router.node.identity.id:
+            await asyncio.sleep(1)
+        else:
+            await pull(follower, *args, **more)
+
+    monkeypatch.setattr(Follower, "_pull", pull_from_others)
+
+
+async def give_away_unmirrored(story, monkeypatch):
+    """The room goes from the second host to the first, and only the third has a copy, from before that."""
+    stop_following(monkeypatch, story.old)
+    await story.other.call("transfer_room", room_id=ROOM, to_node=story.old.name)
+    await asyncio.sleep(3)
+
+
+@pytest.mark.parametrize("holder", ["present", "away at the transfer", "away at the restore", "restarted"])
+@pytest.mark.parametrize("in_backup", [False, True], ids=["new to it", "back again"])
+@simulated
+async def test_a_room_that_came_after_the_backup_goes_on_from_its_former_owners_copy(
+    story, monkeypatch, in_backup, holder
+):
+    old, other, third = story.hosts
+    backup = await story.back_up() if in_backup else None
+    await old.call("transfer_room", room_id=ROOM, to_node=other.name)
+    await story.post(other, "kept")
+    await story.settle()
+    backup = backup or await story.back_up()
+    await old.boot()  # Which ends the pulls that are under way.
+    if holder == "away at the transfer":
+        third.crash()
+    with monkeypatch.context() as lossy:
+        await give_away_unmirrored(story, lossy)
+        if holder != "present":
+            third.crash()
+        if holder == "restarted":
+            await third.boot()
+        await story.restore(backup)
+    await asyncio.sleep(PATIENCE_SECONDS + 10)
+    if not third.up:
+        await third.boot()
+    await asyncio.sleep(10)
+    await story.settle()
+    await story.post(old, "later")
+    assert story.texts(story.owner()) == ["kept", "later"]
+
+
+@pytest.mark.parametrize("end", ["deleted", "private"])
+@simulated
+async def test_a_former_owners_copy_does_not_outlast_the_room(story, monkeypatch, end):
+    old, other, _ = story.hosts
+    await old.call("transfer_room", room_id=ROOM, to_node=other.name)
+    await story.post(other, "hunter2")
+    await story.settle()
+    await old.boot()
+    await give_away_unmirrored(story, monkeypatch)
+    assert story.hosts[2].name in story.on_disk("hunter2")
+    if end == "deleted":
+        await old.call("delete_room", room_id=ROOM)
+    else:
+        await old.call("update_room", room_id=ROOM, visibility="private")
+        old.crash()
+    await asyncio.sleep(5)
+    assert story.hosts[2].name not in story.on_disk("hunter2")
+
+
+@simulated
+async def test_copies_that_were_no_newer_than_the_backup_count_as_copies_again(story):
+    await story.settle()
+    await story.restore(await story.back_up())
+    await asyncio.sleep(10)
+    [own] = [it for it in story.old.router.mesh.status().nodes if it.node == story.old.name]
+    assert own.health.rooms_without_copy == 0

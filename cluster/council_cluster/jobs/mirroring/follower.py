@@ -35,17 +35,19 @@ class Ask(Protocol):
     def __call__(self, node_id: str, operation: Operation[A, R], args: A) -> Awaitable[R]: ...
 
 
+# Which of these rooms, that the mirror's owner no longer has, went to another node.
+Moved = Callable[[Mirror, Collection[str]], Awaitable[set[str]]]
+
+
 class Follower:
-    def __init__(
-        self, mirrors: MirrorSet, me: str, owner: str, ask: Ask, has_moved: Callable[[Mirror, str], bool]
-    ) -> None:
+    def __init__(self, mirrors: MirrorSet, me: str, owner: str, ask: Ask, moved: Moved) -> None:
         # Rooms that the owner no longer has. Their copies are kept only while they have a new owner.
         self.disowned: set[str] = set()
         self._mirrors = mirrors
         self._me = me
         self._owner = owner
         self._ask = ask
-        self._has_moved = has_moved
+        self._moved = moved
         self._intake: Intake | None = None
         self._returning = True
         self._stopped = False
@@ -103,7 +105,8 @@ class Follower:
         if self._returning:
             await self._remove_first(intake, plan)
             self._returning = False
-        await self._pull(intake, plan, reported=whole)
+        # An owner does not count the copies that are from before its restore.
+        await self._pull(intake, plan, reported=whole if asked.mark.life == plan.mark.life else set())
 
     async def _put_away(self, mirror: Mirror, plan: Plan) -> bool:
         """Now that the owner has answered, deal with a file that cannot follow it. Say whether there was one."""
@@ -132,7 +135,8 @@ class Follower:
             position = news.changes.position
 
     async def _let_go(self, mirror: Mirror, gone: Collection[str]) -> None:
-        self.disowned = self.disowned | {uid for uid in gone if self._has_moved(mirror, uid)}
+        if gone:
+            self.disowned = self.disowned | await self._moved(mirror, gone)
         await mirror.discard(set(gone) - self.disowned)
 
     async def _remove_first(self, intake: Intake, plan: Plan) -> None:

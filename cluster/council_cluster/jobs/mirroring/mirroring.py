@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.operations import spare_copies
 from council_node.replication.mirrors.protocol import AskSpare
+from council_node.replication.ownership.takeovers import last_takeover
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
@@ -64,7 +66,7 @@ class Mirroring:
                 del self._followers[owner]
         for owner in sorted(wanted):
             if owner not in self._followers or self._followers[owner][1].done():
-                follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._has_moved)
+                follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._moved)
                 self._followers[owner] = follower, jobs.create_task(follower.run())
 
     def _is_to_follow(self, peer: Member) -> bool:
@@ -86,8 +88,27 @@ class Mirroring:
             return None
         return holder if directory.listed_by(holder)[uid].epoch > (room.epoch or 0) else None
 
-    def _has_moved(self, mirror: Mirror, uid: str) -> bool:
-        return self._new_owner(mirror, uid) is not None
+    async def _heirs(self, mirror: Mirror, uids: Collection[str]) -> dict[str, str]:
+        """By uid, the other node that took the room over after this copy. It need not list the room."""
+        epochs = {uid: epoch for uid in uids if uid in mirror.held and (epoch := mirror.held[uid].epoch)}
+        if not epochs:
+            return {}
+        takeovers = await self._ctx.read(lambda tx: {uid: last_takeover(tx, uid) for uid in epochs})
+        return {
+            uid: it.heir
+            for uid, it in takeovers.items()
+            if it
+            and it.epoch > epochs[uid]
+            and it.heir != mirror.owner
+            and not self._mesh.is_forgotten(it.heir)
+        }
+
+    async def _moved(self, mirror: Mirror, gone: Collection[str]) -> set[str]:
+        heirs = await self._heirs(mirror, gone)
+        # The record of a takeover may not have come here yet.
+        if heirs.keys() != set(gone) and await self._mesh.sync_records(mirror.owner):
+            heirs = await self._heirs(mirror, gone)
+        return {uid for uid in gone if uid in heirs or self._new_owner(mirror, uid)}
 
     async def _keep_sweeping(self) -> None:
         while True:
@@ -100,17 +121,20 @@ class Mirroring:
         follower, _ = self._followers.get(mirror.owner, (None, None))
         if mirror.orphaned:
             follower = None
-        forgotten = self._mesh.is_forgotten(mirror.owner)
+        disowned = follower is not None or self._mesh.is_forgotten(mirror.owner)
+        uids = sorted(follower.disowned if follower else mirror.held)
+        # A room that nobody lists may be one that a restore took from its heir, so the heir is asked.
+        heirs = await self._heirs(mirror, uids) if disowned else {}
         spare, by_new_owner = set(), defaultdict(list)
-        for uid in sorted(follower.disowned if follower else mirror.held):
-            new_owner = self._new_owner(mirror, uid)
-            if new_owner == self._ctx.here or (new_owner is None and (follower or forgotten)):
+        for uid in uids:
+            new_owner = self._new_owner(mirror, uid) or heirs.get(uid)
+            if new_owner == self._ctx.here or (new_owner is None and disowned):
                 spare.add(uid)
             elif new_owner and self._mesh.is_alive(new_owner) and uid in mirror.held:
                 by_new_owner[new_owner].append(uid)
-        for new_owner, uids in by_new_owner.items():
+        for new_owner, moved in by_new_owner.items():
             try:
-                spare.update((await self._ask(new_owner, spare_copies, AskSpare(uids=uids))).uids)
+                spare.update((await self._ask(new_owner, spare_copies, AskSpare(uids=moved))).uids)
             except HubError:
                 continue
         await self._mirrors.discard(mirror.owner, mirror.label.mark.life, spare)

@@ -21,6 +21,7 @@ from council_node.core.status import HealthReport
 from council_node.replication.generations import former_generations
 from council_node.replication.mirrors import sending
 from council_node.replication.mirrors.protocol import AskPlan, AskSpare, Plan, Pull, Pulled, Spare
+from council_node.replication.ownership.takeovers import lost_takeover
 from council_node.store.formats import present_format
 
 # Less than a forwarded read may take.
@@ -163,9 +164,15 @@ class Source:
             subscriber.position = news.changes.position
 
     async def spare(self, asked: AskSpare) -> Spare:
-        public = await self._database.read(SYSTEM, partial(sending.public_among, uids=asked.uids))
+        public, settled = await self._database.read(
+            SYSTEM,
+            lambda tx: (
+                sending.public_among(tx, asked.uids),
+                [uid for uid in asked.uids if not lost_takeover(tx, uid)],
+            ),
+        )
         self._place()
-        return Spare(uids=[uid for uid in asked.uids if uid not in public or self._is_covered(uid)])
+        return Spare(uids=[uid for uid in settled if uid not in public or self._is_covered(uid)])
 
     def _lags(self, mirror: str, subscriber: _Subscriber) -> bool:
         self._place()

@@ -1,7 +1,10 @@
-"""After a restore, mirrors may be newer than this node. Their holders then adopt the rooms, and it steps down."""
+"""After a restore, mirrors may be newer than this node. Their holders then adopt the rooms, and it steps down.
+
+So too for a room that came here after the backup, of which there may be only its former owner's copies.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,10 +15,11 @@ from council_node.base.errors import HubError
 from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.transaction import Reading
-from council_node.replication.generations import former_generations
+from council_node.replication.generations import former_generations, generation_of
 from council_node.replication.mirrors.model import Copies, Copy
 from council_node.replication.mirrors.operations import DiscardCopies, ListCopies, discard_copies, list_copies
 from council_node.replication.ownership.adoptions import adoptions_of
+from council_node.replication.ownership.takeovers import lost_takeover
 from council_node.replication.ownership.withdrawals import withdrawn_by
 from council_node.replication.restores import restored_epoch
 
@@ -27,14 +31,23 @@ class Orphans:
         self._database = database
         self._adopter = adopter
 
-    async def held_by(self, peer: str, generation: str) -> Copies:
-        """A peer's copies of this node's rooms, from before this generation."""
-        answer = await self._ctx.call(list_copies, ListCopies(owner=self._ctx.here), on=peer)
-        return Copies(holder=peer, copies=[copy for copy in answer.copies if copy.life != generation])
+    async def held_by(self, peer: str) -> Copies:
+        return await self._ctx.call(list_copies, ListCopies(), on=peer)
+
+    async def among(self, answers: Mapping[str, Copies]) -> dict[str, Copies]:
+        """Of each peer's copies, those of this node's rooms from before this generation."""
+
+        def narrow(tx: Reading) -> dict[str, Copies]:
+            return {
+                peer: Copies(holder=peer, copies=[it for it in answer.copies if _is_from_before(tx, it)])
+                for peer, answer in answers.items()
+            }
+
+        return await self._ctx.read(narrow)
 
     async def are_ahead(self, answers: Collection[Copies]) -> bool:
         shared = await self._database.store.read(former_generations)
-        return any(_is_ahead(copy, shared) for answer in answers for copy in answer.copies)
+        return any(self._is_ahead(copy, shared) for answer in answers for copy in answer.copies)
 
     async def adopt_newer(self, answers: Collection[Copies]) -> set[str]:
         """Have each room adopted from its freshest copy, if that is ahead. Return the uids for which it failed."""
@@ -42,7 +55,7 @@ class Orphans:
         undecided: set[str] = set()
         for uid, candidates in freshest(answers).items():
             copy = candidates[0].copy
-            if self._has_later_owner(copy) or not _is_ahead(copy, shared):
+            if self._has_later_owner(copy) or not self._is_ahead(copy, shared):
                 continue
             if epoch := await self._ctx.read(partial(_epoch_to_exceed, copy=copy, shared=shared)):
                 try:
@@ -57,7 +70,8 @@ class Orphans:
         unwanted = defaultdict(list)
         for answer in answers:
             for copy in answer.copies:
-                if copy.uid not in keeping and (copy.orphaned or _is_ahead(copy, shared)):
+                is_own = copy.owner == self._ctx.here
+                if is_own and copy.uid not in keeping and (copy.orphaned or self._is_ahead(copy, shared)):
                     unwanted[answer.holder, copy.life].append(copy.uid)
         for (holder, generation), uids in unwanted.items():
             with suppress(HubError):
@@ -70,9 +84,15 @@ class Orphans:
         holder = directory.holder_of(copy.uid) or self._ctx.here
         return holder != self._ctx.here and directory.listed_by(holder)[copy.uid].epoch > copy.epoch
 
+    def _is_ahead(self, copy: Copy, shared: dict[str, int]) -> bool:
+        return copy.owner != self._ctx.here or copy.position > shared.get(copy.life, -1)
 
-def _is_ahead(copy: Copy, shared: dict[str, int]) -> bool:
-    return copy.position > shared.get(copy.life, -1)
+
+def _is_from_before(tx: Reading, copy: Copy) -> bool:
+    if copy.owner == tx.node.id:
+        return copy.life != generation_of(tx.db)
+    lost = lost_takeover(tx, copy.uid)
+    return lost is not None and copy.complete and copy.epoch < lost.epoch
 
 
 def _epoch_to_exceed(tx: Reading, copy: Copy, shared: dict[str, int]) -> int | None:
@@ -83,4 +103,7 @@ def _epoch_to_exceed(tx: Reading, copy: Copy, shared: dict[str, int]) -> int | N
     if tx.row("SELECT 1 FROM went_private WHERE uid = ? AND position >= ?", (copy.uid, since)):
         return None
     epoch: int | None = tx.value("SELECT epoch FROM rooms WHERE uid = ?", (copy.uid,))
-    return epoch or (None if restored_epoch(tx, copy.uid) else copy.epoch)
+    if epoch is None and restored_epoch(tx, copy.uid):
+        return None
+    lost = lost_takeover(tx, copy.uid)
+    return max(epoch or copy.epoch, lost.epoch if lost else 0)

@@ -86,12 +86,13 @@ class Rejoining:
         answers: dict[str, Copies] = {}
         try:
             if heard is None:
-                answers = await self._ask_everyone(generation)
+                answers = await self._orphans.among(await self._ask_everyone())
             else:
-                answers = await self._ask(set(self._mesh.alive()) - heard, generation)
+                answers = await self._orphans.among(await self._ask(set(self._mesh.alive()) - heard))
                 if await self._orphans.are_ahead(answers.values()):
                     self._hold.begin()
             if heard is None or answers:
+                self._cleared.clear()  # Their records may give a use to a copy that another peer holds.
                 await self._apply_answers(answers.values())
                 await self._database.store.write(
                     lambda tx: note_heard(tx.db, generation, {*(heard or ()), *answers})
@@ -101,14 +102,14 @@ class Rejoining:
             self._keyring.trust()
             self._hold.lift(frozenset({*(heard or ()), *answers}))
 
-    async def _ask_everyone(self, generation: str) -> dict[str, Copies]:
+    async def _ask_everyone(self) -> dict[str, Copies]:
         """Any peer may hold the freshest copy, so those that are away are given some time."""
         began = time.monotonic()
         answers: dict[str, Copies] = {}
         while True:
             with suppress(TimeoutError):
                 async with asyncio.timeout(PATIENCE_SECONDS + CHECK_SECONDS - (time.monotonic() - began)):
-                    await self._ask(set(self._mesh.alive()) - answers.keys(), generation, into=answers)
+                    await self._ask(set(self._mesh.alive()) - answers.keys(), into=answers)
             missing = [peer.name for peer in self._mesh.peers() if peer.id not in answers]
             if answers and not missing:
                 return answers
@@ -123,16 +124,14 @@ class Rejoining:
                 return answers
             await asyncio.sleep(RETRY_SECONDS)
 
-    async def _ask(
-        self, peers: Collection[str], generation: str, into: dict[str, Copies] | None = None
-    ) -> dict[str, Copies]:
-        """The copies from earlier generations, of each peer that answers. Its records are then here too."""
+    async def _ask(self, peers: Collection[str], into: dict[str, Copies] | None = None) -> dict[str, Copies]:
+        """The copies of each peer that answers. Its records are then here too."""
         answers = {} if into is None else into
 
         async def ask(peer: str) -> None:
             with suppress(HubError):
                 if await self._mesh.sync_records(peer) and await self._mesh.sync_directory(peer):
-                    answers[peer] = await self._orphans.held_by(peer, generation)
+                    answers[peer] = await self._orphans.held_by(peer)
 
         await asyncio.gather(*map(ask, sorted(peers)))
         return answers
@@ -157,7 +156,7 @@ class Rejoining:
         if peers := [
             peer for peer in self._mesh.alive() if peer in heard and (peer, generation) not in self._cleared
         ]:
-            answers = (await self._ask(peers, generation)).values()
+            answers = (await self._orphans.among(await self._ask(peers))).values()
             await self._orphans.discard(answers, keeping=await self._orphans.adopt_newer(answers))
             self._cleared |= {(answer.holder, generation) for answer in answers if not answer.copies}
 

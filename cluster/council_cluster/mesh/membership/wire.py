@@ -59,7 +59,9 @@ def encode_packet(packet: Packet) -> pb.Packet:
     return pb.Packet(
         kind=pb.Packet.Kind.Value(packet.kind.name),
         sender=encode_member(packet.sender),
-        rumours=[pb.Rumour(member=encode_member(it.member), accusers=sorted(it.accusers)) for it in packet.rumours],
+        rumours=[
+            pb.Rumour(member=encode_member(it.member), accusers=sorted(it.accusers)) for it in packet.rumours
+        ],
         sequence=packet.sequence,
         target=packet.target,
     )

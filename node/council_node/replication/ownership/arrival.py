@@ -15,6 +15,7 @@ from council_node.core.purges import apply_purges
 from council_node.core.scrubbing import request_scrub
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.replication.ownership.staged_rows import abandon
+from council_node.replication.ownership.takeovers import has_taken, note_takeover
 from council_node.replication.ownership.transfer_stages import Verdict
 from council_node.replication.rows.model import Bookmark, Rows, SnapshotPage
 from council_node.replication.rows.storing import drop_some_rows, store_rows
@@ -92,7 +93,7 @@ def take_over(tx: Writing, attempt: str, parts: Sequence[Rows], epoch: int, *, w
     _point_relations(tx, uid, name)
     note_whole_room(tx.db, uid)
     tx.execute("DELETE FROM headless_rooms WHERE uid = ?", (uid,))
-    tx.execute("INSERT INTO takeovers VALUES (?)", (attempt,))
+    note_takeover(tx, uid, epoch, attempt)
     tx.emit(RELISTED, uid)
     # The copy may be older than a purge that this node has heard of.
     apply_purges(tx)
@@ -103,10 +104,6 @@ def settle(tx: Writing, attempt: str) -> Verdict:
     if uid := tx.value("SELECT uid FROM headless_rooms WHERE attempt = ?", (attempt,)):
         abandon(tx, uid)
     return "taken" if has_taken(tx, attempt) else "refused"
-
-
-def has_taken(tx: Reading, attempt: str) -> bool:
-    return tx.row("SELECT 1 FROM takeovers WHERE attempt = ?", (attempt,)) is not None
 
 
 def require_free_name(tx: Reading, name: str) -> None:

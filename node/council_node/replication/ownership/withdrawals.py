@@ -28,7 +28,7 @@ _PREFIX = RecordId(WITHDRAWALS.name, "").subject
 
 def withdrawn_by(tx: Reading, uid: str) -> str | None:
     """The id of the node that made the room private, unless it has been public since."""
-    record = WITHDRAWALS.record(tx, _key(uid))
+    record = WITHDRAWALS.record(tx, hash_of(uid))
     return record.version.node if record and record.body else None
 
 
@@ -44,16 +44,16 @@ def update_withdrawals(tx: Writing) -> list[RecordId]:
         _follow_record(tx, room)
     changed = [uid for uid in _went_private(tx, since) if withdrawn_by(tx, uid) != tx.node.id]
     for uid in changed:
-        WITHDRAWALS.put(tx, _key(uid), Withdrawal())
+        WITHDRAWALS.put(tx, hash_of(uid), Withdrawal())
     for uid in _listed_again(tx, since):
         if withdrawn_by(tx, uid) == tx.node.id:
-            WITHDRAWALS.delete(tx, _key(uid))
+            WITHDRAWALS.delete(tx, hash_of(uid))
             changed.append(uid)
     tx.set_meta("withdrawals", str(latest_seq(tx.db)))
-    return [RecordId(WITHDRAWALS.name, _key(uid)) for uid in changed]
+    return [RecordId(WITHDRAWALS.name, hash_of(uid)) for uid in changed]
 
 
-def _key(uid: str) -> str:
+def hash_of(uid: str) -> str:
     return blake2b(uid.encode(), digest_size=16).hexdigest()
 
 
@@ -66,7 +66,7 @@ def _named_by_peers(tx: Reading, since: int) -> list[RoomRow]:
     public = tx.column(
         "SELECT uid FROM rooms WHERE visibility = 'public' AND uid NOT IN (SELECT uid FROM fences)"
     )
-    return [require_room_by_uid(tx, uid) for uid in public if _PREFIX + _key(uid) in subjects]
+    return [require_room_by_uid(tx, uid) for uid in public if _PREFIX + hash_of(uid) in subjects]
 
 
 def _follow_record(tx: Writing, room: RoomRow) -> None:

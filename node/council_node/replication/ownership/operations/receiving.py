@@ -7,6 +7,7 @@ from council_node.core.context import Context
 from council_node.core.operation import step
 from council_node.core.transaction import Writing
 from council_node.replication.ownership import arrival
+from council_node.replication.ownership.takeovers import has_taken
 from council_node.replication.ownership.transfer_stages import Verdict
 from council_node.replication.rows.model import Rows
 from council_node.rooms.transfer_hooks import TransferHook
@@ -70,7 +71,7 @@ def stage_rows(tx: Writing, args: Load) -> Model:
 @step(idempotent=True)
 def take_room(tx: Writing, args: Offer) -> Decision:
     tx.caller.require_node()
-    if not arrival.has_taken(tx, args.attempt):
+    if not has_taken(tx, args.attempt):
         arrival.take_over(tx, args.attempt, args.parts, args.epoch, whole=True)
         for hook in tx.hooks(TransferHook):
             hook.import_room(tx, args.uid, dict(args))
