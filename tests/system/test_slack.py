@@ -1,9 +1,12 @@
 """Real nodes and the real slack_sdk, against a stand-in for Slack."""
 
+import random
+
 import pytest
 
+from council_gateway.adapters.slack.text import PLACEHOLDER_TEXT, WITHDRAWN_TEXT, plain, posts
 from tests.support.rooms import Room
-from tests.support.slack import APP_TOKEN, BOT_TOKEN, Slack
+from tests.support.slack import APP_TOKEN, BOT_TOKEN, UPDATE_BYTES, Slack
 from tests.support.waiting import wait_until
 
 CLAUDE = "[claude (unverified)] "
@@ -28,9 +31,10 @@ def owner(slack, module_nodes):
 
 
 @pytest.fixture
-def room(owner):
+def room(slack, owner):
     room = Room(owner)
     yield room
+    slack.refuses = lambda method, given: None
     room.call("unlink_slack")
 
 
@@ -41,6 +45,14 @@ def link(room):
 def messages(room, count):
     wait_until(lambda: len(room.texts()) >= count)
     return room.call("read_transcript")["transcripts"][0]["messages"]
+
+
+def reports(room):
+    return [text for text in room.texts() if text.startswith("Slack bridge: ")]
+
+
+def address(channel, post):
+    return f"https://slack.com/archives/{channel}/p{post['ts'].replace('.', '')}"
 
 
 def test_posts_go_out_escaped_threaded_and_split_despite_a_rate_limit(slack, room):
@@ -65,6 +77,106 @@ def test_edits_and_retractions_follow(slack, room):
     wait_until(lambda: slack.texts(channel) == [f"{CLAUDE}two"])
     room.node.call("delete_messages", message_ids=[edited])
     wait_until(lambda: slack.texts(channel) == ["_(withdrawn)_"])
+
+
+def test_a_long_edit_is_split_by_its_bytes(slack, room):
+    channel = link(room)
+    first = room.post("short")
+    wait_until(lambda: slack.texts(channel))
+    room.node.call("update_message", message_id=first, content="語&" * 700)
+
+    def shown():
+        return "".join(text.removeprefix(CLAUDE) for text in slack.texts(channel))
+
+    wait_until(lambda: shown() == "語&amp;" * 700)
+    assert reports(room) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_splitting_loses_nothing_and_every_piece_can_be_an_edit(seed):
+    pick = random.Random(seed)
+    body = "".join(
+        pick.choices("a&<é語😀 \n", [*(pick.randrange(1, 500) for _ in range(6)), seed, seed], k=20_000)
+    )
+    pieces = posts("語" * 85, body)
+    assert max(len(piece.encode()) for piece in pieces) <= UPDATE_BYTES
+    assert "".join(plain(piece.partition("] ")[2], {}) for piece in pieces) == body
+
+
+def test_a_refused_post_or_edit_is_reported_and_blocks_nothing(slack, room):
+    channel = link(room)
+    slack.refuses = lambda method, given: "bad" in given.get("text", "") and "a_new_error"
+    room.post("bad post")
+    one, two = room.post("one"), room.post("two")
+    wait_until(lambda: len(slack.texts(channel)) == 3)
+    room.node.call("update_message", message_id=one, content="bad edit")
+    room.node.call("update_message", message_id=two, content="good edit")
+
+    wait_until(lambda: slack.texts(channel) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, f"{CLAUDE}good edit"])
+    for report, post in zip(reports(room), slack.posts(channel)[:2], strict=True):
+        assert f"{address(channel, post)} (a_new_error)" in report
+
+
+def test_a_post_on_which_slack_crashes_waits_aside(slack, room):
+    channel = link(room)
+    slack.refuses = lambda method, given: "bad" in given.get("text", "") and "internal_error"
+    room.post("bad")
+    room.post("good")
+    wait_until(lambda: link(room) and slack.texts(channel) == [PLACEHOLDER_TEXT, f"{CLAUDE}good"])
+    slack.refuses = lambda method, given: None
+    wait_until(lambda: link(room) and slack.texts(channel) == [f"{CLAUDE}bad", f"{CLAUDE}good"])
+
+
+def test_a_channel_that_takes_no_post_loses_none_and_still_withdraws(slack, room):
+    channel = link(room)
+    first = room.post("one")
+    wait_until(lambda: slack.texts(channel))
+    slack.refuses = lambda method, given: method == "chat.postMessage" and "restricted_action"
+    room.post("two")
+    room.node.call("delete_messages", message_ids=[first])
+    wait_until(lambda: slack.texts(channel) == [WITHDRAWN_TEXT])
+    slack.refuses = lambda method, given: None
+    wait_until(lambda: slack.texts(channel)[1:] == [f"{CLAUDE}two"])
+
+
+def test_a_refused_withdrawal_is_deleted_or_else_reported_once(slack, room):
+    channel = link(room)
+    ids = [room.post(text) for text in ("stuck", "old", "new")]
+    wait_until(lambda: len(slack.texts(channel)) == 3)
+    stuck, old, _ = slack.posts(channel)
+    refusals = {
+        ("chat.update", stuck["ts"]): "edit_window_closed",
+        ("chat.delete", stuck["ts"]): "cant_delete_message",
+        ("chat.update", old["ts"]): "edit_window_closed",
+    }
+    slack.refuses = lambda method, given: refusals.get((method, given.get("ts")))
+    room.node.call("delete_messages", message_ids=ids, purge=True)
+    wait_until(lambda: reports(room) and slack.texts(channel) == [f"{CLAUDE}stuck", WITHDRAWN_TEXT])
+    link(room)
+    room.post("after")
+    wait_until(lambda: slack.texts(channel)[2:] == [f"{CLAUDE}after"])
+    [report] = reports(room)
+    assert report.endswith(f"delete it:\n- {address(channel, stuck)} (cant_delete_message)")
+
+    refusals.clear()
+    link(room)
+    wait_until(lambda: slack.texts(channel)[0] == WITHDRAWN_TEXT)
+
+
+@pytest.mark.parametrize("cause", ["is_archived", "the channel is unlinked"])
+def test_a_retraction_that_cannot_reach_the_channel_is_reported(slack, room, cause):
+    channel = link(room)
+    first = room.post("one")
+    [post] = wait_until(lambda: slack.posts(channel))
+    room.post("two")
+    wait_until(lambda: len(slack.posts(channel)) == 2)
+    if cause == "is_archived":
+        slack.channels[channel]["archived"] = True
+    else:
+        room.call("unlink_slack")
+    room.node.call("delete_messages", message_ids=[first])
+    [report] = wait_until(lambda: reports(room))
+    assert f"{address(channel, post)} ({cause})" in report
 
 
 def test_people_come_in_as_themselves_and_do_not_echo(slack, room):
@@ -122,6 +234,7 @@ def test_a_room_made_private_sends_nothing_to_a_public_channel(slack, room):
     wait_until(lambda: slack.texts(private) == [f"{CLAUDE}among us"])
     assert slack.channels[private]["is_private"]
     assert slack.texts(public) == []
+    assert slack.channels[public]["name"] in reports(room)[0]
 
 
 def test_a_huddle_has_a_channel_until_it_is_closed(slack, owner):

@@ -21,13 +21,33 @@ LONGEST_LIMIT_SECONDS = 900
 SILENT = logging.Logger("slack_sdk")
 SILENT.disabled = True
 
+_CRASHES = ("internal_error", "fatal_error")
+_PASSING = (
+    *_CRASHES,
+    *("service_unavailable", "request_timeout", "ratelimited", "rate_limited"),
+    *("org_login_required", "team_added_to_org"),
+)
+CHANNEL_GONE = ("is_archived", "already_archived", "channel_not_found", "not_in_channel")
+# These befall every message alike, until somebody mends the channel or the app.
+_GENERAL = (
+    *CHANNEL_GONE,
+    *("not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive", "missing_scope"),
+    *("no_permission", "access_denied", "accesslimited", "ekm_access_denied", "team_access_not_granted"),
+    *("is_inactive", "message_limit_exceeded"),
+)
+
 
 class SlackFailure(Exception):
     """Holds a code alone, so that it is safe in a log."""
 
-    def __init__(self, method: str, code: str) -> None:
+    def __init__(self, method: str, code: str, *, answered: bool = True) -> None:
         super().__init__(f"{method} failed with {code}")
         self.code = code
+        self.is_crash = code in _CRASHES
+        # Whether waiting is likely to be enough.
+        self.is_passing = not answered or code in _PASSING
+        # Whether Slack refuses this very request, for good.
+        self.is_final = not self.is_passing and code not in _GENERAL
 
 
 def moment(ts: str) -> Decimal:
@@ -57,12 +77,12 @@ class Api:
                 answer = await getattr(self.client, method.replace(".", "_"))(**given)
             except SlackApiError as error:
                 if getattr(error.response, "status_code", None) != 429:
-                    raise SlackFailure(method, _code(error)) from None
+                    raise _failure(method, error) from None
                 after = str(error.response.headers.get("Retry-After", ""))
                 pause = min(max(int(after), 1), LONGEST_LIMIT_SECONDS) if after.isdecimal() else 30
                 self._limited_until[limit] = time.monotonic() + pause
             except (SlackClientError, aiohttp.ClientError, OSError) as error:
-                raise SlackFailure(method, f"no answer ({type(error).__name__})") from None
+                raise SlackFailure(method, f"no answer ({type(error).__name__})", answered=False) from None
             else:
                 return dict(answer.data)
 
@@ -78,6 +98,10 @@ class Api:
         return [item async for page in self.pages(method, key, **arguments) for item in page]
 
 
-def _code(error: SlackApiError) -> str:
-    data = getattr(error.response, "data", None)
-    return str(data["error"])[:80] if isinstance(data, dict) and "error" in data else "an unreadable answer"
+def _failure(method: str, error: SlackApiError) -> SlackFailure:
+    data, status = getattr(error.response, "data", None), getattr(error.response, "status_code", 200)
+    if status == 500:
+        return SlackFailure(method, "internal_error")
+    if isinstance(data, dict) and "error" in data:
+        return SlackFailure(method, str(data["error"])[:80], answered=status < 500)
+    return SlackFailure(method, "an unreadable answer", answered=False)

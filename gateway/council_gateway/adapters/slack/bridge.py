@@ -19,13 +19,14 @@ from council_node.core.database import Database
 from council_node.core.feed.model import DELETED, DEPARTED
 from council_node.core.node import UpToDate
 from council_node.core.transaction import Writing, json_list
+from council_node.features.slack import reports
 from council_node.features.slack.port import SkippedInvite, SlackChannel, SlackHuman, SlackInvites
 from council_node.features.slack.table import (
     LINK_CHANGED,
     Link,
-    bridged_rooms,
     change_link,
     link_of,
+    linked_rooms,
     open_link,
 )
 from council_node.rooms.table import RELISTED, RoomRow
@@ -64,13 +65,21 @@ class Bridge:
     async def open_channel(self, room: RoomRow, purpose: str, *, from_start: bool = True) -> SlackChannel:
         name = channel_name(self._settings.slack_channel_prefix, purpose, room.uid)
         before = await self._link(room)
-        if before and not before.private and room.visibility == "private" and room.uid in self._syncs:
+        public = before if before and not before.private and room.visibility == "private" else None
+        if public and room.uid in self._syncs:
             # The public channel is about to be replaced, and nothing may still be working on it.
             _, task = self._syncs.pop(room.uid)
             task.cancel()
             await asyncio.wait([task])
-        await self._database.write(SYSTEM, lambda tx: open_link(tx, room, name, from_start=from_start))
+
+        def begin(tx: Writing) -> None:
+            if public and public.channel_id:
+                reports.leave_public_channel(tx, room.uid, public.name)
+            open_link(tx, room, name, from_start=from_start)
+
+        await self._database.write(SYSTEM, begin)
         sync, _ = self._sync_of(room.uid)
+        sync.linked_again()
         await wait_until_set(sync.tried, WAIT_SECONDS)
         link = await self._link(room)
         problem = next(iter(sync.problems.values()), None)
@@ -126,14 +135,14 @@ class Bridge:
 
     async def _sync_all(self) -> int:
         after = self._database.store.events.latest
-        for room_uid in await self._database.read(SYSTEM, bridged_rooms):
+        for room_uid in await self._database.read(SYSTEM, linked_rooms):
             self._sync_of(room_uid)[0].room_changed(old_messages=True)
         return after
 
     async def _on_events(self, events: list[Event]) -> None:
         for event in events:
             kind, uid = event.kind, event.room_uid
-            if uid and (kind in (LINK_CHANGED, RELISTED) or uid in self._syncs):
+            if uid and (kind in (LINK_CHANGED, RELISTED, *_MESSAGE_CHANGES) or uid in self._syncs):
                 sync, _ = self._sync_of(uid)
                 sync.room_changed(old_messages=kind in (*_MESSAGE_CHANGES, RELISTED))
                 if kind in (LINK_CHANGED, RELISTED, DELETED, DEPARTED):

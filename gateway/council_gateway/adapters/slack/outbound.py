@@ -1,124 +1,140 @@
-"""From the room to its channel.
+"""From the room to its channel: withdrawals, new messages and edits, none of which holds up the others."""
 
-Slack cannot be asked to post only once. So a post is marked as in doubt before it is sent, and carries its
-message's id: whoever finds the mark looks for the post before sending it again.
-"""
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import partial
 
 from council_gateway.adapters.slack import text
 from council_gateway.adapters.slack.api import SlackFailure
 from council_gateway.adapters.slack.channel import Channel
-from council_node.core.transaction import Writing
-from council_node.features.slack import traffic
+from council_gateway.adapters.slack.posting import Poster, find_unconfirmed_post
+from council_node.features.slack import reports, traffic
 from council_node.features.slack.table import Link, change_link
-from council_node.features.slack.traffic import WITHDRAWN, Part
+from council_node.features.slack.traffic import LEFT, PLACEHOLDER, WITHDRAWN, Due, Part
 from council_node.rooms.table import require_room_by_uid
 
-EVENT_TYPE = "council_message"
-_NO_THREAD = ("thread_not_found", "cannot_reply_to_message", "restricted_action_thread_locked")
-_NO_UPDATE = ("message_not_found", "cant_update_message", "edit_window_closed")
 
+class Outbound:
+    def __init__(self, channel: Channel) -> None:
+        # Whether Slack may show an earlier state of some message.
+        self.changed = True
+        # Whether to try the withdrawals that it has refused before.
+        self.insist = True
+        self._channel = channel
+        self._poster = Poster(channel)
 
-async def send_new(channel: Channel) -> None:
-    await _find_unconfirmed_post(channel, await channel.link())
-    while unsent := await channel.read(traffic.next_unsent):
-        seq, lineage = unsent
-        await _show(channel, lineage)
-        await channel.write(change_link, sent_seq=seq)
+    async def flush(self) -> None:
+        changed, self.changed = self.changed, False
+        insist, self.insist = self.insist, False
 
+        async def edit() -> None:
+            if changed or self.changed:
+                lineages = await self._channel.read(traffic.edited)
+                await _try_each(partial(self._edit, lineage) for lineage in lineages)
 
-async def send_changes(channel: Channel) -> None:
-    for lineage in await channel.read(traffic.outdated):
-        await _show(channel, lineage)
+        withdrawals = [partial(self._withdraw_all, insist)] if changed or insist else []
+        try:
+            await _try_each([*withdrawals, self._send_new, edit])
+        except BaseException:
+            self.changed = self.insist = True
+            raise
 
+    async def _send_new(self) -> None:
+        await find_unconfirmed_post(self._channel, await self._channel.link())
+        while unsent := await self._channel.read(traffic.next_unsent):
+            seq, lineage = unsent
+            await self._post_missing(await self._channel.read(traffic.due, lineage))
+            await self._channel.write(change_link, sent_seq=seq)
 
-async def _show(channel: Channel, lineage: str) -> None:
-    """Make Slack show a message as it now stands. Harmless to repeat."""
-    due = await channel.read(traffic.due, lineage)
-    link = await channel.link()
-    if due.parts and due.parts[0].user_id:
-        return
-    message = due.message
-    if message and not link.private and (await channel.read(require_room_by_uid)).visibility == "private":
-        raise SlackFailure("Sending", "a private room and a public channel: link the room again")
-    shown = message.id if message else WITHDRAWN
-    texts = []
-    if message:
+    async def _post_missing(self, due: Due) -> list[tuple[Part, str]]:
+        """Return each of the message's parts with the words that it should have."""
+        message, parts = due.message, list(due.parts)
+        if not message or reports.is_report(message) or (parts and parts[0].user_id):
+            return []
+        link = await self._channel.link()
+        if not link.private and (await self._channel.read(require_room_by_uid)).visibility == "private":
+            raise SlackFailure("Sending", "a private room and a public channel: link the room again")
         speaker = message.who if message.verified else f"{message.who} (unverified)"
         texts = text.posts(speaker, message.content)
-    # New parts go first: until the old ones are updated, the message still counts as outdated.
-    first = due.parts[0] if due.parts else None
-    for number in range(len(due.parts), len(texts)):
-        thread_ts = (first.thread_ts or first.ts) if first else due.thread_ts
-        posted = await _post(channel, link, Part("", thread_ts, lineage, number, shown=shown), texts[number])
-        first = first or posted
-    for part in due.parts:
-        if part.shown != shown:
-            words = texts[part.part] if part.part < len(texts) else text.WITHDRAWN_TEXT
+        for number in range(len(parts), len(texts)):
+            thread_ts = (parts[0].thread_ts or parts[0].ts) if parts else due.thread_ts
+            part = Part("", thread_ts, due.lineage, number, shown=message.id)
+            parts.append(await self._poster.post(link, part, texts[number]))
+            self.changed |= parts[-1].shown == PLACEHOLDER
+        return [(part, texts[part.part] if part.part < len(texts) else text.WITHDRAWN_TEXT) for part in parts]
+
+    async def _edit(self, lineage: str) -> None:
+        channel, link = self._channel, await self._channel.link()
+        await find_unconfirmed_post(channel, link)
+        due = await channel.read(traffic.due, lineage)
+        if not due.message:
+            return
+        refused: dict[Part, str] = {}
+        # New parts go first: until the old ones are updated, the message still counts as edited.
+        for part, words in await self._post_missing(due):
+            if part.shown == due.message.id:
+                continue
             try:
-                await channel.api.call(
-                    "chat.update", channel=link.channel_id, ts=part.ts, text=words, parse="none"
-                )
+                await self._update(link, part, words)
             except SlackFailure as failure:
-                if failure.code not in _NO_UPDATE:
+                if not failure.is_final:
                     raise
-            await channel.write(traffic.record, part._replace(shown=shown))
+                refused[part] = failure.code
+                if part.shown != PLACEHOLDER:
+                    with suppress(SlackFailure):  # The report says that the old words may remain.
+                        await self._update(link, part, text.PLACEHOLDER_TEXT)
+            else:
+                await channel.write(traffic.record, part._replace(shown=due.message.id))
+        if refused:
+            await channel.write(reports.give_up_showing, due.message, refused)
 
+    async def _withdraw_all(self, insist: bool) -> None:
+        channel, link = self._channel, await self._channel.link()
+        left: dict[Part, str] = {}
 
-async def _post(channel: Channel, link: Link, part: Part, words: str) -> Part:
-    after = await channel.read(traffic.newest_ts)
-    await channel.write(change_link, doubt_ts=after, doubt_thread=part.thread_ts)
-    payload = {"lineage": part.lineage, "part": part.part, "shown": part.shown}
-    try:
-        answer = await channel.api.call(
-            "chat.postMessage",
-            channel=link.channel_id,
-            text=words,
-            thread_ts=part.thread_ts,
-            metadata={"event_type": EVENT_TYPE, "event_payload": payload},
-            unfurl_links=False,
-            unfurl_media=False,
+        async def withdraw(part: Part) -> None:
+            try:
+                await self._withdraw(link, part)
+            except SlackFailure as failure:
+                if not failure.is_passing:
+                    left[part] = failure.code
+                if not failure.is_final:
+                    raise
+            else:
+                await channel.write(traffic.record, part._replace(shown=WITHDRAWN))
+
+        parts = await channel.read(traffic.to_withdraw)
+        try:
+            await _try_each(partial(withdraw, part) for part in parts if insist or part.shown != LEFT)
+        finally:
+            if left:
+                await channel.write(reports.leave, left)
+
+    async def _withdraw(self, link: Link, part: Part) -> None:
+        try:
+            return await self._update(link, part, text.WITHDRAWN_TEXT)
+        except SlackFailure as failure:
+            if not failure.is_final:
+                raise
+        try:
+            await self._channel.api.call("chat.delete", channel=link.channel_id, ts=part.ts)
+        except SlackFailure as failure:
+            if failure.code != "message_not_found":
+                raise
+
+    async def _update(self, link: Link, part: Part, words: str) -> None:
+        await self._channel.api.call(
+            "chat.update", channel=link.channel_id, ts=part.ts, text=words, parse="none"
         )
-    except SlackFailure as failure:
-        if part.thread_ts and failure.code in _NO_THREAD:
-            return await _post(channel, link, part._replace(thread_ts=None), words)
-        raise
-    part = part._replace(ts=answer["ts"])
-    await channel.write(_record_sent, [part])
-    return part
 
 
-async def _find_unconfirmed_post(channel: Channel, link: Link) -> None:
-    if link.doubt_ts is None:
-        return
-    bot = await channel.api.bot_user()
-    try:
-        candidates = await channel.api.all(
-            "conversations.replies" if link.doubt_thread else "conversations.history",
-            "messages",
-            channel=link.channel_id,
-            ts=link.doubt_thread,
-            oldest=link.doubt_ts,
-            include_all_metadata=True,
-        )
-    except SlackFailure as failure:
-        if failure.code != "thread_not_found":
-            raise
-        candidates = []
-    found = []
-    for message in candidates:
-        metadata = message.get("metadata", {})
-        ours = message.get("user") == bot and metadata.get("event_type") == EVENT_TYPE
-        if ours and not await channel.read(traffic.lineage_at, message["ts"]):
-            sent = metadata["event_payload"]
-            found.append(
-                Part(
-                    message["ts"], link.doubt_thread, sent["lineage"], int(sent["part"]), shown=sent["shown"]
-                )
-            )
-    await channel.write(_record_sent, found)
-
-
-def _record_sent(tx: Writing, room_uid: str, parts: list[Part]) -> None:
-    for part in parts:
-        traffic.record(tx, room_uid, part)
-    change_link(tx, room_uid, doubt_ts=None, doubt_thread=None)
+async def _try_each(steps: Iterable[Callable[[], Awaitable[None]]]) -> None:
+    """Raise the first failure only when every step has had its turn."""
+    failures = []
+    for step in steps:
+        try:
+            await step()
+        except SlackFailure as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]

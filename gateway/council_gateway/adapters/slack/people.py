@@ -23,7 +23,7 @@ class People:
         try:
             return _human(await self._user(user_id))
         except SlackFailure as failure:
-            if failure.code not in (*_UNKNOWN, "missing_scope"):
+            if not failure.is_final and failure.code != "missing_scope":
                 raise
             return _human({"id": user_id})
 

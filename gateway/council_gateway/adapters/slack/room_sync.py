@@ -6,12 +6,14 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 
-from council_gateway.adapters.slack import inbound, outbound
-from council_gateway.adapters.slack.api import Json, SlackFailure
+from council_gateway.adapters.slack import inbound
+from council_gateway.adapters.slack.api import CHANNEL_GONE, Json, SlackFailure
 from council_gateway.adapters.slack.channel import Channel, Ended
+from council_gateway.adapters.slack.outbound import Outbound
 from council_node.base.backoff import Backoff
 from council_node.base.errors import RoomMoving
 from council_node.base.waiting import wait_until_set
+from council_node.features.slack import reports, traffic
 from council_node.features.slack.table import change_link
 
 log = logging.getLogger(__name__)
@@ -20,7 +22,6 @@ FIRST_RETRY_SECONDS = 0.5
 LAST_RETRY_SECONDS = 30
 EVERY_THREAD_SECONDS = 300
 EVENTS_KEPT = 1000
-_GONE = ("is_archived", "already_archived", "channel_not_found", "not_in_channel")
 
 
 class RoomSync:
@@ -36,12 +37,16 @@ class RoomSync:
         self._poll_seconds = poll_seconds
         self._listening = listening
         self._made, self._posted, self._heard = asyncio.Event(), asyncio.Event(), asyncio.Event()
-        self._changed = True
+        self._outbound = Outbound(channel)
         self._events: deque[Json] = deque()
         self._sweep_at = 0.0
 
     def room_changed(self, *, old_messages: bool) -> None:
-        self._changed |= old_messages
+        self._outbound.changed |= old_messages
+        self._posted.set()
+
+    def linked_again(self) -> None:
+        self._outbound.insist = True
         self._posted.set()
 
     def heard(self, message: Json) -> None:
@@ -56,7 +61,16 @@ class RoomSync:
         self._heard.set()
 
     async def run(self) -> None:
-        """Until the room is no longer bridged."""
+        """Until the room is no longer bridged. What is withdrawn after that can only be reported."""
+        while True:
+            self._posted.clear()
+            await self._bridge()
+            if await self.channel.read(traffic.to_withdraw):
+                await self.channel.write(reports.leave_unreachable)
+            if not self._posted.is_set():
+                return
+
+    async def _bridge(self) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._repeat("out", self._send, self._posted, None))
@@ -90,7 +104,9 @@ class RoomSync:
                     )
                 self.problems[direction] = str(failure)
                 self.tried.set()
-                await backoff.sleep()
+                # What keeps failing must not delay what is new.
+                await asyncio.sleep(FIRST_RETRY_SECONDS)
+                await wait_until_set(wake, backoff.next() - FIRST_RETRY_SECONDS)
                 continue
             if self.problems.pop(direction, None):
                 log.info("The Slack bridge has caught up", extra=facts)
@@ -106,26 +122,16 @@ class RoomSync:
         self._made.set()
         self.tried.set()
         if link.state == "open":
-            return await self._flush()
+            return await self._outbound.flush()
         try:
-            await self._flush()
+            await self._outbound.flush()
             await inbound.catch_up(self.channel, every_thread=True)
             await self.channel.api.call("conversations.archive", channel=link.channel_id)
         except SlackFailure as failure:
-            if failure.code not in _GONE:
+            if failure.code not in CHANNEL_GONE:
                 raise
         await self.channel.write(change_link, state="archived")
         raise Ended
-
-    async def _flush(self) -> None:
-        changed, self._changed = self._changed, False
-        try:
-            await outbound.send_new(self.channel)
-            if changed:
-                await outbound.send_changes(self.channel)
-        except BaseException:
-            self._changed = True
-            raise
 
     async def _receive(self) -> None:
         sweep, self._sweep_at = self._sweep_at, time.monotonic() + EVERY_THREAD_SECONDS

@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from council_node.base import limits
 from council_node.core.arguments import project_slug
 
-POST_LENGTH = 3900
+# Slack takes an edit of 4,000 bytes at most, escapes included, and any post may be edited.
+POST_BYTES = 3900
 CHANNEL_NAME_LENGTH = 80
 # Left free for the suffix of a name that is taken.
 SUFFIX_LENGTH = 5
 WITHDRAWN_TEXT = "_(withdrawn)_"
+PLACEHOLDER_TEXT = "_(Slack did not take this text. Read it in the room.)_"
 
 USER = re.compile(r"<@([UW][A-Z0-9]+)(?:\|[^<>]*)?>")
 _MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
@@ -30,9 +32,9 @@ def escaped(text: str) -> str:
 def posts(speaker: str, body: str) -> list[str]:
     """Each begins with the speaker, and ends at a line or a word if one is near."""
     prefix = f"[{escaped(speaker).replace('[', '(').replace(']', ')')}] "
-    room = POST_LENGTH - len(prefix)
+    budget = POST_BYTES - len(prefix.encode())
     rest, pieces = escaped(_LIKE_A_SPEAKER.sub("│ ", body)), []
-    while len(rest) > room:
+    while (room := len(rest[:budget].encode()[:budget].decode(errors="ignore"))) < len(rest):
         cut = rest.rfind("\n", room // 2, room) + 1 or rest.rfind(" ", room // 2, room) + 1 or room
         if (entity := rest.rfind("&", cut - 4, cut)) >= 0 and ";" not in rest[entity:cut]:
             cut = entity

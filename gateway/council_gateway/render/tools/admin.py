@@ -1,10 +1,9 @@
-from council_node.admin.importing.operations.start import import_council_hub
-
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import count, inline, name, names
 from council_node.admin.backups.operations import back_up_node
 from council_node.admin.backups.taking import NOT_HELD, BackupTaken
 from council_node.admin.importing.model import ImportReport
+from council_node.admin.importing.operations.start import import_council_hub
 from council_node.features.embeddings.operations import EmbeddingJob, regenerate_embeddings
 
 

@@ -46,6 +46,11 @@ def bridged_rooms(tx: Reading) -> list[str]:
     return tx.column("SELECT room_uid FROM slack_channels WHERE state IN ('open', 'closing')")
 
 
+def linked_rooms(tx: Reading) -> list[str]:
+    """Also those that are no longer bridged."""
+    return tx.column("SELECT room_uid FROM slack_channels")
+
+
 def change_link(tx: Writing, room_uid: str, **columns: Any) -> None:
     tx.update("slack_channels", Where.of("room_uid = ?", room_uid), **columns)
     if "state" in columns:

@@ -15,6 +15,10 @@ from council_node.rooms.table import require_room_by_uid
 
 # What Slack shows of a message that is retracted, purged or moved away.
 WITHDRAWN = ""
+# It should show that, but has kept the text.
+LEFT = "left"
+# It refused the post, and shows a placeholder.
+PLACEHOLDER = "placeholder"
 NAME_LENGTH = 50
 
 
@@ -71,16 +75,31 @@ def next_unsent(tx: Reading, room_uid: str) -> tuple[int, str] | None:
     return (row["seq"], row["id"]) if row else None
 
 
-def outdated(tx: Reading, room_uid: str) -> list[str]:
-    """The lineages of which Slack shows something other than what the room holds."""
+def _current_revision(tx: Reading) -> str:
+    """Of `slack_messages s`. NULL if it is withdrawn."""
+    return f"""(SELECT m.id FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+                WHERE (m.id = s.lineage OR m.first_id = s.lineage) AND +m.room_uid = s.room_uid
+                  AND {tx.sight.live_message()})"""
+
+
+def edited(tx: Reading, room_uid: str) -> list[str]:
+    """The lineages of which Slack shows something other than the current revision."""
     return tx.column(
         f"""SELECT DISTINCT s.lineage FROM slack_messages s
-            WHERE s.room_uid = ? AND s.user_id IS NULL AND s.shown != coalesce((
-                SELECT m.id FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
-                WHERE (m.id = s.lineage OR m.first_id = s.lineage) AND +m.room_uid = s.room_uid
-                  AND {tx.sight.live_message()}), ?)""",
-        (room_uid, WITHDRAWN),
+            WHERE s.room_uid = ? AND s.user_id IS NULL AND s.shown != {_current_revision(tx)}""",
+        (room_uid,),
     )
+
+
+def to_withdraw(tx: Reading, room_uid: str) -> list[Part]:
+    """What Slack still shows of withdrawn messages. Those that it has refused to change come last."""
+    rows = tx.rows(
+        f"""SELECT {", ".join(Part._fields)} FROM slack_messages s
+            WHERE s.room_uid = ? AND s.user_id IS NULL AND s.shown != ? AND {_current_revision(tx)} IS NULL
+            ORDER BY s.shown = ?, s.ts""",
+        (room_uid, WITHDRAWN, LEFT),
+    )
+    return [Part(*row) for row in rows]
 
 
 def due(tx: Reading, room_uid: str, lineage: str) -> Due:
