@@ -30,12 +30,19 @@ NEEDS_SLACK = {"link_slack"}
 NAMES_A_KEY = {"add_key", "rotate_key", "revoke_key"}
 # Every world of a node shares one conversation: see test_permissions.py.
 USES_UP_THE_ARCHIVE = {"purge_conversation"}
+# Only a person may, and only for an item that is open: see test_needs.py.
+NEEDS_AN_ITEM = {"dismiss_needs"}
 
 CASES = [
     pytest.param(operation.name, example, id=id)
     for id, operation, example in examples()
     if operation.name
-    not in NEEDS_SLACK | NEEDS_AN_EMBEDDER | NEEDS_ITS_OWN_MESH | NAMES_A_KEY | USES_UP_THE_ARCHIVE
+    not in NEEDS_SLACK
+    | NEEDS_AN_EMBEDDER
+    | NEEDS_ITS_OWN_MESH
+    | NAMES_A_KEY
+    | USES_UP_THE_ARCHIVE
+    | NEEDS_AN_ITEM
 ]
 ROOM_CASES = [
     case for case in CASES if names_a_sample(case.values[1]) and case.values[0] not in DIFFERS_ON_PURPOSE

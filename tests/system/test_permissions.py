@@ -47,7 +47,8 @@ MAY = {
     **for_(ADMITTED, "load_resources list_rooms list_archives get_digest get_mentions"),
     **for_(ADMITTED, "get_room_overview get_news brief"),
     **for_(ADMITTED, "list_notebooks list_related_rooms"),
-    **for_(ADMITTED - {"anonymous"}, "check_inbox"),
+    **for_(ADMITTED - {"anonymous"}, "check_inbox list_needs"),
+    **for_(OPERATORS, "dismiss_needs"),
     **for_(READERS, "read_room read_transcript room_stats get_messages get_links get_concept_map"),
     **for_(READERS, "scroll_room search_messages read_archive read_notebook"),
     **for_(UNLIMITED, "cluster_status cluster_vitals check_peers query_skills_registry"),
@@ -118,6 +119,7 @@ IDLE = {
     "forget_node": "not_found",
     "adopt_node": "not_found",
     "link_slack": "conflict",
+    "dismiss_needs": "not_found",
 }
 REFUSALS = {"unauthenticated", "forbidden", "not_found", "room_not_found", "message_not_found"}
 

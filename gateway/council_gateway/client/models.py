@@ -394,6 +394,12 @@ class Discussion(Model):
     has_more: bool = False
 
 
+class Dismissed(Model):
+    warnings: list[str] = Field(default=[])
+    dismissed: list[str]
+    failures: list[Failure] = Field(default=[])
+
+
 class DrainPlan(Model):
     warnings: list[str] = Field(default=[])
     node: str
@@ -967,6 +973,28 @@ class MessagesUnlinked(Model):
     relation: str
     link_id: str
     author: str = ""
+
+
+class Need(Model):
+    id: str
+    kind: Literal["question", "mention", "reply", "stopped", "returned", "debate"] | str
+    room_id: str
+    private: bool
+    node: str
+    who: str
+    path: str
+    at: datetime
+    text: str
+    message_id: str | None = None
+    problem: str | None = None
+
+
+class Needs(Model):
+    warnings: list[str] = Field(default=[])
+    next_page: str | None = None
+    person: str
+    items: list[Need]
+    more: bool = False
 
 
 class NodeAdopted(Model):

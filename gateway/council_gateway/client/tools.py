@@ -34,6 +34,7 @@ READS = frozenset(
         "list_conversations",
         "list_keys",
         "list_matters",
+        "list_needs",
         "list_notebooks",
         "list_related_rooms",
         "list_rooms",
@@ -384,6 +385,13 @@ class Client(SyncCore):
     def delete_room(self, room_id: str, *, request_id: str | None = None) -> models.RoomDeleted:
         """Destroy a room and its messages for good. To keep a record, use archive_room."""
         return self._run("delete_room", models.RoomDeleted, locals())
+
+    def dismiss_needs(self, ids: Sequence[str], *, request_id: str | None = None) -> models.Dismissed:
+        """Take items off your list, on every node. Only a person can.
+
+        ids: From list_needs.
+        """
+        return self._run("dismiss_needs", models.Dismissed, locals())
 
     def edit_notebook(
         self,
@@ -773,6 +781,14 @@ class Client(SyncCore):
     def list_matters(self, *, page: str | None = None) -> models.MatterList:
         """List this node's matters and other nodes' public ones, most recently active first."""
         return self._run("list_matters", models.MatterList, locals())
+
+    def list_needs(self, *, person: str | None = None, page: str | None = None) -> models.Needs:
+        """List what waits for a person, on every node: questions, mentions, replies, rooms that the loop
+        guard stopped, returned posts and debates that have ended.
+
+        person: Whose items to list. Default: your own.
+        """
+        return self._run("list_needs", models.Needs, locals())
 
     def list_notebooks(self) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
@@ -1881,6 +1897,13 @@ class AsyncClient(AsyncCore):
         """Destroy a room and its messages for good. To keep a record, use archive_room."""
         return await self._run("delete_room", models.RoomDeleted, locals())
 
+    async def dismiss_needs(self, ids: Sequence[str], *, request_id: str | None = None) -> models.Dismissed:
+        """Take items off your list, on every node. Only a person can.
+
+        ids: From list_needs.
+        """
+        return await self._run("dismiss_needs", models.Dismissed, locals())
+
     async def edit_notebook(
         self,
         action: Literal["create", "delete", "add", "update", "start", "check", "uncheck", "move", "remove"],
@@ -2271,6 +2294,14 @@ class AsyncClient(AsyncCore):
     async def list_matters(self, *, page: str | None = None) -> models.MatterList:
         """List this node's matters and other nodes' public ones, most recently active first."""
         return await self._run("list_matters", models.MatterList, locals())
+
+    async def list_needs(self, *, person: str | None = None, page: str | None = None) -> models.Needs:
+        """List what waits for a person, on every node: questions, mentions, replies, rooms that the loop
+        guard stopped, returned posts and debates that have ended.
+
+        person: Whose items to list. Default: your own.
+        """
+        return await self._run("list_needs", models.Needs, locals())
 
     async def list_notebooks(self) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their

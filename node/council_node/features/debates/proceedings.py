@@ -15,6 +15,7 @@ from council_node.features.debates.ranking import standings
 from council_node.features.debates.rules import Progress
 from council_node.features.debates.table import Debate, TurnRow
 from council_node.features.inbox.delivery import withdraw
+from council_node.features.needs import table as needs
 from council_node.rooms.messages.append import append, set_pin
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import find_message
@@ -106,7 +107,8 @@ def _conclude(tx: Writing, debate: Debate) -> None:
     message = find_message(tx, final.message_id) if final and final.message_id else None
     if message and not message.retracted:
         set_pin(tx, require_room_by_uid(tx, debate.room.uid), message)
-    _announce(tx, debate, notices.ended(debate))
+    notice = append(tx, debate.room, Draft(str(SYSTEM.name), notices.ended(debate)))
+    needs.add(tx, debate.room, notice.id, needs.ANYONE, "debate")
     set_status(tx, debate.room, "resolved")
 
 

@@ -14,6 +14,7 @@ FEATURE = Feature(
     hooks=[
         *BRIEF_SOURCES,
         Addition("session_deliveries", "which sessions its mail is for", droppable=True),
+        Addition("rooms", "when the loop guard stopped it", ("stopped_at",), droppable=True),
         Deliveries(),
         KnownNames(),
         MentionAgents(),

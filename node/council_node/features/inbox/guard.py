@@ -21,7 +21,7 @@ def silences(tx: Writing, room: RoomRow, *, waking: bool, by_person: bool) -> bo
     guarded = limit > 0 and kind_of(tx, room).limits_wakes
     if paused or (guarded and streak >= limit):
         if waking and NEEDS_PERSON not in (tags := tags_of(tx, room)):
-            change_room(tx, room, tags=[*tags, NEEDS_PERSON])
+            change_room(tx, room, tags=[*tags, NEEDS_PERSON], stopped_at=tx.now)
         return True
     if waking and guarded:
         tx.execute("UPDATE rooms SET wake_streak = wake_streak + 1 WHERE uid = ?", (room.uid,))

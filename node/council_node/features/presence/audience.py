@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from council_node.core.keys.model import name_key
+from council_node.core.people import ANY_PERSON
 from council_node.core.transaction import Reading, json_items
 from council_node.features.sessions.members import delivered_to
 from council_node.features.sessions.rosters import Liveness
@@ -45,7 +46,7 @@ def audience_of(tx: Reading, message_id: str) -> Audience:
         return Audience()
     room = require_room_by_uid(tx, post["room_uid"])
     seats = kind_of(tx, room).members(tx, room)
-    members = [*seats.values()]
+    members = [*seats.values(), *ANY_PERSON]
     called = (seats.get(name_key(name), name) for name in json_items(post["mentions"]))
     names = {name_key(name): name for name in called}
     if names.pop(EVERYONE, None):

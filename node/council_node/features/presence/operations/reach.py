@@ -13,6 +13,7 @@ from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step
+from council_node.core.people import people
 from council_node.core.transaction import Reading
 from council_node.features.presence.audience import Addressee, Audience, agent_part, audience_of
 from council_node.features.presence.registry import Presence
@@ -58,6 +59,7 @@ async def recognise_names(ctx: Context, args: SomeNames, presence: Presence, key
         if not asked <= set(map(name_key, names)):
             names.update(activity.name for activity in visible_activities(tx, inside))
             names.update(_session_names(tx, agents, asked))
+            names.update(() if tx.caller.is_limited else people(tx).values())
         known = set(map(name_key, names))
         return Recognised(
             known=sorted(asked & known),

@@ -1,0 +1,15 @@
+from council_node.core.feature import Feature
+from council_node.features.needs.builtin import SOURCES
+from council_node.features.needs.table import Addressed
+from council_node.rooms.transfer_hooks import Addition
+
+FEATURE = Feature(
+    __package__,
+    hooks=[
+        *SOURCES,
+        Addressed(),
+        Addition("needs", "what waits for people", droppable=True),
+        Addition("room_people", "who its people are", droppable=True),
+        Addition("dismissals", "what people have dismissed", droppable=True),
+    ],
+)

@@ -1,0 +1,41 @@
+"""Which names are one person's, and whom `@human` stands for."""
+
+from council_node.core.keys.model import is_the_hubs, name_key
+from council_node.core.people import ANY_PERSON, NODE_PEOPLE, node_person, people
+from council_node.core.transaction import Reading, Writing
+from council_node.rooms.table import RoomRow
+
+
+def names_of(tx: Reading, person: str) -> list[str]:
+    """As name keys. A node's operator is `human` on the dashboard, unless they choose a name in that browser."""
+    name, caller = name_key(person), tx.caller
+    if caller.is_agent:
+        return [name]
+    is_operator = caller.role == "operator" and name == name_key(caller.person or "")
+    names = [name]
+    if is_operator or name in ANY_PERSON or name in _node_people(tx):
+        names += ANY_PERSON
+        if not caller.via_peer and name not in people(tx) and (own := node_person(tx)):
+            names.append(name_key(own))
+    return list(dict.fromkeys(names))
+
+
+def note_person(tx: Writing, room: RoomRow, person: str) -> None:
+    if not is_the_hubs(person):
+        tx.execute("INSERT OR IGNORE INTO room_people VALUES (?, ?)", (room.uid, name_key(person)))
+
+
+def people_in(tx: Reading, room: RoomRow) -> set[str]:
+    """Those who have posted in the room. With none, the people of the nodes that can see it."""
+    authors = tx.column("SELECT value FROM room_tallies WHERE room_uid = ? AND facet = 'author'", (room.uid,))
+    found = people(tx).keys() & map(name_key, authors)
+    found.update(tx.column("SELECT person FROM room_people WHERE room_uid = ?", (room.uid,)))
+    if found:
+        return found
+    if room.visibility == "private" and (own := node_person(tx)):
+        return {name_key(own)}
+    return _node_people(tx) or {ANY_PERSON[0]}
+
+
+def _node_people(tx: Reading) -> set[str]:
+    return {name_key(it.name) for it in NODE_PEOPLE.select(tx.as_system())}

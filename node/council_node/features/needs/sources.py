@@ -1,0 +1,91 @@
+"""How a feature offers items to people."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from council_node.base import clock
+from council_node.core.feed.model import DELETED, NODE_CHANGED, RESET, WITHDRAWN, Notice
+from council_node.core.hooks import Hooks
+from council_node.core.transaction import Reading, Writing, json_list
+from council_node.features.needs.model import TEXT_LENGTH, Kind, Need, need_id
+from council_node.rooms.messages.model import clip
+from council_node.rooms.table import RELISTED
+
+DISMISSED = "need.dismissed"
+_CHANGE_ANY = frozenset(
+    {DISMISSED, RESET, NODE_CHANGED, WITHDRAWN, DELETED, RELISTED}
+    | {f"message.{it}" for it in ("edited", "retracted", "restored", "moved", "purged")}
+)
+
+
+class Found(NamedTuple):
+    need: Need
+    # Empty if it belongs to no room.
+    room_uid: str
+    # What its source knows it by.
+    subject: str
+
+
+@dataclass(frozen=True)
+class NeedSource:
+    """A hook. Both functions are given the name keys that the person goes by."""
+
+    # Yields the open items that the caller may see, newest first, and reads only as they are taken.
+    # It may run on a mirror.
+    find: Callable[[Reading, list[str]], Iterable[Found]]
+    # Whether this notice may mean that it has other items now.
+    changed_by: Callable[[Notice], bool]
+    # Without it the item is taken to be for several people, and is hidden from this one alone.
+    dismiss: Callable[[Writing, list[str], Found], None] | None = None
+
+
+def may_change_needs(hooks: Hooks, notice: Notice) -> bool:
+    return notice.kind in _CHANGE_ANY or any(source.changed_by(notice) for source in hooks(NeedSource))
+
+
+def open_items(tx: Reading, source: NeedSource, names: list[str]) -> Iterator[Found]:
+    for found in source.find(tx, names):
+        if source.dismiss or not tx.row(
+            "SELECT 1 FROM dismissals WHERE need_id = ? AND person IN (SELECT value FROM json_each(?))",
+            (found.need.id, json_list(names)),
+        ):
+            yield found
+
+
+def dismiss(tx: Writing, source: NeedSource, names: list[str], found: Found) -> None:
+    if source.dismiss:
+        source.dismiss(tx, names, found)
+    else:
+        rows = [(found.room_uid, found.need.id, name) for name in names]
+        tx.db.executemany("INSERT OR IGNORE INTO dismissals VALUES (?, ?, ?)", rows)
+    if found.room_uid:
+        tx.emit(DISMISSED, found.room_uid)
+
+
+def message_need(tx: Reading, kind: Kind, lineage: str) -> Found | None:
+    """The item for a message as it now reads, unless it is retracted or out of the caller's sight."""
+    row: sqlite3.Row | None = tx.row(
+        f"""SELECT m.id, coalesce(m.session, m.author) AS who, r.uid, r.id AS room_id, r.visibility,
+                   (SELECT created_at FROM messages WHERE id = :lineage) AS at,
+                   substr({tx.sight.text()}, 1, {TEXT_LENGTH + 1}) AS text
+            FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+            WHERE (m.id = :lineage OR m.first_id = :lineage) AND {tx.sight.live_message()}""",
+        {"lineage": lineage},
+    )
+    if row is None:
+        return None
+    need = Need(
+        id=need_id(lineage),
+        kind=kind,
+        room_id=row["room_id"],
+        private=row["visibility"] == "private",
+        node=tx.node.name,
+        who=row["who"],
+        path=f"/m/{lineage}",
+        at=clock.to_datetime(row["at"]),
+        text=clip(row["text"], TEXT_LENGTH),
+        message_id=row["id"],
+    )
+    return Found(need, row["uid"], lineage)

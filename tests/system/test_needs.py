@@ -1,0 +1,126 @@
+"""What needs a person: it stays until it is dealt with, and then stays gone on every node."""
+
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.debates import Debate
+from tests.support.nodes import unique
+from tests.support.rooms import Room
+from tests.support.waiting import wait_until
+
+
+def in_browser(node, name):
+    """The node, as its operator reaches it from a browser in which they have chosen this name."""
+    return node._presenting({"Origin": node.url, "Cookie": f"council_name={quote(name)}"})
+
+
+def needs(node, room, **arguments):
+    return [it for it in node.call("list_needs", **arguments)["items"] if it["room_id"] == room.id]
+
+
+def kinds(node, room, **arguments):
+    return [it["kind"] for it in needs(node, room, **arguments)]
+
+
+def speak(node, room, name, text, **more):
+    posting = {"room_id": room.id, "author": name, "message": text, "by_person": True}
+    return in_browser(node, name).call("post_to_room", **posting, **more)["message_id"]
+
+
+@pytest.fixture
+def dana():
+    return unique("dana")
+
+
+def test_a_mention_outlasts_a_read_mark_and_an_ack_but_not_a_dismissal(node, peer, dana):
+    room = Room(peer)
+    first, second = room.post(f"@{dana} first"), room.post(f"@{dana} second")
+    room.call("mark_read", cursor=second, agent=dana)
+    peer.call("check_inbox", author=dana, ack=peer.call("check_inbox", author=dana)["cursor"])
+    newer, older = needs(node, room, person=dana)
+    assert (older["path"], older["who"], older["private"]) == (f"/m/{first}", "claude", False)
+
+    assert in_browser(node, dana).call("dismiss_needs", ids=[older["id"]])["dismissed"] == [older["id"]]
+    peer.call("update_message", message_id=first, content=f"@{dana} first, again", author="claude")
+
+    assert needs(node, room, person=dana) == needs(peer, room, person=dana) == [newer]
+    peer.call("delete_messages", message_ids=[second])
+    assert needs(node, room, person=dana) == []
+
+
+def test_a_reply_is_listed_and_only_the_person_s_own_reply_deals_with_it(node, peer, dana):
+    room = Room(peer)
+    reply = room.post("Which one?", reply_to=speak(node, room, dana, "Ship it."))
+    room.say("post_to_room", author=dana, message="Pretending.", reply_to=reply, by_person=True)
+    assert kinds(node, room, person=dana) == ["reply"]
+    speak(node, room, dana, "The first.", reply_to=reply)
+    assert kinds(node, room, person=dana) == []
+
+
+def test_a_name_of_two_words_is_found_before_it_has_posted(node, peer, dana):
+    room = Room(peer)
+    room.post(f"@{dana} Smith is somebody else")
+    room.post(f"Over to @{dana} Lee.")
+    [item] = needs(node, room, person=f"{dana} Lee")
+    assert item["text"] == f"Over to @{dana} Lee."
+    in_browser(node, f"{dana} Lee").call("dismiss_needs", ids=[item["id"]])
+    assert needs(node, room, person=f"{dana} Lee") == []
+
+
+@pytest.mark.parametrize("anyone", ["human", "person"])
+def test_any_person_is_the_room_s_people_or_else_the_nodes(node, peer, dana, anyone):
+    room, other = Room(peer), unique("omar")
+    posted = room.call("post_to_room", author="claude", message=f"@{anyone} anybody?")
+    assert [it["state"] for it in posted["mentioned"]] == ["away"]
+    assert kinds(node, room) == ["mention"]
+
+    speak(node, room, dana, "Here.", reply_to=posted["message_id"])
+    speak(peer, room, other, "Me too.")
+    room.post(f"@{anyone} may we ship?")
+    assert kinds(node, room) == []
+    assert kinds(node, room, person=dana) == kinds(node, room, person=other) == ["mention"]
+
+
+def test_an_agent_neither_dismisses_nor_reads_a_person_s_items(node, dana):
+    room, hidden, name = Room(node), Room(node), unique("agent")
+    for it in room, hidden:
+        it.call("update_room", wake_limit=1)
+        it.post(f"@{dana} @{name} one")
+        it.post(f"@{name} two")
+    agent = node.with_key(node.call("add_key", name=name, rooms=[room.id])["key"])
+    ids = [it["id"] for it in needs(node, room, person=dana)]
+
+    assert agent.refusal("dismiss_needs", ids=ids).code == "forbidden"
+    assert node.refusal("dismiss_needs", ids=ids).code == "forbidden"
+    assert node.with_key(node.operator_key).say("dismiss_needs", ids=ids).is_error
+    assert agent.refusal("list_needs", person=dana).code == "forbidden"
+    assert {it["room_id"] for it in agent.call("list_needs")["items"]} == {room.id}
+    assert kinds(node, room, person=dana) == ["stopped", "mention"]
+
+
+def test_a_private_room_s_items_stay_on_its_node(node, peer, dana):
+    room = Room(peer, visibility="private")
+    room.post(f"@{dana} a secret")
+    assert [it["private"] for it in needs(peer, room, person=dana)] == [True]
+    assert needs(node, room, person=dana) == []
+
+
+def test_each_stop_is_an_item_that_each_person_dismisses_for_themselves(node, peer, dana):
+    room, other = Room(peer), unique("omar")
+    room.call("update_room", wake_limit=1)
+    for _ in range(2):
+        for text in "@codex one", "@codex two":
+            room.post(text)
+        [stop] = needs(node, room, person=dana)
+        in_browser(node, dana).call("dismiss_needs", ids=[stop["id"]])
+        room.post("@codex three")
+        assert (kinds(peer, room, person=dana), kinds(peer, room, person=other)) == ([], ["stopped"])
+        speak(node, room, dana, "Go on.")
+        assert kinds(peer, room, person=other) == []
+
+
+def test_a_debate_s_end_is_listed(node, peer, dana):
+    debate = Debate(peer)
+    peer.call("control_debate", room_id=debate.id, action="stop")
+    wait_until(lambda: kinds(node, debate, person=dana) == ["debate"], "the end to be listed")
