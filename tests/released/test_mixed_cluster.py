@@ -232,11 +232,12 @@ def test_mail_in_a_room_of_the_release_reaches_sessions_and_wakes_them(both):
 
     for number in range(22):
         room.post(f"@{agent} {number}")
-    before = peek()
-    assert (before["total"], peek(since=before["newest"])["count"]) == (23, 0)
+    # What is past the first page takes a second call, which is given as little time and may fail unsaid.
+    before = wait_until(lambda: (inbox := peek())["total"] == 23 and inbox, "all the mail to be counted")
+    assert peek(since=before["newest"])["count"] == 0
     room.post(f"@{agent} Late")
-    woken = peek(since=before["newest"], wait_seconds=30)
-    assert [item["text"] for item in woken["items"]] == [f"@{agent} Late"]
+    woken = wait_until(lambda: peek(since=before["newest"], wait_seconds=5)["items"], "the late mail")
+    assert [item["text"] for item in woken] == [f"@{agent} Late"]
 
 
 def test_presence_crosses_releases(both):
