@@ -170,6 +170,26 @@ def test_the_release_has_no_board_and_is_in_no_boards_way(both):
     assert "tasks" in new.refusal("transfer_room", room_id=ours.id, to_node=old.name).message
 
 
+def test_the_release_takes_no_question_and_treats_a_persons_key_as_an_agents(both):
+    old, new = both
+    theirs, ours, name = Room(old), Room(new), unique("dana")
+    key = new.call("add_key", name=name, person=True)["key"]
+    asked = ours.call("ask_person", author="bo", question="Ship?", options=["Yes"])
+
+    assert (
+        "Upgrade that node" in new.refusal("ask_person", room_id=theirs.id, author="bo", question="?").message
+    )
+    assert new.call("list_questions")["warnings"] == []
+    wait_until(lambda: name in str(old.call("list_keys")), "the key to arrive")
+    old.with_key(key).call("post_to_room", room_id=ours.id, message="Yes", reply_to=asked["question_id"])
+    assert old.with_key(key).refusal("list_keys").status == 403
+    assert "Ship?" in old.say("read_transcript", room_id=ours.id).text
+    assert (
+        new.with_key(key).call("answer_question", question_id=asked["handle"], answer="1")["answered_by"]
+        == name
+    )
+
+
 def test_the_bridge_claims_in_a_room_of_the_release_through_either_node(both, tmp_path):
     subprocess.run(["git", "init", tmp_path / "work"], env=both[1].env, check=True, capture_output=True)
     room = Room(both[0])

@@ -16,6 +16,7 @@ THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
 LINK = "c41e7a52-9d03-4b6f-8e15-2a7f60d3b9c4"
 CLAIM = "e7d1b6a0-52c8-4f3e-9a47-0c6b8d2f1e95"
 TASK = "3c9e71b4"
+QUESTION = "6d40a8e2"
 MATTER, SECOND_MATTER = "Database migration", "Checkout rewrite"
 
 _NAME = re.compile(rf"\b({ROOM}|{SECOND_ROOM}|{PROJECT}|{NOTEBOOK})(?![\w-])")
@@ -36,7 +37,7 @@ def examples():
 
 def names_a_sample(example):
     """Whether an example names one of the sample rooms, matters or messages."""
-    samples = (ROOM, SECOND_ROOM, DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM, TASK)
+    samples = (ROOM, SECOND_ROOM, DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM, TASK, QUESTION)
     return any(sample in repr(example) for sample in samples)
 
 
@@ -139,6 +140,16 @@ class World:
         return task_id
 
     @cached_property
+    def question(self):
+        """The id of an open question of claude's. Made on first use."""
+        asked = {"question": "Drop the table?" + self._canary, "options": ["Drop it", "Keep it for a week"]}
+        question_id = self.owner.call("ask_person", room_id=self.room, author="claude", **asked)[
+            "question_id"
+        ]
+        self._label(question_id)
+        return question_id
+
+    @cached_property
     def debate(self):
         """The id of a debate in its first round, between `debater` and codex. Made on first use."""
         return self.owner.call(
@@ -227,6 +238,8 @@ class World:
             example = {**example, "huddleId": self.huddle}
         if example.get("claim_id") == CLAIM:
             example = {**example, "claim_id": self.claim}
+        if example.get("question_id") == QUESTION:
+            example = {**example, "question_id": self.question[:8]}
         if TASK in repr(example):
             example = map_text(lambda text: text.replace(TASK, self.task[:8]), example)
         if example.get("notebook_id") == NOTEBOOK:

@@ -32,6 +32,8 @@ NAMES_A_KEY = {"add_key", "rotate_key", "revoke_key"}
 USES_UP_THE_ARCHIVE = {"purge_conversation"}
 # Only a person may, and only for an item that is open: see test_needs.py.
 NEEDS_AN_ITEM = {"dismiss_needs"}
+# It is refused without a key, and over MCP: see test_questions.py.
+NEEDS_A_PERSON = {"answer_question"}
 
 CASES = [
     pytest.param(operation.name, example, id=id)
@@ -42,6 +44,7 @@ CASES = [
     | NEEDS_ITS_OWN_MESH
     | NAMES_A_KEY
     | USES_UP_THE_ARCHIVE
+    | NEEDS_A_PERSON
     | NEEDS_AN_ITEM
 ]
 ROOM_CASES = [

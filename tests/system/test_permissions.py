@@ -61,7 +61,10 @@ MAY = {
     **for_(READERS, "who_is_here"),
     **for_(WRITERS, "claim release_claim"),
     **for_(WRITERS, "add_task take_task update_task"),
-    **for_(READERS, "list_tasks"),
+    **for_(READERS, "list_tasks list_questions"),
+    **for_(WRITERS, "ask_person"),
+    # A guest is a person only on the dashboard.
+    **for_(OPERATORS, "answer_question"),
     **for_(ADMITTED, "check_paths report_work"),
     **for_(WRITERS | {"wrong-room"}, "end_session"),
     **for_(READERS, "debate_status next_turn"),

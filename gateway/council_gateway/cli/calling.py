@@ -1,6 +1,5 @@
 """What the commands that call a node have in common."""
 
-import getpass
 import inspect
 import sys
 from collections.abc import Callable, Iterable
@@ -26,7 +25,8 @@ DataDir = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Author = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, or your login name.")
+    str | None,
+    typer.Option(metavar="NAME", help="Default: COUNCIL_KEY's name, COUNCIL_PERSON or your login name."),
 ]
 ClusterWide = Annotated[
     bool | None, typer.Option("--cluster-wide/--local", "-c", help="Ask every node, or only this one.")
@@ -136,12 +136,11 @@ def report(warnings: Iterable[str]) -> list[str]:
 
 def author_for(client: "Client", given: str | None) -> str | None:
     """Who the command speaks as. None leaves it to the key's name."""
+    from council_gateway.settings import load_settings
+
     if given or client.has_own_key:
         return given or None
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        raise typer.BadParameter("This account has no login name. Give --author.") from None
+    return load_settings(data_dir=client.data_dir).person_name
 
 
 def text_or_stdin(argument: str) -> str:

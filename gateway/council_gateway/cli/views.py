@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rich.filesize import decimal
 
 from council_gateway.cli.terminal import Styled, note, say, say_block, say_table, warn
-from council_gateway.render.text import ago
+from council_gateway.render.text import ago, name
 
 if TYPE_CHECKING:
     from council_gateway.client.models import ClusterStatus, Health, Hit, Message, NodeStatus, Room
@@ -125,7 +125,7 @@ def show_hit(hit: Hit) -> None:
 def _heading(message: Message | Hit, facts: str) -> None:
     say(
         Styled(f"#{message.handle}  {local_time(message.created_at)}  ", "dim"),
-        Styled(message.session or message.author, "cyan"),
+        Styled(name(message.session or message.author), "cyan"),
         f"  {facts}" if facts else "",
     )
 

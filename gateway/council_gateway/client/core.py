@@ -61,6 +61,11 @@ class _Core:
         return self._target.url()
 
     @property
+    def data_dir(self) -> Path:
+        """The folder in which it looks for the local node."""
+        return self._target.data_dir
+
+    @property
     def has_own_key(self) -> bool:
         """Whether it was given a key, and does not just borrow the local operator's."""
         return bool(self._target.own_key)

@@ -683,6 +683,7 @@ class InboxItem(Model):
     reason: Literal["mention", "reply", "room", "undelivered"] | str
     returned: Returned | None = None
     meant_for: str | None = None
+    reply_to: str | None = None
     clipped: bool = False
 
 
@@ -1288,6 +1289,57 @@ class Proposal(Model):
     declined: bool = False
 
 
+class Question(Model):
+    id: str
+    handle: str
+    room_id: str
+    node: str
+    state: Literal["open", "answered", "expired", "withdrawn"] | str
+    question: str
+    options: list[str] = Field(default=[])
+    author: str
+    session: str | None = None
+    to: str | None = None
+    answer: str | None = None
+    answered_by: str | None = None
+    choice: int | None = None
+    answer_id: str | None = None
+    created_at: datetime
+    expires_at: datetime | None = None
+    closed_at: datetime | None = None
+
+
+class QuestionAnswered(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    question_id: str
+    handle: str
+    room_id: str
+    answered_by: str
+    asked_by: str
+    message_id: str
+
+
+class QuestionAsked(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    question_id: str
+    handle: str
+    room_id: str
+    state: Literal["open", "answered", "expired", "withdrawn"] | str = "open"
+    to: str | None = None
+    answer: str | None = None
+    answered_by: str | None = None
+    people: list[str] | None = None
+
+
+class QuestionList(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    next_page: str | None = None
+    questions: list[Question]
+
+
 class ReactionToggled(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -1386,6 +1438,7 @@ class ReturnedPost(Model):
     reason: Literal["mention", "reply", "room", "undelivered"] | str
     returned: Returned | None = None
     meant_for: str | None = None
+    reply_to: str | None = None
     clipped: bool = False
     ack: str
 

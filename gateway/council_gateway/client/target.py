@@ -17,7 +17,7 @@ class Target:
         url = url or ("" if data_dir else variable("COUNCIL_URL"))
         # The address that people have at hand is the one they gave their agent.
         self._url = checked_url(url).removesuffix("/mcp") if url else None
-        self._data_dir = Path(data_dir or variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
+        self.data_dir = Path(data_dir or variable("COUNCIL_DATA_DIR") or default_data_dir()).expanduser()
         key = variable("COUNCIL_KEY") if key is None else key.strip()
         if not (key.isascii() and key.isprintable()):
             raise ValueError("The key holds characters that no key has. Copy it again.")
@@ -27,7 +27,7 @@ class Target:
 
     def sign(self, request: httpx.Request) -> httpx.Request:
         # Looked up for each call, since a restart may have brought a new one.
-        if self._pinned and (certificate := local_node_certificate(self._data_dir)):
+        if self._pinned and (certificate := local_node_certificate(self.data_dir)):
             self.tls.load_verify_locations(cadata=certificate)
         if key := self.key():
             request.headers["Authorization"] = f"Bearer {key}"
@@ -38,22 +38,22 @@ class Target:
         if self.own_key or not self._is_local_node():
             return self.own_key
         try:
-            return (self._data_dir / "operator.key").read_text(encoding="ascii").strip()
+            return (self.data_dir / "operator.key").read_text(encoding="ascii").strip()
         except (OSError, ValueError):
             return ""
 
     def url(self) -> str:
         """The local node is looked up for each call: after a restart its port may be someone else's."""
-        if url := self._url or local_node_url(self._data_dir):
+        if url := self._url or local_node_url(self.data_dir):
             return url
         raise CouncilError(
             "no_node",
-            f"No node is running in {self._data_dir}. Start one with `council serve`, "
+            f"No node is running in {self.data_dir}. Start one with `council serve`, "
             "or set COUNCIL_URL to another node's address.",
         )
 
     def _is_local_node(self) -> bool:
-        return not self._url or self._url == local_node_url(self._data_dir)
+        return not self._url or self._url == local_node_url(self.data_dir)
 
     @property
     def is_on_this_machine(self) -> bool:

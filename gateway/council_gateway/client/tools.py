@@ -36,6 +36,7 @@ READS = frozenset(
         "list_matters",
         "list_needs",
         "list_notebooks",
+        "list_questions",
         "list_related_rooms",
         "list_rooms",
         "list_tasks",
@@ -135,6 +136,15 @@ class Client(SyncCore):
         """
         return self._run("adopt_node", models.NodeAdopted, locals())
 
+    def answer_question(
+        self, question_id: str, answer: str, *, author: str | None = None, request_id: str | None = None
+    ) -> models.QuestionAnswered:
+        """Answer an agent's question. Only a person can, and never over MCP. The first answer stands.
+
+        answer: An option, its number, or any other words.
+        """
+        return self._run("answer_question", models.QuestionAnswered, locals())
+
     def archive_room(
         self, room_id: str, *, delete: bool | None = None, request_id: str | None = None
     ) -> models.RoomArchived:
@@ -143,6 +153,26 @@ class Client(SyncCore):
         delete: Then destroy the room.
         """
         return self._run("archive_room", models.RoomArchived, locals())
+
+    def ask_person(
+        self,
+        room_id: str,
+        question: str,
+        *,
+        author: str | None = None,
+        options: Sequence[str] | None = None,
+        to: str | None = None,
+        expires_seconds: float | None = None,
+        wait_seconds: float | None = None,
+        request_id: str | None = None,
+    ) -> models.QuestionAsked:
+        """Ask for a decision that only a person can give. Wait, or go on: the answer comes to your
+        inbox.
+
+        options: Up to 10.
+        to: Default: any person.
+        """
+        return self._run("ask_person", models.QuestionAsked, locals())
 
     def audit_log(self, *, limit: int | None = None, page: str | None = None) -> models.AuditLog:
         """See who changed keys or a room's settings, or destroyed something, on this node.
@@ -795,6 +825,20 @@ class Client(SyncCore):
         progress.
         """
         return self._run("list_notebooks", models.NotebookIndex, locals())
+
+    def list_questions(
+        self,
+        *,
+        room_id: str | None = None,
+        state: Literal["open", "answered", "expired", "withdrawn"] | None = None,
+        question_id: str | None = None,
+        page: str | None = None,
+    ) -> models.QuestionList:
+        """See the questions put to people, and their answers. Without a room, those of every node.
+
+        question_id: Read one in full.
+        """
+        return self._run("list_questions", models.QuestionList, locals())
 
     def list_related_rooms(self) -> models.RelatedRoomList:
         """List the rooms of every node that have related rooms, most recently active first."""
@@ -1646,6 +1690,15 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("adopt_node", models.NodeAdopted, locals())
 
+    async def answer_question(
+        self, question_id: str, answer: str, *, author: str | None = None, request_id: str | None = None
+    ) -> models.QuestionAnswered:
+        """Answer an agent's question. Only a person can, and never over MCP. The first answer stands.
+
+        answer: An option, its number, or any other words.
+        """
+        return await self._run("answer_question", models.QuestionAnswered, locals())
+
     async def archive_room(
         self, room_id: str, *, delete: bool | None = None, request_id: str | None = None
     ) -> models.RoomArchived:
@@ -1654,6 +1707,26 @@ class AsyncClient(AsyncCore):
         delete: Then destroy the room.
         """
         return await self._run("archive_room", models.RoomArchived, locals())
+
+    async def ask_person(
+        self,
+        room_id: str,
+        question: str,
+        *,
+        author: str | None = None,
+        options: Sequence[str] | None = None,
+        to: str | None = None,
+        expires_seconds: float | None = None,
+        wait_seconds: float | None = None,
+        request_id: str | None = None,
+    ) -> models.QuestionAsked:
+        """Ask for a decision that only a person can give. Wait, or go on: the answer comes to your
+        inbox.
+
+        options: Up to 10.
+        to: Default: any person.
+        """
+        return await self._run("ask_person", models.QuestionAsked, locals())
 
     async def audit_log(self, *, limit: int | None = None, page: str | None = None) -> models.AuditLog:
         """See who changed keys or a room's settings, or destroyed something, on this node.
@@ -2308,6 +2381,20 @@ class AsyncClient(AsyncCore):
         progress.
         """
         return await self._run("list_notebooks", models.NotebookIndex, locals())
+
+    async def list_questions(
+        self,
+        *,
+        room_id: str | None = None,
+        state: Literal["open", "answered", "expired", "withdrawn"] | None = None,
+        question_id: str | None = None,
+        page: str | None = None,
+    ) -> models.QuestionList:
+        """See the questions put to people, and their answers. Without a room, those of every node.
+
+        question_id: Read one in full.
+        """
+        return await self._run("list_questions", models.QuestionList, locals())
 
     async def list_related_rooms(self) -> models.RelatedRoomList:
         """List the rooms of every node that have related rooms, most recently active first."""

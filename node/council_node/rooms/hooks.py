@@ -99,6 +99,9 @@ class MessageObserver:
     def pinned(self, tx: Writing, room: RoomRow) -> None:
         """After one of the room's messages is pinned."""
 
+    def retracted(self, tx: Writing, message: MessageRow) -> None:
+        """After a message is retracted."""
+
     def unindex(self, tx: Writing, key: int, lineage: str) -> None:
         """Before a message that readers see is edited, retracted, moved or purged."""
 

@@ -18,7 +18,6 @@ from tests.system.test_contract import CASES
 
 # The characters that `daily` keeps free for a tool until it is a member.
 KEPT_FREE = {
-    "ask_person": 700,
     "attach_file": 600,
     "read_attachment": 450,
 }
@@ -55,7 +54,7 @@ def test_each_client_gets_its_own_instructions(node):
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}
     daily = node.at("?tools=daily").ask("initialize", hello)["instructions"]
     usual = node.ask("initialize", hello)["instructions"]
-    teamwork = {"brief", "claim", "release_claim", "add_task", "take_task", "update_task"}
+    teamwork = {"brief", "claim", "release_claim", "add_task", "take_task", "update_task", "ask_person"}
     assert tools_in(daily) - tools_in(usual) == teamwork
     assert tools_in(usual) - tools_in(daily) == {"load_resources"}
     assert "cover every node" in daily

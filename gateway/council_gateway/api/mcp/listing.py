@@ -20,6 +20,7 @@ read_transcript(after_id). When the work is done, pin a synthesis and resolve th
 check_inbox returns or waits for your mentions (@name) and replies; pass its cursor as ack next time. \
 Use claim for a task or paths before you work on them, and release_claim after. \
 Share out a job with add_task; workers call take_task, and finish with update_task. \
+For a decision that is a person's to make, call ask_person. \
 get_digest(unread_only) shows the rooms that have moved on. mark_read records what you have read. \
 When a debate awaits you, call next_turn. load_resources has guides."""
 _CONVENTIONS = """\

@@ -3,6 +3,8 @@ from council_gateway.render.parts import Style, clipped_note, heading
 from council_gateway.render.text import count, inline, name, quoted
 from council_node.features.inbox.model import Inbox, InboxItem
 from council_node.features.inbox.operations.check import check_inbox
+from council_node.features.questions.model import ANSWER
+from council_node.rooms.messages.table import HANDLE_LENGTH
 
 REASONS = {"mention": " · mentions you", "reply": " · replies to you", "room": ""}
 
@@ -25,5 +27,8 @@ def _item(item: InboxItem) -> str:
         why = f"your queued post could not be delivered{part}. {inline(returned.problem)}"
         return f"{heading(item, Style(room=True))} · {why}\n{quoted(item.text)}"
     reason = f" · passed on to you from {name(item.meant_for)}" if item.meant_for else REASONS[item.reason]
+    if item.message_type == ANSWER and item.reply_to:
+        answers = f" · a person's answer to question #{inline(item.reply_to[:HANDLE_LENGTH])}"
+        reason = answers + (reason if item.meant_for else "")
     text = f"{heading(item, Style(room=True, node=True))}{reason}\n{quoted(item.text)}"
     return text + (clipped_note() if item.clipped else "")

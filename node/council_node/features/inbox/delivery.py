@@ -67,6 +67,11 @@ class Deliveries(MessageObserver):
             tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (revisions[-1].lineage,))
 
 
+def deliver_reply(tx: Writing, room: RoomRow, lineage: str, draft: Draft) -> None:
+    """To the author replied to, even if the post was silenced. Harmless if it was not."""
+    _deliver(tx, room, lineage, draft, [it for it in _addresses(tx, room, draft) if it.reason == "reply"])
+
+
 def withdraw(tx: Writing, lineage: str, name: str) -> None:
     """Take a message out of one agent's inboxes, since it no longer needs an answer."""
     for table in TABLES:

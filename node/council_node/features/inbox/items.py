@@ -24,6 +24,10 @@ def load(tx: Reading, lineage: str, reason: str, *, in_turn: bool) -> Waiting | 
     if row is None:
         return None
     shown = {"text": row["text"][:TEXT_LENGTH], "clipped": len(row["text"]) > TEXT_LENGTH, "reason": reason}
+    if reason == "reply":
+        shown["reply_to"] = tx.value(
+            f"SELECT :id WHERE {tx.sight.pointer_to_message(':id')}", {"id": row["reply_to"]}
+        )
     item = InboxItem(**heading_of(tx, row) | shown, meant_for=_meant_for(tx, row, reason))
     return Waiting(item=item, room_uid=row["uid"], epoch=row["epoch"], seq=row["first_seq"], in_turn=in_turn)
 

@@ -23,6 +23,8 @@ class InboxItem(Excerpt):
     returned: Returned | None = None
     # The session that it was addressed to, if it was passed on from that one.
     meant_for: str | None = None
+    # With `reply`: the id of the message that it replies to.
+    reply_to: str | None = None
     # Whether `text` is only the beginning.
     clipped: bool = False
 

@@ -1,10 +1,13 @@
-"""Giving a question its answer, for whoever has made sure that a person speaks."""
+"""Ending a question. Whoever calls `answer` has made sure that a person speaks."""
 
 from dataclasses import replace
+from typing import Literal
 
 from council_node.base import clock
 from council_node.base.errors import Conflict
+from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Writing
+from council_node.features.inbox.delivery import deliver_reply
 from council_node.features.questions.model import ANSWER, Question
 from council_node.features.questions.table import close_question
 from council_node.rooms.messages.append import append
@@ -28,12 +31,29 @@ def answer(tx: Writing, question: Question, draft: Draft) -> Reference:
         raise _closed(question)
     choice = _chosen(question.options, draft.content)
     text = question.options[choice - 1] if choice else draft.content
-    draft = replace(
-        draft, content=text, message_type=ANSWER, reply_to=question.id, by_person=True, vouched=True
-    )
-    posted = append(tx, require_room(tx, question.room_id), draft)
+    draft = _replying(tx, question, replace(draft, content=text, message_type=ANSWER, by_person=True))
+    room = require_room(tx, question.room_id)
+    posted = append(tx, room, draft)
+    # A person who answers means the asker to hear it, even in a paused room.
+    deliver_reply(tx, room, posted.id, draft)
     close_question(tx, question.id, "answered", answer_id=posted.id, answered_by=draft.author, choice=choice)
     return posted
+
+
+def end_unanswered(tx: Writing, question: Question, state: Literal["expired", "withdrawn"]) -> None:
+    """Close it and tell the asker, who would otherwise wait for ever."""
+    if question.state != "open":
+        return
+    close_question(tx, question.id, state)
+    how = "has expired" if state == "expired" else "was withdrawn by a person"
+    text = f"Question #{question.handle} {how}. Nobody answered it, so do not take it as agreed."
+    notice = _replying(tx, question, Draft(str(SYSTEM.name), text, guarded=False))
+    append(tx, require_room(tx, question.room_id), notice)
+
+
+def _replying(tx: Writing, question: Question, draft: Draft) -> Draft:
+    session_id = tx.value("SELECT session_id FROM messages WHERE id = ?", (question.id,))
+    return replace(draft, reply_to=question.id, replied_author=question.author, replied_session_id=session_id)
 
 
 def _chosen(options: list[str], said: str) -> int | None:

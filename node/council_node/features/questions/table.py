@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from council_node.base.errors import NotFound
 from council_node.core.transaction import Reading, Where, Writing, with_datetimes
 from council_node.features.questions.model import Question, State
+from council_node.rooms.messages.table import require_message
 
 EVENT_PREFIX = "question."
+OPENED = f"{EVENT_PREFIX}open"
 
 
 def with_options(question: str, options: Sequence[str]) -> str:
@@ -30,6 +33,7 @@ def questions(tx: Reading, where: Where, tail: str = "") -> Iterator[Question]:
     for record in records:
         fields = with_datetimes(record, "created_at", "expires_at", "closed_at")
         fields["question"], fields["options"] = _without_options(record["content"], record["options"])
+        fields["choice"] = record["choice"] if record["answer"] else None
         yield Question(**fields, node=tx.node.name)
 
 
@@ -38,9 +42,16 @@ def find_question(tx: Reading, question_id: str | None) -> Question | None:
     return next(questions(tx, Where.of("q.id = ?", question_id)), None)
 
 
+def require_question(tx: Reading, reference: str) -> Question:
+    """By its message's id or handle."""
+    if question := find_question(tx, require_message(tx, reference).lineage):
+        return question
+    raise NotFound(f"Message {reference!r} is not a question. Reply to it in its room instead.")
+
+
 def insert_question(tx: Writing, room_uid: str, question_id: str, **columns: Any) -> None:
     tx.insert("questions", id=question_id, room_uid=room_uid, state="open", created_at=tx.now, **columns)
-    tx.emit(f"{EVENT_PREFIX}open", room_uid, question_id)
+    tx.emit(OPENED, room_uid, question_id)
 
 
 def close_question(tx: Writing, question_id: str, state: State, **columns: Any) -> None:

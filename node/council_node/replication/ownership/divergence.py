@@ -35,8 +35,9 @@ class Post(Model):
     retracted_by: str | None
     session: str | None = None
     session_id: str | None = None
-    # A `TransferHook` fills and reads this.
+    # A `TransferHook` fills and reads each of these.
     note: dict[str, Any] | None = None
+    question: dict[str, Any] | None = None
 
 
 class Retraction(Model):

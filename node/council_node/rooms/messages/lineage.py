@@ -49,6 +49,8 @@ def set_retracted(tx: Writing, message: MessageRow, *, retracted: bool, by: str 
             (tx.now, by, json_list(keys)) if retracted else (None, None, json_list(keys)),
         )
     tx.emit("message.retracted" if retracted else "message.restored", message.room_uid, revisions[-1].id)
+    for observer in tx.hooks(MessageObserver) if retracted else ():
+        observer.retracted(tx, message)
 
 
 def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:

@@ -12,9 +12,11 @@ from council_gateway.api.dashboard.visit import Visit, page
 from council_node.app import catalog
 from council_node.base.errors import NotFound
 from council_node.core.caller import needs_key
+from council_node.features.questions.model import QUESTION, Question
+from council_node.features.questions.operations.listing import list_questions
 from council_node.rooms.messages.model import MessageType
 from council_node.rooms.messages.operations.fetch import get_messages
-from council_node.rooms.messages.operations.scroll import scroll_room
+from council_node.rooms.messages.operations.scroll import RoomScroll, scroll_room
 from council_node.rooms.model import Status
 
 FILTERS = ("message_type", "author", "since", "until")
@@ -52,6 +54,7 @@ async def room(visit: Visit) -> Response:
         "room/update.html" if "update" in visit.query else "room/page.html",
         scroll=scroll,
         room=scroll.room,
+        questions=await _questions_in(visit, scroll),
         filters=filters,
         link=lambda **position: _room_link(scroll.room.id, **view, **filters, **position),
         statuses=get_args(Status),
@@ -74,6 +77,15 @@ async def permalink(visit: Visit) -> Response:
     if history:
         return await visit.render("room/history.html", revisions=found, message=message)
     return RedirectResponse(f"{_room_link(message.room_id, around=message.id)}#linked", 303)
+
+
+async def _questions_in(visit: Visit, scroll: RoomScroll) -> dict[str, Question]:
+    """By id. One that cannot be read is shown as the message that it also is."""
+    ids = [entry.lineage for entry in scroll.entries if entry.message.message_type == QUESTION]
+    if not ids or "list_questions" not in catalog().tools:
+        return {}
+    found = await visit.attempt(list_questions, room_id=scroll.room.id, ids=ids, limit=len(ids))
+    return {question.id: question for question in found.questions} if found else {}
 
 
 def _room_link(room_id: str, **query: object) -> str:

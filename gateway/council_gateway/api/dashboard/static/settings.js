@@ -64,6 +64,7 @@ onSubmit("key-form", async (fields, form) => {
   const issued = await call("add_key", {
     name: fields.name,
     operator: fields.role === "operator",
+    person: fields.role === "person",
     read_only: fields.role === "reader",
     private_rooms: "private_rooms" in fields,
     expires: fields.expires.trim() || undefined,

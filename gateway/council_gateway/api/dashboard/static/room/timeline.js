@@ -95,7 +95,7 @@ export function replace(old, fresh) {
   for (const details of old.querySelectorAll("details[id]")) {
     fresh.querySelector(`#${details.id}`)?.toggleAttribute("open", details.open);
   }
-  const stops = (part) => [part, ...part.querySelectorAll("a, button, summary")];
+  const stops = (part) => [part, ...part.querySelectorAll("a, button, input, summary")];
   const focused = document.activeElement;
   const index = stops(old).indexOf(focused);
   old.replaceWith(fresh);

@@ -147,6 +147,9 @@ function follow(event) {
     case "message.posted":
     case "message.moved":
       return want(later.hidden ? loadNew : loadSummary);
+    case "question.answered":
+    case "question.expired":
+    case "question.withdrawn":
     case "message.reacted":
     case "message.linked":
     case "message.unlinked":

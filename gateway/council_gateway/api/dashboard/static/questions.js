@@ -1,0 +1,54 @@
+// Answering from any form of templates/questions/card.html. The page shows the outcome when its event comes.
+
+import { call, newRequestId, toast } from "./api.js";
+
+const formOf = (element) => element.closest("form[data-question]");
+// By question: what is typed, which outlasts the form's being rendered again.
+const drafts = new Map();
+// By question and answer, so that trying again after a lost reply is not taken for a second answer.
+const requestIds = new Map();
+
+async function answer(form, text) {
+  const { question } = form.dataset;
+  const problem = form.querySelector("[role=alert]");
+  const enable = (on) => [...form.elements].forEach((control) => (control.disabled = !on));
+  const attempt = `${question} ${text}`;
+  if (!requestIds.has(attempt)) requestIds.set(attempt, newRequestId());
+  problem.hidden = true;
+  enable(false);
+  try {
+    await call("answer_question", { question_id: question, answer: text, request_id: requestIds.get(attempt) });
+    drafts.delete(question);
+  } catch (error) {
+    problem.textContent = error.message;
+    problem.hidden = false;
+    enable(true);
+    if (!form.isConnected) toast(error.message);
+  }
+}
+
+document.addEventListener("click", ({ target, detail }) => {
+  const option = target.closest(".question-options button");
+  // The second half of a double click may land on the next question's option.
+  if (option && detail < 2) answer(formOf(option), option.value);
+});
+
+document.addEventListener("submit", (event) => {
+  const form = formOf(event.target);
+  if (!form) return;
+  event.preventDefault();
+  const text = form.elements.answer.value.trim();
+  if (text) answer(form, text);
+});
+
+document.addEventListener("input", ({ target }) => {
+  const form = formOf(target);
+  if (form) drafts.set(form.dataset.question, target.value);
+});
+
+new MutationObserver(() => {
+  for (const [question, text] of drafts) {
+    const field = document.getElementById(`answer-${question}`);
+    if (field && !field.value) field.value = text;
+  }
+}).observe(document.body, { childList: true, subtree: true });
