@@ -24,7 +24,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -89,6 +89,9 @@ bench-mesh: $(DEVELOPMENT) ## Time how five real nodes notice joins, crashes, fr
 
 bench-mirrors: $(DEVELOPMENT) ## Time mirrors' lag at 200 posts a second, and moving a room of 100,000 messages
 	$(BIN)/python -m benchmarks.mirrors $(ARGS)
+
+bench-notify: $(DEVELOPMENT) ## Time a question's way to a webhook on another node, and its answer's way back
+	$(BIN)/python -m benchmarks.notify $(ARGS)
 
 bench-sync: $(DEVELOPMENT) ## Archive 1 GB of agents' logs while an agent posts (Linux; needs 3 GB of disk)
 	$(BIN)/python -m benchmarks.sync $(ARGS)

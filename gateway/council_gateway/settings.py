@@ -67,6 +67,13 @@ def _comma_list(value: Any) -> Any:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _url_list(value: Any) -> Any:
+    """A URL may hold commas, so one separates only before a space or the next scheme."""
+    if not isinstance(value, str):
+        return value
+    return [url for part in re.split(r"\s|,(?=\w+://)", value) if (url := part.strip(","))]
+
+
 def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
@@ -192,6 +199,11 @@ class Settings(BaseModel):
     """A Council Hub database, or its folder. The first start with it imports it. It is never written."""
     sync_seconds: float = Field(180, ge=0, le=86_400)
     """How often [agents' logs](conversations.md) are read again, once they are followed. `0` is never."""
+    notify: Annotated[tuple[SecretStr, ...], BeforeValidator(_url_list), Field(max_length=16)] = ()
+    """Up to 16 Apprise URLs, separated by spaces or commas, at which this node's person is
+    [notified](notifications.md). They are secrets."""
+    notify_private: bool = False
+    """`1` lets notifications carry the names and text of private rooms."""
     slack_bot_token: SlackToken | None = None
     """A Slack bot token (`xoxb-…`). It turns on [the bridge](slack.md) for this node's rooms."""
     slack_app_token: SlackToken | None = None
@@ -354,7 +366,7 @@ def _explain(error: ValidationError, given: _Layer) -> str:
             reason = str(problem["ctx"]["error"])
         else:
             takes = "It takes 1 or 0" if problem["type"].startswith("bool") else problem["msg"]
-            secret = name in (*SECRETS_IN_FILES, "key", "slack_bot_token", "slack_app_token")
+            secret = name in (*SECRETS_IN_FILES, "key", "notify", "slack_bot_token", "slack_app_token")
             reason = f"{takes}." if secret else f"{takes}, not {problem['input']!r}."
         lines[name] = f"{given[name].origin if name in given else variable(name)}: {reason}"
     return "\n".join(lines.values())

@@ -33,6 +33,7 @@ FEATURES = [
     "overview",
     "needs",
     "questions",
+    "notifications",
     "slack",
     "huddles",
     "debates",

@@ -24,8 +24,8 @@ OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+
 NEEDS_AN_EMBEDDER = {"regenerate_embeddings"}
 # These would change the mesh that all tests share: see test_linking.py and test_outliving.py.
 NEEDS_ITS_OWN_MESH = {"join_mesh", "forget_node", "adopt_node"}
-# The shared nodes have no Slack: see test_slack.py.
-NEEDS_SLACK = {"link_slack"}
+# The shared nodes have no Slack and notify nobody: see test_slack.py and test_notifications.py.
+NEEDS_A_SERVICE = {"link_slack", "try_notifications"}
 # A key's name can be used once: see test_keys.py.
 NAMES_A_KEY = {"add_key", "rotate_key", "revoke_key"}
 # Every world of a node shares one conversation: see test_permissions.py.
@@ -39,7 +39,7 @@ CASES = [
     pytest.param(operation.name, example, id=id)
     for id, operation, example in examples()
     if operation.name
-    not in NEEDS_SLACK
+    not in NEEDS_A_SERVICE
     | NEEDS_AN_EMBEDDER
     | NEEDS_ITS_OWN_MESH
     | NAMES_A_KEY

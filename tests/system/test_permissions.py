@@ -76,7 +76,7 @@ MAY = {
     # No role here has a seat, so the post is the orchestrator's.
     **for_(OPERATORS, "huddle_post huddle_create huddle_add_seat huddle_invite_human"),
     **for_(OPERATORS, "huddle_revoke_key huddle_close"),
-    **for_(OPERATORS, "link_slack unlink_slack"),
+    **for_(OPERATORS, "link_slack unlink_slack try_notifications"),
     **for_(ADMITTED, "list_matters continue_matter search_context list_conversations context_status"),
     # The key of the role "room" names the matter too.
     **for_(UNLIMITED | {"room"}, "read_notes read_discussion read_record"),
@@ -96,6 +96,7 @@ NOT_THROUGH_A_PEER = {
     "guest": {"delete_room", *ON_ITS_NODE.split()},
     "operator": {
         "audit_log",
+        "try_notifications",
         "invite_node",
         "join_mesh",
         "forget_node",
@@ -123,6 +124,7 @@ IDLE = {
     "adopt_node": "not_found",
     "link_slack": "conflict",
     "dismiss_needs": "not_found",
+    "try_notifications": "conflict",
 }
 REFUSALS = {"unauthenticated", "forbidden", "not_found", "room_not_found", "message_not_found"}
 

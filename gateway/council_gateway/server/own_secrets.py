@@ -12,6 +12,7 @@ from council_node.core.keys.operator import OPERATOR_KEY_FILE
 def own_secrets(settings: Settings) -> list[str]:
     """Read afresh, since `council join` and a new operator key change them while the node runs."""
     secrets = [value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)]
+    secrets += [url.get_secret_value() for url in settings.notify]
     if ticket := Ticket.load(settings.data_dir):
         secrets.append(ticket.cookie)
     with suppress(FileNotFoundError):

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from council_cluster.cluster import Cluster
 from council_gateway.adapters.embedders import choose_embedder
+from council_gateway.adapters.notifiers import notifying
 from council_gateway.adapters.slack import bridging
 from council_gateway.api.mcp.endpoint import McpEndpoint
 from council_gateway.api.spool.serving import serve_spools
@@ -66,6 +67,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         mcp = McpEndpoint(hub)
         await stack.enter_async_context(mcp.transport.running())
         url = local_url(listener, tls)
+        await stack.enter_async_context(notifying(own, settings, url))
         record_local_node(settings.data_dir, url, tls.certificate if tls else None)
         stack.callback(forget_local_node, settings.data_dir)
         await stack.enter_async_context(serving(build_app(hub, mcp), listener, tls))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from council_gateway.adapters.embedders.worker import Worker
+from council_gateway.adapters.worker import Worker
 from council_node.features.embeddings.embedder import EmbedderUnavailable, TextRefused, Vector
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from council_gateway.adapters.notifiers import check_urls
 from council_gateway.cli.doctor import dialling, machine, running
 from council_gateway.cli.doctor.embedder import check_embedder
 from council_gateway.cli.doctor.findings import Finding, refusal
@@ -27,6 +28,7 @@ def examine(data_dir: str | None) -> list[Finding]:
     try:
         settings = load_settings(data_dir=data_dir)
         load_tls(settings)
+        asyncio.run(check_urls(settings))
         ticket = _ticket(settings)
     except StartupError as error:
         findings += [refusal("settings", line) for line in str(error).splitlines()]

@@ -5,6 +5,7 @@ from council_node.admin.backups.taking import NOT_HELD, BackupTaken
 from council_node.admin.importing.model import ImportReport
 from council_node.admin.importing.operations.start import import_council_hub
 from council_node.features.embeddings.operations import EmbeddingJob, regenerate_embeddings
+from council_node.features.notifications.operations import NotificationsTried, try_notifications
 
 
 @renders(back_up_node)
@@ -50,3 +51,10 @@ def _job(job: EmbeddingJob) -> Document:
         ],
         footer=job.model_dump(exclude={"warnings"}, exclude_none=True),
     )
+
+
+@renders(try_notifications)
+def _notifications_tried(result: NotificationsTried) -> Document:
+    lines = [f"- URL {it.position} ({it.scheme}): {it.problem or 'sent'}." for it in result.targets]
+    failed = sum(it.problem is not None for it in result.targets)
+    return Document([f"This node notifies {name(result.person)}.", *lines], {"failed": failed})

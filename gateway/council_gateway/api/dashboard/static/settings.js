@@ -1,4 +1,4 @@
-// The name to post under, and an operator's keys, invitations and peers.
+// The name to post under, and an operator's notifications, keys, invitations and peers.
 
 import { act, call, toast } from "./api.js";
 import { refresh } from "./live.js";
@@ -84,6 +84,13 @@ onSubmit("join-form", async (fields, form) => {
   if (state === "joined") return [`Joined the mesh with ${reached.join(", ")}.`, ...notes].join(" ");
   const problems = seeds.filter((seed) => seed.problem).map((seed) => `${seed.seed}: ${seed.problem}`);
   return ["The token is stored, but no node has answered yet. This node keeps trying.", ...problems, ...notes].join(" ");
+});
+
+onSubmit("notify-form", async () => {
+  const { targets, warnings } = await call("try_notifications");
+  const outcomes = targets.map(({ position, scheme, problem }) => `URL ${position} (${scheme}): ${problem ?? "sent"}.`);
+  const text = [...outcomes, ...warnings].join(" ");
+  return targets.some((target) => target.problem) ? new Error(text) : text;
 });
 
 const actions = {

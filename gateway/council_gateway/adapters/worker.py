@@ -16,7 +16,7 @@ CLOSING_SECONDS = 2
 
 
 class Worker:
-    """Not a ThreadPoolExecutor, because the process could then not exit during a stalled download."""
+    """Not a ThreadPoolExecutor, because the process could then not exit during a stalled job."""
 
     def __init__(self, name: str, niceness: int = 0) -> None:
         self._niceness = niceness
@@ -29,8 +29,12 @@ class Worker:
         self._jobs.put((job, future))
         return await asyncio.wrap_future(future)
 
-    async def close(self) -> None:
+    def stop(self) -> None:
+        """The thread ends after its present job. Nobody waits for that."""
         self._jobs.put(None)
+
+    async def close(self) -> None:
+        self.stop()
         await asyncio.to_thread(self._thread.join, CLOSING_SECONDS)
 
     def _work(self) -> None:
