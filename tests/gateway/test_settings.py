@@ -115,3 +115,20 @@ def test_a_fact_cannot_forge_a_log_line():
     assert all(line.startswith("    ") and line.isprintable() for line in traceback)
     entry = json.loads(JsonFormatter().format(record))
     assert (entry["message"], entry["room"], entry["count"]) == ("Posted", facts["room"], 2)
+
+
+@pytest.mark.parametrize("between", [" ", ",", ", ", " ,\r\n", "\t"])
+def test_notification_urls_may_hold_commas(monkeypatch, between):
+    urls = ["mailto://h?to=a@example.org,b@example.org", "ntfy://h/t?tags=x,y", "json://h"]
+    monkeypatch.setenv("COUNCIL_NOTIFY", between.join([*urls, ""]))
+    settings = load_settings()
+    assert [url.get_secret_value() for url in settings.notify] == urls
+    assert "://h" not in repr(settings)
+
+
+@pytest.mark.parametrize("value", ['{ url = "json://s3cret" }', '[["json://s3cret"]]', f'"{"json://s3cret " * 17}"'])
+def test_a_mistake_in_the_notification_urls_does_not_show_them(tmp_path, value):
+    (tmp_path / "council.toml").write_text(f"notify = {value}")
+    with pytest.raises(StartupError, match="COUNCIL_NOTIFY") as refused:
+        load_settings()
+    assert "s3cret" not in str(refused.value)

@@ -11,6 +11,7 @@ from council_node.features.needs.model import Need
 
 # A summary shows so many items, and gives each at least so many bytes.
 SHOWN, LEAST_BYTES = 5, 60
+TEXT_BYTES = 2000
 
 
 class _Words(NamedTuple):
@@ -23,7 +24,7 @@ class _Words(NamedTuple):
 # In the order in which a summary lists them.
 _KINDS = {
     "question": _Words("A question for you", "{who} asks in {room}", "question"),
-    "stopped": _Words("A room has stopped", "The loop guard stopped {room}", "stopped room"),
+    "stopped": _Words("A room has stopped", "{room} has stopped", "stopped room"),
     "returned": _Words("A post came back", "A post to {room} was returned", "returned post"),
     "debate": _Words("A debate has ended", "The debate in {room} has ended", "ended debate"),
     "mention": _Words("You were mentioned", "{who} mentioned you in {room}", "mention"),
@@ -44,8 +45,10 @@ class Item(NamedTuple):
     @classmethod
     def of(cls, need: Need, base_url: str, *, show_private: bool) -> "Item":
         if need.private and not show_private:
-            return cls(need.id, need.kind, f"{base_url}/")  # Its own path names the room.
-        return cls(need.id, need.kind, base_url + need.path, need.room_id, need.author, need.text)
+            path = f"/m/{need.message_id}" if need.message_id else "/"  # Its own may name the room.
+            return cls(need.id, need.kind, base_url + path)
+        text = shortened(need.text, TEXT_BYTES)
+        return cls(need.id, need.kind, base_url + need.path, need.room_id, need.who, text)
 
     def line(self) -> str:
         """One line, so that no text can pass for a link or for another item."""
