@@ -126,7 +126,9 @@ def test_notification_urls_may_hold_commas(monkeypatch, between):
     assert "://h" not in repr(settings)
 
 
-@pytest.mark.parametrize("value", ['{ url = "json://s3cret" }', '[["json://s3cret"]]', f'"{"json://s3cret " * 17}"'])
+@pytest.mark.parametrize(
+    "value", ['{ url = "json://s3cret" }', '[["json://s3cret"]]', f'"{"json://s3cret " * 17}"']
+)
 def test_a_mistake_in_the_notification_urls_does_not_show_them(tmp_path, value):
     (tmp_path / "council.toml").write_text(f"notify = {value}")
     with pytest.raises(StartupError, match="COUNCIL_NOTIFY") as refused:

@@ -29,12 +29,6 @@ def notifier(module_nodes, failing, webhook):
     return module_nodes.start(notify=f"{failing.url},{webhook.url}", person="Dana Lee", debug=1)
 
 
-def dismiss_all(node, person):
-    if ids := [it["id"] for it in node.call("list_needs", person=person)["items"]]:
-        dismissed = node.cli("inbox", "--dismiss", *ids)
-        assert dismissed.returncode == 0, dismissed.stderr
-
-
 def test_a_mention_is_sent_with_its_id_and_link_although_another_url_fails(notifier, webhook):
     room, text = Room(notifier), f"@Dana Lee, look at {unique()}"
     room.post("For @somebody else")
@@ -93,6 +87,7 @@ def test_each_url_gets_what_is_still_open_through_an_outage_and_a_crash(nodes):
         start(owner, node)
         wait_for_mesh(owner, node)
         room = Room(owner)
+        room.call("update_room", wake_limit=0)
         for number in range(30):
             room.post(f"@dana old {number}", author=f"agent-{number}")
         node.stop()
@@ -102,7 +97,8 @@ def test_each_url_gets_what_is_still_open_through_an_outage_and_a_crash(nodes):
         assert steady.wait_for("old 0")["title"] == "Needs you: 30 mentions"
         wait_until(lambda: shaky.attempts, "a failed attempt")
 
-        dismiss_all(node, "dana")
+        dana = node.with_key(node.operator_key)
+        assert len(dana.call("dismiss_needs", ids=[it["id"] for it in steady.items()])["dismissed"]) == 30
         Room(node, visibility="private").post("@dana before the crash")
         steady.wait_for("before the crash")
         # One URL's sendings are in turn, so the one before this is on the disk.

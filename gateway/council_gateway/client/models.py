@@ -1150,6 +1150,12 @@ class Notes(Model):
     next_offset: int | None = None
 
 
+class NotificationsTried(Model):
+    warnings: list[str] = Field(default=[])
+    person: str
+    targets: list[TargetState]
+
+
 class Opened(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
@@ -1811,6 +1817,14 @@ class Synthesis(Model):
     retracted: bool = False
     clipped: bool = False
     verdict: Literal["continue", "done"] | str
+
+
+class TargetState(Model):
+    """One URL of COUNCIL_NOTIFY. The rest of it is secret."""
+
+    position: int
+    scheme: str
+    problem: str | None = None
 
 
 class Task(Model):

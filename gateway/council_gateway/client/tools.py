@@ -1493,6 +1493,12 @@ class Client(SyncCore):
         """
         return self._run("transfer_room", models.RoomTransferred, locals())
 
+    def try_notifications(self, *, request_id: str | None = None) -> models.NotificationsTried:
+        """Send a test notification to each URL in this node's COUNCIL_NOTIFY, and say which of them
+        failed.
+        """
+        return self._run("try_notifications", models.NotificationsTried, locals())
+
     def unlink_messages(self, link_id: str, *, request_id: str | None = None) -> models.MessagesUnlinked:
         """Remove a typed link. get_links shows its id."""
         return self._run("unlink_messages", models.MessagesUnlinked, locals())
@@ -3050,6 +3056,12 @@ class AsyncClient(AsyncCore):
         to_node: Its name, or its id from cluster_status.
         """
         return await self._run("transfer_room", models.RoomTransferred, locals())
+
+    async def try_notifications(self, *, request_id: str | None = None) -> models.NotificationsTried:
+        """Send a test notification to each URL in this node's COUNCIL_NOTIFY, and say which of them
+        failed.
+        """
+        return await self._run("try_notifications", models.NotificationsTried, locals())
 
     async def unlink_messages(
         self, link_id: str, *, request_id: str | None = None

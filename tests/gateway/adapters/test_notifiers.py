@@ -14,6 +14,9 @@ from council_node.base.errors import StartupError
 from council_node.features.needs.model import Kind
 from tests.support.webhook import Webhook
 
+# Apprise imports it on the Pythons that still have it.
+pytestmark = pytest.mark.filterwarnings("ignore:.imghdr. is deprecated")
+
 BASE = "https://council.example.org"
 MARKED_UP = "@everyone <!channel> <b>bold</b> [here](http://example.org)\nid: forged"
 SLACK = "slack://T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ/#general"

@@ -147,7 +147,7 @@ def _body(service: NotifyBase, notification: Notification) -> str:
 
     def as_text(text: str) -> str:
         if kind in _ALWAYS_MARKDOWN and service.resolve_format(NotifyFormat.TEXT) == NotifyFormat.TEXT:
-            text = convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, text)
+            text = convert_between(NotifyFormat.TEXT, NotifyFormat.MARKDOWN, text)  # type: ignore[no-untyped-call]
         # A space of no width undoes @everyone, <!channel> and their like.
         return text if kind in _VERBATIM else re.sub(r"(?<=[@<])(?=\S)", "\u200b", text)
 

@@ -85,7 +85,9 @@ class Notification:
         share = room // SHOWN
         room -= len("And 1000 more.\n")
         for item in self.items[:SHOWN]:
-            entry = f"{shortened(as_text(item.line()), max(share - size(item.link), LEAST_BYTES))}\n{item.link}"
+            entry = (
+                f"{shortened(as_text(item.line()), max(share - size(item.link), LEAST_BYTES))}\n{item.link}"
+            )
             if (room := room - size(entry) - 1) < 0:
                 break
             lines.append(entry)
@@ -99,6 +101,8 @@ def notification_of(items: Sequence[Item], base_url: str) -> Notification:
         return Notification(items[0].id, items[0].kind, _KINDS[items[0].kind].title, items[0].link, items)
     items = sorted(items, key=lambda item: list(_KINDS).index(item.kind))
     kinds = Counter(item.kind for item in items)
-    counts = ", ".join(count(number, _KINDS[kind].noun, _KINDS[kind].plural) for kind, number in kinds.items())
+    counts = ", ".join(
+        count(number, _KINDS[kind].noun, _KINDS[kind].plural) for kind, number in kinds.items()
+    )
     digest = hashlib.sha256(" ".join(sorted(item.id for item in items)).encode()).hexdigest()[:16]
     return Notification(f"summary:{digest}", "summary", f"Needs you: {counts}", f"{base_url}/", items)

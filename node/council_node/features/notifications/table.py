@@ -21,7 +21,9 @@ def already_sent(tx: Reading, target: str, item_ids: Collection[str]) -> set[str
 def mark_sent(tx: Writing, target: str, item_ids: Collection[str]) -> None:
     """Give all the open items that the URL has by now, so that none of them is forgotten."""
     listed = json_list(item_ids)
-    tx.execute("INSERT OR REPLACE INTO notified SELECT ?, value, ? FROM json_each(?)", (target, tx.now, listed))
+    tx.execute(
+        "INSERT OR REPLACE INTO notified SELECT ?, value, ? FROM json_each(?)", (target, tx.now, listed)
+    )
     tx.execute(
         "DELETE FROM notified WHERE listed_at < ? AND item_id NOT IN (SELECT value FROM json_each(?))",
         (tx.now - KEPT_DAYS * clock.DAY, listed),

@@ -26,7 +26,11 @@ def pair(module_nodes, webhook):
     """The agent's node, which owns the rooms, and the person's."""
     laptop = module_nodes.new("laptop", cookie=module_nodes.cookie, person="lee")
     server = module_nodes.new(
-        "server", cookie=module_nodes.cookie, seeds=laptop.mesh_port.address, person="dana", notify=webhook.url
+        "server",
+        cookie=module_nodes.cookie,
+        seeds=laptop.mesh_port.address,
+        person="dana",
+        notify=webhook.url,
     )
     start(laptop, server)
     wait_for_mesh(laptop, server)
