@@ -20,6 +20,9 @@ folder. It presents `COUNCIL_KEY`, if that is set. See [Settings](settings.md).
 Results go to stdout, as JSON with `--json`. Warnings and errors go to stderr. The exit status is 0, 1 if
 the command failed, or 2 if it was used wrongly. An answer with a Cluster Warning still exits with 0.
 Control characters in anyone's text are printed as escapes, and `NO_COLOR` turns colour off.
+
+A mistyped command or room is answered with the nearest one. For Tab, see
+[`council completion`](#council-completion).
 """
 
 
@@ -51,7 +54,7 @@ def _sections(group: Any, prefix: str) -> Iterator[str]:
 
 
 def _argument(argument: Any) -> str:
-    name = (argument.metavar or argument.name).upper()
+    name = (argument.metavar or argument.name).upper().strip("[]")
     return name if argument.required else f"[{name}]"
 
 

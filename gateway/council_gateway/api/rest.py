@@ -4,6 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from council_gateway.api.for_pages import AUDIENCE_HEADER, call_for_page
 from council_gateway.api.openapi import openapi
 from council_gateway.http.bodies import json_response, parse_json, read_body
 from council_gateway.http.people import as_person
@@ -21,7 +22,11 @@ def rest_routes(hub: Hub) -> list[Route]:
             given = parse_json(body) if body.strip() else {}
             if not isinstance(given, dict):
                 raise InvalidArgument("The request body must be a JSON object of the tool's arguments.")
-        _, result = await hub.call(tool, given, as_person(hub, request))
+        caller = as_person(hub, request)
+        if request.headers.get(AUDIENCE_HEADER) == "page":
+            result = await call_for_page(hub, tool, given, caller)
+        else:
+            _, result = await hub.call(tool, given, caller)
         return Response(result.model_dump_json(by_alias=True), media_type="application/json")
 
     def spec(request: Request) -> Response:

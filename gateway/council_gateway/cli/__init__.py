@@ -20,6 +20,10 @@ def main() -> None:
     # A last pass of the collector is a tenth of what a short command costs, and so is httpx's own command line.
     atexit.register(gc.freeze)
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    if sys.argv[1:2] == ["--complete"] and len(sys.argv) > 3:
+        from council_gateway.cli import completing
+
+        sys.exit(completing.main(*sys.argv[2:5]))
     from council_gateway.cli import app
 
     app.run()

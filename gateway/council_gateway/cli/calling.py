@@ -14,10 +14,11 @@ from council_gateway.cli.terminal import Failed
 from council_node.base import limits
 
 if TYPE_CHECKING:
+    from council_gateway.cli.room_ids import SuggestingClient
     from council_gateway.client import AsyncClient, Client
     from council_gateway.client.models import Room, RoomList
 
-C = TypeVar("C", "Client", "AsyncClient")
+C = TypeVar("C", bound="Client | AsyncClient")
 
 Url = Annotated[str | None, typer.Option("--url", metavar="URL", help="The node to call.")]
 DataDir = Annotated[
@@ -50,10 +51,10 @@ class ChosenNode:
 
         return not (self.url or local_node_url(self.data_dir))
 
-    def client(self, **options: Any) -> "Client":
-        from council_gateway.client import Client
+    def client(self, **options: Any) -> "SuggestingClient":
+        from council_gateway.cli.room_ids import SuggestingClient
 
-        return self.client_of(Client, **options)
+        return self.client_of(SuggestingClient, **options)
 
     def client_of(self, kind: type[C], **options: Any) -> C:
         try:
@@ -77,7 +78,7 @@ class Invocation:
     def node(self) -> ChosenNode:
         return ChosenNode(self.url, self.data_dir)
 
-    def client(self, **options: Any) -> "Client":
+    def client(self, **options: Any) -> "SuggestingClient":
         return self.node().client(**options)
 
     def call(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:

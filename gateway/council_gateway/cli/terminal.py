@@ -85,12 +85,19 @@ def note(*parts: Part) -> None:
     _write(sys.stderr, _render(parts, sys.stderr))
 
 
+def reworded(text: str) -> str:
+    """What a node said, with commands in the place of agents' tools."""
+    from council_gateway.render.next_steps import next_step_for  # A command that goes well never needs it.
+
+    return next_step_for("terminal", text)
+
+
 def warn(text: str, label: str = "Warning") -> None:
-    note(Styled(f"{label}: ", "yellow"), text)
+    note(Styled(f"{label}: ", "yellow"), reworded(text))
 
 
-def error(text: str) -> None:
-    first, *rest = text.split("\n")
+def error(text: str, *, verbatim: bool = False) -> None:
+    first, *rest = (text if verbatim else reworded(text)).split("\n")
     note(Styled("Error: ", "red"), first)
     for line in rest:
         note("       ", line)

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 
+from council_gateway.render.next_steps import QUOTATION
 from council_gateway.render.reader import Reader
 from council_node.app import catalog
 
 _READER: ContextVar[Reader] = ContextVar("reader")
-# A quotation that was clipped runs to the end.
-_QUOTATION = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).)*(?:\1|$)""", re.DOTALL)
+_QUOTATION = re.compile(QUOTATION, re.DOTALL)
 # A name such as `claim` is also a word, so it counts only where it is written as a call.
 _NAME = re.compile(
     r"(?<![\w/.@#-])(?:[a-z]+(?:_[a-z]+)+(?![\w/-])|[a-z]+(?=[(`]))"
@@ -58,12 +58,6 @@ def explained(statement: str, *more: str) -> str:
         statement, *rest = _split(statement, _SENTENCE_END)
         more = tuple(rest)
     return " ".join(filter(None, [statement, advice(" ".join(more))]))
-
-
-def for_a_person(error: str) -> str:
-    """Someone at a page has no tools."""
-    statement, *more = _split(error, _SENTENCE_END)
-    return " ".join([statement, *(it for it in more if not tools_named(it))])
 
 
 def abridged(guide: str) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from council_gateway.api.for_pages import for_page
 from council_gateway.render.text import ago, count, when
 from council_node import __version__
 from council_node.rooms.messages.model import Heading
@@ -53,7 +54,9 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {it.__name__: it for it in (ago, hue, markdown, message_url, room_url, when)}
+    environment.filters |= {
+        it.__name__: it for it in (ago, for_page, hue, markdown, message_url, room_url, when)
+    }
     environment.filters["counted"] = count
     environment.globals["version"] = __version__
     environment.globals["room_templates"] = list(TEMPLATES)

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from council_gateway.api.dashboard.templating import render_page
+from council_gateway.api.for_pages import call_for_page
 from council_gateway.http.people import as_person, chosen_name
 from council_gateway.hub.hub import Hub
 from council_gateway.render.reach import absence
@@ -64,7 +65,7 @@ class Visit:
 
     async def call(self, tool: Operation[Any, R], /, **arguments: Any) -> R:
         """Arguments may come straight from the query string: they are coerced and checked as an agent's are."""
-        _, result = await self.hub.call(tool, arguments, self.caller)
+        result = await call_for_page(self.hub, tool, arguments, self.caller)
         if isinstance(result, Result) and self.caller.role != "anonymous":
             self.warnings += [warning for warning in result.warnings if warning not in self.warnings]
         return cast(R, result)

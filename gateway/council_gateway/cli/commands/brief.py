@@ -18,7 +18,7 @@ app = typer.Typer()
 @command(app)
 def brief(
     run: Invocation,
-    room: Annotated[str | None, typer.Argument(metavar="ROOM", help="Only this room.")] = None,
+    room: Annotated[str | None, typer.Argument(metavar="[ROOM]", help="Only this room.")] = None,
     project: Annotated[str | None, typer.Option(metavar="NAME", help="Only this project.")] = None,
     author: Author = None,
     page: Annotated[str | None, typer.Option("--page", metavar="PAGE", help="The rest of one part.")] = None,

@@ -28,8 +28,8 @@ def claims(
         task = f"{it.task:.8} ({it.title})" if it.title else it.task
         what = ", ".join(filter(None, [task, *it.paths]))
         claim, holder = it.handle or it.claim_id, it.session or it.holder
-        rows.append([claim, holder, it.room_id, local_time(it.expires_at), it.repo or "", what])
-    terminal.say_table(["Claim", "Holder", "Room", "Until", "Repository", "Task and paths"], rows)
+        rows.append([claim, holder, it.room_id, local_time(it.expires_at), it.repo or "-", what])
+    terminal.say_table(["CLAIM", "HOLDER", "ROOM", "UNTIL", "REPOSITORY", "TASK AND PATHS"], rows)
 
 
 @command(app)

@@ -1,3 +1,4 @@
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal
 
 import typer
@@ -6,12 +7,26 @@ from typer.core import TyperGroup
 from council_gateway.cli import terminal
 from council_gateway.cli.boards import read_tasks, show_task, show_tasks
 from council_gateway.cli.calling import Author, Invocation, author_for, command, report, text_or_stdin
+from council_gateway.client.errors import CouncilError
 
 
 class _ListsByDefault(TyperGroup):
+    default_command = "list"
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         is_explicit = args and args[0] in (*self.commands, *ctx.help_option_names)
-        return super().parse_args(ctx, args if is_explicit else ["list", *args])
+        # `list` takes one word at most, so the first of two is a mistyped command.
+        is_mistyped = len(args) > 1 and not any(word.startswith("-") for word in args[:2])
+        return super().parse_args(ctx, args if is_explicit or is_mistyped else [self.default_command, *args])
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except CouncilError as error:
+            if error.code == "room_not_found" and ctx.invoked_subcommand == self.default_command:
+                for near in get_close_matches(error.fields["subject"], self.commands, n=1, cutoff=0.7):
+                    error.message += f"\nDid you mean `council tasks {near}`?"
+            raise
 
 
 app = typer.Typer()

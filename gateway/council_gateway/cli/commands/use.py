@@ -18,6 +18,7 @@ from council_gateway.cli.calling import (
     report,
     text_or_stdin,
 )
+from council_gateway.client.errors import CouncilError
 from council_gateway.render.reach import absence
 
 app = typer.Typer()
@@ -170,7 +171,7 @@ def search(
         )
     report(found.warnings)
     for remark in [*found.notes, *(failure.message for failure in found.failures)]:
-        terminal.note(remark)
+        terminal.note(terminal.reworded(remark))
     run.end_if_json(found)
     for place, hit in enumerate(found.hits):
         if place:
@@ -198,4 +199,9 @@ def call(
         raise typer.BadParameter(f"The arguments are not JSON: {error}.") from None
     if not isinstance(given, dict):
         raise typer.BadParameter("""The arguments are a JSON object, such as '{"room_id": "design"}'.""")
-    terminal.say_json(Invocation(as_json, url, data_dir).call(tool, given))
+    try:
+        terminal.say_json(Invocation(as_json, url, data_dir).call(tool, given))
+    except CouncilError as error:
+        # Whoever calls a tool by name is helped by the names of tools and parameters.
+        terminal.error(error.message, verbatim=True)
+        raise typer.Exit(1) from None

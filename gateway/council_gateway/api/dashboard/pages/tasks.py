@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from council_gateway.api.dashboard.visit import Visit, page
-from council_gateway.render.advice import for_a_person
 from council_node.base.errors import HubError
 from council_node.core.keys.model import name_key
 from council_node.features.overview.operations.rooms import get_room_overview
@@ -53,7 +52,7 @@ async def tasks(visit: Visit) -> Response:
         board = await _read(visit, scope, view)
     except HubError as error:
         # An open page must say that it has lost the board, and not go on showing the last one.
-        board = Board(error=for_a_person(error.message), status=error.status)
+        board = Board(error=error.message, status=error.status)
     values: dict[str, Any] = {
         "board": board,
         "scope": scope,

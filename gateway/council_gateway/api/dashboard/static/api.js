@@ -20,7 +20,7 @@ export function toast(text) {
 export async function call(tool, args = {}) {
   const response = await fetch(`/api/v1/${tool}`, {
     method: "POST",
-    headers: { "Content-Type": "application/json" },
+    headers: { "Content-Type": "application/json", "Council-Audience": "page" },
     body: JSON.stringify(args),
   }).catch(() => {
     throw new Error("The node cannot be reached. Nothing was lost: try again when it is back.");
