@@ -109,6 +109,15 @@ def _slack_token(token: SecretStr) -> SecretStr:
     return token
 
 
+def _slack_user(text: str) -> str:
+    if not re.fullmatch(r"[UW][A-Z0-9]{2,30}( *=.+)?", text):
+        raise ValueError(
+            f"{text!r} is not a Slack user id. Write U012AB3CD or U012AB3CD=dana, "
+            "with the id from 'Copy member ID' in the person's profile."
+        )
+    return text
+
+
 def _channel_prefix(text: str) -> str:
     if not re.fullmatch(r"[a-z0-9_-]{1,40}", text):
         raise ValueError(f"{text!r} cannot begin a channel's name. Use up to 40 of a-z, 0-9, - and _.")
@@ -116,6 +125,7 @@ def _channel_prefix(text: str) -> str:
 
 
 SlackToken = Annotated[SecretStr, AfterValidator(_slack_token)]
+SlackUser = Annotated[str, AfterValidator(_slack_user)]
 Listener = Annotated[str, AfterValidator(_address)]
 Reachable = Annotated[str, AfterValidator(_reachable)]
 Url = Annotated[str, AfterValidator(checked_url)]
@@ -214,6 +224,9 @@ class Settings(BaseModel):
     """What the names of new channels begin with."""
     slack_orchestrator_user_id: str | None = None
     """A Slack user who is invited to every new channel."""
+    slack_people: Annotated[tuple[SlackUser, ...], BeforeValidator(_comma_list)] = ()
+    """The Slack users who may [answer questions](slack.md#answering-questions), separated by commas: each an id,
+    or `ID=name` with their name here."""
     slack_poll_seconds: float = Field(5, gt=0, le=3600)
     """How often each channel is read while there is no socket."""
     debug: bool = False

@@ -16,6 +16,8 @@ USERS = {
     BOT: {"id": BOT, "name": "council", "is_bot": True},
     "UADA": {"id": "UADA", "profile": {"display_name": "Ada", "email": "ada@example.org"}},
     "USYS": {"id": "USYS", "profile": {"display_name": "system"}},
+    "UBOB": {"id": "UBOB", "profile": {"display_name": "Bob"}},
+    "UROBOT": {"id": "UROBOT", "name": "robot", "is_bot": True},
     "UFAKE": {"id": "UFAKE", "profile": {"display_name": "Ada"}},
 }
 MANIFEST = Path(__file__).parents[2] / "deploy/slack/manifest.yaml"

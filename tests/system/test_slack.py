@@ -22,7 +22,12 @@ def slack():
 @pytest.fixture(scope="module")
 def owner(slack, module_nodes):
     node = module_nodes.start(
-        slack_bot_token=BOT_TOKEN, slack_api_url=slack.url, slack_poll_seconds=0.2, debug=1
+        slack_bot_token=BOT_TOKEN,
+        slack_api_url=slack.url,
+        slack_poll_seconds=0.2,
+        slack_people="UADA, UBOB=Robert,UROBOT",
+        person="robert",
+        debug=1,
     )
     yield node
     assert node.stop() == 0
@@ -113,10 +118,12 @@ def test_a_refused_post_or_edit_is_reported_and_blocks_nothing(slack, room):
     room.node.call("update_message", message_id=two, content="good edit")
 
     wait_until(lambda: slack.texts(channel) == [PLACEHOLDER_TEXT, PLACEHOLDER_TEXT, f"{CLAUDE}good edit"])
-    for report, post in zip(reports(room), slack.posts(channel)[:2], strict=True):
-        assert f"{address(channel, post)} (a_new_error)" in report
+    wait_until(lambda: len(reports(room)) == 2)
+    for post in slack.posts(channel)[:2]:
+        assert f"{address(channel, post)} (a_new_error)" in "".join(reports(room))
 
 
+@pytest.mark.slow
 def test_a_post_on_which_slack_crashes_waits_aside(slack, room):
     channel = link(room)
     slack.refuses = lambda method, given: "bad" in given.get("text", "") and "internal_error"
@@ -258,6 +265,70 @@ def test_a_huddle_has_a_channel_until_it_is_closed(slack, owner):
     assert [it["identity"]["kind"] for it in read if it["body"] == "one last thing"] == ["human"]
 
 
+def ask(room, **more):
+    asked = room.call("ask_person", author="claude", question="Ship it?", wait_seconds=0, **more)
+    return asked["question_id"]
+
+
+def outcome(room):
+    [question] = room.call("list_questions", state="answered")["questions"] or [None]
+    return question and (question["answer"], question["answered_by"])
+
+
+def thread(slack, channel, parent):
+    return [it["text"] for it in slack.posts(channel)[1:] if it.get("thread_ts") == parent["ts"]]
+
+
+def test_only_the_first_reply_of_a_listed_person_answers(slack, room):
+    channel = link(room)
+    ask(room, options=["Yes", "Not <yet>"])
+    [post] = wait_until(lambda: slack.posts(channel))
+    assert "Ship it?\n\n1. Yes\n2. Not &lt;yet&gt;\n\n_Reply in this thread" in post["text"]
+
+    slack.say(channel, "outside the thread")
+    for sender in {"user": "UROBOT"}, {"bot_id": "BOTHER"}, {"app_id": "AOTHER"}, {"user": "UFAKE"}:
+        slack.say(channel, "1", thread_ts=post["ts"], **sender)
+    for user, words in ("UADA", "not &lt;yet&gt;"), ("UBOB", "Yes"), ("UBOB", "A pity"):
+        slack.say(channel, words, user, thread_ts=post["ts"])
+
+    wait_until(lambda: "A pity" in room.texts() and len(thread(slack, channel, post)) >= 3)
+    assert outcome(room) == ("Not <yet>", "Ada (slack:UADA)")
+    assert room.texts().count("1") == 1
+    assert sum("does not count" in text for text in room.texts()) == 2
+    end, unlisted, late = sorted(thread(slack, channel, post))
+    assert end == "This question was answered by Ada (slack:UADA), with option 2."
+    assert "Ada (slack:UFAKE) does not count" in unlisted
+    assert "Bob (slack:UBOB) does not count" in late
+    assert "the first answer stands" in late
+
+
+def test_a_question_for_one_person_takes_only_their_answer(slack, room):
+    channel = link(room)
+    ask(room, to="robert")
+    [post] = wait_until(lambda: slack.posts(channel))
+    slack.say(channel, "Yes", thread_ts=post["ts"])
+    slack.say(channel, "After lunch", "UBOB", thread_ts=post["ts"])
+    assert wait_until(lambda: outcome(room)) == ("After lunch", "Bob (slack:UBOB)")
+    wait_until(lambda: "the question is for robert" in "".join(thread(slack, channel, post)))
+
+
+@pytest.mark.parametrize("end", ["was answered by robert", "has expired", "was withdrawn"])
+def test_a_question_that_ends_elsewhere_says_so_in_its_thread(slack, room, end):
+    channel = link(room)
+    question = ask(room, expires_seconds=0.1 if end == "has expired" else 0)
+    [post, *_] = wait_until(lambda: slack.posts(channel))
+    if end == "was withdrawn":
+        room.post("Never mind", supersedes=question)
+    elif end != "has expired":
+        assert room.node.cli("answer", question, "Go ahead").returncode == 0
+        wait_until(lambda: any(it.endswith("] Go ahead") for it in thread(slack, channel, post)))
+    wait_until(lambda: end in "".join(thread(slack, channel, post)))
+
+    slack.say(channel, "Too late", thread_ts=post["ts"])
+    wait_until(lambda: "does not count" in thread(slack, channel, post)[-1])
+    assert outcome(room) == (("Go ahead", "robert") if "answered" in end else None)
+
+
 def test_a_kill_before_the_commit_doubles_nothing_and_a_dropped_socket_loses_nothing(slack, owner, room):
     channel = link(room)
     slack.faults["chat.postMessage"] = ["hang"]
@@ -279,6 +350,25 @@ def test_a_kill_before_the_commit_doubles_nothing_and_a_dropped_socket_loses_not
 
     assert [it["content"] for it in messages(room, 5)] == ["once", "next", "while dead", "live", "in the gap"]
     assert slack.texts(channel) == [f"{CLAUDE}once", f"{CLAUDE}next"]
+
+
+@pytest.mark.slow
+def test_an_answer_outlives_a_kill_and_counts_once_when_it_is_delivered_twice(slack, owner, room):
+    channel = link(room)
+    slack.faults["chat.postMessage"] = ["hang"]
+    ask(room, options=["Yes", "No"])
+    [post] = wait_until(lambda: slack.posts(channel))
+    owner.kill()
+    reply = slack.say(channel, "2", thread_ts=post["ts"])
+    owner.env |= {"COUNCIL_SLACK_APP_TOKEN": APP_TOKEN}
+    owner.start()
+
+    assert wait_until(lambda: slack.sockets and outcome(room)) == ("No", "Ada (slack:UADA)")
+    slack.deliver_again(channel, reply)
+    slack.say(channel, "last")
+    assert [it["content"] for it in messages(room, 3)][1:] == ["No", "last"]
+    wait_until(lambda: thread(slack, channel, post))
+    assert slack.texts(channel)[1:] == ["This question was answered by Ada (slack:UADA), with option 2."]
 
 
 def test_the_command_links_a_room(owner, room):

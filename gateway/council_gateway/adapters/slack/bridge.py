@@ -19,6 +19,7 @@ from council_node.core.database import Database
 from council_node.core.feed.model import DELETED, DEPARTED
 from council_node.core.node import UpToDate
 from council_node.core.transaction import Writing, json_list
+from council_node.features.questions.table import EVENT_PREFIX
 from council_node.features.slack import reports
 from council_node.features.slack.port import SkippedInvite, SlackChannel, SlackHuman, SlackInvites
 from council_node.features.slack.table import (
@@ -37,6 +38,7 @@ WAIT_SECONDS = 3
 _MESSAGE_CHANGES = {
     f"message.{change}" for change in ("edited", "retracted", "restored", "purged", "departed", "moved")
 }
+_QUESTION_ENDS = {EVENT_PREFIX + state for state in ("answered", "expired", "withdrawn")}
 
 
 class Bridge:
@@ -45,7 +47,7 @@ class Bridge:
         self.orchestrator_user_id = settings.slack_orchestrator_user_id
         self._settings, self._database, self._up_to_date = settings, database, up_to_date
         self._api = Api(settings.slack_bot_token.get_secret_value(), settings.slack_api_url)
-        self._people = People(self._api)
+        self._people = People(self._api, settings.slack_people)
         self._syncs: dict[str, tuple[RoomSync, asyncio.Task[None]]] = {}
         self._tasks = Supervisor()
         self._socket: Socket | None = None
@@ -144,7 +146,7 @@ class Bridge:
             kind, uid = event.kind, event.room_uid
             if uid and (kind in (LINK_CHANGED, RELISTED, *_MESSAGE_CHANGES) or uid in self._syncs):
                 sync, _ = self._sync_of(uid)
-                sync.room_changed(old_messages=kind in (*_MESSAGE_CHANGES, RELISTED))
+                sync.room_changed(old_messages=kind in (*_MESSAGE_CHANGES, *_QUESTION_ENDS, RELISTED))
                 if kind in (LINK_CHANGED, RELISTED, DELETED, DEPARTED):
                     sync.missed()
 

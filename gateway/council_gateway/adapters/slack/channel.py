@@ -1,7 +1,8 @@
 """One room's channel: making it, and what both directions need of it."""
 
+import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from council_gateway.adapters.slack.api import Api, SlackFailure
@@ -23,6 +24,8 @@ class Channel:
     api: Api
     people: People
     room_uid: str
+    # Held while a post is in doubt, and while one is looked for.
+    posting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def read(self, work: Callable[..., T], *arguments: Any) -> T:
         return await self.database.read(SYSTEM, lambda tx: work(tx, self.room_uid, *arguments))

@@ -3,7 +3,8 @@
 from council_gateway.adapters.slack import text
 from council_gateway.adapters.slack.api import PAGE, Json, SlackFailure, moment
 from council_gateway.adapters.slack.channel import Channel
-from council_node.features.slack import traffic
+from council_gateway.adapters.slack.posting import find_unconfirmed_post
+from council_node.features.slack import arrivals, traffic
 from council_node.features.slack.table import Link, change_link
 
 _SPOKEN = (None, "thread_broadcast", "file_share", "me_message")
@@ -47,12 +48,12 @@ async def catch_up(channel: Channel, *, every_thread: bool) -> None:
 
 async def take_in(channel: Channel, link: Link, message: Json) -> None:
     user = message.get("user")
-    if not user or message.get("bot_id") or message.get("subtype") not in _SPOKEN:
+    if not user or message.get("bot_id") or message.get("app_id") or message.get("subtype") not in _SPOKEN:
         return
     ts = message["ts"]
     if user == await channel.api.bot_user() or moment(ts) <= moment(link.linked_ts):
         return
-    if await channel.read(traffic.lineage_at, ts):
+    if await channel.read(traffic.lineage_at, ts) or await channel.people.is_bot(user):
         return
     files = [
         f"(file in Slack: {text.escaped(file.get('name') or 'unnamed')})" for file in message.get("files", [])
@@ -63,4 +64,9 @@ async def take_in(channel: Channel, link: Link, message: Json) -> None:
         return
     human = await channel.people.named(user)
     thread_ts = message.get("thread_ts") if message.get("thread_ts") != ts else None
-    await channel.write(traffic.take_in, human, words, ts, thread_ts)
+    if thread_ts and not await channel.read(traffic.lineage_at, thread_ts):
+        # It may answer a question whose post is not on record yet.
+        await find_unconfirmed_post(channel)
+    await channel.write(
+        arrivals.take_in, human, words, ts, thread_ts, listed_as=channel.people.listed.get(user)
+    )

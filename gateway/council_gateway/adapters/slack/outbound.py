@@ -40,7 +40,7 @@ class Outbound:
             raise
 
     async def _send_new(self) -> None:
-        await find_unconfirmed_post(self._channel, await self._channel.link())
+        await find_unconfirmed_post(self._channel)
         while unsent := await self._channel.read(traffic.next_unsent):
             seq, lineage = unsent
             await self._post_missing(await self._channel.read(traffic.due, lineage))
@@ -55,27 +55,31 @@ class Outbound:
         if not link.private and (await self._channel.read(require_room_by_uid)).visibility == "private":
             raise SlackFailure("Sending", "a private room and a public channel: link the room again")
         speaker = message.who if message.verified else f"{message.who} (unverified)"
-        texts = text.posts(speaker, message.content)
+        if due.question:
+            answerable = bool(self._channel.people.listed)
+            texts = text.question_posts(speaker, message.content, due.question, answerable=answerable)
+        else:
+            texts = text.posts(speaker, message.content)
         for number in range(len(parts), len(texts)):
             thread_ts = (parts[0].thread_ts or parts[0].ts) if parts else due.thread_ts
-            part = Part("", thread_ts, due.lineage, number, shown=message.id)
+            part = Part("", thread_ts, due.lineage, number, shown=due.version)
             parts.append(await self._poster.post(link, part, texts[number]))
             self.changed |= parts[-1].shown == PLACEHOLDER
         return [(part, texts[part.part] if part.part < len(texts) else text.WITHDRAWN_TEXT) for part in parts]
 
     async def _edit(self, lineage: str) -> None:
         channel, link = self._channel, await self._channel.link()
-        await find_unconfirmed_post(channel, link)
+        await find_unconfirmed_post(channel)
         due = await channel.read(traffic.due, lineage)
-        if not due.message:
-            return
         refused: dict[Part, str] = {}
         # New parts go first: until the old ones are updated, the message still counts as edited.
         for part, words in await self._post_missing(due):
-            if part.shown == due.message.id:
+            if part.shown == due.version:
                 continue
             try:
-                await self._update(link, part, words)
+                # A question that has closed gains a post, and keeps its words.
+                if not (due.message and part.shown == due.message.id):
+                    await self._update(link, part, words)
             except SlackFailure as failure:
                 if not failure.is_final:
                     raise
@@ -84,9 +88,9 @@ class Outbound:
                     with suppress(SlackFailure):  # The report says that the old words may remain.
                         await self._update(link, part, text.PLACEHOLDER_TEXT)
             else:
-                await channel.write(traffic.record, part._replace(shown=due.message.id))
+                await channel.write(traffic.record, part._replace(shown=due.version))
         if refused:
-            await channel.write(reports.give_up_showing, due.message, refused)
+            await channel.write(reports.give_up_showing, due, refused)
 
     async def _withdraw_all(self, insist: bool) -> None:
         channel, link = self._channel, await self._channel.link()

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Iterable
 
 from council_gateway.adapters.slack.api import Api, Json, SlackFailure
 from council_node.features.slack.port import SkipReason, SlackHuman
@@ -14,18 +15,18 @@ _UNKNOWN = ("user_not_found", "users_not_found", "user_not_visible")
 
 
 class People:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, listed: Iterable[str]) -> None:
+        # Those who answer questions: by id, their name here, or "".
+        self.listed = {id.strip(): name.strip() for id, _, name in (it.partition("=") for it in listed)}
         self._api = api
         self._users: dict[str, tuple[float, Json]] = {}
 
     async def named(self, user_id: str) -> SlackHuman:
         """By their id, if Slack will not say more."""
-        try:
-            return _human(await self._user(user_id))
-        except SlackFailure as failure:
-            if not failure.is_final and failure.code != "missing_scope":
-                raise
-            return _human({"id": user_id})
+        return _human(await self._known_of(user_id))
+
+    async def is_bot(self, user_id: str) -> bool:
+        return bool((await self._known_of(user_id)).get("is_bot"))
 
     async def members(self, channel: str) -> list[SlackHuman]:
         ids = await self._api.all("conversations.members", "members", channel=channel)
@@ -51,6 +52,14 @@ class People:
             present = failure.code in ("already_in_channel", "cant_invite_self")
             return "already_in_channel" if present else "invite_failed"
         return _human(user)
+
+    async def _known_of(self, user_id: str) -> Json:
+        try:
+            return await self._user(user_id)
+        except SlackFailure as failure:
+            if not failure.is_final and failure.code != "missing_scope":
+                raise
+            return {"id": user_id}
 
     async def _user(self, user_id: str) -> Json:
         until, user = self._users.get(user_id, (0.0, {}))

@@ -32,6 +32,10 @@ class Poster:
         """If Slack refuses the words, a placeholder keeps their place, to be edited into them later.
 
         If it refuses that too, the words are not the cause, and the failure is raised."""
+        async with self._channel.posting:
+            return await self._post(link, part, words)
+
+    async def _post(self, link: Link, part: Part, words: str) -> Part:
         if self._crashes < CRASHES:
             try:
                 return await self._send(link, part, words)
@@ -69,9 +73,13 @@ class Poster:
         return part
 
 
-async def find_unconfirmed_post(channel: Channel, link: Link) -> None:
-    if link.doubt_ts is None:
-        return
+async def find_unconfirmed_post(channel: Channel) -> None:
+    async with channel.posting:
+        if (link := await channel.link()).doubt_ts is not None:
+            await _search(channel, link)
+
+
+async def _search(channel: Channel, link: Link) -> None:
     bot = await channel.api.bot_user()
     try:
         candidates = await channel.api.all(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from council_node.base import limits
 from council_node.core.arguments import project_slug
+from council_node.features.questions.model import Question
 
 # Slack takes an edit of 4,000 bytes at most, escapes included, and any post may be edited.
 POST_BYTES = 3900
@@ -41,6 +42,23 @@ def posts(speaker: str, body: str) -> list[str]:
         pieces.append(rest[:cut])
         rest = rest[cut:]
     return [prefix + piece for piece in (*pieces, rest)]
+
+
+def question_posts(speaker: str, body: str, question: Question, *, answerable: bool) -> list[str]:
+    """With how to answer it, and later a post for its end, unless it expired: the room has a notice of that.
+
+    That post leaves out the answer's text, which may be purged."""
+    how = "Reply in this thread" + (" with a number, or your own words," if question.options else "")
+    how = f"{how} to answer." if answerable else "Answer on the dashboard, or with `council answer`."
+    asking = posts(speaker, f"{body}\n\n_{f'For {question.to}. ' if question.to else ''}{how}_")
+    return asking if question.state in ("open", "expired") else [*asking, _end_of(question)]
+
+
+def _end_of(question: Question) -> str:
+    if question.state == "answered":
+        option = f", with option {question.choice}" if question.choice else ""
+        return f"This question was answered by {escaped(question.answered_by or '')}{option}."
+    return "This question was withdrawn."
 
 
 def plain(text: str, names: Mapping[str, str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Writing
 from council_node.features.slack.table import link_of
-from council_node.features.slack.traffic import LEFT, PLACEHOLDER, Part, record, to_withdraw
+from council_node.features.slack.traffic import LEFT, PLACEHOLDER, Due, Part, record, to_withdraw
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Message
@@ -23,14 +23,17 @@ def is_report(message: Message) -> bool:
     return message.author == SYSTEM.name and message.content.startswith(_HEADING)
 
 
-def give_up_showing(tx: Writing, room_uid: str, message: Message, refused: Mapping[Part, str]) -> None:
+def give_up_showing(tx: Writing, room_uid: str, due: Due, refused: Mapping[Part, str]) -> None:
     """`refused` has Slack's reason for each part."""
+    assert due.message
     for part in refused:
-        record(tx, room_uid, part._replace(shown=message.id))
+        record(tx, room_uid, part._replace(shown=due.version))
     # An edit may have been made to take something out.
     is_edit = any(part.shown != PLACEHOLDER for part in refused)
     outcome = "The channel may still show its earlier text" if is_edit else "A placeholder stands for it"
-    _report_parts(tx, room_uid, f"Slack refused message {message.handle}. {outcome}", refused, urgent=is_edit)
+    _report_parts(
+        tx, room_uid, f"Slack refused message {due.message.handle}. {outcome}", refused, urgent=is_edit
+    )
 
 
 def leave(tx: Writing, room_uid: str, left: Mapping[Part, str]) -> None:

@@ -1,17 +1,13 @@
 """Which messages are still to be sent to a channel, and the record of what was sent and received."""
 
-import re
-import unicodedata
 from typing import NamedTuple
 
 from council_node.core.transaction import Reading, Writing
-from council_node.features.slack.port import SlackHuman
+from council_node.features.questions.model import QUESTION, Question
+from council_node.features.questions.table import find_question
 from council_node.features.slack.table import link_of
-from council_node.rooms.messages.append import append
-from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Message
 from council_node.rooms.messages.table import in_lineage, iterate_messages
-from council_node.rooms.table import require_room_by_uid
 
 # What Slack shows of a message that is retracted, purged or moved away.
 WITHDRAWN = ""
@@ -19,7 +15,6 @@ WITHDRAWN = ""
 LEFT = "left"
 # It refused the post, and shows a placeholder.
 PLACEHOLDER = "placeholder"
-NAME_LENGTH = 50
 
 
 class Part(NamedTuple):
@@ -38,6 +33,15 @@ class Due(NamedTuple):
     parts: list[Part]
     # The thread of the message that it replies to.
     thread_ts: str | None
+    question: Question | None
+
+    @property
+    def version(self) -> str:
+        """What `Part.shown` holds once Slack is up to date. A question looks different when it has closed."""
+        if not self.message:
+            return WITHDRAWN
+        closed = self.question and self.question.state != "open" and self.question.state
+        return f"{self.message.id} {closed}" if closed else self.message.id
 
 
 def parts_of(tx: Reading, room_uid: str, lineage: str | None) -> list[Part]:
@@ -83,10 +87,11 @@ def _current_revision(tx: Reading) -> str:
 
 
 def edited(tx: Reading, room_uid: str) -> list[str]:
-    """The lineages of which Slack shows something other than the current revision."""
+    """The lineages of which Slack shows something other than `Due.version`."""
     return tx.column(
         f"""SELECT DISTINCT s.lineage FROM slack_messages s
-            WHERE s.room_uid = ? AND s.user_id IS NULL AND s.shown != {_current_revision(tx)}""",
+            WHERE s.room_uid = ? AND s.user_id IS NULL AND s.shown != {_current_revision(tx)} || coalesce(
+                (SELECT ' ' || q.state FROM questions q WHERE q.id = s.lineage AND q.state != 'open'), '')""",
         (room_uid,),
     )
 
@@ -111,28 +116,8 @@ def due(tx: Reading, room_uid: str, lineage: str) -> Due:
         parent = tx.value("SELECT lineage FROM messages WHERE id = ?", (message.reply_to.id,))
         parents = parts_of(tx, room_uid, parent)
     thread_ts = (parents[0].thread_ts or parents[0].ts) if parents else None
-    return Due(lineage, message, parts_of(tx, room_uid, lineage), thread_ts)
-
-
-def author_of(human: SlackHuman) -> str:
-    """People choose their display names, so the id that Slack gave them ends every author."""
-    name = re.sub(r"[^\w .'-]+", " ", unicodedata.normalize("NFKC", human.displayName))
-    return f"{' '.join(name.split())[:NAME_LENGTH] or 'Someone'} (slack:{human.slackUserId})"
-
-
-def take_in(tx: Writing, room_uid: str, human: SlackHuman, text: str, ts: str, thread_ts: str | None) -> None:
-    """Append a person's message, once."""
-    link = link_of(tx, room_uid)
-    if not link or link.state not in ("open", "closing") or lineage_at(tx, room_uid, ts):
-        return
-    author = author_of(human)
-    draft = Draft(author, text, reply_to=lineage_at(tx, room_uid, thread_ts), relayed=True, by_person=True)
-    posted = append(tx, require_room_by_uid(tx, room_uid), draft)
-    record(tx, room_uid, Part(ts, thread_ts, posted.id, user_id=human.slackUserId))
-    tx.execute(
-        "INSERT OR REPLACE INTO slack_authors VALUES (?, ?, ?, ?)",
-        (room_uid, author, human.slackUserId, human.displayName),
-    )
+    question = find_question(tx, lineage) if message and message.message_type == QUESTION else None
+    return Due(lineage, message, parts_of(tx, room_uid, lineage), thread_ts, question)
 
 
 def threads_read(tx: Reading, room_uid: str) -> dict[str, str]:
