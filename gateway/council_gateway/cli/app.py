@@ -32,7 +32,8 @@ def _council(
     """
 
 
-def build_app() -> typer.Typer:
+def build_app(only: str = "") -> typer.Typer:
+    """Typer reads the signature of every command that it is given, so a known command leaves the others out."""
     app = typer.Typer(
         callback=_council,
         no_args_is_help=True,
@@ -41,9 +42,16 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+    modules = pkgutil.iter_modules(commands.__path__)
+    parts = [import_module(f"{commands.__name__}.{module.name}").app for module in modules]
+    for part in [it for it in parts if only in _names_in(it)] or parts:
+        app.add_typer(part)
     return app
+
+
+def _names_in(part: typer.Typer) -> list[object]:
+    named = [it.name or it.callback.__name__ for it in part.registered_commands if it.callback]
+    return [*named, *(group.name for group in part.registered_groups)]
 
 
 def _implied_command() -> list[str]:
@@ -71,7 +79,8 @@ def run() -> None:
     """An expected failure ends any command with its message, and exit status 1."""
     with terminal.in_use():
         try:
-            build_app()(sys.argv[1:] or _implied_command(), prog_name="council")
+            words = sys.argv[1:] or _implied_command()
+            build_app(only="".join(words[:1]))(words, prog_name="council")
         except Exception as failure:
             if not isinstance(failure, terminal.Failed | CouncilError) and not _is_from_the_node(failure):
                 raise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from council_gateway.cli.terminal import Styled, note, say, say_block
+from council_gateway.cli.terminal import Styled, note, reworded, say, say_block
 from council_gateway.cli.views import INDENT, local_time
 from council_gateway.render.reach import absence
 
@@ -70,7 +70,7 @@ def _show_note(it: Note) -> None:
 
 def show_found(found: ContextFound, warnings: list[str]) -> None:
     for remark in found.notes:
-        note(remark)
+        note(reworded(remark))
     for hit in found.hits:
         where = f"a note of {hit.matter}" if hit.kind == "note" else f"{hit.agent}: {hit.title or 'untitled'}"
         when = Styled(f"{hit.id}  {local_time(hit.created_at)}  ", "dim")

@@ -80,7 +80,7 @@ def main(shell: str, line: str, replaced: str = "") -> int:
 
 def _candidates(before: list[str], word: str) -> list[str] | None:
     """None stands for file names."""
-    place = Place(typer.main.get_command(build_app()))
+    place = Place(typer.main.get_command(build_app(only="".join(before[:1]))))
     for earlier in before:
         place.advance(earlier)
     lead = ""

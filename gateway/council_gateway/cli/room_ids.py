@@ -23,10 +23,14 @@ class SuggestingClient(Client):
 
     def __exit__(self, *failure: object) -> None:
         super().__exit__(*failure)
-        if isinstance(error := failure[1], CouncilError) and error.code == "room_not_found":
-            error.message = self.with_suggestion(error.message, str(error.fields.get("subject", "")))
+        if isinstance(failure[1], CouncilError):
+            self.add_suggestion(failure[1])
 
-    def with_suggestion(self, message: str, missing: str) -> str:
+    def add_suggestion(self, error: CouncilError) -> None:
+        if error.code == "room_not_found":
+            error.message = self._with_nearest(error.message, str(error.fields.get("subject", "")))
+
+    def _with_nearest(self, message: str, missing: str) -> str:
         from difflib import get_close_matches
 
         # A slip leaves one half of the id whole, which finds a room that has long been quiet.

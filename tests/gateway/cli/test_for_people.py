@@ -57,7 +57,8 @@ def test_a_mistyped_room_gets_the_nearest_that_the_caller_may_see(node, peer):
     assert "list_rooms" not in elsewhere.stderr
 
 
-def test_a_mistyped_subcommand_is_not_taken_for_a_room(node):
+def test_a_mistyped_command_gets_the_nearest_and_is_not_taken_for_a_room(node):
+    assert "Did you mean 'post'" in node.cli("psot").stderr
     assert "Did you mean 'add'?" in node.cli("tasks", "ad", "room", "title").stderr
     assert "Did you mean `council tasks list`?" in node.cli("tasks", "lsit").stderr
 

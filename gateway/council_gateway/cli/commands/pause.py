@@ -27,9 +27,12 @@ def pause(run: Invocation, room: RoomId) -> None:
 
 @command(app)
 def resume(run: Invocation, room: RoomId) -> None:
-    """Let a paused room, or its debate, go on."""
+    """Let a room go on after a pause, or after the loop guard stopped it.
+
+    In a debate, this starts the clock again.
+    """
     changed = _change(run, room, "resume")
-    said = {"active": "{} was not paused.", "resolved": "Reopened {}, which was resolved."}
+    said = {"active": "{} is active.", "resolved": "Reopened {}, which was resolved."}
     terminal.say(said.get(changed.get("previous", ""), "Resumed {}.").format(changed["room_id"]))
     if "previous" not in changed:
         terminal.note("If its agents have stopped, `council debate --resume` starts them again.")

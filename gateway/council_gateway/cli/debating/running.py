@@ -9,7 +9,7 @@ from typing import TypeVar
 from council_gateway.adapters.agents.config import AgentError
 from council_gateway.cli.calling import ChosenNode
 from council_gateway.cli.terminal import Failed
-from council_gateway.client import AsyncClient
+from council_gateway.client import AsyncClient, CouncilError
 
 T = TypeVar("T")
 
@@ -52,5 +52,9 @@ def run(node: ChosenNode, work: Callable[[AsyncClient], Awaitable[T]]) -> T:
 
     try:
         return asyncio.run(main())
+    except CouncilError as error:
+        with node.client() as client:
+            client.add_suggestion(error)
+        raise
     except asyncio.CancelledError:
         raise SystemExit(128 + received[0]) from None
