@@ -82,4 +82,7 @@ def test_a_reader_on_a_phone_reaches_every_task_and_keeps_their_place(node, room
 
     page.get_by_role("link", name="Next page").click()
     expect(titles(page, "ready")).to_have_text(["Step 101", "Step 102"])
-    assert "Room &#39;nowhere&#39; not found.</p>" in node.http.get("/tasks?room=nowhere").text
+    assert (
+        "Room &#39;nowhere&#39; not found. Look for it in the sidebar"
+        in node.http.get("/tasks?room=nowhere").text
+    )
