@@ -184,6 +184,8 @@ def test_a_retraction_that_cannot_reach_the_channel_is_reported(slack, room, cau
     room.node.call("delete_messages", message_ids=[first])
     [report] = wait_until(lambda: reports(room))
     assert f"{address(channel, post)} ({cause})" in report
+    needs = room.node.call("list_needs")["items"]
+    assert [it["kind"] for it in needs if it["room_id"] == room.id] == ["mention"]
 
 
 def test_people_come_in_as_themselves_and_do_not_echo(slack, room):
