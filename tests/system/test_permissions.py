@@ -156,6 +156,7 @@ class Traced(World):
         owner.call("huddle_post", huddleId=self.huddle, body=self.canary)
         owner.call("update_room", room_id=self.huddle, project=self.project, visibility=visibility)
         assert self.matter != self.second_matter
+        assert self.question  # Now, since it adds a message.
         self.debater = unique("visitor")
         assert self.turn  # Now, before a key reserves the seat's name.
 
@@ -352,7 +353,7 @@ def test_only_what_a_role_may_call_is_listed(visitor):
     expected = {tool for tool, roles in MAY.items() if like in roles}
     if like in WRITERS:
         expected |= {"create_room", "fork_thread", "delete_messages", "update_message", "huddle_post"}
-        expected |= {"start_debate", "remember"}
+        expected |= {"start_debate", "remember", "answer_question", "dismiss_needs"}
     if like in UNLIMITED_WRITERS:
         expected |= {"create_matter", "link_context"}
     if like in READERS:

@@ -160,6 +160,24 @@ async def test_retractions_and_closing_to_strangers_are_replayed_after_the_log_w
 
 @pytest.mark.slow
 @simulated
+async def test_questions_and_answers_that_only_the_former_owner_had_are_replayed(story):
+    old, dana = story.old, OPERATOR.model_copy(update={"person": "dana"})
+    asking = {"room_id": ROOM, "author": "bo", "question": "Ship?", "options": ["Yes", "No"]}
+    early = await old.call("ask_person", **asking)
+    await story.cut_off()
+    await old.call("answer_question", dana, question_id=early.question_id, answer="1")
+    late = await old.call("ask_person", **asking)
+
+    heir = await story.adopt()
+    await story.heal()
+    await story.settle()
+
+    await heir.call("answer_question", dana, question_id=late.question_id, answer="2")
+    listed = await heir.call("list_questions", room_id=ROOM, state="answered")
+    assert [(it.answer, it.answered_by) for it in listed.questions] == [("No", "dana"), ("Yes", "dana")]
+
+
+@simulated
 async def test_only_a_node_replays_and_never_to_a_room_that_was_always_private(story):
     await story.old.call("create_room", id="secret", visibility="private")
     uids = {room.name: room.uid for room in owned_in(story.old.folder)}
