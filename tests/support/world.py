@@ -10,6 +10,7 @@ from tests.support.archived import archived_on
 ROOM, SECOND_ROOM, PROJECT = "api-auth-redesign", "billing-retries", "shop"
 NOTEBOOK = "current-work"
 DEBATE = "queue-choice"
+ENDED_DEBATE = "cache-choice"
 TURN = f"1-0-9c1e5f3a@{DEBATE}"
 HUDDLE = "hud_3f2b8c1e-7a54-4d09-b6e2-91c05d7a4f38"
 THOUGHT, REVIEW = "5f3a9c1e", "8b27d4f0"
@@ -37,7 +38,7 @@ def examples():
 
 def names_a_sample(example):
     """Whether an example names one of the sample rooms, matters or messages."""
-    samples = (ROOM, SECOND_ROOM, DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM, TASK, QUESTION)
+    samples = (ROOM, SECOND_ROOM, DEBATE, ENDED_DEBATE, MATTER, THOUGHT, REVIEW, LINK, CLAIM, TASK, QUESTION)
     return any(sample in repr(example) for sample in samples)
 
 
@@ -164,6 +165,22 @@ class World:
         )["room_id"]
 
     @cached_property
+    def ended_debate(self):
+        """The id of a debate whose only seat gave up. Made on first use."""
+        room_id = ENDED_DEBATE + self._suffix
+        terms = {"participants": ["gemini"], "chair": "gemini", "round_seconds": 86_400}
+        self.owner.call(
+            "start_debate",
+            room_id=room_id,
+            question="Which cache?" + self._canary,
+            visibility=self._visibility,
+            **terms,
+        )
+        turn_id = self.owner.call("next_turn", author="gemini", room_id=room_id)["turn_id"]
+        self.owner.call("submit_turn", turn_id=turn_id, author="gemini", message="No.", failed=True)
+        return room_id
+
+    @cached_property
     def turn(self):
         """The id of `debater`'s first turn."""
         return self.owner.call("next_turn", author=self.debater, room_id=self.debate)["turn_id"]
@@ -230,6 +247,8 @@ class World:
         example = {parameter: self._in_context(parameter, value) for parameter, value in example.items()}
         if example.get("room_id") == DEBATE:
             example = {**example, "room_id": self.debate}
+        if example.get("room_id") == ENDED_DEBATE:
+            example = {**example, "room_id": self.ended_debate}
         if "to_node" in example:  # The world stays where its tests look for it.
             example = {**example, "to_node": self.owner.name}
         if example.get("turn_id") == TURN:

@@ -27,7 +27,7 @@ NEEDS_ITS_OWN_MESH = {"join_mesh", "forget_node", "adopt_node"}
 # The shared nodes have no Slack and notify nobody: see test_slack.py and test_notifications.py.
 NEEDS_A_SERVICE = {"link_slack", "try_notifications"}
 # A key's name can be used once: see test_keys.py.
-NAMES_A_KEY = {"add_key", "rotate_key", "revoke_key"}
+NAMES_A_KEY = {"add_key", "allow_key", "rotate_key", "revoke_key"}
 # Every world of a node shares one conversation: see test_permissions.py.
 USES_UP_THE_ARCHIVE = {"purge_conversation"}
 # Only a person may, and only for an item that is open: see test_needs.py.

@@ -70,6 +70,7 @@ MAY = {
     **for_(READERS, "debate_status next_turn"),
     **for_(WRITERS, "submit_turn"),
     **for_(MANAGERS, "control_debate"),
+    **for_(UNLIMITED_WRITERS, "follow_up_debate"),
     **for_(UNLIMITED_WRITERS | {"project"}, "start_debate"),
     **for_(ADMITTED, "huddle_list"),
     **for_(READERS, "huddle_read huddle_who_else"),
@@ -87,7 +88,7 @@ MAY = {
     **for_(OPERATORS, LOCAL_PATHS),
     **for_(WRITERS, "move_messages archive_room"),
     **for_(MANAGERS, "transfer_room regenerate_embeddings rename_project bulk_visibility delete_room"),
-    **for_(OPERATORS, "add_key list_keys rotate_key revoke_key audit_log"),
+    **for_(OPERATORS, "add_key allow_key list_keys rotate_key revoke_key audit_log"),
     **for_(OPERATORS, "invite_node join_mesh forget_node import_council_hub back_up_node"),
     **for_(OPERATORS, "plan_drain adopt_node"),
 }

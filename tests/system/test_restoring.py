@@ -78,6 +78,7 @@ def live_through_decisions(node):
     it.matter.note("decision", "Engine", "Postgres", evidence=[record])
     debate = Debate(node)
     debate.submit(debate.seats[0], secret["sealed"])
+    it.limited = operator.call("add_key", name="limited", rooms=["first"])["key"]
     operator.call("back_up_node", path=str(it.late))
 
     node.call("update_message", message_id=edited, content="redacted")
@@ -91,6 +92,7 @@ def live_through_decisions(node):
     for room in it.hidden, it.hidden_and_deleted, it.matter:
         node.call("update_room", room_id=room.id, visibility="private")
     it.closed.call("update_room", anonymous_read=False)
+    operator.call("allow_key", name="limited", rooms=[it.log.id, it.hidden.id])
     for room in it.deleted, it.hidden_and_deleted:
         room.call("delete_room")
     purge(node, after)
@@ -169,6 +171,11 @@ def test_what_was_hidden_stays_so(restored):
     agent = restored.node.with_key(restored.keys["kept"])
     assert agent.refusal("read_archive", room_id=restored.hidden.id).status == 404
     assert query(restored.node.data_dir / DATABASE_FILE, "SELECT * FROM conversation_sources") == []
+
+
+def test_a_key_keeps_the_rooms_that_it_was_allowed(restored):
+    listed = restored.node.with_key(restored.limited).call("list_rooms")["rooms"]
+    assert {room["id"] for room in listed} == {restored.log.id, restored.hidden.id}
 
 
 def test_what_was_revoked_stays_so(restored):

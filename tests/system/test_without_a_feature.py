@@ -15,7 +15,14 @@ from council_node import app
 app.FEATURES.remove("debates")
 main()
 """
-DEBATE_TOOLS = {"start_debate", "next_turn", "submit_turn", "debate_status", "control_debate"}
+DEBATE_TOOLS = {
+    "start_debate",
+    "next_turn",
+    "submit_turn",
+    "debate_status",
+    "control_debate",
+    "follow_up_debate",
+}
 PAGES = "/ /sidebar /search /graph /notebook /skills /archives /matters /status /settings /health /metrics"
 
 

@@ -135,7 +135,7 @@ def report(warnings: Iterable[str]) -> list[str]:
     return distinct
 
 
-def author_for(client: "Client", given: str | None) -> str | None:
+def author_for(client: "Client | AsyncClient", given: str | None) -> str | None:
     """Who the command speaks as. None leaves it to the key's name."""
     from council_gateway.settings import load_settings
 

@@ -323,6 +323,18 @@ class DebateControlled(Model):
     deadline: datetime | None
 
 
+class DebateReopened(Model):
+    warnings: list[str] = Field(default=[])
+    owner_node: str | None = None
+    room_id: str
+    chair: str
+    participants: list[Participant]
+    max_rounds: int
+    deadline: datetime | None
+    round: int
+    message_id: str
+
+
 class DebateStarted(Model):
     warnings: list[str] = Field(default=[])
     owner_node: str | None = None
@@ -685,6 +697,12 @@ class InboxItem(Model):
     meant_for: str | None = None
     reply_to: str | None = None
     clipped: bool = False
+
+
+class KeyAllowed(Model):
+    warnings: list[str] = Field(default=[])
+    info: KeyInfo
+    unknown_rooms: list[str] = Field(default=[])
 
 
 class KeyInfo(Model):
@@ -1621,10 +1639,12 @@ class RoomsUpdated(Model):
 
 class Round(Model):
     number: int
+    follow_up: Statement | None = None
     answers: list[Statement] = Field(default=[])
     answered: list[str] = Field(default=[])
     absent: list[str] = Field(default=[])
     failed: list[FailedSeat] = Field(default=[])
+    ranking: list[Standing] = Field(default=[])
     synthesis: Synthesis | None = None
 
 

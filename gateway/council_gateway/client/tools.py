@@ -136,6 +136,15 @@ class Client(SyncCore):
         """
         return self._run("adopt_node", models.NodeAdopted, locals())
 
+    def allow_key(
+        self, name: str, rooms: Sequence[str], *, request_id: str | None = None
+    ) -> models.KeyAllowed:
+        """Let a key reach more rooms, on every node. Its secret stays the same.
+
+        rooms: A private room must be on this node.
+        """
+        return self._run("allow_key", models.KeyAllowed, locals())
+
     def answer_question(
         self, question_id: str, answer: str, *, author: str | None = None, request_id: str | None = None
     ) -> models.QuestionAnswered:
@@ -460,6 +469,22 @@ class Client(SyncCore):
         codex_home: Codex's folder on the node's machine. Default: $CODEX_HOME, or ~/.codex.
         """
         return self._run("export_session", models.Exported, locals())
+
+    def follow_up_debate(
+        self,
+        room_id: str,
+        question: str,
+        *,
+        author: str | None = None,
+        max_rounds: int | None = None,
+        request_id: str | None = None,
+    ) -> models.DebateReopened:
+        """Put a further question to a debate that has ended. The same seats hold more rounds, and see
+        what was said.
+
+        max_rounds: How many more. Default: as for the question before.
+        """
+        return self._run("follow_up_debate", models.DebateReopened, locals())
 
     def forget_node(
         self, node: str, *, discard_copies: bool | None = None, request_id: str | None = None
@@ -1429,6 +1454,7 @@ class Client(SyncCore):
         style: Literal["rounds", "salon"] | None = None,
         ranking: bool | None = None,
         anonymous_read: bool | None = None,
+        allow_keys: bool | None = None,
         project: str | None = None,
         visibility: Literal["public", "private"] | None = None,
         request_id: str | None = None,
@@ -1443,6 +1469,7 @@ class Client(SyncCore):
         style: salon: answers are not sealed, and reply to each other.
         ranking: Participants rank the answers anonymously before the last synthesis.
         anonymous_read: Readable without a key.
+        allow_keys: Operators only: give this room to the seats' keys that lack it.
         """
         return self._run("start_debate", models.DebateStarted, locals())
 
@@ -1695,6 +1722,15 @@ class AsyncClient(AsyncCore):
         dry_run: Only report which copies would be used.
         """
         return await self._run("adopt_node", models.NodeAdopted, locals())
+
+    async def allow_key(
+        self, name: str, rooms: Sequence[str], *, request_id: str | None = None
+    ) -> models.KeyAllowed:
+        """Let a key reach more rooms, on every node. Its secret stays the same.
+
+        rooms: A private room must be on this node.
+        """
+        return await self._run("allow_key", models.KeyAllowed, locals())
 
     async def answer_question(
         self, question_id: str, answer: str, *, author: str | None = None, request_id: str | None = None
@@ -2020,6 +2056,22 @@ class AsyncClient(AsyncCore):
         codex_home: Codex's folder on the node's machine. Default: $CODEX_HOME, or ~/.codex.
         """
         return await self._run("export_session", models.Exported, locals())
+
+    async def follow_up_debate(
+        self,
+        room_id: str,
+        question: str,
+        *,
+        author: str | None = None,
+        max_rounds: int | None = None,
+        request_id: str | None = None,
+    ) -> models.DebateReopened:
+        """Put a further question to a debate that has ended. The same seats hold more rounds, and see
+        what was said.
+
+        max_rounds: How many more. Default: as for the question before.
+        """
+        return await self._run("follow_up_debate", models.DebateReopened, locals())
 
     async def forget_node(
         self, node: str, *, discard_copies: bool | None = None, request_id: str | None = None
@@ -2993,6 +3045,7 @@ class AsyncClient(AsyncCore):
         style: Literal["rounds", "salon"] | None = None,
         ranking: bool | None = None,
         anonymous_read: bool | None = None,
+        allow_keys: bool | None = None,
         project: str | None = None,
         visibility: Literal["public", "private"] | None = None,
         request_id: str | None = None,
@@ -3007,6 +3060,7 @@ class AsyncClient(AsyncCore):
         style: salon: answers are not sealed, and reply to each other.
         ranking: Participants rank the answers anonymously before the last synthesis.
         anonymous_read: Readable without a key.
+        allow_keys: Operators only: give this room to the seats' keys that lack it.
         """
         return await self._run("start_debate", models.DebateStarted, locals())
 

@@ -42,6 +42,12 @@ def quoted(text: str) -> str:
     return "> " + _defused(_BREAK.sub("\n> ", text))
 
 
+def fenced(text: str) -> str:
+    """As a block of code that nothing in it can close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}\n{text}\n{fence}"
+
+
 @lru_cache(1024)
 def name(text: str) -> str:
     """An author, id or tag. One that could be mistaken for the marks around it is a JSON string."""

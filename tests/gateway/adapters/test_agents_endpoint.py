@@ -8,7 +8,7 @@ from council_gateway.adapters.agents import open_agent
 from council_gateway.adapters.agents.agent import OUTPUT_BYTES
 from council_gateway.adapters.agents.config import AgentError, EndpointSpec
 from council_gateway.adapters.agents.endpoint import ATTEMPTS, retry_after
-from tests.support.openai import OpenAI
+from tests.support.openai import OllamaChat, OpenAI
 
 
 @pytest.fixture
@@ -45,6 +45,28 @@ async def test_a_history_that_is_refused_or_damaged_is_dropped(endpoint, ask, tm
     await ask("three")
 
     assert [contents(it) for it in endpoint.requests[2:]] == [["two"], ["three"]]
+
+
+def ask_ollama(ollama, folder, words):
+    agent = open_agent("local", EndpointSpec(base_url=ollama.url, model="qwen3"), folder)
+    return agent.answer("START" + " x" * words)
+
+
+@pytest.mark.parametrize("knows_truncate", [True, False])
+async def test_ollama_reads_a_long_prompt_whole_or_the_turn_fails(tmp_path, knows_truncate):
+    with OllamaChat(40_960, knows_truncate=knows_truncate) as ollama:
+        assert [await ask_ollama(ollama, tmp_path, words) for words in (10, 36_000)] == ["START"] * 2
+        assert [it.body["options"]["num_ctx"] for it in ollama.requests] == [8192, 32_768, 40_960]
+        with pytest.raises(AgentError, match="do not fit the 40,960 tokens of qwen3"):
+            await ask_ollama(ollama, tmp_path, 41_000)
+
+
+async def test_a_prompt_that_was_cut_behind_a_proxy_fails_the_turn(tmp_path):
+    with (
+        OllamaChat(40_960, behind_proxy=True) as ollama,
+        pytest.raises(AgentError, match="only 4,096 tokens"),
+    ):
+        await ask_ollama(ollama, tmp_path, 10_000)
 
 
 async def test_retry_after_is_honoured(endpoint, ask):

@@ -1,9 +1,11 @@
 """`council debate` and `council connector`, as processes with stand-in agents."""
 
+import contextlib
 import json
 import os
 import shlex
 import signal
+import sqlite3
 import subprocess
 import sys
 from pathlib import Path
@@ -15,9 +17,11 @@ from council_gateway.cli.debating.panel import Lineup, plan_panel
 from council_gateway.cli.debating.seat import fitted
 from council_gateway.cli.terminal import Failed
 from council_node.base import limits
+from council_node.store.folder import DATABASE_FILE
 from tests.support import debater
 from tests.support.debates import Debate
 from tests.support.nodes import COUNCIL, unique
+from tests.support.openai import OpenAI
 from tests.support.replies import Refused
 from tests.support.waiting import wait_until
 
@@ -42,10 +46,10 @@ class User:
     def has(self, **agents):
         debater.write_agents(self.data_dir, **agents)
 
-    def run(self, *argv, **env):
+    def run(self, *argv, input="", **env):
         return subprocess.run(
             [*COUNCIL, *argv],
-            input="",
+            input=input,
             env=self.env | env,
             capture_output=True,
             timeout=120,
@@ -124,6 +128,66 @@ def test_the_invitation_works_as_printed(user):
     friend = user.run(*shlex.split(invitation)[1:])
     assert friend.returncode == 0, friend.stderr
     assert host.communicate(timeout=60)[0] == "In sum: NATS.\n"
+
+
+def test_a_diff_and_a_follow_up_reach_the_agents_and_the_record(user):
+    room = unique()
+    with OpenAI(lambda prompt: "Safe.\nVERDICT: done" if "VERDICT:" in prompt else "It is.") as model:
+        user.has(local={"kind": "openai", "base_url": model.url, "model": "small"})
+        first = user.run("debate", "Is this safe?", "-a", "local", "--room", room, input="-old\n+new\n")
+        again = user.run("debate", "--resume", room, "And at ten times the load?")
+    assert (first.stdout, again.stdout) == ("Safe.\n", "Safe.\n"), first.stderr + again.stderr
+    prompts = [request.body["messages"][-1]["content"] for request in model.requests]
+    assert ["> -old\n> +new" in prompt for prompt in prompts] == [True] * 4
+    assert ["ten times" in prompt for prompt in prompts] == [False, False, True, True]
+    assert "Round 1" not in again.stderr
+    assert "## Round 2\n\n### Answer by local\n\n> It is." in user.run("debate", "--record", room).stdout
+
+
+@pytest.mark.slow
+def test_resume_asks_again_what_nobody_came_for(user, hub):
+    room = unique()
+    user.has(ash=debater.command("Kafka."))
+    user.run("debate", "Which?", "-a", "ash", "--room", room)
+    with contextlib.closing(sqlite3.connect(hub.data_dir / DATABASE_FILE, timeout=30)) as db:
+
+        def allow_each_stage(microseconds):
+            with db:
+                db.execute(
+                    """UPDATE debates SET terms = json_set(terms, '$.allowance', ?)
+                       WHERE room_uid = (SELECT uid FROM rooms WHERE id = ?)""",
+                    (microseconds, room),
+                )
+
+        allow_each_stage(1)
+        hub.call("follow_up_debate", room_id=room, author="dana", question="And then?")
+        wait_until(lambda: hub.call("debate_status", room_id=room)["outcome"], "the deadline")
+        allow_each_stage(10**9)
+    assert f"council debate --resume {room}" in hub.http.get(f"/rooms/{room}").text
+    status = json.loads(user.run("debate", "--resume", room, "--json").stdout)
+    assert (status["outcome"], status["rounds"][-1]["follow_up"]["content"]) == ("done", "And then?")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("option", ["--invite", "--seat"])
+def test_a_friend_sits_again_with_the_same_key(user, hub, option):
+    ada, room = unique("ada"), unique()
+    key = hub.call("add_key", name=ada, rooms=["earlier"])["key"]
+    user.has(claude=debater.command("NATS."))
+    host = user.start("debate", "Which queue?", "-a", "none", option, ada, "--room", room)
+    invitation = next(line for line in host.stderr if "council connector" in line)
+    friend = user.run(*shlex.split(invitation.replace("THEIR_KEY", key))[1:])
+    assert friend.returncode == 0, friend.stderr
+    assert host.communicate(timeout=60)[0] == "In sum: NATS.\n"
+
+    hub.call("revoke_key", name=ada)
+    assert "its key is revoked" in user.run("debate", "Again?", "-a", "none", "--seat", ada).stderr
+
+
+@pytest.mark.slow
+def test_a_seat_with_no_key_is_refused_where_keys_are_needed(nodes):
+    done = nodes.start(auth="keys").cli("debate", "Why?", "-a", "none", "--seat", "eve", input="")
+    assert (done.returncode, "--invite eve" in done.stderr) == (1, True), done.stderr
 
 
 def test_a_connector_whose_agent_is_missing_leaves_its_turn_open(user, hub):
@@ -216,7 +280,8 @@ def test_it_starts_the_local_node(nodes):
         (["debate", "Why?", "-a", "nobody"], "no agent named 'nobody'"),
         (["debate", "Why?", "-a", "none"], "nobody to debate"),
         (["debate", "Why?", "--round-seconds", "soon"], "such as 90, 30m"),
-        (["debate", "Why?", "--resume", "old"], "takes only the room"),
+        (["debate", "Why?", "--pause", "old"], "takes only the room"),
+        (["debate", "Why?", "--resume", "old", "-a", "ash"], "keeps the debate's seats"),
         (["debate", "--resume", "no-such-room"], "not found"),
         (["connector", "--agent", "claude"], "Say which seat"),
         (["connector", "--agent", "ash", "--key", "cmk_wrong"], "key"),

@@ -14,6 +14,7 @@ from typing import Any
 
 import httpx
 
+from council_gateway.adapters.agents import ollama
 from council_gateway.adapters.agents.agent import (
     OUTPUT_BYTES,
     Agent,
@@ -30,6 +31,8 @@ FIRST_PAUSE = 0.5
 HISTORY_CHARACTERS = 200_000
 _TRANSIENT = {408, 409, 429}
 _MAYBE_TOO_LONG = {400, 413, 422}
+# A lower count of tokens is a placeholder, or leaves out what was cached.
+_LEAST_CONTEXT = 1024
 _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
@@ -57,11 +60,10 @@ class Endpoint(Agent):
         return text
 
     async def _complete(self, messages: list[Message], deadline: float) -> str:
-        request = {"model": self.spec.model, "messages": [it.model_dump() for it in messages]}
         backoff = Backoff(FIRST_PAUSE, math.inf)
         for _ in range(ATTEMPTS - 1):
             try:
-                return await self._post(request)
+                return await self._attempt(messages)
             except _Refused as refusal:
                 if not refusal.transient:
                     raise
@@ -70,19 +72,65 @@ class Endpoint(Agent):
                 if asyncio.get_running_loop().time() + pause >= deadline:
                     raise AgentError(f"{refusal} (no time is left to retry in {pause:g} s)") from None
                 await asyncio.sleep(pause)
-        return await self._post(request)
+        return await self._attempt(messages)
 
-    async def _post(self, request: dict[str, Any]) -> str:
-        base = httpx.URL(self.spec.base_url)
-        path = base.path.rstrip("/").removesuffix("/chat/completions")
-        url = base.copy_with(path=f"{path}/chat/completions")
+    async def _attempt(self, messages: list[Message]) -> str:
+        path = httpx.URL(self.spec.base_url).path.rstrip("/").removesuffix("/chat/completions")
+        root = path.removesuffix("/v1")
+        if root != path and (limit := await self._ollamas_limit(root)):
+            return await self._ask_ollama(root, messages, limit)
+        request = {"model": self.spec.model, "messages": [it.model_dump() for it in messages]}
+        response, text = await self._send(f"{path}/chat/completions", request)
+        if response.is_success:
+            with suppress(ValueError, LookupError, TypeError):
+                reply = json.loads(text)
+                answer = _answer(reply["choices"][0]["message"]["content"])
+                _require_all_read(reply, messages)
+                return answer
+        raise self._refused(response, text)
+
+    async def _ollamas_limit(self, root: str) -> int:
+        """The model's largest context, or 0 if the endpoint is not Ollama."""
+        response, text = await self._send(f"{root}/api/version")
+        if not (response.is_success and '"version"' in text):
+            return 0
+        response, text = await self._send(f"{root}/api/show", {"model": self.spec.model})
+        if response.is_server_error:
+            raise self._refused(response, text)
+        with suppress(ValueError, TypeError):
+            return ollama.context_limit(json.loads(text))
+        return 0
+
+    async def _ask_ollama(self, root: str, messages: list[Message], limit: int) -> str:
+        """Tokens can only be estimated from here, so a context that proves too small is doubled."""
+        messages, context = ollama.fit(messages, limit)
+        while True:
+            request = ollama.chat_request(self.spec.model, messages, context)
+            response, text = await self._send(f"{root}/api/chat", request)
+            if not ollama.is_overflow(response.status_code, text):
+                try:
+                    reply = json.loads(text)
+                    content = reply["message"]["content"]
+                except (ValueError, LookupError, TypeError):
+                    raise self._refused(response, text) from None
+                if not ollama.ran_out(reply, context):
+                    return _answer(content)
+            if context == limit:
+                raise _too_long(
+                    f"the prompt and its answer do not fit the {limit:,} tokens of {self.spec.model}"
+                )
+            context = min(limit, 2 * context)
+
+    async def _send(self, path: str, request: dict[str, Any] | None = None) -> tuple[httpx.Response, str]:
+        """A POST, or without a request a GET."""
+        url = httpx.URL(self.spec.base_url).copy_with(path=path)
         key = self._key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         body = bytearray()
         try:
             async with (
                 httpx.AsyncClient(timeout=None, verify=await asyncio.to_thread(_trusted)) as client,
-                client.stream("POST", url, json=request, headers=headers) as response,
+                client.stream("POST" if request else "GET", url, json=request, headers=headers) as response,
             ):
                 async for chunk in response.aiter_bytes():
                     body += chunk
@@ -91,12 +139,12 @@ class Endpoint(Agent):
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
             raise _Refused(f"cannot reach {url.netloc.decode()}: {cause}", transient=True) from None
-        text = body.decode("utf-8-sig", "replace")
-        if response.is_success:
-            with suppress(ValueError, LookupError, TypeError):
-                return _answer(json.loads(text)["choices"][0]["message"]["content"])
+        return response, body.decode("utf-8-sig", "replace")
+
+    def _refused(self, response: httpx.Response, text: str) -> _Refused:
         # Some endpoints repeat the key in a refusal, which is printed and may be logged.
-        raise _refusal(response, text.replace(key, "[key]") if key else text)
+        key = self._key()
+        return _refusal(response, text.replace(key, "[key]") if key else text)
 
     def _key(self) -> str:
         key = os.environ.get(self.spec.api_key_env or "", "").strip()
@@ -114,6 +162,19 @@ def _answer(content: Any) -> str:
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part["type"] == "text")
     return checked_answer(_THOUGHTS.sub("", content or ""))
+
+
+def _require_all_read(reply: dict[str, Any], messages: list[Message]) -> None:
+    """A server behind a proxy may cut a prompt too. A word is a token at least, so a far lower count shows it."""
+    words = sum(len(message.content.split()) for message in messages)
+    match reply:
+        case {"usage": {"prompt_tokens": int(tokens)}} if _LEAST_CONTEXT <= tokens < words * 0.75:
+            raise _too_long(f"its endpoint read only {tokens:,} tokens of a prompt of {words:,} words")
+
+
+def _too_long(cause: str) -> _Refused:
+    advice = "Ask a shorter question, or use a model with a larger context"
+    return _Refused(f"{cause}. {advice}", transient=False, status=413)
 
 
 def _refusal(response: httpx.Response, text: str) -> _Refused:

@@ -1,26 +1,15 @@
 """A debate as a reader follows it: its rounds, with what people said during each."""
 
-from dataclasses import dataclass, field
+import shlex
 from typing import Any
 
 from starlette.responses import Response
 
 from council_gateway.api.dashboard.visit import Visit
+from council_gateway.render.debate_rounds import arrange
 from council_node.core.batches import PAGE_ITEMS
-from council_node.core.caller import SYSTEM
-from council_node.features.debates.model import DebateStatus, Round, Statement
 from council_node.features.debates.operations.status import debate_status
-from council_node.rooms.messages.operations.scroll import RoomEntry, scroll_room
-
-
-@dataclass
-class RoundView:
-    """One round, and the comments made between the synthesis before it and its own."""
-
-    round: Round
-    comments: list[RoomEntry] = field(default_factory=list)
-    # Answers and comments together, as they were posted.
-    thread: list[Statement | RoomEntry] = field(default_factory=list)
+from council_node.rooms.messages.operations.scroll import scroll_room
 
 
 async def show_debate(visit: Visit, room_id: str, **values: Any) -> Response:
@@ -35,36 +24,8 @@ async def show_debate(visit: Visit, room_id: str, **values: Any) -> Response:
         scroll=scroll,
         round_views=views,
         afterwards=afterwards,
+        asked=next((held for held in reversed(debate.rounds) if held.follow_up), None),
+        resume_command=shlex.join(["council", "debate", "--resume", debate.room_id]),
         stances={seat.name: seat.stance for seat in debate.participants},
         **values,
     )
-
-
-def arrange(debate: DebateStatus, entries: list[RoomEntry]) -> tuple[list[RoundView], list[RoomEntry]]:
-    """The rounds, and the comments that came after the last synthesis. `entries` may lack the oldest."""
-    views = [RoundView(held) for held in debate.rounds]
-    view_of = {
-        said.message_id: view
-        for view in views
-        for said in (*view.round.answers, view.round.synthesis)
-        if said
-    }
-    places = {known: entry.place for entry in entries for known in (entry.lineage, entry.message.id)}
-    afterwards: list[RoomEntry] = []
-    comments = views[-1].comments if views and not views[-1].round.synthesis else afterwards
-    for entry in reversed(entries):
-        if view := view_of.get(entry.lineage) or view_of.get(entry.message.id):
-            comments = view.comments
-        elif _is_comment(entry):
-            comments.insert(0, entry)
-    for view in views:
-        view.thread = sorted(
-            [*view.round.answers, *view.comments],
-            key=lambda said: said.place if isinstance(said, RoomEntry) else places.get(said.message_id, 0),
-        )
-    return views, afterwards
-
-
-def _is_comment(entry: RoomEntry) -> bool:
-    """The debate's own notices only repeat what the page shows."""
-    return entry.first_author != SYSTEM.name and not entry.message.retracted

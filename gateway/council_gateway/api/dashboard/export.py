@@ -1,4 +1,4 @@
-"""A whole room as one Markdown file, written as it is read."""
+"""A whole room as one Markdown file, written as it is read. A debate gives its record instead."""
 
 import re
 from collections.abc import AsyncIterator, Iterable
@@ -8,9 +8,11 @@ from urllib.parse import quote
 from starlette.responses import Response, StreamingResponse
 
 from council_gateway.api.dashboard.visit import Visit
+from council_gateway.render.debate_record import debate_record
 from council_gateway.render.document import Block
 from council_gateway.render.parts import Style, message_text, room_blocks
 from council_gateway.render.text import inline
+from council_node.app import catalog
 from council_node.base.errors import HubError
 from council_node.core.batches import PAGE_ITEMS
 from council_node.rooms.messages.operations.scroll import RoomScroll, scroll_room
@@ -20,11 +22,12 @@ NAME_LENGTH = 60
 
 async def export(visit: Visit, room_id: str) -> Response:
     start = await visit.call(scroll_room, room_id=room_id, after=0, limit=PAGE_ITEMS)
-    return StreamingResponse(
-        _document(visit, start),
-        media_type="text/markdown",
-        headers={"Content-Disposition": _attachment(start.room.id)},
-    )
+    headers = {"Content-Disposition": _attachment(start.room.id)}
+    if start.room.kind == "debate" and "debate_status" in catalog().tools and "thread" not in visit.query:
+        return Response(
+            await debate_record(visit.call, start.room.id), media_type="text/markdown", headers=headers
+        )
+    return StreamingResponse(_document(visit, start), media_type="text/markdown", headers=headers)
 
 
 async def _document(visit: Visit, scroll: RoomScroll) -> AsyncIterator[str]:

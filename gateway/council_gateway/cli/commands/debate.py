@@ -1,23 +1,20 @@
 import os
 import re
-import sys
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import Invocation, command, text_or_stdin
+from council_gateway.cli.calling import Invocation, command
 from council_gateway.cli.terminal import Failed
-from council_node.base import limits
-from council_node.base.text import decode
 
 app = typer.Typer()
 
 INVITED_ROUND_SECONDS = 3600  # A friend has yet to read the invitation.
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 # The parameters that make sense for a debate that has begun.
-_FOR_ANY_DEBATE = {"resume", "pause", "stop", "verbose", "as_json", "url", "data_dir"}
+_FOR_ANY_DEBATE = {"resume", "pause", "stop", "record", "verbose", "as_json", "url", "data_dir"}
+_FOR_A_FOLLOW_UP = {"question", "max_rounds", "stdin"}
 
 
 def _option(*flags: str, metavar: str, help: str) -> Any:
@@ -29,7 +26,10 @@ def debate(
     run: Invocation,
     context: typer.Context,
     question: Annotated[
-        str | None, typer.Argument(metavar="[QUESTION]", help="Default: the file PROMPT_FILE, or stdin.")
+        str | None,
+        typer.Argument(
+            metavar="[QUESTION]", help="Piped input is added to it. Default: the file PROMPT_FILE, or stdin."
+        ),
     ] = None,
     agents: Annotated[
         list[str] | None,
@@ -59,16 +59,25 @@ def debate(
         _option("--invite", metavar="NAME", help="Seat a friend's agent, and print its command and key."),
     ] = None,
     seat: Annotated[
-        list[str] | None, _option("--seat", metavar="NAME", help="Seat an agent that already has access.")
+        list[str] | None,
+        _option("--seat", metavar="NAME", help="Seat an agent that has a key, or needs none."),
     ] = None,
     public: Annotated[bool, typer.Option("--public", help="Print a link that opens with no login.")] = False,
     room: Annotated[str | None, _option("--room", metavar="ID", help="Default: from the question.")] = None,
     project: Annotated[str | None, _option("--project", metavar="NAME", help="The room's project.")] = None,
     resume: Annotated[
-        str | None, _option("--resume", metavar="ROOM", help="Carry on after Ctrl-C or a pause.")
+        str | None,
+        _option(
+            "--resume", metavar="ROOM", help="Carry on after Ctrl-C or a pause. With a question: follow up."
+        ),
     ] = None,
     pause: Annotated[str | None, _option("--pause", metavar="ROOM", help="Stop a debate's clock.")] = None,
     stop: Annotated[str | None, _option("--stop", metavar="ROOM", help="End a debate for good.")] = None,
+    record: Annotated[
+        str | None,
+        _option("--record", metavar="ROOM", help="Print a debate's verdict and rounds, as Markdown."),
+    ] = None,
+    stdin: Annotated[bool, typer.Option("--stdin", help="Wait for piped input, however slow it is.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show the answers too.")] = False,
 ) -> None:
     """Have agents debate a question in rounds, and print the chair's final synthesis.
@@ -78,11 +87,17 @@ def debate(
     """
     from council_gateway.cli.debating import hosting
     from council_gateway.cli.debating.panel import Lineup
+    from council_gateway.cli.debating.question import first_question, with_piped_text
     from council_gateway.cli.debating.running import plain_errors
 
     _require_one_purpose(context.params)
     with plain_errors():
         node = run.node()
+        if record is not None:
+            text = hosting.record(node, record)
+            run.end_if_json({"room_id": record, "record": text})
+            terminal.say_block(text.rstrip("\n"))
+            return
         if pause is not None:
             status = hosting.control(node, pause, "pause")
             terminal.note(f"Paused. Carry on with: {hosting.command('--resume', pause)}")
@@ -90,12 +105,13 @@ def debate(
             status = hosting.control(node, stop, "stop")
             terminal.note(status.outcome_text)
         elif resume is not None:
-            status = hosting.resume(node, resume, verbose)
+            asked = None if question is None else with_piped_text(question, wait=stdin)
+            status = hosting.resume(node, resume, verbose, asked, max_rounds)
         else:
             lineup = Lineup(agents or [os.environ.get("COUNCIL_AGENTS", "")], invite or (), seat or (), chair)
             terms = {
                 "round_seconds": _seconds(round_seconds) or (INVITED_ROUND_SECONDS if invite else None),
-                "question": _question(question),
+                "question": first_question(question, wait=stdin),
                 "max_rounds": max_rounds,
                 "rules": rules,
                 "style": style,
@@ -117,10 +133,13 @@ def debate(
 
 def _require_one_purpose(parameters: dict[str, Any]) -> None:
     given = {name for name, value in parameters.items() if value or value == ""}
-    controls = sorted(given & {"resume", "pause", "stop"})
+    controls = sorted(given & {"resume", "pause", "stop", "record"})
     if len(controls) > 1:
         raise Failed(f"Give --{controls[0]} or --{controls[1]}, not both.")
-    if controls and given - _FOR_ANY_DEBATE:
+    if controls == ["resume"] and "question" in given:
+        if given - _FOR_ANY_DEBATE - _FOR_A_FOLLOW_UP:
+            raise Failed("A follow-up keeps the debate's seats and terms. Only --max-rounds can differ.")
+    elif controls and given - _FOR_ANY_DEBATE:
         raise Failed(f"--{controls[0]} takes only the room: a debate keeps its question, seats and terms.")
 
 
@@ -131,28 +150,3 @@ def _seconds(text: str | None) -> float | None:
     if not match or not float(match[1]):
         raise Failed(f"--round-seconds takes a length of time such as 90, 30m, 12h or 2d, not {text!r}.")
     return float(match[1]) * _SECONDS[match[2]]
-
-
-def _question(argument: str | None) -> str:
-    if argument is not None:
-        text = text_or_stdin(argument)
-    elif path := os.environ.get("PROMPT_FILE"):
-        text = _prompt_file(Path(path))
-    else:
-        text = text_or_stdin("-") if sys.stdin and not sys.stdin.isatty() else ""
-    if not text.strip():
-        raise Failed("There is no question. Give it as an argument, on stdin, or in the file PROMPT_FILE.")
-    return text.replace("\r\n", "\n").strip()
-
-
-def _prompt_file(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(limits.REQUEST_BYTES + 1)
-        if len(data) > limits.REQUEST_BYTES:
-            raise Failed(f"PROMPT_FILE {path} is over the limit of {limits.REQUEST_BYTES:,} bytes.")
-        return decode(data)
-    except OSError as error:
-        raise Failed(f"Cannot read PROMPT_FILE {path}: {error.strerror}.") from None
-    except UnicodeDecodeError as error:
-        raise Failed(f"PROMPT_FILE {path} is not UTF-8 text (at byte {error.start}).") from None

@@ -7,7 +7,7 @@ from council_gateway.cli import terminal
 from council_gateway.cli.calling import Invocation, command
 
 app = typer.Typer()
-keys = typer.Typer(no_args_is_help=True, help="Make, list, rotate and revoke keys.")
+keys = typer.Typer(no_args_is_help=True, help="Make, list, widen, rotate and revoke keys.")
 app.add_typer(keys, name="keys")
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="From `council keys list`.")]
@@ -74,6 +74,25 @@ def list_(
             for key in result["keys"]
         ],
     )
+
+
+@command(keys)
+def allow(
+    run: Invocation, name: Name, rooms: Annotated[list[str], _grant("--room", "ID", "This room too.")]
+) -> None:
+    """Let a key reach another room, on every node. Its secret stays the same.
+
+    For a private room, run this at the room's own node.
+    """
+    result = run.call("allow_key", {"name": name, "rooms": rooms})
+    run.end_if_json(result)
+    for room in result["unknown_rooms"]:
+        terminal.warn(
+            f"No room {room!r} was found. The key reaches it once a public room has that id. "
+            "A private room is granted at its own node."
+        )
+    info = result["info"]
+    terminal.say(f"{info['name']} may {_powers(info)}: {_reach(info)}.")
 
 
 @command(keys)

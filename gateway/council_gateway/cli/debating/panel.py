@@ -23,6 +23,10 @@ class Lineup:
     seated: Sequence[str] = ()
     chair: str | None = None
 
+    @property
+    def seated_names(self) -> list[str]:
+        return [name for name, _ in _entries(self.seated)]
+
 
 @dataclass
 class Panel:
@@ -33,6 +37,8 @@ class Panel:
     own: dict[str, str] = field(default_factory=dict)
     # The seats that need a key.
     invited: list[str] = field(default_factory=list)
+    # The seats of friends who were invited, and keep the key that they have.
+    returning: list[str] = field(default_factory=list)
     # Names that were asked for and belong to a key, and the seats given instead.
     renamed: list[tuple[str, str]] = field(default_factory=list)
 
@@ -73,9 +79,15 @@ def require_runnable(name: str, specs: Mapping[str, AgentSpec], role: str, advic
     return spec
 
 
-def plan_panel(lineup: Lineup, specs: Mapping[str, AgentSpec], key_names: Iterable[str]) -> Panel:
-    """Nobody else may speak under a key's name, so a seat that would have one is numbered."""
+def plan_panel(
+    lineup: Lineup, specs: Mapping[str, AgentSpec], key_names: Iterable[str], friends: Iterable[str] = ()
+) -> Panel:
+    """Nobody else may speak under a key's name, so a seat that would have one is numbered.
+
+    `friends` are the names of the keys whose holders sit under their own name when they are invited again.
+    """
     panel, seated = Panel(), _entries(lineup.seated)
+    known = {name_key(name): name for name in friends}
     keyed = {name_key(name) for name in chain(key_names, _RESERVED_NAMES)}
     taken = keyed | {name_key(name) for name, _ in seated}
     first_seat: dict[str, str] = {}
@@ -96,7 +108,10 @@ def plan_panel(lineup: Lineup, specs: Mapping[str, AgentSpec], key_names: Iterab
         panel.own[seat := free_seat(name)] = name
         join(name, seat, stance)
     for name, stance in _entries(lineup.invited):
-        panel.invited.append(seat := free_seat(name))
+        if name_key(name) in known:
+            panel.returning.append(seat := known.pop(name_key(name)))
+        else:
+            panel.invited.append(seat := free_seat(name))
         join(name, seat, stance)
     for name, stance in seated:
         join(name, name, stance)

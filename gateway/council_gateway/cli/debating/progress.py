@@ -18,7 +18,8 @@ class Progress:
         self._stage: tuple[int, str] | None = None
 
     async def show(self, status: DebateStatus) -> None:
-        for round_ in status.rounds:
+        first = max((it.number for it in status.rounds if it.follow_up), default=1)
+        for round_ in status.rounds[first - 1 :]:
             if self._is_news("round", round_.number):
                 note(Styled(f"Round {round_.number} of at most {status.max_rounds}", "bold"))
             await self._show_round(round_, status.final)

@@ -7,6 +7,7 @@ from council_gateway.render.parts import clipped_note
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.debates.model import (
     DebateControlled,
+    DebateReopened,
     DebateStarted,
     DebateStatus,
     Participant,
@@ -16,6 +17,7 @@ from council_node.features.debates.model import (
     TurnTaken,
 )
 from council_node.features.debates.operations.control import control_debate
+from council_node.features.debates.operations.follow_up import follow_up_debate
 from council_node.features.debates.operations.next_turn import next_turn
 from council_node.features.debates.operations.start import start_debate
 from council_node.features.debates.operations.status import debate_status
@@ -36,6 +38,17 @@ def _started(result: DebateStarted) -> Document:
         ],
         {"room_id": result.room_id},
     )
+
+
+@renders(follow_up_debate)
+def _reopened(result: DebateReopened) -> Document:
+    opened = explained(
+        f"Round {result.round} is open in {name(result.room_id)}{_until(result.deadline)}.",
+        "Every seat, the chair too, now calls next_turn again.",
+    )
+    hosted = "Agents that `council debate` ran come back with `council debate --resume ROOM`."
+    footer = result.model_dump(include={"room_id", "round", "message_id"})
+    return Document([opened, _seats(result.participants, result.chair), hosted], footer)
 
 
 @renders(next_turn)
@@ -107,6 +120,8 @@ def _account(status: DebateStatus) -> Iterator[Block | str]:
 
 def _round(held: Round, final: Statement | None) -> Iterator[Block | str]:
     yield f"## Round {held.number}"
+    if held.follow_up:
+        yield _statement("Follow-up question", held.follow_up)
     if held.answered and not held.answers:
         yield f"Answered, and still sealed: {names(held.answered)}."
     if held.absent:

@@ -1,11 +1,13 @@
 from council_gateway.render.document import Document, renders
 from council_gateway.render.text import inline, name, names, when
 from council_node.admin.keys.operations import (
+    KeyAllowed,
     KeyInfo,
     KeyIssued,
     KeyList,
     KeyRevoked,
     add_key,
+    allow_key,
     list_keys,
     revoke_key,
     rotate_key,
@@ -33,6 +35,12 @@ def _issued(issued: KeyIssued) -> Document:
 
 renders(add_key)(_issued)
 renders(rotate_key)(_issued)
+
+
+@renders(allow_key)
+def _allowed(allowed: KeyAllowed) -> Document:
+    unknown = [f"No room has these ids yet: {names(allowed.unknown_rooms)}."] if allowed.unknown_rooms else []
+    return Document([_line(allowed.info), *unknown])
 
 
 @renders(list_keys)

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from council_node.base import clock
-from council_node.base.errors import InvalidArgument, NotFound
+from council_node.base.errors import Conflict, HubError, InvalidArgument, NotFound, RoomNotFound
 from council_node.base.model import Model, PagedResult, Result
 from council_node.core.arguments import Name, Paged, Project, RoomId, Write
 from council_node.core.batches import distinct
@@ -17,10 +17,11 @@ from council_node.core.database import Database
 from council_node.core.keys import operator
 from council_node.core.keys.model import Key, KeyRole
 from council_node.core.keys.repeating import MadeKey, ShownKey, make_once
-from council_node.core.keys.table import all_keys, issue, live_keys, privileges, revoke, rotate
+from council_node.core.keys.table import all_keys, allow, issue, live_keys, privileges, revoke, rotate
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.hooks import LocatedRoom, RoomLocator
+from council_node.rooms.messages.operations.scroll import ScrollRoom, scroll_room
 from council_node.rooms.table import find_room
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -52,6 +53,11 @@ class AddKey(Write):
 
 class NamedKey(Write):
     name: Name
+
+
+class AllowKey(NamedKey):
+    rooms: Annotated[list[RoomId], Field(min_length=1, max_length=100)]
+    """A private room must be on this node."""
 
 
 class RevokeKey(NamedKey):
@@ -89,6 +95,12 @@ class KeyIssued(Result):
     # Shown this once.
     key: str
     info: KeyInfo
+
+
+class KeyAllowed(Result):
+    info: KeyInfo
+    # Those that were not found. The key reaches each once a public room has that id.
+    unknown_rooms: list[str] = []
 
 
 class KeyList(PagedResult):
@@ -178,6 +190,36 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
     return await ctx.write(
         lambda tx: _issued(tx, make_once(ctx, tx, "add_key", args, seed, partial(add, tx)))
     )
+
+
+@tool(Access.ADMINISTER, examples=[{"name": "ada-agent", "rooms": ["release-plan"]}])
+async def allow_key(ctx: Context, args: AllowKey) -> KeyAllowed:
+    """Let a key reach more rooms, on every node. Its secret stays the same."""
+    looks = await ctx.consulting_copies().each(
+        scroll_room, (ScrollRoom(room_id=room_id, limit=1) for room_id in args.rooms)
+    )
+    # The room's own id, if it was given as "#id".
+    ids = [
+        given if isinstance(it, HubError) else it.room.id for given, it in zip(args.rooms, looks, strict=True)
+    ]
+    unknown = [room_id for room_id, it in zip(ids, looks, strict=True) if isinstance(it, RoomNotFound)]
+
+    def widen(tx: Writing) -> KeyAllowed:
+        key, *namesakes = _require_live(tx, args.name)
+        if namesakes:
+            raise Conflict(
+                f"Nodes that were apart each issued a key named {args.name!r}. Rotate it, which leaves one."
+            )
+        for room_id in ids:
+            room = find_room(tx, room_id)
+            key = allow(tx, key, room_id, room.uid if room and room.visibility == "private" else None)
+        return KeyAllowed(info=_describe(tx, [key])[0], unknown_rooms=unknown)
+
+    allowed = await ctx.write(
+        lambda tx: ctx.apply_once(tx, "allow_key", args, KeyAllowed, partial(widen, tx))
+    )
+    _warn_of_absent_nodes(ctx)
+    return allowed
 
 
 @tool(Access.ADMINISTER, examples=[{"all": True}])

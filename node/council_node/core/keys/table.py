@@ -97,6 +97,22 @@ def grant_room(tx: Writing, key: Key, uid: str) -> None:
         _store(tx, key, PrivateRooms(uids=[*held.uids, uid]))
 
 
+def allow(tx: Writing, key: Key, room_id: str, private_uid: str | None = None) -> Key:
+    """Give a live key one more room. A private one is granted on this node alone."""
+    if key.label != key.name:
+        raise Conflict(f"The key {key.label!r} belongs to a seat in one huddle, and can have no other room.")
+    if private_uid:
+        tx.sight.require_whole_node("Granting private rooms")
+        grant_room(tx, key, private_uid)
+    elif key.grants and room_id not in key.grants.room_ids:
+        grants = key.grants.model_copy(update={"rooms": [*key.grants.rooms, room_id]})
+        KEYS.put(tx, key.id, key := key.model_copy(update={"grants": grants}))
+    else:
+        return key
+    record(tx, "allow_key", key.label)
+    return key
+
+
 def rotate(tx: Writing, key: Key, secret: str) -> Key:
     """A new secret for the same identity and grants."""
     private = privileges(tx).get(key.id)

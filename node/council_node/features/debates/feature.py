@@ -7,7 +7,7 @@ from council_node.features.debates.needs import ENDED_DEBATES
 from council_node.features.debates.purging import DebatePurger, carry_purged_turns, erase_purged_answers
 from council_node.features.debates.room_kind import DebateRoom
 from council_node.features.debates.waiting import Waiter
-from council_node.rooms.transfer_hooks import HeadTable
+from council_node.rooms.transfer_hooks import Addition, HeadTable
 
 FEATURE = Feature(
     __package__,
@@ -15,6 +15,7 @@ FEATURE = Feature(
         *BRIEF_SOURCES,
         ENDED_DEBATES,
         HeadTable("debates"),
+        Addition("debates", "a debate's follow-ups", ("follow_ups",)),
         DebateRoom(),
         DebatePurger(),
         Eraser(erase_purged_answers),

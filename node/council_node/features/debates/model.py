@@ -45,16 +45,6 @@ class FailedSeat(Model):
     reason: str
 
 
-class Round(Model):
-    number: int
-    # Empty while they are sealed.
-    answers: list[Statement] = []
-    answered: list[str] = []
-    absent: list[str] = []
-    failed: list[FailedSeat] = []
-    synthesis: Synthesis | None = None
-
-
 class Standing(Model):
     """How the other participants ranked one answer."""
 
@@ -62,6 +52,19 @@ class Standing(Model):
     # 1 is the best.
     mean_place: float
     votes: int
+
+
+class Round(Model):
+    number: int
+    # The further question with which this round reopened the debate.
+    follow_up: Statement | None = None
+    # Empty while they are sealed.
+    answers: list[Statement] = []
+    answered: list[str] = []
+    absent: list[str] = []
+    failed: list[FailedSeat] = []
+    ranking: list[Standing] = []
+    synthesis: Synthesis | None = None
 
 
 class DebateStatus(ForwardedResult, PagedResult):
@@ -81,7 +84,7 @@ class DebateStatus(ForwardedResult, PagedResult):
     # Grows with every turn and every change of state.
     version: int
     rounds: list[Round]
-    # Best first. Empty until the answers have been ranked.
+    # Best first. Empty until the latest round's answers have been ranked.
     ranking: list[Standing]
     outcome: Outcome | None
     outcome_text: str
@@ -94,6 +97,12 @@ class DebateStarted(ForwardedResult):
     participants: list[Participant]
     max_rounds: int
     deadline: datetime | None
+
+
+class DebateReopened(DebateStarted):
+    round: int
+    # Of the follow-up.
+    message_id: str
 
 
 class Turn(ForwardedResult, PagedResult):

@@ -13,7 +13,7 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.debates import notices, rules, table
 from council_node.features.debates.ranking import standings
 from council_node.features.debates.rules import Progress
-from council_node.features.debates.table import Debate, TurnRow
+from council_node.features.debates.table import Debate, FollowUp, TurnRow
 from council_node.features.inbox.delivery import withdraw
 from council_node.features.needs import table as needs
 from council_node.rooms.messages.append import append, set_pin
@@ -27,6 +27,25 @@ def begin(tx: Writing, debate: Debate) -> None:
     table.insert_debate(tx, debate)
     _announce(tx, debate, notices.opening(debate))
     _call_seats(tx, debate)
+
+
+def reopen(tx: Writing, ended: Debate, question: Draft, rounds: int) -> Debate:
+    """Put a further question to a debate that has ended, for at most so many more rounds."""
+    set_status(tx, ended.room, "active")
+    room, held = require_room_by_uid(tx, ended.room.uid), ended.progress.round
+    follow_up = FollowUp(held + 1, question.author, append(tx, room, question).id)
+    terms = ended.terms.model_copy(update={"max_rounds": held + rounds})
+    debate = replace(
+        ended,
+        room=room,
+        terms=terms,
+        progress=rules.reopen(terms, ended.progress, tx.now),
+        follow_ups=(*ended.follow_ups, follow_up),
+    )
+    table.save_follow_ups(tx, debate)
+    table.save_progress(tx, ended, debate.progress)
+    _call_seats(tx, debate)
+    return settle(tx, debate)
 
 
 def settle(tx: Writing, debate: Debate) -> Debate:
@@ -99,7 +118,7 @@ def _close_stage(tx: Writing, before: Debate, after: Debate) -> None:
     if before.progress.phase == "answering":
         _announce(tx, after, notices.closed(_current_turns(tx, before)))
     elif before.progress.phase == "ranking":
-        _announce(tx, after, notices.ranked(standings(after, turns)))
+        _announce(tx, after, notices.ranked(standings(after, turns, before.progress.round)))
 
 
 def _conclude(tx: Writing, debate: Debate) -> None:
@@ -133,5 +152,5 @@ def _is_for(key: Key, room: Room) -> bool:
     if (grants := key.grants) is None:
         return True
     # A key's record does not name the private rooms that it was granted.
-    unnamed = room.visibility == "private" and not (grants.rooms or grants.projects)
+    unnamed = room.visibility == "private" and key.label == key.name
     return unnamed or room.id in grants.rooms or room.project in grants.projects

@@ -28,12 +28,12 @@ def lettered_for(debate: Debate, seat: str, turns: Sequence[TurnRow]) -> dict[st
     return dict(zip(ascii_uppercase, answers, strict=False))
 
 
-def standings(debate: Debate, turns: Sequence[TurnRow]) -> list[Standing]:
+def standings(debate: Debate, turns: Sequence[TurnRow], round_number: int) -> list[Standing]:
     """Best first. Nothing is told while rankings are still coming in."""
-    if debate.progress.phase == "ranking":
+    if (debate.progress.phase, debate.progress.round) == ("ranking", round_number):
         return []
     places: dict[str, list[int]] = defaultdict(list)
-    for turn in turns:
+    for turn in taken(turns, "ranker", round_number):
         for place, seat in enumerate(turn.ranked, 1):
             places[seat].append(place)
     found = [

@@ -1,6 +1,6 @@
 """The rules of rounds. No I/O and no clock: callers pass the time, in microseconds, and keep the result.
 
-answering → [ranking →] synthesising → answering, or the end
+answering → [ranking →] synthesising → answering, or the end, which a follow-up reopens
 """
 
 from dataclasses import dataclass, replace
@@ -60,6 +60,11 @@ class Progress:
 
 def begin(terms: Terms, now: int) -> Progress:
     return Progress(stage=1, round=1, phase="answering", awaited=terms.names, deadline=now + terms.allowance)
+
+
+def reopen(terms: Terms, progress: Progress, now: int) -> Progress:
+    """The numbers of stages and rounds go on, so that no turn's id is used twice."""
+    return replace(begin(terms, now), stage=progress.stage + 1, round=progress.round + 1)
 
 
 def take(progress: Progress, seat: str, verdict: Verdict = "continue") -> Progress:

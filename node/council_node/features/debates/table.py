@@ -25,6 +25,18 @@ _PROGRESS = TypeAdapter(Progress)
 _TURN_ID = re.compile(r"([0-9]{1,4})-([0-9]{1,4})-([0-9a-f]{8})@([^\x00-\x1f\x7f-\x9f\u2028\u2029]+)")
 
 
+class FollowUp(NamedTuple):
+    """A further question. Its text is only in its message, so it can be retracted and purged like any other."""
+
+    # The first round that answers it.
+    round: int
+    author: str
+    message_id: str
+
+
+_FOLLOW_UPS = TypeAdapter(tuple[FollowUp, ...])
+
+
 @dataclass(frozen=True)
 class Debate:
     room: RoomRow
@@ -33,6 +45,12 @@ class Debate:
     terms: Terms
     progress: Progress
     version: int
+    follow_ups: tuple[FollowUp, ...] = ()
+
+    @property
+    def first_round(self) -> int:
+        """Of the latest question."""
+        return self.follow_ups[-1].round if self.follow_ups else 1
 
     @property
     def deadline(self) -> datetime | None:
@@ -86,6 +104,7 @@ def load_debates(tx: Reading, where: Where) -> list[Debate]:
             terms=Terms.model_validate_json(row["terms"]),
             progress=_PROGRESS.validate_json(row["progress"]),
             version=row["version"],
+            follow_ups=_FOLLOW_UPS.validate_json(row["follow_ups"]),
         )
         for row in rows
     ]
@@ -110,6 +129,14 @@ def insert_debate(tx: Writing, debate: Debate) -> None:
     agents = {name_key(seat) for seat in (*terms.names, terms.chair)}
     tx.db.executemany("INSERT INTO debate_seats VALUES (?, ?)", [(uid, agent) for agent in agents])
     tx.emit(MOVED, uid)
+
+
+def save_follow_ups(tx: Writing, debate: Debate) -> None:
+    """With the terms, which allow for their rounds."""
+    tx.execute(
+        "UPDATE debates SET terms = ?, follow_ups = ? WHERE room_uid = ?",
+        (debate.terms.model_dump_json(), _FOLLOW_UPS.dump_json(debate.follow_ups).decode(), debate.room.uid),
+    )
 
 
 def save_progress(tx: Writing, debate: Debate, progress: Progress) -> None:
@@ -172,14 +199,18 @@ def statement_of(tx: Reading, debate: Debate, turn: TurnRow, most: int) -> State
     """What a turn's message says now, in at most so many characters. None if it has no message."""
     if turn.message_id is None:
         return None
+    return read_statement(tx, debate, turn.seat, turn.message_id, most)
+
+
+def read_statement(tx: Reading, debate: Debate, author: str, first_id: str, most: int) -> Statement:
     row = tx.row(
         f"""SELECT m.id, substr({tx.sight.text()}, 1, :most + 1), m.retracted_at IS NOT NULL FROM messages m
             WHERE (m.id = :id OR m.first_id = :id) AND NOT m.revised AND +m.room_uid = :room""",
-        {"id": turn.message_id, "room": debate.room.uid, "most": most},
+        {"id": first_id, "room": debate.room.uid, "most": most},
     )
-    message_id, text, gone = row or (turn.message_id, "", True)
+    message_id, text, gone = row or (first_id, "", True)
     return Statement(
-        author=turn.seat, message_id=message_id, content=text[:most], retracted=gone, clipped=len(text) > most
+        author=author, message_id=message_id, content=text[:most], retracted=gone, clipped=len(text) > most
     )
 
 

@@ -65,6 +65,31 @@ def test_a_person_follows_a_debate_and_joins_in(browse, node, peer):
     page.get_by_role("link", name="Rounds").click()
     expect(page.locator("#final")).to_be_visible()
 
+    page.get_by_label("Ask a follow-up").fill("And at ten times the load?")
+    page.get_by_role("button", name="Run more rounds").click()
+    expect(page.locator("#call-back code").first).to_have_text(f"council debate --resume {room}")
+    expect(page.locator("#round-3 .follow-up")).to_contain_text("ten times")
+    expect(page.locator("#follow-up")).to_be_hidden()
+    page.screenshot(path="/tmp/debates-a.png", full_page=True)  # TEMP
+    for name in ADA, BO:
+        take_turn(node, room, name, "Kafka.")
+    take_turn(node, room, CHAIR, "Then Kafka.", verdict="done")
+    expect(page.locator("#final")).to_contain_text("Then Kafka.")
+    expect(page.locator("#follow-up")).to_be_visible()
+    expect(page.locator(".comment")).to_have_count(1)
+    page.screenshot(path="/tmp/debates-b.png", full_page=True)  # TEMP
+
+
+@pytest.mark.slow
+def test_the_operator_allows_a_friends_key_another_room(browse, node):
+    ada, room = unique("ada"), start(node)
+    node.call("add_key", name=ada, rooms=["earlier"])
+    page = browse(node, "/settings", key=node.operator_key)
+    page.get_by_role("button", name=f"Allow {ada} a room").click()
+    page.get_by_label("These rooms too").fill(room)
+    page.get_by_role("button", name="Allow", exact=True).click()
+    expect(page.locator(f"[data-key={ada}]")).to_contain_text(f"earlier, {room}")
+
 
 @pytest.mark.slow
 def test_the_operator_pauses_resumes_and_stops(browse, node):
@@ -94,7 +119,6 @@ def test_a_salon_reads_in_the_order_that_it_was_spoken(browse, node):
 
     expect(page.locator(".answers .prose")).to_have_text(["First.", "Second.", "Third."])
     expect(page.locator("#final")).to_be_visible()
-    page.screenshot(path="/tmp/salon.png", full_page=True)  # TEMP
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-// The debate page: it follows the room, counts down to the deadline, and has the operator's controls.
+// The debate page: it follows the room, counts down to the deadline, and has the controls and the follow-up.
 
 import { act, call, newRequestId, person } from "./api.js";
 import { coalesced, refresh } from "./live.js";
@@ -48,6 +48,22 @@ progress.addEventListener("click", ({ target }) => {
 progress.addEventListener("refreshed", showDeadline);
 setInterval(showDeadline, TICK_MS);
 showDeadline();
+
+// The form is outside the regions that are redrawn, which would lose what is being typed.
+const followUp = document.getElementById("follow-up");
+if (followUp) {
+  let requestId = newRequestId();
+  progress.addEventListener("refreshed", () => (followUp.hidden = !document.getElementById("takes-follow-up")));
+  followUp.addEventListener("input", () => (requestId = newRequestId()));
+  followUp.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const question = followUp.elements.question.value;
+    if (await act("follow_up_debate", { room_id: room.id, author: person, question, request_id: requestId })) {
+      followUp.reset();
+      update();
+    }
+  });
+}
 
 followRoom(room, update);
 if ("connected" in document.body.dataset) update();

@@ -75,6 +75,13 @@ onSubmit("key-form", async (fields, form) => {
   revealKey(issued);
 });
 
+onSubmit("allow-form", async ({ name, rooms }) => {
+  const allowed = await call("allow_key", { name, rooms: lines(rooms) });
+  byId("allow-key").close();
+  const unknown = allowed.unknown_rooms.map((room) => `No room has the id ${room} yet.`);
+  toast([`The key of ${name} now reaches ${lines(rooms).join(", ")}.`, ...unknown, ...allowed.warnings].join(" "));
+});
+
 onSubmit("join-form", async (fields, form) => {
   const leaving = "switch" in fields;
   const consequence = "If the token is for another mesh, this node loses its present peers until it is invited back.";
@@ -94,7 +101,14 @@ onSubmit("notify-form", async () => {
 });
 
 const actions = {
-  cancel: () => byId("add-key").close(),
+  cancel: () => document.querySelector("dialog[open]").close(),
+  allow({ name }) {
+    const form = byId("allow-form");
+    form.reset();
+    form.elements.name.value = name;
+    form.querySelector(".notice").hidden = true;
+    byId("allow-key").showModal();
+  },
   async rotate({ name }) {
     const consequence = "Its present secret stops working on every node, and you get a new one to hand over.";
     if (!(await confirmed("Rotate", `the key of ${name}`, consequence))) return;

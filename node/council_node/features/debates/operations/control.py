@@ -24,7 +24,7 @@ def control_debate(tx: Writing, args: ControlDebate) -> DebateControlled:
     if args.action == "stop":
         tx.caller.require_to_destroy(f"Debate {debate.room.id!r}", tx.node.name, "stop")
     if debate.progress.outcome and args.action != "stop":
-        raise Conflict(f"Debate {debate.room.id!r} has ended. Open another with start_debate.")
+        raise Conflict(f"Debate {debate.room.id!r} has ended. Ask it more with follow_up_debate.")
     progress = {
         "pause": rules.pause(debate.progress, tx.now),
         "resume": rules.resume(debate.progress, tx.now),

@@ -17,6 +17,7 @@ from council_node.core.visibility import Sight
 from council_node.features.debates import proceedings, rules
 from council_node.features.debates.model import DebateStarted, Participant, Style
 from council_node.features.debates.purging import topic_for
+from council_node.features.debates.seating import require_takers
 from council_node.features.debates.table import Debate
 from council_node.features.sessions.members import join
 from council_node.rooms.creation import call_creating, insert_room
@@ -47,6 +48,8 @@ class StartDebate(Write):
     """Participants rank the answers anonymously before the last synthesis."""
     anonymous_read: bool = False
     """Readable without a key."""
+    allow_keys: bool = False
+    """Operators only: give this room to the seats' keys that lack it."""
     project: Project | None = None
     visibility: Visibility = "public"
 
@@ -70,6 +73,7 @@ def open_debate(tx: Writing, args: OpenDebate) -> DebateStarted:
         project=args.project or "",
         anonymous_read=args.anonymous_read,
     )
+    require_takers(tx, room, terms, allow_keys=args.allow_keys)
     if session := tx.caller.session:
         join(tx, room.uid, session.agent)
     debate = Debate(room, args.question, args.rules or "", terms, rules.begin(terms, tx.now), version=1)

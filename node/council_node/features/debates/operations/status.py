@@ -16,6 +16,7 @@ from council_node.features.debates.table import (
     Debate,
     TurnRow,
     final_turn,
+    read_statement,
     require_debate,
     statement_of,
     turns_of,
@@ -39,7 +40,7 @@ class GetDebateStatus(Paged):
 def describe_debate(tx: Reading, args: InRoom) -> DebateStatus:
     debate = require_debate(tx, args.room_id)
     terms, progress, turns = debate.terms, debate.progress, turns_of(tx, debate)
-    share = TEXT_BUDGET // max(1, sum(turn.message_id is not None for turn in turns))
+    share = TEXT_BUDGET // max(1, len(debate.follow_ups) + sum(turn.message_id is not None for turn in turns))
     final = final_turn(debate, turns)
     return DebateStatus(
         room_id=debate.room.id,
@@ -56,7 +57,7 @@ def describe_debate(tx: Reading, args: InRoom) -> DebateStatus:
         deadline=debate.deadline,
         version=debate.version,
         rounds=[_round(tx, debate, list(its), share) for _, its in groupby(turns, lambda turn: turn.round)],
-        ranking=standings(debate, turns),
+        ranking=standings(debate, turns, progress.round),
         outcome=progress.outcome,
         outcome_text=OUTCOME_TEXTS[progress.outcome] if progress.outcome else "",
         final=statement_of(tx, debate, final, limits.BODY_BYTES) if final else None,
@@ -90,8 +91,12 @@ def _round(tx: Reading, debate: Debate, turns: Sequence[TurnRow], share: int) ->
     for turn in turns:
         if turn.verdict and (statement := statement_of(tx, debate, turn, share)):
             synthesis = Synthesis(**dict(statement), verdict=turn.verdict)
+    number = turns[0].round
+    asked = next((it for it in debate.follow_ups if it.round == number), None)
     return Round(
-        number=turns[0].round,
+        number=number,
+        follow_up=read_statement(tx, debate, asked.author, asked.message_id, share) if asked else None,
+        ranking=standings(debate, turns, number),
         answers=[it for turn in answers if (it := statement_of(tx, debate, turn, share))],
         answered=[turn.seat for turn in answers if turn.status == "taken"],
         absent=[turn.seat for turn in answers if turn.status == "absent"],
