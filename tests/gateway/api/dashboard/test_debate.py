@@ -70,14 +70,12 @@ def test_a_person_follows_a_debate_and_joins_in(browse, node, peer):
     expect(page.locator("#call-back code").first).to_have_text(f"council debate --resume {room}")
     expect(page.locator("#round-3 .follow-up")).to_contain_text("ten times")
     expect(page.locator("#follow-up")).to_be_hidden()
-    page.screenshot(path="/tmp/debates-a.png", full_page=True)  # TEMP
     for name in ADA, BO:
         take_turn(node, room, name, "Kafka.")
     take_turn(node, room, CHAIR, "Then Kafka.", verdict="done")
     expect(page.locator("#final")).to_contain_text("Then Kafka.")
     expect(page.locator("#follow-up")).to_be_visible()
     expect(page.locator(".comment")).to_have_count(1)
-    page.screenshot(path="/tmp/debates-b.png", full_page=True)  # TEMP
 
 
 @pytest.mark.slow
