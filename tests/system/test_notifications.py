@@ -93,8 +93,13 @@ def test_each_url_gets_what_is_still_open_through_an_outage_and_a_crash(nodes):
         node.stop()
         shaky.status = 500
         node.env |= {"COUNCIL_NOTIFY": f"{shaky.url} {steady.url}", "COUNCIL_NOTIFY_PRIVATE": "1"}
+        node.env |= {"COUNCIL_PUBLIC_URL": "https://council.example.org/", "COUNCIL_AUTH": "open"}
         node.start()
-        assert steady.wait_for("old 0")["title"] == "Needs you: 30 mentions"
+        backlog = steady.wait_for("old 0")
+        assert (backlog["title"], backlog["link"]) == (
+            "Needs you: 30 mentions",
+            "https://council.example.org/",
+        )
         wait_until(lambda: shaky.attempts, "a failed attempt")
 
         dana = node.with_key(node.operator_key)

@@ -39,7 +39,7 @@ def call_once(node: ChosenNode, tool: str, arguments: dict[str, Any]) -> object:
 async def _with_own_node(settings: Settings, work: Work[T]) -> T:
     from council_gateway.server.wiring import running_node
 
-    brief = {"http_addr": "127.0.0.1:0", "db": None, "embeddings": False, "sync_seconds": 0}
+    brief = {"http_addr": "127.0.0.1:0", "db": None, "embeddings": False, "sync_seconds": 0, "notify": ()}
     async with running_node(settings.model_copy(update=brief)) as (hub, _):
         return await work(partial(_call_as_operator, hub))
 

@@ -26,7 +26,7 @@ _KINDS = {
     "question": _Words("A question for you", "{who} asks in {room}", "question"),
     "stopped": _Words("A room has stopped", "{room} has stopped", "stopped room"),
     "returned": _Words("A post came back", "A post to {room} was returned", "returned post"),
-    "debate": _Words("A debate has ended", "The debate in {room} has ended", "ended debate"),
+    "debate": _Words("A debate has ended", "In {room}", "ended debate"),
     "mention": _Words("You were mentioned", "{who} mentioned you in {room}", "mention"),
     "reply": _Words("A reply to you", "{who} replied to you in {room}", "reply", "replies"),
 }

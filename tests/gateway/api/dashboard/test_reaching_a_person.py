@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.nodes import start, unique, wait_for_mesh
+from tests.support.replies import Refused
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 from tests.support.webhook import Webhook
@@ -32,13 +33,17 @@ def pair(module_nodes, webhook):
         person="dana",
         notify=webhook.url,
     )
+    server.env["COUNCIL_PUBLIC_URL"] = server.url  # As a phone needs. Everyone then signs in.
     start(laptop, server)
+    server.http.headers["Authorization"] = f"Bearer {server.operator_key}"
     wait_for_mesh(laptop, server)
     return [laptop, server]
 
 
 def tap(browse, server, link, option):
-    page = browse(server, link, phone=True)
+    page = browse(server, link, phone=True, tolerate="401")
+    page.locator("input[name=key]").fill(server.operator_key)
+    page.keyboard.press("Enter")
     button = page.get_by_role("button", name=option, exact=True)
     expect(button).to_be_in_viewport()
     button.click()
@@ -67,6 +72,7 @@ def test_it_holds_when_a_node_is_killed_at_each_step(pair, webhook, browse, vict
         pair[victim].kill()
         pair[victim].start()
         wait_for_mesh(*pair)
+        wait_until(lambda: server.call("list_questions", room_id=room.id), "a connection", ignoring=Refused)
 
     laptop, server = pair
     room, question, agent = Room(laptop), f"Ship {unique()}?", unique("codex")
@@ -87,7 +93,7 @@ def test_it_holds_when_a_node_is_killed_at_each_step(pair, webhook, browse, vict
 
 
 def test_settings_sends_a_test(pair, webhook, browse):
-    page = browse(pair[1], "/settings", phone=True)
+    page = browse(pair[1], "/settings", key=pair[1].operator_key, phone=True)
     page.get_by_role("button", name="Send a test").click()
     expect(page.locator("#notify-form .notice")).to_contain_text("URL 1 (json): sent.")
     assert "will notify dana" in webhook.wait_for("test:")["message"]
