@@ -12,7 +12,10 @@ from functools import lru_cache
 
 from council_gateway.render.next_steps import QUOTATION
 from council_gateway.render.reader import Reader
+from council_gateway.render.text import inline, shortened
 from council_node.app import catalog
+
+WARNINGS_SHOWN = 12
 
 _READER: ContextVar[Reader] = ContextVar("reader")
 _QUOTATION = re.compile(QUOTATION, re.DOTALL)
@@ -58,6 +61,13 @@ def explained(statement: str, *more: str) -> str:
         statement, *rest = _split(statement, _SENTENCE_END)
         more = tuple(rest)
     return " ".join(filter(None, [statement, advice(" ".join(more))]))
+
+
+def warning_lines(warnings: list[str], most_bytes: int) -> list[str]:
+    lines = [shortened(inline(explained(warning)), most_bytes) for warning in warnings[:WARNINGS_SHOWN]]
+    if (more := len(warnings) - WARNINGS_SHOWN) > 0:
+        lines.append(explained(f"and {more} more. See cluster_status."))
+    return lines
 
 
 def abridged(guide: str) -> str:

@@ -1,16 +1,9 @@
-"""What a reply says of the nodes that it does not cover. None says that there is nothing when it could not look."""
+"""What a reply says of the nodes that it does not cover. None says that there is nothing when it could not look.
 
-from council_gateway.render.advice import explained
-from council_gateway.render.text import inline, name, shortened
+Commands import this as they start, so it must import nothing of the node.
+"""
 
-WARNINGS_SHOWN = 12
-
-
-def warning_lines(warnings: list[str], most_bytes: int) -> list[str]:
-    lines = [shortened(inline(explained(warning)), most_bytes) for warning in warnings[:WARNINGS_SHOWN]]
-    if (more := len(warnings) - WARNINGS_SHOWN) > 0:
-        lines.append(explained(f"and {more} more. See cluster_status."))
-    return lines
+from council_gateway.render.text import name
 
 
 def only_node(node: str, *, can_widen: bool) -> str:

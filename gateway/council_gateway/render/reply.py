@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from council_gateway.hub.coercion import unknown_parameters
 from council_gateway.hub.hub import Hub
 from council_gateway.render import tools
-from council_gateway.render.advice import explained, writing_for
+from council_gateway.render.advice import explained, warning_lines, writing_for
 from council_gateway.render.document import (
     RENDERERS,
     Absence,
@@ -20,7 +20,7 @@ from council_gateway.render.document import (
     Rendered,
 )
 from council_gateway.render.paging import Position, cut_blocks, cut_json
-from council_gateway.render.reach import absence, only_node, warning_lines
+from council_gateway.render.reach import absence, only_node
 from council_gateway.render.reader import Reader
 from council_gateway.render.text import (
     characters,

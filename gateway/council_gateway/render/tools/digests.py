@@ -1,9 +1,9 @@
 from typing import Any
 
-from council_gateway.render.advice import explained
+from council_gateway.render.advice import explained, warning_lines
 from council_gateway.render.document import Absence, Block, Document, JsonDocument, renders
 from council_gateway.render.parts import Style, heading
-from council_gateway.render.reach import only_node, warning_lines
+from council_gateway.render.reach import only_node
 from council_gateway.render.text import count, name, quoted
 from council_node.features.digests.model import Digest, RoomActivity
 from council_node.features.digests.operations.cursor import MarkedRead, mark_read

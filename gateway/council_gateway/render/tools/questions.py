@@ -1,8 +1,7 @@
 from typing import Any
 
-from council_gateway.render.advice import advice
+from council_gateway.render.advice import advice, warning_lines
 from council_gateway.render.document import Block, Document, JsonDocument, renders
-from council_gateway.render.reach import warning_lines
 from council_gateway.render.text import inline, name, names, quoted, shortened
 from council_node.features.questions.model import Question
 from council_node.features.questions.operations.answer import QuestionAnswered, answer_question

@@ -1,8 +1,7 @@
 from typing import Any
 
-from council_gateway.render.advice import explained
+from council_gateway.render.advice import explained, warning_lines
 from council_gateway.render.document import Block, Document, JsonDocument, renders
-from council_gateway.render.reach import warning_lines
 from council_gateway.render.text import count, inline, name, quoted, when
 from council_node.features.tasks.choosing import Reason, TakeTask
 from council_node.features.tasks.model import Task, short
