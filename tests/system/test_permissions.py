@@ -159,6 +159,7 @@ class Traced(World):
         assert self.matter != self.second_matter
         assert self.question  # Now, since it adds a message.
         self.debater = unique("visitor")
+        assert self.ended_debate  # Now, since its end is in the audit log.
         assert self.turn  # Now, before a key reserves the seat's name.
 
     def substitute(self, example):
@@ -167,7 +168,7 @@ class Traced(World):
     def shows_in(self, text, asked=""):
         """Whether the text holds anything of this world that the request did not."""
         traces = [self.canary, self.room, self.second_room, self.debate, *(id[:8] for id in self.message_ids)]
-        traces += [self.matter, self.archived.canary]
+        traces += [self.ended_debate, self.matter, self.archived.canary]
         if self._visibility == "public":  # A huddle opens as a public room, so its name is out already.
             traces.append(self.huddle)
         return any(trace in text and trace not in asked for trace in traces)

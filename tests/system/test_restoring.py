@@ -49,7 +49,7 @@ def purge(node, *ids):
     return node.call("delete_messages", message_ids=ids, purge=True)
 
 
-def live_through_decisions(node):
+def live_through_decisions(node, released=False):
     """Back up early and late, and then decide all that a restore must not undo. The node ends stopped."""
     operator, secret, it = node.with_key(node.operator_key), marks(), SimpleNamespace()
     it.node, it.secret, it.early, it.late = node, secret, node.home / "early.db", node.home / "late.db"
@@ -78,7 +78,8 @@ def live_through_decisions(node):
     it.matter.note("decision", "Engine", "Postgres", evidence=[record])
     debate = Debate(node)
     debate.submit(debate.seats[0], secret["sealed"])
-    it.limited = operator.call("add_key", name="limited", rooms=["first"])["key"]
+    if not released:
+        it.limited = operator.call("add_key", name="limited", rooms=["first"])["key"]
     operator.call("back_up_node", path=str(it.late))
 
     node.call("update_message", message_id=edited, content="redacted")
@@ -92,7 +93,11 @@ def live_through_decisions(node):
     for room in it.hidden, it.hidden_and_deleted, it.matter:
         node.call("update_room", room_id=room.id, visibility="private")
     it.closed.call("update_room", anonymous_read=False)
-    operator.call("allow_key", name="limited", rooms=[it.log.id, it.hidden.id])
+    granted = {"name": "limited", "rooms": [it.log.id, it.hidden.id]}
+    if released:  # It cannot widen a key.
+        it.limited = operator.call("add_key", **granted)["key"]
+    else:
+        operator.call("allow_key", **granted)
     for room in it.deleted, it.hidden_and_deleted:
         room.call("delete_room")
     purge(node, after)
@@ -143,7 +148,7 @@ def with_unreadable_rooms(it):
 def restored(request, module_nodes):
     released, way = request.param
     node = module_nodes.new(f"node{request.param_index}")
-    it = live_through_decisions((as_released(node) if released else node).start())
+    it = live_through_decisions((as_released(node) if released else node).start(), released)
     way(it)
     it.file = (node.data_dir / DATABASE_FILE).read_bytes()
     (as_current(node) if released else node).start()
