@@ -128,6 +128,16 @@ def test_the_latest_waiter_wakes_once_for_each_message_however_many_are_unread(a
     assert again.outcome() == (2, "", Unread(26, [last]).notice() + "\n")
 
 
+def test_a_persons_answer_wakes_the_session_that_asked_and_went_on(agent):
+    program, node = agent.open().begin(), agent.node
+    question_id = program.say("ask_person", room_id=agent.room.id, question="Ship?").footer["question_id"]
+    waiter = program.wait()
+
+    answered = node.with_key(node.operator_key).call("answer_question", question_id=question_id, answer="Yes")
+
+    assert waiter.outcome() == (2, "", Unread(1, [answered["message_id"]]).notice() + "\n")
+
+
 def test_a_waiter_leaves_a_busy_session_to_its_other_hooks_and_ends_with_its_program(agent):
     program = agent.open().begin()
     program.hook("UserPromptSubmit")
