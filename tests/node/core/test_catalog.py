@@ -18,4 +18,8 @@ def test_every_declared_operation_is_in_the_catalog():
 
 
 def test_only_the_local_steps_are_kept_from_peers():
-    assert catalog().operations.keys() - catalog().for_peers.keys() == {"give_up_id", "make_imported_room"}
+    assert catalog().operations.keys() - catalog().for_peers.keys() == {
+        "expire_question",
+        "give_up_id",
+        "make_imported_room",
+    }
