@@ -8,7 +8,7 @@ from typing import Any
 from council_gateway.client import Client, CouncilError
 
 # Nobody should wait long for a hint, as they would for a peer that has stopped answering.
-HINT_SECONDS = 1.5
+HINT_SECONDS = 4
 PAGE, MOST_PAGES = 100, 5
 
 
