@@ -238,12 +238,44 @@ def test_the_limit_is_the_operators_and_counts_only_waking_posts(me, room, node)
     assert me.texts() == ["One.", "Three."]
 
 
-def test_a_paused_room_wakes_nobody(me, room):
+def test_a_paused_room_wakes_nobody_until_it_is_resumed(me, room):
     room.call("signal_status", status="paused")
-    room.post("Hush.", mentions=[me.name])
+    room.post("Earlier.", mentions=[me.name])
+    assert "is paused" in room.say("post_to_room", author="claude", message="Hush.", mentions=[me.name]).text
+    assert (me.texts(), flagged(room)) == ([], True)
+
     room.call("signal_status", status="active")
     room.post("Now.", mentions=[me.name])
 
-    assert me.texts(room_ids=[room.id]) == ["Now."]
-    assert len(me.node.call("get_mentions", author=me.name)["mentions"]) == 2
-    assert flagged(room)
+    assert me.texts(room_ids=[room.id]) == ["Hush.", "Now."]
+    assert len(me.node.call("get_mentions", author=me.name)["mentions"]) == 3
+    assert not flagged(room)
+
+
+def test_a_go_ahead_wakes_each_addressee_with_the_last_that_was_held_back(cluster, room):
+    ann, bob, cy = (Agent(node, name) for node, name in zip(cluster, ("ann", "bob", "cy"), strict=True))
+    room.call("update_room", wake_limit=1)
+    asked = room.post("Well?", author=cy.name, mentions=["claude"])
+    room.post("For both.", mentions=[ann.name, bob.name])
+    room.post("For Cy.", reply_to=asked)
+    room.post("For Ann.", mentions=[ann.name])
+    room.node.call("delete_messages", message_ids=[room.post("Retracted.", mentions=[bob.name])])
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(bob.texts, wait_seconds=50)
+        room.post("Go on.", author="dana", by_person=True)
+        assert waiting.result() == ["For both."]
+    room.post("Still go on.", author="dana", by_person=True)
+    assert (ann.texts(), cy.texts()) == (["For Ann."], ["For Cy."])
+
+
+def test_an_agent_cannot_pass_the_guard_by_pausing_and_resuming(me, room):
+    room.call("update_room", wake_limit=1)
+    for text in "One.", "Two.":
+        room.call("signal_status", status="paused")
+        room.post(text, mentions=[me.name])
+        room.say("signal_status", status="active")
+    assert (me.texts(), flagged(room)) == (["One."], True)
+
+    room.node.with_key(room.node.operator_key).call("signal_status", room_id=room.id, status="active")
+    assert (me.texts(), flagged(room)) == (["One.", "Two."], False)

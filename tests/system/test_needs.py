@@ -1,11 +1,14 @@
 """What needs a person: it stays until it is dealt with, and then stays gone on every node."""
 
+import json
 from urllib.parse import quote
 
 import pytest
 
 from tests.support.debates import Debate
-from tests.support.nodes import unique
+from tests.support.mirrors import differences
+from tests.support.nodes import unique, wait_for_mesh
+from tests.support.released import mixed_mesh, upgrade
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 
@@ -124,3 +127,58 @@ def test_a_debate_s_end_is_listed(node, peer, dana):
     debate = Debate(peer)
     peer.call("control_debate", room_id=debate.id, action="stop")
     wait_until(lambda: kinds(node, debate, person=dana) == ["debate"], "the end to be listed")
+
+
+def test_the_terminal_lists_and_dismisses(node, peer):
+    room, name = Room(peer), unique("dana")
+    room.post(f"@{name} see \x1b[31m this")
+    env = {"COUNCIL_KEY": node.call("add_key", name=name, person=True, rooms=[room.id])["key"]}
+    wait_until(lambda: name in str(peer.call("list_keys")), "the key to arrive")
+
+    listed = node.cli("inbox", env=env).stdout
+    assert f"claude mentioned you in {room.id}" in listed
+    assert "\x1b" not in listed
+    dismissed = node.cli("inbox", "--dismiss", listed.split()[0], "--dismiss", "typo", env=env)
+    assert (dismissed.returncode, dismissed.stdout) == (1, f"Dismissed {listed.split()[0]}.\n")
+    assert "typo" in dismissed.stderr
+    assert json.loads(node.cli("inbox", "--json", env=env).stdout)["items"] == []
+
+
+@pytest.mark.slow
+def test_an_absent_owner_s_items_are_listed_and_their_dismissal_is_refused(nodes):
+    owner, asked = nodes.mesh("alder", "birch", mirrors=1)
+    room = Room(owner)
+    room.post("@human look")
+    wait_until(lambda: not differences(asked.data_dir, owner.data_dir), "the mirror")
+    owner.stop()
+    asked.wait_to_see(owner, state="left")
+    person = asked.with_key(asked.operator_key)
+
+    [item] = needs(person, room)
+    [failure] = person.call("dismiss_needs", ids=[item["id"]])["failures"]
+    assert "alder" in failure["message"]
+    owner.start()
+    wait_for_mesh(owner, asked)
+    assert person.call("dismiss_needs", ids=[item["id"]])["dismissed"] == [item["id"]]
+
+
+@pytest.mark.slow
+def test_the_last_release_s_mentions_are_listed_and_only_the_unread_outlast_its_upgrade(nodes):
+    old, new = mixed_mesh(nodes, released=["old"], current=["new"])
+    room, person = Room(old), new.with_key(new.operator_key)
+    room.call("update_room", wake_limit=2)
+    room.call("mark_read", cursor=room.post("@human long ago"), agent="human")
+    room.post("@human still unread")
+    room.post("@Codex held back")
+
+    stop, mention = needs(person, room)
+    assert (stop["kind"], mention["text"]) == ("stopped", "@human still unread")
+    [failure] = person.call("dismiss_needs", ids=[mention["id"]])["failures"]
+    assert "earlier release" in failure["message"]
+
+    upgrade(old)
+    wait_for_mesh(old, new)
+    assert needs(old, room)[1:] == [mention]
+    speak(old, room, "human", "Go on.")
+    assert [it["text"] for it in old.call("check_inbox", author="codex")["items"]] == ["@Codex held back"]
+    assert needs(old, room) == [mention]

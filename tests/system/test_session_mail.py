@@ -185,3 +185,5 @@ def test_the_loop_guard_counts_siblings(room, trio):
     auth.post(room, "Three", mentions=[docs.name])
 
     assert (docs.take(), ui.take(room_ids=[room.id])) == (["One"], ["Two"])
+    room.post("Go on", author="dana", by_person=True)
+    assert (auth.take(), docs.take(), ui.take(room_ids=[room.id])) == ([], ["Three"], ["Three", "Go on"])

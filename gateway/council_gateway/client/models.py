@@ -1005,6 +1005,8 @@ class Need(Model):
     at: datetime
     text: str
     message_id: str | None = None
+    options: list[str] = Field(default=[])
+    paused: bool = False
     problem: str | None = None
 
 
@@ -1272,6 +1274,7 @@ class Posted(Model):
     unread_after: str | None = None
     mentioned: list[MentionedAgent] = Field(default=[])
     silenced: bool = False
+    paused: bool = False
     queued: bool = False
 
 

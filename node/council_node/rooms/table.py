@@ -165,8 +165,17 @@ def drop_tags(tx: Writing, room: RoomRow, unwanted: Collection[str]) -> None:
         change_room(tx, room, tags=kept)
 
 
+class StatusObserver:
+    """A hook, like those of `hooks.py`, which builds on this module."""
+
+    def status_set(self, tx: Writing, room: RoomRow, status: Status) -> None:
+        """After a room is given a status, even the one that it had. `room.status` is the old one."""
+
+
 def set_status(tx: Writing, room: RoomRow, status: Status) -> None:
     change_room(tx, room, status=status)
+    for observer in tx.hooks(StatusObserver):
+        observer.status_set(tx, room, status)
     if status == "resolved":
         drop_tags(tx, room, all_flags(tx.hooks))
 

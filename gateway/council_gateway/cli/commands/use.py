@@ -1,6 +1,7 @@
 """Reading and writing rooms."""
 
 import json
+import shlex
 from typing import Annotated, Any, cast
 
 import typer
@@ -139,6 +140,10 @@ def post(
     else:
         owner = f" on {posted.owner_node}" if posted.owner_node else ""
         terminal.say(f"Posted #{posted.handle} to {posted.room_id}{owner}.")
+    if posted.paused:
+        terminal.note(
+            f"The room is paused, so no agent was woken. Resume it with: council resume {shlex.quote(room)}"
+        )
 
 
 @command(app)

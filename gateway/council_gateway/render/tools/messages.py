@@ -56,8 +56,11 @@ def _queued(posted: Posted) -> Document:
 
 def _hearing(posted: Posted) -> list[str]:
     lines = [f"- @{name(agent.name)} {_standing(agent)}" for agent in posted.mentioned]
-    if posted.silenced:
-        lines.append("- This post woke nobody: the room is paused, or needs a person to post.")
+    if posted.paused:
+        paused = "- The room is paused, so this post woke nobody."
+        lines.append(explained(paused, 'Resume it with signal_status(status="active").'))
+    elif posted.silenced:
+        lines.append("- This post woke nobody: the loop guard holds it back until a person posts.")
     return lines
 
 

@@ -1,16 +1,8 @@
 from council_gateway.render.document import Absence, Document, renders
+from council_gateway.render.need_headings import HEADINGS
 from council_gateway.render.text import count, inline, name, quoted, when
-from council_node.features.needs.model import Kind, Need, Needs
+from council_node.features.needs.model import Need, Needs
 from council_node.features.needs.operations import Dismissed, dismiss_needs, list_needs
-
-_HEADINGS: dict[Kind, str] = {
-    "question": "{who} asks in {room}",
-    "mention": "{who} mentioned you in {room}",
-    "reply": "{who} replied to you in {room}",
-    "stopped": "{room} is waiting for a person",
-    "returned": "Your post to {room} could not be delivered",
-    "debate": "The debate {room} has ended",
-}
 
 
 @renders(list_needs)
@@ -29,6 +21,6 @@ def _dismissed(result: Dismissed) -> Document:
 
 
 def _item(need: Need) -> str:
-    heading = _HEADINGS[need.kind].format(who=name(need.who), room=name(need.room_id))
+    heading = HEADINGS[need.kind].format(who=name(need.who), room=name(need.room_id))
     problem = f" {inline(need.problem)}" if need.problem else ""
     return f"[{need.id}] {heading}, {when(need.at)}.{problem}\n{quoted(need.text)}"

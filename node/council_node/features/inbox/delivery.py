@@ -11,13 +11,14 @@ from council_node.core.feed.reporter import RepliedAuthors
 from council_node.core.keys.model import name_key
 from council_node.core.sessions import session_key
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.features.inbox import guard
+from council_node.features.inbox import guard, held_back
 from council_node.features.inbox.addresses import Address, addresses_of, may_reach
 from council_node.features.sessions.members import joined_in, note_member
 from council_node.rooms.hooks import MessageObserver, NewMessage
-from council_node.rooms.messages.draft import Draft
+from council_node.rooms.messages.draft import Draft, Sender
 from council_node.rooms.messages.table import MessageRow
-from council_node.rooms.table import RoomRow
+from council_node.rooms.model import Status
+from council_node.rooms.table import RoomRow, StatusObserver
 
 # In microseconds. Whoever has not asked for a room in this time is not woken by a post there.
 FOLLOWING_LASTS = 3600 * 1_000_000
@@ -26,19 +27,33 @@ TABLES = ("deliveries", "session_deliveries")
 WAITS = "s.state IN ('offered', 'unread')"
 
 
-class Deliveries(MessageObserver):
+class Deliveries(MessageObserver, StatusObserver):
     def silences(self, tx: Writing, room: RoomRow, draft: Draft) -> bool:
         if not draft.guarded and room.status != "paused":
             return False
         waking = bool(_addresses(tx, room, draft)) or _wakes_a_follower(tx, room, draft)
-        return guard.silences(tx, room, waking=waking, by_person=draft.by_person and not tx.caller.is_agent)
+        by_person = draft.by_person and not tx.caller.is_agent
+        silenced = guard.silences(tx, room, waking=waking, by_person=by_person)
+        if by_person and not silenced:
+            _release(tx, room)
+        return silenced
+
+    def status_set(self, tx: Writing, room: RoomRow, status: Status) -> None:
+        if status == "resolved":
+            held_back.forget(tx, room)
+        elif status == "active" and guard.lets_resume(tx, room):
+            _release(tx, room)
 
     def posted(self, tx: Writing, room: RoomRow, message: NewMessage) -> None:
         draft, revises = message.draft, message.draft.revises
         lineage = revises.lineage if revises else message.id
         if revises:
             self.index(tx, revises.key, lineage)
-        if not message.silenced and (addresses := _addresses(tx, room, draft)):
+        addresses = _addresses(tx, room, draft)
+        if message.silenced:
+            followers = [held_back.FOLLOWERS] if _wakes_a_follower(tx, room, draft) else []
+            held_back.hold(tx, room, lineage, [*addresses, *followers])
+        elif addresses:
             _deliver(tx, room, lineage, draft, addresses)
 
     def unindex(self, tx: Writing, key: int, lineage: str) -> None:
@@ -63,8 +78,10 @@ class Deliveries(MessageObserver):
             tx.execute(f"UPDATE {table} SET room_uid = ?1 WHERE {moved}", parameters)
 
     def purged(self, tx: Writing, revisions: Sequence[MessageRow], texts: Sequence[str]) -> None:
+        last = revisions[-1]
         for table in TABLES:
-            tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (revisions[-1].lineage,))
+            tx.execute(f"DELETE FROM {table} WHERE lineage = ?", (last.lineage,))
+        tx.execute("DELETE FROM held_back WHERE room_uid = ? AND lineage = ?", (last.room_uid, last.lineage))
 
 
 def deliver_reply(tx: Writing, room: RoomRow, lineage: str, draft: Draft) -> None:
@@ -117,6 +134,17 @@ def _deliver(tx: Writing, room: RoomRow, lineage: str, draft: Draft, addresses: 
         )
     for address in reversed(addresses):
         give(tx, room.uid, lineage, address.reason, _sessions_at(tx, room, address))
+
+
+def _release(tx: Writing, room: RoomRow) -> None:
+    """Deliver the last post that was held back for each addressee."""
+    for lineage, addresses in held_back.take_last(tx, room).items():
+        author, session_id, session = tx.rows(
+            "UPDATE messages SET silenced = 0 WHERE id = ? RETURNING author, session_id, session", (lineage,)
+        )[0]
+        sender = Sender(session_id, session) if session_id else None
+        _deliver(tx, room, lineage, Draft(author, "", session=sender), addresses)
+        tx.emit(held_back.RELEASED, room.uid, lineage)
 
 
 def _sessions_at(tx: Reading, room: RoomRow, address: Address) -> list[Session]:

@@ -15,6 +15,7 @@ FEATURE = Feature(
         *BRIEF_SOURCES,
         Addition("session_deliveries", "which sessions its mail is for", droppable=True),
         Addition("rooms", "when the loop guard stopped it", ("stopped_at",), droppable=True),
+        Addition("held_back", "whom its silenced posts are for", droppable=True),
         Deliveries(),
         KnownNames(),
         MentionAgents(),

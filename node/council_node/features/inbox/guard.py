@@ -15,8 +15,7 @@ def silences(tx: Writing, room: RoomRow, *, waking: bool, by_person: bool) -> bo
     )[0]
     paused: bool = status == "paused"
     if by_person:
-        tx.execute("UPDATE rooms SET wake_streak = 0 WHERE uid = ?", (room.uid,))
-        drop_tags(tx, room, {NEEDS_PERSON})
+        _start_over(tx, room)
         return paused
     guarded = limit > 0 and kind_of(tx, room).limits_wakes
     if paused or (guarded and streak >= limit):
@@ -26,3 +25,21 @@ def silences(tx: Writing, room: RoomRow, *, waking: bool, by_person: bool) -> bo
     if waking and guarded:
         tx.execute("UPDATE rooms SET wake_streak = wake_streak + 1 WHERE uid = ?", (room.uid,))
     return False
+
+
+def lets_resume(tx: Writing, room: RoomRow) -> bool:
+    """Whether making a room active is a go-ahead. An agent's counts as a post, so it cannot pause its way past."""
+    if tx.caller.person:
+        _start_over(tx, room)
+        return True
+    if room.status != "paused" or not tx.row("SELECT 1 FROM held_back WHERE room_uid = ?", (room.uid,)):
+        return False
+    if silences(tx, room, waking=True, by_person=False):
+        return False
+    drop_tags(tx, room, {NEEDS_PERSON})
+    return True
+
+
+def _start_over(tx: Writing, room: RoomRow) -> None:
+    tx.execute("UPDATE rooms SET wake_streak = 0 WHERE uid = ?", (room.uid,))
+    drop_tags(tx, room, {NEEDS_PERSON})

@@ -43,6 +43,7 @@ def _stopped_rooms(tx: Reading, names: list[str]) -> Iterator[Found]:
             path=room_path(room["id"]),
             at=clock.to_datetime(room["stopped_at"] or room["updated_at"]),
             text=PAUSED if room["status"] == "paused" else STOPPED,
+            paused=room["status"] == "paused",
         )
         yield Found(need, room["uid"], room["uid"])
 

@@ -30,6 +30,10 @@ class Need(Model):
     text: str
     # The current revision, if the item is a message.
     message_id: str | None = None
+    # A question's, which are also the last lines of `text`.
+    options: list[str] = []
+    # Whether a stopped room is paused, so that a post does not make it go on.
+    paused: bool = False
     # Why a returned post was not delivered.
     problem: str | None = None
 

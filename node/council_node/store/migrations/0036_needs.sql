@@ -38,3 +38,22 @@ CREATE TABLE dismissals (
 -- When the loop guard last began to wait for a person. It tells one stop from the next.
 ALTER TABLE rooms ADD COLUMN stopped_at INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX stopped_rooms ON rooms (stopped_at) WHERE instr(tags, '"needs-person"');
+
+-- Whom a silenced post would have woken, until the go-ahead: see inbox/held_back.py. `agent` is a name key, or empty
+-- for the room's followers. `session_id` is empty unless one session was meant.
+CREATE TABLE held_back (
+    room_uid    TEXT NOT NULL,
+    lineage     TEXT NOT NULL,
+    agent       TEXT NOT NULL,
+    session_id  TEXT NOT NULL,
+    reason      TEXT NOT NULL,
+    names_agent INTEGER NOT NULL,
+    PRIMARY KEY (room_uid, lineage, agent, session_id)
+) WITHOUT ROWID;
+
+INSERT OR IGNORE INTO held_back
+SELECT r.uid, m.lineage, x.name, '', 'mention', 1
+FROM rooms r CROSS JOIN messages m ON m.room_uid = r.uid CROSS JOIN json_each(m.mentions) j
+CROSS JOIN mentions x ON x.name = lower(j.value) AND x.created_at = m.created_at AND x.message_id = m.id
+WHERE instr(r.tags, '"needs-person"')
+  AND m.seq > coalesce((SELECT max(seq) FROM messages WHERE room_uid = r.uid AND NOT silenced), 0);

@@ -48,9 +48,12 @@ def test_home_shows_what_needs_a_person_on_any_node(node, peer, browse):
     expect(needs).to_contain_text(f"{room} is waiting for a person")
     expect(page.locator("#flagged li", has_text=room)).to_contain_text("stale-plan")
     expect(page.locator("#present")).to_contain_text(task)
-    mention = needs.locator(".excerpt", has_text=f"may we ship {room}")
-    mention.get_by_role("button", name="Mark read").click()
+    mention = needs.locator(".need", has_text=f"may we ship {room}")
+    mention.get_by_role("button", name="Dismiss").click()
     expect(mention).to_have_count(0)
+    stop = needs.locator("[data-kind=stopped]", has_text=room)
+    stop.get_by_role("button", name="Go on").click()
+    expect(stop).to_have_count(0)
 
 
 def test_the_sidebar_finds_and_counts_a_peers_room_without_a_fetch_for_each_post(node, peer, browse):

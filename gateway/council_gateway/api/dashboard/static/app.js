@@ -2,6 +2,7 @@
 
 import { toast } from "./api.js";
 import "./live.js";
+import "./needs.js";
 
 const menu = document.getElementById("menu");
 menu.addEventListener("click", () => {

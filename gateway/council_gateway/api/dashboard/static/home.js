@@ -1,13 +1,21 @@
-import { act, person } from "./api.js";
-import { refresh } from "./live.js";
+import { act, newRequestId, person } from "./api.js";
+import { redraw } from "./live.js";
 
 const home = document.getElementById("home");
 
-home.addEventListener("click", async ({ target }) => {
-  const { read, room, ack } = target.dataset;
-  if (read) act("mark_read", { room_id: room, cursor: read, agent: person });
-  if (ack) {
-    await act("check_inbox", { author: person, ack, peek: true });
-    refresh(home);
-  }
+function actOn({ dismiss, resume, goOn }) {
+  if (dismiss) return act("dismiss_needs", { ids: dismiss.split(" ") });
+  if (resume) return act("signal_status", { room_id: resume, status: "active" });
+  return act("post_to_room", { room_id: goOn, author: person, by_person: true, message: "Go on.", request_id: newRequestId() });
+}
+
+home.addEventListener("click", async ({ target, detail }) => {
+  const button = target.closest("[data-dismiss], [data-resume], [data-go-on]");
+  // The second half of a double click may land on the next item's button.
+  if (!button || detail > 1) return;
+  button.disabled = true;
+  await actOn(button.dataset);
+  button.disabled = false;
+  document.dispatchEvent(new Event("dismissed"));
+  redraw(home).catch(() => {}); // The connection notice speaks for a node that is away.
 });

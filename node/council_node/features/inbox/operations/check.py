@@ -28,6 +28,7 @@ from council_node.core.sessions import reader_key, session_of
 from council_node.core.waits import Waits
 from council_node.features.inbox import cursor, marks
 from council_node.features.inbox.gathering import Nodes, for_peers
+from council_node.features.inbox.held_back import RELEASED
 from council_node.features.inbox.merging import first_page
 from council_node.features.inbox.model import Inbox
 from council_node.features.inbox.operations.part import InboxPart, InboxQuery
@@ -37,7 +38,7 @@ from council_node.features.sessions.rosters import ROSTERS, roster_key
 from council_node.rooms.pending import RETURNED
 
 # After these, an old message may have come into view.
-UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", ENDED, RETURNED})
+UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", ENDED, RELEASED, RETURNED})
 
 
 class CheckInbox(Arguments):

@@ -80,6 +80,8 @@ class Posted(ForwardedResult):
     mentioned: list[MentionedAgent] = []
     # Whether the room's loop guard or a pause kept it from waking them.
     silenced: bool = False
+    # Whether the room is paused.
+    paused: bool = False
     # Whether it waits in the asked node's outbox, since the room's owner is away. Its id is final.
     queued: bool = False
 
@@ -124,6 +126,7 @@ def append_message(tx: Writing, args: AppendMessage) -> Posted:
         room_id=room.id,
         pinned=args.pin,
         flags=flags,
+        paused=room.status == "paused",
         unread=unread.messages,
         unread_after=unread.after,
     )

@@ -99,6 +99,7 @@ export function startActions(replyTo) {
     edit: (entry) => edit(entry).catch((error) => toast(error.message)),
     retract: (entry) => retract(entry, false),
     restore: (entry) => retract(entry, true),
+    resume: () => act("signal_status", { room_id: room.id, status: "active" }),
     manage: startManaging(document.getElementById("manage")),
   };
   document.getElementById("room").addEventListener("click", ({ target }) => {

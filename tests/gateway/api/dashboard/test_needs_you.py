@@ -1,0 +1,82 @@
+"""What needs a person, in a browser."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.nodes import unique
+from tests.support.rooms import Room
+from tests.support.waiting import wait_until
+
+# Headless Chromium shows none, and its pages always have the focus.
+RECORD_NOTIFICATIONS = """
+window.shown = [];
+window.Notification = class extends EventTarget {
+  static permission = "default";
+  static requestPermission = async () => (Notification.permission = "granted");
+  constructor(title, { body }) { super(); shown.push(`${title}|${body}`); }
+};
+document.hasFocus = () => false;
+"""
+
+
+@pytest.fixture
+def dana(node, peer):
+    """A person who sees only the rooms of one project, which has their name, and their key."""
+    name = unique("dana")
+    key = node.call("add_key", name=name, person=True, projects=[name])["key"]
+    wait_until(lambda: name in str(peer.call("list_keys")), "the key to arrive")
+    return name, key
+
+
+def test_a_person_answers_and_dismisses_on_a_phone(node, peer, browse, dana):
+    name, key = dana
+    room = Room(peer, project=name)
+    room.call("ask_person", author="claude", question="Which <b>queue</b>?", options=["Kafka", "Redis"])
+    room.post(f"@{name} " + "long" * 100)
+    page = browse(node, "/", key=key, phone=True)
+    expect(page).to_have_title(re.compile(r"^\(2\) Home"))
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    expect(page.locator(".need .prose")).to_have_text("Which <b>queue</b>?")
+
+    page.get_by_role("button", name="Redis").click()
+    expect(page).to_have_title(re.compile(r"^\(1\) Home"))
+    expect(page.locator(".need")).to_have_count(1)
+    assert [it["answer"] for it in room.call("list_questions")["questions"]] == ["Redis"]
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#needs")).to_contain_text("Nothing just now")
+    expect(page).to_have_title(re.compile("^Home"))
+
+
+def test_a_paused_room_says_so_and_resumes_with_what_was_held_back(node, peer, browse, dana):
+    name, key = dana
+    room, agent = Room(peer, project=name), unique("codex")
+    room.call("signal_status", status="paused")
+    page = browse(node, f"/rooms/{room.id}", key=key)
+    page.get_by_label("Message", exact=True).fill(f"@{agent} carry on")
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator("#entries")).to_contain_text("carry on")
+    expect(page.locator(".held-back")).to_contain_text("This room is paused")
+
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator(".held-back")).to_have_count(0)
+    assert node.call("check_inbox", author=agent)["count"] == 1
+
+
+@pytest.mark.slow
+def test_the_browser_notifies_of_new_items_once_it_may(node, peer, browse, dana):
+    name, key = dana
+    room = Room(peer, project=name)
+    room.post(f"@{name} earlier")
+    page = browse(node, "/", key=key)
+    page.add_init_script(RECORD_NOTIFICATIONS)
+    page.reload()
+    expect(page).to_have_title(re.compile(r"^\(1\)"))
+    offer = page.get_by_role("button", name="Notify me in this browser")
+    offer.click()
+    expect(offer).to_be_hidden()
+
+    room.post(f"@{name} now")
+    expect(page).to_have_title(re.compile(r"^\(2\)"))
+    assert page.evaluate("shown") == [f"claude mentioned you|{room.id}: @{name} now"]
