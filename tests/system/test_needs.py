@@ -71,6 +71,14 @@ def test_a_name_of_two_words_is_found_before_it_has_posted(node, peer, dana):
     assert needs(node, room, person=f"{dana} Lee") == []
 
 
+def test_a_known_person_s_name_of_two_words_is_not_taken_for_its_first(node, dana):
+    room = Room(node)
+    node.call("add_key", name=f"{dana} Lee", person=True, rooms=[room.id])
+    posted = room.call("post_to_room", author="claude", message=f"@{dana} Lee please look")
+    assert [(it["name"], it["state"]) for it in posted["mentioned"]] == [(f"{dana} Lee", "away")]
+    assert (kinds(node, room, person=f"{dana} Lee"), kinds(node, room, person=dana)) == (["mention"], [])
+
+
 @pytest.mark.parametrize("anyone", ["human", "person"])
 def test_any_person_is_the_room_s_people_or_else_the_nodes(node, peer, dana, anyone):
     room, other = Room(peer), unique("omar")

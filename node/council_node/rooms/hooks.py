@@ -73,6 +73,10 @@ class AddressBook:
         """The name keys after which a slash begins the name of a session, as in `@codex/auth-fix`."""
         return set()
 
+    def long_names(self, tx: Reading) -> list[str]:
+        """Names of several words, which a text may call on in any room."""
+        return []
+
     def in_room(self, tx: Reading, room: RoomRow, draft: Draft) -> list[str]:
         """The names that `@all` stands for."""
         return []

@@ -40,7 +40,8 @@ def take_last(tx: Writing, room: RoomRow) -> dict[str, list[Address]]:
     for row in rows:
         addresses = last.setdefault(row["lineage"], [])
         if row["agent"] != FOLLOWERS.agent:
-            session = live_session(tx, room.uid, row["agent"], id) if (id := row["session_id"]) else None
+            meant = row["session_id"]
+            session = live_session(tx, room.uid, row["agent"], meant) if meant else None
             reachable = session if session and may_reach(tx, room, session) else None
             addresses.append(Address(row["agent"], row["reason"], reachable, bool(row["names_agent"])))
     return last

@@ -1,5 +1,6 @@
 from council_node.core.feature import Feature
 from council_node.features.needs.builtin import SOURCES
+from council_node.features.needs.names import PeopleByName
 from council_node.features.needs.table import Addressed
 from council_node.rooms.transfer_hooks import Addition
 
@@ -8,6 +9,7 @@ FEATURE = Feature(
     hooks=[
         *SOURCES,
         Addressed(),
+        PeopleByName(),
         Addition("needs", "what waits for people", droppable=True),
         Addition("room_people", "who its people are", droppable=True),
         Addition("dismissals", "what people have dismissed", droppable=True),

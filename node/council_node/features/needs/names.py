@@ -1,9 +1,19 @@
 """Which names are one person's, and whom `@human` stands for."""
 
 from council_node.core.keys.model import is_the_hubs, name_key
+from council_node.core.keys.table import KEYS
 from council_node.core.people import ANY_PERSON, NODE_PEOPLE, node_person, people
-from council_node.core.transaction import Reading, Writing
+from council_node.core.records.table import field
+from council_node.core.transaction import Reading, Where, Writing
+from council_node.rooms.hooks import AddressBook
 from council_node.rooms.table import RoomRow
+
+
+class PeopleByName(AddressBook):
+    def long_names(self, tx: Reading) -> list[str]:
+        spaced, system = Where(f"instr({field('name')}, ' ')"), tx.as_system()
+        holders = (key.name for key in KEYS.select(system, spaced) if key.names_a_person)
+        return [*(it.name for it in NODE_PEOPLE.select(system, spaced)), *holders]
 
 
 def names_of(tx: Reading, person: str) -> list[str]:

@@ -26,14 +26,15 @@ def with_mentions(tx: Reading, room: RoomRow, draft: Draft) -> Draft:
 
 
 def _in_text(tx: Reading, room: RoomRow, text: str) -> list[str]:
-    """A name with spaces or signs is recognised once it has posted in the room."""
+    """A name with spaces or signs is recognised once it has posted in the room, or if an address book has it."""
 
     @cache
     def agents() -> set[str]:
         return {name for book in tx.hooks(AddressBook) for name in book.agents(tx)}
 
     authors = tx.column("SELECT value FROM room_tallies WHERE room_uid = ? AND facet = 'author'", (room.uid,))
-    names = (name for name in authors if not is_plain(name))
+    names = [name for name in authors if not is_plain(name)]
+    names += (name for book in tx.hooks(AddressBook) for name in book.long_names(tx))
     return mentioned(text, names, strangers=True, is_agent=lambda name: name_key(name) in agents())
 
 

@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.nodes import unique
+from tests.support.waiting import wait_until
 
 
 def make_room(node, room=None, **details):
@@ -38,11 +39,14 @@ def test_a_new_hub_notices_its_first_agent(nodes, browse):
 
 
 def test_home_shows_what_needs_a_person_on_any_node(node, peer, browse):
-    room, task = make_room(peer, tags=["stale-plan"]), unique("task")
+    room, task, dana = make_room(peer, tags=["stale-plan"]), unique("task"), unique("dana")
+    # With a key for this room alone, so that other tests' items do not fill the list.
+    key = node.call("add_key", name=dana, person=True, rooms=[room])["key"]
+    wait_until(lambda: dana in str(peer.call("list_keys")), "the key to arrive")
     peer.call("update_room", room_id=room, wake_limit=1)
-    page = browse(node, "/")
+    page = browse(node, "/", key=key)
     post(peer, room, f"@codex over to you, {room}")
-    post(peer, room, f"@human may we ship {room}?", author="codex")
+    post(peer, room, f"@{dana} may we ship {room}?", author="codex")
     peer.call("claim", room_id=room, author="codex", task=task)
     needs = page.locator("#needs")
     expect(needs).to_contain_text(f"{room} is waiting for a person")
