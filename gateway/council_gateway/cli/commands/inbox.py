@@ -59,7 +59,9 @@ def _dismiss(run: Invocation, ids: list[str]) -> None:
 def _show(need: "Need") -> None:
     heading = HEADINGS[need.kind].format(who=need.who, room=need.room_id)
     terminal.say(Styled(f"{need.id}  {local_time(need.at)}  ", "dim"), Styled(heading, "bold"))
-    terminal.say_block("\n".join(filter(None, [need.problem, need.text.rstrip()])), INDENT)
+    terminal.say_block(
+        "\n".join(filter(None, [terminal.reworded(need.problem or ""), need.text.rstrip()])), INDENT
+    )
     if step := _next_step(need):
         terminal.say(INDENT, Styled(step, "cyan"))
     terminal.say()
