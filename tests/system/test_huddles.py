@@ -262,9 +262,9 @@ def test_a_huddle_made_private_keeps_its_seats_on_its_node(node, peer, huddle, t
 
 def test_a_debate_made_private_keeps_the_seats_that_could_reach_it(node):
     room, names = unique("debate"), [unique("seat") for _ in range(4)]
+    node.call("start_debate", room_id=room, question="Why?", participants=names[:3], chair=names[0])
     grants = [{}, {"rooms": [room]}, {"rooms": [unique()]}, {}]
     keys = [node.call("add_key", name=name, **it)["key"] for name, it in zip(names, grants, strict=True)]
-    node.call("start_debate", room_id=room, question="Why?", participants=names[:3], chair=names[0])
     node.call("update_room", room_id=room, visibility="private")
     anywhere, here, elsewhere, unseated = map(node.with_key, keys)
     for seat in (anywhere, here):
