@@ -1,16 +1,17 @@
 """What needs a person: it stays until it is dealt with, and then stays gone on every node."""
 
 import json
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
 
-from tests.support.debates import Debate
 from tests.support.mirrors import differences
 from tests.support.nodes import unique, wait_for_mesh
 from tests.support.released import mixed_mesh, upgrade
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
+from tests.support.world import World
 
 
 def in_browser(node, name):
@@ -131,10 +132,11 @@ def test_each_stop_is_an_item_that_each_person_dismisses_for_themselves(node, pe
         assert kinds(peer, room, person=other) == []
 
 
-def test_a_debate_s_end_is_listed(node, peer, dana):
-    debate = Debate(peer)
-    peer.call("control_debate", room_id=debate.id, action="stop")
-    wait_until(lambda: kinds(node, debate, person=dana) == ["debate"], "the end to be listed")
+def test_a_debate_s_end_is_listed_until_a_follow_up(node, peer, dana):
+    debate = SimpleNamespace(id=World(peer).ended_debate)
+    assert kinds(node, debate, person=dana) == ["debate"]
+    peer.call("follow_up_debate", room_id=debate.id, author="claude", question="And then?")
+    assert kinds(node, debate, person=dana) == []
 
 
 def test_the_terminal_lists_and_dismisses(node, peer):

@@ -32,6 +32,7 @@ def begin(tx: Writing, debate: Debate) -> None:
 def reopen(tx: Writing, ended: Debate, question: Draft, rounds: int) -> Debate:
     """Put a further question to a debate that has ended, for at most so many more rounds."""
     set_status(tx, ended.room, "active")
+    needs.remove_shared(tx, ended.room)
     room, held = require_room_by_uid(tx, ended.room.uid), ended.progress.round
     follow_up = FollowUp(held + 1, question.author, append(tx, room, question).id)
     terms = ended.terms.model_copy(update={"max_rounds": held + rounds})

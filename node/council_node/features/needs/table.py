@@ -76,6 +76,11 @@ def remove(tx: Writing, lineage: str, names: Iterable[str]) -> None:
     )
 
 
+def remove_shared(tx: Writing, room: RoomRow) -> None:
+    """Take a room's items for `ANYONE` off every list."""
+    tx.execute("DELETE FROM needs WHERE person = ? AND room_uid = ?", (ANYONE, room.uid))
+
+
 def waiting_for(tx: Reading, names: Iterable[str], since: int = 0) -> Iterator[Found]:
     """Newest first, and each message once."""
     lists = [_rows(tx, name, since) for name in names]
