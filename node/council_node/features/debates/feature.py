@@ -15,7 +15,7 @@ FEATURE = Feature(
         *BRIEF_SOURCES,
         ENDED_DEBATES,
         HeadTable("debates"),
-        Addition("debates", "a debate's follow-ups", ("follow_ups",)),
+        Addition("debates", "follow-ups", ("follow_ups",)),
         DebateRoom(),
         DebatePurger(),
         Eraser(erase_purged_answers),
