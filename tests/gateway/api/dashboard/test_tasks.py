@@ -43,8 +43,7 @@ def test_a_person_runs_a_peers_board_from_the_room_while_it_changes(node, peer, 
     button(page, "Drop: Docs").click()
     expect(titles(page, "dropped")).to_have_text(["Docs"])
     button(page, "Drop: API").dispatch_event("click", {"detail": 2})  # The rest of a slow double click.
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
+    button(page, "Undo").click()
     expect(titles(page, "ready")).to_have_text(["Urgent", "Docs", "API"])
     expect(button(page, "Undo")).to_be_hidden()
 

@@ -31,8 +31,16 @@ export async function call(tool, args = {}) {
   return answer;
 }
 
-/** Like `call`, but a failure is shown to the person and gives undefined. */
-export const act = (tool, args) => call(tool, args).catch((error) => toast(error.message));
+const underWay = new Map();
+
+/** Like `call`, but a failure is shown to the person and gives undefined. The same act, while under way, is not sent again. */
+export function act(tool, args) {
+  const key = JSON.stringify([tool, { ...args, request_id: undefined }]);
+  if (!underWay.has(key)) {
+    underWay.set(key, call(tool, args).catch((error) => toast(error.message)).finally(() => underWay.delete(key)));
+  }
+  return underWay.get(key);
+}
 
 /** HTML that the node rendered, as an inert document. Throws if it answers with an error. */
 export async function load(url) {

@@ -3,6 +3,8 @@
 import { toast } from "./api.js";
 import "./live.js";
 import "./needs.js";
+import "./once.js";
+import "./undo.js";
 
 const menu = document.getElementById("menu");
 menu.addEventListener("click", () => {

@@ -9,6 +9,6 @@ export async function release({ claim, holder }) {
   if (ended) toast(ended.was === "held" ? `Released the claim of ${holder}.` : "That claim had already ended.");
 }
 
-document.addEventListener("click", ({ target, detail }) => {
-  if ("release" in target.dataset && detail < 2) release(target.dataset);
+document.addEventListener("click", ({ target }) => {
+  if ("release" in target.dataset) release(target.dataset);
 });

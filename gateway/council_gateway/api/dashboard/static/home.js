@@ -9,10 +9,9 @@ function actOn({ dismiss, resume, goOn }) {
   return act("post_to_room", { room_id: goOn, author: person, by_person: true, message: "Go on.", request_id: newRequestId() });
 }
 
-home.addEventListener("click", async ({ target, detail }) => {
+home.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-dismiss], [data-resume], [data-go-on]");
-  // The second half of a double click may land on the next item's button.
-  if (!button || detail > 1) return;
+  if (!button) return;
   button.disabled = true;
   await actOn(button.dataset);
   button.disabled = false;

@@ -27,10 +27,9 @@ async function answer(form, text) {
   }
 }
 
-document.addEventListener("click", ({ target, detail }) => {
+document.addEventListener("click", ({ target }) => {
   const option = target.closest(".question-options button");
-  // The second half of a double click may land on the next question's option.
-  if (option && detail < 2) answer(formOf(option), option.value);
+  if (option) answer(formOf(option), option.value);
 });
 
 document.addEventListener("submit", (event) => {

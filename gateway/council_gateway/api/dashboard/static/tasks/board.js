@@ -3,25 +3,19 @@
 import { call, person, toast } from "../api.js";
 import { release } from "../claims.js";
 import { redraw } from "../live.js";
+import { offerUndo } from "../undo.js";
 import { closeEditor, openEditor } from "./editor.js";
 
 const board = document.getElementById("board");
-const undoBar = document.getElementById("task-undo");
 let busy = false;
-let undoable;
 
 const update = (task, changes) => call("update_task", { task_id: task.id, author: person, ...changes });
 
-function offerUndo(text, task, undo) {
-  undoable = { task, undo };
-  undoBar.firstElementChild.textContent = text;
-  undoBar.hidden = false;
-  undoBar.focus();
-}
-
-function dismiss() {
-  undoBar.hidden = true;
-  (document.getElementById(`task-${undoable.task.id}`) ?? board).focus({ preventScroll: true });
+function undoBy(text, task, changes) {
+  offerUndo(text, async () => {
+    await update(task, changes);
+    await redraw(board);
+  });
 }
 
 const ACTIONS = {
@@ -43,24 +37,16 @@ const ACTIONS = {
     if (task.holder && !confirm(`${task.holder} is working on this. Drop it, and tell them?`)) return;
     const { left_blocked: blocked } = await update(task, { state: "dropped" });
     const effect = blocked ? ` That leaves ${blocked} blocked.` : "";
-    offerUndo(`Dropped “${task.title}”.${effect}`, task, () => update(task, { state: "ready" }));
+    undoBy(`Dropped “${task.title}”.${effect}`, task, { state: "ready" });
   },
   async reopen(task) {
     if (task.state === "done" && !confirm("This is done. Reopen it, so that it is done again?")) return;
     toast(`“${task.title}” is ${(await update(task, { state: "ready" })).state} again.`);
   },
-  async undo() {
-    await undoable.undo();
-    await redraw(board);
-    dismiss();
-  },
-  dismiss,
 };
-const LOCAL = new Set(["add", "edit", "assign", "cancel", "dismiss"]);
+const LOCAL = new Set(["add", "edit", "assign", "cancel"]);
 
 document.getElementById("tasks").addEventListener("click", async (event) => {
-  // The second click of a double click lands on whatever has moved under the pointer.
-  if (event.detail > 1 && event.target.closest("a, button")) return event.preventDefault();
   const button = event.target.closest("[data-do]");
   if (!button || button.ariaDisabled) return;
   const action = button.dataset.do;
