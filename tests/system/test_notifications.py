@@ -122,6 +122,17 @@ def test_each_url_gets_what_is_still_open_through_an_outage_and_a_crash(nodes):
         texts = [it["text"] for it in steady.items() if "in doubt" not in it["text"]]
         assert len(texts) == len(set(texts)) == 32
 
+        owner.stop()
+        queued = {"room_id": room.id, "author": "dana", "message": "too late", "by_person": True}
+        assert dana.call("post_to_room", **queued)["queued"]
+        node.kill()
+        owner.start().call("delete_room", room_id=room.id)
+        node.start()
+        assert ("returned", "too late") in [
+            (it["kind"], it["text"]) for it in steady.wait_for("too late")["items"]
+        ]
+        room = Room(node)
+
         shaky.answering.clear()
         room.post("@dana at the end")
         wait_until(lambda: "at the end" in json.dumps(shaky.attempts), "a sending that hangs")

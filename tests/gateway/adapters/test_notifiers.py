@@ -118,13 +118,14 @@ def test_a_summary_counts_every_kind_and_begins_with_questions():
     assert "And 2 more." in body
 
 
-def sendings(arrivals, *, attended=False):
+def sendings(arrivals, *, asked=(), attended=False):
     """The time and size of each notification, for items that arrive at these tenths of a second."""
     pacing, listed, unsent, sent = Pacing(), set(), set(), []
     for tenth in range(2000):
         new = {f"{tenth}.{it}" for it in range(arrivals.count(tenth))}
+        new |= {f"{tenth}.{it}?" for it in range(asked.count(tenth))}
         listed, unsent = listed | new, unsent | new
-        if pacing.delay(tenth / 10, listed, unsent) == 0:
+        if pacing.delay(tenth / 10, listed, unsent, {it for it in listed if "?" in it}) == 0:
             pacing.sent(tenth / 10, unsent)
             sent.append((round(tenth / 10), len(unsent)))
             listed, unsent = set() if attended else listed, set()
@@ -145,3 +146,13 @@ def test_a_trickle_is_held_back_unless_the_person_keeps_up():
     trickle = list(range(0, 300, 30))
     assert sendings(trickle) == [(0, 1), (4, 1), (7, 1), (10, 1), (60, 6)]
     assert sendings(trickle, attended=True) == [(at, 1) for at in range(0, 30, 3)]
+
+
+def test_a_question_waits_neither_for_the_minute_nor_for_a_burst():
+    assert sendings(list(range(0, 150, 30)), asked=[200, 300])[4:] == [(20, 2), (31, 1)]
+    assert sendings(list(range(100)), asked=[50])[:2] == [(0, 1), (5, 51)]
+
+
+def test_questions_too_are_gathered_and_bounded():
+    assert sendings([], asked=[0] * 50) == [(1, 50)]
+    assert sendings([], asked=list(range(0, 600, 30)))[11:] == [(34, 1), (60, 8)]

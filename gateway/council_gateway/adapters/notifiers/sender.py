@@ -77,7 +77,8 @@ class Sender:
                 items, complete = await self._open_items(patience)
                 sent = await self._ctx.read(partial(already_sent, target=target.key, item_ids=items))
                 unsent = {id: item for id, item in items.items() if id not in sent}
-                delay = pacing.delay(time.monotonic(), items.keys(), unsent.keys())
+                questions = {id for id, item in items.items() if item.kind == "question"}
+                delay = pacing.delay(time.monotonic(), items.keys(), unsent.keys(), questions)
                 if delay == 0:
                     if not await self._send(target, list(unsent.values())):
                         await retries.sleep()
