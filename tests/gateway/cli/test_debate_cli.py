@@ -95,6 +95,13 @@ def test_only_the_synthesis_is_piped_and_no_text_controls_the_terminal(user, hub
     assert "credit" not in json.dumps(hub.call("debate_status", room_id=room))
 
 
+def test_a_prompt_that_loses_its_middle_is_reported(user):
+    user.has(ash=debater.command("Kafka. " * 8000))
+    done = user.run("debate", "Safe?", "-a", "ash", "-r", "1", "--stdin", input="+ a line\n" * 9000)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("Round 1: ash was not given the middle of its prompt") == 1
+
+
 def test_without_a_synthesis_it_says_why_and_fails(user, tmp_path):
     user.has(broken=debater.command("Out of credit.", "--fail"))
     (tmp_path / "question").write_text("Which café?\r\n", encoding="utf-8-sig")

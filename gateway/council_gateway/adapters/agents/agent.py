@@ -36,9 +36,12 @@ class Agent(ABC):
         self.spec = spec
         self.folder = folder.absolute()
         self._file = self.folder / "conversation.json"
+        # What its user should know of the last turn.
+        self.warning: str | None = None
 
     async def answer(self, prompt: str, seconds: float | None = None) -> str:
         """Take one turn, within `seconds` and the agent's own timeout. Cancelling leaves no process."""
+        self.warning = None
         limit = self.spec.timeout if seconds is None else max(0, min(seconds, self.spec.timeout))
         try:
             async with asyncio.timeout(limit) as timeout:

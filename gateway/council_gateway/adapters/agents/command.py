@@ -21,7 +21,13 @@ class Command(Program):
         command = [*self.spec.command, *(["--resume", session_id] if session_id else [])]
         # Not every program knows "--", but none takes a word that begins with a space for an option.
         argument = f" {prompt}" if prompt.startswith("-") else prompt
-        done = await process.run([*command, shortened(argument, _room_after(command))])
+        size, room = len(argument.encode()), _room_after(command)
+        if size > room:
+            self.warning = (
+                f"{self.name} was not given the middle of its prompt: that has {size:,} bytes, and a command's "
+                f"argument holds {room:,}. Shorten the input, or seat another kind of agent."
+            )
+        done = await process.run([*command, shortened(argument, room)])
         if done.status:
             raise done.failure()
         text = plain(done.stdout)

@@ -69,9 +69,13 @@ class Seat:
     async def _ask(self, turn: Turn) -> Reply:
         assert turn.room_id
         try:
-            return Reply(fitted(await self.agent_for(turn.room_id).answer(turn.prompt)))
+            agent = self.agent_for(turn.room_id)
+            answer = await agent.answer(turn.prompt)
         except (AgentError, OSError) as error:
             return Reply(str(error), failed=True)
+        if agent.warning:
+            terminal.warn(f"Round {turn.round}: {agent.warning}")
+        return Reply(fitted(answer))
 
     async def _until_closed(self, turn: Turn) -> None:
         assert turn.room_id
