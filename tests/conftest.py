@@ -1,10 +1,12 @@
 import gc
+import os
 
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from council_gateway.client.session import SHELL_VARIABLES  # noqa: E402
 from tests.support.forks import Forks  # noqa: E402
 from tests.support.matters import Matter  # noqa: E402
 from tests.support.namespaces import Lan  # noqa: E402
@@ -14,6 +16,10 @@ from tests.support.rooms import Room  # noqa: E402
 LOG_LINES = 40
 
 gc.set_threshold(20_000)  # As `council` does.
+
+# Or the client's calls would be no person's when an agent runs the tests.
+for variable in SHELL_VARIABLES.values():
+    os.environ.pop(variable, None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

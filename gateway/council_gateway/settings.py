@@ -151,8 +151,8 @@ class Settings(BaseModel):
     )
     """The label on this node's results."""
     person: Annotated[str, AfterValidator(_name)] | None = Field(None, title="the login name")
-    """The name of this node's operator: [the person](people.md) whose notifications it sends. If it is set,
-    the dashboard and the command line post under it."""
+    """The name of this node's operator: [the person](people.md) whose notifications it sends. The
+    dashboard and the command line post under it."""
     cookie: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
     """The secret that the nodes of a mesh share, 16 characters or more. It wins over the one that
     `council invite` or `council join` stored. With neither there is no mesh."""

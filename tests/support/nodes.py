@@ -2,6 +2,7 @@
 
 import copy
 import os
+import pwd
 import secrets
 import signal
 import ssl
@@ -21,6 +22,8 @@ from tests.support.replies import Refused, Reply
 from tests.support.waiting import wait_until
 
 COUNCIL = [sys.executable, "-m", "council_gateway"]
+# Whom a node takes for its person, with no COUNCIL_PERSON.
+LOGIN_NAME = pwd.getpwuid(os.getuid()).pw_name
 # By default each client would load every public authority.
 _TRUSTS_NOBODY = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 

@@ -245,7 +245,7 @@ def photograph(node, paths, folder):
 def main(paths):
     folder = Path(tempfile.mkdtemp(prefix="council-showcase-"))
     with tempfile.TemporaryDirectory() as data, Nodes(Path(data)) as nodes:
-        cluster = nodes.mesh("laptop", "build-server", "staging")
+        cluster = nodes.mesh("laptop", "build-server", "staging", person="human")
         fill(cluster)
         photograph(cluster[0], paths, folder)
         if "Traceback" in cluster[0].log:

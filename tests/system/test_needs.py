@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.mirrors import differences
-from tests.support.nodes import unique, wait_for_mesh
+from tests.support.nodes import LOGIN_NAME, unique, wait_for_mesh
 from tests.support.released import mixed_mesh, upgrade
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
@@ -192,3 +192,23 @@ def test_the_last_release_s_mentions_are_listed_and_only_the_unread_outlast_its_
     speak(old, room, "human", "Go on.")
     assert [it["text"] for it in old.call("check_inbox", author="codex")["items"]] == ["@Codex held back"]
     assert needs(old, room) == [mention]
+
+
+def test_a_person_has_one_name_on_the_page_and_in_the_list(node, peer, dana):
+    holder = node.with_key(node.call("add_key", name=dana, operator=True)["key"])
+    chosen, room = unique("chosen"), Room(peer)
+    for visitor, name in (node, LOGIN_NAME), (holder, dana), (in_browser(holder, chosen), chosen):
+        assert f'data-person="{name}"' in visitor.http.get("/settings").text
+        reply = room.post("Which one?", reply_to=speak(visitor, room, name, "Ship it."))
+        assert visitor.call("list_needs")["person"] == name
+        assert needs(visitor, room)[0]["message_id"] == reply
+    assert kinds(in_browser(holder, chosen), room) == ["reply", "reply"]
+
+
+def test_what_was_read_as_human_is_read_for_a_person(node, dana):
+    room = Room(node)
+    room.call("mark_read", cursor=room.post("Seen"), agent="human")
+    room.post("New")
+    for reader, unread in (LOGIN_NAME, 1), (dana, 2):
+        [found] = node.call("get_room_overview", reader=reader, search=room.id)["rooms"]
+        assert found["unread"] == unread

@@ -1,5 +1,6 @@
 """An agent asks, a person answers, and nobody else can."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -93,9 +94,15 @@ def test_only_a_person_answers(node, peer, dana):
             assert "Only a person" in asked.with_key(key).say("answer_question", **given).text
     refused = node.cli("answer", *given.values(), env={"CLAUDECODE": "1"})
     assert (refused.returncode, "an agent's shell" in refused.stderr) == (1, True)
+    called = node.cli("call", "answer_question", json.dumps(given), env={"CODEX_THREAD_ID": "1"})
+    assert "Only a person" in called.stderr
     assert read(node, given["question_id"])["state"] == "open"
 
-    done = peer.cli("answer", *given.values(), "--author", "ada")
+    assert (
+        "Question 'abcdef12' not found. `council inbox` lists" in peer.cli("answer", "abcdef12", "1").stderr
+    )
+    [item] = [it for it in peer.call("list_needs")["items"] if it["room_id"] == room.id]
+    done = peer.cli("answer", item["id"], "1", "--author", "ada")
     assert "as ada" in done.stdout, done.stderr
     assert read(node, given["question_id"])["choice"] == 3  # An option's text comes before a number.
 

@@ -15,7 +15,7 @@ from council_gateway.client.errors import CouncilError
 from council_gateway.client.events import EventReader, FeedEvent
 from council_gateway.client.exchange import Exchange
 from council_gateway.client.model import Model
-from council_gateway.client.session import chosen_session_headers
+from council_gateway.client.session import AGENTS_SHELL, chosen_session_headers, in_agents_shell
 from council_gateway.client.target import Target
 
 M = TypeVar("M", bound=Model)
@@ -47,8 +47,11 @@ class _Core:
         """
         self._target = Target(url, key, data_dir)
         self._retries = retries
+        headers = {"Content-Type": "application/json"} | chosen_session_headers(session, session_name)
+        if in_agents_shell():
+            headers[AGENTS_SHELL] = "1"
         self._open(
-            headers={"Content-Type": "application/json"} | chosen_session_headers(session, session_name),
+            headers=headers,
             auth=self._target.sign,
             verify=self._target.tls,
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),

@@ -7,6 +7,10 @@ from urllib.parse import quote
 
 from council_gateway.client.local import variable
 
+# By client, a variable that the program sets for the commands that its agent runs.
+SHELL_VARIABLES = {"claude-code": "CLAUDECODE", "codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI_IN_SHELL"}
+# The header by which such a command says that it is no person's, although it borrows the operator's key.
+AGENTS_SHELL = "Council-Agents-Shell"
 _NO = ("0", "false", "no", "off")
 
 
@@ -27,6 +31,11 @@ def chosen_session_headers(id: str | None = None, name: str | None = None) -> di
     if id is None:
         id, name = variable("COUNCIL_SESSION"), name or variable("COUNCIL_SESSION_NAME")
     return session_headers(id.strip(), name or "", headless=bool(says_headless(os.environ)))
+
+
+def in_agents_shell(environment: Mapping[str, str] = os.environ) -> bool:
+    """Whether an agent program ran this command, as far as its variables tell."""
+    return any(environment.get(name) for name in SHELL_VARIABLES.values())
 
 
 def says_headless(environment: Mapping[str, str]) -> bool | None:

@@ -4,6 +4,7 @@ from urllib.parse import unquote
 
 from starlette.requests import HTTPConnection
 
+from council_gateway.client.session import AGENTS_SHELL
 from council_gateway.http.gate import caller_of
 from council_gateway.hub.hub import Hub
 from council_node.base import limits
@@ -15,13 +16,14 @@ NAME_COOKIE = "council_name"
 def as_person(hub: Hub, connection: HTTPConnection, *, on_page: bool = False) -> Caller:
     """The request's caller, with `person` set if it is one."""
     caller = caller_of(connection)
-    if caller.introduction:  # An agent's session, whatever key it holds.
+    if caller.introduction or AGENTS_SHELL in connection.headers:  # An agent, whatever key it holds.
         return caller
     key = hub.keyring.key_of(caller)
-    if key and key.names_a_person:
-        name = key.name
-    elif caller.may(Access.MANAGE) and (key or on_page or "origin" in connection.headers):
-        name = chosen_name(connection) or hub.settings.person_name
+    holder = key.name if key and key.names_a_person else None
+    if caller.may(Access.MANAGE) and (key or on_page or "origin" in connection.headers):
+        name = chosen_name(connection) or holder or hub.settings.person_name
+    elif holder:
+        name = holder
     else:
         return caller
     return caller.model_copy(update={"person": name})

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 
 from council_gateway.api.dashboard.templating import render_page
 from council_gateway.api.for_pages import call_for_page
-from council_gateway.http.people import as_person, chosen_name
+from council_gateway.http.people import as_person
 from council_gateway.hub.hub import Hub
 from council_gateway.render.reach import absence
 from council_node.base.errors import HubError
@@ -22,8 +22,6 @@ from council_node.core.caller import Access
 from council_node.core.operation import Operation
 
 R = TypeVar("R", bound=Model)
-
-DEFAULT_NAME = "human"
 
 # Of their own, so that slow pages keep none of the node's other work waiting for a thread.
 _RENDERING = ThreadPoolExecutor(4, "page")
@@ -43,7 +41,7 @@ class Visit:
         """The name under which this visitor posts and reads. An operator or a guest chooses it."""
         if self.caller.role == "agent" and self.caller.name:
             return self.caller.name
-        return chosen_name(self.request) or self.hub.settings.person or DEFAULT_NAME
+        return self.caller.person or self.hub.settings.person_name
 
     @property
     def address(self) -> str:

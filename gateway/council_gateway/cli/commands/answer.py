@@ -21,7 +21,8 @@ def answer(
     ] = None,
 ) -> None:
     """Answer an agent's question, which wakes it. Only a person can, and the first answer stands."""
-    from council_gateway.cli.identity.origin import in_agents_shell
+    from council_gateway.client import CouncilError
+    from council_gateway.client.session import in_agents_shell
 
     if in_agents_shell():
         raise terminal.Failed(
@@ -29,9 +30,22 @@ def answer(
         )
     if not (text := text_or_stdin(" ".join(words)).strip()):
         raise terminal.Failed("The answer is empty, so none was given.")
-    answered = run.call("answer_question", {"question_id": question, "answer": text, "author": author})
+    given = {"question_id": question, "answer": text, "author": author}
+    try:
+        answered = run.call("answer_question", given)
+    except CouncilError as error:
+        if error.code != "message_not_found" or not (asked := _question_listed_as(run, question)):
+            raise
+        answered = run.call("answer_question", given | {"question_id": asked})
     run.end_if_json(answered)
     terminal.say(
         f"Answered #{answered['handle']} in {answered['room_id']} as {answered['answered_by']}. ",
         f"That wakes {answered['asked_by']}.",
     )
+
+
+def _question_listed_as(run: Invocation, item_id: str) -> str | None:
+    """`council inbox` and notifications show the item's id, which is not the message's."""
+    with run.client() as client:
+        items = client.list_needs().items
+    return next((it.message_id for it in items if (it.id, it.kind) == (item_id, "question")), None)

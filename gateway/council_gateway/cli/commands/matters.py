@@ -43,7 +43,7 @@ def share(
     data_dir: DataDir = None,
 ) -> None:
     """Share a matter with every node, or decline to. With no matter, list what agents have proposed."""
-    from council_gateway.cli.identity.origin import in_agents_shell
+    from council_gateway.client.session import in_agents_shell
 
     if decline and not matter:
         raise typer.BadParameter("Name the matter to keep private.")

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import psutil
 
-from council_gateway.client.session import says_headless
+from council_gateway.client.session import SHELL_VARIABLES, in_agents_shell, says_headless
 
 
 class Program(NamedTuple):
@@ -16,16 +16,14 @@ class Program(NamedTuple):
     executable: str
     # What one of its processes holds. Nothing is assumed of an editor's processes.
     holds: Literal["one session", "many sessions"] | None = None
-    # A variable that it sets for the commands that its agent runs.
-    shell_variable: str = ""
 
 
 PROGRAMS = {
     program.client: program
     for program in [
-        Program("claude-code", "claude", "one session", "CLAUDECODE"),
-        Program("codex", "codex", "many sessions", "CODEX_THREAD_ID"),
-        Program("gemini", "gemini", "one session", "GEMINI_CLI_IN_SHELL"),
+        Program("claude-code", "claude", "one session"),
+        Program("codex", "codex", "many sessions"),
+        Program("gemini", "gemini", "one session"),
         Program("cursor", "cursor"),
         Program("vscode", "code"),
     ]
@@ -52,7 +50,8 @@ class Origin(NamedTuple):
         parent = _parent(program) if program.holds else None
         certain = parent is not None and _runs(parent, program)
         # A program gives its own variables to its hooks, so only what it was started with tells of another.
-        inherited = {name: value for name, value in os.environ.items() if name != program.shell_variable}
+        own = SHELL_VARIABLES.get(program.client)
+        inherited = {name: value for name, value in os.environ.items() if name != own}
         arguments: list[str] = []
         if parent and certain:
             with suppress(psutil.Error):
@@ -60,18 +59,13 @@ class Origin(NamedTuple):
         if "--managed-daemon" in arguments:
             # Codex's shared server has the environment of whichever terminal came first.
             return cls(program, process_key(parent), certain)
-        nested = bool(program.holds) and any(inherited.get(it.shell_variable) for it in PROGRAMS.values())
+        nested = bool(program.holds) and in_agents_shell(inherited)
         headless = says_headless(inherited)
         if headless is None:
             headless = nested or _is_one_shot(program, arguments, parent if certain else None)
         chosen: Mapping[str, str] = {} if nested else os.environ
         id, name = (chosen.get(it, "").strip() for it in ("COUNCIL_SESSION", "COUNCIL_SESSION_NAME"))
         return cls(program, process_key(parent), certain, headless, id, name)
-
-
-def in_agents_shell() -> bool:
-    """Whether an agent program ran this command, as far as its variables tell."""
-    return any(os.environ.get(program.shell_variable) for program in PROGRAMS.values())
 
 
 def process_key(process: psutil.Process | None) -> str:

@@ -17,7 +17,7 @@ class PeopleByName(AddressBook):
 
 
 def names_of(tx: Reading, person: str) -> list[str]:
-    """As name keys. A node's operator is `human` on the dashboard, unless they choose a name in that browser."""
+    """As name keys. An operator who chooses a name in a browser keeps their own, and `human` is any of them."""
     name, caller = name_key(person), tx.caller
     if caller.is_agent:
         return [name]
@@ -25,8 +25,12 @@ def names_of(tx: Reading, person: str) -> list[str]:
     names = [name]
     if is_operator or name in ANY_PERSON or name in _node_people(tx):
         names += ANY_PERSON
-        if not caller.via_peer and name not in people(tx) and (own := node_person(tx)):
-            names.append(name_key(own))
+        known, holder = people(tx), name_key(caller.name or "")
+        if not caller.via_peer and name not in known:
+            if is_operator and holder in known:
+                names.append(holder)
+            elif own := node_person(tx):
+                names.append(name_key(own))
     return list(dict.fromkeys(names))
 
 

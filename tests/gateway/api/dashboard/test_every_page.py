@@ -55,7 +55,7 @@ PLANTED = "img[src=x], img[src*='b.png'], [onerror], script:not([src]), [href^='
 
 @pytest.fixture(scope="module")
 def team(module_nodes):
-    nodes = module_nodes.mesh("laptop", "build-server", "staging")
+    nodes = module_nodes.mesh("laptop", "build-server", "staging", person="human")
     fill(nodes)
     return nodes
 

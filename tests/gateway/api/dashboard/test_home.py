@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.nodes import unique
+from tests.support.nodes import LOGIN_NAME, unique
 from tests.support.waiting import wait_until
 
 
@@ -71,7 +71,7 @@ def test_the_sidebar_finds_and_counts_a_peers_room_without_a_fetch_for_each_post
     page.on("request", lambda request: fetches.append(request.url) if "/sidebar?" in request.url else None)
     for _ in range(20):
         post(peer, room, "News")
-    post(peer, room, "My own is not unread", author="human")
+    post(peer, room, "My own is not unread", author=LOGIN_NAME)
     expect(entry).to_contain_text("20 unread")
     assert len(fetches) <= 2 + time.monotonic() - began
     entry.click()
@@ -81,7 +81,7 @@ def test_the_sidebar_finds_and_counts_a_peers_room_without_a_fetch_for_each_post
 def test_the_overview_is_bounded_but_keeps_the_open_room(node, peer):
     project = unique("project")
     oldest, _, newest = (make_room(owner, project=project) for owner in (peer, node, peer))
-    found = node.call("get_room_overview", reader="human", search=project, limit=2, include=oldest)
+    found = node.call("get_room_overview", reader=LOGIN_NAME, search=project, limit=2, include=oldest)
     assert ([room["id"] for room in found["rooms"]], found["total"]) == ([newest, oldest], 3)
 
 

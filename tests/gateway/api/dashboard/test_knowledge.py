@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import go
-from tests.support.nodes import unique
+from tests.support.nodes import LOGIN_NAME, unique
 from tests.support.rooms import Room
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -42,7 +42,7 @@ def test_a_timeline_follows_a_peer_and_feeds_an_outline(node, peer, browse):
     page.get_by_role("button", name="Add", exact=True).click()
     expect(page.locator("#toast")).to_have_text("Added to the outline.")
     [entry] = node.call("read_notebook", notebook_id=outline)["outline"]["entries"]
-    assert (entry["message"]["author"], entry["message"]["content"]) == ("human", "A note")
+    assert (entry["message"]["author"], entry["message"]["content"]) == (LOGIN_NAME, "A note")
 
 
 def test_tasks_are_added_ticked_and_folded_away(node, peer, browse):

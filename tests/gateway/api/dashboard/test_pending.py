@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from council_gateway.api.dashboard.templating import room_url
+from tests.support.nodes import LOGIN_NAME
 from tests.support.waiting import wait_until
 from tests.system.test_huddles import Huddle
 
@@ -61,7 +62,7 @@ def test_posts_follow_an_adopted_room_or_come_back_to_the_person_who_wrote_them(
     owner.call("create_room", id="plan")
     wait_for_copies(owner, rooms=1)
     owner.stop()
-    post = {"room_id": "plan", "author": "human"}
+    post = {"room_id": "plan", "author": LOGIN_NAME}
     asked.call("post_to_room", **post, message="To <nothing>.", reply_to="00000000")
     kept = asked.call("post_to_room", **post, message="Kept.")
     assert asked.cli("adopt", "alder", "--yes").returncode == 0

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from council_gateway.api.dashboard.templating import room_url
 from tests.support.browser import go
-from tests.support.nodes import unique
+from tests.support.nodes import LOGIN_NAME, unique
 from tests.support.rooms import Room
 
 TEXTS = "#entries article .prose"
@@ -39,7 +39,11 @@ def test_a_person_acts_on_messages_and_on_the_room(browse, peer, room):
     expect(message(page, "Which queue?")).to_contain_text("1 reply")
     expect(box).to_have_value("")
     reply = room.call("get_messages")["messages"][-1]
-    assert (reply["author"], reply["message_type"], reply["reply_to"]["id"]) == ("human", "decision", first)
+    assert (reply["author"], reply["message_type"], reply["reply_to"]["id"]) == (
+        LOGIN_NAME,
+        "decision",
+        first,
+    )
 
     press(message(page, "Which queue?"), "React")
     page.locator("#emoji").get_by_text("👍").click()
@@ -60,7 +64,7 @@ def test_a_person_acts_on_messages_and_on_the_room(browse, peer, room):
     expect(page.locator(".history .prose")).to_have_text(["Which queue?", "Which bus?", "Which broker?"])
 
     press(message(page, "Which broker?"), "Retract")
-    expect(page.locator(".tombstone")).to_have_text("Retracted by human.")
+    expect(page.locator(".tombstone")).to_have_text(f"Retracted by {LOGIN_NAME}.")
     expect(page.locator("#entries")).not_to_contain_text("Which")
 
     page.get_by_role("button", name="Manage").click()

@@ -5,7 +5,9 @@ from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Name, Paged, Text, counted
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.keys.model import name_key
 from council_node.core.operation import step, tool
+from council_node.core.people import people
 from council_node.core.transaction import Reading, Where, json_list, with_datetimes
 from council_node.rooms.hooks import listed
 from council_node.rooms.model import Status, Visibility
@@ -56,11 +58,13 @@ def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
             ORDER BY r.id IS ? DESC, r.status = 'resolved', r.updated_at DESC, r.id DESC LIMIT ?""",
         [*where.parameters, args.include, args.limit],
     )
+    # The first release's dashboard kept a person's read marks under "human".
+    also = "human" if name_key(args.reader) in people(tx) else None
     rooms = [
         RoomGlance(
             **with_datetimes(row, "updated_at"),
             node=tx.node.name,
-            unread=_unread(tx, row["uid"], args.reader),
+            unread=_unread(tx, row["uid"], args.reader, also),
         )
         for row in rows
     ]
@@ -69,7 +73,7 @@ def glance_at_rooms(tx: Reading, args: GetRoomOverview) -> RoomOverview:
     )
 
 
-def _unread(tx: Reading, room_uid: str, reader: str) -> int:
+def _unread(tx: Reading, room_uid: str, reader: str, also: str | None) -> int:
     """In a room where the reader has not posted, only the index is read."""
     unread: int = tx.value(
         f"""SELECT count(*) FROM (
@@ -78,9 +82,10 @@ def _unread(tx: Reading, room_uid: str, reader: str) -> int:
                 AND CASE WHEN EXISTS (SELECT 1 FROM room_tallies
                                       WHERE room_uid = ?1 AND facet = 'author' AND value = ?2 COLLATE NOCASE)
                     THEN m.author != ?2 COLLATE NOCASE ELSE 1 END
-                AND m.seq > coalesce((SELECT seq FROM read_cursors WHERE room_uid = ?1 AND agent = ?3), 0)
+                AND m.seq > coalesce((SELECT max(seq) FROM read_cursors
+                                      WHERE room_uid = ?1 AND agent IN (?3, ?4)), 0)
                 LIMIT {MOST_UNREAD})""",
-        (room_uid, reader, reader.casefold()),
+        (room_uid, reader, reader.casefold(), also),
     )
     return unread
 

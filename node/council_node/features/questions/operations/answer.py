@@ -1,6 +1,7 @@
+from collections.abc import Sequence
 from typing import Annotated
 
-from council_node.base.errors import Forbidden
+from council_node.base.errors import Forbidden, MessageNotFound
 from council_node.base.model import ForwardedResult
 from council_node.core.arguments import Inherited, MessageId, Name, Speaker, Text, Write
 from council_node.core.caller import Access, Caller
@@ -62,4 +63,18 @@ async def answer_question(ctx: Context, args: AnswerQuestion) -> QuestionAnswere
     """Answer an agent's question. Only a person can, and never over MCP. The first answer stands."""
     person = _person(ctx.caller)
     # As an argument, so that the name is checked against those that keys reserve.
-    return await ctx.call(store_answer, args.model_copy(update={"author": args.author or person}))
+    named = args.model_copy(update={"author": args.author or person})
+    try:
+        return await ctx.call(store_answer, named)
+    except MessageNotFound as error:
+        error.message = _not_found(args.question_id, error.fields.get("silent", ()))
+        raise
+
+
+def _not_found(question_id: str, silent: Sequence[str]) -> str:
+    if silent:
+        return (
+            f"No node that answered has a question {question_id!r}, and {', '.join(silent)} did not answer. "
+            "Nothing was recorded, so answer again later."
+        )
+    return f"Question {question_id!r} not found. Check the id with list_questions."
