@@ -115,7 +115,7 @@ def test_a_bad_filter_is_explained_and_the_form_keeps_its_words(node):
     answer = node.http.get("/search", params={"q": "kept words", "since": "whenever"})
     assert answer.status_code == 400
     assert 'value="kept words"' in answer.text
-    assert "&#39;since&#39;" in answer.text
+    assert "The first date" in answer.text
 
 
 def test_an_edited_mention_can_be_marked_read(node, room):
