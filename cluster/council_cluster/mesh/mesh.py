@@ -33,7 +33,14 @@ from council_node import __version__
 from council_node.base.tasks import Supervisor, wait_at_most
 from council_node.core.database import Database
 from council_node.core.feed.feed import Feed
-from council_node.core.status import ClusterStatus, Health, NodeStatus, SeedStatus
+from council_node.core.status import (
+    ClusterStatus,
+    Health,
+    NodeStatus,
+    SeedStatus,
+    lacks_live_mirror,
+    one_disk_warning,
+)
 from council_node.store.formats import FIRST_FORMAT, present_format
 from council_proto import operations_pb2 as pb
 
@@ -253,6 +260,7 @@ class Mesh:
         )
         # A copy asks nobody, so it cannot say how the others are.
         nodes = [itself] if self.is_copy else [itself, *map(self._membership.status_of, self.peers())]
+        nodes = [it.model_copy(update={"no_live_mirror": lacks_live_mirror(it, nodes)}) for it in nodes]
         warnings = self.conflicts.warnings()
         seeds = [dialer.status for dialer in self._dialers]
         # A token lists every address that might work, so one that fails matters only until a peer is met.
@@ -261,6 +269,7 @@ class Mesh:
         if self._mdns_dialer and not self._mdns_dialer.status.joined:
             seeds.append(self._mdns_dialer.status)
         warnings += self._listener.warnings
+        warnings += [one_disk_warning(node.node) for node in nodes if node.no_live_mirror]
         return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
 
     async def _on_call(self, request: pb.Envelope, sender: str) -> pb.Answer:

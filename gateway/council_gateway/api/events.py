@@ -14,10 +14,11 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from council_gateway.http.gate import caller_of
+from council_gateway.http.sessions import as_stranger
 from council_gateway.hub.hub import Hub
 from council_node.app import catalog
 from council_node.base import clock
-from council_node.base.errors import Busy, HubError, OwnerUnreachable
+from council_node.base.errors import Busy, HubError, NotFound, OwnerUnreachable
 from council_node.base.model import Model
 from council_node.core.caller import Caller, needs_key
 from council_node.core.feed.feed import OVERRUN, Concern, Feed, Position, Subscription
@@ -29,6 +30,7 @@ PATH = "/api/v1/events"
 MAX_STREAMS = 512
 MAX_STREAMS_EACH = 128  # For one key, and for all anonymous callers together.
 KEEP_ALIVE_SECONDS = 15
+HEARTBEAT_SECONDS = 4
 STALLED_SECONDS = 30
 GOODBYE_SECONDS = 0.2
 
@@ -75,9 +77,15 @@ class _Streams:
         # A browser sends the header when it reconnects, to a URL that may still hold the older id.
         last_id = request.headers.get("last-event-id") or request.query_params.get("last_event_id")
         with self._place_for(caller):
-            concerns = await self._about(request.query_params.get("room"), caller)
+            room_id = request.query_params.get("room")
+            try:
+                concerns = await self._about(room_id, caller)
+            except NotFound:
+                if (stranger := as_stranger(caller)) is None:
+                    raise
+                caller, concerns = stranger, await self._about(room_id, stranger)
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-            await self._stream(caller, concerns, last_id, send)
+            await self._stream(caller, concerns, last_id, "heartbeat" in request.query_params, send)
 
     @contextmanager
     def _place_for(self, caller: Caller) -> Iterator[None]:
@@ -107,7 +115,7 @@ class _Streams:
         return lambda notice: notice.room is not None and notice.room.uid == room.uid
 
     async def _stream(
-        self, caller: Caller, concerns: Concern | None, last_id: str | None, send: Send
+        self, caller: Caller, concerns: Concern | None, last_id: str | None, heartbeat: bool, send: Send
     ) -> None:
         after, goodbye = _position(last_id), ""
         try:
@@ -117,7 +125,7 @@ class _Streams:
                 async with self._waits.until(caller, None):
                     await _write(send, "retry: 1000\n" + _frame(opening, {"kind": opening}, start))
                     while True:
-                        await _write(send, await self._next(subscription))
+                        await _write(send, await self._next(subscription, heartbeat))
         except HubError as error:
             goodbye = _frame("end", {"kind": "end", "error": error.to_json()})
         except TimeoutError:
@@ -126,15 +134,16 @@ class _Streams:
             async with asyncio.timeout(GOODBYE_SECONDS):
                 await send({"type": "http.response.body", "body": goodbye.encode()})
 
-    async def _next(self, subscription: Subscription) -> str:
+    async def _next(self, subscription: Subscription, heartbeat: bool) -> str:
         try:
-            async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+            async with asyncio.timeout(HEARTBEAT_SECONDS if heartbeat else KEEP_ALIVE_SECONDS):
                 entries = await subscription.take()
         except TimeoutError:
             # With a fresh id, the follower of a quiet room can still resume on a busy node.
-            return (
-                ": keep-alive\n" + (_id_line(self._feed.position) if subscription.is_caught_up else "") + "\n"
-            )
+            position = self._feed.position if subscription.is_caught_up else None
+            if heartbeat:  # A browser shows a script no comment.
+                return _frame("heartbeat", {"kind": "heartbeat"}, position)
+            return f": keep-alive\n{_id_line(position) if position else ''}\n"
         return "".join(
             _frame(RESET if notice.kind == RESET else "message", _data(notice), position)
             for position, notice in entries

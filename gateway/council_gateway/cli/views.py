@@ -31,7 +31,9 @@ def show_status(status: ClusterStatus, url: str) -> None:
     if len(status.nodes) > 1:
         say()
         headings = ["NODE", "MIRROR LAG", "ROOMS WITH NO COPY", "OUTBOX"]
-        say_table(headings, [_replication_row(node.node, node.health) for node in present if node.health])
+        say_table(
+            headings, [_replication_row(it.node, it.health, it.no_live_mirror) for it in present if it.health]
+        )
     for seed in status.seeds:
         if not seed.joined:
             warn(f"Not joined through the seed {seed.seed}: {seed.problem or 'still trying'}")
@@ -66,11 +68,11 @@ def _health_row(name: str, health: Health) -> list[str | Styled]:
     ]
 
 
-def _replication_row(name: str, health: Health) -> list[str | Styled]:
+def _replication_row(name: str, health: Health, alone: bool) -> list[str | Styled]:
     return [
         name,
-        f"{health.mirror_lag_ms:.0f} ms",
-        f"{health.rooms_without_copy:,}",
+        Styled("no live mirror", "yellow") if alone else f"{health.mirror_lag_ms:.0f} ms",
+        f"{health.rooms_without_copy:,}" + (", and new posts" if alone else ""),
         f"{health.outbox_depth:,}",
     ]
 

@@ -727,6 +727,7 @@ class KeyIssued(Model):
     warnings: list[str] = Field(default=[])
     key: str
     info: KeyInfo
+    notes: list[str] = Field(default=[])
 
 
 class KeyList(Model):
@@ -1057,6 +1058,7 @@ class NodeStatus(Model):
     round_trip_ms: float | None = None
     last_contact: datetime | None = None
     health: Health | None = None
+    no_live_mirror: bool = False
 
 
 class NodeVitals(Model):

@@ -7,8 +7,9 @@ from starlette.responses import Response
 
 from council_gateway.hub.hub import Hub
 from council_node.base.errors import Unauthenticated
-from council_node.core.caller import SYSTEM, Caller
+from council_node.core.caller import ANONYMOUS, SYSTEM, Caller
 from council_node.core.keys import passes
+from council_node.core.keys.model import id_of
 
 
 def cookie_name(hub: Hub) -> str:
@@ -21,10 +22,20 @@ async def session_caller(hub: Hub, connection: HTTPConnection) -> Caller | None:
     if not (secret := connection.cookies.get(cookie_name(hub))):
         return None
     key_id = await hub.database.read(SYSTEM, lambda tx: passes.key_behind(tx, "session", secret))
+    if key_id is None:
+        return None
     try:
-        return hub.counted(await hub.keyring.caller_for(key_id)) if key_id else None
+        caller = await hub.keyring.caller_for(key_id)
     except Unauthenticated:
         return None
+    return hub.counted(caller).model_copy(update={"pass_id": id_of(secret)})
+
+
+def as_stranger(caller: Caller) -> Caller | None:
+    """A browser whose key is limited still reads what is open to everyone, as it would if it signed out."""
+    if caller.pass_id and caller.is_limited:
+        return ANONYMOUS.model_copy(update={"address": caller.address, "hangup": caller.hangup})
+    return None
 
 
 async def begin_session(hub: Hub, connection: HTTPConnection, response: Response, key_id: str) -> None:
@@ -37,10 +48,12 @@ async def begin_session(hub: Hub, connection: HTTPConnection, response: Response
         samesite="lax",
         secure=_over_https(hub, connection),
     )
+    hub.keyring.recheck_waits()
 
 
 async def end_session(hub: Hub, connection: HTTPConnection, response: Response) -> None:
     await _forget(hub, connection)
+    hub.keyring.recheck_waits()
     response.delete_cookie(cookie_name(hub), httponly=True, secure=_over_https(hub, connection))
 
 

@@ -69,9 +69,11 @@ def ago(moment: datetime, *, to_the_second: bool = False) -> str:
     if to_the_second and seconds < 60:
         return f"{max(0, int(seconds))} s ago"
     for length, unit in _AGES:
-        if abs(seconds) >= length:
-            amount = f"{int(abs(seconds) // length)} {unit}"
-            return f"{amount} ago" if seconds > 0 else f"in {amount}"
+        if seconds >= length:
+            return f"{int(seconds // length)} {unit} ago"
+        # Rounded, or what was just given 7 days would have 6.
+        if -seconds >= 0.98 * length:
+            return f"in {round(-seconds / length)} {unit}"
     return "just now" if seconds >= -1 else "in under a minute"
 
 

@@ -106,6 +106,8 @@ class Caller(Model):
     address: str = Field("", exclude=True)
     # Anonymous only because the connection is another system user's.
     other_user: bool = Field(False, exclude=True)
+    # The browser's sign-in that stands for the key.
+    pass_id: str | None = Field(None, exclude=True)
     # Set when the client's connection closes.
     hangup: InstanceOf[Signal] | None = Field(None, exclude=True)
     # The node that was asked works the session out from the introduction.

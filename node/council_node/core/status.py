@@ -1,5 +1,6 @@
 """What a node reports about itself and its peers."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -44,6 +45,8 @@ class NodeStatus(Model):
     round_trip_ms: float | None = None
     last_contact: datetime | None = None
     health: Health | None = None
+    # It wants copies of its rooms, and every node that would hold them is away: new posts are on one disk.
+    no_live_mirror: bool = False
 
 
 class SeedStatus(Model):
@@ -62,6 +65,17 @@ class ClusterStatus(PagedResult):
     nodes: list[NodeStatus]
     seeds: list[SeedStatus] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+
+
+def lacks_live_mirror(owner: NodeStatus, nodes: Sequence[NodeStatus]) -> bool:
+    if not (owner.state == "alive" and owner.health and owner.health.mirrors_wanted):
+        return False
+    holders = [it for it in nodes if it.id != owner.id and (it.health is None or it.health.holds_mirrors)]
+    return bool(holders) and all(it.state != "alive" for it in holders)
+
+
+def one_disk_warning(node: str) -> str:
+    return f"New posts in the rooms of node {node} are on one disk, until a node that mirrors them is back."
 
 
 class Traffic(Model):

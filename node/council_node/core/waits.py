@@ -18,7 +18,7 @@ class Waits:
         """Hold this around the waiting part of a call, and leave its writes outside.
 
         The body is left with no error at `deadline`, on the loop's clock, or when the client disconnects.
-        It ends with an error when the node shuts down, or the caller's key is revoked or expires.
+        It ends with an error when the node shuts down, or the caller's key or sign-in ends.
         """
         hangup = caller.hangup or Signal()
         async with self._stopping.interrupting(), self._keyring.while_valid(caller), hangup.ending(deadline):

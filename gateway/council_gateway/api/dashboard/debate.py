@@ -17,9 +17,11 @@ async def show_debate(visit: Visit, room_id: str, **values: Any) -> Response:
     scroll = await visit.call(scroll_room, room_id=room_id, limit=PAGE_ITEMS)
     debate = await visit.call(debate_status, room_id=room_id)
     views, afterwards = arrange(debate, scroll.entries)
+    owners = [node for node in visit.hub.router.status().nodes if node.node == scroll.room.node]
     return await visit.render(
         "debate/page.html",
         debate=debate,
+        held_up=bool(owners) and all(node.state != "alive" for node in owners),
         room=scroll.room,
         scroll=scroll,
         round_views=views,

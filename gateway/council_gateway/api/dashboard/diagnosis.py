@@ -1,5 +1,6 @@
 """Whether the cluster is well, and what to do where it is not."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -7,7 +8,7 @@ from typing import Literal, NamedTuple
 from rich.filesize import decimal
 
 from council_gateway.render.text import count
-from council_node.core.status import ClusterStatus, ClusterVitals, NodeStatus, NodeVitals
+from council_node.core.status import ClusterStatus, ClusterVitals, NodeStatus, NodeVitals, one_disk_warning
 
 LAGGING_SECONDS = 30
 LOW_DISK_BYTES = 10**9
@@ -19,14 +20,20 @@ class Finding(NamedTuple):
     level: Literal["good", "warn", "bad"]
     what: str
     advice: str
+    # The node that can be adopted or forgotten.
+    gone: NodeStatus | None = None
 
 
 def diagnose(found: ClusterVitals) -> list[Finding]:
     """The gravest first."""
     status, vitals = found.status, {it.id: it for it in found.vitals}
     findings = [*mixed_versions(status), *_unjoined_seeds(status)]
-    findings += [Finding("warn", "The mesh reports a problem", warning) for warning in status.warnings]
-    of_nodes = []
+    alone = [node.node for node in status.nodes if node.no_live_mirror]
+    said = set(map(one_disk_warning, alone))
+    findings += [
+        Finding("warn", "The mesh reports a problem", it) for it in status.warnings if it not in said
+    ]
+    of_nodes = list(map(_one_disk, alone))
     for node in status.nodes:
         if node.state == "alive" and node.id in vitals:
             of_nodes += [*_problems(node.node, vitals[node.id]), *_broken_links(node, vitals, status)]
@@ -44,17 +51,24 @@ def verdict(status: ClusterStatus, findings: list[Finding]) -> Finding:
     return Finding(findings[0].level, findings[0].what, summary + more)
 
 
+def _one_disk(name: str) -> Finding:
+    advice = "Every node that would mirror its rooms is away. Bring one back, or run `council backup` there."
+    return Finding("warn", f"New posts on {name} are on one disk", advice)
+
+
 def _absence(node: NodeStatus) -> Finding:
     name = node.node
-    remedy = "If it is gone for good, `council adopt` continues its rooms, and Settings can forget it."
+    remedy = f"If it is gone for good, `council adopt {shlex.quote(name)}` continues its rooms."
     match node.state:
         case "dead":
             advice = (
                 f"Only copies of its rooms can be read. Start it again, or check the network to it. {remedy}"
             )
-            return Finding("bad", f"{name} is down", advice)
+            return Finding("bad", f"{name} is down", advice, node)
         case "left":
-            return Finding("warn", f"{name} has shut down", f"Start it to reach its rooms again. {remedy}")
+            return Finding(
+                "warn", f"{name} has shut down", f"Start it to reach its rooms again. {remedy}", node
+            )
         case "suspect":
             advice = (
                 "It may be asleep, overloaded or cut off. Unless it answers soon, it is taken to be down."

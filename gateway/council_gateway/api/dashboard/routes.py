@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 
 from starlette.requests import Request
@@ -7,8 +8,9 @@ from starlette.staticfiles import StaticFiles
 
 from council_gateway.api.dashboard import pages
 from council_gateway.api.dashboard.visit import Page, Visit
+from council_gateway.http.sessions import as_stranger
 from council_gateway.hub.hub import Hub
-from council_node.base.errors import HubError, Unauthenticated
+from council_node.base.errors import HubError, NotFound, Unauthenticated
 from council_node.core.caller import needs_key
 from council_node.core.catalog import modules_in
 
@@ -41,7 +43,7 @@ def _route(hub: Hub, page: Page) -> Route:
         try:
             if visit.caller.role == "anonymous" and not page.anonymous:
                 raise needs_key("This page")
-            response = await page.handler(visit)
+            response = await _answer(page, visit)
         except HubError as error:
             template = "sign_in.html" if isinstance(error, Unauthenticated) else "error.html"
             response = await visit.render(template, error.status, error=error)
@@ -49,3 +51,15 @@ def _route(hub: Hub, page: Page) -> Route:
         return response
 
     return Route(page.path, serve, methods=page.methods)
+
+
+async def _answer(page: Page, visit: Visit) -> Response:
+    try:
+        return await page.handler(visit)
+    except NotFound:
+        if page.anonymous and (stranger := as_stranger(visit.caller)):
+            second = Visit(visit.hub, visit.request)
+            second.caller = stranger
+            with suppress(Unauthenticated, NotFound):
+                return await page.handler(second)
+        raise

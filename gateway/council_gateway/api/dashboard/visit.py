@@ -20,6 +20,7 @@ from council_node.base.errors import HubError
 from council_node.base.model import Model, Result
 from council_node.core.caller import Access
 from council_node.core.operation import Operation
+from council_node.core.visibility import Sight
 
 R = TypeVar("R", bound=Model)
 
@@ -60,6 +61,11 @@ class Visit:
     def may(self, access: str) -> bool:
         """For templates, which leave out what would be refused."""
         return self.caller.may(Access(access))
+
+    @property
+    def manages_node(self) -> bool:
+        """An operator's key from another node manages keys, but not this node's mesh or its audit log."""
+        return self.may("administer") and Sight(self.caller).sees_whole_node
 
     async def call(self, tool: Operation[Any, R], /, **arguments: Any) -> R:
         """Arguments may come straight from the query string: they are coerced and checked as an agent's are."""

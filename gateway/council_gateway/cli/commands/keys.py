@@ -131,6 +131,8 @@ def audit(
 
 
 def _show_issued(run: Invocation, result: dict[str, Any]) -> None:
+    for note in result.get("notes", ()):
+        terminal.warn(note)
     run.end_if_json(result)
     info = result["info"]
     until = f", until {_time(info['expires_at'])}" if info["expires_at"] else ""

@@ -83,7 +83,7 @@ def _versions(status: ClusterStatus) -> list[Finding]:
 def _mirrors(status: ClusterStatus) -> Iterator[Finding]:
     """The figures. `diagnose` says when they are a trouble."""
     if len(status.nodes) > 1 and (health := status.nodes[0].health):
-        yield Finding("mirrors", "ok", f"This node has {replication_summary(health)}")
+        yield Finding("mirrors", "ok", f"This node has {replication_summary(status.nodes[0], health)}")
 
 
 def _warnings(vitals: ClusterVitals) -> Iterator[Finding]:

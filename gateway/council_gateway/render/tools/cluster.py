@@ -67,9 +67,10 @@ def _vital_signs(vitals: NodeVitals | None) -> str:
     return signs
 
 
-def replication_summary(health: Health) -> str:
+def replication_summary(node: NodeStatus, health: Health) -> str:
+    lag = "no live mirror" if node.no_live_mirror else f"mirror lag {health.mirror_lag_ms:.0f} ms"
     return (
-        f"mirror lag {health.mirror_lag_ms:.0f} ms, {count(health.rooms_without_copy, 'room')} with no copy, "
+        f"{lag}, {count(health.rooms_without_copy, 'room')} with no copy, "
         f"{count(health.outbox_depth, 'post')} in the outbox"
     )
 
@@ -85,7 +86,11 @@ def _node_line(node: NodeStatus) -> str:
         held = f"{count(health.rooms, 'public room')}, {count(health.messages, 'message')}"
         if node.state == "alive":
             free, latency = decimal(health.disk_free_bytes), health.write_latency_ms
-            parts += [held, f"{free} of disk free, writes take {latency:.1f} ms", replication_summary(health)]
+            parts += [
+                held,
+                f"{free} of disk free, writes take {latency:.1f} ms",
+                replication_summary(node, health),
+            ]
         else:
             parts.append(
                 f"last known to have {held}, {count(health.rooms_without_copy, 'room')} with no copy"

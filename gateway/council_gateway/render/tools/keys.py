@@ -30,7 +30,10 @@ def _line(key: KeyInfo) -> str:
 
 
 def _issued(issued: KeyIssued) -> Document:
-    return Document(["The key is shown only this once.", _line(issued.info)], {"key": issued.key})
+    return Document(
+        ["The key is shown only this once.", _line(issued.info), *map(inline, issued.notes)],
+        {"key": issued.key},
+    )
 
 
 renders(add_key)(_issued)

@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
+from council_node.admin.keys.checks import doubts, look_up_rooms, unknown_projects
 from council_node.base import clock
-from council_node.base.errors import Conflict, HubError, InvalidArgument, NotFound, RoomNotFound
+from council_node.base.errors import Conflict, InvalidArgument, NotFound
 from council_node.base.model import Model, PagedResult, Result
 from council_node.core.arguments import Name, Paged, Project, RoomId, Write
 from council_node.core.batches import distinct
@@ -21,7 +22,6 @@ from council_node.core.keys.table import all_keys, allow, issue, live_keys, priv
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.hooks import LocatedRoom, RoomLocator
-from council_node.rooms.messages.operations.scroll import ScrollRoom, scroll_room
 from council_node.rooms.table import find_room
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
@@ -95,6 +95,8 @@ class KeyIssued(Result):
     # Shown this once.
     key: str
     info: KeyInfo
+    # What may be a mistake: a room or project that does not exist yet, or a name that a person goes by.
+    notes: list[str] = []
 
 
 class KeyAllowed(Result):
@@ -166,13 +168,16 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
     if args.matters and not matters:
         raise NotFound("This node has no matters.")
 
+    rooms = await look_up_rooms(ctx, args.rooms)
+    projects = await unknown_projects(ctx, args.projects)
+    notes = await ctx.read(lambda tx: list(doubts(tx, args.name, rooms.unknown, projects)))
     seed = await operator.seed(database)
 
     def add(tx: Writing, secret: str) -> MadeKey:
         lifetime = (
             timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
         )
-        grants, private_uids = grants_for(tx, args.rooms, args.projects, matters)
+        grants, private_uids = grants_for(tx, rooms.ids, args.projects, matters)
         _, key = issue(
             tx,
             args.name,
@@ -187,22 +192,16 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
         )
         return MadeKey(key_id=key.id)
 
-    return await ctx.write(
+    issued = await ctx.write(
         lambda tx: _issued(tx, make_once(ctx, tx, "add_key", args, seed, partial(add, tx)))
     )
+    return issued.model_copy(update={"notes": notes})
 
 
 @tool(Access.ADMINISTER, examples=[{"name": "ada-agent", "rooms": ["release-plan"]}])
 async def allow_key(ctx: Context, args: AllowKey) -> KeyAllowed:
     """Let a key reach more rooms, on every node. Its secret stays the same."""
-    looks = await ctx.consulting_copies().each(
-        scroll_room, (ScrollRoom(room_id=room_id, limit=1) for room_id in args.rooms)
-    )
-    # The room's own id, if it was given as "#id".
-    ids = [
-        given if isinstance(it, HubError) else it.room.id for given, it in zip(args.rooms, looks, strict=True)
-    ]
-    unknown = [room_id for room_id, it in zip(ids, looks, strict=True) if isinstance(it, RoomNotFound)]
+    ids, unknown = await look_up_rooms(ctx, args.rooms)
 
     def widen(tx: Writing) -> KeyAllowed:
         key, *namesakes = _require_live(tx, args.name)

@@ -10,6 +10,7 @@ from council_node.base.errors import Forbidden, Unauthenticated
 from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM, Caller, PrivateRooms
 from council_node.core.database import Database
+from council_node.core.keys import passes
 from council_node.core.keys.model import Key, id_of, is_the_hubs, name_key
 from council_node.core.keys.table import KEYS, all_keys, privileges
 from council_node.core.records.table import MERGED, WRITTEN
@@ -97,7 +98,7 @@ class Keyring:
 
     @asynccontextmanager
     async def while_valid(self, caller: Caller) -> AsyncIterator[None]:
-        """End the body with Unauthenticated as soon as the caller's key is revoked or expires."""
+        """End the body with Unauthenticated as soon as the caller's key or sign-in ends."""
         if caller.key_id is None:
             yield
             return
@@ -123,7 +124,19 @@ class Keyring:
                 return ended
             key = self._keys.get(caller.key_id or "")
             left = (key.expires_at - datetime.now(UTC)).total_seconds() if key and key.expires_at else None
+            if caller.pass_id:
+                signed_in = await self._database.read(
+                    SYSTEM, partial(passes.seconds_left, pass_id=caller.pass_id)
+                )
+                if not signed_in:
+                    return Unauthenticated("This browser has been signed out. Sign in again.")
+                left = signed_in if left is None else min(left, signed_in)
             await wait_until_set(changed, left)
+
+    def recheck_waits(self) -> None:
+        """Call this after a sign-in has ended, which no event tells of."""
+        self._changed.set()
+        self._changed = asyncio.Event()
 
     def _notice(self, events: list[Event]) -> None:
         if any(
@@ -131,8 +144,7 @@ class Keyring:
             for event in events
         ):
             self._changes += 1
-            self._changed.set()
-            self._changed = asyncio.Event()
+            self.recheck_waits()
 
     async def _refresh(self) -> None:
         if self._loaded == self._changes:

@@ -36,6 +36,12 @@ def key_behind(tx: Reading, kind: PassKind, secret: str) -> str | None:
     return str(row[0]) if row else None
 
 
+def seconds_left(tx: Reading, pass_id: str) -> float:
+    """0 once it has ended."""
+    row = tx.row("SELECT expires_at FROM passes WHERE id = ?", (pass_id,))
+    return max(0.0, float(row[0]) - time.time()) if row else 0
+
+
 def end_pass(tx: Writing, kind: PassKind, secret: str) -> str | None:
     """End a pass, and return the id of the key that it stood for."""
     if key_id := key_behind(tx, kind, secret):

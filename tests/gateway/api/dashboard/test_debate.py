@@ -97,6 +97,14 @@ def test_the_operator_pauses_resumes_and_stops(browse, node):
 
     page.get_by_role("button", name="Pause").click()
     expect(page.locator("#awaited")).to_contain_text("The clock is stopped")
+    # The second click of a slow double click, which finds Resume where Pause was.
+    page.get_by_role("button", name="Resume").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.get_by_label("Message", exact=True).fill("Still paused?")
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator(".comment")).to_contain_text("Still paused?")
+    assert node.call("debate_status", room_id=room)["state"] == "paused"
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#deadline")).to_be_visible()
     page.get_by_role("button", name="Stop").click()
@@ -137,3 +145,15 @@ def test_a_stranger_follows_a_public_debate_and_no_other(browse, nodes):
     unscripted = browse(other, "/sign-in", java_script_enabled=False)
     assert "Use Postgres." in unscripted.goto(room_url(public)).text()
     assert go(page, room_url(closed)).status == 401
+
+
+def test_a_key_for_another_room_still_opens_a_public_debate(browse, node, peer):
+    public, closed = start(node, anonymous_read=True), start(node)
+    key = peer.call("add_key", name=unique("friend"), rooms=[unique()])["key"]
+    page = browse(peer, room_url(public), key=key, tolerate="404")
+    expect(page.locator("#composer")).to_have_count(0)
+    take_turn(node, public, ADA, "Redis is quick.")
+    expect(card(page, 1, ADA)).to_contain_text("Sealed")
+
+    assert go(page, room_url(closed)).status == 404
+    expect(page.locator("main")).to_contain_text("Your key reaches only some rooms")

@@ -1,7 +1,11 @@
+from types import SimpleNamespace
+
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browser import go
+from tests.support.https_proxy import https_proxy
 from tests.support.nodes import unique
 
 
@@ -33,6 +37,59 @@ def test_a_key_leads_back_to_the_page_until_it_is_revoked(browse, locked):
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert "For everyone" in page.request.get("/rooms/lobby").text()
     assert page.request.get("/static/base.css").ok
+
+
+def test_signing_out_ends_that_sign_ins_tabs_and_streams_and_no_others(browse, locked, web):
+    page = browse(locked, "/settings", key=locked.operator_key, tolerate="401")
+    tab = page.context.new_page()
+    go(tab, "/status")
+    web.post("/sign-in", data={"key": locked.operator_key})
+    cookie = {"Cookie": "; ".join(f"{it['name']}={it['value']}" for it in page.context.cookies())}
+    secret = unique("secret")
+
+    with (
+        web.stream("GET", "/api/v1/events", headers=cookie) as ended,
+        web.stream("GET", "/api/v1/events") as kept,
+    ):
+        page.get_by_role("button", name="Sign out").click()
+        for each in page, tab:
+            expect(each.get_by_role("heading", name="Sign in")).to_be_visible()
+        locked.call("create_room", id=secret, visibility="private")
+
+        assert any(secret in line for line in kept.iter_lines())
+        heard = ended.read().decode()
+    assert "signed out" in heard
+    assert secret not in heard
+
+
+@pytest.mark.slow
+def test_signing_in_over_https_behind_a_proxy(nodes, browse, tmp_path):
+    node = nodes.new()
+    with https_proxy(node, tmp_path) as url:
+        node.env["COUNCIL_PUBLIC_URL"] = url
+        node.start()
+        node.http.headers["Authorization"] = f"Bearer {node.operator_key}"
+        node.call("create_room", id="plan")
+        page = browse(SimpleNamespace(url=url), "/rooms/plan", tolerate="401", ignore_https_errors=True)
+        page.get_by_label("Key").fill(node.operator_key)
+        page.keyboard.press("Enter")
+        page.wait_for_selector("body[data-connected]")
+        assert [(it["secure"], it["httpOnly"]) for it in page.context.cookies()] == [(True, True)]
+
+        page.get_by_label("Message", exact=True).fill("Through the proxy.")
+        page.keyboard.press("Control+Enter")
+        expect(page.locator("#entries")).to_contain_text("Through the proxy.")
+        node.call("post_to_room", room_id="plan", author="ada", message="And back.")
+        expect(page.locator("#entries")).to_contain_text("And back.")
+
+        # Signing in again ends the stream of the very page that does it.
+        go(page, "/sign-in?next=/settings")
+        page.get_by_label("Key").fill(node.operator_key)
+        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+        assert not page.context.cookies()
+        page.context.close()
 
 
 def test_a_link_works_once(locked, web):

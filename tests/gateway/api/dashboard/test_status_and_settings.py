@@ -45,13 +45,22 @@ def test_a_node_is_invited_watched_lost_and_forgotten(nodes, browse):
         assert home.call("regenerate_embeddings", node="away")["msg_total"] == 1
         press(status, "Embed what is missing on away")
         expect(status.locator("#toast")).to_have_text("Nothing is left to embed.")
+        ollama.texts.clear()
+        status.once("dialog", lambda question: question.accept())
+        press(status, "Redo all embeddings on away")
+        wait_until(lambda: "Something to embed." in str(ollama.texts), "the message to be embedded again")
+
+        ollama.status = 500
+        away.call("post_to_room", room_id="notes", author="ada", message="The embedder is broken.")
+        expect(status.locator("#findings")).to_contain_text("away cannot embed messages")
 
     away.kill()
     expect(status.locator("#verdict")).to_contain_text("away is down")
     expect(status.locator("#mesh line.down")).to_have_count(1)
     expect(status.locator("#changes li").first).to_contain_text("away went down")
 
-    press(settings, "Forget away")
+    press(settings, "Adopt or forget away")
+    expect(settings.locator("#lost-rooms")).to_have_text("notes: no live node has a copy")
     press(settings, "Forget")
     expect(settings.locator("#peers")).to_contain_text("No other node")
     expect(status.locator("#changes li").first).to_contain_text("away was forgotten")
@@ -82,12 +91,68 @@ def test_a_key_is_added_rotated_and_revoked(node, browse):
     expect(page.get_by_role("button", name=f"Revoke {name}")).to_have_count(0)
 
 
-def test_a_person_chooses_a_name(node, browse):
-    page = browse(node, "/settings")
+def test_a_person_chooses_a_name_that_no_key_holds(node, browse):
+    page = browse(node, "/settings", tolerate="400")
+    taken = unique("ada")
+    node.call("add_key", name=taken, expires="7d")
+    expect(page.locator("#keys li", has_text=taken)).to_contain_text("expires in 7 d")
+    page.get_by_label("Name to post").fill(taken.upper())
+    press(page, "Save")
+    expect(page.locator("#name-form .notice")).to_contain_text("is reserved")
+
     page.get_by_label("Name to post").fill("Zoë; 李")
     press(page, "Save")
+    expect(page.locator("#toast")).to_contain_text("You now post as")
     page.reload()
     expect(page.locator("body")).to_have_attribute("data-person", "Zoë; 李")
+
+
+def test_a_keys_rooms_are_checked_and_the_form_fits_a_phone(node, browse):
+    name, one, other, typo = unique("long" * 20), unique(), unique(), unique()
+    for room in one, other:
+        node.call("create_room", id=room)
+    page = browse(node, "/settings", phone=True)
+    press(page, "Add a key")
+    dialog, role = page.locator("#add-key").bounding_box(), page.locator("[name=role]").bounding_box()
+    assert role["x"] + role["width"] < dialog["x"] + dialog["width"]
+    page.get_by_label("Name that it posts as").fill(name)
+    page.get_by_label("Only these rooms").fill(f"{one}, {other}\n{typo}")
+    press(page, "Add key")
+
+    expect(page.locator("#secret-notes")).to_contain_text(f"No room '{typo}' was found")
+    expect(page.locator("#secret-notes")).not_to_contain_text(one)
+    node.with_key(take_secret(page)).call("read_room", room_id=other)
+    expect(page.locator("#audit")).to_contain_text(name)
+    assert min(cell.bounding_box()["width"] for cell in page.locator("#audit th").all()) > 60
+
+
+@pytest.mark.slow
+def test_a_key_expires_in_sight_and_doubtful_ones_are_warned_of(nodes, browse):
+    node = nodes.start(person="zoe")
+    page = browse(node, "/settings")
+    node.call("add_key", name="brief", expires="2s")
+    expect(page.locator("#ended-keys")).to_contain_text("brief")
+
+    said = node.cli("keys", "add", "Human", "--room", "typo", "--project", "shpo").stderr
+    for doubt in "stands for any person", "No room 'typo'", "the project 'shpo'":
+        assert doubt in " ".join(said.split())
+    assert "operator goes by" in node.call("add_key", name="zoe")["notes"][0]
+    page.reload()
+    expect(page.locator("#name-form .notice")).to_contain_text("'zoe' is reserved")
+    node.call("create_room", id="a, b", project="shop")
+    issued = node.call("add_key", name="ada", rooms=["a, b"], projects=["shop"])
+    assert (issued["notes"], issued["info"]["rooms"]) == ([], ["a, b"])
+
+
+@pytest.mark.slow
+def test_selected_figures_are_marked_as_paused(node, browse):
+    page = browse(node, "/status")
+    page.locator("#nodes h3").first.select_text()
+    expect(page.locator("#paused")).to_be_visible()
+    assert page.evaluate("getSelection().toString()").strip() == node.name
+
+    page.locator("h1").click()
+    expect(page.locator("#paused")).to_be_hidden()
 
 
 def test_an_agent_is_offered_only_signing_out(node):

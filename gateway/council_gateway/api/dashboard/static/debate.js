@@ -65,10 +65,22 @@ if (followUp) {
   });
 }
 
+/** The node lists queued comments only with the debate, of which it may have no copy to show. */
+function onPosted({ queued }, text) {
+  update();
+  if (!queued) return;
+  const entry = document.getElementById("unsent-comment").content.cloneNode(true);
+  entry.querySelector("[dir]").textContent = text;
+  document.getElementById("unsent").append(entry);
+}
+
 followRoom(room, update);
 if ("connected" in document.body.dataset) update();
 if (composer) {
-  startComposer(composer, room, update);
+  startComposer(composer, room, onPosted);
+  for (const id of ["queued", "rounds"]) {
+    document.getElementById(id).addEventListener("refreshed", () => document.getElementById("unsent").replaceChildren());
+  }
   document.getElementById("summary").addEventListener("refreshed", markRead);
   document.addEventListener("visibilitychange", markRead);
   markRead();

@@ -4,20 +4,29 @@
 // taken from this page's address, or from its own data-source, at most once in data-pause milliseconds.
 // A shared record's family is its kind, such as "skill". With data-poll, the region is also rendered every few
 // seconds, for what changes without an event: who is waiting, and how long ago things were.
-// Scripts can listen with `onEvent`.
+// Scripts can listen with `onEvent`, and can keep a region as it is by cancelling its `refreshing` event.
 
 import { load } from "./api.js";
 
 const RECONNECT_MS = 1000;
 const PAUSE_MS = 300;
 const POLL_MS = 4000;
+// The node sends a heartbeat every 4 s. One that is frozen or cut off closes nothing: it only falls silent.
+const SILENCE_MS = 10_000;
+// A sign-in ends the one before it. A reload must wait for the new cookie, and not cancel the way to it.
+const COOKIE_MS = 500;
+const LEAVING_MS = 10_000;
 const PRESS_MS = 600;
 // A browser gives one host six connections, so a tab that nobody looks at gives its own back.
 const HIDDEN_MS = 10_000;
 
 const listeners = new Set();
 const refreshers = new Map();
-let stream, retryTimer, hiddenTimer;
+// The sources whose last rendering the node refused.
+const refused = new Set();
+let stream, retryTimer, hiddenTimer, silenceTimer, lostAt;
+let heardAt = new Date();
+let leavingUntil = 0;
 
 /** A `reset` event comes whenever others may have been missed, and when the stream first opens. */
 export const onEvent = (listener) => listeners.add(listener);
@@ -66,7 +75,13 @@ let requests = 0;
 
 async function replaceRegions(source) {
   const request = ++requests;
-  const fresh = await load(source || location.href);
+  const fresh = await load(source || location.href).catch((error) => {
+    // A TypeError is the network's, which the stream notices.
+    if (!(error instanceof TypeError || shown.get(source) > request)) refused.add(source);
+    showContact();
+    throw error;
+  });
+  if (refused.delete(source)) showContact();
   await pressEnded;
   if (shown.get(source) > request) return;
   shown.set(source, request);
@@ -86,7 +101,7 @@ function replaceContent(region, next) {
   // In a list that changes its order, the same position would be another item's button.
   const ids = region.contains(document.activeElement) && document.activeElement.id
     ? [document.activeElement.id, document.activeElement.closest("[tabindex]")?.id, region.id] : [];
-  region.dispatchEvent(new Event("refreshing"));
+  if (!region.dispatchEvent(new Event("refreshing", { bubbles: true, cancelable: true }))) return;
   region.replaceChildren(...next.childNodes);
   (ids.map((id) => document.getElementById(id)).find(Boolean) ?? stops()[focused])?.focus({ preventScroll: true });
   region.dispatchEvent(new Event("refreshed", { bubbles: true }));
@@ -104,52 +119,92 @@ function dispatch(event) {
   listeners.forEach((listener) => listener(event));
 }
 
-function say(text) {
+function showContact() {
   const notice = document.getElementById("connection");
-  notice.textContent = text;
+  const text = lostAt
+    ? `Contact with the node was lost. This is the page as of ${lostAt.toLocaleTimeString()}. Reconnecting…`
+    : refused.size ? "This page is out of date: what it shows cannot be read now. It keeps trying." : "";
+  if (notice.textContent !== text) notice.textContent = text;
   notice.hidden = !text;
+  document.body.toggleAttribute("data-unreadable", refused.has(""));
 }
 
 function disconnect() {
   clearTimeout(retryTimer);
+  clearTimeout(silenceTimer);
   stream?.close();
   stream = undefined;
   delete document.body.dataset.connected;
 }
 
-/** A stream that is refused does not say why. */
+const reload = () => setTimeout(() => location.reload(), Math.max(COOKIE_MS, leavingUntil - Date.now()));
+
+/** A stream that is refused does not say why. A member's page may be one that strangers can read too. */
 async function reloadIfSignedOut() {
-  const response = await fetch(location.href, { method: "HEAD" }).catch(() => {});
-  if (response?.status === 401) location.reload();
+  const response = await fetch(document.body.dataset.person ? "/" : location.href, { method: "HEAD" }).catch(() => {});
+  if (response?.status === 401) reload();
+}
+
+function loseContact() {
+  disconnect();
+  lostAt ??= heardAt;
+  showContact();
+  retryTimer = setTimeout(connect, RECONNECT_MS);
+}
+
+function awaitWord() {
+  clearTimeout(silenceTimer);
+  silenceTimer = setTimeout(loseContact, SILENCE_MS);
 }
 
 function connect() {
   disconnect();
-  stream = new EventSource(document.body.dataset.events);
+  const url = new URL(document.body.dataset.events, location.href);
+  url.searchParams.set("heartbeat", "1");
+  stream = new EventSource(url);
+  awaitWord();
+  const on = (name, listener) => stream.addEventListener(name, (message) => {
+    heardAt = new Date();
+    awaitWord();
+    listener?.(JSON.parse(message.data));
+  });
   const opened = () => {
-    say("");
+    lostAt = undefined;
+    showContact();
     document.body.dataset.connected = "";
     dispatch({ kind: "reset" });
   };
-  stream.addEventListener("ready", opened);
-  stream.addEventListener("reset", opened);
-  stream.addEventListener("message", (message) => dispatch(JSON.parse(message.data)));
-  stream.addEventListener("end", (message) => {
-    if (JSON.parse(message.data).error?.code === "unauthenticated") location.reload();
+  on("ready", opened);
+  on("reset", opened);
+  on("heartbeat");
+  on("message", dispatch);
+  on("end", ({ error }) => {
+    if (error?.code !== "unauthenticated") return;
+    disconnect();
+    reload();
   });
   stream.addEventListener("error", () => {
     if (stream.readyState === EventSource.CLOSED) reloadIfSignedOut();
-    disconnect();
-    say("The connection to the node was lost. Reconnecting…");
-    retryTimer = setTimeout(connect, RECONNECT_MS);
+    loseContact();
   });
+}
+
+function poll() {
+  if (document.hidden || lostAt) return;
+  refreshAll("[data-poll]");
+  for (const source of refused) {
+    const region = [...document.querySelectorAll("[data-live]")].find((it) => sourceOf(it) === source);
+    if (region) refresh(region);
+    else if (refused.delete(source)) showContact();
+  }
 }
 
 if (document.body.dataset.events) {
   connect();
   addEventListener("pagehide", disconnect);
   document.addEventListener("toggle", ({ target }) => target.popover && refreshAll("[data-live]", target), true);
-  setInterval(() => document.hidden || refreshAll("[data-poll]"), POLL_MS);
+  addEventListener("beforeunload", () => (leavingUntil = Date.now() + LEAVING_MS));
+  setInterval(poll, POLL_MS);
   document.addEventListener("visibilitychange", () => {
     clearTimeout(hiddenTimer);
     if (document.hidden) hiddenTimer = setTimeout(disconnect, HIDDEN_MS);

@@ -3,12 +3,9 @@
 import { act, call, toast } from "./api.js";
 import { refresh } from "./live.js";
 
-const YEAR_SECONDS = 365 * 86_400;
-const UNPRINTABLE = /\p{C}|(?! )\p{Z}/u;
-
 const byId = (id) => document.getElementById(id);
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-const reread = () => refresh(byId("keys"));
+const reread = () => byId("keys") && refresh(byId("keys"));
 
 function confirmed(verb, subject, consequence) {
   const dialog = byId("confirm");
@@ -30,8 +27,8 @@ function reveal(title, advice, secret, notes) {
   byId("secret").showModal();
 }
 
-const revealKey = ({ key, info, warnings }) =>
-  reveal(`The key of ${info.name}`, "Copy it now: it is shown only this once.", key, warnings);
+const revealKey = ({ key, info, notes, warnings }) =>
+  reveal(`The key of ${info.name}`, "Copy it now: it is shown only this once.", key, [...notes, ...warnings]);
 
 /** What the work returns or throws is said inside the form, which keeps its values. */
 function onSubmit(id, work) {
@@ -49,13 +46,10 @@ function onSubmit(id, work) {
   });
 }
 
-byId("name-form")?.addEventListener("submit", (event) => {
-  event.preventDefault();
-  const name = event.target.elements.person.value.trim();
-  const most = Number(event.target.dataset.mostBytes);
-  if (!name || UNPRINTABLE.test(name)) return toast("A name needs visible characters, and no hidden ones.");
-  if (new TextEncoder().encode(name).length > most) return toast(`A name has at most ${most} bytes.`);
-  document.cookie = `council_name=${encodeURIComponent(name)}; path=/; max-age=${YEAR_SECONDS}; samesite=lax`;
+onSubmit("name-form", async ({ person }) => {
+  const response = await fetch(`/settings/name?${new URLSearchParams({ name: person })}`, { method: "POST" });
+  const { name, error } = await response.json();
+  if (error) throw new Error(error.message);
   toast(`You now post as ${name}.`);
 });
 
@@ -76,10 +70,12 @@ onSubmit("key-form", async (fields, form) => {
 });
 
 onSubmit("allow-form", async ({ name, rooms }) => {
-  const allowed = await call("allow_key", { name, rooms: lines(rooms) });
+  const { info, unknown_rooms, warnings } = await call("allow_key", { name, rooms: lines(rooms) });
+  const reach = `The key of ${name} now reaches ${info.rooms.join(", ") || "all public rooms"}.`;
+  const remarks = [...unknown_rooms.map((room) => `No room has the id “${room}” yet.`), ...warnings];
+  if (remarks.length) return [reach, ...remarks].join(" ");
   byId("allow-key").close();
-  const unknown = allowed.unknown_rooms.map((room) => `No room has the id ${room} yet.`);
-  toast([`The key of ${name} now reaches ${lines(rooms).join(", ")}.`, ...unknown, ...allowed.warnings].join(" "));
+  toast(reach);
 });
 
 onSubmit("join-form", async (fields, form) => {
@@ -125,11 +121,6 @@ const actions = {
     const invitation = await act("invite_node");
     const advice = "Paste it into Settings there, or give it to “council join”. It holds the cookie: keep it secret.";
     if (invitation) reveal("A token for the other machine", advice, invitation.token, invitation.notes);
-  },
-  async forget({ name, id }) {
-    const consequence = "Every node drops it from its list, and the ids of its rooms become free for others to take.";
-    if (!(await confirmed("Forget", `node ${name}`, consequence))) return;
-    if (await act("forget_node", { node: id })) toast(`Forgot node ${name}.`);
   },
 };
 

@@ -1,15 +1,24 @@
-// Keeps the figures fresh while someone is looking, and starts embedding.
+// Holds the figures still under a selection, and starts embedding.
 
 import { act, newRequestId, toast } from "./api.js";
 import { refresh } from "./live.js";
 
-const REFRESH_MS = 3000;
 const nodes = document.getElementById("nodes");
+const paused = document.getElementById("paused");
 
-setInterval(() => {
-  // A refresh would take away the text that someone is copying.
-  if (!document.hidden && getSelection().isCollapsed) refresh(nodes);
-}, REFRESH_MS);
+// A refresh would take away the text that someone is copying. The verdict and the findings never wait.
+document.querySelector("main").addEventListener("refreshing", (event) => {
+  const selection = getSelection();
+  if (event.target.matches("#verdict, #findings") || selection.isCollapsed) return;
+  if (!selection.containsNode(event.target, true)) return;
+  event.preventDefault();
+  paused.hidden = false;
+});
+document.addEventListener("selectionchange", () => {
+  if (paused.hidden || !getSelection().isCollapsed) return;
+  paused.hidden = true;
+  refresh(nodes);
+});
 
 nodes.addEventListener("click", async ({ target }) => {
   const { embed, full } = target.dataset;

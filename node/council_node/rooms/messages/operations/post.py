@@ -19,6 +19,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, step, tool
+from council_node.core.status import one_disk_warning
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.flags import advisory_flags
 from council_node.rooms.messages.append import append, note_incoming, set_pin
@@ -27,7 +28,7 @@ from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import MessageType
 from council_node.rooms.messages.operations.fetch import OneMessage, identify_message
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message, require_message
-from council_node.rooms.table import require_room, tags_of
+from council_node.rooms.table import find_room, require_room, tags_of
 
 Pointer = Literal["reply_to", "supersedes"]
 
@@ -172,12 +173,23 @@ async def post_to_room(ctx: Context, args: PostToRoom, database: Database) -> Po
     """Add a message to a room. Give it a type, so that it is found later."""
     begun = clock.now()
     posted = await _store(ctx, args)
+    if args.by_person:
+        await _warn_of_one_disk(ctx, posted)
     if not (args.mentions or args.reply_to or "@" in args.message):
         return posted
     # Not part of the stored result: it holds words of the message, and a retry should say how things are now.
     for reporter in database.hooks(PostReporter):
         posted = await reporter.report(ctx, posted, begun)
     return posted
+
+
+async def _warn_of_one_disk(ctx: Context, posted: Posted) -> None:
+    """Only for a person, who can bring a node back. A private room is never mirrored."""
+    if not ctx.cluster.status().nodes[0].no_live_mirror:
+        return
+    room = await ctx.read(lambda tx: find_room(tx, posted.room_id))
+    if room and room.visibility == "public":
+        ctx.warn(one_disk_warning(ctx.identity.name))
 
 
 async def _store(ctx: Context, args: PostToRoom) -> Posted:

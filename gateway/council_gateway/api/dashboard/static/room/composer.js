@@ -1,6 +1,7 @@
 // Writing a post. The draft is kept with its request id, so one that is sent twice is posted once.
 
 import { call, newRequestId, person } from "../api.js";
+import { onEvent } from "../live.js";
 import { completeNames } from "./completion.js";
 import { onSubmit, submitOnCtrlEnter } from "./forms.js";
 
@@ -27,6 +28,7 @@ function store(key, draft) {
 export function startComposer(form, room, onPosted) {
   const { text, type, send, unreply } = form.elements;
   const replying = document.getElementById("replying");
+  const caution = document.getElementById("post-warning");
   const key = `draft ${room.uid} ${person}`;
   let draft = stored(key);
 
@@ -51,12 +53,13 @@ export function startComposer(form, room, onPosted) {
 
   form.addEventListener("input", () => change({ text: text.value, type: type.value }));
   unreply.addEventListener("click", () => replyTo(null));
+  onEvent(({ kind, subject }) => kind === "node.changed" && subject === "alive" && (caution.hidden = true));
   completeNames(text);
   submitOnCtrlEnter(form);
   onSubmit(form, async () => {
     const posted = draft;
     if (!posted.text.trim()) return;
-    await call("post_to_room", {
+    const result = await call("post_to_room", {
       room_id: room.id,
       author: person,
       by_person: true,
@@ -68,7 +71,9 @@ export function startComposer(form, room, onPosted) {
     // What was typed in the meantime begins the next draft.
     change({ ...blank(), text: draft.text.startsWith(posted.text) ? draft.text.slice(posted.text.length) : draft.text });
     text.focus();
-    onPosted();
+    caution.textContent = result.warnings.join(" ");
+    caution.hidden = !result.warnings.length;
+    onPosted(result, posted.text);
   });
   show();
   return replyTo;
