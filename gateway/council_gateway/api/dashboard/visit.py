@@ -36,6 +36,7 @@ class Visit:
         self.caller = as_person(hub, request, on_page=True)
         # Shown at the top of the page.
         self.warnings: list[str] = []
+        self.status = 200
 
     @property
     def person(self) -> str:
@@ -82,6 +83,7 @@ class Visit:
             return None
 
     async def render(self, template: str, /, status: int = 200, **values: Any) -> Response:
+        self.status = status
         html = await asyncio.get_running_loop().run_in_executor(
             _RENDERING, render_page, template, {"visit": self, **values}, time.monotonic()
         )

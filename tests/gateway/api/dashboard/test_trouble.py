@@ -100,6 +100,9 @@ def test_a_debate_with_no_copy_says_that_it_is_held_up_and_keeps_a_comment(nodes
     expect(page.locator("#unsent .card")).to_be_visible()
     late = browse(asked, room_url(debate), tolerate="503")
     expect(late.locator("h1")).to_have_text("Not available now")
+    with late.expect_response(lambda it: it.request.method == "HEAD"):
+        pass  # It has tried again.
+    assert late.locator("#connection").is_hidden()
 
     owner.start()
     for each in page, late:

@@ -76,8 +76,9 @@ let requests = 0;
 async function replaceRegions(source) {
   const request = ++requests;
   const fresh = await load(source || location.href).catch((error) => {
-    // A TypeError is the network's, which the stream notices.
-    if (!(error instanceof TypeError || shown.get(source) > request)) refused.add(source);
+    // A TypeError is the network's, which the stream notices. A page that came with an error says so itself.
+    const isKnown = error instanceof TypeError || (!source && document.body.dataset.httpStatus !== "200");
+    if (!(isKnown || shown.get(source) > request)) refused.add(source);
     showContact();
     throw error;
   });
