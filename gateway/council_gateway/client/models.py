@@ -223,6 +223,7 @@ class ConceptMap(Model):
     rooms: list[MappedRoom]
     missing: list[str] = Field(default=[])
     truncated: bool = False
+    leading_further: list[str] = Field(default=[])
 
 
 class ContextFound(Model):
@@ -549,6 +550,7 @@ class Hit(Model):
     created_at: datetime
     text: str
     score: float = 0
+    superseded_by: list[Reference] = Field(default=[])
 
 
 class HuddleClosed(Model):
@@ -770,6 +772,7 @@ class LinkGraph(Model):
     messages: list[LinkedMessage]
     links: list[MessageLink]
     cut: bool = False
+    leading_further: list[str] = Field(default=[])
 
 
 class LinkedConversation(Model):
@@ -847,6 +850,7 @@ class Matter(Model):
     note_count: int = 0
     updated_at: datetime
     proposal: Proposal | None = None
+    hides: list[str] = Field(default=[])
 
 
 class MatterList(Model):

@@ -770,14 +770,14 @@ class Client(SyncCore):
         target: str,
         reason: str,
         *,
-        status: Literal["confirmed", "rejected"] | None = None,
+        status: Literal["auto", "confirmed", "rejected"] | None = None,
         request_id: str | None = None,
     ) -> models.ContextLinked:
         """Link a matter of this node to a directory, conversation, record, project or room, or reject an
         automatic link. Links stay on this node.
 
         target: An absolute path, or an id.
-        status: rejected: it is never linked automatically again.
+        status: rejected: it is never linked automatically again. auto: undo either.
         """
         return self._run("link_context", models.ContextLinked, locals())
 
@@ -2359,14 +2359,14 @@ class AsyncClient(AsyncCore):
         target: str,
         reason: str,
         *,
-        status: Literal["confirmed", "rejected"] | None = None,
+        status: Literal["auto", "confirmed", "rejected"] | None = None,
         request_id: str | None = None,
     ) -> models.ContextLinked:
         """Link a matter of this node to a directory, conversation, record, project or room, or reject an
         automatic link. Links stay on this node.
 
         target: An absolute path, or an id.
-        status: rejected: it is never linked automatically again.
+        status: rejected: it is never linked automatically again. auto: undo either.
         """
         return await self._run("link_context", models.ContextLinked, locals())
 

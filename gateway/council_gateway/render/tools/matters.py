@@ -107,6 +107,8 @@ def _discussion(result: Discussion, args: ReadDiscussion) -> Document:
 @renders(link_context)
 def _linked(result: ContextLinked) -> str:
     link = f"{result.link.kind} {name(result.link.target)}"
+    if result.link.status == "auto":
+        return f"Took back the verdict on {link} for {name(result.matter)}."
     if result.link.status == "rejected":
         return f"Rejected {link} for {name(result.matter)}. It will not be linked automatically again."
     return f"Linked {name(result.matter)} to {link}."
@@ -175,6 +177,7 @@ def _about(matter: Matter) -> str:
     parts = [
         f"{matter.visibility.capitalize()} on {name(matter.node)}",
         _proposal(matter.proposal) if matter.proposal else "",
+        f"hides the public matter of this name on {names(matter.hides)}" if matter.hides else "",
         count(matter.note_count, "note"),
         f"updated {when(matter.updated_at)}",
         f"also called {names(matter.aliases)}" if matter.aliases else "",

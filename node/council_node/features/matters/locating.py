@@ -47,7 +47,9 @@ async def all_matters(ctx: Context) -> list[Matter]:
     by_name: dict[str, Matter] = {}
     for answer in await ctx.gather(matters_here, Arguments()):
         for matter in answer.matters:
-            by_name.setdefault(name_key(matter.id), matter)
+            first = by_name.setdefault(name_key(matter.id), matter)
+            if first.uid != matter.uid and first.node_id != matter.node_id:
+                by_name[name_key(matter.id)] = first.model_copy(update={"hides": [*first.hides, matter.node]})
     return list(by_name.values())
 
 

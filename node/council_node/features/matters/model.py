@@ -39,6 +39,8 @@ class Matter(Model):
     note_count: int = 0
     updated_at: datetime
     proposal: Proposal | None = None
+    # In a list or a brief: the nodes whose public matter has this one's name, and cannot be reached from here.
+    hides: list[str] = []
 
 
 class Note(Reference):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from council_node.base.errors import InvalidArgument
+from council_node.base.errors import Conflict, InvalidArgument
 from council_node.base.limits import NAME_BYTES
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Where, Writing, json_list, with_datetimes
@@ -50,6 +50,8 @@ class NoteDraft:
     reply_to: str | None = None
     # Notes of one series replace each other, as the revisions of a file do.
     series: str | None = None
+    # The id of a task, by any author, of which this is a new wording.
+    rewords: str | None = None
 
     @property
     def slot(self) -> str:
@@ -81,7 +83,12 @@ def add_note(tx: Writing, matter: Matter, draft: NoteDraft) -> Added:
            WHERE n.room_uid = ? AND n.slot = ? AND m.retracted_at IS NULL ORDER BY n.seq DESC""",
         (matter.uid, draft.slot),
     )
-    closed = [task for task in _ended_by(tx, matter, draft, answered) if task.id != replaced]
+    ended = _ended_by(tx, matter, draft, answered)
+    if draft.rewords:
+        earlier = _require_open_task(tx, matter, draft.rewords)
+        draft = replace(draft, evidence=draft.evidence or earlier.evidence)
+        ended.append(earlier)
+    closed = list({task.id: task for task in ended if task.id != replaced}.values())
     content, message_type = f"{draft.topic}\n{draft.body}", _MESSAGE_TYPES[draft.kind]
     note = append(
         tx,
@@ -95,6 +102,16 @@ def add_note(tx: Writing, matter: Matter, draft: NoteDraft) -> Added:
     cite(tx, matter, note.id, draft.evidence)
     _close(tx, closed, note)
     return Added(note, replaced, closed)
+
+
+def _require_open_task(tx: Reading, matter: Matter, reference: str) -> Note:
+    where = Where.of(f"m.id = ? AND n.kind = 'task' AND {CURRENT}", note_in(tx, matter, reference))
+    tasks = load_notes(tx, matter, where, limit=1, length=0)
+    if not tasks or tasks[0].status in SETTLED:
+        raise Conflict(
+            f"That is not an open task of {matter.name!r}. It may just have been changed or closed."
+        )
+    return tasks[0]
 
 
 def _ended_by(tx: Reading, matter: Matter, draft: NoteDraft, answered: list[Note]) -> list[Note]:

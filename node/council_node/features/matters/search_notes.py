@@ -49,7 +49,7 @@ def _as_note(tx: Reading, hit: Hit) -> ContextHit:
         created_at=hit.created_at,
         text=hit.text,
         speaker=note.author,
-        superseded=note.replaced_by is not None,
+        superseded=bool(note.replaced_by or hit.superseded_by),
         matter=matter.name,
         note_kind=note.kind,
         status=note.status,

@@ -9,7 +9,7 @@ from council_node.features.search.fusion import RANKED_CHARACTERS, Matched, Scor
 from council_node.features.search.model import Hit, Hits, Search, best_first
 from council_node.features.search.query import Query, Term
 from council_node.rooms.messages.model import clip
-from council_node.rooms.messages.table import HEADING, heading_of
+from council_node.rooms.messages.table import HEADING, SUCCESSORS, heading_of, pointers
 
 # A query of punctuation alone has no index to use, so it reads this many of the newest messages.
 SCANNED = 20_000
@@ -40,7 +40,8 @@ def load_hits(
     """The best of some messages, given by key. `starts` says where an excerpt is to begin."""
     best = sorted(sorted(scores), key=scores.__getitem__)[-search.limit :]
     rows = tx.rows(
-        f"""SELECT {HEADING}, m.key, m.content FROM messages m JOIN rooms r ON r.uid = m.room_uid
+        f"""SELECT {HEADING}, m.key, m.content, {SUCCESSORS} AS successors
+            FROM messages m JOIN rooms r ON r.uid = m.room_uid
             WHERE m.key IN (SELECT value FROM json_each(?)) AND {tx.sight.live_message()}""",
         (json_list(best),),
     )
@@ -54,7 +55,12 @@ def load_hits(
 
     return best_first(
         [
-            Hit(**heading_of(tx, row), text=excerpt(row["key"], row["content"]), score=scores[row["key"]])
+            Hit(
+                **heading_of(tx, row),
+                text=excerpt(row["key"], row["content"]),
+                score=scores[row["key"]],
+                superseded_by=pointers(tx, row["successors"]),
+            )
             for row in rows
         ]
     )

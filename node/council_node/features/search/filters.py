@@ -1,8 +1,9 @@
 """A search's filters, and how they spare it from reading every message that has a common word."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from council_node.core.transaction import Reading, Where
+from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.search.model import Search
 from council_node.rooms.messages.table import within
 from council_node.rooms.table import require_room
@@ -10,6 +11,7 @@ from council_node.store.words import scope_token
 
 # The index is asked for any of at most this many rooms. Each makes every step through it slower.
 MOST_ROOMS = 200
+MOST_SPELLINGS = 20
 
 
 class Keys(NamedTuple):
@@ -28,11 +30,15 @@ class Filters:
         self.room_uid = require_room(tx, search.room_id).uid if search.room_id else None
         self.where = self._with_rooms(Where(tx.sight.live_message()))
         self.where.given("m.room_uid = ?", self.room_uid)
-        self.where.given("m.author = ?", search.author)
+        authors = _spellings(tx, search.author) if search.author else []
+        if authors:
+            self.where.add("m.author IN (SELECT value FROM json_each(?))", json_list(authors))
         self.where.given("m.type = ?", search.message_type)
         within(self.where, search.since, search.until)
-        facets = {"room": self.room_uid, "author": search.author, "type": search.message_type}
-        self.scope = [f'scope : "{scope_token(facet, value)}"' for facet, value in facets.items() if value]
+        facets = {"room": self.room_uid, "type": search.message_type}
+        self.scope = [_any_of(facet, [value]) for facet, value in facets.items() if value]
+        if 0 < len(authors) <= MOST_SPELLINGS:
+            self.scope.append(_any_of("author", authors))
         self._some_rooms = not self.room_uid and bool(search.project or rooms or tx.caller.is_limited)
         self._some_time = bool(search.since or search.until)
 
@@ -51,8 +57,7 @@ class Filters:
         )
         if len(rooms) > MOST_ROOMS:
             return self.scope
-        tokens = [f'"{scope_token("room", uid)}"' for uid in rooms] or ["nowhere"]
-        return [*self.scope, f"scope : ({' OR '.join(tokens)})"]
+        return [*self.scope, _any_of("room", rooms)]
 
     def keys(self) -> Keys:
         """Those between which the period lies. They are looked up, since an import gives old messages new keys."""
@@ -71,3 +76,18 @@ class Filters:
         if self._rooms:
             where.add(f"r.uid IN ({self._rooms})")
         return where
+
+
+def _spellings(tx: Reading, author: str) -> list[str]:
+    """The name as given, and in every other case in which it has posted. The index keeps them apart."""
+    others = tx.column(
+        """WITH authors AS MATERIALIZED (SELECT DISTINCT value FROM room_tallies WHERE facet = 'author')
+           SELECT value FROM authors WHERE casefold(value) = ? AND value != ?""",
+        (author.casefold(), author),
+    )
+    return [author, *others]
+
+
+def _any_of(facet: str, values: Iterable[str]) -> str:
+    tokens = [f'"{scope_token(facet, value)}"' for value in values] or ["nowhere"]
+    return f"scope : ({' OR '.join(tokens)})"

@@ -1,6 +1,6 @@
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Name, Project, RoomId, Since, Text, Until
-from council_node.rooms.messages.model import Excerpt
+from council_node.rooms.messages.model import Excerpt, Reference
 
 
 class Search(Arguments):
@@ -22,6 +22,7 @@ class Search(Arguments):
 class Hit(Excerpt):
     # Higher is better, on one scale for every node. Zero without a query.
     score: float = 0
+    superseded_by: list[Reference] = []
 
 
 class Hits(Model):

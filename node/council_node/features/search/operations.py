@@ -1,8 +1,21 @@
 from typing import Annotated
 
+from pydantic import Field
+
 from council_node.base.errors import InvalidArgument, RoomNotFound
 from council_node.base.model import Failure, LocalResult, PagedResult
-from council_node.core.arguments import Name, Paged, Project, RoomId, Since, Survey, Text, Until, counted
+from council_node.core.arguments import (
+    Name,
+    Paged,
+    Project,
+    RoomId,
+    Since,
+    Survey,
+    Text,
+    Unlisted,
+    Until,
+    counted,
+)
 from council_node.core.batches import distinct, require_any
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -19,6 +32,8 @@ from council_node.rooms.operations.read import InRoom, describe_room
 from council_node.rooms.table import require_room
 
 EXCERPT, SUMMARY_EXCERPT = 300, 120
+# At once, and with `offset`.
+HITS_AT_ONCE, MOST_HITS = 100, 1000
 # How long a search waits for an index or embedder. A peer must answer within a fan-out's deadline.
 WAIT_SECONDS, SHORT_WAIT_SECONDS = 5.0, 1.2
 
@@ -32,8 +47,10 @@ class SearchMessages(Survey, Paged):
     room_ids: list[RoomId] = []
     include_related: bool = False
     project: Project | None = None
-    limit: Annotated[int, counted(20, 100)] = 20
+    limit: Annotated[int, counted(20, HITS_AT_ONCE)] = 20
     """Default 20, max 100."""
+    # How many of the best hits to skip.
+    offset: Annotated[int, Field(ge=0, le=MOST_HITS - HITS_AT_ONCE), Unlisted] = 0
     since: Since | None = None
     until: Until | None = None
     summary_only: bool = False
@@ -103,8 +120,13 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
         raise InvalidArgument(
             "Give at least one of query, author, message_type, room_id, room_ids or project."
         )
+    if args.offset and args.full_content:
+        raise InvalidArgument("Give offset or full_content, not both.", parameter="offset")
+    # Any one node may hold all the hits that come before those that are wanted.
+    end = args.offset + args.limit
     search = Search(
-        **args.model_dump(include={"query", "author", "message_type", "project", "since", "until", "limit"}),
+        **args.model_dump(include={"query", "author", "message_type", "project", "since", "until"}),
+        limit=end,
         semantic=args.semantic,
         excerpt=SUMMARY_EXCERPT if args.summary_only else None if args.full_content else EXCERPT,
     )
@@ -112,7 +134,7 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
     notes = _notes_on_meaning(parts)
     # Settling for any word is right only if no node found them all.
     parts = [part for part in parts if part.hits and not part.any_word] or parts
-    hits = best_first([hit for part in parts for hit in part.hits])[: args.limit]
+    hits = best_first([hit for part in parts for hit in part.hits])[args.offset : end]
     if hits and any(part.any_word for part in parts):
         notes.append("No message has all the words, so these have some of them.")
     if any(part.cut for part in parts):

@@ -5,13 +5,14 @@ from council_node.base.errors import InvalidArgument, NotFound
 from council_node.base.model import PagedResult, Result
 from council_node.core.arguments import Body, Name, Paged, Project, Tags, Text, Write
 from council_node.core.audit import table as audit
-from council_node.core.batches import page_of
+from council_node.core.batches import distinct, page_of
 from council_node.core.caller import Access
 from council_node.core.operation import tool
 from council_node.core.records.table import field
-from council_node.core.transaction import Reading, Where, Writing
+from council_node.core.transaction import Reading, Where, Writing, json_list
 from council_node.features.skills.table import SKILLS, Skill
 
+MOST_WORDS = 64
 _SEARCHED = " || char(10) || ".join(map(field, ("name", "description", "when_to_use", "content")))
 
 
@@ -81,7 +82,14 @@ def query_skills_registry(tx: Reading, args: QuerySkillsRegistry) -> SkillCatalo
     if args.name:
         return SkillCatalogue(skills=[_require_skill(tx, args.name)], total=1)
     where = Where()
-    where.given(f"instr(casefold({_SEARCHED}), casefold(?))", args.query and args.query.strip())
+    if words := distinct((args.query or "").casefold().split()):
+        if len(words) > MOST_WORDS:
+            raise InvalidArgument(f"Parameter 'query' takes at most {MOST_WORDS} words.", parameter="query")
+        where.add(
+            f"""(WITH skill AS MATERIALIZED (SELECT casefold({_SEARCHED}) AS text)
+                 SELECT min(instr(skill.text, word.value)) FROM skill, json_each(?) word)""",
+            json_list(words),
+        )
     where.given(f"{field('project')} IN (?, '')", args.project)
     where.given(
         "EXISTS (SELECT 1 FROM json_each(c.body, '$.tags') WHERE casefold(value) = casefold(?))", args.tag

@@ -17,6 +17,10 @@ CANDIDATES_SHOWN = 6
 LAST_CHARACTER = "\U0010ffff"
 
 HEADING = "m.id, m.handle_length, r.id AS room_id, m.author, m.session, m.verified, m.type, m.created_at"
+# The ids of what supersedes `m`, as a JSON list. A retracted message supersedes nothing.
+SUCCESSORS = """(SELECT json_group_array(other_id) FROM links x
+    WHERE x.lineage = m.lineage AND direction = 'in' AND relation = 'supersedes'
+      AND NOT EXISTS (SELECT 1 FROM messages s WHERE s.id = x.other_id AND s.retracted_at IS NOT NULL))"""
 
 
 class MessageRow(NamedTuple):
@@ -112,8 +116,7 @@ def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") ->
                    m.id IS r.pinned_id AS pinned,
                    (SELECT json_group_array(json_array(emoji, author)) FROM reactions x
                     WHERE x.lineage = m.lineage) AS reactions,
-                   (SELECT json_group_array(other_id) FROM links x
-                    WHERE x.lineage = m.lineage AND direction = 'in' AND relation = 'supersedes') AS superseded_by
+                   {SUCCESSORS} AS superseded_by
             FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
             WHERE {sight.message()} AND {where} {tail}""",
         where.parameters,
@@ -130,14 +133,13 @@ def decode_messages(
         reactions: dict[str, list[str]] = {}
         for emoji, author in json_items(fields["reactions"]):
             reactions.setdefault(emoji, []).append(author)
-        successors = json_items(fields["superseded_by"])
         fields.update(
             node=node,
             created_at=clock.to_datetime(fields["created_at"]),
             mentions=json_items(fields["mentions"]),
             reply_to=_pointer(tx, table, fields["reply_to"]),
             supersedes=_pointer(tx, table, fields["supersedes"]),
-            superseded_by=successors and [to for other in successors if (to := _pointer(tx, table, other))],
+            superseded_by=pointers(tx, fields["superseded_by"], table),
             reactions=reactions,
         )
         yield Message.model_validate(fields)
@@ -168,6 +170,11 @@ def latest_of_each_type(tx: Reading, room: RoomRow, count: int = 2) -> list[Mess
         room.uid,
     )
     return sorted(iterate_messages(tx, newest, ""), key=lambda message: (message.message_type, -message.seq))
+
+
+def pointers(tx: Reading, ids: str | None, table: str = "messages") -> list[Reference]:
+    """To those in a JSON list of ids that the caller may know of."""
+    return [to for other in json_items(ids) if (to := _pointer(tx, table, other))]
 
 
 def _pointer(tx: Reading, table: str, message_id: str | None) -> Reference | None:

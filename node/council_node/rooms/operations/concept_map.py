@@ -68,6 +68,8 @@ class ConceptMap(PagedResult):
     missing: list[str] = []
     # Whether the walk stopped at the limit of rooms.
     truncated: bool = False
+    # The ids of the rooms that list others beyond `max_depth`.
+    leading_further: list[str] = []
 
 
 class Traits(Arguments):
@@ -105,7 +107,12 @@ async def get_concept_map(ctx: Context, args: GetConceptMap, database: Database)
     walk = _Walk(ctx, args, root, advisory_flags(database.hooks))
     for depth in range(1, args.max_depth + 1):
         await walk.advance(depth)
-    return ConceptMap(rooms=list(walk.mapped.values()), missing=walk.missing, truncated=walk.truncated)
+    return ConceptMap(
+        rooms=list(walk.mapped.values()),
+        missing=walk.missing,
+        truncated=walk.truncated,
+        leading_further=walk.leading_further,
+    )
 
 
 class _Walk:
@@ -119,6 +126,10 @@ class _Walk:
         self._asked: set[str] = set()
         self._frontier: list[Room] = []
         self._add(root, 0, None)
+
+    @property
+    def leading_further(self) -> list[str]:
+        return [room.id for room in self._frontier if not self._asked.issuperset(room.related_rooms)]
 
     async def advance(self, depth: int) -> None:
         sources, self._frontier = self._frontier, []

@@ -1,6 +1,5 @@
 import posixpath
 import re
-from typing import Literal
 
 from council_node.base.errors import Conflict, Forbidden, InvalidArgument, NotFound
 from council_node.base.model import Result
@@ -12,7 +11,7 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.conversations.reading import require_conversation
 from council_node.features.matters.evidence import is_archived
 from council_node.features.matters.locating import InMatter, locate
-from council_node.features.matters.model import Link, LinkKind, Matter
+from council_node.features.matters.model import Link, LinkKind, LinkStatus, Matter
 from council_node.features.matters.table import require_matter
 from council_node.rooms.operations.read import InRoom, describe_room
 
@@ -25,8 +24,8 @@ class LinkContext(InMatter, Write):
     target: Text
     """An absolute path, or an id."""
     reason: Name
-    status: Literal["confirmed", "rejected"] = "confirmed"
-    """rejected: it is never linked automatically again."""
+    status: LinkStatus = "confirmed"
+    """rejected: it is never linked automatically again. auto: undo either."""
 
 
 class ContextLinked(Result):
@@ -58,10 +57,14 @@ def store_link(tx: Writing, args: LinkContext) -> ContextLinked:
     tx.sight.require_whole_node("Linking a matter")
     matter = require_matter(tx, args.matter)
     link = Link(kind=args.kind, target=_target(tx, args), status=args.status, reason=args.reason)
-    tx.execute(
-        "INSERT OR REPLACE INTO matter_links VALUES (?, ?, ?, ?, ?, ?)",
-        (matter.uid, link.kind, link.target, link.status, link.reason, tx.now),
-    )
+    key = (matter.uid, link.kind, link.target)
+    if link.status == "auto":
+        tx.execute("DELETE FROM matter_links WHERE matter_uid = ? AND kind = ? AND target = ?", key)
+    else:
+        tx.execute(
+            "INSERT OR REPLACE INTO matter_links VALUES (?, ?, ?, ?, ?, ?)",
+            (*key, link.status, link.reason, tx.now),
+        )
     if tx.value("SELECT count(*) FROM matter_links WHERE matter_uid = ?", (matter.uid,)) > MOST_LINKS:
         raise Conflict(f"A matter has at most {MOST_LINKS:,} links. Link a directory in place of its parts.")
     tx.emit("room.updated", matter.uid)
@@ -108,7 +111,7 @@ def _target(tx: Reading, args: LinkContext) -> str:
             return posixpath.normpath(target)
         case "directory" if not _WINDOWS_PATH.match(target):
             raise InvalidArgument(f"A directory takes an absolute path, not {target!r}.", parameter="target")
-        case "room" if args.status == "rejected":
+        case "room" if args.status != "confirmed":
             return undecorated(target)
         case _:
             return target

@@ -218,4 +218,6 @@ async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
     matter, fitting = await asyncio.to_thread(resolve, matters, args.query)
     if matter is None:
         return Brief(candidates=fitting)
-    return await ctx.call(brief_matter, InMatter(matter=matter.id), on=matter.node_id)
+    brief = await ctx.call(brief_matter, InMatter(matter=matter.id), on=matter.node_id)
+    assert brief.matter is not None
+    return brief.model_copy(update={"matter": brief.matter.model_copy(update={"hides": matter.hides})})

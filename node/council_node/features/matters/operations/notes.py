@@ -5,7 +5,7 @@ from pydantic import Field
 from council_node.base.errors import InvalidArgument
 from council_node.base.limits import BODY_BYTES
 from council_node.base.model import ForwardedResult
-from council_node.core.arguments import Body, MessageId, Name, Paged, Speaker, Write, counted
+from council_node.core.arguments import Body, MessageId, Name, Paged, Speaker, Unlisted, Write, counted
 from council_node.core.batches import distinct, take_batch
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -43,6 +43,8 @@ class Remember(InMatter, Write):
     """Say accepted only of what the user has accepted."""
     reply_to: MessageId | None = None
     author: Annotated[Name, Speaker] = "anonymous"
+    # An open task, by any author, whose place and evidence this one takes.
+    rewords: Annotated[MessageId | None, Unlisted] = None
 
 
 class ClosedTask(Reference):
@@ -92,7 +94,14 @@ class Discussion(ForwardedResult):
 def store_note(tx: Writing, args: Remember) -> Remembered:
     matter = require_matter(tx, args.matter)
     draft = NoteDraft(
-        args.author, args.kind, args.topic, args.body, args.status, distinct(args.evidence), args.reply_to
+        args.author,
+        args.kind,
+        args.topic,
+        args.body,
+        args.status,
+        distinct(args.evidence),
+        args.reply_to,
+        rewords=args.rewords,
     )
     note, replaced, closed = add_note(tx, matter, draft)
     return Remembered(
@@ -122,6 +131,8 @@ def store_note(tx: Writing, args: Remember) -> Remembered:
 )
 async def remember(ctx: Context, args: Remember) -> Remembered:
     """Add a note to a matter. Ending a task closes it for every author."""
+    if args.rewords and args.kind != "task":
+        raise InvalidArgument("Only a task rewords another.", parameter="rewords")
     matter = await locate(ctx, args.matter)
     if (
         args.status in SETTLED

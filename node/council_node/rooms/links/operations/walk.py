@@ -5,6 +5,7 @@ from typing import Annotated
 from council_node.base.errors import HubError, is_silence
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import MessageId, Paged, counted
+from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, step, tool
@@ -37,10 +38,13 @@ class LinkGraph(PagedResult):
     links: list[MessageLink]
     # Whether the walk stopped at its limit.
     cut: bool = False
+    # The ids of the messages whose links lead further than `depth`.
+    leading_further: list[str] = []
 
 
 class Visit(OneMessage):
     distance: int = 0
+    # Nodes of the last release turn it off for a walk's last step.
     with_links: bool = True
 
 
@@ -110,7 +114,12 @@ class _Walk:
         self.shown_as[message_id] = self.shown_as[visited.lineage] = shown.id
         return [] if known else visited.links
 
-    def graph(self) -> LinkGraph:
+    def _leading_further(self, unfollowed: list[MessageLink]) -> list[str]:
+        shown = self.shown_as | {it.id: it.id for it in (*self.messages.values(), *self.start.revisions)}
+        ends = ([shown[end] for end in (it.from_id, it.to_id) if end in shown] for it in unfollowed)
+        return distinct(known[0] for known in ends if len(known) == 1)
+
+    def graph(self, unfollowed: list[MessageLink]) -> LinkGraph:
         # A link that was met at both its ends is listed once.
         links = dict.fromkeys(
             link.model_copy(
@@ -123,6 +132,7 @@ class _Walk:
             messages=[start, *self.start.revisions, *others],
             links=[*self.start.revision_links, *links],
             cut=self.cut,
+            leading_further=self._leading_further(unfollowed),
         )
 
 
@@ -133,11 +143,11 @@ async def get_links(ctx: Context, args: GetLinks) -> LinkGraph:
     walk, links = _Walk(start), start.links
     for distance in range(1, args.depth + 1):
         ids = walk.follow(links)
-        visits = [Visit(message_id=each, distance=distance, with_links=distance < args.depth) for each in ids]
+        visits = [Visit(message_id=each, distance=distance) for each in ids]
         links = []
         for message_id, outcome in zip(ids, await ctx.each(visit_message, visits), strict=True):
             if not isinstance(outcome, HubError):
                 links += walk.arrive(message_id, outcome)
             elif is_silence(outcome):
                 ctx.warn(outcome.message)
-    return walk.graph()
+    return walk.graph(links)
