@@ -33,6 +33,15 @@ def go(page, url):
     return response
 
 
+def double_click_across_an_update(page, box, updated):
+    """The second click comes after `updated()` has returned, and meets whatever is in that box by then."""
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        updated()
+
+
 class Browsing:
     """Opens pages, each with cookies of its own, and notes what no page should do."""
 

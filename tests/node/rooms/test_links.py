@@ -56,7 +56,7 @@ def test_a_walk_is_bounded():
     walk = _Walk(Visited(lineage="start", message=LinkedMessage(**heading, created_at=0, distance=0)))
     replies = [MessageLink(from_id=str(n), to_id="start", relation="reply") for n in range(MAX_MESSAGES + 5)]
     assert len(walk.follow(replies)) == MAX_MESSAGES - 1
-    assert walk.graph().cut
+    assert walk.graph([]).cut
 
 
 def test_no_peer_hears_of_a_private_end(node, peer, room):

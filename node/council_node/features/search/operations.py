@@ -121,7 +121,7 @@ async def search_messages(ctx: Context, args: SearchMessages) -> Found:
             "Give at least one of query, author, message_type, room_id, room_ids or project."
         )
     if args.offset and args.full_content:
-        raise InvalidArgument("Give offset or full_content, not both.", parameter="offset")
+        raise InvalidArgument("Hits after an offset come as excerpts only, not in full.", parameter="offset")
     # Any one node may hold all the hits that come before those that are wanted.
     end = args.offset + args.limit
     search = Search(

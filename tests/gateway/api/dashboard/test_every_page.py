@@ -38,8 +38,8 @@ PATHS = [
 MOST_USED = {"/", f"/rooms/{MAIN_ROOM}", "/search?q=payment", "/status", "/sign-in"}
 # Made of the same parts as pages above.
 ALIKE = [f"/matters/notes?matter={MATTER}", "/matters/search?q=backfill"]
-# A piece of other pages, and a redirection.
-NOT_WHOLE_PAGES = {"/sidebar", "/m/{message:path}"}
+# A piece of other pages, and redirections.
+NOT_WHOLE_PAGES = {"/sidebar", "/standing", "/m/{message:path}"}
 
 SERIOUS = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
     .filter(({ impact }) => ["serious", "critical"].includes(impact))

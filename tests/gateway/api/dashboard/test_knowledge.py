@@ -1,13 +1,14 @@
 """The notebook, the skills, the archives and the graph."""
 
 import re
+from functools import partial
 from urllib.parse import urlencode
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import go
+from tests.support.browser import double_click_across_an_update, go
 from tests.support.nodes import LOGIN_NAME, unique
 from tests.support.rooms import Room
 
@@ -63,6 +64,33 @@ def test_tasks_are_added_ticked_and_folded_away(node, peer, browse):
     expect(task).to_be_visible()
 
 
+def test_an_outlines_tasks_are_ticked_once_edited_removed_and_put_back(node, browse):
+    outline = unique("outline")
+    node.call("edit_notebook", action="create", notebook_id=outline)
+    add = partial(node.call, "edit_notebook", action="add", notebook_id=outline, kind="task")
+    for prose in ("One", "Two", "Three"):
+        node.call("edit_notebook", action="start", entry_id=add(prose=prose)["entry_id"])
+    page = browse(node, f"/notebook?notebook={outline}", phone=True)
+    doing, undo = page.locator(".task[data-status=doing] .prose"), page.get_by_role("button", name="Undo")
+    box = page.get_by_label("One", exact=True).bounding_box()
+    double_click_across_an_update(page, box, lambda: expect(doing).to_have_text(["Two", "Three"]))
+    undo.click()
+    expect(doing).to_have_text(["One", "Two", "Three"])
+
+    page.locator(".task").nth(1).get_by_role("button", name="Edit").click()
+    expect(page.get_by_label("Text, in Markdown")).to_have_value("Two")
+    page.get_by_label("Text, in Markdown").fill("*Second*")
+    page.get_by_role("button", name="Save").click()
+    page.locator(".task", has_text="Second").get_by_role("button", name="Remove").click()
+    expect(doing).to_have_text(["One", "Three"])
+    undo.click()
+    expect(doing).to_have_text(["One", "Second", "Three"])
+    page.get_by_label("New task").fill("## Payments")
+    page.keyboard.press("Enter")
+    expect(page.locator(".outline-body").get_by_role("heading", name="Payments")).to_be_visible()
+    expect(page.locator(".task")).to_have_count(3)
+
+
 def test_a_timeline_pages_back_without_gap_or_repeat(node):
     project = unique("project")
     room = Room(node, project=project)
@@ -81,7 +109,7 @@ def test_a_skill_is_filtered_opened_and_kept_current(node, peer, browse):
     peer.call("register_skill", name=name, description=MARKUP, content="**First** steps")
     peer.call("register_skill", name=unique("other"))
     page = browse(node, "/skills")
-    page.get_by_label("Words in a skill").fill(name)
+    page.get_by_label("Words in a skill").fill(" ".join(reversed(name.upper().split())))
     expect(page.locator(".skill")).to_have_count(1)
     page.get_by_text(MARKUP).click()
     expect(page.locator(".skill .prose strong")).to_have_text("First")

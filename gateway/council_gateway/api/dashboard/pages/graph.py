@@ -15,7 +15,7 @@ from council_node.rooms.links.operations.walk import LinkedMessage, get_links
 from council_node.rooms.model import Room
 from council_node.rooms.operations.concept_map import MappedRoom, get_concept_map, list_related_rooms
 
-DEFAULT_DEPTH = "2"
+DEFAULT_DEPTH, MAX_DEPTH = "2", 5
 # So that every edge reads as a sentence, from its source to its target.
 VERBS = {"reply": "replies to", "revised_by": "revises", "relates": "relates to", "depends-on": "depends on"}
 
@@ -47,7 +47,15 @@ async def _around_room(visit: Visit, room_id: str, depth: str) -> Response:
     ]
     vertices, edges = list(map(_room, found.rooms)), [*inferred, *_relations(found.rooms)]
     return await _draw(
-        visit, "room", vertices, edges, cut=found.truncated, depth=depth, infer=infer, missing=found.missing
+        visit,
+        "room",
+        vertices,
+        edges,
+        cut=found.truncated,
+        further=found.leading_further,
+        depth=depth,
+        infer=infer,
+        missing=found.missing,
     )
 
 
@@ -57,12 +65,25 @@ async def _around_message(visit: Visit, message_id: str, depth: str) -> Response
         Edge(it.from_id, it.to_id, VERBS.get(it.relation, it.relation), directed=True) for it in found.links
     ]
     return await _draw(
-        visit, "message", list(map(_message, found.messages)), edges, cut=found.cut, depth=depth
+        visit,
+        "message",
+        list(map(_message, found.messages)),
+        edges,
+        cut=found.cut,
+        further=found.leading_further,
+        depth=depth,
     )
 
 
 async def _draw(
-    visit: Visit, view: str, vertices: list[Vertex], edges: list[Edge], *, cut: bool, **values: Any
+    visit: Visit,
+    view: str,
+    vertices: list[Vertex],
+    edges: list[Edge],
+    *,
+    cut: bool,
+    further: Sequence[str] = (),
+    **values: Any,
 ) -> Response:
     root = None if view == "overview" else vertices[0]
     layout = await asyncio.to_thread(lay_out, vertices, edges, root.id if root else None)
@@ -72,6 +93,8 @@ async def _draw(
         root=root,
         drawings=layout.drawings,
         cut=cut or layout.cut,
+        further=[vertex for vertex in vertices if vertex.id in further],
+        max_depth=MAX_DEPTH,
         sizes=graph_layout,
         **values,
     )

@@ -1,6 +1,7 @@
 """Projects' timelines, and outlines."""
 
 import asyncio
+from functools import partial
 from itertools import groupby
 from typing import get_args
 
@@ -31,9 +32,11 @@ async def _timeline(visit: Visit, project: str) -> Response:
     types = [it for given in visit.query.getlist("types") for it in given.split(",") if it] or list(
         DEFAULT_TYPES
     )
-    timeline, rooms = await asyncio.gather(
+    offered = partial(visit.call, list_rooms, project=project, limit=ROOMS_OFFERED, cluster_wide=True)
+    timeline, active, paused = await asyncio.gather(
         _newest(visit, project, types),
-        visit.call(list_rooms, project=project, limit=ROOMS_OFFERED, cluster_wide=True),
+        offered(status="active"),
+        offered(status="paused"),
     )
     days = groupby(reversed(timeline.entries), lambda entry: entry.created_at.date())
     return await visit.render(
@@ -41,7 +44,7 @@ async def _timeline(visit: Visit, project: str) -> Response:
         project=project,
         timeline=timeline,
         days=[(day, list(entries)) for day, entries in days],
-        rooms=rooms.rooms,
+        rooms=[*active.rooms, *paused.rooms],
         types=types,
         all_types=dict.fromkeys((*DEFAULT_TYPES, *get_args(MessageType), *types)),
     )

@@ -1,7 +1,9 @@
-// The controls of the notebook, the skills, the matters and the graph.
+// The controls of the notebook, the skills and the matters.
 
-import { act, call, newRequestId, person, toast } from "./api.js";
+import { call, newRequestId, person, toast } from "./api.js";
 import { refresh } from "./live.js";
+
+const HEADING = /^\s*#{1,6}\s/;
 
 const redraw = () => refresh(document.querySelector("main [data-live]:not([data-source])"));
 
@@ -21,7 +23,10 @@ const submissions = {
     await call("create_matter", fields);
     location.assign(`/matters?${new URLSearchParams({ matter: fields.name })}`);
   },
-  addTask: (fields) => call("edit_notebook", { ...fields, action: "add", kind: "task" }),
+  addEntry: (fields) =>
+    call("edit_notebook", { ...fields, action: "add", kind: HEADING.test(fields.prose) ? "prose" : "task" }),
+  editEntry: (fields) => call("edit_notebook", { ...fields, action: "update" }),
+  rewordTask: (fields) => call("remember", { ...fields, kind: "task", author: person }),
   async addReference(fields) {
     const { added } = await call("edit_notebook", { ...fields, action: "add", kind: "ref" });
     toast(added[0].new ? "Added to the outline." : "It was in that outline already.");
@@ -71,23 +76,12 @@ for (const form of document.querySelectorAll("form[data-filters]")) {
   });
 }
 
-// A phone shows little of a drawing at once.
-if (matchMedia("(max-width: 40rem)").matches) {
-  for (const list of document.querySelectorAll(".as-list")) list.open = true;
-}
-
 const main = document.getElementById("main");
 
-main.addEventListener("click", async ({ target }) => {
+main.addEventListener("click", ({ target }) => {
   if (target.matches("[data-closes]")) target.closest("dialog").close();
-  const { message, starts, task } = target.dataset;
+  const { message } = target.dataset;
   if (message) document.querySelector("#add-to-outline [name=ref_id]").value = message;
-  if (starts && (await act("edit_notebook", { action: "start", entry_id: starts }))) redraw();
-  if (task) {
-    const { checked } = target;
-    if (await act("edit_notebook", { action: checked ? "check" : "uncheck", entry_id: task })) redraw();
-    else target.checked = !checked;
-  }
 });
 
 // `toggle` does not bubble, and also comes when a refresh puts an open skill back.
