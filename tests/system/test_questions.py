@@ -92,7 +92,7 @@ def test_only_a_person_answers(node, peer, dana):
             assert "Only a person" in caller.refusal("answer_question", **given).message
         for key in agent_key, dana[1], asked.operator_key:
             assert "Only a person" in asked.with_key(key).say("answer_question", **given).text
-    refused = node.cli("answer", *given.values(), env={"CLAUDECODE": "1"})
+    refused = node.cli("answer", *given.values(), env={"CURSOR_AGENT": "1"})
     assert (refused.returncode, "an agent's shell" in refused.stderr) == (1, True)
     called = node.cli("call", "answer_question", json.dumps(given), env={"CODEX_THREAD_ID": "1"})
     assert "Only a person" in called.stderr

@@ -8,7 +8,14 @@ from urllib.parse import quote
 from council_gateway.client.local import variable
 
 # By client, a variable that the program sets for the commands that its agent runs.
-SHELL_VARIABLES = {"claude-code": "CLAUDECODE", "codex": "CODEX_THREAD_ID", "gemini": "GEMINI_CLI_IN_SHELL"}
+SHELL_VARIABLES = {
+    "claude-code": "CLAUDECODE",
+    "codex": "CODEX_THREAD_ID",
+    "gemini": "GEMINI_CLI_IN_SHELL",
+    "cursor": "CURSOR_AGENT",
+    "vscode": "COPILOT_AGENT",
+    "opencode": "OPENCODE",
+}
 # The header by which such a command says that it is no person's, although it borrows the operator's key.
 AGENTS_SHELL = "Council-Agents-Shell"
 _NO = ("0", "false", "no", "off")

@@ -48,3 +48,7 @@ def test_a_session_may_be_written_as_its_branch():
 
 def test_a_name_needs_no_spaces_in_chinese():
     assert mentioned("请@bob看看, @李明 也是", ["李"], strangers=True) == ["bob", "李明"]
+
+
+def test_a_no_break_space_in_a_name_is_a_space():
+    assert mentioned("Ask @Dana\u00a0Lee.", ["Dana Lee"]) == ["Dana Lee"]

@@ -18,6 +18,8 @@ _AFTER = rf"(?:(?![\w{MARKS}@]|[-./]\w)|(?<={_LETTER})(?=[{_UNSPACED}]))"
 _PLAIN_NAME = re.compile(rf"{_LETTER}(?:[-.]?{_LETTER}){{0,62}}|[{_UNSPACED}](?:[-.]?\w){{0,62}}")
 # A name that mixes scripts is taken whole, if no part of it can stand alone.
 _SESSION = rf"/(?:{_PLAIN_NAME.pattern}|\w(?:[-.]?\w){{0,62}})"
+# Phones and chat programs put these between the words of a name.
+_NO_BREAK_SPACES = str.maketrans("\u00a0\u202f", "  ")
 EVERYONE = "all"
 # So that a pasted log cannot fill the inboxes' tables.
 MOST_STRANGERS = 50
@@ -43,9 +45,12 @@ def mentioned(
     if "@" not in text or not (known or strangers):
         return []
     # An empty group tells which name it was. With one around each, every "@" would cost the names squared.
-    choices = [f"{re.escape(name)}()" for name in known] + ([_PLAIN_NAME.pattern] if strangers else [])
+    choices = [f"{re.escape(name.translate(_NO_BREAK_SPACES))}()" for name in known] + (
+        [_PLAIN_NAME.pattern] if strangers else []
+    )
     pattern = re.compile(f"{_BEFORE}(?:{'|'.join(choices)})(?:{_SESSION}){{0,4}}{_AFTER}", re.IGNORECASE)
-    matches = (match for part in _paragraphs(text) for match in pattern.finditer(_without_code(part)))
+    parts = _paragraphs(text.translate(_NO_BREAK_SPACES))
+    matches = (match for part in parts for match in pattern.finditer(_without_code(part)))
     found: dict[str, str] = {}
     for match in matches:
         written = match[0].removeprefix("@")
