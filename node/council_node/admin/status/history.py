@@ -16,10 +16,14 @@ class History:
         # Newest first.
         self.changes: deque[NodeChange] = deque(maxlen=CHANGES_KEPT)
         self._feed = feed
+        # A peer may join before the job starts.
+        self._start = feed.position
         self._states: dict[str, str] = {}
 
     async def follow(self) -> None:
-        with self._feed.subscribe(SYSTEM, lambda notice: notice.kind == NODE_CHANGED) as subscription:
+        with self._feed.subscribe(
+            SYSTEM, lambda notice: notice.kind == NODE_CHANGED, self._start
+        ) as subscription:
             while True:
                 for _, notice in await subscription.take():
                     if notice.kind == NODE_CHANGED and notice.subject:

@@ -83,7 +83,7 @@ def test_the_operator_allows_a_friends_key_another_room(browse, node):
     ada, room = unique("ada"), start(node)
     node.call("add_key", name=ada, rooms=["earlier"])
     page = browse(node, "/settings", key=node.operator_key)
-    page.get_by_role("button", name=f"Allow {ada} a room").click()
+    page.get_by_role("button", name=f"Allow a room for {ada}").click()
     page.get_by_label("These rooms too").fill(room)
     page.get_by_role("button", name="Allow", exact=True).click()
     expect(page.locator(f"[data-key={ada}]")).to_contain_text(f"earlier, {room}")

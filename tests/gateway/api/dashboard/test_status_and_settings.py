@@ -123,7 +123,9 @@ def test_a_keys_rooms_are_checked_and_the_form_fits_a_phone(node, browse):
     expect(page.locator("#secret-notes")).not_to_contain_text(one)
     node.with_key(take_secret(page)).call("read_room", room_id=other)
     expect(page.locator("#audit")).to_contain_text(name)
-    *heights, _ = page.locator("#audit tr", has_text=name).evaluate("(row) => [...row.cells].map((it) => it.offsetHeight)")
+    *heights, _ = page.locator("#audit tr", has_text=name).evaluate(
+        "(row) => [...row.cells].map((it) => it.offsetHeight)"
+    )
     assert 0 < max(heights) < 30, "Only the subject takes more than a line"
 
 

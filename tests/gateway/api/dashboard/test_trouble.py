@@ -55,7 +55,7 @@ def test_a_lost_node_holds_up_its_debate_leaves_posts_on_one_disk_and_is_adopted
     wait_for_copies(owner, rooms=1)
     post = {"author": "zoe", "message": "Hello.", "by_person": True}
     assert asked.call("post_to_room", room_id="plan", **post)["warnings"] == []
-    member, stranger = browse(asked, room_url(debate)), browse(asked, room_url(debate), **STRANGER)
+    member, stranger = (browse(asked, room_url(debate), tolerate="503", **who) for who in ({}, STRANGER))
     expect(stranger.locator("#held-up")).to_be_hidden()
 
     owner.stop()
@@ -81,6 +81,7 @@ def test_a_lost_node_holds_up_its_debate_leaves_posts_on_one_disk_and_is_adopted
     expect(room.locator("#findings")).to_contain_text("New posts on birch are on one disk")
     expect(room.locator("[data-node=birch]")).to_contain_text("no live mirror")
     expect(room.locator("#findings code", has_text="adopt")).to_have_text("council adopt alder")
+    expect(room.locator("#changes li").first).to_contain_text("alder shut down")
     press(room, "Adopt or forget alder")
     expect(room.locator("#lost-rooms")).to_contain_text(f"{debate}: on birch")
     press(room, "Adopt its rooms")
