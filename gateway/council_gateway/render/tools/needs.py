@@ -17,7 +17,8 @@ def _needs(result: Needs) -> Document:
 @renders(dismiss_needs)
 def _dismissed(result: Dismissed) -> Document:
     failures = (f"- {name(it.item)}: {inline(it.message)}" for it in result.failures)
-    return Document([f"Dismissed {count(len(result.dismissed), 'item')}.", *failures])
+    verb, ids = ("Restored", result.restored) if result.restored else ("Dismissed", result.dismissed)
+    return Document([f"{verb} {count(len(ids), 'item')}.", *failures])
 
 
 def _item(need: Need) -> str:

@@ -22,6 +22,7 @@ from council_node.rooms.messages.model import clip
 CONSIDERED = 1000
 EXCERPT = 300
 SIDES, EVIDENCE = 4, 40
+PART_SHOWN = 100
 SHOWN = {
     "decisions": 10,
     "open_tasks": 15,
@@ -45,7 +46,9 @@ def disagreements_among(notes: list[Note]) -> list[Disagreement]:
     return [*_differing_views(views), *_differing_states([note for note in notes if note.kind == "task"])]
 
 
-def brief_of(tx: Reading, matter: Matter) -> Brief:
+def brief_of(tx: Reading, matter: Matter, part: str | None = None, offset: int = 0) -> Brief:
+    """The list that `part` names is given at length, from `offset` on."""
+
     def current(*kinds: str) -> list[Note]:
         where = Where(CURRENT)
         where.add("coalesce(n.kind, 'message') IN (SELECT value FROM json_each(?))", json_list(kinds))
@@ -69,14 +72,17 @@ def brief_of(tx: Reading, matter: Matter) -> Brief:
         ],
         "related": relations_of(tx, matter),
     }
-    shown = {part: items[: SHOWN[part]] for part, items in whole.items()}
-    shown["conversations"] = _most_recent(tx, conversations)
-    cited = [note for part in ("decisions", "open_tasks", "opinions", "memories") for note in shown[part]]
+    spans = {name: slice(0, most) for name, most in SHOWN.items()}
+    if part:
+        spans[part] = slice(offset, offset + PART_SHOWN)
+    shown = {name: items[spans[name]] for name, items in whole.items()}
+    shown["conversations"] = _most_recent(tx, conversations, spans["conversations"])
+    cited = [note for name in ("decisions", "open_tasks", "opinions", "memories") for note in shown[name]]
     cited += [note for it in shown["disagreements"] for note in it.notes]
     return Brief(
         matter=matter,
         evidence=list(dict.fromkeys(it for note in cited for it in note.evidence))[:EVIDENCE],
-        omitted={part: len(items) - SHOWN[part] for part, items in whole.items() if len(items) > SHOWN[part]},
+        omitted={name: len(rest) for name, items in whole.items() if (rest := items[spans[name].stop :])},
         **shown,
     )
 
@@ -114,18 +120,18 @@ def _last_of_each_author(notes: list[Note]) -> list[Note]:
     return sorted({name_key(note.author): note for note in notes}.values(), key=lambda note: note.seq)
 
 
-def _most_recent(tx: Reading, links: dict[str, Link]) -> list[LinkedConversation]:
+def _most_recent(tx: Reading, links: dict[str, Link], span: slice) -> list[LinkedConversation]:
     rows = tx.rows(
         f"""SELECT c.id, c.agent, c.title, c.directory, c.updated_at, e.id AS last_record,
                    substr(e.text, 1, {EXCERPT + 1}) AS last_words
             FROM (SELECT * FROM conversations c
                   WHERE id IN (SELECT value FROM json_each(?)) AND {tx.sight.rows_of("conversations", "c")}
-                  ORDER BY updated_at DESC LIMIT {SHOWN["conversations"]}) c
+                  ORDER BY updated_at DESC LIMIT ? OFFSET ?) c
             LEFT JOIN conversation_records e ON e.key = (
                 SELECT key FROM conversation_records WHERE conversation_key = c.key AND NOT revised
                 AND role != 'tool' ORDER BY seq DESC LIMIT 1)
             ORDER BY c.updated_at DESC""",
-        (json_list(links),),
+        (json_list(links), span.stop - span.start, span.start),
     )
     return [
         LinkedConversation(

@@ -10,7 +10,7 @@ from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.inbox.guard import NEEDS_PERSON
 from council_node.features.needs import table
 from council_node.features.needs.model import Need, need_id, room_path
-from council_node.features.needs.sources import Found, NeedSource
+from council_node.features.needs.sources import Found, NeedSource, Restore
 from council_node.rooms.pending import RETURNED
 
 STOPPED = "The loop guard keeps its agents from waking each other until a person posts."
@@ -21,8 +21,9 @@ def _addresses_someone(notice: Notice) -> bool:
     return notice.post is not None and bool(notice.post.mentions or notice.post.replied_author)
 
 
-def _dismiss_message(tx: Writing, names: list[str], found: Found) -> None:
-    table.remove(tx, found.subject, names)
+def _dismiss_message(tx: Writing, names: list[str], found: Found) -> Restore:
+    rows = table.remove(tx, found.subject, names)
+    return lambda tx: table.put_back(tx, rows)
 
 
 def _stopped_rooms(tx: Reading, names: list[str]) -> Iterator[Found]:

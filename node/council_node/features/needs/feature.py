@@ -2,10 +2,12 @@ from council_node.core.feature import Feature
 from council_node.features.needs.builtin import SOURCES
 from council_node.features.needs.names import PeopleByName
 from council_node.features.needs.table import Addressed
+from council_node.features.needs.undoing import RecentDismissals
 from council_node.rooms.transfer_hooks import Addition
 
 FEATURE = Feature(
     __package__,
+    services=[RecentDismissals],
     hooks=[
         *SOURCES,
         Addressed(),

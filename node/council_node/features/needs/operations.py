@@ -16,7 +16,8 @@ from council_node.core.transaction import Reading, Writing
 from council_node.features.needs import last_release, sources
 from council_node.features.needs.model import MOST_LISTED, NEEDS_FORMAT, Need, Needs
 from council_node.features.needs.names import names_of
-from council_node.features.needs.sources import NeedSource, open_items
+from council_node.features.needs.sources import NeedSource, Restore, open_items
+from council_node.features.needs.undoing import RecentDismissals
 
 MOST_DISMISSED = 1000
 
@@ -29,10 +30,13 @@ class ListNeeds(Paged):
 class DismissNeeds(Write):
     ids: Annotated[list[Name], Field(min_length=1, max_length=MOST_DISMISSED)]
     """From list_needs."""
+    restore: bool = False
+    """Put back items that you have just dismissed."""
 
 
 class Dismissed(Result):
     dismissed: list[str]
+    restored: list[str] = []
     failures: list[Failure] = []
 
 
@@ -60,12 +64,28 @@ def needs_on_node(tx: Reading, args: NeedsQuery) -> NodeNeeds:
 
 
 @step(idempotent=True, since=NEEDS_FORMAT)
-def dismiss_on_node(tx: Writing, args: NeedsQuery) -> Result:
+async def dismiss_on_node(ctx: Context, args: NeedsQuery, recent: RecentDismissals) -> Result:
     wanted = set(args.ids)
-    for source in tx.hooks(NeedSource):
-        for found in [it for it in open_items(tx, source, args.names) if it.need.id in wanted]:
-            sources.dismiss(tx, source, args.names, found)
+
+    def dismiss(tx: Writing) -> dict[str, Restore]:
+        return {
+            found.need.id: restore
+            for source in tx.hooks(NeedSource)
+            for found in [it for it in open_items(tx, source, args.names) if it.need.id in wanted]
+            if (restore := sources.dismiss(tx, source, args.names, found))
+        }
+
+    recent.keep(args.names, await ctx.write(dismiss))
     return Result()
+
+
+@step(idempotent=True, since=NEEDS_FORMAT)
+async def restore_on_node(ctx: Context, args: NeedsQuery, recent: RecentDismissals) -> Dismissed:
+    restored: list[str] = []
+    if restores := recent.find(args.names, args.ids):
+        restored = await ctx.write(lambda tx: [id for id, restore in restores.items() if restore(tx)])
+        recent.forget(args.names, restores)
+    return Dismissed(dismissed=[], restored=restored)
 
 
 @tool(Access.READ, examples=[{}, {"person": "dana"}])
@@ -92,6 +112,8 @@ async def dismiss_needs(ctx: Context, args: DismissNeeds) -> Dismissed:
         "dismiss what needs them", "Use the dashboard or `council inbox --dismiss`."
     )
     query = NeedsQuery(names=await ctx.read(lambda tx: names_of(tx, person)), ids=args.ids)
+    if args.restore:
+        return await _restore(ctx, query)
     left = dict.fromkeys(args.ids)
     dismissed: list[str] = []
     failures: list[Failure] = []
@@ -108,6 +130,13 @@ async def dismiss_needs(ctx: Context, args: DismissNeeds) -> Dismissed:
         message = f"No node that answered has an open item {id!r} for {person}."
         failures.append(Failure(item=id, code="not_found", message=message))
     return Dismissed(dismissed=dismissed, failures=failures)
+
+
+async def _restore(ctx: Context, query: NeedsQuery) -> Dismissed:
+    restored = [id for part in await ctx.gather(restore_on_node, query) for id in part.restored]
+    message = "It cannot be put back: no node that answered has dismissed it for you since it last started."
+    failures = [Failure(item=id, code="not_found", message=message) for id in query.ids if id not in restored]
+    return Dismissed(dismissed=[], restored=restored, failures=failures)
 
 
 async def _gather(ctx: Context, query: NeedsQuery) -> list[NodeNeeds]:

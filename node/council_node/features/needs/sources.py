@@ -13,11 +13,15 @@ from council_node.features.needs.model import TEXT_LENGTH, Kind, Need, need_id
 from council_node.rooms.messages.model import clip
 from council_node.rooms.table import RELISTED
 
-DISMISSED = "need.dismissed"
+DISMISSED, RESTORED = "need.dismissed", "need.restored"
 _CHANGE_ANY = frozenset(
-    {DISMISSED, RESET, NODE_CHANGED, WITHDRAWN, DELETED, RELISTED}
+    {DISMISSED, RESTORED, RESET, NODE_CHANGED, WITHDRAWN, DELETED, RELISTED}
     | {f"message.{it}" for it in ("edited", "retracted", "restored", "moved", "purged")}
 )
+
+
+# Puts a dismissed item back.
+Restore = Callable[[Writing], object]
 
 
 class Found(NamedTuple):
@@ -38,7 +42,7 @@ class NeedSource:
     # Whether this notice may mean that it has other items now.
     changed_by: Callable[[Notice], bool]
     # Without it the item is taken to be for several people, and is hidden from this one alone.
-    dismiss: Callable[[Writing, list[str], Found], None] | None = None
+    dismiss: Callable[[Writing, list[str], Found], Restore | None] | None = None
 
 
 def may_change_needs(hooks: Hooks, notice: Notice) -> bool:
@@ -54,14 +58,32 @@ def open_items(tx: Reading, source: NeedSource, names: list[str]) -> Iterator[Fo
             yield found
 
 
-def dismiss(tx: Writing, source: NeedSource, names: list[str], found: Found) -> None:
-    if source.dismiss:
-        source.dismiss(tx, names, found)
-    else:
-        rows = [(found.room_uid, found.need.id, name) for name in names]
-        tx.db.executemany("INSERT OR IGNORE INTO dismissals VALUES (?, ?, ?)", rows)
+def dismiss(tx: Writing, source: NeedSource, names: list[str], found: Found) -> Restore | None:
+    """Returns how to undo it, if it can be undone."""
+    put_back = (source.dismiss or _hide)(tx, names, found)
     if found.room_uid:
         tx.emit(DISMISSED, found.room_uid)
+    if put_back is None:
+        return None
+    room_uid = found.room_uid
+
+    def restore(tx: Writing) -> bool:
+        # Since then the room may have been deleted, or have moved to another node.
+        if not tx.row(f"SELECT 1 FROM rooms r WHERE r.uid = ? AND {tx.sight.room()}", (room_uid,)):
+            return False
+        put_back(tx)
+        tx.emit(RESTORED, room_uid)
+        return True
+
+    return restore
+
+
+def _hide(tx: Writing, names: list[str], found: Found) -> Restore:
+    rows = [(found.room_uid, found.need.id, name) for name in names]
+    tx.db.executemany("INSERT OR IGNORE INTO dismissals VALUES (?, ?, ?)", rows)
+    return lambda tx: tx.db.executemany(
+        "DELETE FROM dismissals WHERE room_uid = ? AND need_id = ? AND person = ?", rows
+    )
 
 
 def message_need(tx: Reading, kind: Kind, lineage: str) -> Found | None:

@@ -6,6 +6,7 @@ are kept apart from these, or an agent could acknowledge a person's mail.
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from council_node.core.keys.model import name_key
 from council_node.core.people import ANY_PERSON
@@ -69,10 +70,21 @@ def _deal_with(tx: Writing, message_id: str, names: list[str]) -> None:
         tx.execute("DELETE FROM needs WHERE lineage = ? AND for_any", (lineage,))
 
 
-def remove(tx: Writing, lineage: str, names: Iterable[str]) -> None:
-    tx.execute(
-        "DELETE FROM needs WHERE lineage = ? AND person IN (SELECT value FROM json_each(?))",
+def remove(tx: Writing, lineage: str, names: Iterable[str]) -> list[dict[str, Any]]:
+    """Returns the rows, for `put_back`."""
+    rows = tx.rows(
+        "DELETE FROM needs WHERE lineage = ? AND person IN (SELECT value FROM json_each(?)) RETURNING *",
         (lineage, json_list(it for name in names for it in (name, _beginning(name)))),
+    )
+    return list(map(dict, rows))
+
+
+def put_back(tx: Writing, rows: list[dict[str, Any]]) -> None:
+    """In the room where the message now is, unless it has been purged."""
+    tx.db.executemany(
+        """INSERT OR IGNORE INTO needs
+           SELECT room_uid, :lineage, :person, :kind, :created_at, :for_any FROM messages WHERE id = :lineage""",
+        rows,
     )
 
 

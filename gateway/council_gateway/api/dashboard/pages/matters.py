@@ -22,7 +22,7 @@ HITS, RECORD_LENGTH = 30, 50_000
 @page("/matters")
 async def matters(visit: Visit) -> Response:
     if words := visit.query.get("matter", "").strip():
-        brief = await visit.call(continue_matter, query=words)
+        brief = await visit.call(continue_matter, query=words, **visit.given(["part", "offset"]))
         status = 200 if brief.matter or brief.candidates else 404
         return await visit.render("matters/matter.html", status, brief=brief)
     archive = None

@@ -13,12 +13,12 @@ from council_node.features.presence.operations.listing import who_is_here
 async def who(visit: Visit) -> Response:
     if room_id := visit.query.get("room"):
         return await _in_room(visit, room_id)
-    present = await visit.call(who_is_here)
+    present = await visit.call(who_is_here, **visit.given(["offset"]))
     agents = sorted(present.agents, key=lambda it: (not it.node, it.node or "", it.who.casefold()))
     return await visit.render(
         "who.html",
         machines=[(node, list(its)) for node, its in groupby(agents, lambda it: it.node)],
-        more_agents=present.total - len(agents),
+        next_offset=present.next_offset,
     )
 
 

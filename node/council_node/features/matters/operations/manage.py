@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from council_node.base import limits
 from council_node.base.errors import Conflict, Forbidden, RoomTaken
 from council_node.base.model import ForwardedResult, Result
-from council_node.core.arguments import Name, Paged, Speaker, Text, Unlisted, Write
+from council_node.core.arguments import Arguments, Name, Paged, Speaker, Text, Unlisted, Write, counted
 from council_node.core.audit.table import record_change
 from council_node.core.batches import distinct
 from council_node.core.caller import Access
@@ -18,7 +18,7 @@ from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.matters import sharing
-from council_node.features.matters.brief import brief_of
+from council_node.features.matters.brief import SHOWN, brief_of
 from council_node.features.matters.locating import InMatter, all_matters, locate
 from council_node.features.matters.locating import matters_here as matters_here  # For the catalog.
 from council_node.features.matters.model import Brief, Matter
@@ -201,14 +201,30 @@ async def list_matters(ctx: Context, args: Paged) -> MatterList:
     return MatterList(matters=sorted(matters, key=lambda matter: matter.updated_at, reverse=True))
 
 
-class ContinueMatter(Paged):
+def _list_of_brief(name: str) -> str:
+    if name not in SHOWN:
+        raise ValueError(f"takes one of {', '.join(SHOWN)}")
+    return name
+
+
+class _AtLength(Arguments):
+    # One of the brief's lists to give at length, and how many of its items to pass over.
+    part: Annotated[Annotated[Name, AfterValidator(_list_of_brief)] | None, Unlisted] = None
+    offset: Annotated[int, counted(0, 10**9), Unlisted] = 0
+
+
+class BriefMatter(InMatter, _AtLength):
+    pass
+
+
+class ContinueMatter(Paged, _AtLength):
     query: Text
     """The user's own words will do."""
 
 
 @step(AtRoom("matter"))
-def brief_matter(tx: Reading, args: InMatter) -> Brief:
-    return brief_of(tx, require_matter(tx, args.matter))
+def brief_matter(tx: Reading, args: BriefMatter) -> Brief:
+    return brief_of(tx, require_matter(tx, args.matter), args.part, args.offset)
 
 
 @tool(Access.READ, "daily", "context", examples=[{"query": "continue the database migration"}])
@@ -218,6 +234,7 @@ async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
     matter, fitting = await asyncio.to_thread(resolve, matters, args.query)
     if matter is None:
         return Brief(candidates=fitting)
-    brief = await ctx.call(brief_matter, InMatter(matter=matter.id), on=matter.node_id)
+    asked = BriefMatter(matter=matter.id, part=args.part, offset=args.offset)
+    brief = await ctx.call(brief_matter, asked, on=matter.node_id)
     assert brief.matter is not None
     return brief.model_copy(update={"matter": brief.matter.model_copy(update={"hides": matter.hides})})

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from council_node.base import clock
 from council_node.base.model import Model, Result
-from council_node.core.arguments import Arguments
+from council_node.core.arguments import Arguments, Text
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
@@ -14,6 +14,11 @@ from council_node.features.notebooks.model import Notebook
 from council_node.features.notebooks.table import NOTEBOOKS, entries_of
 
 MAX_LISTED = 500
+
+
+class ListNotebooks(Arguments):
+    search: Text | None = None
+    """Part of a project's name, or of an outline's id or title."""
 
 
 class NotebookProject(Model):
@@ -37,11 +42,12 @@ class NotebookIndex(Result):
 
 
 @step(from_copy=True)
-def list_projects_here(tx: Reading, args: Arguments) -> NotebookIndex:
+def list_projects_here(tx: Reading, args: ListNotebooks) -> NotebookIndex:
     rows = tx.rows(
         f"""SELECT r.project, count(*), max(r.updated_at) FROM rooms r
-            WHERE r.project != '' AND {tx.sight.room()} GROUP BY r.project ORDER BY 3 DESC LIMIT ?""",
-        (MAX_LISTED + 1,),
+            WHERE r.project != '' AND instr(r.project, ?) AND {tx.sight.room()}
+            GROUP BY r.project ORDER BY 3 DESC LIMIT ?""",
+        ((args.search or "").casefold(), MAX_LISTED + 1),
     )
     return NotebookIndex(
         projects=[
@@ -51,7 +57,7 @@ def list_projects_here(tx: Reading, args: Arguments) -> NotebookIndex:
 
 
 @tool(Access.READ, examples=[{}])
-async def list_notebooks(ctx: Context, args: Arguments) -> NotebookIndex:
+async def list_notebooks(ctx: Context, args: ListNotebooks) -> NotebookIndex:
     """List the projects of every node, each of which has a timeline, and the outlines with their progress."""
     found = [project for share in await ctx.gather(list_projects_here, args) for project in share.projects]
     projects: dict[str, NotebookProject] = {}
@@ -60,14 +66,17 @@ async def list_notebooks(ctx: Context, args: Arguments) -> NotebookIndex:
         projects[project.name] = (
             known.model_copy(update={"rooms": known.rooms + project.rooms}) if known else project
         )
-    notebooks = await ctx.read(
-        lambda tx: [_progress(tx, it) for it in NOTEBOOKS.select(tx)[: MAX_LISTED + 1]]
-    )
+    notebooks = await ctx.read(lambda tx: _outlines(tx, (args.search or "").casefold()))
     return NotebookIndex(
         projects=list(projects.values())[:MAX_LISTED],
         notebooks=notebooks[:MAX_LISTED],
         truncated=max(len(projects), len(notebooks)) > MAX_LISTED,
     )
+
+
+def _outlines(tx: Reading, search: str) -> list[NotebookProgress]:
+    found = [it for it in NOTEBOOKS.select(tx) if search in f"{it.id} {it.title}".casefold()]
+    return [_progress(tx, it) for it in found[: MAX_LISTED + 1]]
 
 
 def _progress(tx: Reading, notebook: Notebook) -> NotebookProgress:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import PagedResult
-from council_node.core.arguments import Inherited, Name, OneRoom, Paged, RoomId, Speaker
+from council_node.core.arguments import Inherited, Name, OneRoom, Paged, RoomId, Speaker, Unlisted, counted
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
@@ -31,12 +31,16 @@ class WhoIsHere(Paged):
     """What you are doing."""
     session_name: Name | None = None
     """Renames your session."""
+    # How many of the agents that have no session to pass over. Sessions are listed only without it.
+    offset: Annotated[int, counted(0, 10**9), Unlisted] = 0
 
 
 class AgentsPresent(PagedResult):
     # The most recently active first.
     agents: list[PresentAgent]
     total: int
+    # The `offset` that gives the next of those that were left out.
+    next_offset: int | None = None
     # The name of the caller's session.
     session: str | None = None
 
@@ -83,10 +87,12 @@ async def who_is_here(
         ]
     claims = [claim for part in parts for claim in part.claims]
     entries = merged(members, claims, also=outside, live=live, caller=caller)
-    left_out = {it.name for it in [it for it in entries if not it.session][MOST_AGENTS:]}
+    rest = [it.name for it in entries if not it.session][args.offset :]
+    listed = set(rest[:MOST_AGENTS])
     return AgentsPresent(
-        agents=[it for it in entries if it.session or it.name not in left_out],
+        agents=[it for it in entries if (not args.offset if it.session else it.name in listed)],
         total=len(entries),
+        next_offset=args.offset + MOST_AGENTS if len(rest) > MOST_AGENTS else None,
         session=session.name if session else None,
         warnings=list(dict.fromkeys(warning for part in parts for warning in part.warnings)),
     )

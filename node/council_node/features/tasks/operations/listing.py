@@ -4,10 +4,11 @@ from itertools import islice
 from typing import Annotated
 
 from council_node.base.model import ForwardedResult, PagedResult
-from council_node.core.arguments import OneRoom, Paged, Project, RoomId, Unlisted, counted
+from council_node.core.arguments import Name, OneRoom, Paged, Project, RoomId, Unlisted, counted
 from council_node.core.batches import PAGE_ITEMS, bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.keys.model import name_key
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, json_list
 from council_node.features.tasks.model import STATES, TASKS_FORMAT, Counts, State, Task, TaskId
@@ -26,6 +27,7 @@ class ListTasks(Paged):
     task_id: TaskId | None = None
     """Read one in full."""
     limit: Annotated[int, counted(PAGE_ITEMS, PAGE_ITEMS), Unlisted] = PAGE_ITEMS
+    assignee: Annotated[Name | None, Unlisted] = None
     with_titles: Annotated[bool, Unlisted] = False
     """Also give the titles of what they wait for: the first three, or all for one `task_id`."""
 
@@ -106,9 +108,10 @@ def _titles(tx: Reading, args: ListTasks, ids: list[str]) -> dict[str, str]:
 
 def _in_list_order(tx: Reading, among: list[Board], args: ListTasks) -> Iterator[TaskRow]:
     first, start = _start(args.page)
+    assignees = [name_key(args.assignee)] if args.assignee else None
     for state in STATES[first:]:
         if args.state in (None, state):
-            yield from in_order(tx, among, state, start=start if state == STATES[first] else None)
+            yield from in_order(tx, among, state, assignees=assignees, start=start if state == STATES[first] else None)
 
 
 def _start(page: str | None) -> tuple[int, Order | None]:

@@ -18,6 +18,24 @@ function undoBy(text, task, changes) {
   });
 }
 
+/** The first task of its list, and the change that would put it back where it is now. */
+async function placeOf({ id, room, state }) {
+  const tasks = [];
+  let page;
+  do {
+    const found = await call("list_tasks", { room_id: room, state, page });
+    tasks.push(...found.tasks);
+    page = found.next_page;
+  } while (page && !tasks.slice(0, -1).some((it) => it.id === id));
+  const at = tasks.findIndex((it) => it.id === id);
+  if (at < 0) throw new Error(`That task is no longer ${state}.`);
+  // A task that is moved takes its neighbour's priority.
+  const { priority } = tasks[at];
+  const [ahead, behind] = [tasks[at - 1], tasks[at + 1]].map((it) => it?.priority === priority && it.id);
+  const byPriority = priority ? { priority } : { clear: ["priority"] };
+  return { first: tasks[0], back: ahead ? { behind: ahead } : behind ? { ahead_of: behind } : byPriority };
+}
+
 const ACTIONS = {
   add: (_, button) => openEditor(button),
   edit: (task, button) => openEditor(button, task),
@@ -26,11 +44,15 @@ const ACTIONS = {
   up: (task, button) => update(task, { ahead_of: button.dataset.other }),
   down: (task, button) => update(task, { behind: button.dataset.other }),
   async top(task) {
-    const [first] = (await call("list_tasks", { room_id: task.room, state: task.state, limit: 1 })).tasks;
-    if (first && first.id !== task.id) await update(task, { ahead_of: first.id });
-    toast(`“${task.title}” is now the first of its room's ${task.state} tasks.`);
+    const { first, back } = await placeOf(task);
+    if (first.id === task.id) return toast(`“${task.title}” is already the first of its room's ${task.state} tasks.`);
+    await update(task, { ahead_of: first.id });
+    undoBy(`“${task.title}” is now the first of its room's ${task.state} tasks.`, task, back);
   },
-  unassign: (task) => update(task, { clear: ["assignee"] }),
+  async unassign(task) {
+    await update(task, { clear: ["assignee"] });
+    undoBy(`“${task.title}” is no longer for ${task.assignee}.`, task, { assignee: task.assignee });
+  },
   release,
   async drop(task) {
     // Undoing puts the task back on the board, but cannot give it back to its holder.
@@ -41,7 +63,9 @@ const ACTIONS = {
   },
   async reopen(task) {
     if (task.state === "done" && !confirm("This is done. Reopen it, so that it is done again?")) return;
-    toast(`“${task.title}” is ${(await update(task, { state: "ready" })).state} again.`);
+    const text = `“${task.title}” is ${(await update(task, { state: "ready" })).state} again.`;
+    if (task.state === "dropped") undoBy(text, task, { state: "dropped" });
+    else toast(text);
   },
 };
 const LOCAL = new Set(["add", "edit", "assign", "cancel"]);
