@@ -1,4 +1,8 @@
-"""An invented team's work, to look at. `python -m tests.support.showcase PATH...` saves screenshots of it."""
+"""An invented team's work, to look at.
+
+`python -m tests.support.showcase PATH...` saves screenshots of those pages.
+`python -m tests.support.showcase --readme` makes docs/dashboard.png.
+"""
 
 import re
 import sys
@@ -22,6 +26,8 @@ ROOMS = {
     "release-notes": (0, "platform", "What changed in the spring release", ["docs"]),
     "old-importer": (0, "shop", "Retire the CSV importer", []),
 }
+# Each agent's session in the main room.
+SESSIONS = {"claude": "retries", "codex": "backoff", "gemini": "declines"}
 OPTIONS = """I replayed last week's 412 failed payments against three schedules:
 
 | Schedule | Recovered | Longest wait |
@@ -49,7 +55,7 @@ MESSAGES = [
     ("decision", MAIN_ROOM, "claude", "decision", "Exponential backoff, and one key for each order.", None),
     ("patch", MAIN_ROOM, "codex", "action", PATCH, None),
     ("summary", MAIN_ROOM, "claude", "synthesis", SUMMARY, None),
-    ("review", MAIN_ROOM, "gemini", "review", "The tests pass. @human may we ship this today?", None),
+    ("review", MAIN_ROOM, "gemini", "review", "The patch is sound, and a replayed timeout charges once.", None),
     ("plan", "checkout-redesign", "gemini", "plan", "1. Merge the two forms.\n2. Show retries as pending.", None),
     ("pending", "checkout-redesign", "claude", "decision", "A payment being retried shows as *pending*.", None),
     ("stock", "search-ranking", "codex", "note", "One in five top results is sold out.", None),
@@ -84,11 +90,12 @@ NOTES = [
     ("codex", "opinion", "proposed", "When to switch", "On Sunday, while the shop is quiet."),
     ("gemini", "opinion", "proposed", "When to switch", "On a weekday, with everyone at hand."),
 ]
+README_PICTURE = Path(__file__).parents[2] / "docs" / "dashboard.png"
 VIEWS = {"light": {}, "dark": {"color_scheme": "dark"}, "phone": {"phone": True}}
 
 
 def fill(nodes):
-    """Fill three nodes that hold nothing yet. Returns the ids of the messages, by their names above."""
+    """Fill three nodes that hold nothing yet. Returns the ids of the named messages, a task and a record."""
     first = nodes[0]
     for room_id, (owner, project, topic, tags) in ROOMS.items():
         nodes[owner].call("create_room", id=room_id, project=project, topic=topic, tags=tags)
@@ -100,16 +107,32 @@ def fill(nodes):
     first.call("signal_status", room_id="search-ranking", status="paused")
     first.call("signal_status", room_id="flaky-tests", status="resolved")
     first.call("archive_room", room_id="old-importer", delete=True)
-    first.call(
-        "claim", room_id=MAIN_ROOM, author="codex", task="Back off between retries", paths=["billing/"]
-    )
-    _plan(first)
+    ids["task"] = _plan(first)
+    _work(nodes)
     _write_down(first, ids)
     _debate(nodes[1])
-    _remember(first)
+    ids["record"] = _remember(first)
     for node in nodes:
         wait_until(lambda node=node: "rotate-keys" in str(node.call("query_skills_registry")), "the skill")
     return ids
+
+
+def _session(node, author):
+    """The node, as this author's session reaches it."""
+    if author not in SESSIONS:
+        return node
+    name = SESSIONS[author]
+    return node.in_session(name, id=f"{author}-{name}", folder=f"/srv/shop-{name}", branch=name)
+
+
+def _work(nodes):
+    first, second, _ = nodes
+    claim = {"room_id": MAIN_ROOM, "task": "Back off between retries", "paths": ["billing/"]}
+    _session(first, "codex").call("claim", author="codex", **claim)
+    upgrade = second.in_session("upgrade", folder="/srv/platform", branch="postgres-17")
+    upgrade.call("who_is_here", author="claude", room_id="postgres-upgrade", status="Rehearsing the switch")
+    question = {"question": "The tests pass. When do we turn retries on?", "options": ["Today", "On Monday"]}
+    _session(first, "gemini").call("ask_person", room_id=MAIN_ROOM, author="gemini", **question)
 
 
 def _plan(node):
@@ -122,15 +145,17 @@ def _plan(node):
     declines = add("Never retry a declined card", key, paths=["payments/declines.py"])
     alert = add("Alert when retries pile up", key, details="More than 50 waiting for an hour.")
     add("Refund the two double charges", assignee="human", priority=1)
-    add("Turn retries on for everyone", declines, alert)
+    last = add("Turn retries on for everyone", declines, alert)
     node.call("update_task", task_id=key, author="codex", state="done", outcome="One key for each order.")
-    node.call("take_task", task_id=declines, author="gemini")
+    _session(node, "gemini").call("take_task", task_id=declines, author="gemini")
+    return last
 
 
 def _converse(nodes):
     first, ids = nodes[0], {}
     for name, room_id, author, kind, text, answered in MESSAGES:
-        posted = nodes[ROOMS[room_id][0]].call(
+        owner = nodes[ROOMS[room_id][0]]
+        posted = (_session(owner, author) if room_id == MAIN_ROOM else owner).call(
             "post_to_room",
             room_id=room_id,
             author=author,
@@ -193,6 +218,7 @@ def _remember(node):
         node.call(
             "remember", matter=MATTER, author=author, evidence=[measured] * (kind == "decision"), **note
         )
+    return measured
 
 
 def take_turn(node, room_id, author, message, **more):
@@ -236,21 +262,38 @@ def photograph(node, paths, folder):
             stem = re.sub(r"\W+", "-", path).strip("-") or "home"
             for view, options in VIEWS.items():
                 page = browse(node, path, **options)
+                page.wait_for_selector("#room-list a", state="attached")
                 page.screenshot(path=folder / f"{stem}-{view}.png", full_page=True)
                 page.context.close()
         for fault in dict.fromkeys(browse.faults):
             print(fault, file=sys.stderr)
 
 
-def main(paths):
-    folder = Path(tempfile.mkdtemp(prefix="council-showcase-"))
+def photograph_for_readme(node):
+    """The main room: its board, its sessions' last posts, and a question that waits for the reader."""
+    with chromium() as browser:
+        page = Browsing(browser)(node, f"/rooms/{MAIN_ROOM}", viewport={"width": 1280, "height": 1000})
+        page.wait_for_selector("#room-list a")
+        page.locator("#tasks summary").click()
+        page.wait_for_selector("#board .task")
+        page.locator("form[data-question]").evaluate("it => it.scrollIntoView()")
+        page.mouse.move(0, 0)
+        page.screenshot(path=README_PICTURE)
+    print(README_PICTURE)
+
+
+def main(arguments):
     with tempfile.TemporaryDirectory() as data, Nodes(Path(data)) as nodes:
         cluster = nodes.mesh("laptop", "build-server", "staging", person="human")
         fill(cluster)
-        photograph(cluster[0], paths, folder)
+        if "--readme" in arguments:
+            photograph_for_readme(cluster[0])
+        if paths := [it for it in arguments if it != "--readme"]:
+            folder = Path(tempfile.mkdtemp(prefix="council-showcase-"))
+            photograph(cluster[0], paths, folder)
+            print(*sorted(folder.iterdir()), sep="\n")
         if "Traceback" in cluster[0].log:
             print(cluster[0].log[-4000:], file=sys.stderr)
-    print(*sorted(folder.iterdir()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -37,6 +37,19 @@ def dana():
     return unique("dana")
 
 
+def test_only_who_dismissed_an_item_restores_it_and_only_once(node, peer, dana):
+    room, person = Room(peer), in_browser(node, dana)
+    room.post(f"@{dana} look")
+    [item] = needs(node, room, person=dana)
+    undo = {"ids": [item["id"]], "restore": True}
+    person.call("dismiss_needs", ids=[item["id"]])
+
+    assert in_browser(node, unique("eli")).call("dismiss_needs", **undo)["restored"] == []
+    assert person.call("dismiss_needs", **undo)["restored"] == [item["id"]]
+    assert needs(peer, room, person=dana) == [item]
+    assert [it["code"] for it in person.call("dismiss_needs", **undo)["failures"]] == ["not_found"]
+
+
 def test_a_mention_outlasts_a_read_mark_and_an_ack_but_not_a_dismissal(node, peer, dana):
     room = Room(peer)
     first, second = room.post(f"@{dana} first"), room.post(f"@{dana} second")

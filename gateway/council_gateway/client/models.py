@@ -36,6 +36,7 @@ class AgentsPresent(Model):
     next_page: str | None = None
     agents: list[PresentAgent]
     total: int
+    next_offset: int | None = None
     session: str | None = None
 
 
@@ -410,6 +411,7 @@ class Discussion(Model):
 class Dismissed(Model):
     warnings: list[str] = Field(default=[])
     dismissed: list[str]
+    restored: list[str] = Field(default=[])
     failures: list[Failure] = Field(default=[])
 
 

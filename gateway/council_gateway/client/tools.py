@@ -425,10 +425,13 @@ class Client(SyncCore):
         """Destroy a room and its messages for good. To keep a record, use archive_room."""
         return self._run("delete_room", models.RoomDeleted, locals())
 
-    def dismiss_needs(self, ids: Sequence[str], *, request_id: str | None = None) -> models.Dismissed:
+    def dismiss_needs(
+        self, ids: Sequence[str], *, restore: bool | None = None, request_id: str | None = None
+    ) -> models.Dismissed:
         """Take items off your list, on every node. Only a person can.
 
         ids: From list_needs.
+        restore: Put back items that you have just dismissed.
         """
         return self._run("dismiss_needs", models.Dismissed, locals())
 
@@ -845,9 +848,11 @@ class Client(SyncCore):
         """
         return self._run("list_needs", models.Needs, locals())
 
-    def list_notebooks(self) -> models.NotebookIndex:
+    def list_notebooks(self, *, search: str | None = None) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
         progress.
+
+        search: Part of a project's name, or of an outline's id or title.
         """
         return self._run("list_notebooks", models.NotebookIndex, locals())
 
@@ -2012,10 +2017,13 @@ class AsyncClient(AsyncCore):
         """Destroy a room and its messages for good. To keep a record, use archive_room."""
         return await self._run("delete_room", models.RoomDeleted, locals())
 
-    async def dismiss_needs(self, ids: Sequence[str], *, request_id: str | None = None) -> models.Dismissed:
+    async def dismiss_needs(
+        self, ids: Sequence[str], *, restore: bool | None = None, request_id: str | None = None
+    ) -> models.Dismissed:
         """Take items off your list, on every node. Only a person can.
 
         ids: From list_needs.
+        restore: Put back items that you have just dismissed.
         """
         return await self._run("dismiss_needs", models.Dismissed, locals())
 
@@ -2434,9 +2442,11 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("list_needs", models.Needs, locals())
 
-    async def list_notebooks(self) -> models.NotebookIndex:
+    async def list_notebooks(self, *, search: str | None = None) -> models.NotebookIndex:
         """List the projects of every node, each of which has a timeline, and the outlines with their
         progress.
+
+        search: Part of a project's name, or of an outline's id or title.
         """
         return await self._run("list_notebooks", models.NotebookIndex, locals())
 

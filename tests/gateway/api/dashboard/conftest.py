@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.browser import Browsing, chromium
+from tests.support.nodes import unique
+from tests.support.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -18,3 +20,12 @@ def browse(browser):
     faults = list(browsing.faults)
     browsing.close()
     assert not faults
+
+
+@pytest.fixture
+def dana(node, peer):
+    """A person who sees only the rooms of one project, which has their name, and their key."""
+    name = unique("dana")
+    key = node.call("add_key", name=name, person=True, projects=[name])["key"]
+    wait_until(lambda: name in str(peer.call("list_keys")), "the key to arrive")
+    return name, key

@@ -4,22 +4,25 @@ from urllib.parse import quote, urlencode
 
 import pytest
 from playwright.sync_api import expect
+from starlette.routing import compile_path
 
 from council_gateway.api.dashboard.routes import declared_pages
+from tests.support.accessibility import OVERFLOW, Audit
 from tests.support.agent_logs import Codex
 from tests.support.archived import sync
 from tests.support.browser import PHONE, go
-from tests.support.requirements import require_tool
 from tests.support.showcase import CONVERSATION, DEBATE, MAIN_ROOM, MATTER, OPEN_DEBATE, fill, take_turn
 
-PATHS = [
-    "/",
+# Views of the showcase. A page that has none here is visited at its bare address. `team` fills in the braces.
+VIEWS = [
     f"/rooms/{MAIN_ROOM}",
     "/rooms/checkout-redesign",
     f"/rooms/{DEBATE}",
     f"/rooms/{OPEN_DEBATE}",
-    "/who",
+    "/m/{decision}",
     "/tasks",
+    "/tasks?task={task}",
+    "/notebook",
     "/search?q=payment",
     "/notebook?project=shop",
     "/notebook?notebook=launch",
@@ -27,24 +30,21 @@ PATHS = [
     "/matters",
     f"/matters?matter={MATTER}",
     f"/matters/conversation?id={CONVERSATION}",
+    f"/matters/notes?matter={MATTER}",
+    "/matters/search?q=backfill",
+    "/matters/record?id={record}",
     "/archives",
     "/archives?room=old-importer",
+    "/graph",
     f"/graph?room={MAIN_ROOM}",
-    "/status",
-    "/settings",
-    "/sign-in",
+    "/graph?message={decision}",
 ]
-# The accessibility of the others is checked in the slow run.
-MOST_USED = {"/", f"/rooms/{MAIN_ROOM}", "/search?q=payment", "/status", "/sign-in"}
-# Made of the same parts as pages above.
-ALIKE = [f"/matters/notes?matter={MATTER}", "/matters/search?q=backfill"]
-# A piece of other pages, and redirections.
-NOT_WHOLE_PAGES = {"/sidebar", "/standing", "/m/{message:path}"}
+NOT_FOUND = "/rooms/nowhere"
+# The others are checked in the slow run.
+MOST_USED = {"/", f"/rooms/{MAIN_ROOM}"}
+# A piece of other pages, and a redirection.
+NOT_WHOLE_PAGES = {"/sidebar", "/standing"}
 
-SERIOUS = """async () => (await axe.run({ preload: false, resultTypes: ["violations"] })).violations
-    .filter(({ impact }) => ["serious", "critical"].includes(impact))
-    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)"""
-OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 
 MARKUP = "\"'><img src=x onerror=alert(1)><script>alert(1)</script>"
 PROSE = (
@@ -54,36 +54,61 @@ PLANTED = "img[src=x], img[src*='b.png'], [onerror], script:not([src]), [href^='
 
 
 @pytest.fixture(scope="module")
-def team(module_nodes):
+def showcase(module_nodes):
     nodes = module_nodes.mesh("laptop", "build-server", "staging", person="human")
-    fill(nodes)
-    return nodes
+    return nodes, fill(nodes)
 
 
-def test_no_page_is_left_out():
-    visited = (
-        {path.partition("?")[0] for path in PATHS + ALIKE}
-        | {"/rooms/{room:path}", "/matters/record"}
-        | NOT_WHOLE_PAGES
-    )
+@pytest.fixture
+def team(showcase):
+    return showcase[0]
 
-    assert {page.path for page in declared_pages() if "GET" in page.methods} <= visited
+
+def every_view():
+    """Taken from the routes, so that no page can be missed."""
+    routes = [page.path for page in declared_pages() if "GET" in page.methods]
+    viewed = {
+        next(route for route in routes if compile_path(route)[0].match(view.partition("?")[0]))
+        for view in VIEWS
+    }
+    return [*VIEWS, NOT_FOUND, *sorted(set(routes) - viewed - NOT_WHOLE_PAGES)]
 
 
 @pytest.mark.parametrize(
-    "path",
-    [pytest.param(path, marks=() if path in MOST_USED else pytest.mark.slow) for path in PATHS + ALIKE],
+    "view", [pytest.param(view, marks=() if view in MOST_USED else pytest.mark.slow) for view in every_view()]
 )
-def test_a_page_is_accessible_in_both_themes_and_fits_a_phone(browse, team, path):
-    page = browse(team[0], path)
+def test_a_page_is_accessible_at_both_widths_in_both_themes(browse, showcase, view):
+    [node, *_], ids = showcase
+    path, status = view.format(**ids), 404 if view == NOT_FOUND else 200
+    assert node.http.get(path, follow_redirects=True).status_code == status, "Give it an address in VIEWS."
+    page = browse(node, path, tolerate="404" if status == 404 else ())
     page.wait_for_selector("#room-list a")
-    page.evaluate(require_tool("mcp/node_modules/axe-core/axe.min.js", "mcp-tools").read_text())
+    # The frame is the same on every page, and has a test of its own.
+    audit = Audit(page, without=".sidebar")
 
-    for theme in "light", "dark":
-        page.emulate_media(color_scheme=theme, reduced_motion="reduce")
-        assert page.evaluate(SERIOUS) == [], theme
+    assert audit.faults() == []
+    for dialog in page.locator("main dialog").all():
+        dialog.evaluate("it => it.showModal()")
+        assert audit.faults("dialog[open]") == []
+        dialog.evaluate("it => it.close()")
+
+
+@pytest.mark.slow
+def test_the_frame_and_what_opens_over_it_are_accessible(browse, team):
+    page = browse(team[0], "/who")
+    audit = Audit(page)
+    page.keyboard.press("Control+k")
+    expect(page.get_by_role("option", name=MAIN_ROOM)).to_be_visible()
+    assert audit.faults("#switcher") == []
+    page.keyboard.press("Escape")
+
     page.set_viewport_size(PHONE)
-    assert page.evaluate(OVERFLOW) == 0
+    page.get_by_role("button", name="Menu").click()
+    page.evaluate("import('/static/undo.js').then((it) => it.offerUndo('Done.', () => {}))")
+    assert audit.faults(".topbar, .sidebar, #undo") == []
+    page.keyboard.press("Control+z")
+    page.get_by_role("button", name="New room").click()
+    assert audit.faults("#new-room") == []
 
 
 def plant(node):
@@ -124,6 +149,7 @@ def plant(node):
     )
     node.call("link_context", matter=MARKUP, kind="directory", target=f"/{MARKUP}", reason=MARKUP)
     queries = [
+        ("/rooms", {"tag": MARKUP}),
         ("/tasks", {"room": room}),
         ("/tasks", {"task": blocked}),
         ("/matters", {}),

@@ -1,13 +1,13 @@
 """What needs a person, in a browser."""
 
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support.nodes import unique
 from tests.support.rooms import Room
-from tests.support.waiting import wait_until
 
 # Headless Chromium shows none, and its pages always have the focus.
 RECORD_NOTIFICATIONS = """
@@ -19,15 +19,6 @@ window.Notification = class extends EventTarget {
 };
 document.hasFocus = () => false;
 """
-
-
-@pytest.fixture
-def dana(node, peer):
-    """A person who sees only the rooms of one project, which has their name, and their key."""
-    name = unique("dana")
-    key = node.call("add_key", name=name, person=True, projects=[name])["key"]
-    wait_until(lambda: name in str(peer.call("list_keys")), "the key to arrive")
-    return name, key
 
 
 def test_a_person_answers_and_dismisses_on_a_phone(node, peer, browse, dana):
@@ -47,6 +38,39 @@ def test_a_person_answers_and_dismisses_on_a_phone(node, peer, browse, dana):
     page.get_by_role("button", name="Dismiss").click()
     expect(page.locator("#needs")).to_contain_text("Nothing just now")
     expect(page).to_have_title(re.compile("^Home"))
+
+
+def test_a_double_tap_dismisses_one_item_and_undo_brings_it_back(node, peer, browse, dana):
+    name, key = dana
+    room = Room(peer, project=name)
+    room.post(f"@{name} older")
+    room.post(f"@{name} newer")
+    room.call("ask_person", author="claude", question="Now?")
+    page = browse(node, "/", key=key, phone=True, has_touch=True)
+    items, undo = page.locator(".need :is(.gist, .prose)"), page.get_by_role("button", name="Undo")
+    everything = ["Now?", f"@{name} newer", f"@{name} older"]
+
+    # The taps say when they were made, so the list may take its time to move between them.
+    touch, began = page.context.new_cdp_session(page), time.time()
+    dismiss = page.locator("[data-kind=mention] button").first
+    dismiss.scroll_into_view_if_needed()
+    for delay in 0, 0.35:
+        box = dismiss.bounding_box()
+        for kind, points in ("touchStart", [{"x": box["x"] + 20, "y": box["y"] + 20}]), ("touchEnd", []):
+            touch.send(
+                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": began + delay}
+            )
+        expect(items).to_have_text(["Now?", f"@{name} older"])
+    undo.click()
+    expect(items).to_have_text(everything)
+
+    page.locator("[data-kind=question]").get_by_role("button", name="Dismiss").press("Enter")
+    expect(items).to_have_count(2)
+    expect(page.locator("#undo")).to_be_focused()
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(items).to_have_text(everything)
+    expect(page.locator("#needs")).to_be_focused()
 
 
 def test_a_paused_room_says_so_and_resumes_with_what_was_held_back(node, peer, browse, dana):

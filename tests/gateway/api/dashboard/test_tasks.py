@@ -64,6 +64,32 @@ def test_a_person_runs_a_peers_board_from_the_room_while_it_changes(node, peer, 
     assert peer.call("list_tasks", room_id=room)["counts"]["ready"] == 5
 
 
+def test_a_slip_on_the_board_acts_once_and_is_undone(node, room, browse):
+    add(node, room.id, "Urgent", priority=1)
+    for title in "One", "Two":
+        add(node, room.id, title, assignee="codex")
+    order = ["Urgent", "One", "Two"]
+    page = browse(node, f"/tasks?room={room.id}")
+
+    def slowly_twice(name, outcome):
+        """The second click comes once something else is under the pointer."""
+        button(page, name).click()
+        expect(outcome).to_be_visible()
+        expect(page.locator("#board")).not_to_have_attribute("aria-busy", "true")
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+        expect(page.locator("dialog[open]")).to_have_count(0)
+        page.keyboard.press("Control+z")
+        expect(button(page, "Undo")).to_be_hidden()
+        expect(titles(page, "ready")).to_have_text(order)
+
+    slowly_twice("Drop: One", titles(page, "dropped"))
+    slowly_twice("Unassign: One", button(page, "Assign: One"))
+    slowly_twice("Move to the top: One", page.locator(".task:first-child", has_text="One"))
+    tasks = room.call("list_tasks")["tasks"]
+    assert [(it["priority"], it["assignee"]) for it in tasks] == [(1, None), (0, "codex"), (0, "codex")]
+
+
 def test_a_reader_on_a_phone_reaches_every_task_and_keeps_their_place(node, room, browse):
     ids = [add(node, room.id, f"Step {number}") for number in range(103)]
     key = node.call("add_key", name=unique("reader"), rooms=[room.id], read_only=True)["key"]

@@ -6,9 +6,9 @@ from council_gateway.api.dashboard.visit import Visit, page
 from council_node.features.linter.flags import ADVICE
 from council_node.features.needs.operations import list_needs
 from council_node.features.overview.operations.news import get_news
-from council_node.features.tasks.operations.listing import list_tasks
 from council_node.features.presence.model import PresentAgent
 from council_node.features.presence.operations.listing import who_is_here
+from council_node.features.tasks.operations.listing import list_tasks
 
 AGENTS_SHOWN = 12
 NEEDS_SHOWN = 30

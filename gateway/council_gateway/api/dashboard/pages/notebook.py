@@ -25,7 +25,9 @@ async def notebook(visit: Visit) -> Response:
         return await visit.render("outline.html", outline=reading.outline, next_page=reading.next_page)
     if project := visit.query.get("project", "").strip():
         return await _timeline(visit, project)
-    return await visit.render("notebook.html", index=await visit.call(list_notebooks, **visit.given(["search"])))
+    return await visit.render(
+        "notebook.html", index=await visit.call(list_notebooks, **visit.given(["search"]))
+    )
 
 
 async def _timeline(visit: Visit, project: str) -> Response:

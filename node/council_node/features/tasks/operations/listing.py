@@ -111,7 +111,9 @@ def _in_list_order(tx: Reading, among: list[Board], args: ListTasks) -> Iterator
     assignees = [name_key(args.assignee)] if args.assignee else None
     for state in STATES[first:]:
         if args.state in (None, state):
-            yield from in_order(tx, among, state, assignees=assignees, start=start if state == STATES[first] else None)
+            yield from in_order(
+                tx, among, state, assignees=assignees, start=start if state == STATES[first] else None
+            )
 
 
 def _start(page: str | None) -> tuple[int, Order | None]:
