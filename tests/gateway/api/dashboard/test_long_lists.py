@@ -12,7 +12,7 @@ from tests.support.rooms import Room
 
 @pytest.fixture(scope="module")
 def crowded(module_nodes):
-    return module_nodes.start()
+    return module_nodes.start(person="dana")
 
 
 def follow(page, link, within="body"):
@@ -21,7 +21,8 @@ def follow(page, link, within="body"):
 
 def test_a_peers_matter_leads_to_the_rest_of_a_list(node, peer, browse):
     name = unique("matter")
-    peer.call("create_matter", name=name, visibility="public")
+    peer.call("create_matter", name=name)
+    peer.call("update_matter", matter=name, visibility="public")
     for number in range(7):
         peer.call(
             "remember", matter=name, author="codex", kind="memory", topic=f"T{number}", body=f"Fact {number}"
@@ -53,13 +54,14 @@ def test_a_matters_conversations_come_a_hundred_at_a_time(crowded, browse):
 def test_home_the_sidebar_and_who_lead_to_the_rest(crowded, browse):
     rooms = [Room(crowded, tags=["stale-plan"]) for _ in range(101)]
     for number in range(31):
-        rooms[-1].post(f"@human look {number}")
+        rooms[-1].post(f"@dana look {number}")
     for number in range(201):
         crowded.call("who_is_here", author=f"agent-{number}")
     page = browse(crowded, "/")
 
-    follow(page, "And 1 more", "#needs")
-    expect(page.locator(".need:target")).to_contain_text("look 0")
+    expect(page.locator(".need")).to_have_count(30)
+    follow(page, "more", "#needs")
+    expect(page.locator(".need").last).to_contain_text("look 0")
     page.locator("#flagged summary").click()
     follow(page, "stale-plan")
     follow(page, "Next page")

@@ -43,29 +43,30 @@ def test_a_person_answers_and_dismisses_on_a_phone(node, peer, browse, dana):
 def test_a_double_tap_dismisses_one_item_and_undo_brings_it_back(node, peer, browse, dana):
     name, key = dana
     room = Room(peer, project=name)
-    room.post(f"@{name} older")
-    room.post(f"@{name} newer")
+    mentions = [f"@{name} {number}" for number in (3, 2, 1)]
+    for text in reversed(mentions):
+        room.post(text)
     room.call("ask_person", author="claude", question="Now?")
     page = browse(node, "/", key=key, phone=True, has_touch=True)
     items, undo = page.locator(".need :is(.gist, .prose)"), page.get_by_role("button", name="Undo")
-    everything = ["Now?", f"@{name} newer", f"@{name} older"]
+    everything = ["Now?", *mentions]
 
     # The taps say when they were made, so the list may take its time to move between them.
     touch, began = page.context.new_cdp_session(page), time.time()
     dismiss = page.locator("[data-kind=mention] button").first
     dismiss.scroll_into_view_if_needed()
+    box = dismiss.bounding_box()
     for delay in 0, 0.35:
-        box = dismiss.bounding_box()
         for kind, points in ("touchStart", [{"x": box["x"] + 20, "y": box["y"] + 20}]), ("touchEnd", []):
             touch.send(
                 "Input.dispatchTouchEvent", {"type": kind, "touchPoints": points, "timestamp": began + delay}
             )
-        expect(items).to_have_text(["Now?", f"@{name} older"])
+        expect(items).to_have_text(["Now?", *mentions[1:]])
     undo.click()
     expect(items).to_have_text(everything)
 
     page.locator("[data-kind=question]").get_by_role("button", name="Dismiss").press("Enter")
-    expect(items).to_have_count(2)
+    expect(items).to_have_text(mentions)
     expect(page.locator("#undo")).to_be_focused()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")

@@ -8,6 +8,7 @@ from council_node.features.needs.operations import list_needs
 from council_node.features.overview.operations.news import get_news
 from council_node.features.presence.model import PresentAgent
 from council_node.features.presence.operations.listing import who_is_here
+from council_node.features.tasks.model import short
 from council_node.features.tasks.operations.listing import list_tasks
 
 AGENTS_SHOWN = 12
@@ -29,6 +30,8 @@ async def home(visit: Visit) -> Response:
     is_new = not (
         needs.items or news.latest or news.warnings or blocked.counts.open or visit.caller.is_limited
     )
+    # Assigning a task mentions its assignee, and the two count as one.
+    unmentioned = [task for task in own.tasks if not any(short(task.id) in it.text for it in needs.items)]
     working = [it for it in present.agents if _is_working(it)]
     others = [it for it in present.agents if it.node and not _is_working(it)]
     shown = _by_name(working[:AGENTS_SHOWN]), _by_name(others[:AGENTS_SHOWN])
@@ -41,6 +44,7 @@ async def home(visit: Visit) -> Response:
         advice=ADVICE,
         blocked=blocked,
         own=own,
+        waiting=len(needs.items) + len(unmentioned),
         holders={claim.task: claim.who for agent in working for claim in agent.claims},
         working=shown[0],
         working_total=len(working),
