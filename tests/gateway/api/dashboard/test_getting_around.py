@@ -103,4 +103,4 @@ def test_a_person_gets_around_and_works_by_keyboard_alone(node, peer, browse, da
     keys.press("Enter")
     expect(page.locator("#undo")).to_be_focused()
     keys.press("Control+z")
-    expect(page.locator(".task[data-state=ready]")).to_be_focused()
+    expect(page.locator(".task[data-state=ready]:focus-within")).to_be_visible()

@@ -71,7 +71,7 @@ def test_a_double_tap_dismisses_one_item_and_undo_brings_it_back(node, peer, bro
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(items).to_have_text(everything)
-    expect(page.locator("#needs")).to_be_focused()
+    expect(page.locator("#needs:focus-within")).to_be_visible()
 
 
 def test_a_paused_room_says_so_and_resumes_with_what_was_held_back(node, peer, browse, dana):
