@@ -17,6 +17,7 @@ from tests.support.released import mixed_mesh, stop, upgrade
 from tests.support.replies import Refused
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
+from tests.system.test_needs import in_browser
 
 pytestmark = pytest.mark.slow
 
@@ -72,6 +73,19 @@ def test_calls_are_forwarded_and_gathered(pair):
     assert other.refusal("create_room", id=room.id).code == "room_taken"
     found = other.call("search_messages", query=word, cluster_wide=True)
     assert ([hit["room_id"] for hit in found["hits"]], found["warnings"]) == ([room.id], [])
+
+
+def test_no_release_shows_a_persons_edit_under_a_keys_name(pair):
+    owner, other = pair
+    room, agent = Room(owner), unique("agent")
+    keyed = owner.with_key(owner.call("add_key", name=agent)["key"])
+    posted = keyed.call("post_to_room", room_id=room.id, message="Its own")["message_id"]
+    in_browser(other, "dana").call("update_message", message_id=posted, content="Dana's", author="dana")
+
+    for node in pair:
+        [shown] = node.call("get_messages", room_id=room.id)["messages"]
+        assert (shown["author"], shown["content"], shown["verified"]) == ("dana", "Dana's", False)
+        assert f"first by <bdi>{agent}</bdi>" in node.http.get(f"/rooms/{room.id}").text
 
 
 def test_a_brief_says_that_it_lacks_the_rooms_of_the_release(both):

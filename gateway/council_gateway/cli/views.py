@@ -107,7 +107,7 @@ def show_room(room: Room) -> None:
 def show_message(message: Message, *, with_room: bool = False) -> None:
     facts = [
         f"in {message.room_id} on {message.node}" if with_room else "",
-        "edited" if message.revises else "",
+        "edited" if message.revises and not message.edited_by else "",
         message.message_type if message.message_type != "message" else "",
         "pinned" if message.pinned else "",
         f"re #{message.reply_to.handle}" if message.reply_to else "",
@@ -128,6 +128,7 @@ def _heading(message: Message | Hit, facts: str) -> None:
     say(
         Styled(f"#{message.handle}  {local_time(message.created_at)}  ", "dim"),
         Styled(name(message.session or message.author), "cyan"),
+        f", edited by {name(message.edited_by)}" if message.edited_by else "",
         f"  {facts}" if facts else "",
     )
 

@@ -458,6 +458,7 @@ class Excerpt(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     text: str
@@ -548,6 +549,7 @@ class Hit(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     text: str
@@ -693,6 +695,7 @@ class InboxItem(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     text: str
@@ -797,6 +800,7 @@ class LinkedMessage(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     text: str
@@ -918,6 +922,7 @@ class Message(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     seq: int
@@ -1249,6 +1254,7 @@ class PendingPost(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     text: str
@@ -1467,6 +1473,7 @@ class ReturnedPost(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     text: str
@@ -1610,6 +1617,8 @@ class RoomScroll(Model):
     earlier: bool = False
     later: bool = False
     found: str | None = None
+    read_to: int | None = None
+    first_unread: int | None = None
     authors: list[str] = Field(default=[])
 
 
@@ -1790,6 +1799,7 @@ class Statement(Model):
     message_id: str
     content: str
     retracted: bool = False
+    edited_by: str | None = None
     clipped: bool = False
 
 
@@ -1846,6 +1856,7 @@ class Synthesis(Model):
     message_id: str
     content: str
     retracted: bool = False
+    edited_by: str | None = None
     clipped: bool = False
     verdict: Literal["continue", "done"] | str
 
@@ -1964,6 +1975,7 @@ class TimelineEntry(Model):
     author: str
     session: str | None = None
     verified: bool = False
+    edited_by: str | None = None
     message_type: str
     created_at: datetime
     seq: int

@@ -1367,6 +1367,7 @@ class Client(SyncCore):
         | None = None,
         since: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
+        reader: str | None = None,
     ) -> models.RoomScroll:
         """Read a stretch of a room with each message's links: the newest, or before, after or around a
         place.
@@ -1374,6 +1375,8 @@ class Client(SyncCore):
         before: The `place` of an entry.
         after: Alone, 0 starts at the first.
         message_ids: Only the entries of these, by any revision's id.
+        reader: Whose read mark to give. With no place or filter, the stretch is at their first
+        unread.
         """
         return self._run("scroll_room", models.RoomScroll, locals())
 
@@ -2963,6 +2966,7 @@ class AsyncClient(AsyncCore):
         | None = None,
         since: datetime | date | str | None = None,
         until: datetime | date | str | None = None,
+        reader: str | None = None,
     ) -> models.RoomScroll:
         """Read a stretch of a room with each message's links: the newest, or before, after or around a
         place.
@@ -2970,6 +2974,8 @@ class AsyncClient(AsyncCore):
         before: The `place` of an entry.
         after: Alone, 0 starts at the first.
         message_ids: Only the entries of these, by any revision's id.
+        reader: Whose read mark to give. With no place or filter, the stretch is at their first
+        unread.
         """
         return await self._run("scroll_room", models.RoomScroll, locals())
 

@@ -12,6 +12,7 @@ from council_node.core.batches import PAGE_ITEMS
 from council_node.features.debates.model import DebateStatus, Statement
 from council_node.features.debates.operations.status import debate_status
 from council_node.features.debates.ranking import in_words
+from council_node.rooms.messages.model import byline
 from council_node.rooms.messages.operations.scroll import RoomEntry, scroll_room
 
 MOST_PAGES = 200
@@ -93,15 +94,17 @@ class _Record:
 
     def _said(self, said: Statement | RoomEntry) -> str:
         if isinstance(said, RoomEntry):
-            return f"### Comment by {_name(said.message.author)}\n\n{_quotation(said.message.content)}"
+            author = byline(said.message.author, said.message.edited_by)
+            return f"### Comment by {_name(author)}\n\n{_quotation(said.message.content)}"
         return f"### Answer by {self._seats[said.author]}\n\n{self._text(said)}"
 
     def _text(self, said: Statement) -> str:
         if said.retracted:
             return "_(retracted)_"
+        edited = f"\n\n_(edited by {_name(said.edited_by)})_" if said.edited_by else ""
         if said.clipped and said.message_id not in self._texts:
-            return f"{_quotation(said.content)}\n\n_(only its beginning)_"
-        return _quotation(self._texts[said.message_id] if said.clipped else said.content)
+            return f"{_quotation(said.content)}\n\n_(only its beginning)_{edited}"
+        return _quotation(self._texts[said.message_id] if said.clipped else said.content) + edited
 
 
 def _quotation(text: str) -> str:

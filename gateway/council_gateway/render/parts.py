@@ -46,7 +46,8 @@ class Style:
 
 
 def speaker(message: Heading) -> str:
-    return name(message.who) + (" ✓" if message.verified else "")
+    who = name(message.session or message.author) + (" ✓" if message.verified else "")
+    return f"{who}, edited by {name(message.edited_by)}" if message.edited_by else who
 
 
 def heading(message: Heading, style: Style) -> str:
@@ -100,7 +101,7 @@ def message_text(message: Message, style: Style) -> str:
         marks += [f"{word} #{inline(to.id if style.full_ids else to.handle)}" for word, to in pointers if to]
     if message.mentions:
         marks.append(" ".join(f"@{name(mention)}" for mention in message.mentions))
-    if message.revised or message.revises:
+    if message.revised or (message.revises and not (message.edited_by and "author" in style.show)):
         marks.append("old revision" if message.revised else "edited")
     lines = [" · ".join([heading(message, style), *marks]), body(message, style)]
     if message.reactions and "reactions" in style.show:

@@ -106,6 +106,9 @@ class MessageObserver:
     def retracted(self, tx: Writing, message: MessageRow) -> None:
         """After a message is retracted."""
 
+    def restored(self, tx: Writing, message: MessageRow, retracted_at: int) -> None:
+        """After the retraction of that time is undone."""
+
     def unindex(self, tx: Writing, key: int, lineage: str) -> None:
         """Before a message that readers see is edited, retracted, moved or purged."""
 

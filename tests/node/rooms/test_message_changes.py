@@ -2,6 +2,7 @@
 
 from tests.support.nodes import unique
 from tests.support.rooms import Room
+from tests.system.test_needs import needs
 
 
 def message(node, message_id):
@@ -32,6 +33,15 @@ def test_an_edit_keeps_its_pin_reactions_replies_and_links(room, peer):
         (new["id"], "informs", answer),
         (answer, "reply", new["id"]),
     }
+
+
+def test_an_edit_drops_only_the_mentions_that_it_takes_out_of_the_text(room, node):
+    dana = unique("dana")
+    room.post("Here", author="codex")
+    named = edit(node, room.post(f"@{dana} and @bo", mentions=["cy"]), "Only @Bo")
+    assert message(node, named)["mentions"] == ["cy", "bo"]
+    assert needs(node, room, person=dana) == []
+    assert message(node, edit(node, room.post("@all look"), "Never mind"))["mentions"] == []
 
 
 def test_a_stale_edit_is_told_what_is_current(room, peer):

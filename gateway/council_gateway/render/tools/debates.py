@@ -136,7 +136,8 @@ def _statement(title: str, statement: Statement) -> Block:
     text = "_(retracted)_" if statement.retracted else quoted(statement.content)
     if statement.clipped:
         text += clipped_note()
-    heading = f"**{title}** by {name(statement.author)} · {statement.message_id}"
+    editor = f", edited by {name(statement.edited_by)}" if statement.edited_by else ""
+    heading = f"**{title}** by {name(statement.author)}{editor} · {statement.message_id}"
     return Block(f"{heading}\n{text}", key=statement.message_id)
 
 

@@ -122,7 +122,7 @@ def transcript_blocks(transcript: Transcript, args: ReadTranscript) -> list[Bloc
         blocks += [f"**Topic:** {inline(room.topic)}" if room.topic else "", prompt_block(room)]
     elif args.view == "delta":
         blocks.append(prompt_block(room))
-        pinned = None if any(message.pinned for message in transcript.messages) else pinned
+        pinned = None if pinned and any(it.id == pinned.id for it in transcript.messages) else pinned
     if pinned:
         blocks += ["## Pinned", replace(message_block(pinned, style), key=f"pin {pinned.id}")]
     if messages:

@@ -104,11 +104,12 @@ class _Snapshot:
 
     def messages(self, where: Where, tail: str = "") -> Iterator[Message]:
         records = self._tx.records(
-            f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, ? AS room_id, ? AS repo, m.id IS ? AS pinned,
+            f"""SELECT m.id, substr(m.id, 1, m.handle_length) AS handle, ? AS room_id, ? AS repo,
+                       m.id IS ? AND m.retracted_at IS NULL AS pinned,
                        m.author, m.session, m.verified, m.type AS message_type, m.created_at, m.seq, m.revises,
                        {self._tx.sight.text()} AS content, iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions,
                        m.reply_to, m.supersedes, m.successors AS superseded_by, m.reactions,
-                       m.retracted_at IS NOT NULL AS retracted, m.retracted_by
+                       m.retracted_at IS NOT NULL AS retracted, m.retracted_by, m.edited_by
                 FROM archived_messages m WHERE archive_uid = ? AND {where} {tail}""",
             [self.room.id, self.room.repo, self.pinned_id, self._uid, *where.parameters],
         )

@@ -27,7 +27,7 @@ def store_snapshot(tx: Writing, room: RoomRow) -> str | None:
                    mentions,
                    (SELECT json_group_array(json_array(emoji, author)) FROM reactions x
                     WHERE x.lineage = m.lineage),
-                   {tx.sight.text()}, session
+                   {tx.sight.text()}, session, edited_by
             FROM messages m WHERE room_uid = ? AND NOT revised ORDER BY seq""",
         (uid, room.uid),
     )
@@ -103,7 +103,7 @@ def _note_contents(tx: Writing, archive_uid: str, text: str, room_uid: str) -> N
     tx.db.executemany(
         """INSERT OR IGNORE INTO archived_messages
            SELECT ?, seq, id, handle_length, author, verified, type, created_at, NULL, NULL,
-                  revises, NULL, NULL, '[]', '[]', '[]', ?, session FROM messages WHERE key = ?""",
+                  revises, NULL, NULL, '[]', '[]', '[]', ?, session, edited_by FROM messages WHERE key = ?""",
         found,
     )
 

@@ -10,6 +10,7 @@ from council_node.features.brief.decisions import superseded
 from council_node.features.brief.model import OPENING, BriefEntry, Order
 from council_node.features.brief.sources import Asked, Found
 from council_node.features.digests.excerpts import gist
+from council_node.rooms.messages.model import byline
 
 MOST_COUNTED = 100
 # How far back in a room others' posts are looked for, among the reader's own.
@@ -55,8 +56,8 @@ def _news_in(tx: Reading, asked: Asked, room: sqlite3.Row) -> BriefEntry | None:
     news = f"FROM messages m WHERE {_LIVE} AND {recent} AND {by_others} ORDER BY m.seq DESC"
     if not (count := tx.value(f"SELECT count(*) FROM (SELECT 1 {news} LIMIT {MOST_COUNTED})", values)):
         return None
-    [(who, at, text)] = tx.rows(
-        f"""SELECT coalesce(m.session, m.author), m.created_at,
+    [(who, edited_by, at, text)] = tx.rows(
+        f"""SELECT coalesce(m.session, m.author), m.edited_by, m.created_at,
                    iif({superseded(tx)}, '', substr(m.content, 1, {OPENING}))
             {news} LIMIT 1""",
         values,
@@ -70,7 +71,7 @@ def _news_in(tx: Reading, asked: Asked, room: sqlite3.Row) -> BriefEntry | None:
     return BriefEntry(
         kind="room",
         room_id=room["id"],
-        who=who,
+        who=byline(who, edited_by),
         at=clock.to_datetime(at),
         state=state if room["status"] == "active" else f"{state}, {room['status']}",
         text=gist(text),

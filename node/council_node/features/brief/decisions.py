@@ -8,6 +8,7 @@ from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.brief.model import OPENING, BriefEntry, Order, opening
 from council_node.features.brief.sources import Asked, Found
 from council_node.rooms.hooks import listed
+from council_node.rooms.messages.model import byline
 from council_node.rooms.messages.table import find_message
 
 # In the words of the indexes.
@@ -72,7 +73,7 @@ def _counts(tx: Reading) -> str:
 def _standing(tx: Reading, asked: Asked, index: str, where: Where) -> Iterator[Found]:
     rows = tx.db.execute(
         f"""SELECT m.seq, r.uid, substr(m.id, 1, m.handle_length) AS handle, r.id AS room_id, m.created_at,
-                   coalesce(m.session, m.author) AS who, substr(m.content, 1, {OPENING}) AS text
+                   coalesce(m.session, m.author) AS who, m.edited_by, substr(m.content, 1, {OPENING}) AS text
             FROM messages m INDEXED BY {index} CROSS JOIN rooms r ON r.uid = m.room_uid
             WHERE {IS_DECISION.format("m")} AND m.created_at <= ? AND {tx.sight.room()} AND {where}
               AND NOT {superseded(tx)}
@@ -84,7 +85,7 @@ def _standing(tx: Reading, asked: Asked, index: str, where: Where) -> Iterator[F
             kind="decision",
             id=row["handle"],
             room_id=row["room_id"],
-            who=row["who"],
+            who=byline(row["who"], row["edited_by"]),
             at=clock.to_datetime(row["created_at"]),
             state="new" if 0 < asked.since < row["created_at"] else "",
             text=opening(row["text"]),

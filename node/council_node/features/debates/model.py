@@ -31,6 +31,8 @@ class Statement(Model):
     # Its latest revision. Empty once retracted or purged.
     content: str
     retracted: bool = False
+    # The person who wrote that revision, if it was not the author.
+    edited_by: str | None = None
     # Whether `content` is only its beginning, which get_messages completes.
     clipped: bool = False
 

@@ -204,13 +204,19 @@ def statement_of(tx: Reading, debate: Debate, turn: TurnRow, most: int) -> State
 
 def read_statement(tx: Reading, debate: Debate, author: str, first_id: str, most: int) -> Statement:
     row = tx.row(
-        f"""SELECT m.id, substr({tx.sight.text()}, 1, :most + 1), m.retracted_at IS NOT NULL FROM messages m
+        f"""SELECT m.id, substr({tx.sight.text()}, 1, :most + 1), m.retracted_at IS NOT NULL, m.edited_by
+            FROM messages m
             WHERE (m.id = :id OR m.first_id = :id) AND NOT m.revised AND +m.room_uid = :room""",
         {"id": first_id, "room": debate.room.uid, "most": most},
     )
-    message_id, text, gone = row or (first_id, "", True)
+    message_id, text, gone, edited_by = row or (first_id, "", True, None)
     return Statement(
-        author=author, message_id=message_id, content=text[:most], retracted=gone, clipped=len(text) > most
+        author=author,
+        message_id=message_id,
+        content=text[:most],
+        retracted=gone,
+        edited_by=edited_by,
+        clipped=len(text) > most,
     )
 
 

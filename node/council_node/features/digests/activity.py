@@ -69,7 +69,7 @@ def describe(tx: Reading, rooms: Iterable[SurveyedRoom], since: int) -> Iterator
     """One statement for each room, as it is taken. A room that is all new is not counted, but looked up."""
     live = f"FROM messages m WHERE m.room_uid = r.uid AND {tx.sight.live_message()}"
     tally = "SELECT coalesce(sum(live), 0) FROM room_tallies WHERE room_uid = r.uid AND facet = 'type'"
-    sql = f"""SELECT l.id, l.author, l.session, substr({tx.sight.text("l")}, 1, {OPENING}),
+    sql = f"""SELECT l.id, l.author, l.session, l.edited_by, substr({tx.sight.text("l")}, 1, {OPENING}),
                      CASE WHEN ?2 IS NOT NULL THEN (SELECT count(*) {live} AND m.seq > ?2)
                           WHEN EXISTS (SELECT 1 {live} AND m.created_at <= ?3)
                           THEN (SELECT count(*) {live} AND m.created_at > ?3)
@@ -78,7 +78,7 @@ def describe(tx: Reading, rooms: Iterable[SurveyedRoom], since: int) -> Iterator
               FROM rooms r CROSS JOIN messages l ON l.key = (SELECT m.key {live} ORDER BY m.seq DESC LIMIT 1)
               WHERE r.uid = ?1"""
     for room in rooms:
-        [(latest_id, author, session, text, new, decisions, syntheses)] = tx.rows(
+        [(latest_id, author, session, edited_by, text, new, decisions, syntheses)] = tx.rows(
             sql, (room.uid, room.cursor, since)
         )
         yield RoomActivity(
@@ -90,7 +90,7 @@ def describe(tx: Reading, rooms: Iterable[SurveyedRoom], since: int) -> Iterator
             latest_message_id=latest_id,
             latest_author=author,
             latest_session=session,
-            latest_excerpt=gist(text),
+            latest_excerpt=f"(edited by {edited_by}) {gist(text)}" if edited_by else gist(text),
             tags=room.tags,
             decision_count=decisions,
             synthesis_count=syntheses,

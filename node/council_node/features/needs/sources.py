@@ -10,7 +10,7 @@ from council_node.core.feed.model import DELETED, NODE_CHANGED, RESET, WITHDRAWN
 from council_node.core.hooks import Hooks
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.needs.model import TEXT_LENGTH, Kind, Need, need_id
-from council_node.rooms.messages.model import clip
+from council_node.rooms.messages.model import byline, clip
 from council_node.rooms.table import RELISTED
 
 DISMISSED, RESTORED = "need.dismissed", "need.restored"
@@ -89,7 +89,7 @@ def _hide(tx: Writing, names: list[str], found: Found) -> Restore:
 def message_need(tx: Reading, kind: Kind, lineage: str) -> Found | None:
     """The item for a message as it now reads, unless it is retracted or out of the caller's sight."""
     row: sqlite3.Row | None = tx.row(
-        f"""SELECT m.id, coalesce(m.session, m.author) AS who, r.uid, r.id AS room_id, r.visibility,
+        f"""SELECT m.id, coalesce(m.session, m.author) AS who, m.edited_by, r.uid, r.id AS room_id, r.visibility,
                    (SELECT created_at FROM messages WHERE id = :lineage) AS at,
                    substr({tx.sight.text()}, 1, {TEXT_LENGTH + 1}) AS text
             FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
@@ -104,7 +104,7 @@ def message_need(tx: Reading, kind: Kind, lineage: str) -> Found | None:
         room_id=row["room_id"],
         private=row["visibility"] == "private",
         node=tx.node.name,
-        who=row["who"],
+        who=byline(row["who"], row["edited_by"]),
         path=f"/m/{lineage}",
         at=clock.to_datetime(row["at"]),
         text=clip(row["text"], TEXT_LENGTH),

@@ -35,6 +35,8 @@ class Addressed(MessageObserver):
             note_person(tx, room, person)
             if draft.reply_to:
                 _deal_with(tx, draft.reply_to, [name_key(draft.author), *names_of(tx, person)])
+        if draft.revises:
+            _drop_unmentioned(tx, draft, draft.revises)
         # A question has a source of its own.
         if not (draft.mentions or draft.replied_author) or draft.message_type == "question":
             return
@@ -62,6 +64,17 @@ def add(tx: Writing, room: RoomRow, lineage: str, name: str, kind: Kind, *, for_
         "INSERT OR IGNORE INTO needs VALUES (?, ?, ?, ?, ?, ?)",
         (room.uid, lineage, name, kind, tx.now, for_any),
     )
+
+
+def _drop_unmentioned(tx: Writing, draft: Draft, old: MessageRow) -> None:
+    before = json_items(tx.value("SELECT mentions FROM messages WHERE key = ?", (old.key,)))
+    kept = set(map(name_key, draft.mentions))
+    if gone := set(map(name_key, before)) - kept:
+        tx.execute(
+            """DELETE FROM needs WHERE lineage = ? AND kind = 'mention'
+               AND iif(for_any, ?, person IN (SELECT value FROM json_each(?)))""",
+            (old.lineage, kept.isdisjoint(ANY_PERSON), json_list(gone)),
+        )
 
 
 def _deal_with(tx: Writing, message_id: str, names: list[str]) -> None:

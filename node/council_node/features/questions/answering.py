@@ -46,7 +46,11 @@ def end_unanswered(tx: Writing, question: Question, state: Literal["expired", "w
         return
     close_question(tx, question.id, state)
     how = "has expired" if state == "expired" else "was withdrawn by a person"
-    text = f"Question #{question.handle} {how}. Nobody answered it, so do not take it as agreed."
+    tell_asker(tx, question, f"{how}. Nobody answered it, so do not take it as agreed.")
+
+
+def tell_asker(tx: Writing, question: Question, news: str) -> None:
+    text = f"Question #{question.handle} {news}"
     notice = _replying(tx, question, Draft(str(SYSTEM.name), text, guarded=False))
     append(tx, require_room(tx, question.room_id), notice)
 

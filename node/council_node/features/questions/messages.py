@@ -5,9 +5,14 @@ from collections.abc import Sequence
 from council_node.base.errors import Conflict
 from council_node.core.keys.model import name_key
 from council_node.core.transaction import Reading, Writing, json_list
-from council_node.features.questions.answering import end_unanswered
+from council_node.features.questions.answering import end_unanswered, tell_asker
 from council_node.features.questions.model import ANSWER, QUESTION
-from council_node.features.questions.table import close_question, find_question, insert_question
+from council_node.features.questions.table import (
+    close_question,
+    find_question,
+    insert_question,
+    reopen_question,
+)
 from council_node.rooms.hooks import MessageObserver, NewMessage
 from council_node.rooms.messages.table import MessageRow
 from council_node.rooms.table import RoomRow
@@ -40,6 +45,12 @@ class QuestionMessages(MessageObserver):
             end_unanswered(tx, question, "withdrawn")
         else:
             close_question(tx, message.lineage, "withdrawn")
+
+    def restored(self, tx: Writing, message: MessageRow, retracted_at: int) -> None:
+        if message.type != QUESTION or not reopen_question(tx, message.lineage, retracted_at):
+            return
+        if tx.caller.person and (question := find_question(tx, message.lineage)):
+            tell_asker(tx, question, "is open again: a person undid its withdrawal.")
 
     def moved(self, tx: Writing, heads: Sequence[MessageRow], to: RoomRow) -> None:
         if ids := [head.lineage for head in heads if head.type == QUESTION]:

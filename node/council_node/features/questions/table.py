@@ -61,6 +61,22 @@ def close_question(tx: Writing, question_id: str, state: State, **columns: Any) 
         tx.emit(EVENT_PREFIX + state, room_uid, question_id)
 
 
+def reopen_question(tx: Writing, question_id: str, withdrawn_at: int) -> bool:
+    """Only if it was withdrawn at that moment, and its asker has not superseded it since."""
+    room_uid = tx.value(
+        """SELECT q.room_uid FROM questions q JOIN messages m USING (id)
+           WHERE q.id = ? AND q.state = 'withdrawn' AND q.closed_at = ? AND NOT EXISTS (
+               SELECT 1 FROM links l JOIN messages s ON s.id = l.other_id
+               WHERE l.lineage = q.id AND l.direction = 'in' AND l.relation = 'supersedes'
+                 AND casefold(s.author) = casefold(m.author))""",
+        (question_id, withdrawn_at),
+    )
+    if room_uid:
+        tx.update("questions", Where.of("id = ?", question_id), state="open", closed_at=None)
+        tx.emit(OPENED, room_uid, question_id)
+    return bool(room_uid)
+
+
 def _without_options(text: str, count: int) -> tuple[str, list[str]]:
     if not (text and count):
         return text, []

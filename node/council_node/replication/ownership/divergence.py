@@ -35,6 +35,7 @@ class Post(Model):
     retracted_by: str | None
     session: str | None = None
     session_id: str | None = None
+    edited_by: str | None = None
     # A `TransferHook` fills and reads each of these.
     note: dict[str, Any] | None = None
     question: dict[str, Any] | None = None
@@ -73,7 +74,7 @@ class Divergence(NamedTuple):
         posts, characters = [], 0
         for row in tx.rows(
             f"""SELECT id, seq, first_id, author, verified, type, created_at, mentions, content, retracted_by,
-                       session, session_id, retracted_at IS NOT NULL AS retracted,
+                       session, session_id, edited_by, retracted_at IS NOT NULL AS retracted,
                        {tx.sight.copy_rule("messages").selecting("reply_to")} AS reply_to,
                        {tx.sight.copy_rule("messages").selecting("supersedes")} AS supersedes
                 FROM messages t WHERE id IN (SELECT value FROM json_each(?)) AND +room_uid = ?

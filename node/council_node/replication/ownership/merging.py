@@ -93,6 +93,7 @@ def _append(tx: Writing, room: RoomRow, post: Post, revises: MessageRow | None) 
         revises,
         original=original,
         session=session,
+        edited_by=post.edited_by,
     )
     append(tx, room, draft)
     for hook in tx.hooks(TransferHook):

@@ -25,6 +25,18 @@ def with_mentions(tx: Reading, room: RoomRow, draft: Draft) -> Draft:
     return draft
 
 
+def kept_by_edit(mentions: list[str], old: str, new: str) -> list[str]:
+    """Without those that the old text called on and the new one does not."""
+
+    def called(text: str) -> set[str]:
+        return set(map(name_key, mentioned(text, mentions, strangers=True, is_agent=lambda name: True)))
+
+    before, after = called(old), called(new)
+    if EVERYONE in before - after:
+        return [name for name in mentions if name_key(name) in after]
+    return [name for name in mentions if name_key(name) not in before - after]
+
+
 def _in_text(tx: Reading, room: RoomRow, text: str) -> list[str]:
     """A name with spaces or signs is recognised once it has posted in the room, or if an address book has it."""
 

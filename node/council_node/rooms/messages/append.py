@@ -91,11 +91,13 @@ def _insert(
         created_at, verified = draft.original.created_at, draft.original.verified
     else:
         created_at = tx.now
-        verified = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
+        proven = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
+        verified = proven and not draft.edited_by
     tx.execute(
         """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
-                                 created_at, reply_to, supersedes, mentions, silenced, content, session, session_id)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                 created_at, reply_to, supersedes, mentions, silenced, content, session, session_id,
+                                 edited_by)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             message.id,
             len(message.handle),
@@ -114,6 +116,7 @@ def _insert(
             draft.content,
             draft.session and draft.session.name,
             draft.session_id,
+            draft.edited_by,
         ),
     )
     tally(tx, room.uid, draft.author, draft.message_type)

@@ -20,6 +20,12 @@ def move_cursor(tx: Writing, room: RoomRow, agent: str, seq: int) -> None:
     tx.emit("cursor.moved", room.uid)
 
 
+def cursor_of(tx: Reading, room: RoomRow, agent: str) -> int | None:
+    query = "SELECT seq FROM read_cursors WHERE room_uid = ? AND agent = ?"
+    seq: int | None = tx.value(query, (room.uid, reader_key(tx.caller, agent)))
+    return seq
+
+
 class Unread(NamedTuple):
     messages: int
     # The handle of the message before them, if there is one within reach.
@@ -29,7 +35,7 @@ class Unread(NamedTuple):
 def unread_by(tx: Reading, room: RoomRow, agent: str) -> Unread:
     """What follows its read cursor. For an agent that keeps none, what follows its own last post."""
     reader, session, unread = reader_key(tx.caller, agent), session_of(tx.caller, agent), 0
-    cursor = tx.value("SELECT seq FROM read_cursors WHERE room_uid = ? AND agent = ?", (room.uid, reader))
+    cursor = cursor_of(tx, room, agent)
     newest_first = tx.db.execute(
         f"""SELECT m.seq, m.author, m.session_id, substr(m.id, 1, m.handle_length)
             FROM rooms r CROSS JOIN messages m ON m.room_uid = r.uid

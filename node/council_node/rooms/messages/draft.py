@@ -47,6 +47,8 @@ class Draft:
     original: Original | None = None
     # `append` fills this in, unless the message is an `original`.
     session: Sender | None = None
+    # The person who wrote this revision, if that is not its author.
+    edited_by: str | None = None
 
     @property
     def session_id(self) -> str | None:

@@ -29,8 +29,11 @@ def require_own(tx: Reading, head: MessageRow) -> None:
     """An agent changes only what it posted with its key, and does not undo another's retraction."""
     if tx.caller.role != "agent":
         return
+    # A person's correction leaves the message with whoever wrote it before.
     verified, retracted_by = tx.rows(
-        "SELECT verified, retracted_by FROM messages WHERE key = ?", (head.key,)
+        """SELECT verified, retracted_by FROM messages WHERE id = ?1 OR first_id = ?1
+           ORDER BY edited_by IS NOT NULL, revised, seq DESC LIMIT 1""",
+        (head.lineage,),
     )[0]
     if not verified or head.author != tx.caller.name:
         raise Forbidden(
@@ -43,14 +46,18 @@ def require_own(tx: Reading, head: MessageRow) -> None:
 def set_retracted(tx: Writing, message: MessageRow, *, retracted: bool, by: str | None) -> None:
     revisions = revisions_of(tx, message)
     keys = [revision.key for revision in revisions]
+    retracted_at = tx.value("SELECT retracted_at FROM messages WHERE key = ?", (message.key,))
     with reindexing(tx, keys):
         tx.execute(
             f"UPDATE messages SET retracted_at = ?, retracted_by = ? WHERE key {_LISTED}",
             (tx.now, by, json_list(keys)) if retracted else (None, None, json_list(keys)),
         )
     tx.emit("message.retracted" if retracted else "message.restored", message.room_uid, revisions[-1].id)
-    for observer in tx.hooks(MessageObserver) if retracted else ():
-        observer.retracted(tx, message)
+    for observer in tx.hooks(MessageObserver):
+        if retracted:
+            observer.retracted(tx, message)
+        else:
+            observer.restored(tx, message, retracted_at)
 
 
 def move(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:

@@ -26,13 +26,16 @@ class Heading(Reference):
     session: str | None = None
     # Whether the author is a key's name, and not just what the caller said.
     verified: bool = False
+    # The person who wrote these words, if that is not the author. They are then never `verified`.
+    edited_by: str | None = None
     # Imported messages may have types that are no longer offered.
     message_type: str
     created_at: datetime
 
     @property
     def who(self) -> str:
-        return self.session or self.author
+        """For showing, never for addressing."""
+        return byline(self.session or self.author, self.edited_by)
 
 
 class Message(Heading):
@@ -68,6 +71,10 @@ class Window(Model):
     # Followed by a message's seq, this is the `page` that begins with that message.
     page_prefix: str = ""
     next_page: str | None = None
+
+
+def byline(who: str, edited_by: str | None) -> str:
+    return f"{who} (edited by {edited_by})" if edited_by else who
 
 
 def clip(text: str, length: int) -> str:

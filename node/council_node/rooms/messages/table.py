@@ -16,7 +16,8 @@ CANDIDATES_SHOWN = 6
 # Sorts after any character of an id.
 LAST_CHARACTER = "\U0010ffff"
 
-HEADING = "m.id, m.handle_length, r.id AS room_id, m.author, m.session, m.verified, m.type, m.created_at"
+HEADING = """m.id, m.handle_length, r.id AS room_id, m.author, m.session, m.verified, m.edited_by, m.type,
+             m.created_at"""
 # The ids of what supersedes `m`, as a JSON list. A retracted message supersedes nothing.
 SUCCESSORS = """(SELECT json_group_array(other_id) FROM links x
     WHERE x.lineage = m.lineage AND direction = 'in' AND relation = 'supersedes'
@@ -49,6 +50,7 @@ def heading_of(tx: Reading, row: sqlite3.Row) -> dict[str, Any]:
         "author": row["author"],
         "session": row["session"],
         "verified": row["verified"],
+        "edited_by": row["edited_by"],
         "message_type": row["type"],
         "created_at": clock.to_datetime(row["created_at"]),
     }
@@ -113,7 +115,7 @@ def iterate_messages(tx: Reading, where: Where, tail: str = "ORDER BY m.seq") ->
                    m.session, m.type AS message_type, m.created_at, m.seq, {sight.text()} AS content, r.repo,
                    iif(m.retracted_at IS NULL, m.mentions, NULL) AS mentions, m.revises, m.revised,
                    m.reply_to, m.supersedes, m.retracted_at IS NOT NULL AS retracted, m.retracted_by,
-                   m.id IS r.pinned_id AS pinned,
+                   m.id IS r.pinned_id AND m.retracted_at IS NULL AS pinned, m.edited_by,
                    (SELECT json_group_array(json_array(emoji, author)) FROM reactions x
                     WHERE x.lineage = m.lineage) AS reactions,
                    {SUCCESSORS} AS superseded_by

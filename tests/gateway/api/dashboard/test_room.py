@@ -18,8 +18,10 @@ def message(page, text):
 
 
 def press(entry, label):
-    entry.locator("article").hover()
-    entry.get_by_role("button", name=label, exact=True).click()
+    button = entry.get_by_role("button", name=label, exact=True)
+    # Unlike hovering, the focus keeps the actions shown when the page moves.
+    button.focus()
+    button.click()
 
 
 def test_a_person_acts_on_messages_and_on_the_room(browse, peer, room):

@@ -1,5 +1,6 @@
 """A room, its export, and the permalinks and histories of its messages."""
 
+from contextlib import suppress
 from typing import Any, get_args
 from urllib.parse import unquote, urlencode
 
@@ -10,13 +11,13 @@ from council_gateway.api.dashboard.export import export
 from council_gateway.api.dashboard.templating import room_url
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.app import catalog
-from council_node.base.errors import NotFound
+from council_node.base.errors import NotFound, UnknownOperation
 from council_node.core.caller import needs_key
 from council_node.features.questions.model import QUESTION, Question
 from council_node.features.questions.operations.listing import list_questions
 from council_node.rooms.messages.model import MessageType
 from council_node.rooms.messages.operations.fetch import get_messages
-from council_node.rooms.messages.operations.scroll import RoomScroll, scroll_room
+from council_node.rooms.messages.operations.scroll import LAST_PLACE, RoomScroll, scroll_room
 from council_node.rooms.model import Status
 
 FILTERS = ("message_type", "author", "since", "until")
@@ -24,6 +25,7 @@ POSITIONS = ("before", "after", "around")
 # Any of these asks for a debate's messages, instead of its rounds.
 THREAD_PARAMETERS = {"thread", "update", *FILTERS, *POSITIONS}
 EXPORT = "/export"
+NEWEST = {"before": str(LAST_PLACE)}
 
 
 @page("/rooms/{room:path}", anonymous=True)
@@ -38,9 +40,8 @@ async def room(visit: Visit) -> Response:
 
     filters = visit.given(FILTERS)
     changed = visit.query.getlist("changed")
-    scroll = await visit.call(
-        scroll_room, room_id=room_id, message_ids=changed, **filters, **visit.given(POSITIONS)
-    )
+    position = NEWEST if "newest" in visit.query else visit.given(POSITIONS)
+    scroll = await _scroll(visit, room_id=room_id, message_ids=changed, **filters, **position)
     has_rounds = scroll.room.kind == "debate" and "debate_status" in catalog().tools
     view = {"thread": 1} if has_rounds else {}
     shared: dict[str, Any] = {
@@ -77,6 +78,13 @@ async def permalink(visit: Visit) -> Response:
     if history:
         return await visit.render("room/history.html", revisions=found, message=message)
     return RedirectResponse(f"{_room_link(message.room_id, around=message.id)}#linked", 303)
+
+
+async def _scroll(visit: Visit, **arguments: Any) -> RoomScroll:
+    if visit.may("write") and not visit.given(FILTERS):
+        with suppress(UnknownOperation):  # An owner of an earlier release takes no reader.
+            return await visit.call(scroll_room, **arguments, reader=visit.person)
+    return await visit.call(scroll_room, **arguments)
 
 
 async def _questions_in(visit: Visit, scroll: RoomScroll) -> dict[str, Question]:

@@ -215,6 +215,8 @@ def _identifier(
     proven |= {seat.author: seat for seat in huddle.members}
 
     def identify(message: Message) -> HuddleIdentity:
+        if message.edited_by:
+            return HuddleIdentity(kind="unknown", display_name=message.who)
         if message.verified and (seat := proven.get(message.author)):
             return _seated(seat)
         if (human := humans.get(message.author)) is None:

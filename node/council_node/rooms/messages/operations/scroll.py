@@ -15,6 +15,7 @@ from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
 from council_node.core.transaction import Reading, Where, json_list
 from council_node.rooms.links.table import Direction, visible_ends
+from council_node.rooms.messages.cursors import cursor_of
 from council_node.rooms.messages.derived import live_tallies
 from council_node.rooms.messages.lineage import head_of
 from council_node.rooms.messages.model import Excerpt, Message, TypeFilter
@@ -32,10 +33,10 @@ from council_node.rooms.table import RoomRow, load_room, require_room
 
 LINKS_SHOWN = 20
 MOST_AUTHORS = 200
-EXCERPT_LENGTH = 140
-_LAST_PLACE = 2**62
+EXCERPT_LENGTH = 280
+LAST_PLACE = 2**62
 
-Place = Annotated[int, counted(0, _LAST_PLACE)]
+Place = Annotated[int, counted(0, LAST_PLACE)]
 
 
 class ScrollRoom(Arguments):
@@ -52,6 +53,8 @@ class ScrollRoom(Arguments):
     message_type: TypeFilter | None = None
     since: Since | None = None
     until: Until | None = None
+    reader: Name | None = None
+    """Whose read mark to give. With no place or filter, the stretch is at their first unread."""
 
     @model_validator(mode="before")
     @classmethod
@@ -92,6 +95,9 @@ class RoomScroll(ShowsPending, Result):
     later: bool = False
     # The lineage of `around`, if that is in this room.
     found: str | None = None
+    # The seq of the reader's mark, if they have one, and the place of the first message by another after it.
+    read_to: int | None = None
+    first_unread: int | None = None
     # The most active first.
     authors: list[str] = []
 
@@ -114,6 +120,8 @@ def scroll_room(tx: Reading, args: ScrollRoom) -> RoomScroll:
     room = require_room(tx, args.room_id)
     view = _view(room, args)
     found = _first_revision(tx, room, args.around) if args.around else None
+    read_to, first_unread = _read_mark(tx, room, args.reader) if args.reader else (None, None)
+    is_filtered = args.author or args.message_type or args.since or args.until
     if args.message_ids:
         firsts = filter(None, (_first_revision(tx, room, one) for one in args.message_ids))
         view.add("m.seq IN (SELECT value FROM json_each(?))", json_list(place for _, place in firsts))
@@ -123,8 +131,10 @@ def scroll_room(tx: Reading, args: ScrollRoom) -> RoomScroll:
             cut, backwards = found[1], args.limit // 2
         elif args.after is not None:
             cut, backwards = args.after + 1, 0
+        elif first_unread and args.before is None and not is_filtered:
+            cut, backwards = first_unread, args.limit // 4
         else:
-            cut, backwards = _LAST_PLACE if args.before is None else args.before, args.limit
+            cut, backwards = LAST_PLACE if args.before is None else args.before, args.limit
         above, earlier = _stretch(tx, view, cut, backwards, backwards=True)
         below, later = _stretch(tx, view, cut, args.limit - backwards, backwards=False)
         entries = [*reversed(above), *below]
@@ -135,8 +145,24 @@ def scroll_room(tx: Reading, args: ScrollRoom) -> RoomScroll:
         earlier=earlier,
         later=later,
         found=found[0] if found else None,
+        read_to=read_to,
+        first_unread=first_unread,
         authors=[name for name, _ in live_tallies(tx, room.uid, "author").most_common(MOST_AUTHORS)],
     )
+
+
+def _read_mark(tx: Reading, room: RoomRow, reader: str) -> tuple[int | None, int | None]:
+    seq = cursor_of(tx, room, reader)
+    if seq is None:
+        return None, None
+    unread = Where.of(
+        """m.room_uid = ? AND m.seq > ? AND m.first_id IS NULL AND m.retracted_at IS NULL
+           AND casefold(m.author) != ?""",
+        room.uid,
+        seq,
+        reader.casefold(),
+    )
+    return seq, next((row["seq"] for row in _firsts(tx, unread, 1)), None)
 
 
 def _view(room: RoomRow, args: ScrollRoom) -> Where:

@@ -1,6 +1,7 @@
 // Acting on a message or on the room. The page shows the outcome when its event comes.
 
 import { act, call, person, toast } from "../api.js";
+import { offerUndo } from "../undo.js";
 import { onSubmit, say, submitOnCtrlEnter } from "./forms.js";
 import { room } from "./timeline.js";
 
@@ -8,9 +9,25 @@ const QUOTED_CHARACTERS = 140;
 
 const idOf = (entry) => entry.querySelector("article").dataset.id;
 const react = (entry, emoji) => act("react_to_message", { message_id: idOf(entry), emoji, author: person });
-const retract = (entry, restore) => act("delete_messages", { message_ids: [idOf(entry)], author: person, restore });
 const read = async (entry) => (await call("get_messages", { message_ids: [idOf(entry)] })).messages[0];
 const tagsIn = (text) => text.split(",").map((tag) => tag.trim()).filter(Boolean);
+
+async function retract(entry) {
+  const message = { message_ids: [idOf(entry)], author: person };
+  const done = await act("delete_messages", message);
+  // If someone else was first, the retraction is not this person's to undo.
+  if (done?.count) offerUndo("Retracted.", () => call("delete_messages", { ...message, restore: true }));
+}
+
+async function pin(entry) {
+  const done = await act("pin_message", { room_id: room.id, message_id: idOf(entry) });
+  if (!done) return;
+  offerUndo(done.pinned ? "Pinned." : "Unpinned.", async () => {
+    const { pinned } = (await call("read_room", { room_id: room.id })).room;
+    if (pinned?.id !== (done.pinned ? done.message_id : undefined)) throw new Error("The pin has changed since.");
+    await call("pin_message", { room_id: room.id, message_id: done.replaced ?? done.message_id });
+  });
+}
 
 function chooseEmoji(entry, button) {
   const picker = document.getElementById("emoji");
@@ -95,10 +112,10 @@ export function startActions(replyTo) {
     },
     choose: chooseEmoji,
     react: (entry, button) => react(entry, button.dataset.emoji),
-    pin: (entry) => act("pin_message", { room_id: room.id, message_id: idOf(entry) }),
+    pin,
     edit: (entry) => edit(entry).catch((error) => toast(error.message)),
-    retract: (entry) => retract(entry, false),
-    restore: (entry) => retract(entry, true),
+    retract,
+    restore: (entry) => act("delete_messages", { message_ids: [idOf(entry)], author: person, restore: true }),
     resume: () => act("signal_status", { room_id: room.id, status: "active" }),
     manage: startManaging(document.getElementById("manage")),
   };

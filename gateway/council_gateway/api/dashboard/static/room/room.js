@@ -1,16 +1,8 @@
-// The room page: it follows the room, and acts on it for whoever may.
+// The room page, as any reader has it. Whoever may write also gets writing.js.
 
 import { load, toast } from "../api.js";
-import { startActions } from "./actions.js";
-import { startComposer } from "./composer.js";
-import { entryOf, goToNewest, reveal, room } from "./timeline.js";
-import { markRead } from "./updates.js";
-
-const composer = document.getElementById("composer");
-if (composer) {
-  startActions(startComposer(composer, room, goToNewest));
-  markRead();
-}
+import { entryOf, reveal } from "./timeline.js";
+import "./updates.js";
 
 async function toggleHistory(link) {
   const entry = link.closest(".entry");
@@ -21,6 +13,16 @@ async function toggleHistory(link) {
   entry.querySelector(".history")?.remove();
   entry.append(history);
 }
+
+// Where nothing hovers, a message's actions open from a button that can be seen.
+document.getElementById("entries").addEventListener("click", ({ target }) => {
+  const button = target.closest(".show-actions");
+  if (!button) return;
+  const opening = button.ariaExpanded === "false";
+  for (const other of document.querySelectorAll(".show-actions[aria-expanded=true]")) other.ariaExpanded = "false";
+  button.ariaExpanded = String(opening);
+  button.nextElementSibling.scrollIntoView({ block: "nearest" });
+});
 
 // These are plain links, which the page can often follow without leaving.
 document.getElementById("entries").addEventListener("click", (event) => {

@@ -1,6 +1,8 @@
 // The messages on the page, and the reader's place among them.
 
 const NEAR_BOTTOM_PX = 40;
+const ABOVE_LINE_PX = 48;
+const NEW_LINE = { id: "new", className: "new", textContent: "New" };
 const MOST_ENTRIES = 400;
 const DAY = new Intl.DateTimeFormat("en-GB", { dateStyle: "full" });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
@@ -33,8 +35,16 @@ function notePosition() {
 }
 
 export function goToNewest() {
-  if (!later.hidden) return location.assign(room.url);
+  if (!later.hidden) return location.assign(newest.href);
   timeline.scrollTop = timeline.scrollHeight;
+  notePosition();
+}
+
+/** Draw the line above this entry, and bring it to the top. */
+export function openAt(entry) {
+  const line = document.getElementById("new") ?? Object.assign(document.createElement("p"), NEW_LINE);
+  entry.querySelector("article").before(line);
+  timeline.scrollTop += entry.getBoundingClientRect().top - timeline.getBoundingClientRect().top - ABOVE_LINE_PX;
   notePosition();
 }
 
@@ -104,7 +114,7 @@ export function replace(old, fresh) {
   const sameControl = action
     ? stops(fresh).find(({ dataset }) => dataset.action === action && dataset.emoji === emoji)
     : stops(fresh)[index];
-  (sameControl ?? fresh).focus({ preventScroll: true });
+  (sameControl?.checkVisibility() ? sameControl : fresh).focus({ preventScroll: true });
 }
 
 /** Bring an entry up to date, or put it in its place. */
@@ -145,8 +155,11 @@ if (matchMedia("(max-width: 52rem), (max-height: 40rem)").matches) {
   document.getElementById("pinned")?.removeAttribute("open");
 }
 const linked = document.getElementById("linked");
+const firstNew = document.getElementById("new")?.parentElement;
+const asked = new URLSearchParams(location.search);
 if (linked) reveal(linked);
-else if (!new URLSearchParams(location.search).has("after")) timeline.scrollTop = timeline.scrollHeight;
+else if (firstNew && !["before", "after", "newest"].some((name) => asked.has(name))) openAt(firstNew);
+else if (!asked.has("after")) timeline.scrollTop = timeline.scrollHeight;
 notePosition();
 
 timeline.addEventListener("scroll", notePosition, { passive: true });

@@ -1,15 +1,15 @@
 // Keeping the page level with the room. One request is under way at a time, so answers apply in order.
 
-import { call, load, person } from "../api.js";
-import { coalesced } from "../live.js";
+import { load } from "../api.js";
+import { coalesced, onEvent } from "../live.js";
 import { followRoom } from "./follow.js";
+import { holdReading, showMissed } from "./reading.js";
 import {
   earlier, isFollowing, keepingPlace, later, list, placeOf, put, replace, room, timeline, trim,
 } from "./timeline.js";
 
 const PAUSE_MS = 20;
 const RETRY_MS = 2000;
-const READ_PAUSE_MS = 1000;
 const CHANGED_AT_ONCE = 40;
 const LOAD_AHEAD = "600px";
 
@@ -17,13 +17,25 @@ const wanted = new Set();
 const changed = new Set();
 // Those of the changed whose text is new, and so is every quotation of it.
 const reworded = new Set();
-let retryTimer, markedRead;
+const unreachable = document.getElementById("unreachable");
+let retryTimer;
+let hasConnected = "connected" in document.body.dataset;
+// Whether what comes next was posted while the page was cut off.
+let wasCutOff = false;
+
+function urlOf(parameters) {
+  const url = new URL(room.url, location.href);
+  for (const [name, value] of [["update", ""], ...parameters]) url.searchParams.append(name, value);
+  return url;
+}
+
+// As when a mirror answers for the room's owner.
+const isWarned = (page = document) => "warned" in page.getElementById("summary").dataset;
 
 /** Every answer also has the room's summary, pin and pending posts. */
 async function fetchEntries(parameters) {
-  const url = new URL(room.url, location.href);
-  for (const [name, value] of [["update", ""], ...parameters]) url.searchParams.append(name, value);
-  const fresh = await load(url);
+  const fresh = await load(urlOf(parameters));
+  if (isWarned() && !isWarned(fresh)) wanted.add(catchUp);
   // No event names the messages that lose and gain the pin.
   const pins = [document, fresh].map((page) => page.getElementById("pin").dataset.message);
   if (pins[0] !== pins[1]) {
@@ -53,7 +65,9 @@ async function loadLater() {
     entries.forEach(put);
     if (!live) later.hidden = !hasLater;
   };
+  const missed = live && entries.length && isFollowing() && (document.hidden || wasCutOff);
   keepingPlace(append, { arrived: live ? entries.length : 0 });
+  if (missed) showMissed();
   if (live && hasLater) wanted.add(loadNew);
 }
 
@@ -100,6 +114,8 @@ async function catchUp() {
 }
 
 const work = coalesced(async () => {
+  clearTimeout(retryTimer);
+  holdReading(true);
   try {
     for (const job of wanted) {
       wanted.delete(job);
@@ -107,12 +123,18 @@ const work = coalesced(async () => {
       trim();
     }
   } catch {
-    clearTimeout(retryTimer);
-    retryTimer = setTimeout(() => want(catchUp), RETRY_MS);
+    // If it is this node that is away, the page's own notice says so.
+    unreachable.hidden = !("connected" in document.body.dataset);
+    wasCutOff = true;
+    wanted.add(catchUp);
+    retryTimer = setTimeout(work, RETRY_MS);
     return;
   }
+  unreachable.hidden = true;
+  wasCutOff = false;
+  if (isWarned()) retryTimer = setTimeout(() => want(loadSummary), RETRY_MS);
   watchEnds();
-  markRead();
+  holdReading(false);
 }, PAUSE_MS);
 
 function want(job) {
@@ -122,13 +144,8 @@ function want(job) {
 
 const loadSummary = () => fetchEntries([["before", 0]]);
 
-export const markRead = coalesced(async () => {
-  const { latest } = document.getElementById("summary").dataset;
-  const isReading = isFollowing() && !document.hidden && !("filtered" in room);
-  if (!isReading || !latest || latest === markedRead || !document.getElementById("composer")) return;
-  await call("mark_read", { room_id: room.id, cursor: latest, agent: person });
-  markedRead = latest;
-}, READ_PAUSE_MS);
+/** Whether the filters leave this message. */
+export const passesFilters = async (id) => (await load(urlOf([["changed", id]]))).querySelector(".entry") !== null;
 
 const ends = new IntersectionObserver(
   (seen) => seen.filter((end) => end.isIntersecting).forEach(({ target }) => want(loaderOf(target))),
@@ -164,6 +181,9 @@ function follow(event) {
       reworded.add(event.subject);
       return want(loadChanged);
     case "reset":
+      wasCutOff ||= hasConnected;
+      hasConnected = true;
+      return want(catchUp);
     case "message.purged":
     case "message.departed":
       return want(catchUp);
@@ -180,6 +200,6 @@ for (const link of [earlier, later]) {
 }
 watchEnds();
 followRoom(room, follow);
-if ("connected" in document.body.dataset) want(catchUp);
-timeline.addEventListener("scroll", () => isFollowing() && markRead(), { passive: true });
-document.addEventListener("visibilitychange", markRead);
+// The room's owner may have gone, or come back.
+onEvent(({ kind }) => kind === "node.changed" && want(loadSummary));
+if (hasConnected) want(catchUp);
