@@ -51,7 +51,17 @@ def test_a_peer_answers_as_if_the_room_did_not_exist(node, peer, secret, loner, 
         assert secret.normalise(about_secret.text) == absent.normalise(about_absent.text)
     assert secret.state() == before
     at_owner = node.say(tool, **secret.substitute(example))
-    assert not at_owner.is_error or "has no Slack" in at_owner.text
+    assert not at_owner.is_error or any(it in at_owner.text for it in ("has no Slack", "Only a person"))
+
+
+def test_a_person_at_a_peer_cannot_answer_its_question(node, peer):
+    room = unique()
+    node.call("create_room", id=room, visibility="private")
+    asked = node.call("ask_person", room_id=room, author=unique("agent"), question="Ship it?")
+    answer = {"question_id": asked["question_id"], "answer": "Yes"}
+
+    assert peer.with_key(peer.operator_key).refusal("answer_question", **answer).status == 404
+    node.with_key(node.operator_key).call("answer_question", **answer)
 
 
 def test_lists_and_searches_show_it_on_its_own_node_only(cluster, node, secret):
