@@ -20,6 +20,8 @@ _UNSEEN_FOCUS = """(within) =>
         control.focus({ preventScroll: true });
         if (control !== document.activeElement) return false;
         document.getAnimations().filter((it) => it instanceof CSSTransition).forEach((it) => it.finish());
+        const label = control.closest("label");
+        if (label && getComputedStyle(label).outlineStyle !== "none") return false;  // It shows the focus instead.
         return !control.checkVisibility({ opacityProperty: true }) || !control.getBoundingClientRect().width;
     })
     .map((control) => `unseen with the focus: ${control.outerHTML}`)"""

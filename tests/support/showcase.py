@@ -146,7 +146,8 @@ def _plan(node):
     alert = add("Alert when retries pile up", key, details="More than 50 waiting for an hour.")
     add("Refund the two double charges", assignee="human", priority=1)
     last = add("Turn retries on for everyone", declines, alert)
-    node.call("update_task", task_id=key, author="codex", state="done", outcome="One key for each order.")
+    done = {"state": "done", "outcome": "One key for each order."}
+    _session(node, "codex").call("update_task", task_id=key, author="codex", **done)
     _session(node, "gemini").call("take_task", task_id=declines, author="gemini")
     return last
 
