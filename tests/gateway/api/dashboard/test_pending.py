@@ -69,6 +69,7 @@ def test_posts_follow_an_adopted_room_or_come_back_to_the_person_who_wrote_them(
 
     page = browse(asked, "/")
     expect(page.locator("[data-kind=returned] blockquote")).to_have_text("To <nothing>.", timeout=90_000)
+    page.once("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Discard").click()
     expect(page.locator("[data-kind=returned]")).to_have_count(0)
     wait_until(lambda: asked.call("get_messages", message_ids=[kept["message_id"]])["messages"], "the post")

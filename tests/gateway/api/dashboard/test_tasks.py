@@ -89,6 +89,15 @@ def test_a_slip_on_the_board_acts_once_and_is_undone(node, room, browse):
     tasks = room.call("list_tasks")["tasks"]
     assert [(it["priority"], it["assignee"]) for it in tasks] == [(1, None), (0, "codex"), (0, "codex")]
 
+    button(page, "Move up: Two").focus()
+    for _ in "pressed", "held":
+        page.keyboard.down("Enter")
+        expect(titles(page, "ready")).to_have_text(["Urgent", "Two", "One"])
+        expect(page.locator("#board")).not_to_have_attribute("aria-busy", "true")
+    page.keyboard.up("Enter")
+    button(page, "Drop: One").click()
+    expect(titles(page, "ready")).to_have_text(["Urgent", "Two"])
+
 
 def test_a_reader_on_a_phone_reaches_every_task_and_keeps_their_place(node, room, browse):
     ids = [add(node, room.id, f"Step {number}") for number in range(103)]
