@@ -10,7 +10,7 @@ from council_gateway.api.dashboard.templating import room_url
 from tests.gateway.api.dashboard.test_pending import wait_for_copies
 from tests.gateway.api.dashboard.test_room import TEXTS, message, press
 from tests.support.browser import go
-from tests.support.nodes import unique
+from tests.support.nodes import LOGIN_NAME, unique
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 
@@ -19,12 +19,12 @@ LAST_ON_SCREEN = """timeline => [...timeline.querySelectorAll(".entry")].findLas
 
 
 def read_to(room):
-    return room.call("scroll_room", reader="human", limit=1)["read_to"]
+    return room.call("scroll_room", reader=LOGIN_NAME, limit=1)["read_to"]
 
 
 def test_a_room_opens_at_the_first_new_message_and_only_what_was_seen_is_read(browse, peer, room):
     ids = [room.post(f"Line {number}.") for number in range(1, 61)]
-    room.call("mark_read", cursor=ids[19], agent="human")
+    room.call("mark_read", cursor=ids[19], agent=LOGIN_NAME)
     page = browse(peer, f"/m/{ids[-1]}")
     room.post("Line 61.")
     expect(message(page, "Line 61.")).to_have_count(1)
@@ -73,7 +73,7 @@ def test_a_slip_is_undone_and_an_edit_is_marked(browse, node, peer, room):
     press(entry, "Edit")
     page.get_by_label("New text").fill("Use Kafka")
     page.keyboard.press("Control+Enter")
-    expect(entry.get_by_role("link", name="edited by human")).to_be_visible()
+    expect(entry.get_by_role("link", name=f"edited by {LOGIN_NAME}")).to_be_visible()
     expect(entry.locator(".meta .author")).to_have_text(agent)
     expect(entry.locator(".meta")).not_to_contain_text(reader)
     expect(entry.locator(".verified")).to_have_count(0)
@@ -83,7 +83,7 @@ def test_a_slip_is_undone_and_an_edit_is_marked(browse, node, peer, room):
         room.say("read_archive"),
         room.say("search_messages", query="Kafka"),
     ):
-        assert f"{agent}, edited by human" in reply.text
+        assert f"{agent}, edited by {LOGIN_NAME}" in reply.text
     head = room.details()["pinned"]["id"]
     mended = keyed.call("update_message", message_id=head, content="Use NATS")["message_id"]
     [own] = node.call("get_messages", message_ids=[mended])["messages"]
