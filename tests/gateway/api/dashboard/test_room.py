@@ -62,7 +62,7 @@ def test_a_person_acts_on_messages_and_on_the_room(browse, peer, room):
     expect(page.locator(".editor")).to_contain_text("Someone changed this message")
     page.get_by_label("New text").press("Control+Enter")
     expect(page.locator(TEXTS)).to_have_text(["Which broker?", "@claude Redis"])
-    page.get_by_role("link", name="edited").click()
+    page.locator("[data-history]").click()
     expect(page.locator(".history .prose")).to_have_text(["Which queue?", "Which bus?", "Which broker?"])
 
     press(message(page, "Which broker?"), "Retract")
