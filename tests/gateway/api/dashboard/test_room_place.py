@@ -100,9 +100,8 @@ def test_on_a_phone_nothing_unseen_is_pressed_and_a_question_comes_back(browse, 
     page = browse(peer, room_url(room.id), phone=True, has_touch=True, is_mobile=True)
     writes = []
     page.on("request", lambda it: it.url.endswith(("pin_message", "delete_messages")) and writes.append(it))
-    box = message(page, "Short").locator("article").bounding_box()
-    for x in range(170, 330, 40):
-        page.touchscreen.tap(x, box["y"] + 4)
+    # Well clear of the time's link, since a browser moves a tap to a link that is near.
+    message(page, "Short").locator("article").tap(position={"x": 270, "y": 10})
     expect(page.locator(".actions:visible")).to_have_count(0)
 
     entry = page.locator(f".entry[data-lineage='{asked['question_id']}']")
