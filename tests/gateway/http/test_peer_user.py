@@ -10,6 +10,7 @@ import pytest
 from council_gateway.http import peer_user, sock_diag
 from council_gateway.http.peer_user import OwnSockets, Peer, endpoint
 from tests.support.accounts import other_user
+from tests.support.ports import Port
 from tests.support.requirements import require
 
 # What the node listens on, and what a client connects to.
@@ -69,9 +70,14 @@ async def test_another_user_is_not(own, host, target):
 
 
 @pytest.mark.parametrize("reset", [False, True])
-async def test_a_closed_socket_is_nobodys_even_if_its_port_is_taken_again(own, reset):
+async def test_a_closed_socket_is_nobodys_even_if_its_port_is_taken_again(own, reset, request):
+    # A port that the system chose may also serve other connections, and could not be listened on.
+    source = Port()
+    request.addfinalizer(source.release)
     async with listening() as (port, peers):
-        with socket.create_connection(("127.0.0.1", port)) as client:
+        with socket.create_connection(
+            ("127.0.0.1", port), source_address=("127.0.0.1", source.number)
+        ) as client:
             ends = endpoint(*client.getsockname()), endpoint(*client.getpeername())
             client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", reset, 0))
             client.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
