@@ -88,6 +88,35 @@ def test_no_release_shows_a_persons_edit_under_a_keys_name(pair):
         assert f"first by <bdi>{agent}</bdi>" in node.http.get(f"/rooms/{room.id}").text
 
 
+def test_pages_ask_the_release_for_nothing_that_it_refuses(both):
+    old, new = both
+    wait_for_mesh(*both)
+    project, other, matter = unique("shop"), unique("mill"), unique("matter")
+    room = Room(old, project=project)
+    Room(old, project=other)
+    for number in range(101):
+        room.post(f"{project} {number}")
+    old.call("create_matter", name=matter)
+    old.call("update_matter", matter=matter, visibility="public")
+    before = new.call("cluster_status")["warnings"]
+
+    for path, expected in {
+        "/": project,
+        f"/rooms/{room.id}?pending_offset=20": f"{project} 100",
+        f"/who?room={room.id}": "claude",
+        f"/tasks?room={room.id}": "earlier release",
+        f"/search?q={project}&hits=200": "101 messages",
+        f"/matters?matter={matter}&part=memories&offset=6": "only the start of each list",
+        f"/notebook?search={project}": f"project={project}",
+    }.items():
+        page = new.http.get(path).text
+        assert expected in page, path
+        assert "in this form" not in page, path
+
+    assert [it["name"] for it in new.call("list_notebooks", search=project)["projects"]] == [project]
+    assert [it for it in new.call("cluster_status")["warnings"] if "refused" in it and it not in before] == []
+
+
 def test_a_brief_says_that_it_lacks_the_rooms_of_the_release(both):
     project = unique("shop")
     theirs, ours = (Room(node, project=project) for node in both)

@@ -8,6 +8,7 @@ from council_gateway.adapters.slack.text import PLACEHOLDER_TEXT, WITHDRAWN_TEXT
 from tests.support.rooms import Room
 from tests.support.slack import APP_TOKEN, BOT_TOKEN, UPDATE_BYTES, Slack
 from tests.support.waiting import wait_until
+from tests.system.test_needs import in_browser
 
 CLAUDE = "[claude (unverified)] "
 
@@ -82,6 +83,19 @@ def test_edits_and_retractions_follow(slack, room):
     wait_until(lambda: slack.texts(channel) == [f"{CLAUDE}two"])
     room.node.call("delete_messages", message_ids=[edited])
     wait_until(lambda: slack.texts(channel) == ["_(withdrawn)_"])
+
+
+def test_a_persons_edit_is_marked_in_slack_the_terminal_a_brief_and_a_digest(slack, room):
+    node, channel = room.node, link(room)
+    first = room.post("Use Redis", message_type="decision")
+    wait_until(lambda: slack.texts(channel))
+
+    in_browser(node, "dana").call("update_message", message_id=first, content="Use Kafka", author="dana")
+
+    wait_until(lambda: "Use Kafka" in slack.texts(channel)[0])
+    digest = node.say("get_digest").text
+    for text in slack.texts(channel)[0], node.cli("read", room.id).stdout, room.say("brief").text, digest:
+        assert "edited by dana" in text
 
 
 def test_a_long_edit_is_split_by_its_bytes(slack, room):

@@ -139,12 +139,18 @@ class Remote:
         node_id: str,
         seconds: float,
     ) -> R:
+        format = self.mesh.format_of(node_id)
+        if unknown := {name for name, since in args.dispensable.items() if format < since}:
+            known = args.model_dump_json(exclude=unknown, exclude_defaults=True)
+            envelope = replace(envelope, arguments=known.encode())
         answer = await self.mesh.call(node_id, envelope, seconds)
         try:
             result = _decode(ctx, operation, answer, self.name_of(node_id))
         except UnknownOperation:
-            self.mesh.conflicts.note_lacking(node_id, operation.name)
-            if self.mesh.format_of(node_id) < operation.since and (subject := operation.subject(args)):
+            # What its format is known to lack is no news, and merely opening a page may ask for it.
+            if format >= operation.since:
+                self.mesh.conflicts.note_lacking(node_id, operation.name)
+            elif subject := operation.subject(args):
                 raise UnknownOperation(
                     f"{subject!r} lives on node {self.name_of(node_id)}, which runs an earlier release that "
                     "cannot do this. Upgrade that node, or move the room with transfer_room."

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
+from math import inf
 from typing import get_args
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, ProcessCollector, generate_latest
@@ -47,7 +48,8 @@ class NodeCollector(Collector):
     health: HealthReport
 
     def collect(self) -> Iterator[Metric]:
-        states = Counter(peer.state for peer in self.hub.router.status().nodes[1:])
+        itself, *peers = self.hub.router.status().nodes
+        states = Counter(peer.state for peer in peers)
         yield _gauges("council_build_info", "The release that runs.", "version", {__version__: 1})
         yield GaugeMetricFamily("council_uptime_seconds", "Since the node started.", self.meter.uptime)
         yield _gauges(
@@ -55,7 +57,7 @@ class NodeCollector(Collector):
         )
         yield from _calls(self.meter)
         yield from _storage(self.store, self.feed, self.health.latest)
-        yield from _replication(self.health.latest)
+        yield from _replication(self.health.latest, itself.no_live_mirror)
 
 
 def _calls(meter: Meter) -> Iterator[Metric]:
@@ -89,8 +91,9 @@ def _storage(store: Store, feed: Feed, health: Health) -> Iterator[Metric]:
     )
 
 
-def _replication(health: Health) -> Iterator[Metric]:
-    lag = health.mirror_lag_ms / 1000
+def _replication(health: Health, no_live_mirror: bool) -> Iterator[Metric]:
+    # Not 0, which looks well, nor NaN, which no alert on a threshold notices.
+    lag = inf if no_live_mirror else health.mirror_lag_ms / 1000
     yield GaugeMetricFamily("council_mirror_lag_seconds", "How far this node's live mirrors are behind.", lag)
     yield GaugeMetricFamily(
         "council_rooms_without_copy", "Its public rooms that no other node holds.", health.rooms_without_copy

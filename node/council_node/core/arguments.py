@@ -1,6 +1,7 @@
 """The bases of every operation's arguments, and the kinds of value that they share."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,9 @@ class Arguments(BaseModel):
     )
     # Fields that a tool works out for its step. A repeated request may come to other values for them.
     derived: ClassVar[frozenset[str]] = frozenset()
+    # Fields that a call can do without, and the first data format that knows each. They are not sent to a node
+    # of an earlier one, which would refuse the whole call.
+    dispensable: ClassVar[Mapping[str, int]] = {}
 
     @property
     def reaches_other_nodes(self) -> bool:

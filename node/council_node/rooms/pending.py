@@ -1,9 +1,12 @@
 from abc import abstractmethod
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, NamedTuple
 
 from council_node.base.model import Model
+from council_node.core.arguments import Arguments, Unlisted, counted
 from council_node.rooms.messages.model import Excerpt
 from council_node.rooms.model import Room
+from council_node.store.formats import AFTER_FIRST_FORMAT
 
 # Kinds of event and of notice. An event's subject is the room's uid, and a notice's the message's id.
 QUEUED, DELIVERED, RETURNED = "outbox.queued", "outbox.delivered", "outbox.returned"
@@ -30,6 +33,13 @@ class PendingPost(Excerpt):
 
     # Whether `text` is only the beginning.
     clipped: bool = False
+
+
+class SkipsPending(Arguments):
+    dispensable: ClassVar[Mapping[str, int]] = {"pending_offset": AFTER_FIRST_FORMAT}
+
+    # How many of the newest pending posts to pass over. If there are no more than that, none is.
+    pending_offset: Annotated[int, counted(0, 10**9), Unlisted] = 0
 
 
 class ShowsPending(Model):

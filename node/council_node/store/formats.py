@@ -8,6 +8,8 @@ from council_node.store.room_tables import RoomTable, room_tables
 
 # Of the first release, which tells nobody its format.
 FIRST_FORMAT = 24
+# For what the first release lacks, and that needed no format of its own.
+AFTER_FIRST_FORMAT = FIRST_FORMAT + 1
 
 
 @cache

@@ -16,7 +16,7 @@ from council_node.core.requests import first_id_of
 from council_node.core.visibility import Sight
 from council_node.replication.outbox.table import pending_in
 from council_node.rooms.operations.read import InRoom, describe_listed_room
-from council_node.rooms.pending import QueuedPost, ShowsPending
+from council_node.rooms.pending import QueuedPost, ShowsPending, SkipsPending
 from council_node.rooms.table import find_room
 
 # How long a new post waits for those before it, once their owner is back. Without that pause, busy writers
@@ -40,7 +40,8 @@ class Outbox:
         if operation.queueing and ctx.request_id:
             return await self._post(ctx, operation, args, call)
         if self._backlog.depths and issubclass(operation.result, ShowsPending):
-            return await self._read(ctx, operation.subject(args), call)
+            offset = args.pending_offset if isinstance(args, SkipsPending) else 0
+            return await self._read(ctx, operation.subject(args), offset, call)
         return await call()
 
     async def _post(
@@ -98,20 +99,20 @@ class Outbox:
         note_if_sessionless(self._mesh, holder, ctx, operation, args, answer)
         return answer
 
-    async def _read(self, ctx: Context, name: str, call: Callable[[], Awaitable[R]]) -> R:
+    async def _read(self, ctx: Context, name: str, offset: int, call: Callable[[], Awaitable[R]]) -> R:
         try:
             reading = await call()
         except OwnerUnreachable as failure:
             uid = await self._uid_of(ctx, name)
             if uid in self._backlog.depths and _sees(ctx, uid, name):
-                posts, count = await ctx.read(lambda tx: pending_in(tx, uid, ()))
+                posts, count = await ctx.read(lambda tx: pending_in(tx, uid, (), offset))
                 failure.message += f" Posts pending for it in the outbox of this node: {count}."
                 failure.fields["pending"] = [post.model_dump(mode="json") for post in posts]
             raise
         if not isinstance(reading, ShowsPending) or reading.room.uid not in self._backlog.depths:
             return reading
         uid, shown = reading.room.uid, reading.shown_ids()
-        posts, count = await ctx.read(lambda tx: pending_in(tx, uid, shown))
+        posts, count = await ctx.read(lambda tx: pending_in(tx, uid, shown, offset))
         return reading.model_copy(update={"pending": posts, "pending_count": count})
 
     async def _uid_of(self, ctx: Context, name: str) -> str:

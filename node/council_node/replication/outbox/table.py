@@ -63,16 +63,20 @@ def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
         scrub_table(tx, "outbox")
 
 
-def pending_in(tx: Reading, room_uid: str, besides: Collection[str]) -> tuple[list[PendingPost], int]:
+def pending_in(
+    tx: Reading, room_uid: str, besides: Collection[str], offset: int = 0
+) -> tuple[list[PendingPost], int]:
     """The newest, and how many there are. Ask only for a caller who has been shown the room."""
     rows = tx.rows(
         f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
                    json_extract(caller, '$.session.name') AS session,
                    json_extract(caller, '$.name') IS author AS verified, count(*) OVER () AS total
             FROM outbox WHERE destination = ? AND message_id NOT IN (SELECT value FROM json_each(?))
-            ORDER BY position DESC LIMIT {PENDING_SHOWN}""",
-        (room_uid, json_list(besides)),
+            ORDER BY position DESC LIMIT {PENDING_SHOWN} OFFSET ?""",
+        (room_uid, json_list(besides), offset),
     )
+    if offset and not rows:
+        return pending_in(tx, room_uid, besides)
     posts = [
         PendingPost(
             id=row["message_id"],

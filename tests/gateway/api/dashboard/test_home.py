@@ -132,3 +132,17 @@ def test_a_search_by_meaning_says_when_it_matched_words_only(node, room):
     answer = node.http.get("/search", params={"q": "tokens", "by": "meaning", "room_id": room.id})
     assert "<mark>tokens</mark>" in answer.text
     assert "matched words only" in answer.text
+
+
+def test_activity_leaves_out_a_debates_notices(node):
+    project = unique("project")
+    member = node.with_key(node.call("add_key", name=project, projects=[project])["key"])
+    panel = {"participants": [unique("ada"), unique("bo")], "chair": unique("cy"), "project": project}
+    node.call("start_debate", room_id=project, question="Tabs?", **panel)
+    node.call("post_to_room", room_id=project, author="ada", message="Spaces.")
+
+    authors = {it["author"] for it in member.call("get_news", reader=project)["latest"]}
+
+    assert "system" in {it["author"] for it in node.call("get_messages", room_id=project)["messages"]}
+    assert "ada" in authors
+    assert "system" not in authors

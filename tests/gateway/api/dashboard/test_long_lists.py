@@ -96,3 +96,21 @@ def test_the_notebook_and_a_much_answered_message_lead_to_the_rest(crowded, brow
     page.wait_for_url("**/graph?*")
     for number in 0, 20:
         expect(page.locator("main")).to_contain_text(f"Answer {number}")
+
+
+@pytest.mark.slow
+def test_a_rooms_authors_lead_to_the_rest(crowded, browse):
+    room = Room(crowded)
+    # The reader is among them, since reading the room would add her.
+    authors = [*(unique("author") for _ in range(202)), "dana"]
+    for author in authors:
+        crowded.call("post_to_room", room_id=room.id, author=author, message="Here.")
+    page = browse(crowded, f"/rooms/{room.id}")
+
+    page.get_by_role("button", name="Who is here").click()
+    expect(page.locator("#in-room .author")).to_have_count(200)
+    first = page.locator("#in-room .author").all_inner_texts()
+    follow(page, "And 3 more")
+
+    expect(page.locator("#everyone .author")).to_have_count(3)
+    assert {*first, *page.locator("#everyone .author").all_inner_texts()} == set(authors)

@@ -114,3 +114,16 @@ def test_a_hit_opens_a_long_conversation_at_its_place(node, browse, tmp_path):
         expect(page.locator(".records")).to_contain_text(text)
     unknown = ["?matter=zzzzqqqq", "/conversation?id=c_0", "/record?id=r_0", "/notes?matter=zzzzqqqq"]
     assert [go(page, f"/matters{path}").status for path in [*unknown, "/search?q="]] == [404] * 4 + [400]
+
+
+def test_headings_in_a_task_do_not_look_like_more_tasks(node, browse):
+    name = unique("matter")
+    node.call("create_matter", name=name)
+    body = "# Plan\n\n## First\n- [ ] Copy\n\n## Then\n- [ ] Switch"
+    node.call("remember", matter=name, author="codex", kind="task", status="open", topic="Move", body=body)
+    tasks = browse(node, f"/matters?matter={name}").locator("#open_tasks")
+
+    expect(tasks.get_by_role("button", name="Done")).to_have_count(1)
+    sizes = "all => all.map((it) => parseFloat(getComputedStyle(it).fontSize))"
+    [topic] = tasks.locator("p > strong").evaluate_all(sizes)
+    assert max(tasks.locator(".prose").get_by_role("heading").evaluate_all(sizes)) < topic

@@ -63,6 +63,15 @@ def test_posts_follow_an_adopted_room_or_come_back_to_the_person_who_wrote_them(
     wait_for_copies(owner, rooms=1)
     owner.stop()
     post = {"room_id": "plan", "author": LOGIN_NAME}
+    texts = [f"Post {number}" for number in range(22)]
+    for text in texts:
+        asked.call("post_to_room", **post, message=text)
+    room = browse(asked, room_url("plan"))
+    for link, shown in ("2 earlier pending posts", texts[:2]), ("Back to the newest pending", texts[2:]):
+        room.get_by_role("link", name=link).click()
+        expect(room.locator("#pending .prose")).to_have_text(shown)
+    room.context.close()
+    assert len(asked.call("scroll_room", room_id="plan", pending_offset=22)["pending"]) == 20
     asked.call("post_to_room", **post, message="To <nothing>.", reply_to="00000000")
     kept = asked.call("post_to_room", **post, message="Kept.")
     assert asked.cli("adopt", "alder", "--yes").returncode == 0

@@ -73,6 +73,7 @@ def test_a_lost_node_holds_up_its_debate_leaves_posts_on_one_disk_and_is_adopted
     send(room, "Only here.")
     expect(room.locator("#post-warning")).to_contain_text("on one disk")
     assert asked.call("post_to_room", room_id="diary", **post)["warnings"] == []
+    assert "council_mirror_lag_seconds +Inf" in asked.http.get("/metrics").text
     said = asked.cli("status")
     assert "no live mirror" in said.stdout
     assert "on one disk" in " ".join(said.stderr.split())

@@ -1,6 +1,5 @@
 """A room, its export, and the permalinks and histories of its messages."""
 
-from contextlib import suppress
 from typing import Any, get_args
 from urllib.parse import unquote, urlencode
 
@@ -11,7 +10,7 @@ from council_gateway.api.dashboard.export import export
 from council_gateway.api.dashboard.templating import room_url
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.app import catalog
-from council_node.base.errors import NotFound, UnknownOperation
+from council_node.base.errors import NotFound
 from council_node.core.caller import needs_key
 from council_node.features.questions.model import QUESTION, Question
 from council_node.features.questions.operations.listing import list_questions
@@ -23,7 +22,7 @@ from council_node.rooms.model import Status
 FILTERS = ("message_type", "author", "since", "until")
 POSITIONS = ("before", "after", "around")
 # Any of these asks for a debate's messages, instead of its rounds.
-THREAD_PARAMETERS = {"thread", "update", *FILTERS, *POSITIONS}
+THREAD_PARAMETERS = {"thread", "update", "pending_offset", *FILTERS, *POSITIONS}
 EXPORT = "/export"
 NEWEST = {"before": str(LAST_PLACE)}
 
@@ -41,11 +40,16 @@ async def room(visit: Visit) -> Response:
     filters = visit.given(FILTERS)
     changed = visit.query.getlist("changed")
     position = NEWEST if "newest" in visit.query else visit.given(POSITIONS)
-    scroll = await _scroll(visit, room_id=room_id, message_ids=changed, **filters, **position)
+    pending = visit.given(["pending_offset"])
+    reader = visit.person if visit.may("write") and not filters else None
+    scroll = await visit.call(
+        scroll_room, room_id=room_id, message_ids=changed, reader=reader, **filters, **position, **pending
+    )
     has_rounds = scroll.room.kind == "debate" and "debate_status" in catalog().tools
     view = {"thread": 1} if has_rounds else {}
     shared: dict[str, Any] = {
         "whole_thread": _room_link(scroll.room.id, **view),
+        "pending_link": lambda offset: _room_link(scroll.room.id, **view, newest=1, pending_offset=offset),
         "types": get_args(MessageType),
         "has_rounds": has_rounds,
     }
@@ -57,7 +61,7 @@ async def room(visit: Visit) -> Response:
         room=scroll.room,
         questions=await _questions_in(visit, scroll),
         filters=filters,
-        link=lambda **position: _room_link(scroll.room.id, **view, **filters, **position),
+        link=lambda **position: _room_link(scroll.room.id, **view, **filters, **pending, **position),
         statuses=get_args(Status),
         **shared,
     )
@@ -78,13 +82,6 @@ async def permalink(visit: Visit) -> Response:
     if history:
         return await visit.render("room/history.html", revisions=found, message=message)
     return RedirectResponse(f"{_room_link(message.room_id, around=message.id)}#linked", 303)
-
-
-async def _scroll(visit: Visit, **arguments: Any) -> RoomScroll:
-    if visit.may("write") and not visit.given(FILTERS):
-        with suppress(UnknownOperation):  # An owner of an earlier release takes no reader.
-            return await visit.call(scroll_room, **arguments, reader=visit.person)
-    return await visit.call(scroll_room, **arguments)
 
 
 async def _questions_in(visit: Visit, scroll: RoomScroll) -> dict[str, Question]:

@@ -7,13 +7,14 @@ from starlette.responses import Response
 from council_gateway.api.dashboard.visit import Visit, page
 from council_node.base.errors import NotFound, OwnerUnreachable
 from council_node.features.presence.operations.listing import who_is_here
+from council_node.features.presence.operations.looking import MOST_AGENTS
 
 
 @page("/who")
 async def who(visit: Visit) -> Response:
     if room_id := visit.query.get("room"):
         return await _in_room(visit, room_id)
-    present = await visit.call(who_is_here, **visit.given(["offset"]))
+    present = await visit.call(who_is_here, **visit.given(["room_id", "offset"]))
     agents = sorted(present.agents, key=lambda it: (not it.node, it.node or "", it.who.casefold()))
     return await visit.render(
         "who.html",
@@ -24,12 +25,15 @@ async def who(visit: Visit) -> Response:
 
 async def _in_room(visit: Visit, room_id: str) -> Response:
     try:
-        agents = (await visit.call(who_is_here, room_id=room_id)).agents
+        present = await visit.call(who_is_here, room_id=room_id)
+        agents, more = present.agents, present.total - len(present.agents)
     except (NotFound, OwnerUnreachable) as error:
         # The room's own page may still be shown, from a mirror.
-        agents = []
+        agents, more = [], 0
         visit.warnings.append(error.message)
     return await visit.render(
         "room/who.html",
+        more=more,
+        rest={"room_id": room_id, "offset": MOST_AGENTS},
         agents=sorted(agents, key=lambda it: (not it.node, it.who.casefold())),
     )

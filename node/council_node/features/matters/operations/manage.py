@@ -28,6 +28,7 @@ from council_node.features.matters.table import MOST_MATTERS, load_matters, requ
 from council_node.rooms.creation import insert_room
 from council_node.rooms.model import Visibility
 from council_node.rooms.table import change_room, require_room_by_uid
+from council_node.store.formats import AFTER_FIRST_FORMAT
 from council_node.store.words import words_of
 
 NAME_BYTES = limits.NAME_BYTES - len(MATTER_PREFIX)
@@ -235,6 +236,12 @@ async def continue_matter(ctx: Context, args: ContinueMatter) -> Brief:
     if matter is None:
         return Brief(candidates=fitting)
     asked = BriefMatter(matter=matter.id, part=args.part, offset=args.offset)
+    if (args.part or args.offset) and ctx.cluster.format_of(matter.node_id) < AFTER_FIRST_FORMAT:
+        asked = BriefMatter(matter=matter.id)
+        ctx.warn(
+            f"Node {matter.node} runs an earlier release, which gives only the start of each list. "
+            "The matter's notes, read in order, have the rest."
+        )
     brief = await ctx.call(brief_matter, asked, on=matter.node_id)
     assert brief.matter is not None
     return brief.model_copy(update={"matter": brief.matter.model_copy(update={"hides": matter.hides})})

@@ -1,7 +1,9 @@
 """What there is to read: the projects of every node, and the outlines."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime
+from typing import ClassVar
 
 from council_node.base import clock
 from council_node.base.model import Model, Result
@@ -12,11 +14,14 @@ from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading
 from council_node.features.notebooks.model import Notebook
 from council_node.features.notebooks.table import NOTEBOOKS, entries_of
+from council_node.store.formats import AFTER_FIRST_FORMAT
 
 MAX_LISTED = 500
 
 
 class ListNotebooks(Arguments):
+    dispensable: ClassVar[Mapping[str, int]] = {"search": AFTER_FIRST_FORMAT}
+
     search: Text | None = None
     """Part of a project's name, or of an outline's id or title."""
 
@@ -59,14 +64,16 @@ def list_projects_here(tx: Reading, args: ListNotebooks) -> NotebookIndex:
 @tool(Access.READ, examples=[{}])
 async def list_notebooks(ctx: Context, args: ListNotebooks) -> NotebookIndex:
     """List the projects of every node, each of which has a timeline, and the outlines with their progress."""
-    found = [project for share in await ctx.gather(list_projects_here, args) for project in share.projects]
+    search, shares = (args.search or "").casefold(), await ctx.gather(list_projects_here, args)
+    # A node of an earlier release gives all of its projects.
+    found = [project for share in shares for project in share.projects if search in project.name]
     projects: dict[str, NotebookProject] = {}
     for project in sorted(found, key=lambda it: it.updated_at, reverse=True):
         known = projects.get(project.name)
         projects[project.name] = (
             known.model_copy(update={"rooms": known.rooms + project.rooms}) if known else project
         )
-    notebooks = await ctx.read(lambda tx: _outlines(tx, (args.search or "").casefold()))
+    notebooks = await ctx.read(lambda tx: _outlines(tx, search))
     return NotebookIndex(
         projects=list(projects.values())[:MAX_LISTED],
         notebooks=notebooks[:MAX_LISTED],

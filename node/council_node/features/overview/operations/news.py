@@ -4,7 +4,7 @@ from datetime import datetime
 from council_node.base import clock
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Name, Paged
-from council_node.core.caller import Access
+from council_node.core.caller import SYSTEM, Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.transaction import Reading, Where, json_list
@@ -43,6 +43,7 @@ class ClusterNews(PagedResult):
     # Rooms that the linter has flagged.
     flagged: list[FlaggedRoom]
     flagged_total: int
+    # Without the nodes' own notices, such as a debate's call for each round.
     latest: list[Excerpt]
     # The reader's queued posts that could not be delivered. These are oldest first.
     returned: list[ReturnedPost] = []
@@ -58,7 +59,7 @@ def news_of_node(tx: Reading, args: GetNews) -> ClusterNews:
         stopped_total=stopped_total,
         flagged=flagged,
         flagged_total=flagged_total,
-        latest=_newest(tx, "messages m", "m.created_at", Where()),
+        latest=_newest(tx, "messages m", "m.created_at", Where.of("m.author != ?", SYSTEM.name)),
         returned=returned_for(tx, args.reader),
     )
 
@@ -116,7 +117,8 @@ async def get_news(ctx: Context, args: GetNews) -> ClusterNews:
         stopped_total=sum(part.stopped_total for part in parts),
         flagged=_merge_rooms([part.flagged for part in parts]),
         flagged_total=sum(part.flagged_total for part in parts),
-        latest=_merge_messages([part.latest for part in parts]),
+        # A node of an earlier release gives its notices too.
+        latest=_merge_messages([[it for it in part.latest if it.author != SYSTEM.name] for part in parts]),
         returned=sorted((it for part in parts for it in part.returned), key=lambda it: it.created_at)[:SHOWN],
     )
 

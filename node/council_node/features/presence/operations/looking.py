@@ -28,6 +28,7 @@ from council_node.rooms.table import require_room
 
 MOST_AGENTS = 200
 MOST_SESSIONS = 1000
+MOST_AUTHORS = 2000
 
 
 class LookInRoom(Arguments):
@@ -55,10 +56,13 @@ async def look_in_room(ctx: Context, args: LookInRoom, presence: Presence, keyri
     activities = [activity for activity in presence.in_rooms() if activity.room_uid == room.uid]
 
     def look(tx: Reading) -> Sightings:
-        tallies = live_tallies(tx, room.uid, "author").most_common(MOST_AGENTS)
-        authors = (Sighting(name=name) for name, posts in tallies if posts)
+        tallies = +live_tallies(tx, room.uid, "author")
+        authors = (Sighting(name=name) for name, _ in tallies.most_common(MOST_AUTHORS))
+        cut = f"{room.id} has over {MOST_AUTHORS:,} authors. Those who posted least are left out."
         return Sightings(
-            in_rooms=[*sightings(activities), *joined, *authors], claims=live_claims(tx, clock.now(), room)
+            in_rooms=[*sightings(activities), *joined, *authors],
+            claims=live_claims(tx, clock.now(), room),
+            warnings=[cut] if len(tallies) > MOST_AUTHORS else [],
         )
 
     return await ctx.read(look)

@@ -1,15 +1,16 @@
 """A room as a person scrolls through it. An edited message stays where it was first posted."""
 
 import sqlite3
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import model_validator
 
 from council_node.base import clock
 from council_node.base.errors import InvalidArgument
 from council_node.base.model import Model, Result
-from council_node.core.arguments import Arguments, MessageId, Name, RoomId, Since, Until, ZeroCounts, counted
+from council_node.core.arguments import MessageId, Name, RoomId, Since, Until, ZeroCounts, counted
 from council_node.core.batches import PAGE_ITEMS, fill_page
 from council_node.core.caller import Access
 from council_node.core.operation import AtRoom, tool
@@ -28,8 +29,9 @@ from council_node.rooms.messages.table import (
     message_rows,
     within,
 )
-from council_node.rooms.pending import ShowsPending
+from council_node.rooms.pending import ShowsPending, SkipsPending
 from council_node.rooms.table import RoomRow, load_room, require_room
+from council_node.store.formats import AFTER_FIRST_FORMAT
 
 LINKS_SHOWN = 20
 MOST_AUTHORS = 200
@@ -39,7 +41,9 @@ LAST_PLACE = 2**62
 Place = Annotated[int, counted(0, LAST_PLACE)]
 
 
-class ScrollRoom(Arguments):
+class ScrollRoom(SkipsPending):
+    dispensable: ClassVar[Mapping[str, int]] = {**SkipsPending.dispensable, "reader": AFTER_FIRST_FORMAT}
+
     room_id: RoomId
     before: Annotated[Place | None, ZeroCounts] = None
     """The `place` of an entry."""
