@@ -273,7 +273,7 @@ def photograph(node, paths, folder):
 def photograph_for_readme(node):
     """The main room: its board, its sessions' last posts, and a question that waits for the reader."""
     with chromium() as browser:
-        page = Browsing(browser)(node, f"/rooms/{MAIN_ROOM}", viewport={"width": 1280, "height": 1000})
+        page = Browsing(browser)(node, f"/rooms/{MAIN_ROOM}", viewport={"width": 1280, "height": 1180})
         page.wait_for_selector("#room-list a")
         page.locator("#tasks summary").click()
         page.wait_for_selector("#board .task")

@@ -40,6 +40,14 @@ def render_page(template: str, values: dict[str, Any], asked_at: float) -> str:
         return _templates().get_template(template).render(values)
 
 
+def without_markup(texts: list[str], asked_at: float) -> list[str]:
+    """The words of each Markdown text, for a place that cannot format them."""
+    from council_gateway.api.dashboard.markdown.page import markdown, one_page
+
+    with one_page(asked_at):
+        return [markdown(text).striptags() or text for text in texts]
+
+
 @cache
 def _templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined

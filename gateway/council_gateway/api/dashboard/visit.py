@@ -11,7 +11,7 @@ from urllib.parse import quote
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
-from council_gateway.api.dashboard.templating import render_page
+from council_gateway.api.dashboard.templating import render_page, without_markup
 from council_gateway.api.for_pages import call_for_page
 from council_gateway.http.people import as_person
 from council_gateway.hub.hub import Hub
@@ -81,6 +81,10 @@ class Visit:
             return await self.call(tool, **arguments)
         except HubError:
             return None
+
+    async def plain(self, texts: list[str]) -> list[str]:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(_RENDERING, without_markup, texts, time.monotonic())
 
     async def render(self, template: str, /, status: int = 200, **values: Any) -> Response:
         self.status = status

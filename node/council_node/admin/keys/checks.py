@@ -69,6 +69,7 @@ def doubts(tx: Reading, name: str, rooms: Sequence[str], projects: Sequence[str]
         yield (
             f"No room {room_id!r} was found. The key reaches it once a public room has that id. "
             "A private room is granted at its own node."
+            + (" It was read as one id: give several rooms one by one." if "," in room_id else "")
         )
     for project in projects:
         yield f"No room has the project {project!r} yet. The key reaches those that get it."

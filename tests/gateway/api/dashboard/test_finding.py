@@ -128,3 +128,13 @@ def test_a_map_of_rooms_names_those_that_lead_further(node):
         other.call("update_room", related_rooms=[one.id])
     further = [rooms[2].call("get_concept_map", max_depth=depth)["leading_further"] for depth in (1, 2)]
     assert further == [[rooms[1].id], []]
+
+
+def test_a_graph_shows_a_messages_words_without_their_markup(node):
+    room = Room(node)
+    reply = room.post("Yes, `a < b`", reply_to=room.post("Use **Redis**?"))
+
+    page = node.http.get(f"/graph?message={reply}").text
+
+    assert "<bdi>Use Redis?</bdi>" in page
+    assert "<bdi>Yes, a &lt; b</bdi>" in page

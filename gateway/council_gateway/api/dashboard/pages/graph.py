@@ -64,10 +64,11 @@ async def _around_message(visit: Visit, message_id: str, depth: str) -> Response
     edges = [
         Edge(it.from_id, it.to_id, VERBS.get(it.relation, it.relation), directed=True) for it in found.links
     ]
+    texts = await visit.plain([it.text for it in found.messages])
     return await _draw(
         visit,
         "message",
-        list(map(_message, found.messages)),
+        list(map(_message, found.messages, texts)),
         edges,
         cut=found.cut,
         further=found.leading_further,
@@ -116,10 +117,10 @@ def _room(room: Room | MappedRoom) -> Vertex:
     )
 
 
-def _message(message: LinkedMessage) -> Vertex:
+def _message(message: LinkedMessage, text: str) -> Vertex:
     return Vertex(
         id=message.id,
-        title="Retracted" if message.retracted else message.text,
+        title="Retracted" if message.retracted else text,
         detail=f"{message.who} · {message.message_type} · {message.room_id}",
         url=message_url(message),
         graph_url=f"/graph?{urlencode({'message': message.id})}",
