@@ -6,6 +6,7 @@ from contextlib import closing
 from council_node.app import hooks
 from council_node.core.hooks import Hooks
 from council_node.replication.rows.additions import additions_between
+from council_node.rooms.merge_rules import Merge
 from council_node.rooms.transfer_hooks import Addition
 from council_node.store.database import connect, migrations
 from council_node.store.formats import FIRST_FORMAT, present_format, room_tables_at
@@ -54,3 +55,7 @@ def test_each_declaration_is_of_something_that_was_added():
         own = [it for it in added if (it.table, it.called) == (declared.table, declared.called)]
         assert own, declared
         assert {column for it in own for column in it.columns} == {*declared.columns}
+
+
+def test_every_table_of_a_room_declares_one_merge_rule():
+    assert sorted(it.table for it in hooks()(Merge)) == sorted(room_tables_at(present_format()))

@@ -5,6 +5,7 @@ from council_node.features.inbox.delivery import DeliveredReplies, Deliveries
 from council_node.features.inbox.ending import PassOnMail
 from council_node.features.inbox.guard import NEEDS_PERSON
 from council_node.features.inbox.last_release import MentionAgents
+from council_node.features.inbox.merges import MERGES
 from council_node.features.inbox.returns import VISIBLE_RETURNS
 from council_node.rooms.flags import Flags
 from council_node.rooms.transfer_hooks import Addition
@@ -12,6 +13,7 @@ from council_node.rooms.transfer_hooks import Addition
 FEATURE = Feature(
     __package__,
     hooks=[
+        *MERGES,
         *BRIEF_SOURCES,
         Addition("session_deliveries", "which sessions its mail is for", droppable=True),
         Addition("rooms", "when the loop guard stopped it", ("stopped_at",), droppable=True),

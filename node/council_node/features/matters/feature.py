@@ -10,6 +10,7 @@ from council_node.features.conversations.hooks import ArchiveObserver
 from council_node.features.matters.briefing import BRIEF_SOURCES
 from council_node.features.matters.locating import locate
 from council_node.features.matters.memory_sources import refresh_memory_sources
+from council_node.features.matters.merges import MERGES
 from council_node.features.matters.operations.citations import learn_of_citations
 from council_node.features.matters.purging import erase_purged_copies, forget_conversation
 from council_node.features.matters.room_kind import MATTER_PREFIX, MatterRoom
@@ -37,6 +38,7 @@ def carry_followed_files(tx: Writing, source: Source) -> None:
 FEATURE = Feature(
     __package__,
     hooks=[
+        *MERGES,
         *BRIEF_SOURCES,
         RoomLocator(MATTER_PREFIX, _locate_room),
         MatterRoom(),

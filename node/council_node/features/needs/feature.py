@@ -1,5 +1,6 @@
 from council_node.core.feature import Feature
 from council_node.features.needs.builtin import SOURCES
+from council_node.features.needs.merges import MERGES
 from council_node.features.needs.names import PeopleByName
 from council_node.features.needs.table import Addressed
 from council_node.features.needs.undoing import RecentDismissals
@@ -9,6 +10,7 @@ FEATURE = Feature(
     __package__,
     services=[RecentDismissals],
     hooks=[
+        *MERGES,
         *SOURCES,
         Addressed(),
         PeopleByName(),

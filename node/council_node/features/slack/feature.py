@@ -5,6 +5,7 @@ from council_node.core.database import Database
 from council_node.core.decisions import Carrier, Source
 from council_node.core.feature import Feature
 from council_node.core.transaction import Reading, Writing
+from council_node.features.slack.merges import MERGES
 from council_node.features.slack.port import Slack
 from council_node.features.slack.table import bridged_rooms, change_link
 from council_node.rooms.transfer_hooks import Fields, HeadTable, TransferHook
@@ -33,5 +34,6 @@ def carry_unlinking(tx: Writing, source: Source) -> None:
 
 
 FEATURE = Feature(
-    __package__, hooks=[HeadTable("slack_channels"), SlackTransfers(), Carrier("privacy", carry_unlinking)]
+    __package__,
+    hooks=[*MERGES, HeadTable("slack_channels"), SlackTransfers(), Carrier("privacy", carry_unlinking)],
 )

@@ -1,3 +1,4 @@
 from council_node.core.feature import Feature
+from council_node.rooms.links.merges import MERGES
 
-FEATURE = Feature(__package__)
+FEATURE = Feature(__package__, hooks=MERGES)

@@ -1,0 +1,9 @@
+"""How these tables are merged after a room has gone on at another node."""
+
+from council_node.rooms.merge_rules import Merge, Rule
+
+MERGES = (
+    Merge("needs", Rule.DERIVED),
+    Merge("room_people", Rule.UNION),
+    Merge("dismissals", Rule.UNION),
+)

@@ -1,0 +1,9 @@
+"""How these tables are merged after a room has gone on at another node."""
+
+from council_node.rooms.merge_rules import Merge, Rule
+
+MERGES = (
+    Merge("tasks", Rule.UNION),
+    Merge("task_waits", Rule.UNION),
+    Merge("task_boards", Rule.DERIVED),
+)
