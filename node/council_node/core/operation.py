@@ -76,12 +76,14 @@ class Ticket(NamedTuple):
 
 @dataclass(frozen=True)
 class Queueing:
-    """The operation adds one message to a room, and may wait in the outbox while the owner is away.
+    """The operation only adds to a room, and may wait in the outbox while the owner is away.
 
     Not for a write whose caller needs the owner's verdict before going on.
     """
 
-    text_field: str
+    # The argument that becomes a message. It is shown as pending, and goes back to its author if it is refused.
+    # None for bookkeeping, such as a read mark: that is not shown, and is dropped if it is refused.
+    text_field: str | None
     # Makes the result from the arguments. If it raises, nothing is queued.
     answer: Callable[[Context, Any, Ticket], Awaitable[Any]]
 

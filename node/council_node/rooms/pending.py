@@ -27,6 +27,11 @@ class QueuedPost(NamedTuple):
     arguments: str
     text: str
 
+    @property
+    def is_post(self) -> bool:
+        """Whether it becomes a message. If not, it has no type, and `message_id` names only this row."""
+        return bool(self.type)
+
 
 class PendingPost(Excerpt):
     """`node` is where it waits, and `created_at` is when it was queued."""

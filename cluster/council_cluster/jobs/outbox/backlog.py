@@ -52,6 +52,8 @@ class Backlog:
 
     def _tell(self, kind: str, post: QueuedPost) -> None:
         """Announce it on the feed, which by itself covers only this node's rooms."""
+        if not post.is_post:
+            return
         me = self._database.identity
         room = RoomLabel(post.destination, post.room_id, post.project, "public", anonymous_read=False)
         self._feed.publish(Notice(kind, me.id, me.name, clock.now(), room, subject=post.message_id))

@@ -78,7 +78,13 @@ class Outbox:
             await self._keyring.require_name(ctx.caller, author, name)
         holder = self._mesh.directory.holder_of(uid) or ctx.here
         owner = ctx.identity.name if holder == ctx.here else self._mesh.name_of(holder)
-        ticket = Ticket(first_id_of(ctx.caller, ctx.request_id, args, uid), name, owner)
+        text_field = queueing.text_field
+        arguments = args.model_dump_json(
+            exclude={"request_id", place.field, text_field or ""}, exclude_defaults=True
+        )
+        # One request may queue several calls that are not posts.
+        seed = ctx.request_id if text_field else f"{ctx.request_id}\0{operation.name}\0{arguments}"
+        ticket = Ticket(first_id_of(ctx.caller, seed, args, uid), name, owner)
         answer: R = await queueing.answer(ctx, args, ticket)
         post = QueuedPost(
             message_id=ticket.message_id,
@@ -86,14 +92,12 @@ class Outbox:
             room_id=name,
             project=project,
             author=author or ctx.caller.name or ctx.caller.role,
-            type=getattr(args, "message_type", "message"),
+            type=getattr(args, "message_type", "message") if text_field else "",
             operation=operation.name,
             request_id=ctx.request_id,
             caller=ctx.caller.model_dump_json(exclude_defaults=True),
-            arguments=args.model_dump_json(
-                exclude={"request_id", place.field, queueing.text_field}, exclude_defaults=True
-            ),
-            text=getattr(args, queueing.text_field),
+            arguments=arguments,
+            text=getattr(args, text_field) if text_field else "",
         )
         await self._backlog.add(post)
         note_if_sessionless(self._mesh, holder, ctx, operation, args, answer)

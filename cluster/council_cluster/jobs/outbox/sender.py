@@ -1,6 +1,7 @@
 """Delivering each room's queued posts, one at a time, to whichever node owns the room by then."""
 
 import asyncio
+import json
 import logging
 import math
 import time
@@ -10,6 +11,7 @@ from council_cluster.jobs.outbox.backlog import Backlog
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError, RateLimited, RoomNotFound, UnknownOperation, is_silence
 from council_node.core.caller import Caller
+from council_node.core.catalog import Catalog
 from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
 from council_node.replication.outbox.operations import Delivery, SentPost, deliver_post, find_arrival
@@ -38,7 +40,10 @@ def retry_seconds_for(failure: HubError) -> float:
 
 
 class Sender:
-    def __init__(self, system: Context, mesh: Mesh, backlog: Backlog, keyring: Keyring) -> None:
+    def __init__(
+        self, system: Context, mesh: Mesh, backlog: Backlog, keyring: Keyring, catalog: Catalog
+    ) -> None:
+        self._catalog = catalog
         self._system = system
         self._mesh = mesh
         self._backlog = backlog
@@ -86,7 +91,7 @@ class Sender:
                 await asyncio.gather(*map(self._mesh.sync_directory, self._mesh.alive()))
             if not self._has_failed_too_long(post, holder, failure):
                 raise
-            if holder and await self._has_arrived(post, holder):
+            if holder and post.is_post and await self._has_arrived(post, holder):
                 return None
             log.warning("A queued post goes back to its author", extra={"code": failure.code})
             return GONE if isinstance(failure, RoomNotFound) else failure.message
@@ -97,6 +102,10 @@ class Sender:
         if caller.key_id:
             as_now = await self._keyring.caller_for(caller.key_id)
             caller = as_now.model_copy(update={"session": caller.session})
+        ctx = replace(self._system, caller=caller, request_id=post.request_id, warnings=[])
+        if not post.is_post:
+            await self._repeat(ctx, post, holder)
+            return
         delivery = Delivery(
             message_id=post.message_id,
             text=post.text,
@@ -104,8 +113,18 @@ class Sender:
             operation=post.operation,
             arguments=post.arguments,
         )
-        ctx = replace(self._system, caller=caller, request_id=post.request_id, warnings=[])
         await ctx.call(deliver_post, delivery, on=holder)
+
+    async def _repeat(self, ctx: Context, post: QueuedPost, holder: str) -> None:
+        """Make the call itself, in the room as it is called by now."""
+        operation = self._catalog.operations[post.operation]
+        assert operation.place
+        if (name := self._mesh.directory.name_of(post.destination)) is None:
+            raise RoomNotFound(post.room_id)
+        room = {operation.place.field: name}
+        await ctx.call(
+            operation, operation.arguments.model_validate(json.loads(post.arguments) | room), on=holder
+        )
 
     async def _has_arrived(self, post: QueuedPost, holder: str) -> bool:
         """An earlier try may have got through, and only its answer have been lost."""
@@ -116,4 +135,6 @@ class Sender:
         trouble, now = f"{failure.code} at {holder}", time.monotonic()
         if self._failing.get(post.destination, ("", now))[0] != trouble:
             self._failing[post.destination] = trouble, now
+        if isinstance(failure, UnknownOperation) and not post.is_post:
+            return True  # The room's posts must not wait for an upgrade that they do not need.
         return now - self._failing[post.destination][1] >= retry_seconds_for(failure)

@@ -84,6 +84,11 @@ class Directory:
         holders = [(it.rooms[uid].epoch, it.owner) for it in self._by_owner.values() if uid in it.rooms]
         return max(holders)[1] if holders else None
 
+    def name_of(self, uid: str) -> str | None:
+        """What a room's holder calls it."""
+        holder = self.holder_of(uid)
+        return self._by_owner[holder].rooms[uid].name if holder else None
+
     def _apply(self, listings: OwnerListings, update: Update) -> None:
         before = listings.version
         listings.apply(update)

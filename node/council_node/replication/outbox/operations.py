@@ -44,12 +44,13 @@ def find_arrival(tx: Reading, args: SentPost) -> Arrival:
 async def deliver_post(ctx: Context, args: Delivery, catalog: Catalog) -> Result:
     """Make the call as its caller did, in the room that has this uid, whatever it is called by now."""
     operation = catalog.operations.get(args.operation)
-    if not (operation and operation.queueing and isinstance(operation.place, AtRoom)):
+    text_field = operation and operation.queueing and operation.queueing.text_field
+    if not (operation and text_field and isinstance(operation.place, AtRoom)):
         raise UnknownOperation(f"Node {ctx.identity.name} takes no {args.operation} from an outbox.")
     ctx.caller.require(Access.WRITE, operation.name)
     room = await ctx.read(lambda tx: require_room_by_uid(tx, args.room_uid))
     if not (await ctx.call(find_arrival, args)).arrived:
-        rest = {operation.place.field: room.id, operation.queueing.text_field: args.text}
+        rest = {operation.place.field: room.id, text_field: args.text}
         call = operation.arguments.model_validate(json.loads(args.arguments) | rest)
         await ctx.call(operation, call, on=ctx.here)
     return Result()

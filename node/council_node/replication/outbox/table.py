@@ -51,11 +51,17 @@ def first_for(tx: Reading, room_uid: str) -> QueuedPost | None:
     return QueuedPost(*row) if row else None
 
 
+def waiting(tx: Reading, operation: str) -> list[QueuedPost]:
+    """The queued calls of one operation, oldest first."""
+    rows = tx.rows(f"SELECT {_COLUMNS} FROM outbox WHERE operation = ? ORDER BY position", (operation,))
+    return [QueuedPost(*row) for row in rows]
+
+
 def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
     """Take a post out. If there was a problem, it goes back to its author."""
     if not tx.execute("DELETE FROM outbox WHERE message_id = ?", (post.message_id,)):
         return
-    if problem:
+    if problem and post.is_post:
         send_back(tx, post, problem)
     tx.emit(RETURNED if problem else DELIVERED, None, post.destination)
     # The owner may purge the message, and this node would not know that it ever held it.
@@ -71,7 +77,8 @@ def pending_in(
         f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
                    json_extract(caller, '$.session.name') AS session,
                    json_extract(caller, '$.name') IS author AS verified, count(*) OVER () AS total
-            FROM outbox WHERE destination = ? AND message_id NOT IN (SELECT value FROM json_each(?))
+            FROM outbox WHERE destination = ? AND type != ''
+              AND message_id NOT IN (SELECT value FROM json_each(?))
             ORDER BY position DESC LIMIT {PENDING_SHOWN} OFFSET ?""",
         (room_uid, json_list(besides), offset),
     )
