@@ -12,6 +12,7 @@ from council_node.core.feed.reporter import Reporter
 from council_node.core.hooks import Hooks
 from council_node.core.node import Node
 from council_node.core.transaction import Identity
+from council_node.rooms.row_versions import keep_versions
 from council_node.store import Store, Transaction
 
 # A feature may import those before it. Their hooks are called in this order.
@@ -80,6 +81,7 @@ async def open_node(folder: Path, name: str, *settings: object) -> Node:
     store = await Store.open(folder)
     try:
         healed = await check_if_suspect(store, hooks())
+        await store.maintain(lambda db: keep_versions(db, hooks()))
         node = Node(store, Identity(await store.write(_node_id), name), features(), settings)
         node.services[Checks].heals += healed
         reporter = Reporter(node.database, node.feed)

@@ -116,12 +116,12 @@ def test_an_absent_node_keeps_workers_from_stopping_only_if_it_may_have_tasks(pl
     play(story)
 
 
-def test_a_task_that_no_mirror_had_is_posted_when_its_owner_returns_after_an_adoption(play):
+def test_a_task_that_no_mirror_had_is_on_the_board_when_its_owner_returns_after_an_adoption(play):
     async def story(cluster, a, b, c):
         copied = await add(a, title="Copied")
         await mirrored(cluster)
         b.crash(), c.crash()
-        await add(a, title="Uncopied", details="Use the v2 API.")
+        uncopied = await add(a, title="Uncopied", details="Use the v2 API.")
         a.crash()
         await b.boot(), await c.boot()
         await asyncio.sleep(15)
@@ -129,7 +129,7 @@ def test_a_task_that_no_mirror_had_is_posted_when_its_owner_returns_after_an_ado
         assert (await take(c, "ada")).task_id == copied
 
         await a.boot()
-        [told] = (await c.call("check_inbox", author="lead", wait_seconds=50)).items
-        assert ("Use the v2 API." in told.text, "Copied" in told.text) == (True, False)
+        await asyncio.sleep(30)
+        assert (await take(c, "bo")).task_id == uncopied
 
     play(story)

@@ -4,6 +4,7 @@ import json
 import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Self
@@ -17,6 +18,8 @@ from council_node.core.visibility import Sight
 from council_node.store import Transaction
 
 Parameters = Sequence[Any] | Mapping[str, Any]
+# Whose write is running on this thread, for triggers to ask.
+WRITER: ContextVar[Caller | None] = ContextVar("writer", default=SYSTEM)
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,7 @@ class Reading:
 class Writing(Reading):
     def __init__(self, transaction: Transaction, caller: Caller, node: Identity, hooks: Hooks) -> None:
         super().__init__(transaction.db, caller, node, hooks)
+        WRITER.set(caller)
         self.now = transaction.now
         self.emit = transaction.emit
         self.events = transaction.events

@@ -33,12 +33,6 @@ class TransferHook:
         """Counts of what would stay on this node, as far as the caller may know of it."""
         return {}
 
-    def stepping_down(self, tx: Writing, uid: str, since: int) -> None:
-        """The room has gone on at another node, from a copy that had this node's events up to `since`.
-
-        Only messages are replayed there, so post whatever else users have written since.
-        """
-
     def room_leaves(self, tx: Writing, uid: str) -> None: ...
 
 
@@ -50,7 +44,7 @@ class Addition(NamedTuple):
     """
 
     table: str
-    # What replies call it.
+    # What replies call it. Empty for what no user would miss.
     called: str
     # Empty for the whole table.
     columns: tuple[str, ...] = ()

@@ -90,6 +90,7 @@ def add_temporary_schema(db: sqlite3.Connection) -> None:
 
 def vacuum(db: sqlite3.Connection, folder: Path) -> None:
     captured, noting = capture.is_installed(db), capture.is_noting(db)
+    versioning = db.execute("SELECT sql FROM temp.sqlite_master WHERE name GLOB 'version_*'").fetchall()
     # The working copy may not fit in memory, and must not leave the data folder.
     quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
     db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
@@ -102,6 +103,8 @@ def vacuum(db: sqlite3.Connection, folder: Path) -> None:
         # Changing where temporary tables are kept drops them, with their triggers.
         if captured:
             capture.install(db, noting=noting)
+        for (sql,) in versioning:
+            db.execute(sql.replace("CREATE ", "CREATE TEMP ", 1))
 
 
 def _back_up_before_migrating(db: sqlite3.Connection, path: Path, version: int) -> None:

@@ -86,9 +86,9 @@ async def test_bookkeeping_is_handed_back_only_where_it_can_be(story, upgraded, 
     await until_given_up(story)
 
     assert story.texts(heir) == ["early", "late"]
-    assert sessions(heir) == [["early", "late"] if upgraded else [None, None], []]
-    [lost] = [it for it in caplog.messages if "has lost its" in it]
-    assert ("messages' sessions" in lost) != upgraded
+    assert sessions(heir) == ([["early", "late"]] * 2 if upgraded else [[None, None], []])
+    lost = [it for it in caplog.messages if "has lost its" in it]
+    assert ["messages' sessions" in it for it in lost] == ([] if upgraded else [True])
 
 
 @pytest.mark.usefixtures("nothing_droppable")

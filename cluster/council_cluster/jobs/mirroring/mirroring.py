@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from council_cluster.jobs.mirroring.follower import Follower
+from council_cluster.jobs.ownership.late_copies import LateCopies
 from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.remote import Remote
@@ -39,6 +40,7 @@ class Mirroring:
         self._config = config
         self._mirrors = mirrors
         self._health = health
+        self._late = LateCopies(ctx, mesh, mirrors)
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
     async def prepare(self) -> None:
@@ -125,18 +127,27 @@ class Mirroring:
         uids = sorted(follower.disowned if follower else mirror.held)
         # A room that nobody lists may be one that a restore took from its heir, so the heir is asked.
         heirs = await self._heirs(mirror, uids) if disowned else {}
-        spare, by_new_owner = set(), defaultdict(list)
+        spare, by_new_owner, owners = set(), defaultdict(list), {}
         for uid in uids:
             new_owner = self._new_owner(mirror, uid) or heirs.get(uid)
+            # A room may have gone back to the node that was restored.
+            if owner := new_owner or (mirror.orphaned and self._mesh.directory.holder_of(uid)):
+                owners[uid] = owner
             if new_owner == self._ctx.here or (new_owner is None and disowned):
                 spare.add(uid)
             elif new_owner and self._mesh.is_alive(new_owner) and uid in mirror.held:
                 by_new_owner[new_owner].append(uid)
         for new_owner, moved in by_new_owner.items():
             try:
-                spare.update((await self._ask(new_owner, spare_copies, AskSpare(uids=moved))).uids)
+                unneeded = (await self._ask(new_owner, spare_copies, AskSpare(uids=moved))).uids
             except HubError:
                 continue
+            # The record of an adoption says whether a copy is late, and the directory may be ahead of it.
+            if unneeded and await self._mesh.sync_records(new_owner):
+                spare.update(unneeded)
+        merged, waiting = await self._late.merge(mirror, owners)
+        spare = (spare | {uid for uid in merged if owners[uid] == mirror.owner}) - waiting
         await self._mirrors.discard(mirror.owner, mirror.label.mark.life, spare)
+        self._late.forget(mirror, spare)
         if not mirror.held and (mirror.orphaned or mirror.owner not in self._followers):
             await self._mirrors.remove(mirror)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from council_cluster.jobs.ownership.adopter import MeshAdopter, freshest
+from council_cluster.jobs.ownership.late_copies import adoption_behind
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError
 from council_node.core.context import Context
@@ -67,10 +68,13 @@ class Orphans:
     async def discard(self, answers: Collection[Copies], keeping: Container[str]) -> None:
         """Have the copies deleted that cannot follow this generation. A failure is retried on the next round."""
         shared = await self._database.store.read(former_generations)
+        copies = [it for answer in answers for it in answer.copies if self._mesh.directory.holder_of(it.uid)]
+        # Their holders merge these first, and then delete them.
+        late = await self._ctx.read(lambda tx: [it for it in copies if adoption_behind(tx, it)])
         unwanted = defaultdict(list)
         for answer in answers:
             for copy in answer.copies:
-                is_own = copy.owner == self._ctx.here
+                is_own = copy.owner == self._ctx.here and copy not in late
                 if is_own and copy.uid not in keeping and (copy.orphaned or self._is_ahead(copy, shared)):
                     unwanted[answer.holder, copy.life].append(copy.uid)
         for (holder, generation), uids in unwanted.items():

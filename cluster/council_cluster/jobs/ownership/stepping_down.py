@@ -7,12 +7,13 @@ here behind its fence until that node is upgraded.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+from council_cluster.jobs.ownership.replaying import Replayer
 from council_cluster.mesh.membership.forgetting import FORGOTTEN
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError, RoomNotFound
@@ -24,21 +25,20 @@ from council_node.core.records.model import RecordId
 from council_node.core.transaction import Writing
 from council_node.replication.ownership import step_down
 from council_node.replication.ownership.adoptions import ADOPTIONS
-from council_node.replication.ownership.divergence import AT_ONCE, Divergence
+from council_node.replication.ownership.divergence import Divergence
 from council_node.replication.ownership.epochs import Action, OwnerEpoch, choose_action
-from council_node.replication.ownership.handing_back import Remainder, remainder_of, values_of_posts
+from council_node.replication.ownership.handing_back import Remainder, remainder_of
 from council_node.replication.ownership.operations.replay import (
     AboutRoom,
-    MessageIds,
     Replay,
     replay_changes,
     tenure_of_room,
-    unknown_messages,
 )
 from council_node.replication.ownership.step_down import Backlog, OwnedRoom
 from council_node.replication.restores import restored_epoch
 from council_node.replication.rows.export import stretch
 from council_node.replication.rows.model import Rows, Value
+from council_node.replication.rows.unmerged import Unmerged
 from council_node.store.room_tables import RoomTable
 
 T = TypeVar("T")
@@ -56,6 +56,7 @@ class SteppingDown:
         self._database = database
         self._news = asyncio.Event()
         self._fetched_from: set[OwnerEpoch] = set()
+        self._reported: set[tuple[str, int]] = set()
         # By uid, the rooms that wait for an upgrade: who listed each then, and that node's data format.
         self._waiting: dict[str, list[tuple[OwnerEpoch, int]]] = {}
         mesh.directory.watch(lambda names: self._news.set())
@@ -106,7 +107,7 @@ class SteppingDown:
                     await self._fetch_records(rival)
             except HubError as error:
                 log.debug("Cannot step down yet", extra={"reason": error.message})
-        return done
+        return await self._report_deletions() and done
 
     async def _fetch_records(self, rival: OwnerEpoch) -> None:
         """The directory may be ahead of the adoption's record, which says from where on to replay."""
@@ -147,7 +148,15 @@ class SteppingDown:
         if not (successor := await self._find(owned, rival)):
             await self._keep_privately(owned, rival)
             return
-        await self._replay(backlog, successor.node)
+        replayer = Replayer(self._ctx, self._database, backlog.divergence, successor.node)
+        await replayer.replay_messages()
+        if backlog.close_to_strangers or backlog.make_private:
+            hiding = Replay(
+                uid=owned.uid,
+                close_to_strangers=backlog.close_to_strangers,
+                make_private=backlog.make_private,
+            )
+            await self._ctx.call(replay_changes, hiding, on=successor.node)
         format = self._mesh.format_of(successor.node)
         rest = await self._ctx.read(
             partial(remainder_of, uid=owned.uid, copied=backlog.copied_format, successor=format)
@@ -155,6 +164,8 @@ class SteppingDown:
         if rest.waiting:
             await self._wait_for_upgrade(owned, successor, format, rest.waiting)
             return
+        if backlog.divergence.until == step_down.EVERY_SEQ:  # A private room keeps its rows.
+            await replayer.merge_tables(backlog.copied_format)
         await self._hand_back(owned.uid, rest, successor.node)
         await self._write(partial(step_down.withdraw, owned=owned, backlog=backlog, successor=successor))
         log.warning("Stepped down from a room that went on elsewhere", extra={"peer_id": successor.node})
@@ -195,29 +206,29 @@ class SteppingDown:
             default=None,
         )
 
-    async def _replay(self, backlog: Backlog, successor: str) -> None:
-        """Departures and retractions go first, since they hide text."""
-        send = partial(self._ctx.call, replay_changes, on=successor)
-        ours, uid = backlog.divergence, backlog.divergence.uid
-        for departures in _batches(await self._ctx.read(ours.departures)):
-            await send(Replay(uid=uid, departures=departures))
-        for retractions in _batches(await self._ctx.read(ours.retractions)):
-            await send(Replay(uid=uid, retractions=retractions))
-        await self._replay_posts(ours, successor)
-        after = 0
-        while requests := await self._ctx.read(partial(ours.requests, after=after)):
-            await send(Replay(uid=uid, requests=list(requests.values())))
-            after = max(requests)
-        if backlog.close_to_strangers or backlog.make_private:
-            await send(
-                Replay(
-                    uid=uid, close_to_strangers=backlog.close_to_strangers, make_private=backlog.make_private
-                )
+    async def _report_deletions(self) -> bool:
+        """Of rooms that went on elsewhere. Say whether all were reported."""
+        done = True
+        for uid, (at, author) in (await self._ctx.read(step_down.undone_deletions)).items():
+            holder = self._mesh.directory.holder_of(uid)
+            if (uid, at) in self._reported or holder in (None, self._ctx.here):
+                continue
+            assert holder
+            deletion = Unmerged(
+                author,
+                f"Deleting this room on node {self._ctx.identity.name}",
+                "Another node had taken it over.",
             )
+            try:
+                await Replayer(self._ctx, self._database, Divergence(uid, None, 0), holder).report(
+                    [deletion], str(at)
+                )
+                self._reported.add((uid, at))
+            except HubError:
+                done = False
+        return done
 
     async def _hand_back(self, uid: str, rest: Remainder, successor: str) -> None:
-        async for part in self._parts(uid, rest.rows):
-            await self._ctx.call(replay_changes, Replay(uid=uid, rows=[part]), on=successor)
         async for part in self._parts(uid, rest.values):
             await self._ctx.call(replay_changes, Replay(uid=uid, values=[part]), on=successor)
         if rest.dropped:
@@ -233,24 +244,3 @@ class SteppingDown:
             while after is not None:
                 part, after = await self._ctx.read(partial(stretch, table=table, uid=uid, after=after))
                 yield part
-
-    async def _replay_posts(self, ours: Divergence, successor: str) -> None:
-        after = 0
-        while places := await self._ctx.read(partial(ours.places, after=after)):
-            unknown = await self._ctx.call(
-                unknown_messages, MessageIds(uid=ours.uid, ids=list(places)), on=successor
-            )
-            while posts := await self._ctx.read(partial(ours.posts, ids=unknown.ids, after=after)):
-                ids, format = [it.id for it in posts], self._mesh.format_of(successor)
-                values = await self._ctx.read(
-                    partial(values_of_posts, uid=ours.uid, ids=ids, successor=format)
-                )
-                await self._ctx.call(
-                    replay_changes, Replay(uid=ours.uid, posts=posts, values=values), on=successor
-                )
-                after = posts[-1].seq
-            after = max(places.values())
-
-
-def _batches(items: Sequence[T]) -> Iterator[list[T]]:
-    return (list(items[start : start + AT_ONCE]) for start in range(0, len(items), AT_ONCE))

@@ -1,4 +1,4 @@
-from council_node.core.transaction import Writing
+from council_node.core.transaction import Reading, Writing
 
 # Of routine entries, and as many of the others, so that an agent cannot push those out.
 KEPT = 100_000
@@ -15,6 +15,12 @@ def record(tx: Writing, action: str, subject: str) -> None:
         for kind in (_ROUTINE, f"NOT {_ROUTINE}"):
             newest_dropped = f"SELECT seq FROM audit WHERE {kind} ORDER BY seq DESC LIMIT 1 OFFSET ?"
             tx.execute(f"DELETE FROM audit WHERE {kind} AND seq <= ({newest_dropped})", (KEPT,))
+
+
+def name_behind(tx: Reading, action: str, at: int) -> str:
+    """The name of the key that did it then. Empty if there was none, or the entry is gone."""
+    actor = tx.value("SELECT actor FROM audit WHERE at = ? AND action = ?", (at, action)) or ""
+    return "" if " without a key" in actor else str(actor).removesuffix(" through a peer")
 
 
 def record_change(tx: Writing, room_id: str, setting: str, to: object = None) -> None:

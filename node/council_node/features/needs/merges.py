@@ -4,6 +4,6 @@ from council_node.rooms.merge_rules import Merge, Rule
 
 MERGES = (
     Merge("needs", Rule.DERIVED),
-    Merge("room_people", Rule.UNION),
-    Merge("dismissals", Rule.UNION),
+    Merge("room_people", Rule.MAXIMUM),
+    Merge("dismissals", Rule.UNION, "Dismissing {need_id}", author="person"),
 )

@@ -2,4 +2,4 @@
 
 from council_node.rooms.merge_rules import Merge, Rule
 
-MERGES = (Merge("room_sessions", Rule.UNION),)
+MERGES = (Merge("room_sessions", Rule.MAXIMUM, parts=(("joined",),)),)

@@ -70,15 +70,11 @@ def tell_authors_of_orphans(tx: Writing, room: RoomRow, session: str, tasks: Ite
         _tell(tx, room, text, _address(tx, author))
 
 
-def post_in_full(
-    tx: Writing, room: RoomRow, heading: str, tasks: Iterable[TaskRow], *, to_authors: bool = False
-) -> None:
+def post_in_full(tx: Writing, room: RoomRow, heading: str, tasks: Iterable[TaskRow]) -> None:
     """With all that is needed to add them again, in as many messages as that takes."""
-    entries = ((task, _in_full(tx, task)) for task in tasks)
-    while batch := take_batch(entries, lambda it: len(it[1].encode()), PAGE_ITEMS, limits.BODY_BYTES // 2):
-        authors = dict.fromkeys(task.author for task, _ in batch if to_authors)
-        text = "\n\n".join([heading, *(entry for _, entry in batch)])
-        _tell(tx, room, text, *(_address(tx, it) for it in authors))
+    entries = (_in_full(tx, task) for task in tasks)
+    while batch := take_batch(entries, lambda it: len(it.encode()), PAGE_ITEMS, limits.BODY_BYTES // 2):
+        _tell(tx, room, "\n\n".join([heading, *batch]))
 
 
 def _in_full(tx: Reading, task: TaskRow) -> str:

@@ -220,6 +220,28 @@ def unstarted_behind(tx: Reading, task: TaskRow) -> list[Behind]:
     return [Behind._make((*row[:5], Party(*row[5:]))) for row in rows]
 
 
+def count_again(tx: Writing, room_uid: str) -> None:
+    """After a merge: which tasks are blocked, and the board's counts."""
+    if not tx.row("SELECT 1 FROM tasks WHERE room_uid = ?", (room_uid,)):
+        return
+    for old, new, condition in (
+        ("ready", "blocked", _IS_WAITING),
+        ("blocked", "ready", f"NOT {_IS_WAITING}"),
+    ):
+        if ids := tx.column(
+            f"UPDATE tasks AS t SET state = ? WHERE room_uid = ? AND state = ? AND {condition} RETURNING id",
+            (new, room_uid, old),
+        ):
+            tx.emit(f"task.{new}", room_uid, ids[0])
+    states = ("taken", "ready", "blocked", "done", "dropped")
+    counts = ", ".join(f"sum(state = '{it}')" for it in states)
+    tx.execute(
+        f"""REPLACE INTO task_boards (room_uid, last_position, {", ".join(states)})
+            SELECT room_uid, max(position), {counts} FROM tasks WHERE room_uid = ?""",
+        (room_uid,),
+    )
+
+
 def _load(tx: Reading, task_id: str) -> TaskRow:
     return task_row(tx.rows("SELECT * FROM tasks WHERE id = ?", (task_id,))[0])
 

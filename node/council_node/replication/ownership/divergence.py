@@ -5,9 +5,10 @@ only the event log can tell which side acted last. Where the log no longer reach
 """
 
 import json
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from council_node.base.model import Model
+from council_node.core.caller import SYSTEM
 from council_node.core.requests import RememberedRequest
 from council_node.core.transaction import Reading, json_list
 from council_node.rooms.transfer_hooks import TransferHook
@@ -40,6 +41,22 @@ class Post(Model):
     note: dict[str, Any] | None = None
     question: dict[str, Any] | None = None
 
+    @classmethod
+    def by_system(cls, id: str, created_at: int, content: str, mentions: list[str]) -> Self:
+        unset = dict.fromkeys(["first_id", "reply_to", "supersedes", "retracted_by"])
+        return cls(
+            id=id,
+            seq=0,
+            author=str(SYSTEM.name),
+            verified=True,
+            type="message",
+            created_at=created_at,
+            mentions=mentions,
+            content=content,
+            retracted=False,
+            **unset,
+        )
+
 
 class Retraction(Model):
     lineage: str
@@ -60,6 +77,8 @@ class Divergence(NamedTuple):
     since: int | None
     # The last seq that may leave this node.
     until: int
+    # False for a mirror, which has none of its owner's events.
+    logged: bool = True
 
     def places(self, tx: Reading, after: int) -> dict[str, int]:
         """The seqs of the next few messages, by id."""
@@ -127,4 +146,8 @@ class Divergence(NamedTuple):
         }
 
     def _is_logged(self, tx: Reading) -> bool:
-        return self.since is not None and (tx.value("SELECT min(seq) FROM events") or 0) <= self.since + 1
+        return (
+            self.logged
+            and self.since is not None
+            and (tx.value("SELECT min(seq) FROM events") or 0) <= self.since + 1
+        )

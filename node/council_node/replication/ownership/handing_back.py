@@ -1,4 +1,4 @@
-"""What a former owner hands back of the tables and columns that later data formats have added.
+"""What a former owner hands back of the columns that later data formats have added.
 
 A room that was adopted from a copy in an earlier format never had them, so its new owner cannot have undone them.
 """
@@ -6,13 +6,13 @@ A room that was adopted from a copy in an earlier format never had them, so its 
 from dataclasses import replace
 from typing import NamedTuple
 
-from council_node.base.errors import Conflict
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.rows.additions import additions_between, additions_in_use, names_of
 from council_node.replication.rows.export import Key, changed_rows
 from council_node.replication.rows.model import Rows
 from council_node.replication.rows.storing import table_for
-from council_node.replication.rows.tables import decoded, listed, matching
+from council_node.replication.rows.tables import decoded, matching
+from council_node.rooms.merge_rules import Merge, Rule
 from council_node.store.formats import FIRST_FORMAT, present_format, room_tables_at
 from council_node.store.room_tables import RoomTable
 
@@ -20,7 +20,6 @@ from council_node.store.room_tables import RoomTable
 class Remainder(NamedTuple):
     """What the former owner alone has. Each table is cut down to the columns that are to be sent."""
 
-    rows: list[RoomTable] = []
     values: list[RoomTable] = []
     # The names of what the new owner's format cannot store: what must wait for it, and what is given up.
     waiting: list[str] = []
@@ -34,7 +33,8 @@ def remainder_of(tx: Reading, uid: str, copied: int | None, successor: int) -> R
     unknown = additions_in_use(tx, uid, successor)
     if waiting := names_of(it for it in unknown if not it.droppable):
         return Remainder(waiting=waiting)
-    tables, rows, values = room_tables_at(successor), [], []
+    tables, values = room_tables_at(successor), []
+    derived = {it.table for it in tx.hooks(Merge) if it.rule is Rule.DERIVED}
     lacking = {(it.table, it.columns) for it in additions_between(tx.hooks, successor, present_format())}
     for addition in additions_in_use(tx, uid, copied):
         if (addition.table, addition.columns) in lacking:
@@ -42,11 +42,9 @@ def remainder_of(tx: Reading, uid: str, copied: int | None, successor: int) -> R
         table = tables[addition.table]
         if addition.columns:
             values.append(replace(table, columns=(*table.key, *addition.columns)))
-        elif addition.droppable:  # Bookkeeping is out of date by now.
+        elif addition.droppable and addition.table in derived:
             unknown.append(addition)
-        else:
-            rows.append(table)
-    return Remainder(rows, values, dropped=names_of(unknown))
+    return Remainder(values, dropped=names_of(unknown))
 
 
 def values_of_posts(tx: Reading, uid: str, ids: list[str], successor: int) -> list[Rows]:
@@ -56,18 +54,6 @@ def values_of_posts(tx: Reading, uid: str, ids: list[str], successor: int) -> li
         return []
     keys: dict[Key, bool] = {(message_id,): False for message_id in ids}
     return [changed_rows(tx, replace(table, columns=(*table.key, *later)), uid, keys)]
-
-
-def merge_rows(tx: Writing, uid: str, part: Rows) -> None:
-    """A row that is here already stays as it is."""
-    table = table_for(tx, part)
-    if any(row[part.columns.index(table.room_column)] != uid for row in part.rows):
-        raise Conflict("A copy of one room held rows of another, and was not stored.")
-    tx.db.executemany(
-        f"""INSERT INTO {table.name} ({listed(part.columns)}) VALUES ({", ".join("?" * len(part.columns))})
-            ON CONFLICT DO NOTHING""",
-        [decoded(table, part.columns, row) for row in part.rows],
-    )
 
 
 def merge_values(tx: Writing, uid: str, part: Rows) -> None:

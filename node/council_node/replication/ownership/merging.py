@@ -23,6 +23,14 @@ def unknown_among(tx: Reading, room: RoomRow, ids: list[str]) -> list[str]:
     )
 
 
+def places_of(tx: Reading, room: RoomRow, ids: list[str]) -> dict[str, int]:
+    rows = tx.rows(
+        "SELECT id, seq FROM messages WHERE id IN (SELECT value FROM json_each(?)) AND +room_uid = ?",
+        (json_list(ids), room.uid),
+    )
+    return dict(map(tuple, rows))
+
+
 def merge_post(tx: Writing, room: RoomRow, post: Post) -> None:
     """It goes to the end of the room, so that a reader who is up to date there still sees it."""
     if not unknown_among(tx, room, [post.id]):
@@ -54,8 +62,13 @@ def merge_retraction(tx: Writing, room: RoomRow, retraction: Retraction) -> None
 
 def merge_departure(tx: Writing, room: RoomRow, departure: Departure) -> bool:
     """Say whether that purged anything. A message that stands later than it did there has been moved back."""
-    message = message_by_id(tx, departure.id)
-    if message is None or not _came_from(tx, room, message):
+    if (message := message_by_id(tx, departure.id)) is None:
+        # So that a mirror which still has the message does not bring it back.
+        tx.execute(
+            "INSERT OR IGNORE INTO departures VALUES (?, ?, ?)", (room.uid, departure.id, departure.seq)
+        )
+        return False
+    if not _came_from(tx, room, message):
         return False
     if not departure.purged and (message.room_uid != room.uid or message.seq > departure.seq):
         return False

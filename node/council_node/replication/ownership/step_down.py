@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from council_node.base.errors import Conflict
+from council_node.core.audit import table as audit
 from council_node.core.caller import SYSTEM
 from council_node.core.transaction import Reading, Writing
 from council_node.replication.generations import former_generations, generation_of
@@ -10,12 +11,12 @@ from council_node.replication.ownership.adoptions import ADOPTIONS, Adoption
 from council_node.replication.ownership.divergence import Divergence
 from council_node.replication.ownership.epochs import OwnerEpoch
 from council_node.replication.ownership.staged_rows import give_up
+from council_node.rooms.decisions import DELETED_ROOMS
 from council_node.rooms.fences import Fence, lower_fence, raise_fence
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.privacy import make_private
 from council_node.rooms.table import RELISTED, RoomRow, require_room_by_uid
-from council_node.rooms.transfer_hooks import TransferHook
 
 EVERY_SEQ = 2**62
 KEPT_NOTICE = (
@@ -67,6 +68,17 @@ def owned_rooms(tx: Reading) -> list[OwnedRoom]:
     return found
 
 
+def undone_deletions(tx: Reading) -> dict[str, tuple[int, str]]:
+    """By uid, when and by whom each room was deleted here that another node has adopted."""
+    adopted = [it.uid for it in ADOPTIONS.select(tx) if it.former == tx.node.id]
+    deleted = DELETED_ROOMS.all(tx) if adopted else {}
+    return {
+        uid: (int(deleted[uid]), audit.name_behind(tx, "delete_room", int(deleted[uid])))
+        for uid in adopted
+        if deleted.get(uid)
+    }
+
+
 def stop_writes(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> Backlog:
     """Stop taking writes. A private room goes on taking them, since none of them would be replayed."""
     room = _unchanged(tx, owned)
@@ -75,9 +87,6 @@ def stop_writes(tx: Writing, owned: OwnedRoom, successor: OwnerEpoch) -> Backlog
     is_open = tx.value("SELECT anonymous_read FROM rooms WHERE uid = ?", (room.uid,))
     closed = bool(adoption and adoption.anonymous_read and not is_open)
     if room.visibility == "public":
-        if adoption and since is not None and not (owned.offered or owned.yielding_to):
-            for hook in tx.hooks(TransferHook):
-                hook.stepping_down(tx, room.uid, since)
         raise_fence(tx, Fence(room.uid, successor.node, successor.epoch))
         copied = adoption.format if adoption else None
         return Backlog(

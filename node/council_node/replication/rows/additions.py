@@ -20,7 +20,7 @@ def additions_in_use(tx: Reading, uid: str, since: int) -> list[Addition]:
 
 
 def names_of(additions: Iterable[Addition]) -> list[str]:
-    return list(dict.fromkeys(it.called for it in additions))
+    return list(dict.fromkeys(it.called for it in additions if it.called))
 
 
 def _additions(declared: Iterable[Addition], earlier: int, later: int) -> Iterator[Addition]:

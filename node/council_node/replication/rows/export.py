@@ -127,13 +127,20 @@ def changed_rows(tx: Reading, table: RoomTable, uid: str, keys: dict[Key, bool])
 
 
 def stretch(
-    tx: Reading, table: RoomTable, uid: str, after: Sequence[Value], limit: int = PAGE_ROWS
+    tx: Reading,
+    table: RoomTable,
+    uid: str,
+    after: Sequence[Value],
+    limit: int = PAGE_ROWS,
+    condition: str = "1",
 ) -> tuple[Rows, list[Value] | None]:
     """Some rows, and where to go on from if there may be more."""
     order = _order(table)
     following = f"({listed(order)}) > ({', '.join('?' * len(order))})" if after else "1"
     rows, characters = [], 0
-    for row in _select(tx, table, uid, following, decoded(table, order, after) if after else ()):
+    for row in _select(
+        tx, table, uid, f"({condition}) AND {following}", decoded(table, order, after) if after else ()
+    ):
         rows.append(row)
         characters += size_of(row)
         if len(rows) == limit or characters >= PAGE_CHARACTERS:

@@ -20,6 +20,7 @@ from council_node.replication.ownership.divergence import Departure, Post, Retra
 from council_node.replication.restores import restored_epoch
 from council_node.replication.rows.model import Rows
 from council_node.rooms.privacy import make_private
+from council_node.rooms.row_versions import unversioned
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.store import Store
 
@@ -44,6 +45,8 @@ class MessageIds(AboutRoom):
 
 class Unknown(Model):
     ids: list[str] = []
+    # The seqs of those that are here.
+    places: dict[str, int] = {}
 
 
 class Replay(AboutRoom):
@@ -51,8 +54,7 @@ class Replay(AboutRoom):
     retractions: list[Retraction] = []
     posts: list[Post] = []
     requests: list[RememberedRequest] = []
-    # Of the tables, and of the columns, that the adopted copy's data format lacked.
-    rows: list[Rows] = []
+    # Of the columns that the adopted copy's data format lacked.
     values: list[Rows] = []
     close_to_strangers: bool = False
     make_private: bool = False
@@ -62,7 +64,7 @@ class Replayed(Model):
     purged: int = 0
 
 
-def _room(tx: Reading, uid: str) -> RoomRow:
+def room_for_replay(tx: Reading, uid: str) -> RoomRow:
     """A room that went private after its adoption still accepts a replay. None of these steps returns its text."""
     room = require_room_by_uid(tx, uid)
     if room.visibility == "private" and not adoptions_of(tx, uid):
@@ -72,7 +74,7 @@ def _room(tx: Reading, uid: str) -> RoomRow:
 
 async def _reading(ctx: Context, uid: str, work: Callable[[Reading, RoomRow], T]) -> T:
     ctx.caller.require_node()
-    return await ctx.detached(SYSTEM).read(lambda tx: work(tx, _room(tx, uid)))
+    return await ctx.detached(SYSTEM).read(lambda tx: work(tx, room_for_replay(tx, uid)))
 
 
 @step(while_rejoining=True)
@@ -90,9 +92,12 @@ async def tenure_of_room(ctx: Context, args: AboutRoom) -> RoomEpoch:
 
 @step(while_rejoining=True)
 async def unknown_messages(ctx: Context, args: MessageIds) -> Unknown:
-    return Unknown(
-        ids=await _reading(ctx, args.uid, lambda tx, room: merging.unknown_among(tx, room, args.ids))
-    )
+    def look(tx: Reading, room: RoomRow) -> Unknown:
+        return Unknown(
+            ids=merging.unknown_among(tx, room, args.ids), places=merging.places_of(tx, room, args.ids)
+        )
+
+    return await _reading(ctx, args.uid, look)
 
 
 @step(while_rejoining=True)
@@ -104,22 +109,21 @@ async def replay_changes(ctx: Context, args: Replay, store: Store) -> Replayed:
     return replayed
 
 
+@unversioned()
 def _apply(tx: Writing, args: Replay) -> Replayed:
-    room = _room(tx, args.uid)
+    room = room_for_replay(tx, args.uid)
     purged = sum(merging.merge_departure(tx, room, departure) for departure in args.departures)
     for retraction in args.retractions:
         merging.merge_retraction(tx, room, retraction)
     for post in args.posts:
         merging.merge_post(tx, room, post)
-    for part in args.rows:
-        handing_back.merge_rows(tx, room.uid, part)
     for part in args.values:
         handing_back.merge_values(tx, room.uid, part)
-    if args.posts or args.rows or args.values:
+    if args.posts or args.values:
         purged += apply_purges(tx)
     if args.requests:
         adopt_requests(tx, room.uid, args.requests)
-    if args.requests or args.rows or args.values:
+    if args.requests or args.values:
         tx.emit("room.updated", room.uid)
     if args.close_to_strangers:
         change_room(tx, room, anonymous_read=False)

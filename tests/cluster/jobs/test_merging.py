@@ -1,0 +1,178 @@
+"""What only a former owner, or only its freshest mirror, had of a room that went on elsewhere."""
+
+import asyncio
+
+import pytest
+
+from council_cluster.jobs.ownership.rejoining import PATIENCE_SECONDS
+from council_cluster.jobs.ownership.replaying import Replayer
+from council_cluster.mesh.mesh import Mesh
+from council_node.base.errors import Busy
+from council_node.core.caller import OPERATOR
+from council_node.store.folder import DATABASE_FILE
+from council_node.store.formats import FIRST_FORMAT
+from tests.cluster.stories import ROOM, Story, simulated, wipe
+from tests.cluster.whole_nodes import Cluster
+from tests.support.disks import select
+
+DANA, ELI = (OPERATOR.model_copy(update={"person": it}) for it in ("dana", "eli"))
+
+
+@pytest.fixture
+def story(tmp_path):
+    return Story(Cluster(tmp_path, 3, seed=0))
+
+
+@pytest.fixture
+def merged_twice(monkeypatch):
+    """Each merge fails once at its very end, and so is repeated whole."""
+    merge, tried = Replayer.merge_tables, set()
+
+    async def fail_once(replayer, *args):
+        await merge(replayer, *args)
+        if replayer._ctx.here not in tried:
+            tried.add(replayer._ctx.here)
+            raise Busy("Try again.")
+
+    monkeypatch.setattr(Replayer, "merge_tables", fail_once)
+
+
+def rows(host, query):
+    return select(host.folder / DATABASE_FILE, query)
+
+
+async def react(host, message_id, emoji):
+    await host.call("react_to_message", message_id=message_id, emoji=emoji, author="bo")
+
+
+async def add(host, title, **more):
+    return (await host.call("add_task", room_id=ROOM, author="lead", title=title, **more)).task_id
+
+
+async def mail(host, author):
+    return [it.text for it in (await host.call("check_inbox", author=author)).items if it.author == "system"]
+
+
+@pytest.mark.usefixtures("merged_twice")
+@simulated
+async def test_each_kind_of_row_is_merged_and_what_is_not_is_reported_once(story):
+    old = story.old
+    first, purged = await story.post(old, "for @cy"), await story.post(old, "purged")
+    for emoji in ("undone there", "undone here"):
+        await react(old, first, emoji)
+    await old.call("pin_message", room_id=ROOM, message_id=first)
+    dropped, finished = await add(old, "dropped"), await add(old, "finished")
+    asked = await old.call("ask_person", room_id=ROOM, author="bo", question="Ship?", options=["Yes", "No"])
+    await story.cut_off()
+
+    late = await story.post(old, "late")
+    for message_id, emoji in ((first, "undone there"), (late, "new"), (purged, "on purged"), (first, "both")):
+        await react(old, message_id, emoji)
+    await old.call("link_messages", from_id=late, to_id=first, relation="refines", author="bo")
+    await old.call("pin_message", room_id=ROOM, message_id=first)
+    await old.call("update_room", DANA, room_id=ROOM, topic="Old", project="only-old", related_rooms=["far"])
+    await old.call("mark_read", room_id=ROOM, agent="bo", cursor=late)
+    await old.call("check_inbox", author="cy", ack=(await old.call("check_inbox", author="cy")).cursor)
+    await old.call("update_task", task_id=dropped, author="lead", state="dropped")
+    await old.call("update_task", task_id=finished, author="lead", state="done")
+    await add(old, "blocked", after=[await add(old, "added")])
+    await old.call("answer_question", DANA, question_id=asked.question_id, answer="1")
+    for path in ("kept.py", "lost.py"):
+        await old.call("claim", room_id=ROOM, author="bo", paths=[path])
+
+    heir = await story.adopt()
+    for emoji in ("undone here", "both", "both"):
+        await react(heir, first, emoji)
+    await heir.call("delete_messages", message_ids=[purged], purge=True)
+    await heir.call("update_room", room_id=ROOM, topic="New")
+    assert (await heir.call("take_task", room_id=ROOM, author="cy")).task_id == dropped
+    await heir.call("answer_question", ELI, question_id=asked.question_id, answer="2")
+    await heir.call("claim", room_id=ROOM, author="cy", paths=["lost.py"])
+    await story.heal()
+    await story.settle()
+
+    assert rows(heir, "SELECT emoji FROM reactions") == [("new",)]
+    assert rows(heir, "SELECT count(*) FROM links WHERE relation = 'refines'") == [(2,)]
+    assert rows(heir, "SELECT topic, project, pinned_id FROM rooms") == [("New", "only-old", None)]
+    assert rows(heir, "SELECT name FROM room_relations") == [("far",)]
+    assert rows(heir, "SELECT seq FROM read_cursors WHERE agent = 'bo'") == [(3,)]
+    assert rows(heir, f"SELECT acknowledged FROM deliveries WHERE lineage = '{first}'") == [(1,)]
+    states = {"dropped": "dropped", "finished": "done", "added": "ready", "blocked": "blocked"}
+    assert dict(rows(heir, "SELECT title, state FROM tasks")) == states
+    assert rows(heir, "SELECT taken, ready, blocked, done, dropped FROM task_boards") == [(0, 1, 1, 1, 1)]
+    assert rows(heir, "SELECT answered_by, choice FROM questions") == [("dana", 1)]
+    held = rows(heir, "SELECT holder, paths FROM claims WHERE ended IS NULL ORDER BY holder")
+    assert held == [("bo", '["kept.py"]'), ("cy", '["lost.py"]')]
+    told = {"bo": ["reaction both", "cy holds that now"], "cy": ["cy has taken"], "eli": ["answered earlier"]}
+    for author, expected in (told | {"dana": ["topic = 'Old'"]}).items():
+        texts = await mail(heir, author)
+        assert len(texts) == len(expected), texts
+        assert all(part in text for part, text in zip(expected, texts, strict=True)), texts
+
+
+@pytest.mark.parametrize("loss", ["adopted", pytest.param("restored", marks=pytest.mark.slow)])
+@simulated
+async def test_the_freshest_mirror_is_merged_when_it_returns(story, loss):
+    old, stale, fresh = story.hosts
+    backup = await story.back_up()
+    first, shown = await story.post(old, "first"), await story.post(old, "shown")
+    await react(old, first, "undone")
+    await old.call("delete_messages", message_ids=[shown])
+    await story.settle()
+    await asyncio.sleep(2)
+    stale.crash()
+    await react(old, await story.post(old, "on one mirror"), "new")
+    await react(old, first, "undone")
+    await old.call("delete_messages", message_ids=[first])
+    await old.call("update_room", room_id=ROOM, topic="Late")
+    await add(old, "late")
+    await asyncio.sleep(2)
+    fresh.crash(), wipe(old)
+    await stale.boot()
+    if loss == "adopted":
+        await asyncio.sleep(15)
+        await story.adopt()
+    else:
+        await story.restore(backup)
+        await asyncio.sleep(PATIENCE_SECONDS + 10)
+    await stale.call("delete_messages", message_ids=[shown], restore=True)
+    await fresh.boot()
+    await asyncio.sleep(10)
+    await story.settle([it for it in story.hosts if it.up])
+
+    assert story.texts(stale) == ["retracted: first", "shown", "on one mirror"]
+    assert rows(stale, "SELECT emoji, topic, title FROM reactions, rooms, tasks") == [("new", "Late", "late")]
+
+
+@pytest.mark.slow
+@simulated
+async def test_the_deletion_of_a_room_that_went_on_is_reported_once(story):
+    await story.cut_off()
+    await story.old.call("delete_room", OPERATOR.model_copy(update={"name": "dana"}), room_id=ROOM)
+    heir = await story.adopt()
+    await story.heal()
+    for _ in range(2):
+        await asyncio.sleep(10)
+        [text] = await mail(heir, "dana")
+        assert "Deleting this room on node n0" in text
+        await story.old.boot()
+
+
+@pytest.mark.slow
+@simulated
+async def test_what_an_earlier_release_cannot_merge_is_reported(story, monkeypatch):
+    first = await story.post(story.old, "first")
+    await react(story.old, first, "copied")
+    await story.cut_off()
+    await react(story.old, first, "late")
+    heir = await story.adopt()
+    format_of = Mesh.format_of
+    monkeypatch.setattr(
+        Mesh,
+        "format_of",
+        lambda mesh, it: FIRST_FORMAT if mesh is story.old.router.mesh else format_of(mesh, it),
+    )
+    await story.heal()
+    await asyncio.sleep(10)
+    [text] = await mail(heir, "bo")
+    assert ("reaction late" in text, "copied" in text) == (True, False)
