@@ -11,7 +11,7 @@ from council_node.base.errors import Busy
 from council_node.core.caller import OPERATOR
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.formats import FIRST_FORMAT
-from tests.cluster.stories import ROOM, Story, simulated, wipe
+from tests.cluster.stories import ROOM, Story, simulated
 from tests.cluster.whole_nodes import Cluster
 from tests.support.disks import select
 
@@ -127,7 +127,7 @@ async def test_the_freshest_mirror_is_merged_when_it_returns(story, loss):
     await old.call("update_room", room_id=ROOM, topic="Late")
     await add(old, "late")
     await asyncio.sleep(2)
-    fresh.crash(), wipe(old)
+    fresh.crash(), old.crash()
     await stale.boot()
     if loss == "adopted":
         await asyncio.sleep(15)
