@@ -10,7 +10,7 @@ class Questions(Merge):
     def prefers(self, part: str, one: Row, other: Row) -> bool:
         """The first answer stands."""
         is_first = other["state"] != "answered" or (one["closed_at"] or 0) < other["closed_at"]
-        return one["state"] == "answered" and is_first
+        return bool(one["state"] == "answered" and is_first)
 
     def admit(self, tx: Writing, room: RoomRow, part: str, theirs: Row, ours: Row | None) -> Row | None:
         if ours and ours["answer_id"] != theirs["answer_id"] and self.prefers(part, ours, theirs):
