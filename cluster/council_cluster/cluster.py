@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import TypeVar
 
 from council_cluster.jobs.announcer import Announcer
+from council_cluster.jobs.mirroring.creators import Creators
 from council_cluster.jobs.mirroring.mirroring import Mirroring
 from council_cluster.jobs.mirroring.source import Source
 from council_cluster.jobs.name_conflicts import NameConflictResolver
@@ -61,12 +62,13 @@ class Cluster:
 
         hold, moves, mirror_reads, conflicts = make(Hold), make(Moves), make(MirrorReads), make(NameConflicts)
         announcer, publisher = make(Announcer), make(Publisher)
-        source, mirroring = make(Source), make(Mirroring)
+        creators, source, mirroring = make(Creators), make(Source), make(Mirroring)
         backlog, sender, outbox = make(Backlog), make(Sender), make(Outbox)
         adopter, _, rejoining = make(MeshAdopter), make(Orphans), make(Rejoining)
         jobs = [
             announcer.follow,
             publisher.follow,
+            creators.follow,
             source.run,
             mirroring.run,
             make(SteppingDown).follow,
@@ -89,6 +91,7 @@ class Cluster:
         async with AsyncExitStack() as stack:
             stack.callback(self._stop_holding_calls)
             await publisher.start_over()
+            await creators.load()
             await mirroring.prepare()
             await rejoining.prepare()
             await backlog.load()

@@ -170,6 +170,9 @@ class Settings(BaseModel):
     """How many other nodes [keep a copy](mirrors.md) of each public room of this one. `0` opts out."""
     hold_mirrors: bool = True
     """`0` keeps copies of other nodes' rooms off this one."""
+    home_node: Annotated[str, AfterValidator(_name)] | None = None
+    """The name or id of the node on which this one's new public rooms live: [its home](cluster.md#a-home-node).
+    It wins over the one that `council join` stored."""
     cluster_wide: bool = False
     """Makes `cluster_wide` the default of every tool, for nodes behind one address."""
     auth: Annotated[Literal["auto", "keys", "open"], BeforeValidator(_lower)] = "auto"

@@ -16,8 +16,11 @@ class DrainReport(Model):
 
 
 class Drain:
-    def __init__(self, client: Client, to_node: str | None, tell: Callable[[str], None]) -> None:
-        self._client, self._to_node, self._tell = client, to_node, tell
+    def __init__(
+        self, client: Client, to_node: str | None, *, home: bool = False, tell: Callable[[str], None]
+    ) -> None:
+        self._client, self._tell = client, tell
+        self._where = {"to_node": to_node} | ({"home": True} if home else {})
         self._moved: list[RoomTransferred] = []
         # By room id: why it did not move, or None if it did.
         self._tried: dict[str, str | None] = {}
@@ -25,7 +28,7 @@ class Drain:
     def run(self) -> DrainReport:
         """It plans again after each pass, since rooms may be created meanwhile."""
         while True:
-            plan = DrainPlan.model_validate(self._client.call("plan_drain", {"to_node": self._to_node}))
+            plan = DrainPlan.model_validate(self._client.call("plan_drain", self._where))
             if not (untried := [move for move in plan.moves if move.room_id not in self._tried]):
                 break
             for move in untried:

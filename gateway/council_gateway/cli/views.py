@@ -20,6 +20,8 @@ _COLOURS = {"alive": "green", "active": "green", "suspect": "yellow", "paused": 
 
 def show_status(status: ClusterStatus, url: str) -> None:
     say("Node ", Styled(status.node, "bold"), f" serves MCP at {url}/mcp")
+    if status.home_node:
+        say(f"Its new public rooms live on {status.home_node}.")
     say()
     headings = ["NODE", "STATE", "ADDRESS", "VERSION", "ROUND TRIP", "LAST CONTACT", "ID"]
     say_table(headings, [_node_row(node) for node in status.nodes])

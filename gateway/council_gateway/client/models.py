@@ -208,6 +208,7 @@ class ClusterStatus(Model):
     node: str
     mesh: bool
     nodes: list[NodeStatus]
+    home_node: str | None = None
     seeds: list[SeedStatus] = Field(default=[])
 
 
@@ -1237,11 +1238,13 @@ class PeerCheck(Model):
     called_back: bool = False
     problem: str | None = None
     clock_ahead_seconds: float | None = None
+    absences: int = 0
 
 
 class PeerChecks(Model):
     warnings: list[str] = Field(default=[])
     peers: list[PeerCheck]
+    shared_rooms: int = 0
 
 
 class PendingPost(Model):

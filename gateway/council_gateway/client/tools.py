@@ -750,9 +750,13 @@ class Client(SyncCore):
         """
         return self._run("import_council_hub", models.ImportReport, locals())
 
-    def invite_node(self, *, request_id: str | None = None) -> models.MeshInvitation:
+    def invite_node(
+        self, *, home: bool | None = None, request_id: str | None = None
+    ) -> models.MeshInvitation:
         """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
         The token holds the cookie: keep it secret.
+
+        home: Have the new public rooms of whoever joins live on this node.
         """
         return self._run("invite_node", models.MeshInvitation, locals())
 
@@ -957,11 +961,12 @@ class Client(SyncCore):
         """Pin the one message that readers of a room see first. Call it again to unpin."""
         return self._run("pin_message", models.PinToggled, locals())
 
-    def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
+    def plan_drain(self, *, to_node: str | None = None, home: bool | None = None) -> models.DrainPlan:
         """List where each of this node's public rooms could be transferred, and the private rooms that
         would stay. It changes nothing.
 
         to_node: Send every room there, in place of spreading them.
+        home: Send them to this node's home, and leave its matters here.
         """
         return self._run("plan_drain", models.DrainPlan, locals())
 
@@ -2347,9 +2352,13 @@ class AsyncClient(AsyncCore):
         """
         return await self._run("import_council_hub", models.ImportReport, locals())
 
-    async def invite_node(self, *, request_id: str | None = None) -> models.MeshInvitation:
+    async def invite_node(
+        self, *, home: bool | None = None, request_id: str | None = None
+    ) -> models.MeshInvitation:
         """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
         The token holds the cookie: keep it secret.
+
+        home: Have the new public rooms of whoever joins live on this node.
         """
         return await self._run("invite_node", models.MeshInvitation, locals())
 
@@ -2554,11 +2563,12 @@ class AsyncClient(AsyncCore):
         """Pin the one message that readers of a room see first. Call it again to unpin."""
         return await self._run("pin_message", models.PinToggled, locals())
 
-    async def plan_drain(self, *, to_node: str | None = None) -> models.DrainPlan:
+    async def plan_drain(self, *, to_node: str | None = None, home: bool | None = None) -> models.DrainPlan:
         """List where each of this node's public rooms could be transferred, and the private rooms that
         would stay. It changes nothing.
 
         to_node: Send every room there, in place of spreading them.
+        home: Send them to this node's home, and leave its matters here.
         """
         return await self._run("plan_drain", models.DrainPlan, locals())
 

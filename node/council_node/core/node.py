@@ -12,6 +12,7 @@ from council_node.core.context import Context, Routing
 from council_node.core.database import Database
 from council_node.core.feature import Feature
 from council_node.core.feed.feed import Feed
+from council_node.core.home import Home
 from council_node.core.hooks import Hooks
 from council_node.core.keys.keyring import Keyring
 from council_node.core.meter import Meter
@@ -51,6 +52,7 @@ class Node:
         self.up_to_date = services.add(UpToDate())
         self.up_to_date.set()
         services.add(NodeFactory(features))
+        services.add(Home())
         for given in settings:
             services.add(given)
         for feature in features:

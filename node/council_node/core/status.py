@@ -1,11 +1,12 @@
 """What a node reports about itself and its peers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
+from council_node.base import clock
 from council_node.base.model import Model, PagedResult, Result
 from council_node.core.transaction import Reading
 from council_node.store.formats import FIRST_FORMAT
@@ -63,6 +64,8 @@ class ClusterStatus(PagedResult):
     node: str
     mesh: bool
     nodes: list[NodeStatus]
+    # The name of the node on which the asked node's new public rooms live.
+    home_node: str | None = None
     seeds: list[SeedStatus] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
 
@@ -129,10 +132,14 @@ class PeerCheck(Model):
     problem: str | None = None
     # How far its clock is ahead of the asked node's, beyond what the call's own duration explains.
     clock_ahead_seconds: float | None = None
+    # How often it has seen the asked node go away in the last week.
+    absences: int = 0
 
 
 class PeerChecks(Result):
     peers: list[PeerCheck]
+    # The asked node's public rooms in which several names have posted lately.
+    shared_rooms: int = 0
 
 
 class NodeChange(Model):
@@ -143,6 +150,12 @@ class NodeChange(Model):
     state: str
     # None when it was first met.
     before: str | None = None
+
+
+def count_absences(changes: Iterable[NodeChange], node: str | None) -> int:
+    """In the last week."""
+    since = clock.to_datetime(clock.now() - 7 * clock.DAY)
+    return sum(it.node == node and it.state in ("dead", "left") and it.at > since for it in changes)
 
 
 class ClusterVitals(Result):

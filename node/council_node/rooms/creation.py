@@ -14,7 +14,7 @@ from council_node.core.context import Context
 from council_node.core.operation import A, Operation, R
 from council_node.core.transaction import Reading, Writing
 from council_node.core.visibility import Sight
-from council_node.rooms.hooks import RoomKind, listed
+from council_node.rooms.hooks import RoomKind, RoomObserver, RoomPlacer, listed
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.table import CREATED, RoomRow, as_stored, find_room, name_in_use
 from council_node.store.words import words_of
@@ -35,7 +35,8 @@ class _NameNotReserved(RoomMoving):
 async def call_creating(ctx: Context, name: str, step: Operation[A, R], args: A, *, public: bool = True) -> R:
     """Run a step here that makes a room of this name, or finds it made. Raises RoomTaken if a peer has it.
 
-    A private room's name is checked against the directory alone, so no peer hears it.
+    A private room's name is checked against the directory alone, so no peer hears it. A public room may be on
+    another node by the time this returns.
     """
 
     async def attempt() -> R:
@@ -43,7 +44,10 @@ async def call_creating(ctx: Context, name: str, step: Operation[A, R], args: A,
             return await replace(ctx, may_create_room=False).call(step, args, on=ctx.here)
         Sight(ctx.caller).require_name_in_reach(name)
         async with ctx.cluster.reserve(name, ask_peers=public) as free:
-            return await replace(ctx, may_create_room=free).call(step, args, on=ctx.here)
+            result = await replace(ctx, may_create_room=free).call(step, args, on=ctx.here)
+        for placer in ctx.node.database.hooks(RoomPlacer) if public else ():
+            await placer.place(ctx, name)
+        return result
 
     backoff = Backoff(0.025, 1.0)
     for _ in range(TRIES - 1):
@@ -55,6 +59,14 @@ async def call_creating(ctx: Context, name: str, step: Operation[A, R], args: A,
 
 def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
     """Unless no peer can have the name, run the step through `call_creating`."""
+    room = insert_staying_room(tx, name, visibility, **columns)
+    if visibility == "public":
+        note_published(tx, room)
+    return room
+
+
+def insert_staying_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) -> RoomRow:
+    """For a room that later transactions here go on filling, so that it must not move to the node's home."""
     tx.sight.require_name_in_reach(name)
     for kind in tx.hooks(RoomKind):
         if kind.prefix and name.startswith(kind.prefix) and columns.get("kind") != kind.name:
@@ -80,6 +92,11 @@ def insert_room(tx: Writing, name: str, visibility: Visibility, **columns: Any) 
         raise Forbidden(f"This key does not reach a {visibility} room {name!r}, so it cannot create it.")
     tx.emit(CREATED, row["uid"])
     return room
+
+
+def note_published(tx: Writing, room: RoomRow) -> None:
+    for observer in tx.hooks(RoomObserver):
+        observer.published(tx, room)
 
 
 def similar_rooms(tx: Reading, room: Room) -> list[str]:

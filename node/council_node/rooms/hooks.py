@@ -4,13 +4,15 @@ Every method runs inside the transaction that makes the change. To refuse the ch
 """
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from council_node.core.context import Context
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.table import MessageRow
 from council_node.rooms.table import RoomRow
+
+T = TypeVar("T")
 
 
 class RoomKind:
@@ -22,6 +24,8 @@ class RoomKind:
     listed = True
     # Whether the room's `wake_limit` applies.
     limits_wakes = True
+    # Whether public ones live on their node's home.
+    moves_home = True
     # If set, their ids begin with it, and no other room's id may. The error says so.
     prefix = ""
     prefix_error = ""
@@ -138,11 +142,33 @@ class RoomObserver:
     def opened(self, tx: Writing, room: RoomRow) -> None:
         """After the caller has created the room, or asked to and found it."""
 
+    def published(self, tx: Writing, room: RoomRow) -> None:
+        """After a caller has created a public room, or made a private one public."""
+
+    def check_private(self, tx: Reading, room: RoomRow) -> None:
+        """Before a tool makes the room private."""
+
+    def forked(self, tx: Writing, source: RoomRow, fork: RoomRow) -> None:
+        """After a room is created for the later messages of another."""
+
     def renamed(self, tx: Writing, room: RoomRow, name: str) -> None:
         """After a room gets a new name. `room.id` is the old one."""
 
     def deleting(self, tx: Writing, room: RoomRow) -> None:
         """Before a room and its messages go."""
+
+
+class RoomPlacer:
+    """Decides which node a room lives on. Its methods run outside any transaction."""
+
+    async def place(self, ctx: Context, name: str) -> None:
+        """After a step here that may have created the public room."""
+
+    async def make_private(
+        self, ctx: Context, name: str, owner: str | None, change: Callable[[str | None], Awaitable[T]]
+    ) -> T:
+        """Call `change` with the id of the node that is to keep the room, or None for whichever has it."""
+        return await change(owner)
 
 
 class LocatedRoom(NamedTuple):

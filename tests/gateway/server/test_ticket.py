@@ -40,3 +40,11 @@ def test_a_damaged_file_is_named_and_not_shown(tmp_path):
     with pytest.raises(StartupError, match=r"mesh\.json is damaged") as refusal:
         Ticket.load(tmp_path)
     assert TICKET.cookie not in str(refusal.value)
+
+
+def test_only_a_token_with_a_home_has_a_new_form_and_the_home_is_stored(tmp_path):
+    homed = Ticket(TICKET.cookie, TICKET.seeds, home="0123456789abcdef")
+    homed.save(tmp_path)
+
+    assert Ticket.from_token(homed.token()) == Ticket.load(tmp_path) == homed
+    assert (TOKEN[:9], homed.token()[:9]) == ("council1_", "council2_")

@@ -15,6 +15,7 @@ from council_node.base.errors import HubError
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
+from council_node.core.home import Home
 from council_node.core.operation import Operation
 from council_node.core.status import HealthReport
 from council_node.replication.mirrors import upkeep
@@ -33,7 +34,13 @@ SWEEP_SECONDS = 1.0
 
 class Mirroring:
     def __init__(
-        self, ctx: Context, mesh: Mesh, config: MeshConfig, mirrors: MirrorSet, health: HealthReport
+        self,
+        ctx: Context,
+        mesh: Mesh,
+        config: MeshConfig,
+        mirrors: MirrorSet,
+        health: HealthReport,
+        home: Home,
     ) -> None:
         self._ctx = ctx
         self._mesh = mesh
@@ -41,6 +48,7 @@ class Mirroring:
         self._mirrors = mirrors
         self._health = health
         self._late = LateCopies(ctx, mesh, mirrors)
+        self._home = home
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
     async def prepare(self) -> None:
@@ -75,6 +83,7 @@ class Mirroring:
         if peer.state in ("dead", "left") or self._mesh.is_copy:
             return False
         wants_copies = peer.health is not None and peer.health.mirrors_wanted > 0
+        wants_copies |= self._home.wanted in (peer.id, peer.name)
         return (wants_copies and self._config.hold_mirrors) or self._mirrors.find(peer.id) is not None
 
     async def _ask(self, node_id: str, operation: Operation[A, R], args: A) -> R:

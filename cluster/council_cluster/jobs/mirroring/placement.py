@@ -12,17 +12,21 @@ class Placement:
     candidates: frozenset[str] = frozenset()
     present: frozenset[str] = frozenset()
 
-    def holders(self, uid: str) -> tuple[str, ...]:
-        """While all the chosen nodes are away, the first that is present stands in for them."""
-        order = ranked(uid, self.candidates) if self.copies else []
-        chosen = order[: self.copies]
+    def holders(self, uid: str, creator: str | None = None) -> tuple[str, ...]:
+        """The node that sent the room to its home comes first, and is chosen even if no copies are wanted.
+
+        While all the chosen nodes are away, the first that is present stands in for them.
+        """
+        first = [creator] if creator in self.candidates else []
+        order = ranked(uid, self.candidates.difference(first)) if self.copies else []
+        chosen = first + order[: self.copies - len(first)]
         if self.present.isdisjoint(chosen):
             chosen += [node for node in order if node in self.present][:1]
         return tuple(chosen)
 
-    def is_covered(self, uid: str, whole_at: Collection[str]) -> bool:
+    def is_covered(self, uid: str, whole_at: Collection[str], creator: str | None = None) -> bool:
         """Whether every holder that could have a whole copy has one, so that any other copy can go."""
-        holders = self.holders(uid)
+        holders = self.holders(uid, creator)
         return all(node in whole_at for node in self.present.intersection(holders) or holders)
 
 

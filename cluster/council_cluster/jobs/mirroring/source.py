@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
+from council_cluster.jobs.mirroring.creators import Creators
 from council_cluster.jobs.mirroring.placement import Placement
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
@@ -49,18 +50,25 @@ class _Subscriber:
 
 class Source:
     def __init__(
-        self, database: Database, mesh: Mesh, hold: Hold, config: MeshConfig, health: HealthReport
+        self,
+        database: Database,
+        mesh: Mesh,
+        hold: Hold,
+        config: MeshConfig,
+        health: HealthReport,
+        creators: Creators,
     ) -> None:
         self._database = database
         self._mesh = mesh
         self._hold = hold
         self._copies = config.mirrors
         self._health = health
+        self._creators = creators
         self._subscribers: dict[str, _Subscriber] = {}
         self._placement = Placement()
         self._holders: dict[str, tuple[str, ...]] = {}
         self._assigned: dict[str, set[str]] = {}
-        self._placed: object = None
+        self._placed: tuple[object, object] | None = None
         self._plans_are_checked = False
         self._changed = asyncio.Event()
         self._progress = Notifier()
@@ -206,15 +214,18 @@ class Source:
         present = frozenset(peer.id for peer in peers if peer.state in ("alive", "suspect"))
         placement = Placement(self._copies, frozenset(peer.id for peer in peers), present)
         own = self._mesh.directory.own
-        if self._placed == (placement, own.version):
+        rules = placement, self._creators.version
+        if self._placed == (rules, own.version):
             return
-        known = self._holders if placement == self._placement else {}
-        self._holders = {uid: known.get(uid) or placement.holders(uid) for uid in own.rooms}
+        known = self._holders if self._placed and self._placed[0] == rules else {}
+        self._holders = {
+            uid: known.get(uid) or placement.holders(uid, self._creators.of(uid)) for uid in own.rooms
+        }
         self._assigned = defaultdict(set)
         for uid, holders in self._holders.items():
             for holder in holders:
                 self._assigned[holder].add(uid)
-        self._placement, self._placed, self._plans_are_checked = placement, (placement, own.version), False
+        self._placement, self._placed, self._plans_are_checked = placement, (rules, own.version), False
 
     def _wanted(self, mirror: str, held: frozenset[str]) -> set[str]:
         """Its own share, and whatever else it has until the nodes that take that over have it too."""
@@ -223,11 +234,11 @@ class Source:
 
     def _is_needed(self, uid: str, mirror: str) -> bool:
         # The directory lists a new room a moment late.
-        return mirror in self._placement.holders(uid) or not self._is_covered(uid)
+        return mirror in self._placement.holders(uid, self._creators.of(uid)) or not self._is_covered(uid)
 
     def _is_covered(self, uid: str) -> bool:
         return self._placement.is_covered(
-            uid, [node for node, it in self._subscribers.items() if uid in it.whole]
+            uid, [node for node, it in self._subscribers.items() if uid in it.whole], self._creators.of(uid)
         )
 
     def _check_plans(self) -> None:

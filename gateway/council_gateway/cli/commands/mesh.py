@@ -9,7 +9,12 @@ app = typer.Typer()
 
 
 @command(app)
-def invite(run: Invocation) -> None:
+def invite(
+    run: Invocation,
+    home: Annotated[
+        bool, typer.Option("--home", help="Have the new public rooms of whoever joins live on this node.")
+    ] = False,
+) -> None:
     """Print a token with which other machines join this node's mesh.
 
     A node without a cookie gets a strong one, which is kept in its data folder, and opens its mesh port.
@@ -18,7 +23,9 @@ def invite(run: Invocation) -> None:
     from council_gateway.cli.temporary_node import call_once
     from council_node.admin.invitations.operations import MeshInvitation
 
-    invitation = MeshInvitation.model_validate(call_once(run.node(), "invite_node", {}))
+    invitation = MeshInvitation.model_validate(
+        call_once(run.node(), "invite_node", {"home": True} if home else {})
+    )
     run.end_if_json(invitation)
     for note in invitation.notes:
         terminal.note(note)

@@ -68,6 +68,9 @@ def drain(
         str | None,
         typer.Option("--to", metavar="NODE", help="Send every room there, in place of spreading them."),
     ] = None,
+    home: Annotated[
+        bool, typer.Option("--home", help="Send them to this node's home, and leave its matters here.")
+    ] = False,
 ) -> None:
     """Move all of this node's public rooms to the other live nodes, before it is taken away.
 
@@ -77,7 +80,7 @@ def drain(
     from council_gateway.cli.draining import Drain
 
     with run.client() as client:
-        report = Drain(client, to, tell=(lambda line: None) if run.as_json else terminal.say).run()
+        report = Drain(client, to, home=home, tell=(lambda line: None) if run.as_json else terminal.say).run()
     if run.as_json:
         terminal.say_json(report)
     else:

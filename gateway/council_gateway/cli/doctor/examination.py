@@ -15,7 +15,7 @@ from council_node.base.errors import StartupError
 
 CHECKS = (
     *("settings", "ports", "data folder", "database", "seeds", "cookie"),
-    *("reachability", "clock", "versions", "mirrors", "cluster", "embedder", "programs"),
+    *("reachability", "clock", "versions", "mirrors", "home", "cluster", "embedder", "programs"),
 )
 
 

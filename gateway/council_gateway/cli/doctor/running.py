@@ -6,12 +6,15 @@ from pathlib import Path
 from council_gateway.api.dashboard.diagnosis import diagnose, mixed_versions
 from council_gateway.cli.doctor.findings import Finding
 from council_gateway.client import Client, CouncilError
+from council_gateway.render.text import count
 from council_gateway.render.tools.cluster import replication_summary
 from council_node import __version__
-from council_node.core.status import ClusterStatus, ClusterVitals, PeerCheck, PeerChecks
+from council_node.core.status import ClusterStatus, ClusterVitals, PeerCheck, PeerChecks, count_absences
 
 ANSWER_SECONDS = 10.0
 SKEW_SECONDS = 2.0
+# In a week.
+OFTEN_AWAY = 3
 
 _CHECKS = ("reachability", "clock", "versions")
 
@@ -25,19 +28,20 @@ def check_cluster(folder: Path | None) -> list[Finding]:
         # COUNCIL_KEY may be meant for another node. Without a key, the client borrows the operator's.
         with Client(key="", data_dir=folder, timeout=ANSWER_SECONDS, retries=0) as client:
             vitals = ClusterVitals.model_validate(client.call("cluster_vitals"))
-            peers = PeerChecks.model_validate(client.call("check_peers")).peers
+            checks = PeerChecks.model_validate(client.call("check_peers"))
     except CouncilError as error:
         fix = "Read its log, and restart it. Run this as the user that runs the node."
         return [
             Finding("cluster", "failure", f"The node runs, but could not be asked: {error.message}", fix),
             *(Finding(check, "skipped", "The node could not be asked", fix) for check in _CHECKS),
         ]
-    status = vitals.status
+    status, peers = vitals.status, checks.peers
     return [
         *_reachability(peers, status),
         *clocks(peers),
         *_versions(status),
         *_mirrors(status),
+        *home(vitals, checks),
         *_warnings(vitals),
     ]
 
@@ -84,6 +88,29 @@ def _mirrors(status: ClusterStatus) -> Iterator[Finding]:
     """The figures. `diagnose` says when they are a trouble."""
     if len(status.nodes) > 1 and (health := status.nodes[0].health):
         yield Finding("mirrors", "ok", f"This node has {replication_summary(status.nodes[0], health)}")
+
+
+def home(vitals: ClusterVitals, checks: PeerChecks) -> list[Finding]:
+    """A home that is wrong is among the status's warnings."""
+    named = vitals.status.home_node
+    # A peer that loses its network sees this node go as often as this node sees it go.
+    stayers = [
+        it for it in checks.peers if it.absences - count_absences(vitals.changes, it.node) >= OFTEN_AWAY
+    ]
+    if not (stayers and checks.shared_rooms) or named == vitals.status.node:
+        return [Finding("home", "ok", f"New public rooms live on {named}")] if named else []
+    peer = max(stayers, key=lambda it: it.absences)
+    what = (
+        f"This node was away {peer.absences} times in the last week, and has "
+        f"{count(checks.shared_rooms, 'shared room')}, where work then stops"
+    )
+    if named:
+        return [Finding("home", "warning", what, f"Move them to {named} with `council drain --home`.")]
+    fix = (
+        f"Set COUNCIL_HOME_NODE to a node that stays on, such as {peer.node}. Then restart this one, and run "
+        "`council drain --home`."
+    )
+    return [Finding("home", "warning", what, fix)]
 
 
 def _warnings(vitals: ClusterVitals) -> Iterator[Finding]:

@@ -26,6 +26,8 @@ from council_node.core.status import (
 def _status(status: ClusterStatus) -> Document:
     alive = sum(node.state == "alive" for node in status.nodes)
     lead = f"{alive} of {count(len(status.nodes), 'node')} alive. This is {name(status.node)}."
+    if status.home_node:
+        lead += f" Its new public rooms live on {name(status.home_node)}."
     if not status.mesh:
         lead += " It has no cookie, so it is not part of a mesh. Its operator can run `council invite`."
     seeds = [

@@ -16,6 +16,7 @@ from council_gateway.settings import Settings
 from council_node.admin.invitations.operations import MeshInvitation, MeshJoined
 from council_node.base.errors import Conflict, StartupError, StorageFailure
 from council_node.core.database import Database
+from council_node.core.home import Home
 from council_node.replication.mirrors.mirror_set import MirrorSet
 
 log = logging.getLogger(__name__)
@@ -26,12 +27,15 @@ PEERS_IN_TOKEN = 2  # Besides this node, so that a token works while its maker s
 
 
 class MeshInvitations:
-    """A cookie in the settings wins over the stored one. Until `start`, changes are only stored."""
+    """A cookie or a home in the settings wins over the stored one. Until `start`, changes are only stored."""
 
-    def __init__(self, cluster: Cluster, settings: Settings, database: Database, mirrors: MirrorSet) -> None:
+    def __init__(
+        self, cluster: Cluster, settings: Settings, database: Database, mirrors: MirrorSet, home: Home
+    ) -> None:
         self._cluster = cluster
         self._database = database
         self._mirrors = mirrors
+        self._home = home
         self._settings = settings
         self._serving = False
         self._changing = asyncio.Lock()
@@ -42,6 +46,7 @@ class MeshInvitations:
                 log.warning("%s overrides the cookie in %s", settings.cookie_origin, TICKET_FILE)
             if not self._ticket or self._ticket.cookie != cookie:
                 self._ticket = Ticket(cookie)
+        self._choose_home()
 
     async def start(self) -> None:
         self._serving = True
@@ -51,7 +56,7 @@ class MeshInvitations:
         elif self._settings.seeds:
             log.warning("COUNCIL_SEEDS is ignored: a mesh needs `council join` or COUNCIL_COOKIE too")
 
-    async def invite(self) -> MeshInvitation:
+    async def invite(self, *, home: bool) -> MeshInvitation:
         async with self._changing:
             notes = []
             if not self._serving and not await self._configured_addresses():
@@ -68,20 +73,28 @@ class MeshInvitations:
             notes.append("No node is running. The token works once you start one with `council serve`.")
         if all(is_loopback(Address.parse(address).host) for address in addresses):
             notes.append("Only this machine can use these addresses. For others, set COUNCIL_ADVERTISE_ADDR.")
-        return MeshInvitation(
-            token=Ticket(ticket.cookie, addresses).token(), addresses=list(addresses), notes=notes
-        )
+        me = self._database.identity
+        if home:
+            notes.append(f"The new public rooms of whoever joins with this token will live on {me.name}.")
+        token = Ticket(ticket.cookie, addresses, me.id if home else None).token()
+        return MeshInvitation(token=token, addresses=list(addresses), notes=notes)
 
     async def join(self, token: str, *, switch: bool) -> MeshJoined:
         offered = Ticket.from_token(token)
         async with self._changing:
             if self._ticket and self._ticket.cookie == offered.cookie:
-                notes, earlier = [], self._ticket.seeds
+                notes, earlier = [], self._ticket
             else:
-                notes, earlier = await self._leave_present_mesh(switch), ()
-            await self._use_ticket(
-                Ticket(offered.cookie, tuple(dict.fromkeys(offered.seeds + earlier))[:MAX_SEEDS])
-            )
+                notes, earlier = await self._leave_present_mesh(switch), Ticket(offered.cookie)
+            addresses = tuple(dict.fromkeys(offered.seeds + earlier.seeds))[:MAX_SEEDS]
+            await self._use_ticket(Ticket(offered.cookie, addresses, offered.home or earlier.home))
+            if offered.home:
+                notes.append(
+                    "COUNCIL_HOME_NODE overrides the home that the token names."
+                    if self._settings.home_node
+                    else "New public rooms will live on the node that made the token. `council drain --home` "
+                    "moves the present ones there."
+                )
             if (mesh := self._cluster.router.mesh) is None:
                 return MeshJoined(state="stored", notes=notes)
             seeds = await mesh.try_invitation(offered.seeds, JOIN_WAIT)
@@ -136,6 +149,10 @@ class MeshInvitations:
             path = self._settings.data_dir / TICKET_FILE
             raise StorageFailure(f"Cannot write {path}: {error.strerror}.") from error
         self._ticket = ticket
+        self._choose_home()
+
+    def _choose_home(self) -> None:
+        self._home.wanted = self._settings.home_node or (self._ticket.home if self._ticket else None)
 
     async def _open(self, cookie: str) -> Mesh:
         settings = self._settings

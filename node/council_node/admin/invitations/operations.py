@@ -42,12 +42,17 @@ class NodeForgotten(Model):
 
 
 class Invitations(Protocol):
-    async def invite(self) -> MeshInvitation: ...
+    async def invite(self, *, home: bool) -> MeshInvitation: ...
 
     async def join(self, token: str, *, switch: bool) -> MeshJoined: ...
 
     async def forget(self, node_id: str) -> int:
         """Return how many rooms the directory listed for the node."""
+
+
+class InviteNode(Write):
+    home: bool = False
+    """Have the new public rooms of whoever joins live on this node."""
 
 
 class JoinMesh(Write):
@@ -65,10 +70,10 @@ class ForgetNode(Write):
 
 
 @tool(Access.ADMINISTER, examples=[{}], while_rejoining=True)
-async def invite_node(ctx: Context, args: Write, invitations: Invitations | None) -> MeshInvitation:
+async def invite_node(ctx: Context, args: InviteNode, invitations: Invitations | None) -> MeshInvitation:
     """Make a token with which another node joins this one's mesh, starting a mesh if there is none. The
     token holds the cookie: keep it secret."""
-    return await _required(ctx, invitations).invite()
+    return await _required(ctx, invitations).invite(home=args.home)
 
 
 @tool(Access.ADMINISTER, examples=[{"token": "council1_lmrg..."}], while_rejoining=True)

@@ -13,6 +13,8 @@ MATTER_PREFIX = "matter:"
 class MatterRoom(RoomKind):
     name = "matter"
     listed = False
+    # It cites conversations in this node's archive.
+    moves_home = False
     prefix = MATTER_PREFIX
     prefix_error = f"Ids that begin with {MATTER_PREFIX!r} are for matters. Use create_matter."
 

@@ -1,6 +1,6 @@
 """The owner's side of a transfer: it does what each stage of `transfer_stages` names."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -26,6 +26,9 @@ from council_node.store.events import latest_seq
 # After this many rounds of changes the fence goes up, however fast the room is being written.
 MOST_ROUNDS = 200
 
+# Runs in the transaction that raises the fence, and raises if the room is to stay after all.
+Check = Callable[[Reading], None]
+
 
 class OpenTransfer(NamedTuple):
     """A transfer's fence. Until the receiver's verdict is in, nothing else may drop the room or lower the fence."""
@@ -45,12 +48,15 @@ def open_transfers(tx: Reading) -> list[OpenTransfer]:
 class Transfer:
     """One attempt to give one room to one receiver. `ctx` is the node's own."""
 
-    def __init__(self, ctx: Context, uid: str, receiver: str, attempt: str = "") -> None:
+    def __init__(
+        self, ctx: Context, uid: str, receiver: str, attempt: str = "", check: Check | None = None
+    ) -> None:
         """With an attempt, it goes on from a fence that is still up."""
         self.stage = Stage.IN_DOUBT if attempt else Stage.COPYING
         # The first thing that went wrong.
         self.failure: HubError | None = None
         self._ctx, self._uid, self._receiver, self._attempt = ctx, uid, receiver, attempt
+        self._check = check
         self._position = self._loads = 0
         self._offer: Offer | None = None
         self._format = ctx.cluster.format_of(receiver)
@@ -161,6 +167,8 @@ class Transfer:
 
     def _fence(self, tx: Writing) -> tuple[str, int]:
         room = require_movable(tx, self._uid)
+        if self._check:
+            self._check(tx)
         raise_fence(tx, Fence(room.uid, self._receiver, room.epoch + 1))
         tx.execute("UPDATE fences SET attempt = ? WHERE uid = ?", (self._attempt, room.uid))
         return room.id, room.epoch + 1

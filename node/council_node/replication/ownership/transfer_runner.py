@@ -11,7 +11,7 @@ from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.feed.model import DEPARTED
 from council_node.replication.ownership.staged_rows import has_staged_rows, tidy
-from council_node.replication.ownership.transfer import Transfer, open_transfers
+from council_node.replication.ownership.transfer import Check, Transfer, open_transfers
 from council_node.replication.ownership.transfer_stages import Stage
 from council_node.store import Event
 
@@ -35,7 +35,7 @@ class TransferRunner:
         self._running: dict[str, tuple[str, asyncio.Task[None]]] = {}
         self._outcomes: dict[tuple[str, str], Outcome] = {}
 
-    def start(self, ctx: Context, uid: str, receiver: str) -> None:
+    def start(self, ctx: Context, uid: str, receiver: str, check: Check | None = None) -> None:
         if uid in self._running:
             if self._running[uid][0] != receiver:
                 raise Conflict("The room is already on its way to another node.")
@@ -45,7 +45,7 @@ class TransferRunner:
 
         async def move() -> None:
             try:
-                outcome = await self._move(ctx.detached(SYSTEM), uid, receiver)
+                outcome = await self._move(ctx.detached(SYSTEM), uid, receiver, check)
                 # A repeated call may have found the room here just before it left.
                 repeated = earlier is Stage.MOVED and isinstance(outcome, RoomNotFound)
                 self._outcomes[uid, receiver] = Stage.MOVED if repeated else outcome
@@ -90,8 +90,8 @@ class TransferRunner:
                 pause = RETRY_SECONDS if await ctx.read(open_transfers) else IDLE_SECONDS
                 await wait_until_set(self._wake, pause)
 
-    async def _move(self, ctx: Context, uid: str, receiver: str) -> Outcome:
-        transfer = Transfer(ctx, uid, receiver)
+    async def _move(self, ctx: Context, uid: str, receiver: str, check: Check | None) -> Outcome:
+        transfer = Transfer(ctx, uid, receiver, check=check)
         try:
             async with self._turn:
                 stage = await transfer.run()

@@ -197,7 +197,9 @@ async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) ->
                 ctx.warn("The details that you gave were not applied, since the room's owner is away.")
             return opened
     await link_back_from_peers(ctx, wanted.id, ensured.related_elsewhere)
-    opened = await ctx.call(show_opened, show.model_copy(update={"similar": ensured.created}), on=owner)
+    # A new room may have moved to this node's home.
+    where = None if ensured.created and owner == ctx.here else owner
+    opened = await ctx.call(show_opened, show.model_copy(update={"similar": ensured.created}), on=where)
     return opened.model_copy(update={"created": ensured.created, "filled": ensured.filled})
 
 

@@ -15,7 +15,8 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.rooms.hooks import kind_of
+from council_node.rooms.creation import note_published
+from council_node.rooms.hooks import RoomObserver, RoomPlacer, kind_of
 from council_node.rooms.model import Room, Status, Visibility
 from council_node.rooms.operations.create import RoomDetails
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
@@ -99,9 +100,13 @@ def apply_room_update(tx: Writing, args: UpdateOneRoom) -> AppliedUpdate:
     if "related_rooms" in changed:
         record_change(tx, row.id, "related_rooms")
     if changes.get("visibility") == "private":
+        for observer in tx.hooks(RoomObserver):
+            observer.check_private(tx, row)
         make_private(tx, row, **changes)
     elif changed:
         change_room(tx, row, **changes)
+    if changes.get("visibility") == "public":
+        note_published(tx, row)
     update = RoomUpdate(room_id=row.id, node=room.node, visibility=row.visibility, changed=changed)
     return AppliedUpdate(update=update, related_elsewhere=elsewhere)
 
@@ -195,12 +200,16 @@ async def bulk_visibility(ctx: Context, args: BulkVisibility) -> RoomsUpdated:
 async def _update(
     ctx: Context, targets: list[Target], changes: dict[str, Any], *, alone: bool
 ) -> RoomsUpdated:
-    outcomes = await for_each(
-        targets,
-        lambda room: ctx.call(
-            update_one_room, UpdateOneRoom(room_id=room.room_id, **changes), on=room.node_id
-        ),
-    )
+    async def update(room: Target) -> RoomUpdate:
+        async def change(owner: str | None) -> RoomUpdate:
+            return await ctx.call(update_one_room, UpdateOneRoom(room_id=room.room_id, **changes), on=owner)
+
+        if changes.get("visibility") != "private":
+            return await change(room.node_id)
+        placer = next(iter(ctx.node.database.hooks(RoomPlacer)), RoomPlacer())
+        return await placer.make_private(ctx, room.room_id, room.node_id, change)
+
+    outcomes = await for_each(targets, update)
     rooms, failures = (require_any if alone else sort_out)([room.room_id for room in targets], outcomes)
     return RoomsUpdated(rooms=rooms, failures=failures)
 

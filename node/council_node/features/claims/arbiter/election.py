@@ -1,10 +1,11 @@
-"""Which node is a repository's arbiter: the first that needed one, until it is forgotten."""
+"""Which node is a repository's arbiter: the first that needed one, or its home, until it is forgotten."""
 
 from hashlib import blake2b
 
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
+from council_node.core.home import Home
 from council_node.core.operation import step
 from council_node.core.records.table import Kind
 from council_node.features.claims.peers import able_nodes, ask_live_nodes
@@ -13,6 +14,8 @@ from council_node.features.claims.peers import able_nodes, ask_live_nodes
 class Appointment(Model):
     # None only in an answer, from a node that knows of no arbiter.
     node: str | None = None
+    # It is the home of the node that appointed it, and so does not hand over to a home of its own.
+    at_home: bool = False
 
 
 ARBITERS = Kind("arbiter", Appointment)
@@ -39,7 +42,7 @@ async def name_arbiter(ctx: Context, args: OneRepository) -> Appointment:
 
 
 async def find_arbiter(ctx: Context, key: str) -> str | None:
-    """Become it if there is none. None if too few nodes answer to rule out that the others have one."""
+    """Appoint one if there is none. None if too few nodes answer to rule out that the others have one."""
     if known := await known_arbiter(ctx, key):
         return known
     nodes = able_nodes(ctx)
@@ -53,10 +56,20 @@ async def find_arbiter(ctx: Context, key: str) -> str | None:
             return known
         if not _outnumber(set(answers), everyone):
             return None
-        own = ctx.detached(ctx.caller)
-        await own.write(lambda tx: ARBITERS.put(tx, key, Appointment(node=ctx.here)))
-        await ctx.cluster.tell_peers(own.events)
-    return ctx.here
+        home = ctx.with_services(live_home, ctx)
+        chosen = home if home and home in answers else ctx.here
+        await appoint(ctx, key, chosen)
+    return chosen
+
+
+def live_home(ctx: Context, home: Home) -> str | None:
+    return home.live_peer(ctx.cluster.status()) if home.wanted else None
+
+
+async def appoint(ctx: Context, key: str, node_id: str) -> None:
+    own = ctx.detached(ctx.caller)
+    await own.write(lambda tx: ARBITERS.put(tx, key, Appointment(node=node_id, at_home=node_id != ctx.here)))
+    await ctx.cluster.tell_peers(own.events)
 
 
 def _outnumber(some: set[str], everyone: set[str]) -> bool:

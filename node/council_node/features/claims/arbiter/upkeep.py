@@ -17,7 +17,15 @@ from council_node.core.operation import step
 from council_node.core.records.table import field
 from council_node.core.transaction import Reading
 from council_node.features.claims import events
-from council_node.features.claims.arbiter.election import ARBITERS, find_arbiter, known_arbiter, repo_key
+from council_node.features.claims.arbiter.election import (
+    ARBITERS,
+    Appointment,
+    appoint,
+    find_arbiter,
+    known_arbiter,
+    live_home,
+    repo_key,
+)
 from council_node.features.claims.arbiter.judging import Arbiter, clashes
 from council_node.features.claims.arbiter.reservations import Reservation, repositories_with
 from council_node.features.claims.notices import Clash, tell_of_clash
@@ -79,12 +87,24 @@ async def _tend(ctx: Context, arbiter: Arbiter) -> None:
     if own:
         answers = await ask_live_nodes(ctx, report_repositories, Arguments())
         reserved |= own.intersection(key for it in answers.values() for key in it.repo_keys)
+    if own and (home := ctx.with_services(live_home, ctx)):
+        for key in sorted(own):
+            await _hand_over(ctx, arbiter, key, home)
     for key in sorted(reserved):
         if await known_arbiter(ctx, key) == ctx.here:
             await _check(ctx, arbiter, key)
         else:
             async with arbiter.reservations(ctx, key, fresh=False) as known:
                 known.clear()
+
+
+async def _hand_over(ctx: Context, arbiter: Arbiter, key: str, home: str) -> None:
+    """The home learns of claims by asking the live nodes, so this waits while a node that has one is away."""
+    async with arbiter.reservations(ctx, key, fresh=False) as known:
+        appointment = await ctx.read(lambda tx: ARBITERS.get(tx, key))
+        alive = {it.id for it in ctx.cluster.status().nodes if it.state == "alive"}
+        if appointment == Appointment(node=ctx.here) and all(it.lapsed or it.node in alive for it in known):
+            await appoint(ctx, key, home)
 
 
 def _own_repositories(tx: Reading) -> tuple[set[str], set[str]]:

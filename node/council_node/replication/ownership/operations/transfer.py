@@ -12,21 +12,24 @@ from council_node.base.errors import (
     NotFound,
     OutcomeUnknown,
     OwnerUnreachable,
+    RoomMoving,
 )
 from council_node.base.model import Model, Result
 from council_node.core.arguments import Arguments, Name, RoomId, Write
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.home import Home
 from council_node.core.node_names import nodes_called
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.status import NodeStatus
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
+from council_node.replication.ownership import homebound
 from council_node.replication.ownership.transfer import require_public, require_storable
 from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.replication.ownership.transfer_stages import Stage
-from council_node.rooms.table import require_room
+from council_node.rooms.table import find_room_by_uid, require_room
 from council_node.rooms.transfer_hooks import TransferHook
 from council_node.store.formats import FIRST_FORMAT
 
@@ -112,6 +115,8 @@ class Progress(Model):
 class PlanDrain(Arguments):
     to_node: Name | None = None
     """Send every room there, in place of spreading them."""
+    home: bool = False
+    """Send them to this node's home, and leave its matters here."""
 
 
 class PlannedMove(Model):
@@ -132,12 +137,7 @@ async def transfer_room(ctx: Context, args: TransferRoom) -> RoomTransferred:
     """Move a public room to another node, while it is in use. Ids and cursors stay valid. If the answer
     is that it is still moving, call again to wait."""
     target = _live_node(ctx, args.to_node)
-    deadline = time.monotonic() + WHOLE_SECONDS
-    begun = await ctx.call(begin_transfer, BeginTransfer(room_id=args.room_id, heir=target.id))
-    state: State = "already_there" if begun.owner == target.id else "moving"
-    while state == "moving" and time.monotonic() < deadline:
-        watch = WatchTransfer(uid=begun.uid, heir=target.id)
-        state = (await ctx.call(watch_transfer, watch, on=begun.owner)).state
+    begun, state = await run_transfer(ctx, BeginTransfer(room_id=args.room_id, heir=target.id))
     return RoomTransferred(
         state=state,
         room_id=begun.room_id,
@@ -147,17 +147,36 @@ async def transfer_room(ctx: Context, args: TransferRoom) -> RoomTransferred:
     )
 
 
+async def run_transfer(
+    ctx: Context, move: BeginTransfer, on: str | None = None
+) -> tuple[TransferBegun, State]:
+    """Begin it at the room's owner, and watch it for as long as a call may take."""
+    deadline = time.monotonic() + WHOLE_SECONDS
+    begun = await ctx.call(begin_transfer, move, on=on)
+    state: State = "already_there" if begun.owner == move.heir else "moving"
+    while state == "moving" and time.monotonic() < deadline:
+        watch = WatchTransfer(uid=begun.uid, heir=move.heir)
+        state = (await ctx.call(watch_transfer, watch, on=begun.owner)).state
+    return begun, state
+
+
 @step(AtRoom())
-async def begin_transfer(ctx: Context, args: BeginTransfer, runner: TransferRunner) -> TransferBegun:
+async def begin_transfer(
+    ctx: Context, args: BeginTransfer, runner: TransferRunner, home: Home
+) -> TransferBegun:
     ctx.caller.require(Access.MANAGE, "transfer_room")
     room = await ctx.read(lambda tx: require_room(tx, args.room_id))
     here = ctx.identity
     begun = TransferBegun(uid=room.uid, room_id=room.id, owner=here.id, owner_name=here.name)
     if args.heir == here.id:
+        if await ctx.read(lambda tx: homebound.is_marked(tx, room.uid)):
+            await ctx.write(lambda tx: homebound.keep_here(tx, room.uid))
+        elif not await ctx.read(lambda tx: find_room_by_uid(tx, room.uid)):
+            raise RoomMoving  # It went home between the two reads.
         return begun
     require_public(room)
     # Whoever can fetch a room to their own node can destroy it there.
-    if ctx.caller.via_peer and not ctx.caller.key_id:
+    if ctx.caller.via_peer and not ctx.caller.key_id and not await _creator_asks(ctx, room.uid, args.heir):
         raise Forbidden(
             f"Room {room.id!r} is on node {here.name}. To move it, ask that node directly, "
             "or use an operator's key.",
@@ -172,6 +191,8 @@ async def begin_transfer(ctx: Context, args: BeginTransfer, runner: TransferRunn
             owner=here.name,
         )
     await ctx.write(lambda tx: audit.record(tx, "transfer_room", room.id))
+    if args.heir == home.live_peer(ctx.cluster.status()):
+        await ctx.write(lambda tx: homebound.note_creator(tx, room.uid, here.id))
     runner.start(ctx, room.uid, args.heir)
     return begun.model_copy(update={"left_behind": staying})
 
@@ -195,28 +216,39 @@ async def watch_transfer(ctx: Context, args: WatchTransfer, runner: TransferRunn
 
 
 @tool(Access.ADMINISTER, examples=[{}])
-async def plan_drain(ctx: Context, args: PlanDrain) -> DrainPlan:
+async def plan_drain(ctx: Context, args: PlanDrain, home: Home) -> DrainPlan:
     """List where each of this node's public rooms could be transferred, and the private rooms that
     would stay. It changes nothing."""
     Sight(ctx.caller).require_whole_node("Draining a node")
     peers = [it for it in ctx.cluster.status().nodes if it.state == "alive" and it.id != ctx.here]
-    if args.to_node:
-        peers = [_live_node(ctx, args.to_node)]
+    if args.home and args.to_node:
+        raise InvalidArgument("Send the rooms home or to a node that you name, but not both.")
+    if to_node := home.find(ctx.cluster.status()).id if args.home else args.to_node:
+        peers = [_live_node(ctx, to_node)]
         if peers[0].id == ctx.here:
-            raise InvalidArgument(f"{args.to_node!r} is the node to be drained.", parameter="to_node")
+            raise InvalidArgument(
+                f"{args.to_node or home.wanted!r} is the node to be drained.", parameter="to_node"
+            )
 
     def plan(tx: Reading) -> DrainPlan:
-        rooms = "SELECT uid, id FROM rooms WHERE visibility = ? ORDER BY id LIMIT ?"
+        rooms = "SELECT uid, id FROM rooms r WHERE {} ORDER BY id LIMIT ?"
+        movable = homebound.may_move_home(tx) if args.home else "visibility = 'public'"
         return DrainPlan(
             node=tx.node.name,
             moves=[
                 PlannedMove(room_id=name, heirs=_ranked(peers, uid))
-                for uid, name in tx.rows(rooms, ("public", ROOMS_PLANNED))
+                for uid, name in tx.rows(rooms.format(movable), (ROOMS_PLANNED,))
             ],
-            private_rooms=[name for _, name in tx.rows(rooms, ("private", -1))],
+            private_rooms=[name for _, name in tx.rows(rooms.format("visibility = 'private'"), (-1,))],
         )
 
     return await ctx.read(plan)
+
+
+async def _creator_asks(ctx: Context, uid: str, heir: str) -> bool:
+    """Whether the node that sent the room to its home wants it back."""
+    is_asking = any(it.id == heir and it.node == ctx.origin for it in ctx.cluster.status().nodes)
+    return is_asking and await ctx.read(lambda tx: homebound.creator_of(tx, uid)) == heir
 
 
 def _is_asked_at_first_release(ctx: Context) -> bool:

@@ -9,7 +9,7 @@ from council_node.core.context import Context
 from council_node.core.operation import AtMessage, AtRoom, step, tool
 from council_node.core.transaction import Writing
 from council_node.rooms.creation import call_creating, insert_room
-from council_node.rooms.hooks import kind_of
+from council_node.rooms.hooks import RoomObserver, kind_of
 from council_node.rooms.messages.lineage import head_of, move
 from council_node.rooms.messages.operations.fetch import OneMessage
 from council_node.rooms.messages.operations.whereabouts import (
@@ -131,6 +131,8 @@ def make_fork(tx: Writing, args: MakeFork) -> ThreadForked:
         tags=args.tags,
         repo=about.repo,
     )
+    for observer in tx.hooks(RoomObserver):
+        observer.forked(tx, source, fork)
     later = heads_of(source)
     later.add("m.seq >= ?", start.seq)
     heads = message_rows(tx, later, "ORDER BY m.seq")
