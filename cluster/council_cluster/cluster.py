@@ -12,6 +12,7 @@ from council_cluster.jobs.mirroring.source import Source
 from council_cluster.jobs.name_conflicts import NameConflictResolver
 from council_cluster.jobs.outbox.backlog import Backlog
 from council_cluster.jobs.outbox.outbox import Outbox
+from council_cluster.jobs.outbox.pending import PendingPosts
 from council_cluster.jobs.outbox.sender import Sender
 from council_cluster.jobs.ownership.adopter import MeshAdopter
 from council_cluster.jobs.ownership.orphans import Orphans
@@ -34,6 +35,7 @@ from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.replication.mirrors.protocol import Mirrored
 from council_node.replication.ownership.operations.adopt import Adopter
+from council_node.rooms.pending import Postponer
 
 T = TypeVar("T")
 
@@ -63,6 +65,7 @@ class Cluster:
         hold, moves, mirror_reads, conflicts = make(Hold), make(Moves), make(MirrorReads), make(NameConflicts)
         announcer, publisher = make(Announcer), make(Publisher)
         creators, source, mirroring = make(Creators), make(Source), make(Mirroring)
+        make(PendingPosts)
         backlog, sender, outbox = make(Backlog), make(Sender), make(Outbox)
         adopter, _, rejoining = make(MeshAdopter), make(Orphans), make(Rejoining)
         jobs = [
@@ -104,6 +107,7 @@ class Cluster:
             await mesh.start(rooms)
             stack.enter_context(node.services.providing(source, Mirrored))
             stack.enter_context(node.services.providing(adopter, Adopter))
+            stack.enter_context(node.services.providing(outbox, Postponer))
             stack.push_async_callback(mesh.stop)
             stack.callback(source.stop)
             stack.push_async_callback(_copy_last_writes, peers.writes, source)

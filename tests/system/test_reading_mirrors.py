@@ -120,13 +120,12 @@ def test_a_keys_grants_hold_on_copies(away):
     assert limited.call("get_messages", message_ids=[away.posts[ROOMS[1]], away.posts[ROOMS[0]]])["failures"]
 
 
-def test_nothing_is_written_to_a_copy_and_no_inbox_comes_from_one(away):
+def test_nothing_is_written_to_a_copy_and_mail_is_read_from_one(away):
     refusal = away.asked.refusal("mark_read", room_id=ROOMS[0], cursor=away.posts[ROOMS[0]], agent="bob")
     assert refusal.code == "owner_unreachable"
-    # It could not be acknowledged, and so would wake its agent for ever.
     inbox = away.asked.call("check_inbox", author="bob", room_ids=[ROOMS[0]])
-    assert inbox["items"] == []
-    assert "its part is missing" in inbox["warnings"][0]
+    assert sorted(item["room_id"] for item in inbox["items"]) == ROOMS
+    assert FROM_COPY.search(inbox["warnings"][0])
 
 
 @pytest.mark.parametrize("path", [f"/rooms/{ROOMS[3]}", f"/rooms/{ROOMS[3]}/export", "/search?q=quince", "/"])

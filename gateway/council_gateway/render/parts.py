@@ -137,13 +137,13 @@ def window_blocks(window: Window, style: Style) -> list[Block]:
 
 
 def pending_blocks(reading: ShowsPending) -> list[Block | str]:
-    """A room's posts that still wait in this node's outbox. They come after its last page."""
+    """A room's posts that still wait in an outbox. They come after its last page."""
     if not reading.pending or getattr(reading, "next_page", None):
         return []
     shown = f" The newest {len(reading.pending)}:" if reading.pending_count > len(reading.pending) else ""
     return [
         "## Pending",
-        f"Not in the room yet: {count(reading.pending_count, 'post')} queued on this node for its owner.{shown}",
+        f"Not in the room yet: {count(reading.pending_count, 'post')} queued for its owner.{shown}",
         *(
             f"{heading(post, Style())} · pending\n{quoted(post.text + ('...' if post.clipped else ''))}"
             for post in reading.pending

@@ -1,15 +1,19 @@
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Annotated, ClassVar, NamedTuple
+from collections.abc import Awaitable, Mapping
+from typing import Annotated, ClassVar, NamedTuple, Protocol
 
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Unlisted, counted
+from council_node.core.context import Context
+from council_node.core.operation import A, Operation, R
 from council_node.rooms.messages.model import Excerpt
 from council_node.rooms.model import Room
 from council_node.store.formats import AFTER_FIRST_FORMAT
 
 # Kinds of event and of notice. An event's subject is the room's uid, and a notice's the message's id.
 QUEUED, DELIVERED, RETURNED = "outbox.queued", "outbox.delivered", "outbox.returned"
+# The first data format whose nodes tell each other of pending posts, and take queued acknowledgements.
+PENDING_FORMAT = 42
 
 
 class QueuedPost(NamedTuple):
@@ -26,11 +30,57 @@ class QueuedPost(NamedTuple):
     caller: str
     arguments: str
     text: str
+    # Whom it wakes meanwhile, in JSON.
+    audience: str = ""
+    # The id of another node, if the post that it replies to waited there.
+    parent_node: str = ""
 
     @property
     def is_post(self) -> bool:
         """Whether it becomes a message. If not, it has no type, and `message_id` names only this row."""
         return bool(self.type)
+
+
+class PendingParent(Model):
+    """The message that a queued post replies to."""
+
+    id: str
+    author: str
+    session_id: str | None = None
+
+
+class CopyReader(Protocol):
+    def __call__(self, operation: Operation[A, R], args: A) -> Awaitable[R | None]:
+        """Run a read on a mirror, as the system and without waiting for the owner. None if there is no copy."""
+
+
+class Surroundings(NamedTuple):
+    """What the live nodes know of a room for which a post is being queued."""
+
+    # The pending post that it replies to.
+    parent: PendingParent | None
+    # When a person's post was last queued for the room, on the clock of its node, or 0.
+    person_at: int
+    from_copy: CopyReader
+
+
+class QueueObserver:
+    """A hook."""
+
+    async def queueing(self, ctx: Context, post: QueuedPost, around: Surroundings) -> QueuedPost:
+        """Return the post as it is to be stored."""
+        return post
+
+    def answering(self, post: QueuedPost, answer: R) -> R:
+        """Return what its author is told."""
+        return answer
+
+
+class Postponer(Protocol):
+    """The outbox, as a service. A node has it while it is in a mesh."""
+
+    async def postpone(self, ctx: Context, operation: Operation[A, R], args: A, room_uid: str) -> R:
+        """Queue a call for the room with this uid, whatever `args` call it, without trying its owner first."""
 
 
 class PendingPost(Excerpt):
@@ -48,7 +98,7 @@ class SkipsPending(Arguments):
 
 
 class ShowsPending(Model):
-    """A reading of a room, to which the node that was asked adds its own posts that have yet to arrive."""
+    """A reading of a room, to which the node that was asked adds the queued posts that have yet to arrive."""
 
     room: Room
     # The newest 20, oldest first, and how many there are in all.

@@ -3,10 +3,18 @@
 from collections.abc import Awaitable, Callable
 
 from council_cluster.jobs.outbox.backlog import Backlog
+from council_cluster.jobs.outbox.pending import PendingPosts
 from council_cluster.jobs.outbox.sender import Sender
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.sessionless import note_if_sessionless
-from council_node.base.errors import OutboxFull, OutcomeUnknown, OwnerUnreachable, RoomMoving
+from council_node.base.errors import (
+    MessageNotFound,
+    OutboxFull,
+    OutcomeUnknown,
+    OwnerUnreachable,
+    RoomMoving,
+    RoomNotFound,
+)
 from council_node.core.arguments import Speaker, marked
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
@@ -14,9 +22,8 @@ from council_node.core.keys.keyring import Keyring
 from council_node.core.operation import A, Operation, R, Ticket
 from council_node.core.requests import first_id_of
 from council_node.core.visibility import Sight
-from council_node.replication.outbox.table import pending_in
 from council_node.rooms.operations.read import InRoom, describe_listed_room
-from council_node.rooms.pending import QueuedPost, ShowsPending, SkipsPending
+from council_node.rooms.pending import QueuedPost, QueueObserver, ShowsPending, SkipsPending
 from council_node.rooms.table import find_room
 
 # How long a new post waits for those before it, once their owner is back. Without that pause, busy writers
@@ -25,7 +32,10 @@ DRAIN_SECONDS = 2.0
 
 
 class Outbox:
-    def __init__(self, mesh: Mesh, backlog: Backlog, sender: Sender, keyring: Keyring) -> None:
+    def __init__(
+        self, mesh: Mesh, backlog: Backlog, sender: Sender, keyring: Keyring, pending: PendingPosts
+    ) -> None:
+        self._pending = pending
         self._mesh = mesh
         self._backlog = backlog
         self._sender = sender
@@ -39,10 +49,18 @@ class Outbox:
             return await call()
         if operation.queueing and ctx.request_id:
             return await self._post(ctx, operation, args, call)
-        if self._backlog.depths and issubclass(operation.result, ShowsPending):
+        if issubclass(operation.result, ShowsPending):
             offset = args.pending_offset if isinstance(args, SkipsPending) else 0
             return await self._read(ctx, operation.subject(args), offset, call)
         return await call()
+
+    async def postpone(self, ctx: Context, operation: Operation[A, R], args: A, room_uid: str) -> R:
+        assert operation.place
+        if (name := self._mesh.directory.name_of(room_uid)) is None:
+            raise RoomNotFound(operation.subject(args))
+        return await self._queue(
+            ctx, operation, args.model_copy(update={operation.place.field: name}), room_uid
+        )
 
     async def _post(
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
@@ -52,6 +70,12 @@ class Outbox:
             return await self._queue(ctx, operation, args, uid)
         try:
             return await call()
+        except MessageNotFound:
+            # The owner is back, and another node has yet to deliver the post that this one replies to.
+            parent, uid = getattr(args, "reply_to", None), await self._uid_of(ctx, name)
+            if not (parent and uid and await self._pending.has(uid, parent)):
+                raise
+            return await self._queue(ctx, operation, args, uid)
         except (OwnerUnreachable, OutcomeUnknown, RoomMoving) as failure:
             # It may be another node that is away, such as the one with the message replied to.
             if failure.fields.get("subject", name) != name or not (uid := await self._uid_of(ctx, name)):
@@ -99,7 +123,11 @@ class Outbox:
             arguments=arguments,
             text=getattr(args, text_field) if text_field else "",
         )
+        if post.is_post:
+            post = await self._pending.prepared(ctx, post)
         await self._backlog.add(post)
+        for observer in ctx.node.database.hooks(QueueObserver):
+            answer = observer.answering(post, answer)
         note_if_sessionless(self._mesh, holder, ctx, operation, args, answer)
         return answer
 
@@ -108,15 +136,19 @@ class Outbox:
             reading = await call()
         except OwnerUnreachable as failure:
             uid = await self._uid_of(ctx, name)
-            if uid in self._backlog.depths and _sees(ctx, uid, name):
-                posts, count = await ctx.read(lambda tx: pending_in(tx, uid, (), offset))
-                failure.message += f" Posts pending for it in the outbox of this node: {count}."
+            posts, count = (
+                await self._pending.shown(uid, (), offset) if uid and _sees(ctx, uid, name) else ([], 0)
+            )
+            if count:
+                failure.message += f" Posts pending for it: {count}."
                 failure.fields["pending"] = [post.model_dump(mode="json") for post in posts]
             raise
-        if not isinstance(reading, ShowsPending) or reading.room.uid not in self._backlog.depths:
+        if not isinstance(reading, ShowsPending) or reading.room.visibility != "public":
             return reading
-        uid, shown = reading.room.uid, reading.shown_ids()
-        posts, count = await ctx.read(lambda tx: pending_in(tx, uid, shown, offset))
+        # A reading from a copy has a warning. One from the owner costs no call to any other node.
+        if not (ctx.warnings or reading.room.uid in self._backlog.depths):
+            return reading
+        posts, count = await self._pending.shown(reading.room.uid, reading.shown_ids(), offset)
         return reading.model_copy(update={"pending": posts, "pending_count": count})
 
     async def _uid_of(self, ctx: Context, name: str) -> str:

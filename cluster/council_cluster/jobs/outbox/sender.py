@@ -8,8 +8,17 @@ import time
 from dataclasses import replace
 
 from council_cluster.jobs.outbox.backlog import Backlog
+from council_cluster.jobs.outbox.pending import PendingPosts
 from council_cluster.mesh.mesh import Mesh
-from council_node.base.errors import HubError, RateLimited, RoomNotFound, UnknownOperation, is_silence
+from council_node.base.errors import (
+    Busy,
+    HubError,
+    MessageNotFound,
+    RateLimited,
+    RoomNotFound,
+    UnknownOperation,
+    is_silence,
+)
 from council_node.core.caller import Caller
 from council_node.core.catalog import Catalog
 from council_node.core.context import Context
@@ -27,6 +36,8 @@ ROOMS_AT_ONCE = 16
 MISSING_SECONDS = 3.0
 # For a failure that may pass or may not, while the room's later posts wait behind it.
 UNCERTAIN_SECONDS = 60.0
+# For a reply to a post that waits at a node which has gone away too.
+PARENT_SECONDS = 600.0
 GONE = "The room was deleted, made private or put out of your key's reach, or its node was forgotten."
 
 
@@ -41,8 +52,15 @@ def retry_seconds_for(failure: HubError) -> float:
 
 class Sender:
     def __init__(
-        self, system: Context, mesh: Mesh, backlog: Backlog, keyring: Keyring, catalog: Catalog
+        self,
+        system: Context,
+        mesh: Mesh,
+        backlog: Backlog,
+        keyring: Keyring,
+        catalog: Catalog,
+        pending: PendingPosts,
     ) -> None:
+        self._pending = pending
         self._catalog = catalog
         self._system = system
         self._mesh = mesh
@@ -81,6 +99,8 @@ class Sender:
 
     async def _attempt(self, post: QueuedPost) -> str | None:
         """Return why the post will never be delivered, if so. Raise if it is worth another try."""
+        if await self._pending.is_before_parent(post):
+            raise Busy("The post that it replies to has yet to be delivered.")
         holder = self._mesh.directory.holder_of(post.destination)
         try:
             if holder is None:
@@ -137,4 +157,10 @@ class Sender:
             self._failing[post.destination] = trouble, now
         if isinstance(failure, UnknownOperation) and not post.is_post:
             return True  # The room's posts must not wait for an upgrade that they do not need.
+        if (
+            post.parent_node
+            and isinstance(failure, MessageNotFound)
+            and not self._mesh.is_alive(post.parent_node)
+        ):
+            return now - self._failing[post.destination][1] >= PARENT_SECONDS
         return now - self._failing[post.destination][1] >= retry_seconds_for(failure)

@@ -30,5 +30,7 @@ def _item(item: InboxItem) -> str:
     if item.message_type == ANSWER and item.reply_to:
         answers = f" · a person's answer to question #{inline(item.reply_to[:HANDLE_LENGTH])}"
         reason = answers + (reason if item.meant_for else "")
+    if item.pending:
+        reason += " · pending"
     text = f"{heading(item, Style(room=True, node=True))}{reason}\n{quoted(item.text)}"
     return text + (clipped_note() if item.clipped else "")

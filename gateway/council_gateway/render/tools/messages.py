@@ -51,7 +51,9 @@ def _queued(posted: Posted) -> Document:
         "take it now. It is stored here and will be delivered once, so do not post it again.",
         "If it cannot be delivered, it comes back in check_inbox.",
     )
-    return Document([done], {"message_id": posted.message_id, "room_id": posted.room_id, "queued": True})
+    footer = {"message_id": posted.message_id, "room_id": posted.room_id, "queued": True}
+    silenced = "- This post wakes nobody until it is delivered: the room is paused, or needs a person's post."
+    return Document([done, silenced if posted.silenced else ""], footer)
 
 
 def _hearing(posted: Posted) -> list[str]:

@@ -1,20 +1,25 @@
 """A cursor spells out what one reply showed, so that any node can take it back and no node need remember it.
 
 For each room it has the uid and then, as varints, the epoch, `followed_to`, how many messages were addressed
-to the reader, and the gaps between their seqs. A checksum ties it to the agent or session that read them.
+to the reader, and the gaps between their seqs. If the epoch has the bit `WITH_IDS`, a count and that many message
+ids follow. A checksum ties it to the agent or session that read them.
 """
 
 import base64
+import re
+import uuid
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice, pairwise
 
 from council_node.base.errors import InvalidArgument
-from council_node.features.inbox.model import Receipt, Waiting
+from council_node.features.inbox.model import PAGE_ITEMS, Receipt, Waiting
 
 UID_BYTES, CHECKSUM_BYTES = 8, 4
 # So that a number fits SQLite's integers, even summed with its neighbours.
 NUMBER_BITS = 49
+WITH_IDS, ID_BYTES = 1 << 48, 16
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def receipts_for(shown: Sequence[Waiting]) -> list[Receipt]:
@@ -26,10 +31,16 @@ def receipts_for(shown: Sequence[Waiting]) -> list[Receipt]:
             room_uid=uid,
             epoch=epoch,
             followed_to=max((it.seq for it in found if it.in_turn), default=0),
-            addressed=sorted(it.seq for it in found if it.item.reason != "room"),
+            addressed=sorted(it.seq for it in found if it.item.reason != "room" and not _id_of(it)),
+            message_ids=[id for it in found if (id := _id_of(it))],
         )
         for (uid, epoch), found in by_room.items()
     ]
+
+
+def _id_of(waiting: Waiting) -> str | None:
+    """An imported message may have an id of another form, and then goes by its seq."""
+    return waiting.by_id if waiting.by_id and _UUID.fullmatch(waiting.by_id) else None
 
 
 def encode(reader: str, receipts: Sequence[Receipt]) -> str:
@@ -39,8 +50,11 @@ def encode(reader: str, receipts: Sequence[Receipt]) -> str:
     for receipt in receipts:
         gaps = [later - earlier for earlier, later in pairwise([0, *receipt.addressed])]
         body += bytes.fromhex(receipt.room_uid)
-        for number in (receipt.epoch, receipt.followed_to, len(gaps), *gaps):
+        ids = receipt.message_ids
+        for number in (receipt.epoch | (WITH_IDS if ids else 0), receipt.followed_to, len(gaps), *gaps):
             body.extend(_varint(number))
+        if ids:
+            body += bytes([len(ids)]) + b"".join(uuid.UUID(it).bytes for it in ids)
     return seal(reader, bytes(body))
 
 
@@ -75,7 +89,14 @@ def _receipts(stream: Iterator[int]) -> Iterator[Receipt]:
     while uid := bytes(islice(stream, UID_BYTES)):
         epoch, followed_to, count = _number(stream), _number(stream), _number(stream)
         addressed = list(accumulate(_number(stream) for _ in range(count)))
-        yield Receipt(room_uid=uid.hex(), epoch=epoch, followed_to=followed_to, addressed=addressed)
+        listed = min(_number(stream), PAGE_ITEMS) if epoch & WITH_IDS else 0
+        yield Receipt(
+            room_uid=uid.hex(),
+            epoch=epoch & ~WITH_IDS,
+            followed_to=followed_to,
+            addressed=addressed,
+            message_ids=[str(uuid.UUID(bytes=bytes(islice(stream, ID_BYTES)))) for _ in range(listed)],
+        )
 
 
 def _varint(number: int) -> Iterator[int]:

@@ -1,5 +1,6 @@
 from council_node.core.feature import Feature
 from council_node.features.inbox.addresses import KnownNames
+from council_node.features.inbox.audience import AddressPending
 from council_node.features.inbox.briefing import BRIEF_SOURCES
 from council_node.features.inbox.delivery import DeliveredReplies, Deliveries
 from council_node.features.inbox.ending import PassOnMail
@@ -19,6 +20,7 @@ FEATURE = Feature(
         Addition("rooms", "when the loop guard stopped it", ("stopped_at",), droppable=True),
         Addition("held_back", "whom its silenced posts are for", droppable=True),
         Deliveries(),
+        AddressPending(),
         KnownNames(),
         MentionAgents(),
         PassOnMail(),

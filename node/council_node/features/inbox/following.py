@@ -12,7 +12,7 @@ from council_node.core.sessions import reader_key, session_of
 from council_node.core.transaction import Reading, Writing
 from council_node.features.inbox.delivery import FOLLOWING_LASTS
 from council_node.features.inbox.items import FETCHED, load
-from council_node.features.inbox.model import MOST_COUNTED, PAGE_ITEMS, Found
+from council_node.features.inbox.model import MOST_COUNTED, PAGE_ITEMS, Done, Found
 from council_node.features.sessions.members import join
 from council_node.rooms.messages.cursors import move_cursor
 from council_node.rooms.table import RoomRow
@@ -27,17 +27,18 @@ class Followed(NamedTuple):
     place: int | None
 
 
-def new_in(tx: Reading, room: RoomRow, agent: str, after: int) -> Followed:
+def new_in(tx: Reading, room: RoomRow, agent: str, after: int, done: Done) -> Followed:
     """Its total leaves out what is addressed to the reader, which `addressed_to` counts."""
     stored = _follower(tx, room, agent)
     place = stored["seq"] if stored else _first_place(tx, room, agent)
-    news = _news(tx, room, agent, place)
+    place = max(place, done.followed_to.get(room.uid, 0))
+    news = [it for it in _news(tx, room, agent, place) if it["id"] not in done.by_reader]
     loaded = (load(tx, it["id"], it["reason"], in_turn=not after) for it in news if it["created_at"] > after)
     times = [row["created_at"] for row in news if row["reason"] == "room"]
     found = Found(list(islice(filter(None, loaded), FETCHED)), len(times), max(times, default=0))
-    done = news[0]["seq"] - 1 if news else tx.value("SELECT last_seq FROM rooms WHERE uid = ?", (room.uid,))
-    if done - place > SKIPPED:
-        return Followed(found, done)
+    passed = news[0]["seq"] - 1 if news else tx.value("SELECT last_seq FROM rooms WHERE uid = ?", (room.uid,))
+    if passed - place > SKIPPED:
+        return Followed(found, passed)
     is_fresh = stored and clock.now() - stored["asked_at"] < FOLLOWING_LASTS // 2
     return Followed(found, None if is_fresh else place)
 

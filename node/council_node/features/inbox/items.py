@@ -12,6 +12,10 @@ from council_node.rooms.messages.table import HEADING, heading_of
 FETCHED = PAGE_ITEMS + 1
 
 
+def on_copy(tx: Reading) -> bool:
+    return bool(tx.caller.scope and tx.caller.scope.copy_of)
+
+
 def load(tx: Reading, lineage: str, reason: str, *, in_turn: bool) -> Waiting | None:
     row = tx.row(
         f"""SELECT {HEADING}, r.uid, r.numbering AS epoch, m.mentions, m.reply_to,
@@ -29,7 +33,14 @@ def load(tx: Reading, lineage: str, reason: str, *, in_turn: bool) -> Waiting | 
             f"SELECT :id WHERE {tx.sight.pointer_to_message(':id')}", {"id": row["reply_to"]}
         )
     item = InboxItem(**heading_of(tx, row) | shown, meant_for=_meant_for(tx, row, reason))
-    return Waiting(item=item, room_uid=row["uid"], epoch=row["epoch"], seq=row["first_seq"], in_turn=in_turn)
+    return Waiting(
+        item=item,
+        room_uid=row["uid"],
+        epoch=row["epoch"],
+        seq=row["first_seq"],
+        in_turn=in_turn,
+        by_id=lineage if on_copy(tx) else None,
+    )
 
 
 def _meant_for(tx: Reading, message: sqlite3.Row, reason: str) -> str | None:

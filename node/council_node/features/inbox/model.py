@@ -27,6 +27,8 @@ class InboxItem(Excerpt):
     reply_to: str | None = None
     # Whether `text` is only the beginning.
     clipped: bool = False
+    # Whether it still waits for its room's owner, in the outbox of `node`.
+    pending: bool = False
 
 
 class Inbox(Result):
@@ -52,6 +54,8 @@ class Waiting(Model):
     seq: int
     # Found by reading on in a followed room, so all that waits before it there is listed before it.
     in_turn: bool = False
+    # The id of its first revision, if that is what acknowledges it: without the owner, a seq may not last.
+    by_id: str | None = None
 
 
 class Found(NamedTuple):
@@ -71,3 +75,39 @@ class Receipt(Model):
     followed_to: int = 0
     # The seqs of the mentions and replies.
     addressed: list[int] = []
+    # Of pending posts, and of what was read from a mirror.
+    message_ids: list[str] = []
+
+
+class Acknowledgement(Model):
+    """A receipt that may not have reached its room's owner."""
+
+    # Empty for a call with no session.
+    session_id: str = ""
+    receipt: Receipt
+
+
+class Done(NamedTuple):
+    """What such receipts cover: message ids, and the reader's places by room uid."""
+
+    by_reader: set[str]
+    by_agent: set[str]
+    followed_to: dict[str, int]
+
+
+class Addressee(Model):
+    # A name key.
+    agent: str
+    reason: Literal["mention", "reply"]
+    # The ids of the sessions that get it. With none, any interactive one does, until one acknowledges it.
+    sessions: list[str]
+
+
+class Audience(Model):
+    """Whom a post wakes while it is pending."""
+
+    to: list[Addressee]
+    reply_to: str | None
+    silenced: bool
+    # The time of the person's post after which it counts as a wake. None for a person's own.
+    counted_from: int | None

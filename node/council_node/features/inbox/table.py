@@ -7,12 +7,15 @@ from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.features.inbox.delivery import WAITS
 from council_node.features.inbox.following import read_on
-from council_node.features.inbox.items import FETCHED, load
+from council_node.features.inbox.items import FETCHED, load, on_copy
 from council_node.features.inbox.model import (
     MOST_COUNTED,
+    Done,
     Found,
     Receipt,
 )
+from council_node.features.inbox.offers import unassigned_mail
+from council_node.features.sessions.members import note_member
 from council_node.rooms.table import RoomRow, find_room, require_room_by_uid
 
 _LISTED = "IN (SELECT value FROM json_each(?))"
@@ -48,20 +51,49 @@ def waiting_mail(tx: Reading, agent: str) -> tuple[str, str]:
     return own, session.id if session else agent
 
 
-def addressed_to(tx: Reading, agent: str, after: int) -> Found:
-    own, reader = waiting_mail(tx, agent)
+def addressed_to(tx: Reading, agent: str, after: int, done: Done) -> Found:
+    own, parameters = _not_done(tx, agent, done)
     total, newest = tx.rows(
         f"SELECT count(*), max(arrived_at) FROM ({own} ORDER BY arrived_at DESC LIMIT {MOST_COUNTED})",
-        (reader,),
+        parameters,
     )[0]
     if not total:
         return Found([], 0, 0)
     rows = tx.rows(
         f"SELECT lineage, reason FROM ({own}) WHERE arrived_at > ? ORDER BY created_at, position LIMIT {FETCHED}",
-        (reader, after),
+        (*parameters, after),
     )
     loaded = (load(tx, lineage, reason, in_turn=False) for lineage, reason in rows)
     return Found([waiting for waiting in loaded if waiting], total, newest)
+
+
+def _not_done(tx: Reading, agent: str, done: Done) -> tuple[str, list[str]]:
+    """A copy can offer nothing, so each session reads what is for any of them, until one acknowledges it."""
+    own, reader = waiting_mail(tx, agent)
+    parameters = [reader]
+    if done.by_reader:
+        own += f" AND d.lineage NOT {_LISTED}"
+        parameters.append(json_list(done.by_reader))
+    if on_copy(tx) and (session := session_of(tx.caller, agent)) and not session.headless:
+        unassigned = unassigned_mail(tx, session)
+        own += f""" UNION ALL SELECT d.lineage, d.reason, d.created_at, d.created_at, d.rowid
+                    FROM deliveries d CROSS JOIN rooms r ON r.uid = d.room_uid
+                    WHERE {unassigned} AND d.lineage NOT {_LISTED}"""
+        parameters += [*unassigned.parameters, json_list(done.by_agent)]
+    return f"SELECT * FROM ({own})", parameters
+
+
+def is_settled(tx: Reading, agent: str, message_id: str) -> bool:
+    """Whether a post that is pending somewhere has arrived here, or the reader's acknowledgement of it has."""
+    if session := session_of(tx.caller, agent):
+        acknowledged, reader = (
+            "session_deliveries WHERE session_id = ?2 AND state = 'acknowledged'",
+            session.id,
+        )
+    else:
+        acknowledged, reader = "deliveries WHERE agent = ?2 AND acknowledged", agent
+    query = f"SELECT 1 FROM messages WHERE id = ?1 UNION ALL SELECT 1 FROM {acknowledged} AND lineage = ?1"
+    return tx.row(query, (message_id, reader)) is not None
 
 
 def acknowledge(tx: Writing, agent: str, receipts: Sequence[Receipt]) -> None:
@@ -69,6 +101,8 @@ def acknowledge(tx: Writing, agent: str, receipts: Sequence[Receipt]) -> None:
     here = rooms_among(tx, receipts)
     for receipt in receipts:
         room = require_room_by_uid(tx, receipt.room_uid) if receipt.room_uid in here else None
+        if room and receipt.message_ids and _acknowledge_ids(tx, room, agent, receipt.message_ids):
+            tx.emit("cursor.moved", room.uid)
         if room is None or room.numbering != receipt.epoch:
             continue
         lineages = tx.column(
@@ -79,6 +113,27 @@ def acknowledge(tx: Writing, agent: str, receipts: Sequence[Receipt]) -> None:
             tx.emit("cursor.moved", room.uid)
         if receipt.followed_to:
             read_on(tx, room, agent, receipt.followed_to)
+
+
+def _acknowledge_ids(tx: Writing, room: RoomRow, agent: str, ids: list[str]) -> int:
+    """The message may have yet to arrive. Its delivery then finds these rows, and leaves them as they are."""
+    session = session_of(tx.caller, agent)
+    added = 0
+    for id in ids:
+        added += tx.execute(
+            """INSERT OR IGNORE INTO deliveries (room_uid, lineage, agent, reason, created_at, acknowledged)
+               VALUES (?, ?, ?, 'mention', ?, 1)""",
+            (room.uid, id, agent, tx.now),
+        )
+        if session:
+            tx.execute(
+                "INSERT OR IGNORE INTO session_deliveries VALUES (?, ?, ?, ?, 'mention', 'unread', ?)",
+                (room.uid, id, agent, session.id, tx.now),
+            )
+    changed = added + _acknowledge(tx, agent, ids)
+    if session and changed:
+        note_member(tx, room.uid, session, joined=False)
+    return changed
 
 
 def _acknowledge(tx: Writing, agent: str, lineages: list[str]) -> int:

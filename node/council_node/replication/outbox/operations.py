@@ -10,6 +10,8 @@ from council_node.core.catalog import Catalog
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step
 from council_node.core.transaction import Reading
+from council_node.replication.outbox.pending import AskPending, NodePending, pending_in
+from council_node.rooms.pending import PENDING_FORMAT
 from council_node.rooms.table import require_room_by_uid
 
 
@@ -54,3 +56,10 @@ async def deliver_post(ctx: Context, args: Delivery, catalog: Catalog) -> Result
         call = operation.arguments.model_validate(json.loads(args.arguments) | rest)
         await ctx.call(operation, call, on=ctx.here)
     return Result()
+
+
+@step(since=PENDING_FORMAT)
+def list_pending(tx: Reading, args: AskPending) -> NodePending:
+    """The node that asks decides who may see them."""
+    tx.caller.require_node()
+    return pending_in(tx, args)

@@ -1,7 +1,6 @@
 """The posts that wait, in order for each room, and those that came back and wait for their authors to see them."""
 
 from collections import Counter
-from collections.abc import Collection
 
 from council_node.base import clock, limits
 from council_node.base.errors import OutboxFull, RequestIdReused
@@ -9,12 +8,10 @@ from council_node.core.caller import Caller
 from council_node.core.keys.model import name_key
 from council_node.core.scrubbing import scrub_table
 from council_node.core.sessions import session_of
-from council_node.core.transaction import Reading, Writing, json_list
+from council_node.core.transaction import Reading, Writing
 from council_node.rooms.messages.model import clip
-from council_node.rooms.messages.table import HANDLE_LENGTH
-from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, PendingPost, QueuedPost
+from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, QueuedPost
 
-PENDING_SHOWN, PENDING_LENGTH = 20, 2000
 _COLUMNS = ", ".join(QueuedPost._fields)
 
 KEPT_FOR = 30 * clock.DAY
@@ -67,40 +64,6 @@ def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
     # The owner may purge the message, and this node would not know that it ever held it.
     if not tx.row("SELECT 1 FROM outbox WHERE destination = ?", (post.destination,)):
         scrub_table(tx, "outbox")
-
-
-def pending_in(
-    tx: Reading, room_uid: str, besides: Collection[str], offset: int = 0
-) -> tuple[list[PendingPost], int]:
-    """The newest, and how many there are. Ask only for a caller who has been shown the room."""
-    rows = tx.rows(
-        f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
-                   json_extract(caller, '$.session.name') AS session,
-                   json_extract(caller, '$.name') IS author AS verified, count(*) OVER () AS total
-            FROM outbox WHERE destination = ? AND type != ''
-              AND message_id NOT IN (SELECT value FROM json_each(?))
-            ORDER BY position DESC LIMIT {PENDING_SHOWN} OFFSET ?""",
-        (room_uid, json_list(besides), offset),
-    )
-    if offset and not rows:
-        return pending_in(tx, room_uid, besides)
-    posts = [
-        PendingPost(
-            id=row["message_id"],
-            handle=row["message_id"][:HANDLE_LENGTH],
-            room_id=row["room_id"],
-            node=tx.node.name,
-            author=row["author"],
-            session=row["session"],
-            verified=row["verified"],
-            message_type=row["type"],
-            created_at=clock.to_datetime(row["queued_at"]),
-            text=row["text"][:PENDING_LENGTH],
-            clipped=len(row["text"]) > PENDING_LENGTH,
-        )
-        for row in reversed(rows)
-    ]
-    return posts, rows[0]["total"] if rows else 0
 
 
 def send_back(tx: Writing, post: QueuedPost, problem: str) -> None:

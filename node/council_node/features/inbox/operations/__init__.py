@@ -1,1 +1,1 @@
-"""`check_inbox` (`check.py`), and the step that reads one node's part of it (`part.py`)."""
+"""`check_inbox` (`check.py`), one node's part of it (`part.py`), and the steps for absent owners (`away.py`)."""

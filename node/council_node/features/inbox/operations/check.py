@@ -25,8 +25,9 @@ from council_node.core.keys.model import name_key
 from council_node.core.operation import tool
 from council_node.core.records.table import WRITTEN
 from council_node.core.sessions import reader_key, session_of
+from council_node.core.status import HealthReport
 from council_node.core.waits import Waits
-from council_node.features.inbox import cursor, marks
+from council_node.features.inbox import cursor, marks, postponed
 from council_node.features.inbox.gathering import Nodes, for_peers
 from council_node.features.inbox.held_back import RELEASED
 from council_node.features.inbox.merging import first_page
@@ -35,10 +36,12 @@ from council_node.features.inbox.operations.part import InboxPart, InboxQuery
 from council_node.features.presence.registry import Presence
 from council_node.features.sessions.members import ENDED
 from council_node.features.sessions.rosters import ROSTERS, roster_key
-from council_node.rooms.pending import RETURNED
+from council_node.rooms.pending import QUEUED, RETURNED, Postponer
 
-# After these, an old message may have come into view.
-UNCOVERING = frozenset({"message.restored", "message.moved", "room.relisted", ENDED, RELEASED, RETURNED})
+# After these, a message that is not new in its room may have come into view.
+UNCOVERING = frozenset(
+    {"message.restored", "message.moved", "room.relisted", ENDED, RELEASED, QUEUED, RETURNED}
+)
 
 
 class CheckInbox(Arguments):
@@ -68,7 +71,14 @@ class CheckInbox(Arguments):
     ],
 )
 async def check_inbox(
-    ctx: Context, args: CheckInbox, feed: Feed, keyring: Keyring, presence: Presence, waits: Waits
+    ctx: Context,
+    args: CheckInbox,
+    feed: Feed,
+    keyring: Keyring,
+    presence: Presence,
+    waits: Waits,
+    health: HealthReport,
+    outbox: Postponer | None,
 ) -> Inbox:
     """Get or wait for mentions and replies to you, from all nodes. They repeat until you ack them."""
     if ctx.caller.role == "anonymous":
@@ -78,12 +88,25 @@ async def check_inbox(
     agent = name_key(args.author)
     reader, session = reader_key(ctx.caller, agent), session_of(ctx.caller, agent)
     receipts = cursor.decode(reader, args.ack) if args.ack else []
-    query = InboxQuery(agent_key=agent, room_ids=distinct(args.room_ids), receipts=receipts, peek=args.peek)
+    # What was read without its owner may be pending still, and every node must know that it is done with.
+    await postponed.postpone(ctx, outbox, agent, (it for it in receipts if it.message_ids))
+    query = InboxQuery(
+        agent_key=agent,
+        room_ids=distinct(args.room_ids),
+        receipts=receipts,
+        peek=args.peek,
+        postponed=await ctx.read(lambda tx: postponed.queued_for(tx, agent))
+        if health.latest.outbox_depth
+        else [],
+    )
     deadline = asyncio.get_running_loop().time() + args.wait_seconds
 
     with feed.subscribe(ctx.caller, _concerning(agent, session, query.room_ids)) as subscription:
         nodes = Nodes(ctx, query, await for_peers(ctx, query), marks.decode(reader, args.since))
         parts = await nodes.ask_all(briefly=args.peek and not args.wait_seconds)
+        if ctx.warnings:
+            unsent = (it for it in receipts if ctx.cluster.holder_of(it.room_uid) not in nodes.reached)
+            await postponed.postpone(ctx, outbox, agent, (it for it in unsent if not it.message_ids))
         found = {name for part in parts for name in part.room_ids}
         if not ctx.warnings and (missing := [name for name in query.room_ids if name not in found]):
             raise RoomNotFound(missing[0])

@@ -1,0 +1,80 @@
+"""What one node's outbox holds for a room, for showing it and for replying to it at any node."""
+
+from council_node.base import clock
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments
+from council_node.core.transaction import Reading
+from council_node.rooms.messages.table import HANDLE_LENGTH
+from council_node.rooms.pending import PendingParent, PendingPost
+
+PENDING_SHOWN, PENDING_LENGTH = 20, 2000
+_POSTS = "outbox WHERE destination = ? AND type != ''"
+_BY_PERSON = """json_extract(arguments, '$.by_person')
+    AND (json_extract(caller, '$.role') != 'agent' OR json_extract(caller, '$.person') IS NOT NULL)"""
+
+
+class AskPending(Arguments):
+    room_uid: str
+    # How many of the newest posts to list.
+    newest: int = 0
+    # The id or handle of a post to look for.
+    parent: str | None = None
+
+
+class NodePending(Model):
+    node_id: str
+    # Of all its posts for the room.
+    ids: list[str] = []
+    # Oldest first.
+    posts: list[PendingPost] = []
+    parent: PendingParent | None = None
+    # When the last post by a person was queued.
+    person_at: int = 0
+
+
+def pending_in(tx: Reading, asked: AskPending) -> NodePending:
+    uid = asked.room_uid
+    return NodePending(
+        node_id=tx.node.id,
+        ids=tx.column(f"SELECT message_id FROM {_POSTS}", (uid,)) if asked.newest else [],
+        posts=_newest(tx, uid, asked.newest),
+        parent=_parent(tx, uid, asked.parent) if asked.parent else None,
+        person_at=tx.value(f"SELECT max(queued_at) FROM {_POSTS} AND {_BY_PERSON}", (uid,)) or 0,
+    )
+
+
+def _newest(tx: Reading, room_uid: str, count: int) -> list[PendingPost]:
+    rows = tx.rows(
+        f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
+                   json_extract(caller, '$.session.name') AS session,
+                   json_extract(caller, '$.name') IS author AS verified
+            FROM {_POSTS} ORDER BY position DESC LIMIT ?""",
+        (room_uid, count),
+    )
+    return [
+        PendingPost(
+            id=row["message_id"],
+            handle=row["message_id"][:HANDLE_LENGTH],
+            room_id=row["room_id"],
+            node=tx.node.name,
+            author=row["author"],
+            session=row["session"],
+            verified=row["verified"],
+            message_type=row["type"],
+            created_at=clock.to_datetime(row["queued_at"]),
+            text=row["text"][:PENDING_LENGTH],
+            clipped=len(row["text"]) > PENDING_LENGTH,
+        )
+        for row in reversed(rows)
+    ]
+
+
+def _parent(tx: Reading, room_uid: str, reference: str) -> PendingParent | None:
+    if len(reference) < HANDLE_LENGTH:
+        return None
+    row = tx.row(
+        f"""SELECT message_id AS id, author, json_extract(caller, '$.session.id') AS session_id
+            FROM {_POSTS} AND instr(message_id, ?) = 1""",
+        (room_uid, reference.lower()),
+    )
+    return PendingParent(**row) if row else None

@@ -1,0 +1,131 @@
+"""Mail in a room whose owner is away, on whole nodes in simulated time."""
+
+import asyncio
+
+from council_node.core.caller import OPERATOR, Caller, Grants, Introduction
+from council_node.features.inbox.audience import PENDING_WAKES
+from tests.cluster.whole_nodes import Cluster
+
+
+def session(id):
+    return OPERATOR.model_copy(update={"introduction": Introduction(id=id, name=id)})
+
+
+async def post(host, author, message, caller=OPERATOR, **more):
+    return await host.call("post_to_room", caller, room_id="plan", author=author, message=message, **more)
+
+
+async def mail(host, author, caller=OPERATOR, **more):
+    inbox = await host.call("check_inbox", caller, author=author, **more)
+    return [it.text for it in inbox.items]
+
+
+async def acknowledge(host, author, caller=OPERATOR, **more):
+    """Return what was waiting."""
+    inbox = await host.call("check_inbox", caller, author=author, **more)
+    assert await mail(host, author, caller, ack=inbox.cursor, **more) == []
+    return [it.text for it in inbox.items]
+
+
+async def close(laptop):
+    await asyncio.sleep(5)  # For the mirrors.
+    laptop.crash()
+    await asyncio.sleep(20)
+
+
+async def emptied(cluster, *hosts):
+    await cluster.until(lambda: [str(it) for it in hosts if it.router.node.health.latest.outbox_depth], 60)
+
+
+async def transcript(host):
+    return (await host.call("read_transcript", room_id="plan")).transcripts[0]
+
+
+def test_mail_is_read_and_answered_on_every_node_and_comes_once(tmp_path):
+    async def story(cluster):
+        laptop, a, b = cluster.hosts
+        await laptop.call("create_room", id="plan", project="api")
+        old = await post(laptop, "ann", "@bob @cy @dee Old.")
+        before = await b.call("check_inbox", author="cy")
+        await close(laptop)
+
+        assert await mail(b, "cy", ack=before.cursor) == []
+        assert await acknowledge(b, "bob") == ["@bob @cy @dee Old."]
+        assert await mail(a, "bob") == await mail(a, "cy") == []
+
+        waiting = asyncio.create_task(b.call("check_inbox", author="bob", wait_seconds=30))
+        await asyncio.sleep(3)
+        asked = await post(a, "ann", "@bob @eve Ready?")
+        woken = await asyncio.wait_for(waiting, 1)
+        assert [(it.id, it.pending) for it in woken.items] == [(asked.message_id, True)]
+        assert await mail(b, "bob", ack=woken.cursor) == []
+        await post(b, "bob", "Yes.", reply_to=asked.handle)
+        await post(b, "bob", "Seen.", reply_to=old.handle)
+        assert await acknowledge(a, "ann") == ["Yes.", "Seen."]
+        for host in a, b:
+            assert [it.text for it in (await transcript(host)).pending] == [
+                "@bob @eve Ready?",
+                "Yes.",
+                "Seen.",
+            ]
+        for grants, count in (Grants(projects=["api"]), 1), (Grants(projects=["web"]), 0):
+            assert len(await mail(b, "eve", Caller(role="agent", name="eve", grants=grants))) == count
+        assert len(await acknowledge(a, "fay", room_ids=["plan"])) == 4
+
+        # The acknowledgement and the reply reach the owner before the post does.
+        a.crash()
+        await b.boot()
+        await laptop.boot()
+        await asyncio.sleep(20)
+        await a.boot()
+        await emptied(cluster, a, b)
+        stored = (await transcript(laptop)).messages
+        assert [it.content for it in stored[1:]] == ["@bob @eve Ready?", "Yes.", "Seen."]
+        assert stored[2].reply_to.id == asked.message_id
+        for author in "ann", "bob", "cy":
+            assert await mail(laptop, author) == []
+        assert await mail(laptop, "fay", room_ids=["plan"]) == []
+        assert await mail(laptop, "dee") == ["@bob @cy @dee Old."]
+        assert await mail(laptop, "eve") == ["@bob @eve Ready?"]
+
+    Cluster(tmp_path, 3, seed=1).run(story)
+
+
+def test_sessions_get_their_own_pending_mail_and_an_adoption_repeats_none(tmp_path):
+    one, two = session("one"), session("two")
+
+    async def story(cluster):
+        laptop, a, b = cluster.hosts
+        await laptop.call("create_room", id="plan")
+        await post(laptop, "ann", "@bob Anyone.")
+        await close(laptop)
+
+        assert await mail(b, "bob", two, peek=True) == ["@bob Anyone."]
+        assert await acknowledge(b, "bob", one) == ["@bob Anyone."]
+        assert await mail(b, "bob", two) == []
+        await post(a, "ann", "@bob/two First.")
+        mark = (await b.call("check_inbox", two, author="bob", peek=True)).newest
+        hook = asyncio.create_task(mail(b, "bob", two, peek=True, since=mark, wait_seconds=30))
+        await asyncio.sleep(3)
+        await post(a, "ann", "@bob/two Second.")
+        assert await asyncio.wait_for(hook, 1) == ["@bob/two Second."]
+        assert await mail(b, "bob", one) == []
+        assert await acknowledge(b, "bob", two) == ["@bob/two First.", "@bob/two Second."]
+        await post(a, "ann", "@bob/one Unread.")
+
+        await a.call("adopt_rooms", node="n0")
+        await emptied(cluster, a, b)
+        assert await mail(b, "bob", two) == []
+        assert await mail(b, "bob", one) == ["@bob/one Unread."]
+
+        # Posts go on waking agents only for as long as a person joins in.
+        await close(a)
+        for _ in range(PENDING_WAKES):
+            assert not (await post(b, "ann", "@cy Again.")).silenced
+        assert (await post(b, "ann", "@cy Too many.")).silenced
+        assert await acknowledge(b, "cy") == ["@cy Again."] * PENDING_WAKES
+        await post(b, "dana", "Go on.", by_person=True)
+        await post(b, "ann", "@cy Once more.")
+        assert await mail(b, "cy") == ["@cy Once more."]
+
+    Cluster(tmp_path, 3, seed=2).run(story)
