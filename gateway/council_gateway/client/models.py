@@ -705,6 +705,7 @@ class InboxItem(Model):
     meant_for: str | None = None
     reply_to: str | None = None
     clipped: bool = False
+    pending: bool = False
 
 
 class KeyAllowed(Model):
@@ -1485,6 +1486,7 @@ class ReturnedPost(Model):
     meant_for: str | None = None
     reply_to: str | None = None
     clipped: bool = False
+    pending: bool = False
     ack: str
 
 

@@ -113,19 +113,20 @@ def test_sessions_get_their_own_pending_mail_and_an_adoption_repeats_none(tmp_pa
         assert await acknowledge(b, "bob", two) == ["@bob/two First.", "@bob/two Second."]
         await post(a, "ann", "@bob/one Unread.")
 
-        await a.call("adopt_rooms", node="n0")
+        (adopted,) = (await a.call("adopt_node", node="n0")).rooms
         await emptied(cluster, a, b)
         assert await mail(b, "bob", two) == []
         assert await mail(b, "bob", one) == ["@bob/one Unread."]
 
         # Posts go on waking agents only for as long as a person joins in.
-        await close(a)
+        owner, left = (a, b) if adopted.node == a.name else (b, a)
+        await close(owner)
         for _ in range(PENDING_WAKES):
-            assert not (await post(b, "ann", "@cy Again.")).silenced
-        assert (await post(b, "ann", "@cy Too many.")).silenced
-        assert await acknowledge(b, "cy") == ["@cy Again."] * PENDING_WAKES
-        await post(b, "dana", "Go on.", by_person=True)
-        await post(b, "ann", "@cy Once more.")
-        assert await mail(b, "cy") == ["@cy Once more."]
+            assert not (await post(left, "ann", "@cy Again.")).silenced
+        assert (await post(left, "ann", "@cy Too many.")).silenced
+        assert await acknowledge(left, "cy") == ["@cy Again."] * PENDING_WAKES
+        await post(left, "dana", "Go on.", by_person=True)
+        await post(left, "ann", "@cy Once more.")
+        assert await mail(left, "cy") == ["@cy Once more."]
 
     Cluster(tmp_path, 3, seed=2).run(story)
