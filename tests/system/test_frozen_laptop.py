@@ -28,7 +28,7 @@ def converse(agent, name, lines):
 
 @pytest.mark.slow
 def test_a_conversation_ends_while_the_laptop_is_frozen_and_nothing_comes_twice(nodes):
-    laptop, server = nodes.mesh("laptop", "server")
+    laptop, server = nodes.mesh("laptop", "server", mirrors=1)
     ann, bob = server.in_session("api"), server
     laptop.call("create_room", id="plan")
     ann.call("post_to_room", room_id="plan", author="ann", message="@bob Shall we?")

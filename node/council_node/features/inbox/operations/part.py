@@ -75,7 +75,8 @@ async def inbox_part(ctx: Context, args: InboxQuery, health: HealthReport) -> In
 
     reader = postponed.session_id_of(ctx, agent)
     receipts = [*args.receipts, *(it.receipt for it in args.postponed if it.session_id == reader)]
-    if receipts and await ctx.read(lambda tx: table.rooms_among(tx, receipts)):
+    rooms_here = await ctx.read(lambda tx: table.rooms_among(tx, receipts)) if receipts else {}
+    if rooms_here:
         await ctx.write(lambda tx: table.acknowledge(tx, agent, receipts))
     if returned := returns.covered_by(args.receipts, ctx.here):
         await ctx.write(lambda tx: returns.acknowledge(tx, agent, returned))
