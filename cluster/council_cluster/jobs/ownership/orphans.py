@@ -23,6 +23,7 @@ from council_node.replication.ownership.adoptions import adoptions_of
 from council_node.replication.ownership.takeovers import lost_takeover
 from council_node.replication.ownership.withdrawals import withdrawn_by
 from council_node.replication.restores import restored_epoch
+from council_node.rooms.row_versions import VERSIONS_FORMAT
 
 
 class Orphans:
@@ -68,8 +69,9 @@ class Orphans:
     async def discard(self, answers: Collection[Copies], keeping: Container[str]) -> None:
         """Have the copies deleted that cannot follow this generation. A failure is retried on the next round."""
         shared = await self._database.store.read(former_generations)
-        copies = [it for answer in answers for it in answer.copies if self._mesh.directory.holder_of(it.uid)]
-        # Their holders merge these first, and then delete them.
+        # Holders merge a late copy first, and then delete it. Those of an earlier release cannot.
+        merging = [it for it in answers if self._mesh.format_of(it.holder) >= VERSIONS_FORMAT]
+        copies = [it for answer in merging for it in answer.copies if self._mesh.directory.holder_of(it.uid)]
         late = await self._ctx.read(lambda tx: [it for it in copies if adoption_behind(tx, it)])
         unwanted = defaultdict(list)
         for answer in answers:
