@@ -9,6 +9,7 @@ from council_cluster.jobs.ownership.replaying import Replayer
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import Busy
 from council_node.core.caller import OPERATOR
+from council_node.store.database import vacuum
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.formats import FIRST_FORMAT
 from tests.cluster.stories import ROOM, Story, simulated
@@ -64,6 +65,7 @@ async def test_each_kind_of_row_is_merged_and_what_is_not_is_reported_once(story
     dropped, finished = await add(old, "dropped"), await add(old, "finished")
     asked = await old.call("ask_person", room_id=ROOM, author="bo", question="Ship?", options=["Yes", "No"])
     await story.cut_off()
+    await old.router.node.store.maintain(lambda db: vacuum(db, old.folder))  # Which drops temporary triggers.
 
     late = await story.post(old, "late")
     for message_id, emoji in ((first, "undone there"), (late, "new"), (purged, "on purged"), (first, "both")):

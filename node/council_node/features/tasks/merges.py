@@ -44,6 +44,10 @@ class Waits(Merge):
             raise Refused("The tasks would wait for each other.")
         return theirs
 
+    def describe(self, part: str, lost: Row, standing: Row | None) -> str | None:
+        waiting, awaited = short(lost["task_id"]), short(lost["after_id"])
+        return f"The wait of task {waiting} for task {awaited}"
+
 
 class Boards(Merge):
     def derive(self, tx: Writing, room: RoomRow) -> None:
@@ -74,6 +78,6 @@ MERGES = (
         ),
         author="holder",
     ),
-    Waits("task_waits", Rule.UNION, "That task {task_id:.8} waits for task {after_id:.8}"),
+    Waits("task_waits", Rule.UNION, "A wait for another task"),
     Boards("task_boards", Rule.DERIVED),
 )
