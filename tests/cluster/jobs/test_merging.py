@@ -178,3 +178,31 @@ async def test_what_an_earlier_release_cannot_merge_is_reported(story, monkeypat
     await asyncio.sleep(10)
     [text] = await mail(heir, "bo")
     assert ("reaction late" in text, "copied" in text) == (True, False)
+
+
+@pytest.mark.slow
+@simulated
+async def test_seats_and_matters_are_merged_and_a_sealed_turn_is_reported_without_its_text(story):
+    old = story.old
+    lead, seats = {"id": "lead", "displayName": "Lead"}, [{"id": "a", "displayName": "Ann"}]
+    huddle = await old.call("huddle_create", purpose="Review", orchestrator=lead, seats=seats)
+    await old.call("create_matter", name="billing")
+    await old.call("update_room", room_id="matter:billing", visibility="public")
+    debate = await old.call("start_debate", question="Why?", participants=["bo", "cy"], chair="di")
+    await story.cut_off()
+    await old.call("huddle_add_seat", huddleId=huddle.huddle_id, id="b")
+    await old.call("huddle_revoke_key", huddleId=huddle.huddle_id, seatId="a")
+    await old.call("update_matter", matter="billing", description="Invoices")
+    turn = await old.call("next_turn", room_id=debate.room_id, author="bo")
+    await old.call("submit_turn", turn_id=turn.turn_id, author="bo", message="A sealed answer")
+    await story.adopt()
+    await story.heal()
+    await story.settle()
+
+    def everywhere(query):
+        return [row for host in story.hosts[1:] for row in rows(host, query)]
+
+    assert everywhere("SELECT id, vacated FROM seats ORDER BY id") == [("a", 1), ("b", 0), ("lead", 0)]
+    assert everywhere("SELECT description FROM matters") == [("Invoices",)]
+    [text] = [it for it in await mail(story.other, "bo") if "do not stand" in it]
+    assert ("The turn of bo" in text, "sealed" in text) == (True, False)
