@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import TypeVar
 
 from council_cluster.jobs.announcer import Announcer
+from council_cluster.jobs.copied_folders import CopiedFolders
 from council_cluster.jobs.mirroring.creators import Creators
 from council_cluster.jobs.mirroring.mirroring import Mirroring
 from council_cluster.jobs.mirroring.source import Source
@@ -68,6 +69,7 @@ class Cluster:
         make(PendingPosts)
         backlog, sender, outbox = make(Backlog), make(Sender), make(Outbox)
         adopter, _, rejoining = make(MeshAdopter), make(Orphans), make(Rejoining)
+        copied_folders = make(CopiedFolders)
         jobs = [
             announcer.follow,
             publisher.follow,
@@ -76,6 +78,7 @@ class Cluster:
             mirroring.run,
             make(SteppingDown).follow,
             rejoining.follow,
+            copied_folders.follow,
             sender.follow,
             make(NameConflictResolver).follow,
         ]
@@ -97,6 +100,7 @@ class Cluster:
             await creators.load()
             await mirroring.prepare()
             await rejoining.prepare()
+            await copied_folders.prepare()
             await backlog.load()
             stack.callback(backlog.close)
             rooms = await announcer.snapshot()

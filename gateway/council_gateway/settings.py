@@ -78,6 +78,10 @@ def _lower(value: Any) -> Any:
     return value.lower() if isinstance(value, str) else value
 
 
+def _expanded(path: str | Path) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111  Path's raises for an unknown ~user.
+
+
 def _name(text: str) -> str:
     if not text.isprintable() or len(text.encode()) > limits.NAME_BYTES:
         raise ValueError(f"It takes one line of printable text, at most {limits.NAME_BYTES} bytes.")
@@ -173,6 +177,12 @@ class Settings(BaseModel):
     home_node: Annotated[str, AfterValidator(_name)] | None = None
     """The name or id of the node on which this one's new public rooms live: [its home](cluster.md#a-home-node).
     It wins over the one that `council join` stored."""
+    backup_hours: float = Field(0, ge=0, le=366 * 24)
+    """How often the node takes a [scheduled backup](operations.md#scheduled-backups). `0` is never."""
+    backup_keep: int = Field(7, ge=1, le=500)
+    """How many scheduled backups are kept."""
+    backup_dir: Annotated[Path, AfterValidator(_expanded)] = Path("backups")
+    """The folder for scheduled backups. A relative path starts at the data folder."""
     cluster_wide: bool = False
     """Makes `cluster_wide` the default of every tool, for nodes behind one address."""
     auth: Annotated[Literal["auto", "keys", "open"], BeforeValidator(_lower)] = "auto"
@@ -317,7 +327,7 @@ def _is_set(value: Any) -> bool:
 
 
 def _path(text: str | Path) -> Path:
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111  Path's raises for an unknown ~user.
+    return _expanded(text).absolute()
 
 
 def _from_flags(flags: dict[str, Any]) -> _Layer:

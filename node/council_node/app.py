@@ -48,6 +48,7 @@ _ABOVE = [
     "replication.mirrors",
     "replication.ownership",
     "replication.outbox",
+    "replication.runs",
     "admin",
     "admin.backups",
     "admin.importing",

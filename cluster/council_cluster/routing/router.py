@@ -43,7 +43,7 @@ from council_node.core.catalog import AnyOperation
 from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
-from council_node.core.status import ClusterStatus, NodeStatus
+from council_node.core.status import ClusterStatus, NodeStatus, Warns
 from council_node.replication.ownership.operations.receiving import Offer
 from council_node.store import Event
 from council_node.store.formats import present_format
@@ -166,8 +166,11 @@ class Router:
             await catch_up(events)
 
     def status(self) -> ClusterStatus:
-        if self.mesh:
-            return self.mesh.status()
+        status = self.mesh.status() if self.mesh else self._status_alone()
+        warnings = [*status.warnings, *(it for hook in self.node.hooks(Warns) for it in hook.warnings())]
+        return status.model_copy(update={"warnings": warnings, "last_backup": self.node.health.last_backup})
+
+    def _status_alone(self) -> ClusterStatus:
         me = self.node.identity
         alone = NodeStatus(
             node=me.name,

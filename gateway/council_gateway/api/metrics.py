@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import accumulate
 from math import inf
 from typing import get_args
@@ -57,6 +58,7 @@ class NodeCollector(Collector):
         )
         yield from _calls(self.meter)
         yield from _storage(self.store, self.feed, self.health.latest)
+        yield _backup_age(self.health.last_backup)
         yield from _replication(self.health.latest, itself.no_live_mirror)
 
 
@@ -89,6 +91,11 @@ def _storage(store: Store, feed: Feed, health: Health) -> Iterator[Metric]:
     yield GaugeMetricFamily(
         "council_disk_free_bytes", "Left on the data folder's disk.", health.disk_free_bytes
     )
+
+
+def _backup_age(last: datetime | None) -> Metric:
+    age = max(0, (datetime.now(UTC) - last).total_seconds()) if last else inf
+    return GaugeMetricFamily("council_backup_age_seconds", "Since this node's last backup.", age)
 
 
 def _replication(health: Health, no_live_mirror: bool) -> Iterator[Metric]:

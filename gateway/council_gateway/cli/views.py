@@ -36,6 +36,8 @@ def show_status(status: ClusterStatus, url: str) -> None:
         say_table(
             headings, [_replication_row(it.node, it.health, it.no_live_mirror) for it in present if it.health]
         )
+    say()
+    say(f"Last backup of this node: {age_or_time(status.last_backup) if status.last_backup else 'none'}")
     for seed in status.seeds:
         if not seed.joined:
             warn(f"Not joined through the seed {seed.seed}: {seed.problem or 'still trying'}")

@@ -210,6 +210,7 @@ class ClusterStatus(Model):
     nodes: list[NodeStatus]
     home_node: str | None = None
     seeds: list[SeedStatus] = Field(default=[])
+    last_backup: datetime | None = None
 
 
 class ClusterVitals(Model):
@@ -1081,6 +1082,7 @@ class NodeVitals(Model):
     uptime_seconds: float
     health: Health
     disk_total_bytes: int
+    last_backup: datetime | None = None
     embedding: EmbeddingProgress | None = None
     reaches: list[str]
     interval_seconds: int

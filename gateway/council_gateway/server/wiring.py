@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 from council_cluster.cluster import Cluster
 from council_gateway.adapters.embedders import choose_embedder
@@ -20,9 +20,11 @@ from council_gateway.server.invitations.invitations import MeshInvitations
 from council_gateway.server.own_secrets import own_secrets
 from council_gateway.settings import Settings
 from council_node.admin import upkeep
+from council_node.admin.backups.schedule import BackupSettings
 from council_node.admin.importing.first_start import import_at_first_start
 from council_node.admin.invitations.operations import Invitations
 from council_node.app import open_node
+from council_node.base.errors import HubError
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.keys.operator import adopt_operator_key, ensure_operator_key
@@ -31,6 +33,7 @@ from council_node.core.people import name_node_person
 from council_node.features.conversations.syncer import SyncSettings
 from council_node.features.embeddings.indexer import EmbeddingSettings
 from council_node.features.sessions.registry import SessionSettings
+from council_node.replication.runs.forks import Forks
 
 
 @asynccontextmanager
@@ -42,6 +45,7 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
             settings.data_dir,
             settings.node_name,
             SyncSettings(settings.sync_seconds, lambda: own_secrets(settings)),
+            BackupSettings(settings.backup_hours, settings.backup_keep, settings.backup_dir),
             SessionSettings(settings.session_silence_seconds),
             EmbeddingSettings(choose_embedder(settings), settings.embed_min_closeness),
         )
@@ -51,6 +55,8 @@ async def running_node(settings: Settings) -> AsyncIterator[tuple[Hub, str]]:
         if settings.operator_key:
             await adopt_operator_key(node.database, settings.operator_key.get_secret_value())
         await ensure_operator_key(node.database)
+        with suppress(HubError):  # A node starts on a full disk too.
+            await node.services[Forks].lineage()
         await upkeep.measure(node.store, node.health)
 
         cluster, invitations = _wire_cluster(node, settings)

@@ -5,6 +5,7 @@ import logging
 import shutil
 import sqlite3
 
+from council_node.admin.backups.known import last_backup
 from council_node.admin.backups.own_copies import remove_leftovers
 from council_node.admin.integrity import Checks, Damaged, check_and_heal
 from council_node.base import clock
@@ -52,7 +53,7 @@ async def measure(store: Store, health: HealthReport) -> None:
             write_latency_ms=round(store.writer.commit_seconds * 1000, 2),
         )
 
-    measured = await store.read(look)
+    measured, health.last_backup = await store.read(lambda db: (look(db), last_backup(store.folder)))
     health.report(**measured.model_dump(exclude_unset=True))
 
 

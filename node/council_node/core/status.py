@@ -68,6 +68,16 @@ class ClusterStatus(PagedResult):
     home_node: str | None = None
     seeds: list[SeedStatus] = Field(default_factory=list)
     warnings: list[str] = Field(default_factory=list)
+    # Of the node that was asked, whether scheduled or not.
+    last_backup: datetime | None = None
+
+
+class Warns:
+    """A hook, for a part that has something to tell the operator in the node's status."""
+
+    def warnings(self) -> list[str]:
+        """From memory."""
+        return []
 
 
 def lacks_live_mirror(owner: NodeStatus, nodes: Sequence[NodeStatus]) -> bool:
@@ -113,6 +123,7 @@ class NodeVitals(Model):
     uptime_seconds: float
     health: Health
     disk_total_bytes: int
+    last_backup: datetime | None = None
     # None without an embedder.
     embedding: EmbeddingProgress | None = None
     # The ids of the peers that it takes to be alive.
@@ -171,6 +182,7 @@ class HealthReport:
 
     def __init__(self) -> None:
         self.latest = Health()
+        self.last_backup: datetime | None = None  # It is not gossiped.
 
     def report(self, **figures: float) -> None:
         self.latest = self.latest.model_copy(update=figures)

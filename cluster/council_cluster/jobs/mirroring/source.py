@@ -97,14 +97,18 @@ class Source:
         """End the pulls that are waiting."""
         self._stopping.set()
 
+    def start_over(self) -> None:
+        """A new generation has begun. Calls wait until the peers have told what this node lacks."""
+        for subscriber in self._subscribers.values():
+            _outdate(subscriber)
+        self._hold.begin()
+
     async def plan(self, asked: AskPlan) -> Plan:
         if self._mesh.peer(asked.mirror) is None:
             raise Busy("This node has not met that mirror yet. Retry.", retry_after=1)
         if await self._database.read(SYSTEM, partial(sending.has_lost, mark=asked.mark)):
             await self._database.write(SYSTEM, partial(sending.note_rollback, mark=asked.mark))
-            for subscriber in self._subscribers.values():
-                _outdate(subscriber)
-            self._hold.begin()
+            self.start_over()
             raise Busy(
                 "This node has lost changes, and first asks its mirrors for them. Retry.", retry_after=1
             )

@@ -30,8 +30,9 @@ def diagnose(found: ClusterVitals) -> list[Finding]:
     findings = [*mixed_versions(status), *_unjoined_seeds(status)]
     alone = [node.node for node in status.nodes if node.no_live_mirror]
     said = set(map(one_disk_warning, alone))
+    reporter = "The mesh" if status.mesh else "This node"
     findings += [
-        Finding("warn", "The mesh reports a problem", it) for it in status.warnings if it not in said
+        Finding("warn", f"{reporter} reports a problem", it) for it in status.warnings if it not in said
     ]
     of_nodes = list(map(_one_disk, alone))
     for node in status.nodes:

@@ -1,4 +1,4 @@
-"""Scrubbing the copies that the node made by itself, before an upgrade or a restore.
+"""Scrubbing the copies that the node made by itself, before an upgrade or a restore, or on schedule.
 
 Each stays in its own format. The database notes how far each has been brought, so a crash only postpones this.
 """
@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from council_node.admin.backups.carrying import carry_purges, writing_to
-from council_node.admin.backups.known import own_copies, remembered_backups
+from council_node.admin.backups.known import own_copies, read_scheduled, remember_backup, remembered_backups
 from council_node.admin.integrity import Damaged, rebuild_indexes
 from council_node.base.errors import StorageFailure
 from council_node.core.caller import SYSTEM
@@ -30,6 +30,7 @@ from council_node.rooms.table import require_room_by_uid
 from council_node.store import Event
 from council_node.store.copies import COPIES_FOLDER, PARTIAL_PREFIX, partial_prefix, remove_database
 from council_node.store.database import add_temporary_schema, connect, migrations, primary_code
+from council_node.store.events import latest_seq
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.long_reads import run_interruptibly
 from council_node.store.room_tables import RoomTables
@@ -37,6 +38,7 @@ from council_node.store.room_tables import RoomTables
 log = logging.getLogger(__name__)
 
 SCRUBBED = "copy.scrubbed"
+MADE = "copy.made"
 WAIT_SECONDS = 3
 _PROGRESS = "scrubbed_copies"
 # Errors that go away by themselves, and do not mean that the copy is damaged.
@@ -78,10 +80,19 @@ def keep_if_damaged(tx: Writing, replaced: Source, copy: Path) -> None:
         _note_progress(tx, {copy.name: _erasures(tx)})
 
 
+def note_new_copy(tx: Writing, folder: Path) -> None:
+    """Something may have been erased while it was being written."""
+    if _erasures(tx):
+        kept = {it.name for it in own_copies(folder)}
+        tx.set_meta(_PROGRESS, json.dumps({name: it for name, it in _progress(tx).items() if name in kept}))
+        tx.emit(MADE)
+
+
 def remove_leftovers(folder: Path, before: float) -> None:
     """Remove the copies that a crash cut short. They hold text that no purge would reach."""
     patterns = {(place, PARTIAL_PREFIX) for place in (folder, folder / COPIES_FOLDER)}
-    patterns |= {(backup.parent, partial_prefix(backup)) for backup in remembered_backups(folder)}
+    backups = [*remembered_backups(folder), *(folder / it for it in read_scheduled(folder).files)]
+    patterns |= {(backup.parent, partial_prefix(backup)) for backup in backups}
     for place, prefix in patterns:
         with suppress(OSError):
             for file in place.glob(f"{prefix}*.partial*"):
@@ -93,7 +104,7 @@ def remove_leftovers(folder: Path, before: float) -> None:
 
 
 def _erases(hooks: Hooks, event: Event) -> bool:
-    kinds = (DELETED, *(ledger.event for ledger in hooks(LocalLedger)))
+    kinds = (DELETED, MADE, *(ledger.event for ledger in hooks(LocalLedger)))
     return event.kind in kinds or str(event.subject).startswith(PREFIX)
 
 
@@ -124,15 +135,27 @@ async def _due(database: Database) -> tuple[str, list[Path]]:
 
 
 async def _scrub_or_remove(copy: Path, folder: Path, hooks: Hooks, *, check: bool) -> None:
+    is_backup = copy.name in {it.name for it in (await asyncio.to_thread(read_scheduled, folder)).files}
+    scrub = partial(_scrub, copy=copy, folder=folder, hooks=hooks, check=check, is_backup=is_backup)
     try:
         # A restore that was cut short leaves a second name of the live file.
         if await asyncio.to_thread(copy.samefile, folder / DATABASE_FILE):
             raise Damaged("the restore that made it did not finish")
         with closing(await asyncio.to_thread(connect, copy)) as db:
-            await run_interruptibly(db, partial(_scrub, copy=copy, folder=folder, hooks=hooks, check=check))
+            await run_interruptibly(db, scrub)
+    except FileNotFoundError:
+        pass  # A newer backup has taken its place.
     except (Damaged, sqlite3.Error) as error:
         if isinstance(error, sqlite3.Error) and primary_code(error) in _TRANSIENT:
             raise
+        if is_backup:
+            # It may be the last good one, on a disk that fails only for now. Purges name it from here on.
+            await asyncio.to_thread(remember_backup, folder, copy)
+            log.warning(
+                "A scheduled backup could not be scrubbed of erased text, and is left for you to remove",
+                extra={"copy": str(copy), "cause": str(error)},
+            )
+            return
         await asyncio.to_thread(remove_database, copy)
         log.warning(
             "A copy of the database could not be scrubbed of erased text, and was removed",
@@ -140,7 +163,9 @@ async def _scrub_or_remove(copy: Path, folder: Path, hooks: Hooks, *, check: boo
         )
 
 
-def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, hooks: Hooks, *, check: bool) -> None:
+def _scrub(
+    db: sqlite3.Connection, copy: Path, folder: Path, hooks: Hooks, *, check: bool, is_backup: bool
+) -> None:
     if not 0 < db.execute("PRAGMA user_version").fetchone()[0] <= len(migrations()):
         raise Damaged("this release does not know its format")
     db.execute("PRAGMA journal_mode = DELETE")  # Takes in its WAL, and removes it.
@@ -150,9 +175,14 @@ def _scrub(db: sqlite3.Connection, copy: Path, folder: Path, hooks: Hooks, *, ch
         rebuild_indexes(db, folder, hooks)
     add_temporary_schema(db)
     with Source.at(folder / DATABASE_FILE) as live, writing_to(db, hooks) as tx:
+        position = latest_seq(db)
         carry_purges(tx, live)
-        for uid in set(DELETED_ROOMS.all_in(live)) & set(tx.column("SELECT uid FROM rooms")):
-            remove_room(tx, require_room_by_uid(tx, uid))
+        if not is_backup:  # A backup is there to bring a deleted room back.
+            for uid in set(DELETED_ROOMS.all_in(live)) & set(tx.column("SELECT uid FROM rooms")):
+                remove_room(tx, require_room_by_uid(tx, uid))
+        # Restored with a longer log, the copy would seem to have changes that only a mirror has.
+        tx.execute("DELETE FROM events WHERE seq > ?", (position,))
+        tx.execute("UPDATE sqlite_sequence SET seq = ? WHERE name = 'events'", (position,))
         if live.fault:
             raise StorageFailure(f"Cannot read what was erased: {live.fault}.")
         if check:

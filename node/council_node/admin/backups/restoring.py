@@ -20,6 +20,7 @@ from council_node.core.scrubbing import try_to_scrub
 from council_node.core.transaction import Reading
 from council_node.replication.generations import begin_generation
 from council_node.replication.restores import note_restored_epochs
+from council_node.replication.runs.table import note_restore
 from council_node.store.copies import new_copy_path, partial_file, sync
 from council_node.store.database import connect, is_damage, migrate, migrations
 from council_node.store.folder import DATABASE_FILE, FolderInUse, FolderLock
@@ -62,6 +63,7 @@ def restore(
                 with Source.at(database) as present, writing_to(db, hooks) as tx:
                     # First, since no mirror has seen what follows.
                     begin_generation(db)
+                    note_restore(tx)
                     carry_decisions(tx, present)
                     _start_new_epochs(db, present)
                     unknown = _unknown(tx, present, folder)

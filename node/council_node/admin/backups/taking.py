@@ -5,7 +5,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from council_node.admin.backups.known import BACKUPS_FILE, remember_backup
+from council_node.admin.backups.known import (
+    BACKUPS_FILE,
+    LAST_BACKUP_FILE,
+    SCHEDULED_FILE,
+    note_backup,
+    remember_backup,
+)
 from council_node.base.errors import Conflict, InvalidArgument, NotFound, StorageFailure
 from council_node.base.model import Result
 from council_node.store.copies import copy_database, new_copy_path
@@ -29,6 +35,7 @@ def take_backup(db: sqlite3.Connection, folder: Path, target: Path | None, *, ov
         _check_target(folder, target, overwrite)
         remember_backup(folder, target)
         copy_database(db, target, overwrite=overwrite)
+        note_backup(folder)
         return BackupTaken(path=str(target), size_bytes=target.stat().st_size)
     except (OSError, sqlite3.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
@@ -53,7 +60,8 @@ def _check_target(folder: Path, target: Path, overwrite: bool) -> None:
     if not target.parent.is_dir():
         raise InvalidArgument(f"There is no folder {target.parent} on the node's machine.")
     exists = os.path.lexists(target)
-    if target.parent.samefile(folder) and (exists or target.name.startswith((DATABASE_FILE, BACKUPS_FILE))):
+    own_files = (DATABASE_FILE, BACKUPS_FILE, SCHEDULED_FILE, LAST_BACKUP_FILE)
+    if target.parent.samefile(folder) and (exists or target.name.startswith(own_files)):
         raise InvalidArgument(f"{target} may be one of the node's own files. Choose another name.")
     if exists and not overwrite:
         raise Conflict(f"{target} exists. Choose another name, or ask to overwrite it (--overwrite).")

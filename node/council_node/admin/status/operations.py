@@ -61,6 +61,7 @@ async def node_vitals(
         uptime_seconds=round(meter.uptime, 1),
         health=health.latest,
         disk_total_bytes=disk.total,
+        last_backup=health.last_backup,
         embedding=next(iter(progress), None),
         reaches=[peer.id for peer in ctx.cluster.status().nodes[1:] if peer.state == "alive"],
         interval_seconds=INTERVAL_SECONDS,
