@@ -24,7 +24,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -41,6 +41,9 @@ test: $(DEVELOPMENT) ## Run the tests; ARGS go to pytest
 test-slow: $(DEVELOPMENT) ## Run the long tests that `make test` leaves out
 	$(PYTEST) -m 'slow and not alone' $(ARGS) || $(NONE_CHOSEN)
 	$(BIN)/pytest -m alone $(ARGS) || $(NONE_CHOSEN)
+
+test-seeds: $(DEVELOPMENT) ## Simulate 500 seeded runs of faults, adoptions and restores, and check every kind of row
+	$(PYTEST) -m seeds tests/cluster/test_durability.py $(ARGS)
 
 test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean environments, and run two nodes from each
 	$(BIN)/pytest -m install tests/install $(ARGS)

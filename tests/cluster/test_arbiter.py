@@ -13,7 +13,7 @@ from council_node.base.errors import Conflict, HubError
 from council_node.core.caller import OPERATOR, Caller, Grants, Introduction
 from council_node.features.claims import granting
 from council_node.features.claims.overlap import Comparer
-from tests.cluster import test_durability as faults
+from tests.cluster import faults
 from tests.cluster.whole_nodes import Cluster, Down
 
 REPO = "example.org/acme/api"
@@ -217,7 +217,7 @@ class Workers(faults.Run):
         for mishap in mishaps:
             await asyncio.sleep(self.rng.uniform(2, 6))
             await mishap(self, self.rng.choice(hosts))
-        self._writing = False
+        self.writing = False
         await self.mend()
         await asyncio.gather(*self._errands)
 
@@ -225,7 +225,7 @@ class Workers(faults.Run):
         await self.mend()
 
     async def _work(self, name):
-        while self._writing:
+        while self.writing:
             host, room = self.rng.choices(self.cluster.hosts, k=2)
             path, wait = self.rng.choice(PATHS), self.rng.choice([0, 2])
             await asyncio.sleep(self.rng.uniform(0, 1))

@@ -14,9 +14,10 @@ from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import REFUSED, TIMED_OUT, WRONG_NODE
 from council_node.admin import upkeep
-from council_node.store import readers, store, writer
+from council_node.store import capture, readers, store, writer
 from council_node.store.database import connect
 from tests.cluster.virtual_time import current_process
+from tests.support.copies import tables_of
 
 COMMIT_SECONDS = 0.003
 NEW_YEAR_2030 = 1_893_456_000
@@ -217,6 +218,7 @@ def install(monkeypatch, loop, network, rng, on_commit):
         (mesh, "Listener", partial(_Listener, network)),
         (mesh, "Seed", _Seed),
         (mesh, "Credentials", SimpleNamespace(derive=lambda _, node_id: SimpleNamespace(node_id=node_id))),
+        (capture, "room_tables", tables_of),
         (store, "Writer", partial(_Writer, on_commit)),
         (store, "FolderLock", _lock),
         (store, "ReaderPool", SimpleNamespace(open=_open_readers)),

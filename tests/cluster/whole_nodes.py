@@ -33,6 +33,7 @@ class Host:
         self.folder = folder
         self.process = None
         self.router = None
+        self.node_id = None
         self._config = MeshConfig(
             "no secret", f"{name}:3002", seeds=seeds, mirrors=MIRRORS, hold_mirrors=True
         )
@@ -69,6 +70,7 @@ class Host:
 
     async def _start(self):
         node = await open_node(self.folder, self.name)
+        self.node_id = node.identity.id
         self._parts = parts = cluster.Cluster(node)
         await parts.join(self._config)
         node.start(parts.router)

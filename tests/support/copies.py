@@ -7,6 +7,15 @@ from council_node.store.room_tables import room_tables
 
 # The tables whose rows are shown in the order in which they were stored.
 ORDERED = ("room_relations", "seats", "reactions")
+_TABLES_BY_SCHEMA = {}
+
+
+def tables_of(db):
+    """`room_tables`, worked out once for each schema."""
+    [(schema,)] = db.execute("SELECT group_concat(sql) FROM sqlite_master WHERE type = 'table'")
+    if schema not in _TABLES_BY_SCHEMA:
+        _TABLES_BY_SCHEMA[schema] = room_tables(db)
+    return _TABLES_BY_SCHEMA[schema]
 
 
 def rows_of(database, uid, tables=None):
@@ -31,7 +40,7 @@ def rows_by_room(database, uids, tables=None):
             name: f"""SELECT {", ".join(table.columns)} FROM {name} WHERE {table.room_column} = ?
                       {"AND NOT local" if name == "requests" else ""}
                       ORDER BY {"rowid" if name in ORDERED else ", ".join(table.key)}"""
-            for name, table in (tables or room_tables(db)).items()
+            for name, table in (tables or tables_of(db)).items()
         }
         return {
             uid: {name: rows for name, sql in queries.items() if (rows := db.execute(sql, (uid,)).fetchall())}

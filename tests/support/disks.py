@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from council_node.replication.mirrors.mirror_set import MIRRORS_FOLDER
 from council_node.store.folder import DATABASE_FILE
-from tests.support.copies import rows_of, tables_in_both
+from tests.support.copies import rows_by_room, tables_in_both
 from tests.support.waiting import wait_until
 
 
@@ -56,7 +56,7 @@ def wait_for_outboxes(folders, patience=60):
 
 
 def unsettled(folders, copies, *, mixed_releases=False):
-    """Every way in which these disks are not yet as a quiet cluster leaves them."""
+    """How these disks are not yet as a quiet cluster leaves them."""
     owners, holders, problems = defaultdict(list), defaultdict(list), []
     for folder in folders:
         for room in owned_in(folder):
@@ -67,17 +67,27 @@ def unsettled(folders, copies, *, mixed_releases=False):
         if select(folder / DATABASE_FILE, "SELECT 1 FROM outbox"):
             problems.append(f"Posts wait in {folder}")
     problems += [f"{holders[uid]} hold a room that has no owner" for uid in holders.keys() - owners.keys()]
+    copied = defaultdict(dict)
     for uid, [(folder, room), *rivals] in owners.items():
         if rivals or room.fenced:
             problems.append(f"{room.name} has no single writable owner: {owners[uid]}")
         if len(holders[uid]) != copies:
             problems.append(f"{room.name} of {folder} is copied in {holders[uid]}")
         for mirror in holders[uid]:
-            known = tables_in_both(folder / DATABASE_FILE, mirror) if mixed_releases else None
-            original, copy = rows_of(folder / DATABASE_FILE, uid, known), rows_of(mirror, uid, known)
-            if tables := [name for name in original | copy if original.get(name) != copy.get(name)]:
-                problems.append(f"{room.name} differs in {mirror}: {tables}")
-    return problems
+            copied[folder / DATABASE_FILE, mirror][uid] = room.name
+    # Comparing rows costs the most, so it waits until all else is in order.
+    return problems or [
+        it for pair, names in copied.items() for it in _differences(*pair, names, mixed_releases)
+    ]
+
+
+def _differences(database, mirror, names, mixed_releases):
+    known = tables_in_both(database, mirror) if mixed_releases else None
+    originals, copies = rows_by_room(database, names, known), rows_by_room(mirror, names, known)
+    for uid, name in names.items():
+        original, copy = originals[uid], copies[uid]
+        if tables := [it for it in original | copy if original.get(it) != copy.get(it)]:
+            yield f"{name} differs in {mirror}: {tables}"
 
 
 class Reigns:

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -42,7 +43,8 @@ def modules_in(package: ModuleType) -> Iterator[ModuleType]:
         yield import_module(f"{package.__name__}.{found.name}")
 
 
-def _declared_in(name: str) -> Iterator[AnyOperation]:
-    if find_spec(name):
-        for module in modules_in(import_module(name)):
-            yield from (value for value in vars(module).values() if isinstance(value, Operation))
+@cache
+def _declared_in(name: str) -> list[AnyOperation]:
+    """Cached, since each mirror is a node with a catalog of its own."""
+    modules = modules_in(import_module(name)) if find_spec(name) else ()
+    return [value for module in modules for value in vars(module).values() if isinstance(value, Operation)]
