@@ -156,6 +156,27 @@ async def restore_without_the_freshest_mirror(run, host):
             await run.wait(5)
 
 
+async def create_while_home_is_away(run, host):
+    await run.rng.choice([crash, isolate])(run, run.home)
+    await _create_a_room(run, host)
+    await asyncio.sleep(4)
+    await run.mend()
+
+
+async def crash_on_the_way_home(run, host):
+    creating = asyncio.create_task(_create_a_room(run, host))
+    await asyncio.sleep(run.rng.uniform(0, 20 * run.cluster.network.delay))
+    await run.rng.choice([crash, restart, isolate])(run, run.rng.choice([host, run.home]))
+    await creating
+
+
+async def _create_a_room(run, host):
+    name = f"room-{run.rng.getrandbits(32):x}"
+    with suppress(Down, HubError):
+        await host.call("create_room", id=name)
+        run.workspace.rooms.append(name)
+
+
 def _an_owner(run, but):
     owners = [host for host in run.cluster.hosts if host is not but and host.up and owned_in(host.folder)]
     return run.rng.choice(owners) if owners else None

@@ -30,7 +30,8 @@ ROWS = {
     "question": f"{_MESSAGES} WHERE id IN (SELECT id FROM questions)",
     "answer": f"{_MESSAGES} WHERE id IN (SELECT answer_id FROM questions WHERE state = 'answered')",
 }
-REPORTS = "SELECT text || ' ' || problem FROM returned_posts UNION ALL SELECT content FROM messages WHERE author = 'system'"
+REPORTS = """SELECT text || ' ' || problem FROM returned_posts
+             UNION ALL SELECT content FROM messages WHERE author = 'system'"""
 # Each finds rows that disagree with those that they follow from.
 INCONSISTENCIES = {
     "a room's count of messages": """SELECT id FROM rooms

@@ -4,12 +4,13 @@ import asyncio
 
 import pytest
 
+from council_node.core.home import Home
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster import faults
 from tests.cluster.promises import Promises
 from tests.cluster.whole_nodes import Cluster
 from tests.cluster.writers import Workspace, Writer
-from tests.support.disks import select
+from tests.support.disks import owned_in, select
 
 MISHAPS = [
     faults.lose_packets,
@@ -27,13 +28,18 @@ STORIES = {
     "restores": [faults.restore_a_backup, faults.transfer],
     "stale_adoptions": [faults.adopt_without_the_freshest_mirror, faults.transfer],
     "stale_restores": [faults.restore_without_the_freshest_mirror, faults.transfer],
+    "homes": [faults.create_while_home_is_away, faults.crash_on_the_way_home],
+    "home_adoptions": [faults.create_while_home_is_away, faults.adopt_from_the_living],
 }
-SEEDS, SLOW_SEEDS = 500, 56
+SEEDS, SLOW_SEEDS = 500, 64
 
 
 class Run(faults.Run):
-    def __init__(self, cluster):
+    def __init__(self, cluster, with_a_home):
         super().__init__(cluster)
+        self.home = cluster.hosts[2] if with_a_home else None
+        for host in cluster.hosts:
+            host.settings = [Home(self.home and self.home.name)]
         self.workspace = Workspace()
         self.promises = Promises(self.workspace.writes, cluster.hosts)
 
@@ -43,7 +49,8 @@ class Run(faults.Run):
         await self.settle()
         self._errands = [asyncio.create_task(Writer(self, self.workspace, host).work()) for host in hosts]
         # So that every run has a room that moved and writes that were queued.
-        await hosts[0].call("transfer_room", room_id=self.workspace.rooms[0], to_node=hosts[2].name)
+        if not self.home:
+            await hosts[0].call("transfer_room", room_id=self.workspace.rooms[0], to_node=hosts[2].name)
         hosts[2].crash()
         await asyncio.sleep(4)
         await hosts[2].boot()
@@ -53,8 +60,17 @@ class Run(faults.Run):
         self.writing = False
         await self.mend()
         await asyncio.gather(*self._errands)
+        await self.cluster.until(self._still_on_their_way, faults.QUIET_SECONDS)
         await self.settle()
         await self.cluster.until(self.promises.broken, 15)
+        await self.settle()
+
+    def _still_on_their_way(self):
+        """Rooms that have yet to reach the home. One that was adopted stays with its adopter."""
+        if not self.home or self.cluster.reigns.taken_over():
+            return []
+        rooms = {*self.workspace.rooms, self.workspace.huddle}
+        return [f"{it} is not at home" for it in rooms - {room.name for room in owned_in(self.home.folder)}]
 
     def note_loss(self, host, backup):
         self.promises.note_loss(host.folder, backup)
@@ -68,7 +84,7 @@ class Run(faults.Run):
 
 def keeps_its_promises(folder, story, seed):
     rng = (cluster := Cluster(folder, 3 + seed % 2, seed)).rng
-    run = Run(cluster)
+    run = Run(cluster, with_a_home=story.startswith("home"))
     # A few kinds in each run reach states that an even mix of all would keep undoing.
     mishaps = rng.choices([*rng.sample(MISHAPS, 3), faults.heal], k=5)
     plot = [*mishaps, *STORIES[story], rng.choice(STORIES[story])]
@@ -76,11 +92,11 @@ def keeps_its_promises(folder, story, seed):
     cluster.run(lambda _: run.play(plot))
 
     # Two nodes that take a room over while they are apart can pick one epoch. `settle` has seen one of them win.
-    may_tie = cluster.reigns.taken_over_twice() if story == "adoptions" else set()
+    may_tie = cluster.reigns.taken_over_twice() if story.endswith("adoptions") else set()
     assert {
         reign: owners for reign, owners in cluster.reigns.shared().items() if reign[0] not in may_tie
     } == {}
-    if story == "transfers":  # What a former owner replays goes to the end of the room.
+    if story in ("transfers", "homes"):  # What a former owner replays goes to the end of the room.
         posts = run.stored()
         assert sorted(posts, key=lambda post: post[:2]) == sorted(posts)
     return run

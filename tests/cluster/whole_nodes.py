@@ -34,6 +34,7 @@ class Host:
         self.process = None
         self.router = None
         self.node_id = None
+        self.settings = ()
         self._config = MeshConfig(
             "no secret", f"{name}:3002", seeds=seeds, mirrors=MIRRORS, hold_mirrors=True
         )
@@ -69,7 +70,7 @@ class Host:
         return calling.result()
 
     async def _start(self):
-        node = await open_node(self.folder, self.name)
+        node = await open_node(self.folder, self.name, *self.settings)
         self.node_id = node.identity.id
         self._parts = parts = cluster.Cluster(node)
         await parts.join(self._config)

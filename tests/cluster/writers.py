@@ -28,6 +28,9 @@ class Write:
     id: str | None = None
     acknowledged: bool = False
 
+    def __repr__(self):
+        return f"{self.kind} {self.label} in {self.room}" + "".join(f", on {it.label}" for it in self.targets)
+
 
 class Workspace:
     """What the writers have tried so far, in order."""

@@ -110,6 +110,9 @@ class Reigns:
     def shared(self):
         return {reign: owners for reign, owners in self._owners.items() if len(owners) > 1}
 
+    def taken_over(self):
+        return set(self._takers)
+
     def taken_over_twice(self):
         """The rooms that more than one node has adopted, or reclaimed from a lost node."""
         return {uid for uid, takers in self._takers.items() if len(takers) > 1}
