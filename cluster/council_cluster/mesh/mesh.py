@@ -100,6 +100,7 @@ class Mesh:
             describe=lambda: (self.directory.own.version, health()),
         )
         self._view = self._membership.view
+        self.silence = self._membership.silence
         self.conflicts = Conflicts(self._view, self._client)
         self.listings = DirectoryDriver(
             self.directory, claims, self._membership, self._client, self._server, store

@@ -13,7 +13,7 @@ from council_cluster.routing.moves import MOVE_RETRIES, MOVE_SECONDS, Moves
 from council_cluster.routing.remote import Remote
 from council_cluster.transport.envelope import Unreachable
 from council_node.base.errors import HubError, RoomMoving
-from council_node.core.context import Context
+from council_node.core.context import Context, SilentNode
 from council_node.core.meter import Meter
 from council_node.core.operation import A, Operation, R
 
@@ -89,6 +89,7 @@ class FanOut:
         if isinstance(outcome, Unreachable):
             failures["unreachable"] += 1
             away = Absence(peer.id, outcome.reason)
+            ctx.silent_nodes[peer.id] = SilentNode(peer.name, outcome.reason)
             if ctx.accepts_copies and operation.from_copy:
                 pieces = await self._mirror_reads.part_of(ctx, operation, args, away, silent)
                 if pieces:

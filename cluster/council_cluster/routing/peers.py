@@ -31,7 +31,7 @@ class Peers:
     hold: Hold
     name_conflicts: NameConflicts
     writes: PeerWrites
-    # Wraps each call at a room, and queues a post whose owner is away.
+    # Wraps each call at a room or a message, and queues one that only adds if the owner is away.
     outbox: RoomCallWrapper
     # Each waits briefly until the live peers know what a write's events changed.
     after_write: Sequence[Callable[[list[Event]], Awaitable[None]]]

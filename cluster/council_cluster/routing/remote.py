@@ -5,6 +5,7 @@ import json
 import time
 import uuid
 from collections.abc import AsyncGenerator, Collection, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TypeVar
 
@@ -14,7 +15,7 @@ from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.sessionless import note_if_sessionless
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
-from council_cluster.transport.failures import TIMED_OUT
+from council_cluster.transport.failures import SILENT, TIMED_OUT
 from council_node.base.errors import (
     Busy,
     HubError,
@@ -53,7 +54,9 @@ class Remote:
     def absence_of(self, node_id: str) -> str | None:
         """Why a peer is not expected to answer, if it is not."""
         peer = self.mesh.peer(node_id)
-        return _absence(peer) if peer and peer.state != "alive" else None
+        if peer and peer.state != "alive":
+            return _absence(peer)
+        return SILENT if self.mesh.silence.is_silent(node_id) else None
 
     async def forward(self, ctx: Context, operation: Operation[A, R], args: A, owner: str) -> R:
         """A write always goes with a request id, which makes it safe to send again."""
@@ -62,6 +65,10 @@ class Remote:
         seconds = WRITE_SECONDS if operation.writes else _patience(ctx) if ctx.allow_partial else READ_SECONDS
         name = self.name_of(owner)
         maybe_applied = False
+        # Giving up costs nothing where the outbox or a mirror can stand in. Other calls wait their time out.
+        watched = not ctx.caller.via_peer and bool(
+            operation.queueing or (ctx.accepts_copies and operation.from_copy)
+        )
         for attempt in range(WRITE_ATTEMPTS):
             if attempt:
                 await asyncio.sleep(attempt * RETRY_PAUSE)
@@ -69,11 +76,14 @@ class Remote:
             if peer and peer.state in ("dead", "left") and not ctx.dial_dead_peers:
                 reason = _absence(peer)
                 break
+            if not (watched or ctx.caller.is_node) and await self._is_still_silent(owner):
+                reason = SILENT
+                break
             if (left := ctx.deadline - time.monotonic()) <= 0:
                 reason = TIMED_OUT
                 break
             try:
-                result = await self._call(ctx, operation, args, envelope, owner, min(seconds, left))
+                result = await self._call(ctx, operation, args, envelope, owner, min(seconds, left), watched)
             except RoomMoving:
                 raise
             except Busy:
@@ -84,7 +94,7 @@ class Remote:
                 maybe_applied |= operation.writes and failure.maybe_delivered
                 # A peer that is just back can be heard from before our own connection to it is.
                 reconnecting = self.mesh.is_alive(owner) and reason != TIMED_OUT and not ctx.allow_partial
-                if not (maybe_applied or reconnecting):
+                if reason == SILENT or not (maybe_applied or reconnecting):
                     break
             else:
                 if operation.writes:
@@ -114,11 +124,11 @@ class Remote:
         }
 
         async def ask(peer: Member) -> tuple[Member, R | HubError | Unreachable]:
-            if peer.state != "alive":
-                return peer, Unreachable(_absence(peer), maybe_delivered=False)
+            if reason := self.absence_of(peer.id):
+                return peer, Unreachable(reason, maybe_delivered=False)
             envelope = scoped.get(peer.id, usual)
             try:
-                return peer, await self._call(ctx, operation, args, envelope, peer.id, _patience(ctx))
+                return peer, await self._call(ctx, operation, args, envelope, peer.id, _patience(ctx), True)
             except (HubError, Unreachable) as failure:
                 return peer, failure
 
@@ -130,6 +140,10 @@ class Remote:
             for task in asking:
                 task.cancel()
 
+    async def _is_still_silent(self, node_id: str) -> bool:
+        """A write that is not sent can be refused for certain, where one that is sent leaves a doubt."""
+        return self.mesh.silence.is_silent(node_id) and await self.mesh.silence.proves_silent(node_id)
+
     async def _call(
         self,
         ctx: Context,
@@ -138,12 +152,17 @@ class Remote:
         envelope: Envelope,
         node_id: str,
         seconds: float,
+        watched: bool,
     ) -> R:
         format = self.mesh.format_of(node_id)
         if unknown := {name for name, since in args.dispensable.items() if format < since}:
             known = args.model_dump_json(exclude=unknown, exclude_defaults=True)
             envelope = replace(envelope, arguments=known.encode())
-        answer = await self.mesh.call(node_id, envelope, seconds)
+        try:
+            async with self.mesh.silence.watching(node_id) if watched else nullcontext():
+                answer = await self.mesh.call(node_id, envelope, seconds)
+        except TimeoutError:
+            raise Unreachable(SILENT, maybe_delivered=True) from None
         try:
             result = _decode(ctx, operation, answer, self.name_of(node_id))
         except UnknownOperation:
@@ -165,7 +184,7 @@ def _patience(ctx: Context) -> float:
 
 
 def _absence(peer: Member) -> str:
-    return {"left": "it has shut down", "dead": "it is down"}.get(peer.state, "it has stopped responding")
+    return {"left": "it has shut down", "dead": "it is down"}.get(peer.state, SILENT)
 
 
 def _envelope(ctx: Context, operation: Operation[A, R], args: A, request_id: str) -> Envelope:

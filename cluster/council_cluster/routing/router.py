@@ -54,6 +54,10 @@ R = TypeVar("R", bound=Model)
 log = logging.getLogger(__name__)
 
 WARNINGS_IN_ERROR = 3
+WAYS_OUT = (
+    " This needs the owner, but a post to its room is queued meanwhile. "
+    "If the node is gone for good, an operator can take over its rooms from a mirror with `council adopt`."
+)
 
 
 class Router:
@@ -100,7 +104,7 @@ class Router:
             moves = self.peers.moves if self.peers and not operation.place else None
             return _with_warnings(await (moves.retrying(attempt) if moves else attempt()), ctx)
         except HubError as error:
-            raise _naming(_for_whole_call(error, ctx), request_id) from None
+            raise _naming(_for_whole_call(error, ctx, writes=operation.writes), request_id) from None
         except Exception as error:
             raise self._internal(operation.name) from error
 
@@ -113,16 +117,16 @@ class Router:
         if on or operation.place is None:
             return await self._run(ctx, operation, args)
         if isinstance(operation.place, AtMessage):
-            return await self._at_place(ctx, operation, args)
+            return await self._past_outbox(ctx, operation, args)
         name = operation.subject(args)
         try:
-            return await self._at_room(ctx, operation, args)
+            return await self._past_outbox(ctx, operation, args)
         except RoomNotFound as missing:
             # An id may itself begin with "#", so it is taken as decoration only when nothing has it.
             if not (is_about(missing, name) and name != undecorated(name)):
                 raise
         bare = args.model_copy(update={operation.place.field: undecorated(name)})
-        return await self._at_room(ctx, operation, bare)
+        return await self._past_outbox(ctx, operation, bare)
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:
         if not self.peers:
@@ -191,13 +195,16 @@ class Router:
     def holder_of(self, room_uid: str) -> str | None:
         return self.mesh.directory.holder_of(room_uid) if self.mesh else None
 
+    def owner_of(self, name: str) -> str | None:
+        return self.mesh.owner_of(name) if self.mesh else None
+
     async def _try_again(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         """One attempt of a write that waits. Each has the time of a whole write."""
         return await self.route(
             replace(ctx, deadline=time.monotonic() + WHOLE_WRITE_SECONDS), operation, args
         )
 
-    async def _at_room(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+    async def _past_outbox(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         call = partial(self._at_place, ctx, operation, args)
         return await (self.peers.outbox(ctx, operation, args, call) if self.peers else call())
 
@@ -309,12 +316,15 @@ def _through_peer(encoded: bytes) -> Caller:
     return _as_sent(encoded).through_peer()
 
 
-def _for_whole_call(error: HubError, ctx: Context) -> HubError:
+def _for_whole_call(error: HubError, ctx: Context, *, writes: bool) -> HubError:
     """A step's error may say more than is true of the call."""
     if isinstance(error, Busy) and not isinstance(error, RoomMoving) and ctx.written_on and ctx.request_id:
         return OutcomeUnknown(min(ctx.written_on), ctx.request_id, partly=True)
     if isinstance(error, NotFound) and (unsaid := [it for it in ctx.warnings if it not in error.message]):
         error.message += f" Not everything could be read: {' '.join(unsaid[:WARNINGS_IN_ERROR])}"
+    error = error.for_caller()
+    if writes and isinstance(error, OwnerUnreachable) and error.fields["owner"] != ctx.identity.name:
+        error.message += WAYS_OUT
     return error
 
 

@@ -19,6 +19,7 @@ from council_node.core.operation import A, AtRoom, Operation, R
 from council_node.core.requests import Request
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
+from council_node.rooms.messages.operations.fetch import OneMessage, identify_message
 from council_node.rooms.messages.table import find_message
 from council_node.rooms.table import find_room
 
@@ -126,21 +127,33 @@ class CallToOwner(Generic[A, R]):
                 remote, self.ctx, self._subject, self.peers.moves, to_change=self.operation.writes
             )
         except MessageNotFound as missing:
-            if (result := await self._message_from_copy(missing.fields.get("silent", []))) is None:
+            absences = self._absences(missing.fields.get("silent", []))
+            if self.operation.writes:
+                await self._refuse_if_copied(absences)
+            if (result := await self._message_from_copy(absences)) is None:
                 raise
             return result
         return await remote.forward(self.ctx, self.operation, self.args, owner)
 
-    async def _message_from_copy(self, silent: list[str]) -> R | None:
-        if not self._may_use_copies:
-            return None
+    def _absences(self, silent: list[str]) -> list[Absence]:
         remote = Remote(self.peers.mesh)
-        absences = [
-            Absence(peer.id, remote.absence_of(peer.id) or "it is unreachable")
+        return [
+            Absence(peer.id, remote.absence_of(peer.id) or "it did not answer")
             for peer in self.peers.mesh.peers()
             if peer.name in silent
         ]
+
+    async def _message_from_copy(self, absences: list[Absence]) -> R | None:
+        if not self._may_use_copies:
+            return None
         return await self.peers.mirror_reads.at_message(self.ctx, self.operation, self.args, absences)
+
+    async def _refuse_if_copied(self, absences: list[Absence]) -> None:
+        """A mirror cannot take a write, but it can tell whose the message is."""
+        asking, wanted = self.ctx.consulting_copies(), OneMessage(message_id=self._subject)
+        for away in absences:
+            if await self.peers.mirror_reads.at_message(asking, identify_message, wanted, [away]):
+                raise OwnerUnreachable(self._subject, self.peers.mesh.name_of(away.owner), away.reason)
 
 
 def is_about(error: HubError, subject: str) -> bool:

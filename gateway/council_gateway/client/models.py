@@ -1365,6 +1365,7 @@ class QuestionAnswered(Model):
     answered_by: str
     asked_by: str
     message_id: str
+    queued: bool = False
 
 
 class QuestionAsked(Model):
@@ -1378,6 +1379,7 @@ class QuestionAsked(Model):
     answer: str | None = None
     answered_by: str | None = None
     people: list[str] | None = None
+    queued: bool = False
 
 
 class QuestionList(Model):
@@ -1394,6 +1396,7 @@ class ReactionToggled(Model):
     handle: str
     added: bool
     reactions: dict[str, list[str]]
+    queued: bool = False
 
 
 class Record(Model):
@@ -1455,6 +1458,7 @@ class Remembered(Model):
     )
     replaces: str | None = None
     closes: list[ClosedTask] = Field(default=[])
+    queued: bool = False
 
 
 class RenamedOnImport(Model):
@@ -1913,6 +1917,7 @@ class TaskAdded(Model):
     waiting_for: list[str] = Field(default=[])
     waiting_for_dropped: list[str] = Field(default=[])
     assignee_unknown: bool = False
+    queued: bool = False
 
 
 class TaskList(Model):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from council_gateway.render.advice import can_follow
+from council_gateway.render.advice import can_follow, explained
 from council_gateway.render.commits import link_commits
 from council_gateway.render.document import Block
 from council_gateway.render.text import count, head, inline, name, names, one_line_json, quoted, size, when
@@ -134,6 +134,15 @@ def window_blocks(window: Window, style: Style) -> list[Block]:
         if used > limits.REPLY_BYTES:
             break
     return blocks
+
+
+def queued_for(what: str, owner: str | None) -> str:
+    """For an addition that waits in the outbox."""
+    return explained(
+        f"Queued {what}: node {name(owner or '')} cannot take it now. It is stored here and will be "
+        "delivered once, so do not post it again.",
+        "If it cannot be delivered, it comes back in check_inbox.",
+    )
 
 
 def pending_blocks(reading: ShowsPending) -> list[Block | str]:

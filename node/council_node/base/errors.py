@@ -33,7 +33,11 @@ class HubError(Exception):
         return error
 
     def about(self, item: str) -> Failure:
-        return Failure(item=item, code=self.code, message=self.message)
+        return Failure(item=item, code=self.for_caller().code, message=self.message)
+
+    def for_caller(self) -> "HubError":
+        """As it is told outside the cluster."""
+        return self
 
 
 class InvalidArgument(HubError):
@@ -52,8 +56,19 @@ class Forbidden(HubError):
 
 
 class NotFound(HubError):
+    """The field `silent` names the nodes that did not answer, and may have it."""
+
     code = "not_found"
     status = 404
+
+    def __init__(self, message: str, *, silent: Sequence[str] = (), **fields: Any) -> None:
+        super().__init__(message, **fields, **({"silent": list(silent)} if silent else {}))
+
+    def for_caller(self) -> HubError:
+        if not (silent := self.fields.get("silent")):
+            return self
+        cause = {"code": OwnerUnreachable.code, "owner": silent[0], "reason": "it did not answer"}
+        return HubError.from_json({"subject": ""} | self.to_json() | cause)
 
 
 class UnknownOperation(HubError):
@@ -125,7 +140,7 @@ class MessageNotFound(NotFound):
             message = (
                 f"Message {message_id!r} not found. Give a full id, or 8 or more of its first characters."
             )
-        super().__init__(message, subject=message_id, **({"silent": list(silent)} if silent else {}))
+        super().__init__(message, subject=message_id, silent=silent)
 
 
 class RoomTaken(Conflict):

@@ -7,7 +7,7 @@ import math
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from council_node.base.errors import Conflict, HubError, StorageFailure
 from council_node.base.model import Model
@@ -67,6 +67,14 @@ class Routing(Protocol):
     def holder_of(self, room_uid: str) -> str | None:
         """The node that the directory lists a public room under."""
 
+    def owner_of(self, name: str) -> str | None:
+        """The peer that the directory lists a public room of this name under."""
+
+
+class SilentNode(NamedTuple):
+    name: str
+    reason: str
+
 
 @dataclass(slots=True)
 class Context:
@@ -96,6 +104,8 @@ class Context:
     sessionless: set[str] = field(default_factory=set)
     # Shared likewise: the ids of the nodes that have rooms which a fan-out could not read, even from a mirror.
     unread_nodes: set[str] = field(default_factory=set)
+    # Shared likewise: the nodes that did not answer a fan-out, by id.
+    silent_nodes: dict[str, SilentNode] = field(default_factory=dict)
     # What this step itself has written.
     events: list[Event] = field(default_factory=list)
 
@@ -112,6 +122,11 @@ class Context:
     def on_copy(self) -> bool:
         """Whether `node` is a mirror that answers for an absent owner."""
         return bool(self.caller.scope and self.caller.scope.copy_of)
+
+    @property
+    def silent(self) -> list[str]:
+        """The names of `silent_nodes`, for an error that says what no other node has."""
+        return sorted(node.name for node in self.silent_nodes.values())
 
     async def read(self, work: Callable[[Reading], T]) -> T:
         return await self.node.database.read(self.caller, work)

@@ -67,11 +67,22 @@ Waiting = Callable[..., Awaitable[Any]]
 
 
 class Ticket(NamedTuple):
-    """What is known of a post when it is queued."""
+    """What is known of a call when it is queued."""
 
+    # The id of the message, or whatever else it adds.
     message_id: str
     room_id: str
     owner: str
+    # For a call at a message: that message's full id, and who wrote it.
+    target_id: str = ""
+    target_author: str = ""
+
+
+class Wording(NamedTuple):
+    """How a queued call is shown as pending, and what goes back to its author if it is refused."""
+
+    type: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -82,10 +93,13 @@ class Queueing:
     """
 
     # The argument that becomes a message. It is shown as pending, and goes back to its author if it is refused.
-    # None for bookkeeping, such as a read mark: that is not shown, and is dropped if it is refused.
+    # None if it is no plain post. Without `wording` it is then bookkeeping, such as a read mark: that is not
+    # shown, and is dropped if it is refused.
     text_field: str | None
     # Makes the result from the arguments. If it raises, nothing is queued.
     answer: Callable[[Context, Any, Ticket], Awaitable[Any]]
+    # For what is no plain post. If it becomes a message, give that text, by which its arrival is known.
+    wording: Callable[[Any, Ticket], Wording] | None = None
 
 
 @dataclass(frozen=True)

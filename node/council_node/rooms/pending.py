@@ -37,7 +37,7 @@ class QueuedPost(NamedTuple):
 
     @property
     def is_post(self) -> bool:
-        """Whether it becomes a message. If not, it has no type, and `message_id` names only this row."""
+        """Whether it is shown as pending. Bookkeeping has no type, and `message_id` names only its row."""
         return bool(self.type)
 
 

@@ -1,6 +1,8 @@
-"""What the outbox does to a call at a room: it queues a post that cannot be made now, and shows what waits."""
+"""What the outbox does to a call: it queues an addition that cannot be made now, and shows what waits."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import NamedTuple
 
 from council_cluster.jobs.outbox.backlog import Backlog
 from council_cluster.jobs.outbox.pending import PendingPosts
@@ -8,6 +10,7 @@ from council_cluster.jobs.outbox.sender import Sender
 from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.sessionless import note_if_sessionless
 from council_node.base.errors import (
+    HubError,
     MessageNotFound,
     OutboxFull,
     OutcomeUnknown,
@@ -15,13 +18,15 @@ from council_node.base.errors import (
     RoomMoving,
     RoomNotFound,
 )
-from council_node.core.arguments import Speaker, marked
+from council_node.core.arguments import Arguments, Speaker, marked
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
 from council_node.core.keys.keyring import Keyring
-from council_node.core.operation import A, Operation, R, Ticket
+from council_node.core.operation import A, AtRoom, Operation, Queueing, R, Ticket, Wording
 from council_node.core.requests import first_id_of
 from council_node.core.visibility import Sight
+from council_node.replication.outbox.table import find_pending
+from council_node.rooms.messages.operations.fetch import FetchMessage, fetch_message
 from council_node.rooms.operations.read import InRoom, describe_listed_room
 from council_node.rooms.pending import QueuedPost, QueueObserver, ShowsPending, SkipsPending
 from council_node.rooms.table import find_room
@@ -29,6 +34,15 @@ from council_node.rooms.table import find_room
 # How long a new post waits for those before it, once their owner is back. Without that pause, busy writers
 # would keep the queue from ever emptying.
 DRAIN_SECONDS = 2.0
+
+
+class Destination(NamedTuple):
+    """A public room, and the message in it that the call is about, if it is about one."""
+
+    uid: str
+    name: str
+    message_id: str = ""
+    message_author: str = ""
 
 
 class Outbox:
@@ -44,7 +58,7 @@ class Outbox:
     async def around(
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
     ) -> R:
-        """`call` runs the operation at its room."""
+        """`call` runs the operation at its room or message."""
         if ctx.caller.via_peer:
             return await call()
         if operation.queueing and ctx.request_id:
@@ -59,69 +73,78 @@ class Outbox:
         if (name := self._mesh.directory.name_of(room_uid)) is None:
             raise RoomNotFound(operation.subject(args))
         return await self._queue(
-            ctx, operation, args.model_copy(update={operation.place.field: name}), room_uid
+            ctx, operation, args.model_copy(update={operation.place.field: name}), Destination(room_uid, name)
         )
 
     async def _post(
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
     ) -> R:
-        name = operation.subject(args)
-        if self._backlog.depths and (uid := await self._uid_of(ctx, name)) and await self._is_held_up(uid):
-            return await self._queue(ctx, operation, args, uid)
+        subject, at_room = operation.subject(args), isinstance(operation.place, AtRoom)
+        find = partial(self._room_named if at_room else self._room_of_message, ctx, subject)
+        may_be_held_up = self._backlog.depths or (at_room and self._is_silent(subject))
+        if may_be_held_up and (to := await find()) and await self._is_held_up(to):
+            return await self._queue(ctx, operation, args, to)
         try:
             return await call()
         except MessageNotFound:
             # The owner is back, and another node has yet to deliver the post that this one replies to.
-            parent, uid = getattr(args, "reply_to", None), await self._uid_of(ctx, name)
-            if not (parent and uid and await self._pending.has(uid, parent)):
+            parent = getattr(args, "reply_to", None)
+            if not (parent and (to := await find()) and await self._pending.has(to.uid, parent)):
                 raise
-            return await self._queue(ctx, operation, args, uid)
+            return await self._queue(ctx, operation, args, to)
         except (OwnerUnreachable, OutcomeUnknown, RoomMoving) as failure:
             # It may be another node that is away, such as the one with the message replied to.
-            if failure.fields.get("subject", name) != name or not (uid := await self._uid_of(ctx, name)):
+            if failure.fields.get("subject", subject) != subject or not (to := await find()):
                 raise
             try:
-                return await self._queue(ctx, operation, args, uid)
+                return await self._queue(ctx, operation, args, to)
             except (OutboxFull, OwnerUnreachable):
                 if isinstance(failure, OutcomeUnknown):  # "Not stored" might be untrue.
                     raise failure from None
                 raise
 
-    async def _is_held_up(self, uid: str) -> bool:
-        if uid in self._backlog.depths and not self._sender.is_away(uid):
-            await self._backlog.changes.until(lambda: uid not in self._backlog.depths, DRAIN_SECONDS)
-        return uid in self._backlog.depths
+    def _is_silent(self, name: str) -> bool:
+        return self._mesh.silence.is_silent(self._mesh.owner_of(name) or "")
 
-    async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, uid: str) -> R:
-        queueing, place, name = operation.queueing, operation.place, operation.subject(args)
+    async def _is_held_up(self, to: Destination) -> bool:
+        if self._mesh.silence.is_silent(self._mesh.directory.holder_of(to.uid) or ""):
+            return True
+        if to.uid in self._backlog.depths and not self._sender.is_away(to.uid):
+            await self._backlog.changes.until(lambda: to.uid not in self._backlog.depths, DRAIN_SECONDS)
+        return to.uid in self._backlog.depths
+
+    async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, to: Destination) -> R:
+        queueing = operation.queueing
         assert queueing
-        assert place
         assert ctx.request_id
-        project = await _require_in_reach(ctx, uid, name)
+        project = await _require_in_reach(ctx, to.uid, to.name)
         if author := marked(args, Speaker):
-            await self._keyring.require_name(ctx.caller, author, name)
-        holder = self._mesh.directory.holder_of(uid) or ctx.here
+            await self._keyring.require_name(ctx.caller, author, to.name)
+        holder = self._mesh.directory.holder_of(to.uid) or ctx.here
         owner = ctx.identity.name if holder == ctx.here else self._mesh.name_of(holder)
-        text_field = queueing.text_field
+        room_field = operation.place.field if isinstance(operation.place, AtRoom) else ""
         arguments = args.model_dump_json(
-            exclude={"request_id", place.field, text_field or ""}, exclude_defaults=True
+            exclude={"request_id", room_field, queueing.text_field or ""}, exclude_defaults=True
         )
-        # One request may queue several calls that are not posts.
-        seed = ctx.request_id if text_field else f"{ctx.request_id}\0{operation.name}\0{arguments}"
-        ticket = Ticket(first_id_of(ctx.caller, seed, args, uid), name, owner)
+        seed = ctx.request_id
+        if not (queueing.text_field or queueing.wording):
+            seed += f"\0{operation.name}\0{arguments}"  # One request may queue much bookkeeping.
+        new_id = first_id_of(ctx.caller, seed, args, to.uid)
+        ticket = Ticket(new_id, to.name, owner, to.message_id, to.message_author)
         answer: R = await queueing.answer(ctx, args, ticket)
+        wording = _wording(queueing, args, ticket)
         post = QueuedPost(
             message_id=ticket.message_id,
-            destination=uid,
-            room_id=name,
+            destination=to.uid,
+            room_id=to.name,
             project=project,
             author=author or ctx.caller.name or ctx.caller.role,
-            type=getattr(args, "message_type", "message") if text_field else "",
+            type=wording.type,
             operation=operation.name,
             request_id=ctx.request_id,
             caller=ctx.caller.model_dump_json(exclude_defaults=True),
             arguments=arguments,
-            text=getattr(args, text_field) if text_field else "",
+            text=wording.text,
         )
         if post.is_post:
             post = await self._pending.prepared(ctx, post)
@@ -130,6 +153,24 @@ class Outbox:
             answer = observer.answering(post, answer)
         note_if_sessionless(self._mesh, holder, ctx, operation, args, answer)
         return answer
+
+    async def _room_named(self, ctx: Context, name: str) -> Destination | None:
+        uid = await self._uid_of(ctx, name)
+        return Destination(uid, name) if uid else None
+
+    async def _room_of_message(self, ctx: Context, reference: str) -> Destination | None:
+        """Only a mirror can tell, unless the message itself still waits here."""
+        post = await ctx.read(lambda tx: find_pending(tx, reference))
+        if post and Sight(ctx.caller).might_see(post.room_id):
+            return Destination(post.destination, post.room_id, post.message_id, post.author)
+        found = await ctx.consulting_copies().attempt(fetch_message, FetchMessage(message_id=reference))
+        if isinstance(found, HubError):
+            return None
+        [message] = found.messages
+        uid = await self._uid_of(ctx, message.room_id)
+        return (
+            Destination(uid, message.room_id, message.id, message.session or message.author) if uid else None
+        )
 
     async def _read(self, ctx: Context, name: str, offset: int, call: Callable[[], Awaitable[R]]) -> R:
         try:
@@ -158,6 +199,12 @@ class Outbox:
         if here := await ctx.read(lambda tx: find_room(tx, name)):
             return here.uid if here.visibility == "public" else ""
         return next((it.uid for it in self._mesh.directory.claimants(name) if it.owner != ctx.here), "")
+
+
+def _wording(queueing: Queueing, args: Arguments, ticket: Ticket) -> Wording:
+    if queueing.text_field:
+        return Wording(getattr(args, "message_type", "message"), getattr(args, queueing.text_field))
+    return queueing.wording(args, ticket) if queueing.wording else Wording("", "")
 
 
 def _sees(ctx: Context, uid: str, name: str) -> bool:

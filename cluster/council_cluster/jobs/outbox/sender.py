@@ -19,10 +19,11 @@ from council_node.base.errors import (
     UnknownOperation,
     is_silence,
 )
-from council_node.core.caller import Caller
+from council_node.core.caller import Access, Caller
 from council_node.core.catalog import Catalog
 from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
+from council_node.core.operation import AtRoom
 from council_node.replication.outbox.operations import Delivery, SentPost, deliver_post, find_arrival
 from council_node.replication.outbox.table import first_for
 from council_node.rooms.pending import QueuedPost
@@ -43,7 +44,7 @@ GONE = "The room was deleted, made private or put out of your key's reach, or it
 
 def retry_seconds_for(failure: HubError) -> float:
     """For how many seconds to go on trying before the post goes back to its author."""
-    if isinstance(failure, RoomNotFound):
+    if isinstance(failure, RoomNotFound | MessageNotFound) and not is_silence(failure):
         return MISSING_SECONDS
     if failure.status > HubError.status or isinstance(failure, RateLimited | UnknownOperation):
         return math.inf
@@ -71,7 +72,9 @@ class Sender:
 
     def is_away(self, room_uid: str) -> bool:
         holder = self._mesh.directory.holder_of(room_uid)
-        return holder is not None and holder != self._system.here and not self._mesh.is_alive(holder)
+        if holder is None or holder == self._system.here:
+            return False
+        return not self._mesh.is_alive(holder) or self._mesh.silence.is_silent(holder)
 
     async def follow(self) -> None:
         rounds: dict[str, asyncio.Task[None]] = {}
@@ -121,9 +124,9 @@ class Sender:
         caller = Caller.model_validate_json(post.caller)
         if caller.key_id:
             as_now = await self._keyring.caller_for(caller.key_id)
-            caller = as_now.model_copy(update={"session": caller.session})
+            caller = as_now.model_copy(update={"session": caller.session, "person": caller.person})
         ctx = replace(self._system, caller=caller, request_id=post.request_id, warnings=[])
-        if not post.is_post:
+        if not self._is_plain(post):
             await self._repeat(ctx, post, holder)
             return
         delivery = Delivery(
@@ -135,16 +138,22 @@ class Sender:
         )
         await ctx.call(deliver_post, delivery, on=holder)
 
+    def _is_plain(self, post: QueuedPost) -> bool:
+        queueing = self._catalog.operations[post.operation].queueing
+        return bool(queueing and queueing.text_field)
+
     async def _repeat(self, ctx: Context, post: QueuedPost, holder: str) -> None:
-        """Make the call itself, in the room as it is called by now."""
-        operation = self._catalog.operations[post.operation]
-        assert operation.place
-        if (name := self._mesh.directory.name_of(post.destination)) is None:
-            raise RoomNotFound(post.room_id)
-        room = {operation.place.field: name}
-        await ctx.call(
-            operation, operation.arguments.model_validate(json.loads(post.arguments) | room), on=holder
-        )
+        """Make the call itself, which an owner of any release takes, in the room as it is called by now."""
+        operation, arguments = self._catalog.operations[post.operation], json.loads(post.arguments)
+        if post.is_post:
+            ctx.caller.require(Access.WRITE, operation.name)
+            if await self._has_arrived(post, holder):
+                return
+        if isinstance(operation.place, AtRoom):
+            if (name := self._mesh.directory.name_of(post.destination)) is None:
+                raise RoomNotFound(post.room_id)
+            arguments[operation.place.field] = name
+        await ctx.call(operation, operation.arguments.model_validate(arguments), on=holder)
 
     async def _has_arrived(self, post: QueuedPost, holder: str) -> bool:
         """An earlier try may have got through, and only its answer have been lost."""
@@ -155,7 +164,7 @@ class Sender:
         trouble, now = f"{failure.code} at {holder}", time.monotonic()
         if self._failing.get(post.destination, ("", now))[0] != trouble:
             self._failing[post.destination] = trouble, now
-        if isinstance(failure, UnknownOperation) and not post.is_post:
+        if isinstance(failure, UnknownOperation) and not self._is_plain(post):
             return True  # The room's posts must not wait for an upgrade that they do not need.
         if (
             post.parent_node

@@ -5,11 +5,13 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from random import Random
 
 from council_cluster.mesh.directory.listing import Version
 from council_cluster.mesh.membership.machine import Membership
 from council_cluster.mesh.membership.model import Changed, Effect, Kind, Member, Packet, Send
+from council_cluster.mesh.membership.silence import Silence
 from council_cluster.mesh.membership.stored import Remembered, load_peers, save_peers
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.versions import format_in, release_in
@@ -28,6 +30,7 @@ log = logging.getLogger(__name__)
 
 SEND_TIMEOUT = 2.5
 LEAVE_TIMEOUT = 0.5
+PROBE_TIMEOUT = 60.0  # `Silence` keeps the time.
 DESCRIBE_INTERVAL = 0.5
 MAX_PACKETS_IN_FLIGHT = 4  # To one peer. More are dropped, which the protocol is made to survive.
 
@@ -51,6 +54,7 @@ class MembershipDriver:
         self._store = store
         self._describe = describe
         self._tasks = Supervisor()
+        self.silence = Silence(self._probe, self._tasks)
         self._in_flight: Counter[str] = Counter()
         self._reached: set[str] = set()  # Peers that our last packet got to.
         self._last_contact: dict[str, int | None] = {}
@@ -151,6 +155,13 @@ class MembershipDriver:
                 self._perform([effect])
         return pb.Delivered(answers=answers)
 
+    async def _probe(self, node_id: str) -> None:
+        """An empty packet, which a node of any release takes without touching its disk."""
+        with suppress(Unreachable):
+            packet = encode_packet(Packet(Kind.GOSSIP, self.view.me))
+            await self._client.call(node_id, DELIVER, packet, PROBE_TIMEOUT)
+            self.silence.note_life(node_id)
+
     async def _tick(self) -> None:
         self._perform(self._machine.tick(time.monotonic()))
 
@@ -162,6 +173,7 @@ class MembershipDriver:
 
     def _hear(self, packet: Packet) -> list[Effect]:
         self._last_contact[packet.sender.id] = time.time_ns() // 1000
+        self.silence.note_life(packet.sender.id)
         return self._machine.receive(packet, time.monotonic())
 
     def _perform(self, effects: Iterable[Effect]) -> None:
@@ -177,6 +189,8 @@ class MembershipDriver:
         self._unsaved.add(member.id)
         self._changed.set()
         if change.before is None or change.before.state != member.state:
+            if member.state == "alive":
+                self.silence.note_life(member.id)
             facts = {"peer": member.name, "peer_id": member.id, "state": member.state}
             log.info("Peer %s: %s", member.name, member.state, extra=facts)
         self._tell_watchers()

@@ -34,10 +34,17 @@ def answer(
     try:
         answered = run.call("answer_question", given)
     except CouncilError as error:
-        if error.code != "message_not_found" or not (asked := _question_listed_as(run, question)):
+        unknown = ("message_not_found", "owner_unreachable")
+        if error.code not in unknown or not (asked := _question_listed_as(run, question)):
             raise
         answered = run.call("answer_question", given | {"question_id": asked})
     run.end_if_json(answered)
+    if answered.get("queued"):
+        terminal.say(
+            f"Queued your answer to #{answered['handle']}. It does not count until {answered['owner_node']} ",
+            "is back and accepts it. If another answer came first, yours comes back in `council inbox`.",
+        )
+        return
     terminal.say(
         f"Answered #{answered['handle']} in {answered['room_id']} as {answered['answered_by']}. ",
         f"That wakes {answered['asked_by']}.",

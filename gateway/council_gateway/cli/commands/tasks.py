@@ -99,7 +99,10 @@ def add(
     added = _write(run, "add_task", author, room_id=room, assignee=assignee, priority=priority, **task)
     run.end_if_json(added)
     terminal.say(added["task_id"][:8])
-    terminal.note(f"Added to {added['room_id']}. It is {added['state']}.")
+    if added.get("queued"):
+        terminal.note(f"Queued for {added['room_id']}, until {added['owner_node']} is back.")
+    else:
+        terminal.note(f"Added to {added['room_id']}. It is {added['state']}.")
 
 
 @command(tasks)

@@ -2,6 +2,7 @@ from collections.abc import Iterable, Iterator
 
 from council_gateway.render.advice import explained
 from council_gateway.render.document import Absence, Block, Document, renders
+from council_gateway.render.parts import queued_for
 from council_gateway.render.text import count, inline, name, names, quoted, when
 from council_node.features.matters.model import Brief, LinkedConversation, Matter, Note, Proposal
 from council_node.features.matters.operations.links import (
@@ -74,6 +75,9 @@ def _listed(result: MatterList) -> Document | str:
 
 @renders(remember)
 def _remembered(result: Remembered, args: Remember) -> Document:
+    if result.queued:
+        text = queued_for(f"{args.kind} #{result.handle} for {name(result.matter)}", result.owner_node)
+        return Document([text], result.model_dump(include={"note_id", "status", "queued"}))
     kind = "task" if result.closes else args.kind
     text = f"Stored {kind} #{result.handle} in {name(result.matter)} as {result.status}."
     if result.closes:

@@ -1,7 +1,7 @@
 """Replies to the tools that change messages which already exist."""
 
 from council_gateway.render.document import Document, renders
-from council_gateway.render.parts import Style, heading, reaction_counts
+from council_gateway.render.parts import Style, heading, queued_for, reaction_counts
 from council_gateway.render.text import count, inline, name
 from council_node.rooms.messages.operations.delete import AffectedMessage, MessagesDeleted, delete_messages
 from council_node.rooms.messages.operations.edit import MessageEdited, update_message
@@ -36,6 +36,9 @@ def _pinned(pin: PinToggled) -> str:
 
 @renders(react_to_message)
 def _reacted(reacted: ReactionToggled, args: ReactToMessage) -> str:
+    if reacted.queued:
+        what = f"{inline(args.emoji)} for" if reacted.added else f"the removal of {inline(args.emoji)} from"
+        return queued_for(f"{what} #{inline(reacted.handle)}", reacted.owner_node)
     change = f"Added {inline(args.emoji)} to" if reacted.added else f"Removed {inline(args.emoji)} from"
     return f"{change} #{inline(reacted.handle)}. Reactions: {reaction_counts(reacted.reactions) or 'none'}"
 

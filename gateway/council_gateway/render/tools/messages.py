@@ -9,6 +9,7 @@ from council_gateway.render.parts import (
     message_block,
     pending_blocks,
     prompt_block,
+    queued_for,
     related_blocks,
     room_blocks,
     room_title,
@@ -46,11 +47,7 @@ def _posted(posted: Posted, args: PostToRoom) -> Document:
 
 
 def _queued(posted: Posted) -> Document:
-    done = explained(
-        f"Queued #{posted.handle} for {name(posted.room_id)}: node {name(posted.owner_node or '')} cannot "
-        "take it now. It is stored here and will be delivered once, so do not post it again.",
-        "If it cannot be delivered, it comes back in check_inbox.",
-    )
+    done = queued_for(f"#{posted.handle} for {name(posted.room_id)}", posted.owner_node)
     footer = {"message_id": posted.message_id, "room_id": posted.room_id, "queued": True}
     silenced = "- This post wakes nobody until it is delivered: the room is paused, or needs a person's post."
     return Document([done, silenced if posted.silenced else ""], footer)

@@ -2,6 +2,7 @@ from typing import Any
 
 from council_gateway.render.advice import advice, warning_lines
 from council_gateway.render.document import Block, Document, JsonDocument, renders
+from council_gateway.render.parts import queued_for
 from council_gateway.render.text import inline, name, names, quoted, shortened
 from council_node.features.questions.model import Question
 from council_node.features.questions.operations.answer import QuestionAnswered, answer_question
@@ -26,6 +27,8 @@ def _asked(asked: QuestionAsked, args: AskPerson) -> Document:
     blocks = [
         f"Asked {name(asked.to) if asked.to else 'any person'} in {name(asked.room_id)}: #{asked.handle}."
     ]
+    if asked.queued:
+        blocks = [queued_for(f"question #{asked.handle} for {name(asked.room_id)}", asked.owner_node)]
     if asked.people is not None:
         known = f" These are: {names(asked.people)}." if asked.people else ""
         blocks.append(f"{name(args.to)} is not known as a person, so any person may answer.{known}")
@@ -40,11 +43,19 @@ def _asked(asked: QuestionAsked, args: AskPerson) -> Document:
     else:
         blocks.append(f"It is {asked.state}. {_NO_ANSWER}")
     footer = asked.model_dump(include={"question_id", "state", "answer", "answered_by"})
+    if asked.queued:
+        footer["queued"] = True
     return Document(blocks, footer | {"answer": _short(asked.answer, 10 * TEXT_BYTES)})
 
 
 @renders(answer_question)
 def _answered(answered: QuestionAnswered) -> Document:
+    if answered.queued:
+        text = (
+            f"Queued the answer to #{answered.handle}. It does not count, and wakes nobody, until node "
+            f"{name(answered.owner_node or '')} accepts it. If another came first, it comes back to you."
+        )
+        return Document([text], answered.model_dump(include={"question_id", "queued"}))
     text = f"Answered #{answered.handle}, which wakes {name(answered.asked_by)}."
     return Document([text], answered.model_dump(include={"question_id", "answered_by"}))
 

@@ -2,6 +2,7 @@ from typing import Any
 
 from council_gateway.render.advice import explained, warning_lines
 from council_gateway.render.document import Block, Document, JsonDocument, renders
+from council_gateway.render.parts import queued_for
 from council_gateway.render.text import count, inline, name, quoted, when
 from council_node.features.tasks.choosing import Reason, TakeTask
 from council_node.features.tasks.model import Task, short
@@ -48,6 +49,9 @@ _ENDINGS = {
 
 @renders(add_task)
 def _added(added: TaskAdded, args: AddTask) -> Document:
+    if added.queued:
+        text = queued_for(f"task {short(added.task_id)} for {name(added.room_id)}", added.owner_node)
+        return Document([text], added.model_dump(include={"task_id", "state", "queued"}))
     state = f"It waits for {_ids(added.waiting_for)}." if added.waiting_for else "It is ready."
     if added.waiting_for_dropped:
         state += (

@@ -3,14 +3,17 @@
 import asyncio
 from typing import TypeVar
 
+from council_node.base.errors import OwnerUnreachable
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Name
 from council_node.core.context import Context
 from council_node.core.keys.model import name_key
 from council_node.core.operation import Operation, step
 from council_node.core.transaction import Reading
+from council_node.core.visibility import Sight
 from council_node.features.matters.model import Matter
 from council_node.features.matters.names import named, require_one
+from council_node.features.matters.room_kind import MATTER_PREFIX
 from council_node.features.matters.table import load_matters
 from council_node.rooms.messages.model import clip
 
@@ -54,11 +57,24 @@ async def all_matters(ctx: Context) -> list[Matter]:
 
 
 async def locate(ctx: Context, name: str) -> Matter:
-    """By its id, its name or an alias."""
+    """By its id, its name or an alias. Raises OwnerUnreachable, with the id, if its node is away."""
     if own := await ctx.read(lambda tx: named(load_matters(tx), name, by_alias=False)):
         return own[0]
     matters = await all_matters(ctx)
-    return await asyncio.to_thread(require_one, matters, name, incomplete=bool(ctx.warnings))
+    if ctx.silent_nodes and not named(matters, name):
+        await _refuse_if_away(ctx, name)
+    return await asyncio.to_thread(
+        require_one, matters, name, incomplete=bool(ctx.warnings), silent=ctx.silent
+    )
+
+
+async def _refuse_if_away(ctx: Context, name: str) -> None:
+    """A mirror knows a matter's aliases. Without one, the directory still lists its id."""
+    copied = [] if ctx.accepts_copies else named(await all_matters(ctx.consulting_copies()), name)
+    room_id = copied[0].id if len(copied) == 1 else MATTER_PREFIX + name.removeprefix(MATTER_PREFIX)
+    away = ctx.silent_nodes.get(ctx.cluster.owner_of(room_id) or "")
+    if away and Sight(ctx.caller).might_see(room_id):
+        raise OwnerUnreachable(room_id, away.name, away.reason)
 
 
 async def at_matter(ctx: Context, operation: Operation[A, R], args: A) -> R:

@@ -39,7 +39,9 @@ def named(matters: Sequence[Matter], name: str, *, by_alias: bool = True) -> lis
     )
 
 
-def require_one(matters: Sequence[Matter], name: str, *, incomplete: bool = False) -> Matter:
+def require_one(
+    matters: Sequence[Matter], name: str, *, incomplete: bool = False, silent: Sequence[str] = ()
+) -> Matter:
     """For a tool that acts on a matter, where a near miss is only suggested."""
     found = named(matters, name)
     if len(found) == 1:
@@ -54,7 +56,7 @@ def require_one(matters: Sequence[Matter], name: str, *, incomplete: bool = Fals
         missing, advice = "There is no", "See list_matters, or start one with create_matter."
     if near:
         advice = f"Did you mean {near}?"
-    raise NotFound(f"{missing} matter {name!r}. {advice}", matter=name)
+    raise NotFound(f"{missing} matter {name!r}. {advice}", matter=name, silent=silent)
 
 
 def resolve(matters: Sequence[Matter], query: str) -> tuple[Matter | None, list[Matter]]:

@@ -206,7 +206,7 @@ def _parse(page: str) -> tuple[int, Moment]:
 
 def _no_rooms(ctx: Context, project: str, everywhere: bool) -> NotFound:
     if ctx.warnings:
-        return NotFound(f"No node that answered has a room of the project {project!r}.")
+        return NotFound(f"No node that answered has a room of the project {project!r}.", silent=ctx.silent)
     advice = "" if everywhere else "To look on other nodes too, pass cluster_wide=true."
     return NotFound(f"No room has the project {project!r}. Check it with list_rooms. {advice}".strip())
 

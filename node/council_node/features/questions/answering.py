@@ -28,7 +28,7 @@ def answer(tx: Writing, question: Question, draft: Draft) -> Reference:
     Raises Conflict unless the question `is_open`.
     """
     if not is_open(tx, question):
-        raise _closed(question)
+        raise closed(question)
     choice = _chosen(question.options, draft.content)
     text = question.options[choice - 1] if choice else draft.content
     draft = _replying(tx, question, replace(draft, content=text, message_type=ANSWER, by_person=True))
@@ -71,7 +71,7 @@ def _chosen(options: list[str], said: str) -> int | None:
     return None
 
 
-def _closed(question: Question) -> Conflict:
+def closed(question: Question) -> Conflict:
     if question.state == "answered":
         return Conflict(
             f"{question.answered_by} has already answered question #{question.handle}, and the first answer "

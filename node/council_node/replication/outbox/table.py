@@ -10,6 +10,7 @@ from council_node.core.scrubbing import scrub_table
 from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.messages.model import clip
+from council_node.rooms.messages.table import HANDLE_LENGTH
 from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, QueuedPost
 
 _COLUMNS = ", ".join(QueuedPost._fields)
@@ -52,6 +53,17 @@ def waiting(tx: Reading, operation: str) -> list[QueuedPost]:
     """The queued calls of one operation, oldest first."""
     rows = tx.rows(f"SELECT {_COLUMNS} FROM outbox WHERE operation = ? ORDER BY position", (operation,))
     return [QueuedPost(*row) for row in rows]
+
+
+def find_pending(tx: Reading, reference: str) -> QueuedPost | None:
+    """By its id or the start of it."""
+    if len(reference) < HANDLE_LENGTH:
+        return None
+    row = tx.row(
+        f"SELECT {_COLUMNS} FROM outbox WHERE message_id BETWEEN ?1 AND ?1 || 'z' AND type != ''",
+        (reference.lower(),),
+    )
+    return QueuedPost(*row) if row else None
 
 
 def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:

@@ -48,3 +48,9 @@ export async function load(url) {
   if (!response.ok) throw new Error(`${url} answered ${response.status}`);
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
+
+/** Say so if a write waits in the outbox, and return whether it does. */
+export function tellIfQueued(result) {
+  if (result?.queued) toast(`Queued until ${result.owner_node} is back.`);
+  return Boolean(result?.queued);
+}

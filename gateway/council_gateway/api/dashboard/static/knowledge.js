@@ -1,6 +1,6 @@
 // The controls of the notebook, the skills and the matters.
 
-import { call, newRequestId, person, toast } from "./api.js";
+import { call, newRequestId, person, tellIfQueued, toast } from "./api.js";
 import { refresh } from "./live.js";
 
 const HEADING = /^\s*#{1,6}\s/;
@@ -26,7 +26,7 @@ const submissions = {
   addEntry: (fields) =>
     call("edit_notebook", { ...fields, action: "add", kind: HEADING.test(fields.prose) ? "prose" : "task" }),
   editEntry: (fields) => call("edit_notebook", { ...fields, action: "update" }),
-  rewordTask: (fields) => call("remember", { ...fields, kind: "task", author: person }),
+  rewordTask: (fields) => call("remember", { ...fields, kind: "task", author: person }).then(tellIfQueued),
   async addReference(fields) {
     const { added } = await call("edit_notebook", { ...fields, action: "add", kind: "ref" });
     toast(added[0].new ? "Added to the outline." : "It was in that outline already.");

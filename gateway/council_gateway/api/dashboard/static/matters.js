@@ -1,6 +1,6 @@
 // A matter's tasks, the verdicts on automatic links and on proposals to share, and keeping up with the archive.
 
-import { act, call, person } from "./api.js";
+import { act, call, person, tellIfQueued } from "./api.js";
 import { refresh } from "./live.js";
 import { offerUndo } from "./undo.js";
 
@@ -26,7 +26,7 @@ async function judge({ conversation }, status) {
 /** A note closes the task, so retracting that note opens it again. */
 async function close({ task, topic }, status, body) {
   const note = await act("remember", { matter, kind: "task", topic, body, status, reply_to: task, author: person });
-  if (note) changed(`${body} ${topic}`, () => call("delete_messages", { message_ids: [note.note_id], author: person }));
+  if (note && !tellIfQueued(note)) changed(`${body} ${topic}`, () => call("delete_messages", { message_ids: [note.note_id], author: person }));
 }
 
 const actions = {

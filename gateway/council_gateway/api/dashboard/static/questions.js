@@ -17,8 +17,13 @@ async function answer(form, text) {
   problem.hidden = true;
   enable(false);
   try {
-    await call("answer_question", { question_id: question, answer: text, request_id: requestIds.get(attempt) });
+    const given = { question_id: question, answer: text, request_id: requestIds.get(attempt) };
+    const { queued, owner_node } = await call("answer_question", given);
     drafts.delete(question);
+    if (!queued) return;
+    problem.textContent = `Your answer is queued. It does not count until ${owner_node} is back and accepts it.`;
+    problem.hidden = false;
+    toast(problem.textContent);
   } catch (error) {
     problem.textContent = error.message;
     problem.hidden = false;

@@ -142,7 +142,11 @@ async def read_archive(ctx: Context, args: ReadArchive) -> ArchiveReading:
     answers = [own] if own.private else await ctx.gather(find_archive, wanted)
     held = [(answer.archive, answer.node_id) for answer in answers if answer.archive]
     if not held and ctx.warnings:
-        raise NotFound(f"No node that answered has an archive of {args.room_id!r}.", subject=args.room_id)
+        raise NotFound(
+            f"No node that answered has an archive of {args.room_id!r}.",
+            subject=args.room_id,
+            silent=ctx.silent,
+        )
     if not held:
         raise _no_archive(args.room_id)
     archive, node_id = max(held, key=lambda pair: (pair[1] == ctx.here, pair[0].archived_at))

@@ -137,7 +137,8 @@ async def release_claim(ctx: Context, args: ReleaseClaim) -> ClaimReleased:
     if asking.warnings:
         raise NotFound(
             f"No node that answered has a claim {args.claim_id!r}, so nothing was released: "
-            f"{' '.join(asking.warnings)} Retry later, or let it expire."
+            f"{' '.join(asking.warnings)} Retry later, or let it expire.",
+            silent=ctx.silent,
         )
     raise _not_found(args.claim_id)
 

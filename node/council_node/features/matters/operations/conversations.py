@@ -4,15 +4,18 @@ import re
 from typing import Annotated
 
 from council_node.base import clock
+from council_node.base.errors import InvalidArgument
 from council_node.base.model import LocalResult, PagedResult
 from council_node.core.arguments import Name, Paged, Text, counted
 from council_node.core.batches import bad_page
 from council_node.core.caller import Access
+from council_node.core.context import Context
 from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Where, json_list
 from council_node.features.conversations.model import Conversation, Untrusted
 from council_node.features.conversations.reading import load_conversations
 from council_node.features.matters.links import linked_conversations
+from council_node.features.matters.locating import locate
 from council_node.features.matters.table import require_matter
 
 
@@ -31,8 +34,17 @@ class ConversationList(LocalResult, PagedResult, Untrusted):
 
 
 @tool(Access.READ, "context", examples=[{}, {"from_agent": "codex", "limit": 5}])
-def list_conversations(tx: Reading, args: ListConversations) -> ConversationList:
+async def list_conversations(ctx: Context, args: ListConversations) -> ConversationList:
     """List the agents' archived conversations, the most recently active first."""
+    if args.matter and (matter := await locate(ctx, args.matter)).node_id != ctx.here:
+        raise InvalidArgument(
+            f"Matter {matter.name!r} lives on node {matter.node}, and only that node lists its conversations.",
+            parameter="matter",
+        )
+    return await ctx.read(lambda tx: _listed(tx, args))
+
+
+def _listed(tx: Reading, args: ListConversations) -> ConversationList:
     where = Where()
     where.given("c.agent = ?", args.from_agent and args.from_agent.lower())
     if args.directory:

@@ -2,14 +2,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from council_node.base.errors import InvalidArgument
+from council_node.base.errors import InvalidArgument, OwnerUnreachable
 from council_node.base.limits import BODY_BYTES
 from council_node.base.model import ForwardedResult
 from council_node.core.arguments import Body, MessageId, Name, Paged, Speaker, Unlisted, Write, counted
 from council_node.core.batches import distinct, take_batch
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.operation import AtRoom, step, tool
+from council_node.core.operation import AtRoom, Queueing, Ticket, Wording, step, tool
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.matters.locating import InMatter, at_matter, locate
 from council_node.features.matters.model import SETTLED, Matter, Note, NoteKind, NoteStatus
@@ -21,9 +21,11 @@ from council_node.features.matters.notes import (
     count_notes,
     load_notes,
 )
+from council_node.features.matters.room_kind import MATTER_PREFIX
 from council_node.features.matters.table import require_matter
 from council_node.rooms.messages.model import Reference
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message
+from council_node.rooms.table import find_room
 
 # A page ends with the note that takes it past this many characters.
 PAGE_LENGTH = 12_000
@@ -60,6 +62,8 @@ class Remembered(ForwardedResult):
     replaces: str | None = None
     # The open tasks that it ends, besides that one.
     closes: list[ClosedTask] = []
+    # Whether it waits in the asked node's outbox, since the room's owner is away. Its id is final.
+    queued: bool = False
 
 
 class ReadNotes(InMatter, Paged):
@@ -90,7 +94,22 @@ class Discussion(ForwardedResult):
     has_more: bool = False
 
 
-@step(AtRoom("matter"))
+async def _queued(ctx: Context, args: Remember, ticket: Ticket) -> Remembered:
+    return Remembered(
+        matter=ticket.room_id.removeprefix(MATTER_PREFIX),
+        note_id=ticket.message_id,
+        handle=ticket.message_id[:HANDLE_LENGTH],
+        status=args.status,
+        owner_node=ticket.owner,
+        queued=True,
+    )
+
+
+def _wording(args: Remember, ticket: Ticket) -> Wording:
+    return Wording("note", f"{args.topic}\n{args.body}")
+
+
+@step(AtRoom("matter", ask_peers=False), queueing=Queueing(None, _queued, _wording))
 def store_note(tx: Writing, args: Remember) -> Remembered:
     matter = require_matter(tx, args.matter)
     draft = NoteDraft(
@@ -133,7 +152,12 @@ async def remember(ctx: Context, args: Remember) -> Remembered:
     """Add a note to a matter. Ending a task closes it for every author."""
     if args.rewords and args.kind != "task":
         raise InvalidArgument("Only a task rewords another.", parameter="rewords")
-    matter = await locate(ctx, args.matter)
+    try:
+        matter = await locate(ctx, args.matter)
+    except OwnerUnreachable as away:
+        if await _is_hidden(ctx, away.fields["subject"]):
+            raise
+        return await ctx.call(store_note, args.model_copy(update={"matter": away.fields["subject"]}))
     if (
         args.status in SETTLED
         and args.kind == "task"
@@ -142,7 +166,15 @@ async def remember(ctx: Context, args: Remember) -> Remembered:
         ctx.warn(
             f"Node {matter.node} runs an earlier release, so other authors' tasks on this topic stay open."
         )
-    return await ctx.call(store_note, args.model_copy(update={"matter": matter.id}), on=matter.node_id)
+    # Only a call that goes by the directory can be queued.
+    listed = ctx.cluster.owner_of(matter.id) == matter.node_id and not await _is_hidden(ctx, matter.id)
+    note = args.model_copy(update={"matter": matter.id})
+    return await ctx.call(store_note, note, on=None if listed else matter.node_id)
+
+
+async def _is_hidden(ctx: Context, room_id: str) -> bool:
+    """Whether a room of this node has the id of a peer's matter."""
+    return await ctx.read(lambda tx: find_room(tx, room_id)) is not None
 
 
 @step(AtRoom("matter"))

@@ -69,7 +69,8 @@ async def read_record(ctx: Context, args: ReadRecord) -> RecordReading:
                 return answer.reading
     missing = "No node that answered has a" if ctx.warnings else "There is no"
     raise NotFound(
-        f"{missing} record {args.record!r} that you may read. Take ids from search_context or read_notes."
+        f"{missing} record {args.record!r} that you may read. Take ids from search_context or read_notes.",
+        silent=ctx.silent,
     )
 
 

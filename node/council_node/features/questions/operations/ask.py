@@ -18,7 +18,7 @@ from council_node.core.context import Context
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import NODE_CHANGED, Notice
 from council_node.core.keys.model import name_key
-from council_node.core.operation import AtMessage, AtRoom, step, tool
+from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, Wording, step, tool
 from council_node.core.people import ANY_PERSON, people
 from council_node.core.transaction import Writing
 from council_node.core.waits import Waits
@@ -37,7 +37,7 @@ from council_node.features.questions.table import insert_question, with_options
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.operations.fetch import OneMessage
-from council_node.rooms.messages.table import require_message
+from council_node.rooms.messages.table import HANDLE_LENGTH, require_message
 from council_node.rooms.table import require_room
 
 # A notice can be lost with a node that is killed.
@@ -86,13 +86,30 @@ class QuestionAsked(ForwardedResult):
     answered_by: str | None = None
     # Set if `to` named nobody who is known as a person: some who are. The question then went to any person.
     people: list[str] | None = None
+    # Whether it waits in the asked node's outbox, since the room's owner is away. Its id is final.
+    queued: bool = False
 
 
 class SeenAnswer(OneMessage):
     author: Annotated[Name, Speaker]
 
 
-@step(AtRoom())
+async def _queued(ctx: Context, args: PostQuestion, ticket: Ticket) -> QuestionAsked:
+    return QuestionAsked(
+        question_id=ticket.message_id,
+        handle=ticket.message_id[:HANDLE_LENGTH],
+        room_id=ticket.room_id,
+        to=None if name_key(args.to or "") in ANY_PERSON else args.to,
+        owner_node=ticket.owner,
+        queued=True,
+    )
+
+
+def _wording(args: PostQuestion, ticket: Ticket) -> Wording:
+    return Wording(QUESTION, with_options(args.question, args.options))
+
+
+@step(AtRoom(), queueing=Queueing(None, _queued, _wording))
 def post_question(tx: Writing, args: PostQuestion) -> QuestionAsked:
     room = require_room(tx, args.room_id)
     if room.kind != "room":
@@ -153,12 +170,13 @@ async def ask_person(ctx: Context, args: AskPerson, feed: Feed, waits: Waits) ->
             return asked.model_copy(update={"state": "withdrawn"})
         except HubError:  # The question is stored, so an error would only have it asked again.
             ctx.warn(f"node {ctx.identity.name} is stopping, so the wait ended early.")
-    elif args.request_id:  # A repeated request should say how things are now.
+    elif args.request_id and not asked.queued:  # A repeated request should say how things are now.
         question = await _look(ctx, asked.question_id)
     if not question:
         return asked
     await _spare_the_inbox(ctx, question)
-    return asked.model_copy(update=question.model_dump(include={"state", "answer", "answered_by"}))
+    now = question.model_dump(include={"state", "answer", "answered_by"})
+    return asked.model_copy(update=now | {"queued": False})
 
 
 class _Purged(Exception):

@@ -6,7 +6,8 @@ from council_node.base.errors import Conflict
 from council_node.base.model import ForwardedResult
 from council_node.core.arguments import Mention, Name, RoomId, Speaker, Text, Write
 from council_node.core.caller import Access
-from council_node.core.operation import AtRoom, tool
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, Queueing, Ticket, Wording, tool
 from council_node.core.transaction import Writing
 from council_node.features.claims.paths import normalised
 from council_node.features.sessions.members import join
@@ -46,6 +47,23 @@ class TaskAdded(ForwardedResult):
     waiting_for_dropped: list[str] = []
     # Whether the assignee is no agent or live session that the room's node knows.
     assignee_unknown: bool = False
+    # Whether it waits in the asked node's outbox, since the room's owner is away. Its id is final.
+    queued: bool = False
+
+
+async def _queued(ctx: Context, args: AddTask, ticket: Ticket) -> TaskAdded:
+    """Only the owner knows whether those that it comes after are done."""
+    return TaskAdded(
+        task_id=ticket.message_id,
+        room_id=ticket.room_id,
+        state=unstarted(waiting=bool(args.after)),
+        owner_node=ticket.owner,
+        queued=True,
+    )
+
+
+def _wording(args: AddTask, ticket: Ticket) -> Wording:
+    return Wording("task", f"{args.title}\n{args.details}".strip())
 
 
 @tool(
@@ -53,6 +71,7 @@ class TaskAdded(ForwardedResult):
     "daily",
     "tasks",
     at=AtRoom(),
+    queueing=Queueing(None, _queued, _wording),
     examples=[
         {
             "room_id": "api-auth-redesign",

@@ -41,6 +41,7 @@ async def locate(ctx: Context, task_id: str) -> TaskWhereabouts:
             return places[0]
     if asking.warnings:
         raise NotFound(
-            f"No node that answered has a task {task_id!r}: {' '.join(asking.warnings)} Retry later."
+            f"No node that answered has a task {task_id!r}: {' '.join(asking.warnings)} Retry later.",
+            silent=ctx.silent,
         )
     raise TaskNotFound(task_id)

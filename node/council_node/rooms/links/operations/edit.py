@@ -135,9 +135,13 @@ async def unlink_messages(ctx: Context, args: UnlinkMessages) -> MessagesUnlinke
         _, *elsewhere = await asking.gather(drop_link, args)
         ends = [*ends, *(end for dropped in elsewhere for end in dropped.ends)]
         silence = " ".join(asking.warnings)
+        if not ends and silence:
+            raise NotFound(
+                f"No node that answered has a link {args.link_id!r}. Retry later: {silence}",
+                silent=ctx.silent,
+            )
         if not ends:
-            advice = f"Retry later: {silence}" if silence else "Give a link's full id. get_links shows it."
-            raise NotFound(f"Link {args.link_id!r} not found. {advice}")
+            raise NotFound(f"Link {args.link_id!r} not found. Give a link's full id. get_links shows it.")
         if silence and len(ends) < 2:
             ctx.warn(f"The link's other end may remain until you repeat the call: {silence}")
     return MessagesUnlinked(**dict(ends[0]))

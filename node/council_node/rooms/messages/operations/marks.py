@@ -3,15 +3,17 @@
 from typing import Annotated
 
 from council_node.base import limits
-from council_node.base.errors import Conflict, NotFound, TooLarge
+from council_node.base.errors import Conflict, HubError, NotFound, TooLarge
 from council_node.base.model import ForwardedResult
 from council_node.core.arguments import MessageId, Name, RoomId, Speaker, Write
 from council_node.core.caller import Access
-from council_node.core.operation import AtMessage, AtRoom, tool
+from council_node.core.context import Context
+from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, Wording, tool
 from council_node.core.transaction import Writing
 from council_node.rooms.messages.append import set_pin
 from council_node.rooms.messages.lineage import head_of
-from council_node.rooms.messages.table import find_message, require_message
+from council_node.rooms.messages.operations.fetch import FetchMessage, fetch_message
+from council_node.rooms.messages.table import HANDLE_LENGTH, find_message, require_message
 from council_node.rooms.table import change_room, require_room
 
 
@@ -41,6 +43,8 @@ class ReactionToggled(ForwardedResult):
     added: bool
     # Emoji to authors.
     reactions: dict[str, list[str]]
+    # Whether it waits in the asked node's outbox. Then `added` goes by a mirror, and `reactions` is empty.
+    queued: bool = False
 
 
 @tool(Access.WRITE, "hub", at=AtRoom(), examples=[{"room_id": "api-auth-redesign", "message_id": "5f3a9c1e"}])
@@ -68,10 +72,28 @@ def pin_message(tx: Writing, args: PinMessage) -> PinToggled:
     )
 
 
+async def _queued(ctx: Context, args: ReactToMessage, ticket: Ticket) -> ReactionToggled:
+    copy = await ctx.consulting_copies().attempt(fetch_message, FetchMessage(message_id=ticket.target_id))
+    given = {} if isinstance(copy, HubError) else copy.messages[0].reactions
+    return ReactionToggled(
+        message_id=ticket.target_id,
+        handle=ticket.target_id[:HANDLE_LENGTH],
+        added=args.author not in given.get(args.emoji, ()),
+        reactions={},
+        owner_node=ticket.owner,
+        queued=True,
+    )
+
+
+def _wording(args: ReactToMessage, ticket: Ticket) -> Wording:
+    return Wording("reaction", f"{args.emoji} on #{ticket.target_id[:HANDLE_LENGTH]}")
+
+
 @tool(
     Access.WRITE,
     "hub",
     at=AtMessage(),
+    queueing=Queueing(None, _queued, _wording),
     examples=[{"message_id": "5f3a9c1e", "emoji": "👍", "author": "codex"}],
     per_session=False,
 )

@@ -1,6 +1,6 @@
 // Acting on a message or on the room. The page shows the outcome when its event comes.
 
-import { act, call, person, toast } from "../api.js";
+import { act, call, person, tellIfQueued, toast } from "../api.js";
 import { offerUndo } from "../undo.js";
 import { onSubmit, say, submitOnCtrlEnter } from "./forms.js";
 import { room } from "./timeline.js";
@@ -8,7 +8,8 @@ import { room } from "./timeline.js";
 const QUOTED_CHARACTERS = 140;
 
 const idOf = (entry) => entry.querySelector("article").dataset.id;
-const react = (entry, emoji) => act("react_to_message", { message_id: idOf(entry), emoji, author: person });
+const react = (entry, emoji) =>
+  act("react_to_message", { message_id: idOf(entry), emoji, author: person }).then(tellIfQueued);
 const read = async (entry) => (await call("get_messages", { message_ids: [idOf(entry)] })).messages[0];
 const tagsIn = (text) => text.split(",").map((tag) => tag.trim()).filter(Boolean);
 

@@ -1,6 +1,6 @@
 // The dialog in which a task is added or changed.
 
-import { call, newRequestId, person, toast } from "../api.js";
+import { call, newRequestId, person, tellIfQueued, toast } from "../api.js";
 import { redraw } from "../live.js";
 import { onSubmit, say, submitOnCtrlEnter } from "../room/forms.js";
 import { chosen, offerTasksOf, startChoosing } from "./waits.js";
@@ -79,7 +79,7 @@ if (dialog) {
     const saved = await save();
     const added = task ? "" : `Added task ${saved.task_id.slice(0, 8)} to ${saved.room_id}. It is ${saved.state}. `;
     const doubt = saved.assignee_unknown ? `No agent named ${fields.assignee.value} is known. Check the name.` : "";
-    if (added || doubt) toast(added + doubt);
+    if (!tellIfQueued(saved) && (added || doubt)) toast(added + doubt);
     if (!task) fields.room_id.defaultValue = saved.room_id;
     initial = undefined;
     dialog.close();
