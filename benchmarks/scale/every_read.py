@@ -50,7 +50,8 @@ class CorpusWorld(World):
                     path = page.path.partition("{")[0] + subject
                     name = page.path.replace(":path", "") + ("?" + "&".join(query) if query else "")
                     name += " of a debate" if subject == self.debate else ""
-                    yield name, Request(f"{path}?{urlencode(query)}", None, "<")
+                    expected = "" if path == "/standing" else "<"  # It only redirects.
+                    yield name, Request(f"{path}?{urlencode(query)}", None, expected)
 
     def _views(self) -> dict[str, list[tuple[str, dict[str, str]]]]:
         """For the pages that take parameters: the end of the path, and the query."""
@@ -65,6 +66,7 @@ class CorpusWorld(World):
             "/matters/search": [{"q": "migration"}],
             "/notebook": [{}, {"project": self.project}, {"notebook": self.notebook}],
             "/search": [{"q": word}, {"author": self.debater}, {"project": self.project}],
+            "/standing": [{"message": message}],
         }
         return {path: [("", query) for query in each] for path, each in queries.items()} | {
             "/rooms/{room:path}": [
@@ -107,7 +109,7 @@ async def compare(nodes: list[Node], requests: list[Request], seconds: float, re
             before, after = [len(await connection.ask(request)) for connection, request in turns]
             samples = [await medians() for _ in range(repeats)]
     typical = statistics.median(large for _, large in samples)
-    return Comparison([large / small for small, large in samples], after / before, 1000 * typical)
+    return Comparison([large / small for small, large in samples], after / max(before, 1), 1000 * typical)
 
 
 def main() -> int:

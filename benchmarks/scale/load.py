@@ -57,7 +57,7 @@ class Connection:
         headers = (await self._reader.readuntil(b"\r\n\r\n")).lower()
         length = int(headers.partition(b"content-length:")[2].partition(b"\r\n")[0])
         answer = await self._reader.readexactly(length)
-        failed = not headers.startswith(b"http/1.1 200")
+        failed = not headers.startswith((b"http/1.1 200", b"http/1.1 303"))
         if request.path == "/mcp" and not failed:
             result = from_json(answer)["result"]
             text, failed = str(result["content"][0]["text"]), result["isError"]

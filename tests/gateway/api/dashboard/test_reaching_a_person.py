@@ -46,6 +46,7 @@ def tap(browse, server, link, option):
     page.keyboard.press("Enter")
     button = page.get_by_role("button", name=option, exact=True)
     expect(button).to_be_in_viewport()
+    page.wait_for_load_state()
     button.click()
     expect(button).to_be_hidden()
     page.close()

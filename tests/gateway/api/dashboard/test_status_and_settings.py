@@ -150,7 +150,8 @@ def test_a_key_expires_in_sight_and_doubtful_ones_are_warned_of(nodes, browse):
 @pytest.mark.slow
 def test_selected_figures_are_marked_as_paused(node, browse):
     page = browse(node, "/status")
-    page.locator("#nodes h3").first.select_text()
+    # In one step, since a refresh may replace the heading between two.
+    page.evaluate("getSelection().selectAllChildren(document.querySelector('#nodes h3'))")
     expect(page.locator("#paused")).to_be_visible()
     assert page.evaluate("getSelection().toString()").strip() == node.name
 
