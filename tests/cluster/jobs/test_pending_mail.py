@@ -130,3 +130,27 @@ def test_sessions_get_their_own_pending_mail_and_an_adoption_repeats_none(tmp_pa
         assert await mail(left, "cy") == ["@cy Once more."]
 
     Cluster(tmp_path, 3, seed=2).run(story)
+
+
+def test_a_queued_question_reaches_its_person_on_every_node_and_keeps_its_id(tmp_path):
+    dana = OPERATOR.model_copy(update={"person": "dana"})
+
+    async def story(cluster):
+        laptop, a, b = cluster.hosts
+        await laptop.call("create_room", id="plan")
+        await close(laptop)
+        await a.call("ask_person", room_id="plan", author="ann", question="Ship it?")
+
+        (queued,) = (await b.call("list_needs", dana)).items
+        assert (queued.text, queued.pending) == ("Ship it?", True)
+        assert (await b.call("dismiss_needs", dana, ids=[queued.id])).failures[0].code == "conflict"
+        outsider = Caller(role="agent", name="eve", grants=Grants(rooms=["other"]))
+        assert (await b.call("list_needs", outsider)).items == []
+
+        await laptop.boot()
+        await emptied(cluster, a)
+        assert [(it.id, it.pending) for it in (await b.call("list_needs", dana)).items] == [
+            (queued.id, False)
+        ]
+
+    Cluster(tmp_path, 3, seed=3).run(story)

@@ -36,6 +36,8 @@ class Need(Model):
     paused: bool = False
     # Why a returned post was not delivered.
     problem: str | None = None
+    # Whether a question still waits for its room's owner, in the outbox of `node`.
+    pending: bool = False
 
 
 class Needs(PagedResult):

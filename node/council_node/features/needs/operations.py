@@ -120,6 +120,10 @@ async def dismiss_needs(ctx: Context, args: DismissNeeds) -> Dismissed:
     for part in await _gather(ctx.consulting_copies(), query):
         ids = [it.id for it in part.items if it.id in left]
         left = {id: None for id in left if id not in ids}
+        if queued := [it.id for it in part.items if it.pending and it.id in ids]:
+            message = "That question waits for its room's owner, and can be dismissed once it is delivered."
+            failures += [Failure(item=id, code=Conflict.code, message=message) for id in queued]
+            ids = [id for id in ids if id not in queued]
         try:
             if ids:
                 await _dismiss_on(ctx, part, query.model_copy(update={"ids": ids}))
