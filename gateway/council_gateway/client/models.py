@@ -1023,6 +1023,7 @@ class Need(Model):
     options: list[str] = Field(default=[])
     paused: bool = False
     problem: str | None = None
+    pending: bool = False
 
 
 class Needs(Model):

@@ -139,16 +139,19 @@ def test_a_queued_question_reaches_its_person_on_every_node_and_keeps_its_id(tmp
         laptop, a, b = cluster.hosts
         await laptop.call("create_room", id="plan")
         await close(laptop)
+        first = await a.call("ask_person", room_id="plan", author="ann", question="Merge it?")
+        assert (await b.call("answer_question", dana, question_id=first.handle, answer="Yes")).queued
         await a.call("ask_person", room_id="plan", author="ann", question="Ship it?")
 
-        (queued,) = (await b.call("list_needs", dana)).items
+        queued, _ = (await b.call("list_needs", dana)).items
         assert (queued.text, queued.pending) == ("Ship it?", True)
         assert (await b.call("dismiss_needs", dana, ids=[queued.id])).failures[0].code == "conflict"
         outsider = Caller(role="agent", name="eve", grants=Grants(rooms=["other"]))
         assert (await b.call("list_needs", outsider)).items == []
 
         await laptop.boot()
-        await emptied(cluster, a)
+        await emptied(cluster, a, b)
+        assert await mail(a, "ann") == ["Yes"]
         assert [(it.id, it.pending) for it in (await b.call("list_needs", dana)).items] == [
             (queued.id, False)
         ]

@@ -87,9 +87,9 @@ class Outbox:
         try:
             return await call()
         except MessageNotFound:
-            # The owner is back, and another node has yet to deliver the post that this one replies to.
-            parent = getattr(args, "reply_to", None)
-            if not (parent and (to := await find()) and await self._pending.has(to.uid, parent)):
+            # Another node may have yet to deliver the post that this one replies to, or is about.
+            parent = getattr(args, "reply_to", None) if at_room else subject
+            if not (parent and (to := await find()) and await self._pending.find(parent, to.uid)):
                 raise
             return await self._queue(ctx, operation, args, to)
         except (OwnerUnreachable, OutcomeUnknown, RoomMoving) as failure:
@@ -159,12 +159,15 @@ class Outbox:
         return Destination(uid, name) if uid else None
 
     async def _room_of_message(self, ctx: Context, reference: str) -> Destination | None:
-        """Only a mirror can tell, unless the message itself still waits here."""
+        """Only a mirror can tell, unless the message itself still waits in an outbox."""
         post = await ctx.read(lambda tx: find_pending(tx, reference))
         if post and Sight(ctx.caller).might_see(post.room_id):
             return Destination(post.destination, post.room_id, post.message_id, post.author)
         found = await ctx.consulting_copies().attempt(fetch_message, FetchMessage(message_id=reference))
         if isinstance(found, HubError):
+            it = await self._pending.find(reference)
+            if it and Sight(ctx.caller).might_see(it.room_id):
+                return Destination(it.room_uid, it.room_id, it.id, it.author)
             return None
         [message] = found.messages
         uid = await self._uid_of(ctx, message.room_id)

@@ -11,10 +11,11 @@ from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.mirror_reads import Absence, MirrorReads
 from council_node.base import limits
 from council_node.base.errors import HubError
+from council_node.core.catalog import Catalog
 from council_node.core.context import Context
-from council_node.core.operation import A, Operation, R
+from council_node.core.operation import A, AtMessage, Operation, R
 from council_node.replication.outbox.operations import list_pending
-from council_node.replication.outbox.pending import PENDING_SHOWN, AskPending, NodePending
+from council_node.replication.outbox.pending import PENDING_SHOWN, AskPending, NodePending, PendingTarget
 from council_node.rooms.pending import PENDING_FORMAT, PendingPost, QueuedPost, QueueObserver, Surroundings
 
 # The caller may already have waited for the owner.
@@ -22,7 +23,8 @@ PATIENCE_SECONDS = 0.5
 
 
 class PendingPosts:
-    def __init__(self, system: Context, mesh: Mesh, mirror_reads: MirrorReads) -> None:
+    def __init__(self, system: Context, mesh: Mesh, mirror_reads: MirrorReads, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._system = system
         self._mesh = mesh
         self._mirror_reads = mirror_reads
@@ -36,12 +38,14 @@ class PendingPosts:
         end = len(posts) - offset if offset < len(posts) else len(posts)
         return posts[:end][-PENDING_SHOWN:], len({it for part in parts for it in part.ids} - set(besides))
 
-    async def has(self, uid: str, reference: str) -> bool:
-        return any(part.parent for part in await self._ask_all(AskPending(room_uid=uid, parent=reference)))
+    async def find(self, reference: str, uid: str = "") -> PendingTarget | None:
+        """By its id or handle, in the room with this uid or in any."""
+        parts = await self._ask_all(AskPending(room_uid=uid, parent=reference))
+        return next((part.parent for part in parts if part.parent), None)
 
     async def prepared(self, ctx: Context, post: QueuedPost) -> QueuedPost:
         """With where the post that it replies to waits, and what the features add."""
-        parts = await self._ask_all(AskPending(room_uid=post.destination, parent=_replied_to(post)))
+        parts = await self._ask_all(AskPending(room_uid=post.destination, parent=self._parent_of(post)))
         holding = next((part for part in parts if part.parent), None)
         if holding and holding.node_id != ctx.here:
             post = post._replace(parent_node=holding.node_id)
@@ -58,7 +62,7 @@ class PendingPosts:
         """Whether a live node has yet to deliver the post that this one replies to."""
         if not (post.parent_node and self._mesh.is_alive(post.parent_node)):
             return False
-        asked = AskPending(room_uid=post.destination, parent=_replied_to(post))
+        asked = AskPending(room_uid=post.destination, parent=self._parent_of(post))
         return (await self._ask(post.parent_node, asked)).parent is not None
 
     async def _ask_all(self, asked: AskPending) -> list[NodePending]:
@@ -72,7 +76,10 @@ class PendingPosts:
             except HubError:
                 return NodePending(node_id=node_id)
 
-        return await asyncio.gather(self._ask(self._system.here, asked), *map(ask_peer, peers))
+        return await asyncio.gather(
+            self._ask(self._system.here, asked),
+            *(ask_peer(it) for it in peers if not mesh.silence.is_silent(it)),
+        )
 
     async def _ask(self, node_id: str, asked: AskPending) -> NodePending:
         ctx = replace(self._system, allow_partial=True, patience=PATIENCE_SECONDS, warnings=[])
@@ -86,7 +93,10 @@ class PendingPosts:
         except HubError:
             return None
 
-
-def _replied_to(post: QueuedPost) -> str | None:
-    reference: str | None = json.loads(post.arguments).get("reply_to")
-    return reference
+    def _parent_of(self, post: QueuedPost) -> str | None:
+        """The message that it replies to or, like an answer or a reaction, is about."""
+        place = self._catalog.operations[post.operation].place
+        reference: str | None = json.loads(post.arguments).get(
+            place.field if isinstance(place, AtMessage) else "reply_to"
+        )
+        return reference

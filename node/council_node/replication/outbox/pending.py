@@ -3,7 +3,9 @@
 from council_node.base import clock
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
+from council_node.core.caller import Caller
 from council_node.core.transaction import Reading
+from council_node.replication.outbox.table import find_pending
 from council_node.rooms.messages.table import HANDLE_LENGTH
 from council_node.rooms.pending import PendingParent, PendingPost
 
@@ -14,11 +16,17 @@ _BY_PERSON = """json_extract(arguments, '$.by_person')
 
 
 class AskPending(Arguments):
-    room_uid: str
+    # Empty to look for `parent` in every room.
+    room_uid: str = ""
     # How many of the newest posts to list.
     newest: int = 0
     # The id or handle of a post to look for.
     parent: str | None = None
+
+
+class PendingTarget(PendingParent):
+    room_uid: str
+    room_id: str
 
 
 class NodePending(Model):
@@ -27,7 +35,7 @@ class NodePending(Model):
     ids: list[str] = []
     # Oldest first.
     posts: list[PendingPost] = []
-    parent: PendingParent | None = None
+    parent: PendingTarget | None = None
     # When the last post by a person was queued.
     person_at: int = 0
 
@@ -69,12 +77,15 @@ def _newest(tx: Reading, room_uid: str, count: int) -> list[PendingPost]:
     ]
 
 
-def _parent(tx: Reading, room_uid: str, reference: str) -> PendingParent | None:
-    if len(reference) < HANDLE_LENGTH:
+def _parent(tx: Reading, room_uid: str, reference: str) -> PendingTarget | None:
+    post = find_pending(tx, reference)
+    if post is None or room_uid not in ("", post.destination):
         return None
-    row = tx.row(
-        f"""SELECT message_id AS id, author, json_extract(caller, '$.session.id') AS session_id
-            FROM {_POSTS} AND instr(message_id, ?) = 1""",
-        (room_uid, reference.lower()),
+    session = Caller.model_validate_json(post.caller).session
+    return PendingTarget(
+        id=post.message_id,
+        author=post.author,
+        session_id=session.id if session else None,
+        room_uid=post.destination,
+        room_id=post.room_id,
     )
-    return PendingParent(**row) if row else None
