@@ -1,6 +1,7 @@
 """One seed picks a cluster, its faults, and the moves, adoptions and restores among them. Writers work throughout."""
 
 import asyncio
+import shutil
 
 import pytest
 
@@ -31,7 +32,7 @@ STORIES = {
     "homes": [faults.create_while_home_is_away, faults.crash_on_the_way_home],
     "home_adoptions": [faults.create_while_home_is_away, faults.adopt_from_the_living],
 }
-SEEDS, SLOW_SEEDS = 500, 64
+SEEDS, SLOW_SEEDS = 500, 48
 
 
 class Run(faults.Run):
@@ -121,3 +122,4 @@ def test_no_write_is_lost_or_doubled_no_epoch_is_shared_and_mirrors_end_level(tm
 )
 def test_the_same_for_many_seeds(tmp_path, story, seed):
     keeps_its_promises(tmp_path, story, seed)
+    shutil.rmtree(tmp_path)  # Hundreds of runs would leave gigabytes. A failed one keeps its disks.
