@@ -32,7 +32,9 @@ STORIES = {
     "homes": [faults.create_while_home_is_away, faults.crash_on_the_way_home],
     "home_adoptions": [faults.create_while_home_is_away, faults.adopt_from_the_living],
 }
-SEEDS, SLOW_SEEDS = 500, 48
+SEEDS = 500
+# In 98 a queued note reaches a node that has just given up its matter.
+IN_SLOW_TESTS = {*range(48), 98}
 
 
 class Run(faults.Run):
@@ -118,7 +120,7 @@ def test_no_write_is_lost_or_doubled_no_epoch_is_shared_and_mirrors_end_level(tm
 @pytest.mark.seeds
 @pytest.mark.parametrize(
     ("story", "seed"),
-    [pytest.param(*it, marks=[pytest.mark.slow] * (it[1] < SLOW_SEEDS)) for it in spread(range(SEEDS))],
+    [pytest.param(*it, marks=[pytest.mark.slow] * (it[1] in IN_SLOW_TESTS)) for it in spread(range(SEEDS))],
 )
 def test_the_same_for_many_seeds(tmp_path, story, seed):
     keeps_its_promises(tmp_path, story, seed)

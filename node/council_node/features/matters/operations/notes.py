@@ -25,7 +25,7 @@ from council_node.features.matters.room_kind import MATTER_PREFIX
 from council_node.features.matters.table import require_matter
 from council_node.rooms.messages.model import Reference
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message
-from council_node.rooms.table import find_room
+from council_node.rooms.table import find_room, require_room
 
 # A page ends with the note that takes it past this many characters.
 PAGE_LENGTH = 12_000
@@ -111,7 +111,8 @@ def _wording(args: Remember, ticket: Ticket) -> Wording:
 
 @step(AtRoom("matter", ask_peers=False), queueing=Queueing(None, _queued, _wording))
 def store_note(tx: Writing, args: Remember) -> Remembered:
-    matter = require_matter(tx, args.matter)
+    # It comes by its room's id. The router and the outbox go after a room that has just left this node.
+    matter = require_matter(tx, require_room(tx, args.matter).id)
     draft = NoteDraft(
         args.author,
         args.kind,
