@@ -34,7 +34,8 @@ STORIES = {
 }
 SEEDS = 500
 # In 98 a queued note reaches a node that has just given up its matter.
-IN_SLOW_TESTS = {*range(48), 98}
+# In 105 a room is adopted from a copy that was made for an earlier owner.
+IN_SLOW_TESTS = {*range(48), 98, 105}
 
 
 class Run(faults.Run):

@@ -191,6 +191,7 @@ class MeshAdopter:
             life=copy.life,
             position=copy.position,
             format=copy.format,
+            copied_epoch=copy.epoch,
         )
         # The owner may come back at this very moment, and the copy must not change meanwhile.
         async with mirror.changing, self._mirrors.borrow(copy.owner, copy.life) as copy_node:

@@ -23,8 +23,11 @@ log = logging.getLogger(__name__)
 def adoption_behind(tx: Reading, copy: Copy) -> Adoption | None:
     """The adoption of this copy's room from one that may have had less."""
     for it in adoptions_of(tx, copy.uid) if copy.complete else ():
-        is_ahead = copy.life != it.life or copy.position > it.position
-        if it.former == copy.owner and copy.epoch < it.epoch and is_ahead:
+        if it.former == copy.owner:
+            is_ahead = copy.life != it.life or copy.position > it.position
+        else:
+            is_ahead = it.copied_epoch is not None and copy.epoch > it.copied_epoch
+        if copy.epoch < it.epoch and is_ahead:
             return it
     return None
 

@@ -26,6 +26,8 @@ class Adoption(Model):
     anonymous_read: bool = False
     # The copy's data format.
     format: int = FIRST_FORMAT
+    # The copy's epoch. It may have been made for an owner before the one that was lost.
+    copied_epoch: int | None = None
 
 
 ADOPTIONS = Kind("adoption", Adoption)
