@@ -116,7 +116,9 @@ class Writer:
             if not any(it.targets == ends for it in self._workspace.writes):
                 write = self._begin("link", *ends)
                 link = {"from_id": ends[0].id, "to_id": ends[1].id, "relation": "refines"}
-                await self._call(write, "link_messages", author=write.label, **link)
+                linked = await self._call(write, "link_messages", author=write.label, **link)
+                # Its ends may be on two nodes for a while, and the reply then says that one is missing.
+                write.acknowledged = not any("no backlink" in it for it in linked.warnings)
 
     async def mark_read(self):
         if write := self._begin_on("read mark", "post", "mail"):
