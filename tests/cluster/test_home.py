@@ -10,6 +10,7 @@ from council_node.base.errors import HubError, OwnerUnreachable
 from council_node.core.caller import SYSTEM
 from council_node.core.home import Home
 from council_node.features.claims.arbiter.election import ARBITERS, repo_key
+from council_node.store.folder import DATABASE_FILE
 from tests.cluster import whole_nodes
 from tests.support.disks import mirrors_in, owned_in, select
 
@@ -89,6 +90,9 @@ def test_rooms_wait_for_their_home_through_a_restart_unless_an_operator_places_t
         await laptop.boot()
         await home.boot()
         await cluster.until(lambda: [] if rooms_of(home) == {"waits"} else ["It has not moved"], 30)
+        # The laptop keeps its fenced row until it hears that the move succeeded.
+        fenced = "SELECT id FROM rooms WHERE id = 'waits'"
+        await cluster.until(lambda: select(laptop.folder / DATABASE_FILE, fenced), 30)
         await laptop.call("transfer_room", room_id="waits", to_node="n0")
         await asyncio.sleep(5)
 
