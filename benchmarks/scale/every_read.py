@@ -50,8 +50,8 @@ class CorpusWorld(World):
                     path = page.path.partition("{")[0] + subject
                     name = page.path.replace(":path", "") + ("?" + "&".join(query) if query else "")
                     name += " of a debate" if subject == self.debate else ""
-                    expected = "" if path == "/standing" else "<"  # It only redirects.
-                    yield name, Request(f"{path}?{urlencode(query)}", None, expected)
+                    expected, status = ("", 303) if path == "/standing" else ("<", 200)
+                    yield name, Request(f"{path}?{urlencode(query)}", None, expected, status)
 
     def _views(self) -> dict[str, list[tuple[str, dict[str, str]]]]:
         """For the pages that take parameters: the end of the path, and the query."""

@@ -24,6 +24,7 @@ class Request:
     body: bytes | None
     # Text that a right reply holds.
     expected: str
+    status: int = 200
 
     @classmethod
     def to_tool(cls, tool: str, arguments: Mapping[str, Any], expected: str = "") -> Self:
@@ -57,7 +58,7 @@ class Connection:
         headers = (await self._reader.readuntil(b"\r\n\r\n")).lower()
         length = int(headers.partition(b"content-length:")[2].partition(b"\r\n")[0])
         answer = await self._reader.readexactly(length)
-        failed = not headers.startswith((b"http/1.1 200", b"http/1.1 303"))
+        failed = not headers.startswith(b"http/1.1 %d" % request.status)
         if request.path == "/mcp" and not failed:
             result = from_json(answer)["result"]
             text, failed = str(result["content"][0]["text"]), result["isError"]
