@@ -82,11 +82,13 @@ class PendingPosts:
         )
 
     async def _ask(self, node_id: str, asked: AskPending) -> NodePending:
-        ctx = replace(self._system, allow_partial=True, patience=PATIENCE_SECONDS, warnings=[])
-        return await ctx.call(list_pending, asked, on=node_id)
+        return await self._impatient().call(list_pending, asked, on=node_id)
+
+    def _impatient(self) -> Context:
+        return replace(self._system, allow_partial=True, patience=PATIENCE_SECONDS, warnings=[])
 
     async def _from_copy(self, uid: str, operation: Operation[A, R], args: A) -> R | None:
-        ctx = replace(self._system, allow_partial=True, patience=PATIENCE_SECONDS, warnings=[])
+        ctx = self._impatient()
         owner = self._mesh.directory.holder_of(uid) or ctx.here
         try:
             return await self._mirror_reads.at_room(ctx, operation, args, Absence(owner, "it is away"))
