@@ -130,6 +130,26 @@ def test_a_room_is_made_private_at_the_node_that_asks_or_not_at_all(play):
     play(story, size=3)
 
 
+def test_making_all_private_fetches_what_this_node_sent_home_and_names_what_it_cannot(play):
+    async def story(cluster, laptop, home, other):
+        async def hide_all():
+            done = await laptop.call("bulk_visibility", all=True, visibility="private")
+            return {(it.room_id, it.node, it.visibility) for it in done.rooms}, done.failures
+
+        for host, name in (laptop, "one"), (laptop, "two"), (home, "homes"), (other, "others"):
+            await host.call("create_room", id=name)
+        assert await hide_all() == ({("one", "n0", "private"), ("two", "n0", "private")}, [])
+        assert rooms_of(home) == {"homes", "others"}
+
+        await laptop.call("create_room", id="stuck")
+        await asyncio.sleep(5)
+        await stop(home)
+        _, failures = await hide_all()
+        assert [(it.item, it.code) for it in failures] == [("stuck", "owner_unreachable")]
+
+    play(story, size=3, n2="n1")
+
+
 def test_nodes_that_name_each_other_move_a_room_once_and_a_wrong_name_is_reported(play):
     async def story(cluster, a, b, lost):
         for host in (a, b, lost):

@@ -241,7 +241,7 @@ class Client(SyncCore):
     ) -> models.RoomsUpdated:
         """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids.
 
-        all: This node's rooms.
+        all: This node's rooms, and those that it sent home.
         """
         return self._run("bulk_visibility", models.RoomsUpdated, locals())
 
@@ -1841,7 +1841,7 @@ class AsyncClient(AsyncCore):
     ) -> models.RoomsUpdated:
         """Make rooms private to their node, or public. Give one of all, project (any node) or room_ids.
 
-        all: This node's rooms.
+        all: This node's rooms, and those that it sent home.
         """
         return await self._run("bulk_visibility", models.RoomsUpdated, locals())
 

@@ -164,6 +164,10 @@ class RoomPlacer:
     async def place(self, ctx: Context, name: str) -> None:
         """After a step here that may have created the public room."""
 
+    async def sent_away(self, ctx: Context) -> dict[str, str]:
+        """The public rooms that this node has placed on others: their owners' ids, by name."""
+        return {}
+
     async def make_private(
         self, ctx: Context, name: str, owner: str | None, change: Callable[[str | None], Awaitable[T]]
     ) -> T:

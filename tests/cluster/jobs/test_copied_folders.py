@@ -79,6 +79,7 @@ async def test_a_crash_a_move_and_a_restore_raise_no_alarm(story):
     await late.boot()
     await run_from(story, old.folder)
     assert reporting(story) == []
+    assert "a copy" not in str(old.router.status().warnings)
 
 
 @simulated
@@ -110,5 +111,52 @@ def test_with_no_peer_a_copy_notices_an_original_that_has_run_since(tmp_path):
             await host.boot()
             await asyncio.sleep(2)
             assert str(host.router.status().warnings).count("Two data folders") == reports
+
+    Cluster(tmp_path, 1, seed=0).run(story)
+
+
+def test_with_no_peer_a_copy_says_so_at_its_first_start_and_a_move_does_not(tmp_path, monkeypatch, caplog):
+    async def story(cluster):
+        [host] = cluster.hosts
+
+        async def report_after(change):
+            host.crash()
+            host.folder = change(host.folder)
+            await host.boot()
+            await asyncio.sleep(2)
+            return " ".join(host.router.status().warnings)
+
+        def link(folder):
+            (tmp_path / "mounted").symlink_to(folder)
+            return tmp_path / "mounted"
+
+        def change_modes(folder):
+            for file in folder.iterdir():
+                file.chmod(0o700)
+            return folder
+
+        def move_by_copying(name):
+            def move(folder):
+                moved = shutil.copytree(folder, tmp_path / name)
+                shutil.rmtree(folder)
+                return moved
+
+            return move
+
+        assert await report_after(lambda it: it.rename(tmp_path / "renamed")) == ""
+        assert await report_after(move_by_copying("other-disk")) == ""
+        assert await report_after(change_modes) == ""
+        monkeypatch.setattr("platform.node", lambda: "container")
+        assert await report_after(link) == ""
+
+        assert "is a copy" in await report_after(lambda it: shutil.copytree(it, tmp_path / "copy"))
+        assert "is a copy" in caplog.text
+        assert "is a copy" in await report_after(lambda it: it)
+        (tmp_path / "other-disk").rename(tmp_path / "put-away")
+        await asyncio.sleep(15)
+        assert host.router.status().warnings == []
+
+        monkeypatch.setattr("platform.node", lambda: "other-machine")
+        assert "may be a copy" in await report_after(move_by_copying("sent"))
 
     Cluster(tmp_path, 1, seed=0).run(story)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -21,6 +22,7 @@ from council_node.replication.ownership.transfer_runner import TransferRunner
 from council_node.rooms.hooks import RoomKind, RoomObserver, RoomPlacer
 from council_node.rooms.model import Room
 from council_node.rooms.operations.read import InRoom, describe_room
+from council_node.rooms.operations.selection import SelectRooms, name_rooms
 from council_node.rooms.table import CREATED, RELISTED, RoomRow, find_room
 from council_node.rooms.transfer_hooks import TransferHook
 
@@ -111,6 +113,20 @@ class Homing(RoomObserver, RoomPlacer, TransferHook):
             f"Rooms that the home node {home.node} has not taken: {len(refused):,}, such as "
             f"{waiting[refused[0]]!r}. {self._refusals[refused[0]]}"
         ]
+
+    async def sent_away(self, ctx: Context) -> dict[str, str]:
+        """Mirrors name those of a home that is away, so that each is reported as still public."""
+        if not await ctx.read(homebound.any_room_has_gone_home):
+            return {}
+        selections = await replace(ctx, accepts_copies=True).gather(name_rooms, SelectRooms(matters=True))
+        return await ctx.read(
+            lambda tx: {
+                name: selection.node_id
+                for selection in selections
+                for name, uid in selection.uids.items()
+                if selection.node_id != ctx.here and homebound.creator_of(tx, uid) == ctx.here
+            }
+        )
 
     async def make_private(
         self, ctx: Context, name: str, owner: str | None, change: Callable[[str | None], Awaitable[T]]

@@ -1,4 +1,4 @@
-"""This node's run, and telling the operator when two folders have run as one node."""
+"""This node's run, and telling the operator of a copied folder."""
 
 import asyncio
 import logging
@@ -12,12 +12,14 @@ from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
 from council_node.core.status import Warns
 from council_node.replication.runs import table
-from council_node.replication.runs.places import last_run_at, write_last_run
-from council_node.replication.runs.table import Fork, Lineage
+from council_node.replication.runs.origin import Origin, Site, origin_of, site_of
+from council_node.replication.runs.places import is_another_folder, last_run_at, write_last_run
+from council_node.replication.runs.table import Fork, Lineage, Own
 
 log = logging.getLogger(__name__)
 
 REPORTED_FOR = 7 * clock.DAY  # Nothing tells us when the other folder has been put away.
+CHECK_SECONDS = 10.0
 
 
 class Forks(Warns):
@@ -25,6 +27,7 @@ class Forks(Warns):
         self._database = database
         self._by_node: dict[str, Fork] = {}
         self._lineage: Lineage | None = None
+        self._origin: Origin | None = None
         self._beginning = asyncio.Lock()
 
     async def lineage(self) -> Lineage:
@@ -34,10 +37,43 @@ class Forks(Warns):
             if self._lineage is None:
                 self._by_node = {it.node_id: it for it in await database.read(SYSTEM, table.forks)}
                 place = str(folder.absolute()).encode(errors="replace").decode()
-                self._lineage = await database.write(SYSTEM, partial(table.begin_run, place=place))
+                site = await asyncio.to_thread(site_of, folder, place)
+                origin = await self._find_origin(await database.read(SYSTEM, table.own_runs), site)
+                begin = partial(table.begin_run, place=place, site=site, origin=origin)
+                self._lineage = await database.write(SYSTEM, begin)
+                if origin:
+                    self._origin = origin
+                    came_from = {"from_host": origin.site.host, "from_folder": origin.site.path}
+                    log.warning("%s", _copy_warning(database.identity.name, origin), extra=came_from)
                 with suppress(OSError):
                     await asyncio.to_thread(write_last_run, folder, database.identity.id, self._lineage.run)
             return self._lineage
+
+    async def _find_origin(self, own: Own, site: Site | None) -> Origin | None:
+        if own.site and site:
+            remains = await self._remains(own.site)
+            if found := origin_of(own.site, site, last_remains=remains, noticed=clock.now()):
+                return found
+        return own.origin if own.origin and await self._holds(own.origin) else None
+
+    async def _remains(self, site: Site) -> bool:
+        database = self._database
+        return await asyncio.to_thread(
+            is_another_folder, site.path, database.store.folder, database.identity.id
+        )
+
+    async def _holds(self, origin: Origin) -> bool:
+        return (
+            await self._remains(origin.site) if origin.seen else clock.now() - origin.noticed < REPORTED_FOR
+        )
+
+    async def watch_original(self) -> None:
+        """End the report of a copy once its original has been put away."""
+        with suppress(HubError):  # The disk may be full.
+            await self.lineage()
+        while self._origin and await self._holds(self._origin):  # noqa: ASYNC110
+            await asyncio.sleep(CHECK_SECONDS)
+        self._origin = None
 
     async def look_at_former_places(self) -> None:
         database, me = self._database, self._database.identity
@@ -55,7 +91,24 @@ class Forks(Warns):
         log.warning("%s", _warning(fork))
 
     def warnings(self) -> list[str]:
-        return [_warning(it) for it in self._by_node.values() if clock.now() - it.noticed < REPORTED_FOR]
+        forks = [_warning(it) for it in self._by_node.values() if clock.now() - it.noticed < REPORTED_FOR]
+        return [*forks, _copy_warning(self._database.identity.name, self._origin)] if self._origin else forks
+
+
+def _copy_warning(node: str, origin: Origin) -> str:
+    """It has no path, since every key can read the status."""
+    if origin.seen:
+        return (
+            f"The data folder of node {node} is a copy: the folder that it ran from before is still there, "
+            "and the log names it. What is written in one is missing in the other. Go on with one, and delete "
+            "or rename the other. To add a node, start it on an empty folder."
+        )
+    return (
+        f"The data folder of node {node} may be a copy: on {clock.to_datetime(origin.noticed):%Y-%m-%d} it started "
+        "on other files than before, and the log says where those were. If you moved it or put it back, and no "
+        "other folder runs as this node, all is well. Otherwise go on with one, since what is written in one is "
+        "missing in the other. To add a node, start it on an empty folder."
+    )
 
 
 def _warning(fork: Fork) -> str:

@@ -26,3 +26,11 @@ def last_run_at(folder: Path, node_id: str) -> Run | None:
     except (OSError, ValueError):
         return None
     return last.run if last.node_id == node_id else None
+
+
+def is_another_folder(path: str, folder: Path, node_id: str) -> bool:
+    """Whether that node has a folder at `path` that is not `folder` under a second name."""
+    try:
+        return last_run_at(Path(path), node_id) is not None and not folder.samefile(path)
+    except OSError:
+        return False

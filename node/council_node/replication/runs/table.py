@@ -4,6 +4,7 @@ import secrets
 
 from council_node.base.model import Model
 from council_node.core.transaction import Reading, Writing
+from council_node.replication.runs.origin import Origin, Site
 
 RUNS_KEPT = 500
 PLACES_KEPT = 8
@@ -30,6 +31,10 @@ class Own(Model):
     lineage: Lineage | None = None
     # The paths at which it has run, the present one last.
     places: list[str] = []
+    # Of the last run.
+    site: Site | None = None
+    # Set if this folder is, or may be, a copy.
+    origin: Origin | None = None
     # The ids of the other folders' runs that it has acted on.
     noticed: list[str] = []
     # The peers that it has told of a run since it was restored. None if it never was.
@@ -60,18 +65,18 @@ def own_runs(tx: Reading) -> Own:
     return Own.model_validate_json(tx.meta("runs") or "{}")
 
 
-def begin_run(tx: Writing, place: str) -> Lineage:
+def begin_run(tx: Writing, place: str, site: Site | None, origin: Origin | None) -> Lineage:
     own = own_runs(tx)
     last, places = own.lineage, [*(it for it in own.places if it != place), place]
     run = Run(id=secrets.token_hex(8), number=last.run.number + 1 if last else 1, started=tx.now)
     lineage = Lineage(run=run, ids=[*(last.ids if last else ()), run.id][-RUNS_KEPT:])
-    _update(tx, lineage=lineage, places=places[-PLACES_KEPT:])
+    _update(tx, lineage=lineage, places=places[-PLACES_KEPT:], site=site, origin=origin)
     return lineage
 
 
 def note_restore(tx: Writing) -> None:
     """A backup lacks the later runs, its own and its peers', and that is no sign of a copy."""
-    _update(tx, told_since_restore=[], places=[])
+    _update(tx, told_since_restore=[], places=[], site=None, origin=None)
     tx.execute("DELETE FROM meta WHERE key GLOB 'runs_of.*'")
 
 

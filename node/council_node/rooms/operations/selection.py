@@ -32,14 +32,17 @@ class SelectRooms(Arguments):
 class Selection(Model):
     node_id: str
     room_ids: list[str]
+    # By name. The first release gives none.
+    uids: dict[str, str] = {}
 
 
-@step()
+@step(from_copy=True)
 def name_rooms(tx: Reading, args: SelectRooms) -> Selection:
     where = Where(tx.sight.room(), "1" if args.matters else listed(tx))
     where.given("r.project = ?", args.project)
-    names = tx.column(f"SELECT id FROM rooms r WHERE {where} ORDER BY id", where.parameters)
-    return Selection(node_id=tx.node.id, room_ids=names)
+    rows = tx.rows(f"SELECT id, uid FROM rooms r WHERE {where} ORDER BY id", where.parameters)
+    uids = {row["id"]: row["uid"] for row in rows}
+    return Selection(node_id=tx.node.id, room_ids=list(uids), uids=uids)
 
 
 async def select(ctx: Context, wanted: SelectRooms, *, everywhere: bool) -> list[Target]:

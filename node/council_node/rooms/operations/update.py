@@ -55,7 +55,7 @@ class UpdateOneRoom(RoomChanges):
 class BulkVisibility(Write):
     visibility: Visibility
     all: bool = False
-    """This node's rooms."""
+    """This node's rooms, and those that it sent home."""
     project: Project | None = None
     room_ids: list[RoomId] = []
 
@@ -194,7 +194,16 @@ async def bulk_visibility(ctx: Context, args: BulkVisibility) -> RoomsUpdated:
     wanted = SelectRooms(project=args.project, matters=args.all and args.visibility == "private")
     named = [Target(name) for name in distinct(args.room_ids)]
     targets = named or await select(ctx, wanted, everywhere=not args.all)
+    if args.all and args.visibility == "private":
+        # After this node's own, so that a room that leaves meanwhile is in one list or both.
+        sent = await _placer(ctx).sent_away(ctx)
+        targets = [it for it in targets if it.room_id not in sent]
+        targets += [Target(name, owner) for name, owner in sent.items()]
     return await _update(ctx, targets, {"visibility": args.visibility}, alone=False)
+
+
+def _placer(ctx: Context) -> RoomPlacer:
+    return next(iter(ctx.node.database.hooks(RoomPlacer)), RoomPlacer())
 
 
 async def _update(
@@ -206,8 +215,7 @@ async def _update(
 
         if changes.get("visibility") != "private":
             return await change(room.node_id)
-        placer = next(iter(ctx.node.database.hooks(RoomPlacer)), RoomPlacer())
-        return await placer.make_private(ctx, room.room_id, room.node_id, change)
+        return await _placer(ctx).make_private(ctx, room.room_id, room.node_id, change)
 
     outcomes = await for_each(targets, update)
     rooms, failures = (require_any if alone else sort_out)([room.room_id for room in targets], outcomes)
