@@ -4,7 +4,6 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -108,36 +107,39 @@ def _describe(shape: Shape) -> str:
     }[shape.kind]
 
 
-class _Unreadable(Exception):
-    """A value does not fit its shape. With no reason of its own, the shape is described."""
+class _Refused(Exception):
+    """A value has the right shape and is still not taken. Its text says why."""
 
 
 def _coerced(parameter: Parameter, value: Any) -> Any:
     try:
         return _to(parameter.shape, value)
-    except _Unreadable as error:
-        reason = str(error) or f"takes {_describe(parameter.shape)}, not {_shown(value)}"
-        raise _refusal(parameter.name, reason) from None
+    except _Refused as refusal:
+        reason = str(refusal)
+    except (ValueError, RecursionError):
+        reason = f"takes {_describe(parameter.shape)}, not {_shown(value)}"
+    raise _refusal(parameter.name, reason)
 
 
 def _to(shape: Shape, value: Any) -> Any:
+    """Raises ValueError for a value that does not fit the shape."""
     if shape.item:
-        items = _list(value)
+        items = as_list(value)
         if len(items) > limits.LIST_ITEMS:
-            raise _Unreadable(f"has {len(items):,} items, and the limit is {limits.LIST_ITEMS}")
+            raise _Refused(f"has {len(items):,} items, and the limit is {limits.LIST_ITEMS}")
         return [_to(shape.item, item) for item in items if not is_blank(item)]
     if shape.model:
-        if not isinstance(fields := _from_json(value) if isinstance(value, str) else value, dict):
-            raise _Unreadable
+        if not isinstance(fields := json.loads(value) if isinstance(value, str) else value, dict):
+            raise ValueError
         return parse_arguments(shape.model, fields, strict=True)
     if isinstance(value, list | dict):
-        raise _Unreadable
+        raise ValueError
     text = value if isinstance(value, str) else json.dumps(value)
     if _UNSTORABLE.search(text):
-        raise _Unreadable("holds a NUL character or a lone surrogate, which cannot be stored. Remove it")
+        raise _Refused("holds a NUL character or a lone surrogate, which cannot be stored. Remove it")
     if shape.kind == "boolean":
         if (flag := _FLAGS.get(text.strip().lower())) is None:
-            raise _Unreadable
+            raise ValueError
         return flag
     if shape.kind in ("integer", "number"):
         return _number(text, whole=shape.kind == "integer")
@@ -154,23 +156,7 @@ def _choice(text: str, choices: tuple[str, ...]) -> str:
 
 
 def _number(text: str, *, whole: bool) -> float:
-    try:
-        number = float(text)
-    except ValueError:
-        raise _Unreadable from None
+    number = float(text)
     if not math.isfinite(number) or (whole and not number.is_integer()):
-        raise _Unreadable
+        raise ValueError
     return int(number) if whole else number
-
-
-def _list(value: Any) -> list[Any]:
-    try:
-        return as_list(value)
-    except ValueError:
-        raise _Unreadable from None
-
-
-def _from_json(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None
