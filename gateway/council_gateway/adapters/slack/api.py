@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
 
@@ -48,6 +49,16 @@ class SlackFailure(Exception):
         self.is_passing = not answered or code in _PASSING
         # Whether Slack refuses this very request, for good.
         self.is_final = not self.is_passing and code not in _GENERAL
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Like `suppress`, for the failures with these codes."""
+    try:
+        yield
+    except SlackFailure as failure:
+        if failure.code not in codes:
+            raise
 
 
 def moment(ts: str) -> Decimal:

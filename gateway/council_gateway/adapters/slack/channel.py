@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from council_gateway.adapters.slack.api import Api, SlackFailure
+from council_gateway.adapters.slack.api import Api, SlackFailure, ignoring
 from council_gateway.adapters.slack.people import People
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
@@ -51,12 +51,9 @@ class Channel:
         await self.write(change_link, name=name, channel_id=channel_id)
 
     async def _claim(self, name: str, private: bool) -> str | None:
-        try:
+        with ignoring("name_taken"):
             made = await self.api.call("conversations.create", name=name, is_private=bool(private))
             return str(made["channel"]["id"])
-        except SlackFailure as failure:
-            if failure.code != "name_taken":
-                raise
         # It may be ours, from an attempt whose answer was lost.
         bot = await self.api.bot_user()
         kind = "private_channel" if private else "public_channel"

@@ -1,7 +1,7 @@
 """From a channel to its room. Only reading the history moves a watermark, since a socket may skip."""
 
 from council_gateway.adapters.slack import text
-from council_gateway.adapters.slack.api import PAGE, Json, SlackFailure, moment
+from council_gateway.adapters.slack.api import PAGE, Json, ignoring, moment
 from council_gateway.adapters.slack.channel import Channel
 from council_gateway.adapters.slack.posting import find_unconfirmed_post
 from council_node.features.slack import arrivals, traffic
@@ -27,7 +27,7 @@ async def catch_up(channel: Channel, *, every_thread: bool) -> None:
         if moment(latest := parent.get("latest_reply", "0")) > moment(read.get(parent["ts"], "0"))
     }
     for thread_ts in grown:
-        try:
+        with ignoring("thread_not_found"):
             fresh += await channel.api.all(
                 "conversations.replies",
                 "messages",
@@ -35,9 +35,6 @@ async def catch_up(channel: Channel, *, every_thread: bool) -> None:
                 ts=thread_ts,
                 oldest=read.get(thread_ts),
             )
-        except SlackFailure as failure:
-            if failure.code != "thread_not_found":
-                raise
     for message in sorted(fresh, key=lambda message: moment(message["ts"])):
         await take_in(channel, link, message)
     for thread_ts, latest in grown.items():

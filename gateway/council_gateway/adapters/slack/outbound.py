@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from council_gateway.adapters.slack import text
-from council_gateway.adapters.slack.api import SlackFailure
+from council_gateway.adapters.slack.api import SlackFailure, ignoring
 from council_gateway.adapters.slack.channel import Channel
 from council_gateway.adapters.slack.posting import Poster, find_unconfirmed_post
 from council_node.features.slack import reports, traffic
@@ -120,11 +120,8 @@ class Outbound:
         except SlackFailure as failure:
             if not failure.is_final:
                 raise
-        try:
+        with ignoring("message_not_found"):
             await self._channel.api.call("chat.delete", channel=link.channel_id, ts=part.ts)
-        except SlackFailure as failure:
-            if failure.code != "message_not_found":
-                raise
 
     async def _update(self, link: Link, part: Part, words: str) -> None:
         await self._channel.api.call(

@@ -5,7 +5,7 @@ message's id: whoever finds the mark looks for the post before sending it again.
 """
 
 from council_gateway.adapters.slack import text
-from council_gateway.adapters.slack.api import SlackFailure
+from council_gateway.adapters.slack.api import SlackFailure, ignoring
 from council_gateway.adapters.slack.channel import Channel
 from council_node.core.transaction import Writing
 from council_node.features.slack import traffic
@@ -33,17 +33,14 @@ class Poster:
 
         If it refuses that too, the words are not the cause, and the failure is raised."""
         async with self._channel.posting:
-            return await self._post(link, part, words)
-
-    async def _post(self, link: Link, part: Part, words: str) -> Part:
-        if self._crashes < CRASHES:
-            try:
-                return await self._send(link, part, words)
-            except SlackFailure as failure:
-                self._crashes += failure.is_crash
-                if not failure.is_final:
-                    raise
-        return await self._send(link, part._replace(shown=PLACEHOLDER), text.PLACEHOLDER_TEXT)
+            if self._crashes < CRASHES:
+                try:
+                    return await self._send(link, part, words)
+                except SlackFailure as failure:
+                    self._crashes += failure.is_crash
+                    if not failure.is_final:
+                        raise
+            return await self._send(link, part._replace(shown=PLACEHOLDER), text.PLACEHOLDER_TEXT)
 
     async def _send(self, link: Link, part: Part, words: str) -> Part:
         channel = self._channel
@@ -81,7 +78,8 @@ async def find_unconfirmed_post(channel: Channel) -> None:
 
 async def _search(channel: Channel, link: Link) -> None:
     bot = await channel.api.bot_user()
-    try:
+    candidates = []
+    with ignoring("thread_not_found"):
         candidates = await channel.api.all(
             "conversations.replies" if link.doubt_thread else "conversations.history",
             "messages",
@@ -90,10 +88,6 @@ async def _search(channel: Channel, link: Link) -> None:
             oldest=link.doubt_ts,
             include_all_metadata=True,
         )
-    except SlackFailure as failure:
-        if failure.code != "thread_not_found":
-            raise
-        candidates = []
     found = []
     for message in candidates:
         metadata = message.get("metadata", {})

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 
 from council_gateway.adapters.slack import inbound
-from council_gateway.adapters.slack.api import CHANNEL_GONE, Json, SlackFailure
+from council_gateway.adapters.slack.api import CHANNEL_GONE, Json, SlackFailure, ignoring
 from council_gateway.adapters.slack.channel import Channel, Ended
 from council_gateway.adapters.slack.outbound import Outbound
 from council_node.base.backoff import Backoff
@@ -123,13 +123,10 @@ class RoomSync:
         self.tried.set()
         if link.state == "open":
             return await self._outbound.flush()
-        try:
+        with ignoring(*CHANNEL_GONE):
             await self._outbound.flush()
             await inbound.catch_up(self.channel, every_thread=True)
             await self.channel.api.call("conversations.archive", channel=link.channel_id)
-        except SlackFailure as failure:
-            if failure.code not in CHANNEL_GONE:
-                raise
         await self.channel.write(change_link, state="archived")
         raise Ended
 
