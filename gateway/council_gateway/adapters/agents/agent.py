@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from council_gateway.adapters.agents.config import AgentError, AgentSpec, lacking
+from council_node.store.folder import write_private
 
 OUTPUT_BYTES = 8 * 2**20
 _REASON_CHARACTERS = 400
@@ -47,7 +48,7 @@ class Agent(ABC):
             async with asyncio.timeout(limit) as timeout:
                 conversation = await asyncio.to_thread(self._open)
                 text = await self._ask(_encodable(prompt), conversation, timeout.when() or 0)
-            await asyncio.to_thread(self._keep, conversation)
+            await asyncio.to_thread(write_private, self._file, conversation.model_dump_json())
         except TimeoutError:
             raise AgentError(f"{self.name} gave no answer within {round(limit, 1):g} s.") from None
         except (AgentError, OSError) as error:
@@ -68,12 +69,6 @@ class Agent(ABC):
         except (FileNotFoundError, ValidationError):
             return fresh
         return kept if kept.kind == fresh.kind else fresh
-
-    def _keep(self, conversation: Conversation) -> None:
-        draft = self._file.with_suffix(".new")
-        draft.touch(mode=0o600)
-        draft.write_text(conversation.model_dump_json(), encoding="utf-8")
-        draft.replace(self._file)
 
 
 def checked_answer(text: object) -> str:
