@@ -63,10 +63,6 @@ class ChosenNode:
             raise Failed(str(error)) from None
 
 
-def node_at(url: str | None, data_dir: str | None, **options: Any) -> "Client":
-    return ChosenNode(url, data_dir).client(**options)
-
-
 @dataclass(frozen=True)
 class Invocation:
     """The options that most commands share, as they were given."""

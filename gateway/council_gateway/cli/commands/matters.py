@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from council_gateway.cli import briefs, terminal
-from council_gateway.cli.calling import DataDir, Invocation, Url, command, node_at, report
+from council_gateway.cli.calling import ChosenNode, DataDir, Invocation, Url, command, report
 from council_gateway.cli.views import INDENT, local_time
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def share(
         raise terminal.Failed(
             "Only a person can answer, and this is an agent's shell. Use your own terminal."
         )
-    with node_at(url, data_dir) as client:
+    with ChosenNode(url, data_dir).client() as client:
         if not matter:
             _show_proposals(client.list_matters().matters)
             return

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import DataDir, Url, node_at
+from council_gateway.cli.calling import ChosenNode, DataDir, Url
 
 app = typer.Typer()
 
@@ -22,7 +22,7 @@ def open_(
     """
     from council_gateway.api.dashboard.templating import room_url
 
-    with node_at(url, data_dir) as client:
+    with ChosenNode(url, data_dir).client() as client:
         if room:
             client.read_room(room_id=room, cluster_wide=True)  # A typo is better reported here.
         link = client.sign_in_link(room_url(room) if room else "/")

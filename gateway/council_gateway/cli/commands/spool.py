@@ -5,7 +5,7 @@ import typer
 
 from council_gateway.api.spool.registry import register, spools, unregister
 from council_gateway.cli import terminal
-from council_gateway.cli.calling import AsJson, ChosenNode, DataDir, node_at
+from council_gateway.cli.calling import AsJson, ChosenNode, DataDir
 from council_gateway.cli.terminal import Failed
 
 app = typer.Typer()
@@ -23,7 +23,7 @@ def add(
 ) -> None:
     """Answer each X.request.json in a folder with X.reply.json, under a key. Run it on the node's machine."""
     home = ChosenNode(None, data_dir).data_dir
-    with node_at(None, str(home)) as client:
+    with ChosenNode(None, str(home)).client() as client:
         roles = {key["name"]: key["role"] for key in client.call("list_keys", {})["keys"]}
     if name not in roles:
         raise Failed(f"There is no key named {name!r}. Make one with `council keys add`.")

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from council_gateway.cli import terminal, views
-from council_gateway.cli.calling import DataDir, Url, node_at
+from council_gateway.cli.calling import ChosenNode, DataDir, Url
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ def tail(
 
     # A script that starts this in the background hands it an ignored SIGINT.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with node_at(url, data_dir) as client, suppress(KeyboardInterrupt):
+    with ChosenNode(url, data_dir).client() as client, suppress(KeyboardInterrupt):
         for message in Tail(client, room).follow(last):
             if as_json:
                 terminal.say_json(message, indent=None)
