@@ -17,17 +17,15 @@ def _data(result: Result) -> dict[str, Any]:
     return result.model_dump(mode="json", by_alias=True, exclude=left_out)
 
 
+@renders(opening.huddle_create)
+@renders(lifecycle.huddle_close)
+@renders(opening.huddle_add_seat)
+@renders(lifecycle.huddle_revoke_key)
+@renders(lifecycle.huddle_invite_human)
+@renders(talk.huddle_post)
+@renders(talk.huddle_who_else)
 def _whole(result: Result) -> JsonDocument:
     return JsonDocument(_data(result), items="")
-
-
-renders(opening.huddle_create)(_whole)
-renders(lifecycle.huddle_close)(_whole)
-renders(opening.huddle_add_seat)(_whole)
-renders(lifecycle.huddle_revoke_key)(_whole)
-renders(lifecycle.huddle_invite_human)(_whole)
-renders(talk.huddle_post)(_whole)
-renders(talk.huddle_who_else)(_whole)
 
 
 @renders(listing.huddle_list)

@@ -29,15 +29,13 @@ def _line(key: KeyInfo) -> str:
     return " | ".join(filter(None, parts))
 
 
+@renders(add_key)
+@renders(rotate_key)
 def _issued(issued: KeyIssued) -> Document:
     return Document(
         ["The key is shown only this once.", _line(issued.info), *map(inline, issued.notes)],
         {"key": issued.key},
     )
-
-
-renders(add_key)(_issued)
-renders(rotate_key)(_issued)
 
 
 @renders(allow_key)

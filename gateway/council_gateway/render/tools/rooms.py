@@ -33,6 +33,8 @@ PIN_LOOKS_STALE = 5
 FULL = Style(link_commits=True, fold=True)
 
 
+@renders(create_room)
+@renders(get_or_create_room)
 def _opened(opened: Opened, args: NewRoom) -> Document:
     messages = window_blocks(opened, FULL)
     if opened.continued:
@@ -52,10 +54,6 @@ def _opened(opened: Opened, args: NewRoom) -> Document:
     )
     recent = f"## Last {count(len(opened.messages), 'message')}" if messages else ""
     return Document([Block(lead, key="lead"), *room_blocks(room, node=False), similar, recent, *messages])
-
-
-renders(create_room)(_opened)
-renders(get_or_create_room)(_opened)
 
 
 @renders(read_room)

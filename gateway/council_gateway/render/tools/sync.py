@@ -17,6 +17,8 @@ from council_node.features.conversations.operations.sync import (
 from council_node.features.matters.operations.memory_sources import MemorySource, register_memory_source
 
 
+@renders(context_status)
+@renders(refresh_context)
 def _status(status: ContextStatus) -> Document | str:
     if not status.readable:
         return "This node's archive of conversations is not open to this key. Matters and their notes may be."
@@ -40,10 +42,6 @@ def _status(status: ContextStatus) -> Document | str:
         lines,
         {"conversations": status.conversations, "records": status.records, "running": bool(status.running)},
     )
-
-
-renders(context_status)(_status)
-renders(refresh_context)(_status)
 
 
 def _account(run: SyncRun) -> Iterator[str]:
