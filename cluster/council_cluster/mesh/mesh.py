@@ -225,11 +225,9 @@ class Mesh:
 
     async def sync_directory(self, node_id: str) -> bool:
         """Trade directories with a live peer now, and say whether it answered in time."""
-        with suppress(Unreachable, TimeoutError):
-            if self.is_alive(node_id):
-                async with asyncio.timeout(FIRST_CONTACT_WAIT):
-                    await self.listings.trade(node_id)
-                return True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(FIRST_CONTACT_WAIT):
+                return self.is_alive(node_id) and await self.listings.sync(node_id)
         return False
 
     async def sync_records(self, node_id: str) -> bool:

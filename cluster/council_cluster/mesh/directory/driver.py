@@ -3,7 +3,6 @@
 import asyncio
 import random
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 from council_cluster.mesh.directory.claims import Claims
 from council_cluster.mesh.directory.listing import NO_VERSION, Digest, Listing, Update, Version
@@ -72,16 +71,15 @@ class DirectoryDriver:
             self.withholding = False
             await self._tell_peers(())
 
-    async def sync(self, node_id: str, news: Sequence[Update] = ()) -> None:
-        """Leave us and a peer each with all that the other knew, if it answers."""
-        with suppress(Unreachable):
-            await self.trade(node_id, news)
-
-    async def trade(self, node_id: str, news: Sequence[Update] = ()) -> None:
-        """As `sync`, but raises Unreachable."""
-        reply = await self._exchange(node_id, news)
-        if lacking := self._directory.updates_for(decode_digest(reply.digest)):
-            await self._exchange(node_id, lacking)
+    async def sync(self, node_id: str, news: Sequence[Update] = ()) -> bool:
+        """Leave us and a peer each with all that the other knew, and say whether it answered."""
+        try:
+            reply = await self._exchange(node_id, news)
+            if lacking := self._directory.updates_for(decode_digest(reply.digest)):
+                await self._exchange(node_id, lacking)
+        except Unreachable:
+            return False
+        return True
 
     def drop(self, owner: str) -> None:
         """Unlist a forgotten node's rooms. The caller erases them from the disk."""
