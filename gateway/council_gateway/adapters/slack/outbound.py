@@ -116,12 +116,12 @@ class Outbound:
 
     async def _withdraw(self, link: Link, part: Part) -> None:
         try:
-            return await self._update(link, part, text.WITHDRAWN_TEXT)
+            await self._update(link, part, text.WITHDRAWN_TEXT)
         except SlackFailure as failure:
             if not failure.is_final:
                 raise
-        with ignoring("message_not_found"):
-            await self._channel.api.call("chat.delete", channel=link.channel_id, ts=part.ts)
+            with ignoring("message_not_found"):
+                await self._channel.api.call("chat.delete", channel=link.channel_id, ts=part.ts)
 
     async def _update(self, link: Link, part: Part, words: str) -> None:
         await self._channel.api.call(
