@@ -77,10 +77,10 @@ def drain(
     The rooms stay in use. Private rooms stay here, and are listed. It fails if any public room is left, and
     can be run again.
     """
-    from council_gateway.cli.draining import Drain
+    from council_gateway.cli.draining import drain_node
 
     with run.client() as client:
-        report = Drain(client, to, home=home, tell=(lambda line: None) if run.as_json else terminal.say).run()
+        report = drain_node(client, to, home=home, tell=(lambda line: None) if run.as_json else terminal.say)
     if run.as_json:
         terminal.say_json(report)
     else:
