@@ -143,8 +143,18 @@ class Endpoint(Agent):
 
     def _refused(self, response: httpx.Response, text: str) -> _Refused:
         # Some endpoints repeat the key in a refusal, which is printed and may be logged.
-        key = self._key()
-        return _refusal(response, text.replace(key, "[key]") if key else text)
+        if key := self._key():
+            text = text.replace(key, "[key]")
+        status = response.status_code
+        transient = (status in _TRANSIENT or status >= 500) and "insufficient_quota" not in text
+        with suppress(ValueError):
+            match json.loads(text):
+                case {"error": {"message": str(message)}} | {"error": str(message)}:
+                    text = message
+        reason = f"its endpoint answered {status} {response.reason_phrase}: {brief(text) or 'no text'}"
+        if status in (200, 404, 405):
+            reason = f"{reason.rstrip('.')}. Check model and base_url, which usually ends in /v1"
+        return _Refused(reason, transient=transient, status=status, wait=retry_after(response.headers))
 
     def _key(self) -> str:
         key = os.environ.get(self.spec.api_key_env or "", "").strip()
@@ -175,19 +185,6 @@ def _require_all_read(reply: dict[str, Any], messages: list[Message]) -> None:
 def _too_long(cause: str) -> _Refused:
     advice = "Ask a shorter question, or use a model with a larger context"
     return _Refused(f"{cause}. {advice}", transient=False, status=413)
-
-
-def _refusal(response: httpx.Response, text: str) -> _Refused:
-    status = response.status_code
-    transient = (status in _TRANSIENT or status >= 500) and "insufficient_quota" not in text
-    with suppress(ValueError):
-        match json.loads(text):
-            case {"error": {"message": str(message)}} | {"error": str(message)}:
-                text = message
-    reason = f"its endpoint answered {status} {response.reason_phrase}: {brief(text) or 'no text'}"
-    if status in (200, 404, 405):
-        reason = f"{reason.rstrip('.')}. Check model and base_url, which usually ends in /v1"
-    return _Refused(reason, transient=transient, status=status, wait=retry_after(response.headers))
 
 
 def retry_after(headers: httpx.Headers) -> float | None:
