@@ -3,6 +3,7 @@
 import secrets
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 from council_node.admin.integrity import Checks, check_if_suspect
@@ -61,7 +62,13 @@ _ABOVE = [
 @cache
 def features() -> list[Feature]:
     packages = [*_BELOW, *(f"features.{name}" for name in FEATURES), *_ABOVE]
-    return [import_module(f"council_node.{package}.feature").FEATURE for package in packages]
+    return [_feature_in(f"council_node.{package}") for package in packages]
+
+
+def _feature_in(package: str) -> Feature:
+    """A folder that has only operations needs no `feature.py`."""
+    module = f"{package}.feature"
+    return import_module(module).FEATURE if find_spec(module) else Feature(package)
 
 
 @cache

@@ -1,3 +1,0 @@
-from council_node.core.feature import Feature
-
-FEATURE = Feature(__package__)
