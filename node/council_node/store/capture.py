@@ -29,14 +29,6 @@ def install(db: sqlite3.Connection, *, noting: bool = True) -> None:
     )
 
 
-def is_installed(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM temp.sqlite_master WHERE name = 'touched'").fetchone() is not None
-
-
-def is_noting(db: sqlite3.Connection) -> bool:
-    return db.execute("SELECT 1 FROM temp.sqlite_master WHERE name GLOB 'note_*'").fetchone() is not None
-
-
 def note_whole_room(db: sqlite3.Connection, uid: str) -> None:
     """For a room that arrives or leaves, whose rows do so unlogged."""
     db.execute("INSERT INTO touched VALUES (?, NULL)", (uid,))

@@ -89,8 +89,10 @@ def add_temporary_schema(db: sqlite3.Connection) -> None:
 
 
 def vacuum(db: sqlite3.Connection, folder: Path) -> None:
-    captured, noting = capture.is_installed(db), capture.is_noting(db)
-    versioning = db.execute("SELECT sql FROM temp.sqlite_master WHERE name GLOB 'version_*'").fetchall()
+    # A virtual table has no root page, and is made by whoever needs it.
+    temporary = db.execute(
+        "SELECT sql FROM temp.sqlite_master WHERE type = 'trigger' OR (type = 'table' AND rootpage > 0)"
+    ).fetchall()
     # The working copy may not fit in memory, and must not leave the data folder.
     quoted_folder = db.execute("SELECT quote(?)", (str(folder),)).fetchone()[0]
     db.execute(f"PRAGMA temp_store_directory = {quoted_folder}")
@@ -101,9 +103,7 @@ def vacuum(db: sqlite3.Connection, folder: Path) -> None:
         db.execute("PRAGMA temp_store = MEMORY")
         db.execute("PRAGMA temp_store_directory = ''")
         # Changing where temporary tables are kept drops them, with their triggers.
-        if captured:
-            capture.install(db, noting=noting)
-        for (sql,) in versioning:
+        for (sql,) in temporary:
             db.execute(sql.replace("CREATE ", "CREATE TEMP ", 1))
 
 
