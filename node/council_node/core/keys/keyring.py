@@ -2,11 +2,12 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from functools import partial
 
 from council_node.base.errors import Forbidden, Unauthenticated
+from council_node.base.stopping import Signal
 from council_node.base.waiting import wait_until_set
 from council_node.core.caller import SYSTEM, Caller, PrivateRooms
 from council_node.core.database import Database
@@ -102,18 +103,16 @@ class Keyring:
         if caller.key_id is None:
             yield
             return
+        ended = Signal()
+        watching = asyncio.create_task(self._until_invalid(caller))
+        watching.add_done_callback(lambda _: ended.set())
         try:
-            async with asyncio.timeout(None) as scope:
-                watching = asyncio.create_task(self._until_invalid(caller))
-                watching.add_done_callback(partial(_expire, scope))
-                try:
-                    yield
-                finally:
-                    watching.cancel()
-        except TimeoutError:
-            if scope.expired():
-                raise watching.result() from None
-            raise
+            async with ended.ending():
+                yield
+                return
+        finally:
+            watching.cancel()
+        raise watching.result()
 
     async def _until_invalid(self, caller: Caller) -> Unauthenticated:
         while True:
@@ -161,12 +160,6 @@ class Keyring:
             for key in keys:
                 self._by_name.setdefault(name_key(key.name), []).append(key)
             self._loaded = changes
-
-
-def _expire(scope: asyncio.Timeout, watching: asyncio.Task[Unauthenticated]) -> None:
-    if not watching.cancelled():
-        with suppress(RuntimeError):  # The body has just ended by itself.
-            scope.reschedule(0)
 
 
 def _require_live(key: Key) -> None:
