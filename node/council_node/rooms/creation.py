@@ -2,12 +2,13 @@
 
 import json
 import secrets
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from council_node.base.backoff import Backoff
-from council_node.base.errors import Conflict, Forbidden, RoomMoving
+from council_node.base.errors import Conflict, Forbidden, HubError, RoomMoving
 from council_node.core.audit import table as audit
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -49,9 +50,14 @@ async def call_creating(ctx: Context, name: str, step: Operation[A, R], args: A,
             await placer.place(ctx, name)
         return result
 
+    return await retry_after_move(_NameNotReserved, attempt)
+
+
+async def retry_after_move(error: type[HubError], attempt: Callable[[], Awaitable[R]]) -> R:
+    """Try again for as long as the directory may take to learn that a room has gone."""
     backoff = Backoff(0.025, 1.0)
     for _ in range(TRIES - 1):
-        with suppress(_NameNotReserved):
+        with suppress(error):
             return await attempt()
         await backoff.sleep()
     return await attempt()

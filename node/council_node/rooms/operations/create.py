@@ -2,7 +2,6 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
-from council_node.base.backoff import Backoff
 from council_node.base.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
@@ -11,7 +10,7 @@ from council_node.core.caller import SYSTEM, Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Writing
-from council_node.rooms.creation import call_creating, insert_room, similar_rooms
+from council_node.rooms.creation import call_creating, insert_room, retry_after_move, similar_rooms
 from council_node.rooms.hooks import RoomObserver
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
@@ -24,8 +23,6 @@ from council_node.rooms.table import RoomRow, change_room, find_room, load_room,
 from council_node.rooms.templates import TEMPLATES, TemplateName
 
 DETAILS = {"topic", "project", "tech_stack", "tags", "system_prompt", "repo"}
-# Further tries, over about a second and a half, when the room that had the id has just gone.
-RETRIES = 6
 
 
 class RoomDetails(Write):
@@ -167,12 +164,7 @@ async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
         if isinstance(meant, Room):
             wanted = wanted.model_copy(update={"id": meant.id})
             show = show.model_copy(update={"room_id": meant.id})
-    backoff = Backoff(0.025, 1.0)
-    for _ in range(RETRIES):
-        with suppress(RoomNotFound):
-            return await _join_or_create(ctx, wanted, show)
-        await backoff.sleep()
-    return await _join_or_create(ctx, wanted, show)
+    return await retry_after_move(RoomNotFound, lambda: _join_or_create(ctx, wanted, show))
 
 
 async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:
