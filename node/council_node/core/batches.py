@@ -1,6 +1,6 @@
 """Helpers for calls that name several things, or return more than one reply should hold."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import TypeVar
 
 from council_node.base.errors import HubError, InvalidArgument
@@ -14,6 +14,14 @@ PAGE_CHARACTERS = 100_000
 
 def distinct(*lists: Iterable[str | None] | None) -> list[str]:
     return list(dict.fromkeys(item for items in lists for item in items or () if item))
+
+
+async def outcome_of(call: Awaitable[T]) -> T | HubError:
+    """For one item of a batch, which fails alone."""
+    try:
+        return await call
+    except HubError as error:
+        return error
 
 
 def sort_out(items: Sequence[str], outcomes: Sequence[T | HubError]) -> tuple[list[T], list[Failure]]:

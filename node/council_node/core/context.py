@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 from council_node.base.errors import Conflict, HubError, StorageFailure
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
+from council_node.core.batches import outcome_of
 from council_node.core.caller import Caller
 from council_node.core.database import Database
 from council_node.core.requests import Request
@@ -172,10 +173,7 @@ class Context:
         return await self.cluster.route(replace(self, events=[]), operation, args, on)
 
     async def attempt(self, operation: Operation[A, R], args: A) -> R | HubError:
-        try:
-            return await self.call(operation, args)
-        except HubError as error:
-            return error
+        return await outcome_of(self.call(operation, args))
 
     async def each(self, operation: Operation[A, R], items: Iterable[A]) -> list[R | HubError]:
         """Split a batch by owner: every item runs at its own place, at once, and fails alone."""

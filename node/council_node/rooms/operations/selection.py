@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 from council_node.base.errors import HubError
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
+from council_node.core.batches import outcome_of
 from council_node.core.context import Context
 from council_node.core.operation import step
 from council_node.core.transaction import Reading, Where
@@ -56,9 +57,6 @@ async def for_each(targets: Sequence[Target], work: Callable[[Target], Awaitable
 
     async def attempt(target: Target) -> T | HubError:
         async with turns:
-            try:
-                return await work(target)
-            except HubError as error:
-                return error
+            return await outcome_of(work(target))
 
     return await asyncio.gather(*map(attempt, targets))

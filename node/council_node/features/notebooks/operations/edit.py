@@ -2,11 +2,11 @@ import asyncio
 from typing import Literal
 
 from council_node.base import clock
-from council_node.base.errors import Conflict, HubError, InvalidArgument, NotFound
+from council_node.base.errors import Conflict, InvalidArgument, NotFound
 from council_node.base.model import Failure, Model, Result
 from council_node.core.arguments import Body, Name, Project, Text, Write
 from council_node.core.audit import table as audit
-from council_node.core.batches import distinct, sort_out
+from council_node.core.batches import distinct, outcome_of, sort_out
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
@@ -132,14 +132,8 @@ async def _targets(ctx: Context, args: EditNotebook) -> tuple[list[NotebookTarge
         )
     if not args.ref_ids:
         return [await locate(ctx, kind, references[0])], []
-
-    async def attempt(reference: str) -> NotebookTarget | HubError:
-        try:
-            return await locate(ctx, kind, reference)
-        except HubError as error:
-            return error
-
-    return sort_out(references, await asyncio.gather(*map(attempt, references)))
+    located = await asyncio.gather(*(outcome_of(locate(ctx, kind, it)) for it in references))
+    return sort_out(references, located)
 
 
 def _create(tx: Writing, notebook_id: str, args: EditNotebook) -> None:
