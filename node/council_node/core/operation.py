@@ -11,7 +11,7 @@ A handler's first parameter says how it runs:
 import inspect
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import (
     Any,
     Concatenate,
@@ -20,7 +20,9 @@ from typing import (
     NamedTuple,
     ParamSpec,
     Protocol,
+    TypedDict,
     TypeVar,
+    Unpack,
     get_type_hints,
     overload,
 )
@@ -149,6 +151,17 @@ class Operation(Generic[A, R]):
         return str(getattr(args, self.place.field)) if self.place else ""
 
 
+class Options(TypedDict, total=False):
+    """The fields of an `Operation` that its declaration sets as they are."""
+
+    queueing: Queueing
+    while_rejoining: bool
+    local_only: bool
+    per_session: PerSession
+    since: int
+    waiting: Waiting
+
+
 class Declare(Protocol):
     @overload
     def __call__(
@@ -164,27 +177,14 @@ def tool(
     examples: Sequence[Mapping[str, Any]],
     at: Place = None,
     destructive: bool = False,
-    queueing: Queueing | None = None,
-    while_rejoining: bool = False,
-    per_session: PerSession = None,
-    waiting: Waiting | None = None,
+    **options: Unpack[Options],
 ) -> Declare:
     """Declare an operation that anyone with `access` may call. Its docstring is what agents read."""
-    return _declarer(
-        at, Tool(access, sets, examples, destructive), queueing, while_rejoining, per_session, waiting=waiting
-    )
+    return partial(_declare, place=at, tool=Tool(access, sets, examples, destructive), options=options)
 
 
 def step(
-    at: Place = None,
-    *,
-    idempotent: bool = False,
-    queueing: Queueing | None = None,
-    from_copy: bool | None = None,
-    while_rejoining: bool = False,
-    local_only: bool = False,
-    per_session: PerSession = None,
-    since: int = 0,
+    at: Place = None, *, idempotent: bool = False, from_copy: bool | None = None, **options: Unpack[Options]
 ) -> Declare:
     """Declare a part of a tool. Only other operations call it, on this node or from a peer.
 
@@ -194,61 +194,45 @@ def step(
     While an owner is away, a mirror answers any read with a place. `from_copy` says otherwise: True for a
     node's part of a fan-out over rooms, False where a stale answer would mislead.
     """
-    return _declarer(
-        at, None, queueing, while_rejoining, per_session, idempotent, from_copy, local_only, since
-    )
+    return partial(_declare, place=at, tool=None, options=options, idempotent=idempotent, from_copy=from_copy)
 
 
-def _declarer(
+def _declare(
+    handler: Callable[..., Any],
     place: Place,
     tool: Tool | None,
-    queueing: Queueing | None,
-    while_rejoining: bool,
-    per_session: PerSession,
+    options: Options,
     idempotent: bool = False,
     from_copy: bool | None = None,
-    local_only: bool = False,
-    since: int = 0,
-    waiting: Waiting | None = None,
-) -> Declare:
-    def declare(handler: Callable[..., Any]) -> Operation[Any, Any]:
-        session, arguments, *_, result = get_type_hints(handler).values()
-        needs = needs_of(handler, skip=2)
-        writes = session is Writing or issubclass(arguments, Write)
-        if tool and writes and not issubclass(arguments, Write):
-            raise TypeError(f"{handler.__name__} writes, so its arguments must derive from Write")
+) -> Operation[Any, Any]:
+    name = handler.__name__
+    session, arguments, *_, result = get_type_hints(handler).values()
+    needs = needs_of(handler, skip=2)
+    writes = session is Writing or issubclass(arguments, Write)
+    if tool and writes and not issubclass(arguments, Write):
+        raise TypeError(f"{name} writes, so its arguments must derive from Write")
 
-        def compose(ctx: Context, args: Any) -> Any:
-            return handler(ctx, args, *ctx.node.services.meeting(needs))
+    def compose(ctx: Context, args: Any) -> Any:
+        return handler(ctx, args, *ctx.node.services.meeting(needs))
 
-        async def read(ctx: Context, args: Any) -> Any:
-            return await ctx.read(lambda tx: handler(tx, args))
+    async def read(ctx: Context, args: Any) -> Any:
+        return await ctx.read(lambda tx: handler(tx, args))
 
-        async def write(ctx: Context, args: Any) -> Any:
-            if idempotent or ctx.request_id is None:
-                return await ctx.write(lambda tx: handler(tx, args))
-            request = Request.of(
-                ctx.caller, ctx.request_id, operation.name, place.field if place else None, args
-            )
-            return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: handler(tx, args)))
+    async def write(ctx: Context, args: Any) -> Any:
+        if idempotent or ctx.request_id is None:
+            return await ctx.write(lambda tx: handler(tx, args))
+        request = Request.of(ctx.caller, ctx.request_id, name, place.field if place else None, args)
+        return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: handler(tx, args)))
 
-        operation: Operation[Any, Any] = Operation(
-            name=handler.__name__,
-            description=" ".join((inspect.getdoc(handler) or "").split()),
-            arguments=arguments,
-            result=result,
-            place=place,
-            writes=writes,
-            tool=tool,
-            queueing=queueing,
-            run={Reading: read, Writing: write, Context: compose}[session],
-            from_copy=not writes and (place is not None if from_copy is None else from_copy),
-            while_rejoining=while_rejoining,
-            local_only=local_only,
-            per_session=per_session,
-            since=since,
-            waiting=waiting,
-        )
-        return operation
-
-    return declare
+    return Operation(
+        name=name,
+        description=" ".join((inspect.getdoc(handler) or "").split()),
+        arguments=arguments,
+        result=result,
+        place=place,
+        writes=writes,
+        tool=tool,
+        run={Reading: read, Writing: write, Context: compose}[session],
+        from_copy=not writes and (place is not None if from_copy is None else from_copy),
+        **options,
+    )
