@@ -93,31 +93,26 @@ def _insert(
         created_at = tx.now
         proven = draft.relayed or draft.vouched or draft.author in (tx.caller.name, SYSTEM.name)
         verified = proven and not draft.edited_by
-    tx.execute(
-        """INSERT INTO messages (id, handle_length, room_uid, seq, first_id, revises, author, verified, type,
-                                 created_at, reply_to, supersedes, mentions, silenced, content, session, session_id,
-                                 edited_by)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-        (
-            message.id,
-            len(message.handle),
-            room.uid,
-            seq,
-            draft.revises and draft.revises.lineage,
-            draft.revises and draft.revises.id,
-            draft.author,
-            verified,
-            draft.message_type,
-            created_at,
-            draft.reply_to,
-            draft.supersedes,
-            json_list(draft.mentions),
-            silenced,
-            draft.content,
-            draft.session and draft.session.name,
-            draft.session_id,
-            draft.edited_by,
-        ),
+    tx.insert(
+        "messages",
+        id=message.id,
+        handle_length=len(message.handle),
+        room_uid=room.uid,
+        seq=seq,
+        first_id=draft.revises and draft.revises.lineage,
+        revises=draft.revises and draft.revises.id,
+        author=draft.author,
+        verified=verified,
+        type=draft.message_type,
+        created_at=created_at,
+        reply_to=draft.reply_to,
+        supersedes=draft.supersedes,
+        mentions=json_list(draft.mentions),
+        silenced=silenced,
+        content=draft.content,
+        session=draft.session and draft.session.name,
+        session_id=draft.session_id,
+        edited_by=draft.edited_by,
     )
     tally(tx, room.uid, draft.author, draft.message_type)
     list_mentions(tx, room.uid, message.id, created_at, draft.mentions)

@@ -30,8 +30,6 @@ from council_node.rooms.messages.operations.fetch import OneMessage, identify_me
 from council_node.rooms.messages.table import HANDLE_LENGTH, find_message, require_message
 from council_node.rooms.table import find_room, require_room, tags_of
 
-Pointer = Literal["reply_to", "supersedes"]
-
 
 class PostToRoom(Write):
     room_id: RoomId
@@ -196,10 +194,10 @@ async def _store(ctx: Context, args: PostToRoom) -> Posted:
     if not (args.reply_to or args.supersedes):
         return await ctx.call(append_message, AppendMessage(**vars(args)), on=ctx.here)
 
-    given: dict[Pointer, str | None] = {"reply_to": args.reply_to, "supersedes": args.supersedes}
+    given = {"reply_to": args.reply_to, "supersedes": args.supersedes}
     pointers = {field: reference for field, reference in given.items() if reference}
 
-    def resolve_here(tx: Reading) -> tuple[bool, dict[Pointer, str]]:
+    def resolve_here(tx: Reading) -> tuple[bool, dict[str, str]]:
         room = require_room(tx, args.room_id)
         found = {field: find_message(tx, reference, prefer=room) for field, reference in pointers.items()}
         return room.visibility == "public", {field: message.id for field, message in found.items() if message}
@@ -211,9 +209,7 @@ async def _store(ctx: Context, args: PostToRoom) -> Posted:
         if field not in local
     }
     remote = {field: message.id for field, message in identified.items()}
-    resolved: dict[str, str | None] = {
-        str(field): message_id for field, message_id in (local | remote).items()
-    }
+    resolved: dict[str, str | None] = {**local, **remote}
     if parent := identified.get("reply_to"):
         resolved |= {"replied_author": parent.author, "replied_session_id": parent.session_id}
     posted = await ctx.call(append_message, AppendMessage(**vars(args) | resolved), on=ctx.here)
