@@ -14,7 +14,7 @@ from council_node.core.transaction import Reading, Where
 from council_node.features.notebooks.model import EntryKind, NotebookTarget
 from council_node.rooms.messages.model import Message, TypeFilter, clip
 from council_node.rooms.messages.operations.fetch import OneMessage
-from council_node.rooms.messages.table import in_lineage, iterate_messages, message_rows, require_message
+from council_node.rooms.messages.table import in_lineage, iterate_messages, message_by_id, require_message
 from council_node.rooms.model import Room
 from council_node.rooms.operations.read import InRoom, describe_room
 from council_node.rooms.table import load_rooms
@@ -89,8 +89,8 @@ async def find_targets(
 
 def _look_up(tx: Reading, target: NotebookTarget) -> FoundTarget | None:
     if target.kind == "ref":
-        rows = message_rows(tx, Where.of("m.id = ?", target.ref_id))
-        return FoundTarget(message=_newest(tx, in_lineage(rows[0].lineage))) if rows else None
+        row = message_by_id(tx, target.ref_id)
+        return FoundTarget(message=_newest(tx, in_lineage(row.lineage))) if row else None
     rooms = load_rooms(tx, Where.of("r.uid = ?", target.target_uid))
     rooms = rooms or load_rooms(tx, Where.of("r.id = ?", target.room_id))
     if not rooms:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from council_node.core.purges import Ledger
 from council_node.core.requests import REMEMBERED_FOR
-from council_node.core.transaction import Reading, Where, Writing, json_list
+from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.fences import despite_a_fence
 from council_node.rooms.hooks import MessageObserver
 from council_node.rooms.links.table import detach
 from council_node.rooms.messages.lineage import purge, revisions_of
-from council_node.rooms.messages.table import MessageRow, message_rows
+from council_node.rooms.messages.table import MessageRow, message_by_id
 
 PURGED_MESSAGES = Ledger("message")
 # An id follows from a request id, which a later post may use again once it is forgotten.
@@ -27,12 +27,11 @@ def note_purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
 
 
 def erase_purged_messages(tx: Writing) -> bool:
-    entries = PURGED_MESSAGES.entries
-    held = tx.rows(f"SELECT m.id FROM {entries} p CROSS JOIN messages m ON {IS_PURGED}")
+    held = tx.column(f"SELECT m.id FROM {PURGED_MESSAGES.entries} p CROSS JOIN messages m ON {IS_PURGED}")
     erased = False
-    for (message_id,) in held:
+    for message_id in held:
         # It may have gone with another revision, or belong to a room that is still arriving.
-        for message in message_rows(tx, Where.of("m.id = ?", message_id)):
+        if message := message_by_id(tx, message_id):
             _erase(tx, revisions_of(tx, message))
             erased = True
     return erased

@@ -74,8 +74,8 @@ def message_rows(tx: Reading, where: Where, tail: str = "") -> list[MessageRow]:
 
 def find_message(tx: Reading, reference: str, *, prefer: RoomRow | None = None) -> MessageRow | None:
     """By its id, its handle or any prefix of 8 or more characters that no other message has."""
-    if exact := message_rows(tx, Where.of("m.id = ?", reference)):
-        return exact[0]
+    if exact := message_by_id(tx, reference):
+        return exact
     if len(reference) < HANDLE_LENGTH:
         return None
     prefix = reference.lower()
@@ -96,8 +96,13 @@ def find_message(tx: Reading, reference: str, *, prefer: RoomRow | None = None) 
     return narrowed[0] if narrowed else None
 
 
-def require_message(tx: Reading, reference: str, *, prefer: RoomRow | None = None) -> MessageRow:
-    if message := find_message(tx, reference, prefer=prefer):
+def find_in_room(tx: Reading, room: RoomRow, reference: str) -> MessageRow | None:
+    message = find_message(tx, reference, prefer=room)
+    return message if message and message.room_uid == room.uid else None
+
+
+def require_message(tx: Reading, reference: str) -> MessageRow:
+    if message := find_message(tx, reference):
         return message
     raise MessageNotFound(reference)
 

@@ -4,7 +4,7 @@ from council_node.base.errors import InvalidArgument
 from council_node.core.batches import bad_page, fill_page, page_number
 from council_node.core.transaction import Reading, Where
 from council_node.rooms.messages.model import Window
-from council_node.rooms.messages.table import HANDLE_LENGTH, LAST_CHARACTER, find_message, iterate_messages
+from council_node.rooms.messages.table import HANDLE_LENGTH, LAST_CHARACTER, find_in_room, iterate_messages
 from council_node.rooms.table import RoomRow
 
 # A room's uid is cut to this length in a page, which only has to tell one room from another.
@@ -18,8 +18,7 @@ def heads_of(room: RoomRow) -> Where:
 
 def position_of(tx: Reading, room: RoomRow, reference: str, parameter: str = "after_id") -> int:
     """The seq of a message in this room, or of the place that it had before it was moved or purged."""
-    message = find_message(tx, reference, prefer=room)
-    if message and message.room_uid == room.uid:
+    if message := find_in_room(tx, room, reference):
         return message.seq
     end = reference + LAST_CHARACTER if len(reference) >= HANDLE_LENGTH else reference
     seq = tx.value(

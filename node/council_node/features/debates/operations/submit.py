@@ -14,7 +14,7 @@ from council_node.features.debates.ranking import lettered_for
 from council_node.features.debates.table import Debate, TurnId, TurnRow, require_debate, turns_of
 from council_node.features.sessions.members import join
 from council_node.rooms.messages.model import clip
-from council_node.rooms.messages.table import find_message
+from council_node.rooms.messages.table import find_in_room
 
 REASON_LENGTH = 300
 
@@ -114,8 +114,7 @@ def _parent(tx: Writing, debate: Debate, turn: TurnRow, reference: str | None) -
     """By default, the notice that opened the round."""
     if reference is None:
         return turn.call_id
-    parent = find_message(tx, reference, prefer=debate.room)
-    if parent is None or parent.room_uid != debate.room.uid:
+    if not (parent := find_in_room(tx, debate.room, reference)):
         raise InvalidArgument(
             f"reply_to {reference!r} is no message of this debate. Read the room for its ids."
         )

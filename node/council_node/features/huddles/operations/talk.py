@@ -30,7 +30,7 @@ from council_node.features.slack.table import human_authors
 from council_node.rooms.messages.append import append
 from council_node.rooms.messages.draft import Draft
 from council_node.rooms.messages.model import Message
-from council_node.rooms.messages.table import find_message, iterate_messages
+from council_node.rooms.messages.table import find_in_room, iterate_messages
 from council_node.rooms.messages.window import position_of
 
 NO_SEAT = "Speaking as the orchestrator needs an operator's key. Pass your seat's key as `key`."
@@ -102,8 +102,8 @@ def post_in_huddle(tx: Writing, args: PostInHuddle) -> HuddlePosted:
     huddle = require_huddle(tx, str(args.huddle_id))
     if (seat := seat_of_caller(tx, huddle)) is None:
         raise Forbidden(NO_SEAT)
-    parent = find_message(tx, args.reply_to, prefer=huddle.room) if args.reply_to else None
-    if args.reply_to and not (parent and parent.room_uid == huddle.room.uid):
+    parent = find_in_room(tx, huddle.room, args.reply_to) if args.reply_to else None
+    if args.reply_to and not parent:
         raise InvalidArgument(
             f"Parameter 'replyTo' takes the id of a message in this huddle, and {args.reply_to!r} is not one.",
             parameter="replyTo",

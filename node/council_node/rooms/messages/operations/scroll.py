@@ -21,12 +21,12 @@ from council_node.rooms.messages.derived import live_tallies
 from council_node.rooms.messages.lineage import head_of
 from council_node.rooms.messages.model import Excerpt, Message, TypeFilter
 from council_node.rooms.messages.table import (
-    find_message,
+    find_in_room,
     in_lineage,
     iterate_messages,
     load_excerpt,
     load_message,
-    message_rows,
+    message_by_id,
     within,
 )
 from council_node.rooms.pending import ShowsPending, SkipsPending
@@ -188,8 +188,7 @@ def _view(room: RoomRow, args: ScrollRoom) -> Where:
 
 
 def _first_revision(tx: Reading, room: RoomRow, reference: str) -> tuple[str, int] | None:
-    message = find_message(tx, reference, prefer=room)
-    if message is None or message.room_uid != room.uid:
+    if not (message := find_in_room(tx, room, reference)):
         return None
     return message.lineage, tx.value("SELECT seq FROM messages WHERE id = ?", (message.lineage,))
 
@@ -233,7 +232,7 @@ def _entry(tx: Reading, first: sqlite3.Row) -> RoomEntry:
 
 
 def _link(tx: Reading, relation: str, direction: Direction, other_id: str) -> EntryLink:
-    for other in message_rows(tx, Where.of("m.id = ?", other_id)):
+    if other := message_by_id(tx, other_id):
         excerpt = load_excerpt(tx, head_of(tx, other), EXCERPT_LENGTH)
         return EntryLink(relation=relation, direction=direction, other_id=other.lineage, other=excerpt)
     return EntryLink(relation=relation, direction=direction, other_id=other_id)
