@@ -54,8 +54,8 @@ class Kind(Generic[M]):
         body |= value.model_dump(mode="json")
         self._write(tx, key, json.dumps(body, ensure_ascii=False), local, final)
 
-    def delete(self, tx: Writing, key: str, *, final: bool = False) -> None:
-        self._write(tx, key, None, None, final)
+    def delete(self, tx: Writing, key: str) -> None:
+        self._write(tx, key, None, local=None, final=False)
 
     def _write(self, tx: Writing, key: str, body: str | None, local: bool | None, final: bool) -> None:
         held = self.record(tx, key)

@@ -20,7 +20,7 @@ def recall_purges(tx: Writing, source: Source) -> None:
 
     The audit log names each message's last revision, and the event log, for a time, the others.
     """
-    known = {message_id for (message_id,) in tx.rows(f"SELECT id FROM {PURGED_MESSAGES.entries}")}
+    known = set(tx.column(f"SELECT id FROM {PURGED_MESSAGES.entries}"))
     if not (missing := [(at, head) for at, head in _audited(source) if head not in known]):
         return
     revisions = _logged(source)
@@ -41,7 +41,7 @@ def infer_purged_revisions(tx: Writing, source: Source) -> None:
     """
     logged = _logged(source)
     # An entry that was made with its purge has the purge's time, and names every revision.
-    whole = {at for (at,) in tx.rows(f"SELECT purged_at FROM {PURGED_MESSAGES.entries}")}
+    whole = set(tx.column(f"SELECT purged_at FROM {PURGED_MESSAGES.entries}"))
     for at, head in _audited(source):
         if at in logged or at in whole or tx.row("SELECT 1 FROM messages WHERE id = ?", (head,)):
             continue
@@ -63,8 +63,7 @@ def carry_hiding_moves(tx: Writing, source: Source) -> None:
     for lineage, place, has_moved in in_private:
         if has_moved:  # Format 24 did not note that.
             MOVED.set(tx, lineage, detail=place)
-    private = {uid for (uid,) in tx.rows("SELECT uid FROM rooms WHERE visibility = 'private'")}
-    private.update(PRIVATE.all(tx))
+    private = {*tx.column("SELECT uid FROM rooms WHERE visibility = 'private'"), *PRIVATE.all(tx)}
     moved = MOVED.all(tx)
     if source.fault:  # A room that is not known to be public may be private.
         public = "SELECT uid FROM rooms WHERE visibility = 'public'"

@@ -97,9 +97,7 @@ def relocate(tx: Writing, heads: Sequence[MessageRow], target: RoomRow) -> None:
 def purge(tx: Writing, revisions: Sequence[MessageRow]) -> None:
     """Delete the rows. Their bytes go at the next scrub."""
     head, keys = revisions[-1], [revision.key for revision in revisions]
-    texts = [
-        text for (text,) in tx.rows(f"SELECT content FROM messages WHERE key {_LISTED}", [json_list(keys)])
-    ]
+    texts = tx.column(f"SELECT content FROM messages WHERE key {_LISTED}", [json_list(keys)])
     _depart(tx, revisions)
     with reindexing(tx, keys):
         tx.execute(f"DELETE FROM messages WHERE key {_LISTED}", [json_list(keys)])

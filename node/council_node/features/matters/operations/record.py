@@ -82,14 +82,14 @@ def _archived(tx: Reading, args: RecordSlice) -> RecordReading | None:
     )
     if row is None:
         return None
-    revisions = tx.rows(
+    revisions = tx.column(
         """SELECT id FROM conversation_records WHERE conversation_key = ? AND position = ?
            ORDER BY revision DESC LIMIT ?""",
         (row["conversation_key"], row["position"], MOST_REVISIONS),
     )
     conversation = require_conversation(tx, row["conversation_id"])
     reading = _reading(record_of(row, args.length, args.offset), conversation.agent, args, len(row["text"]))
-    ids = [it["id"] for it in reversed(revisions)] if len(revisions) > 1 else []
+    ids = revisions[::-1] if len(revisions) > 1 else []
     return reading.model_copy(update={"conversation": conversation, "revisions": ids})
 
 
