@@ -4,7 +4,6 @@ import logging
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -25,12 +24,11 @@ class Damaged(Exception):
     """More than indexes is damaged. The text is what SQLite found."""
 
 
-@dataclass
 class Checks:
     """What the integrity checks of this run have come to."""
 
-    last: datetime | None = field(default=None, init=False)
-    heals: int = field(default=0, init=False)
+    last: datetime | None = None
+    heals = 0
 
 
 def rebuild_indexes(db: sqlite3.Connection, folder: Path, hooks: Hooks) -> None:

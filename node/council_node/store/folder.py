@@ -23,7 +23,7 @@ class FolderInUse(StartupError):
 
 
 class FolderLock:
-    """Held until released. The kernel drops it when the process dies, so it is never stale."""
+    """Held until closed. The kernel drops it when the process dies, so it is never stale."""
 
     def __init__(self, folder: Path) -> None:
         try:
@@ -47,7 +47,7 @@ class FolderLock:
         with suppress(OSError):  # It is only for the message above, and the disk may be full.
             os.write(self._file, str(os.getpid()).encode())
 
-    def release(self) -> None:
+    def close(self) -> None:
         os.close(self._file)
 
 

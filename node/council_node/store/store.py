@@ -36,7 +36,7 @@ class Store:
             db = await asyncio.to_thread(open_for_writing, folder / DATABASE_FILE, noting=noting)
             return cls(folder, lock, db, await ReaderPool.open(folder / DATABASE_FILE, readers))
         except BaseException:
-            lock.release()
+            lock.close()
             raise
 
     async def read(self, work: Callable[[sqlite3.Connection], T]) -> T:
@@ -61,4 +61,4 @@ class Store:
         # The writer goes last: the last connection to close folds the WAL into the file.
         await self.readers.close()
         await self.writer.close()
-        self._lock.release()
+        self._lock.close()

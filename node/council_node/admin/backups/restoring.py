@@ -88,7 +88,7 @@ def restore(
             ) from error
         raise StorageFailure(f"Cannot restore {backup} into {folder}: {error}.") from error
     finally:
-        lock.release()
+        lock.close()
 
 
 def _load(backup: Path, db: sqlite3.Connection, folder: Path, hooks: Hooks) -> None:

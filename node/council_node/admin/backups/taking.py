@@ -46,12 +46,8 @@ def back_up_stopped(folder: Path, target: Path, *, overwrite: bool) -> BackupTak
     """Neither migrates the database nor checks its format, so any release can copy any other's."""
     if not (folder / DATABASE_FILE).is_file():
         raise NotFound(f"There is no database in {folder}. Name the node's folder with --data-dir.")
-    lock = FolderLock(folder)
-    try:
-        with closing(connect(folder / DATABASE_FILE)) as db:
-            return take_backup(db, folder, target, overwrite=overwrite)
-    finally:
-        lock.release()
+    with closing(FolderLock(folder)), closing(connect(folder / DATABASE_FILE)) as db:
+        return take_backup(db, folder, target, overwrite=overwrite)
 
 
 def _check_target(folder: Path, target: Path, overwrite: bool) -> None:
