@@ -21,6 +21,7 @@ from council_cluster.jobs.ownership.rejoining import Rejoining
 from council_cluster.jobs.ownership.stepping_down import SteppingDown
 from council_cluster.jobs.publisher import Publisher
 from council_cluster.mesh.mesh import Mesh, MeshConfig
+from council_cluster.routing import answering
 from council_cluster.routing.fan_out import FanOut
 from council_cluster.routing.hold import Hold
 from council_cluster.routing.mirror_reads import MirrorReads
@@ -125,7 +126,7 @@ class Cluster:
         await self._running.aclose()
 
     async def _answer(self, envelope: Envelope, sender: str) -> Answer:
-        answer = await self.router.answer(envelope, sender)
+        answer = await answering.answer(self.router, envelope, sender)
         if peers := self.router.peers:
             await peers.moves.tell(sender, peers.mesh.sync_directory)
         return answer

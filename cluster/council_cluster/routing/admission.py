@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 
 from council_node.base.errors import Busy
+from council_node.core.arguments import Arguments, LongPoll, marked
 
 # For each queue. This bounds a turn of the event loop, which a peer's probe waits for.
 PLACES = 256
@@ -13,6 +14,11 @@ LONGEST_WAIT_SECONDS = 2
 # Less than a fan-out waits, so that the peer hears the refusal and does not take this node to be away.
 FORWARDED_WAIT_SECONDS = 1
 RETRY_SECONDS = 1
+
+
+def waits(args: Arguments) -> bool:
+    """Whether the call is a long poll."""
+    return bool(marked(args, LongPoll))
 
 
 class Admission:

@@ -5,7 +5,7 @@ import json
 import time
 import uuid
 from collections.abc import AsyncGenerator, Collection, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -40,6 +40,8 @@ READ_SECONDS = 10.0
 WRITE_SECONDS = 5.0
 WRITE_ATTEMPTS = 3
 RETRY_PAUSE = 0.4  # The pauses together outlast a channel's wait to reconnect.
+# For a silent peer to show that it has just woken.
+WAKING_SECONDS = 0.4
 # For all the steps of one tool that writes. MCP clients give up after 60 s, and would miss the request id.
 WHOLE_WRITE_SECONDS = 30.0
 
@@ -58,17 +60,22 @@ class Remote:
             return _absence(peer)
         return SILENT if self.mesh.silence.is_silent(node_id) else None
 
+    def absent(self) -> list[str]:
+        """The names of the peers that are not expected to answer."""
+        return sorted(peer.name for peer in self.mesh.peers() if self.absence_of(peer.id))
+
     async def forward(self, ctx: Context, operation: Operation[A, R], args: A, owner: str) -> R:
         """A write always goes with a request id, which makes it safe to send again."""
         request_id = (ctx.request_id or str(uuid.uuid4())) if operation.writes else ""
         envelope = _envelope(ctx, operation, args, request_id)
         seconds = WRITE_SECONDS if operation.writes else _patience(ctx) if ctx.allow_partial else READ_SECONDS
         name = self.name_of(owner)
-        maybe_applied = False
-        # Giving up costs nothing where the outbox or a mirror can stand in. Other calls wait their time out.
-        watched = not ctx.caller.via_peer and bool(
+        maybe_applied, reason = False, TIMED_OUT
+        has_stand_in = not ctx.caller.via_peer and bool(
             operation.queueing or (ctx.accepts_copies and operation.from_copy)
         )
+        # Nobody waits for a node's own work, such as a transfer, so that takes its whole time.
+        watched = has_stand_in or not ctx.caller.is_node
         for attempt in range(WRITE_ATTEMPTS):
             if attempt:
                 await asyncio.sleep(attempt * RETRY_PAUSE)
@@ -76,7 +83,7 @@ class Remote:
             if peer and peer.state in ("dead", "left") and not ctx.dial_dead_peers:
                 reason = _absence(peer)
                 break
-            if not (watched or ctx.caller.is_node) and await self._is_still_silent(owner):
+            if watched and not has_stand_in and await self._is_still_silent(owner):
                 reason = SILENT
                 break
             if (left := ctx.deadline - time.monotonic()) <= 0:
@@ -104,7 +111,7 @@ class Remote:
                 return result
         # Out of time, the tool's earlier steps may stand, and only its request id can finish it safely.
         if maybe_applied or time.monotonic() >= ctx.deadline:
-            raise OutcomeUnknown(name, ctx.request_id or request_id)
+            raise OutcomeUnknown(name, ctx.request_id or request_id, reason=reason)
         raise OwnerUnreachable(operation.subject(args) or operation.name, name, reason)
 
     async def ask_all(
@@ -142,7 +149,11 @@ class Remote:
 
     async def _is_still_silent(self, node_id: str) -> bool:
         """A write that is not sent can be refused for certain, where one that is sent leaves a doubt."""
-        return self.mesh.silence.is_silent(node_id) and await self.mesh.silence.proves_silent(node_id)
+        if self.mesh.silence.is_silent(node_id):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(WAKING_SECONDS):
+                    await self.mesh.silence.proves_silent(node_id)
+        return self.mesh.silence.is_silent(node_id)
 
     async def _call(
         self,

@@ -1,63 +1,45 @@
-import asyncio
-import json
-import logging
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from typing import TypeVar
-
-from pydantic import ValidationError
 
 from council_cluster.mesh.conflicts import THIS_IS_A_COPY
 from council_cluster.mesh.directory.listing import NameTaken
 from council_cluster.mesh.mesh import Mesh
-from council_cluster.routing.admission import Admission
+from council_cluster.routing.admission import Admission, waits
 from council_cluster.routing.call_log import log_call, logged
 from council_cluster.routing.mirror_reads import Absence
+from council_cluster.routing.outcomes import for_whole_call, internal_error, with_warnings
 from council_cluster.routing.peers import Peers
-from council_cluster.routing.remote import WHOLE_WRITE_SECONDS
-from council_cluster.routing.sessionless import sessionless_warnings
+from council_cluster.routing.remote import WHOLE_WRITE_SECONDS, Remote
 from council_cluster.routing.to_owner import CallToOwner, is_about
-from council_cluster.transport.envelope import Answer, Envelope, Unreachable
+from council_cluster.transport.envelope import Unreachable
 from council_node import __version__
 from council_node.base.errors import (
     Busy,
     Conflict,
     HubError,
-    NotFound,
-    OutcomeUnknown,
     OwnerUnreachable,
-    RoomMoving,
+    RecordNotFound,
     RoomNotFound,
     RoomTaken,
-    UnknownOperation,
 )
-from council_node.base.model import Model, Result
-from council_node.core.arguments import Arguments, ClusterWide, LongPoll, Speaker, Write, marked, undecorated
+from council_node.base.model import Model
+from council_node.core.arguments import Arguments, ClusterWide, Speaker, Write, marked, undecorated
 from council_node.core.caller import Caller
 from council_node.core.calls import CallObserver
-from council_node.core.catalog import AnyOperation
 from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.core.operation import AtMessage, AtRoom, Operation
 from council_node.core.status import ClusterStatus, NodeStatus, Warns
-from council_node.replication.ownership.operations.receiving import Offer
 from council_node.store import Event
 from council_node.store.formats import present_format
 
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
-
-log = logging.getLogger(__name__)
-
-WARNINGS_IN_ERROR = 3
-WAYS_OUT = (
-    " This needs the owner, but a post to its room is queued meanwhile. "
-    "If the node is gone for good, an operator can take over its rooms from a mirror with `council adopt`."
-)
 
 
 class Router:
@@ -75,7 +57,7 @@ class Router:
 
     async def call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
         """Run a call that came in at this node. It raises nothing but HubError."""
-        with self.node.meter.measuring(operation.name, waits=_waits(args)), logged(operation.name):
+        with self.node.meter.measuring(operation.name, waits=waits(args)), logged(operation.name):
             return await self._call(operation, args, caller)
 
     def note_refusal(self, tool: str | None, error: HubError) -> None:
@@ -84,7 +66,7 @@ class Router:
         log_call(tool, error.code)
 
     async def _call(self, operation: Operation[A, R], args: A, caller: Caller) -> R:
-        ctx = self._context(operation, args, caller, args.request_id if isinstance(args, Write) else None)
+        ctx = self.context(operation, args, caller, args.request_id if isinstance(args, Write) else None)
         if operation.writes and self.mesh:
             if self.mesh.is_copy:
                 raise Conflict(THIS_IS_A_COPY)
@@ -95,27 +77,29 @@ class Router:
         try:
             for observer in self.node.hooks(CallObserver):
                 await observer.received(ctx, operation, args)
-            if operation.waiting and _waits(args):
+            if operation.waiting and waits(args):
                 again = partial(self._try_again, ctx, operation)
                 result: R = await ctx.with_services(operation.waiting, ctx, args, again)
-                return _with_warnings(result, ctx)
+                return with_warnings(result, ctx)
             attempt = partial(self.route, ctx, operation, args)
             # A tool with no place may send its steps to the node that had the room when it began.
             moves = self.peers.moves if self.peers and not operation.place else None
-            return _with_warnings(await (moves.retrying(attempt) if moves else attempt()), ctx)
+            return with_warnings(await (moves.retrying(attempt) if moves else attempt()), ctx)
         except HubError as error:
-            raise _naming(_for_whole_call(error, ctx, writes=operation.writes), request_id) from None
+            if isinstance(error, RecordNotFound) and self.mesh:
+                raise error.unless_on(Remote(self.mesh).absent()).for_caller() from None
+            raise for_whole_call(error, ctx, request_id, writes=operation.writes) from None
         except Exception as error:
-            raise self._internal(operation.name) from error
+            raise internal_error(operation.name, self.node.identity.name) from error
 
     async def route(self, ctx: Context, operation: Operation[A, R], args: A, on: str | None = None) -> R:
         if on == ctx.here or (not on and operation.place is None):
-            return await self._run(ctx, operation, args)
+            return await self.run_here(ctx, operation, args)
         ctx = self._unscoped(ctx)
         if on and self.peers:
-            return await CallToOwner(self.peers, ctx, operation, args, self._run, self._check).on(on)
+            return await CallToOwner(self.peers, ctx, operation, args, self.run_here, self._check).on(on)
         if on or operation.place is None:
-            return await self._run(ctx, operation, args)
+            return await self.run_here(ctx, operation, args)
         if isinstance(operation.place, AtMessage):
             return await self._past_outbox(ctx, operation, args)
         name = operation.subject(args)
@@ -130,9 +114,9 @@ class Router:
 
     async def fan_out(self, ctx: Context, operation: Operation[A, R], args: A) -> list[R]:
         if not self.peers:
-            return [await self._run(ctx, operation, args)]
+            return [await self.run_here(ctx, operation, args)]
         return await self.peers.fan_out.gather(
-            self._unscoped(ctx), operation, args, lambda here: self._run(here, operation, args)
+            self._unscoped(ctx), operation, args, lambda here: self.run_here(here, operation, args)
         )
 
     async def part_of(self, ctx: Context, operation: Operation[A, R], args: A, node_id: str) -> list[R]:
@@ -210,8 +194,8 @@ class Router:
 
     async def _at_place(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         if not self.peers:
-            return await self._run(ctx, operation, args)
-        return await CallToOwner(self.peers, ctx, operation, args, self._run, self._check).run()
+            return await self.run_here(ctx, operation, args)
+        return await CallToOwner(self.peers, ctx, operation, args, self.run_here, self._check).run()
 
     def _unscoped(self, ctx: Context) -> Context:
         """For a further step, which is not confined to the copies or rooms that its caller was."""
@@ -225,7 +209,7 @@ class Router:
         if self.peers and ctx.request_id and operation.writes and isinstance(operation.place, AtRoom):
             await self.peers.name_conflicts.settled(operation.subject(args))
 
-    async def _run(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
+    async def run_here(self, ctx: Context, operation: Operation[A, R], args: A) -> R:
         await self._check(ctx, operation, args)
         result = await operation.run(ctx, args)
         for observer in self.node.hooks(CallObserver):
@@ -233,63 +217,7 @@ class Router:
         await self.tell_peers(ctx.events)
         return result
 
-    async def answer(self, envelope: Envelope, sender: str) -> Answer:
-        """A peer's call runs here or fails. It is never passed on, so it cannot go round in a circle."""
-        origin = self.mesh.name_of(sender) if self.mesh else None
-        try:
-            with logged(envelope.operation, origin):
-                operation, args, caller = self._open(envelope)
-                if self.peers:
-                    await self.peers.hold.wait(operation, args, caller.through_peer(), sender)
-                await self.node.keyring.recheck(caller)
-                ctx = self._context(
-                    operation, args, _through_peer(envelope.caller), envelope.request_id or None
-                )
-                ctx.origin = origin
-                running = self._run_for_peer(await self._admit(operation, args, caller), ctx, operation, args)
-                # The peer may hang up, but a write with several steps must not stop between them.
-                result = await (asyncio.shield(running) if operation.writes else running)
-            return Answer(_with_warnings(result, ctx).model_dump_json(exclude_defaults=True).encode())
-        except HubError as error:
-            failure = error
-        except Exception:
-            failure = self._internal(envelope.operation)
-        return Answer(json.dumps(failure.to_json()).encode(), failed=True)
-
-    async def _admit(self, operation: Operation[A, R], args: A, sent: Caller) -> ExitStack:
-        """Mirroring and the like are never queued, and nor does a long poll.
-
-        Nor does a step of a call that the sender was itself forwarded. That holds a place there already,
-        and two such calls could otherwise wait for each other.
-        """
-        if sent.is_node or sent.via_peer or _waits(args):
-            return ExitStack()
-        return await self.admission.admit(writes=operation.writes, forwarded=True)
-
-    async def _run_for_peer(self, place: ExitStack, ctx: Context, operation: Operation[A, R], args: A) -> R:
-        run = self.peers.mirror_reads.answer if ctx.on_copy and self.peers else self._run
-        with place:
-            if self.peers and operation.writes and not ctx.caller.is_node:
-                place.enter_context(self.peers.writes.running(operation.subject(args) or operation.name))
-            if self.peers and isinstance(args, Offer):
-                place.enter_context(self.peers.moves.arriving({args.uid}))
-            return await run(ctx, operation, args)
-
-    def _open(self, envelope: Envelope) -> tuple[AnyOperation, Arguments, Caller]:
-        try:
-            operation = self.node.catalog.for_peers[envelope.operation]
-            args = operation.arguments.model_validate_json(envelope.arguments)
-            caller = _as_sent(envelope.caller)
-        except (KeyError, ValidationError) as error:
-            raise UnknownOperation(
-                f"Node {self.node.identity.name} runs release {__version__}, which cannot do "
-                f"{envelope.operation} in this form. Upgrade that node."
-            ) from error
-        return operation, args, caller
-
-    def _context(
-        self, operation: Operation[A, R], args: A, caller: Caller, request_id: str | None
-    ) -> Context:
+    def context(self, operation: Operation[A, R], args: A, caller: Caller, request_id: str | None) -> Context:
         if operation.tool:
             caller.require(operation.tool.access, operation.name)
         return Context(
@@ -300,52 +228,3 @@ class Router:
             allow_partial=isinstance(args, ClusterWide) and args.cluster_wide,
             accepts_copies=operation.tool is not None and not operation.writes,
         )
-
-    def _internal(self, operation: str) -> HubError:
-        log.exception("An operation failed", extra={"operation": operation})
-        return HubError(f"{operation} failed inside node {self.node.identity.name}. Its log has the details.")
-
-
-@lru_cache(64)
-def _as_sent(encoded: bytes) -> Caller:
-    return Caller.model_validate_json(encoded)
-
-
-@lru_cache(64)
-def _through_peer(encoded: bytes) -> Caller:
-    return _as_sent(encoded).through_peer()
-
-
-def _for_whole_call(error: HubError, ctx: Context, *, writes: bool) -> HubError:
-    """A step's error may say more than is true of the call."""
-    if isinstance(error, Busy) and not isinstance(error, RoomMoving) and ctx.written_on and ctx.request_id:
-        return OutcomeUnknown(min(ctx.written_on), ctx.request_id, partly=True)
-    if isinstance(error, NotFound) and (unsaid := [it for it in ctx.warnings if it not in error.message]):
-        error.message += f" Not everything could be read: {' '.join(unsaid[:WARNINGS_IN_ERROR])}"
-    error = error.for_caller()
-    if writes and isinstance(error, OwnerUnreachable) and error.fields["owner"] != ctx.identity.name:
-        error.message += WAYS_OUT
-    return error
-
-
-def _naming(error: HubError, request_id: str | None) -> HubError:
-    """With the request id as the caller must repeat it, where an observer has added to it."""
-    if (
-        request_id
-        and (used := error.fields.get("request_id", request_id)).endswith(request_id)
-        and used != request_id
-    ):
-        error.message = error.message.replace(repr(used), repr(request_id))
-        error.fields["request_id"] = request_id
-    return error
-
-
-def _waits(args: Arguments) -> bool:
-    return bool(marked(args, LongPoll))
-
-
-def _with_warnings(result: R, ctx: Context) -> R:
-    warnings = [*ctx.warnings, *sessionless_warnings(ctx)]
-    if not warnings or not isinstance(result, Result):
-        return result
-    return result.model_copy(update={"warnings": list(dict.fromkeys([*result.warnings, *warnings]))})

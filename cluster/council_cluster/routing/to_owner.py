@@ -16,7 +16,6 @@ from council_node.base.errors import HubError, MessageNotFound, OwnerUnreachable
 from council_node.core.calls import CallObserver
 from council_node.core.context import Context
 from council_node.core.operation import A, AtRoom, Operation, R
-from council_node.core.requests import Request
 from council_node.core.transaction import Reading
 from council_node.core.visibility import Sight
 from council_node.rooms.messages.operations.fetch import OneMessage, identify_message
@@ -38,7 +37,16 @@ class CallToOwner(Generic[A, R]):
 
     async def run(self) -> R:
         at_place = self._at_room if isinstance(self.operation.place, AtRoom) else self._at_message
-        return await self.peers.moves.retrying(at_place)
+        try:
+            return await self.peers.moves.retrying(at_place)
+        except RoomNotFound as missing:
+            # Also for a room that is out of the caller's reach, which must look like one that is not listed.
+            name = self._subject
+            if is_about(missing, name) and Sight(self.ctx.caller).might_see(name):
+                silent = {*missing.fields.get("silent", ()), *Remote(self.peers.mesh).absent()}
+                if silent:
+                    raise RoomNotFound(name, sorted(silent)) from None
+            raise
 
     async def on(self, owner: str) -> R:
         remote = Remote(self.peers.mesh)
@@ -82,9 +90,7 @@ class CallToOwner(Generic[A, R]):
         if (find_room if isinstance(place, AtRoom) else find_message)(tx, self._subject):
             return True
         # A repeat of a write that deleted or renamed a room here must not reach a peer's room of that name.
-        return request_id is not None and Request.of(
-            tx.caller, request_id, self.operation.name, place.field, self.args
-        ).was_applied(tx)
+        return bool(request_id and self.operation.request(tx.caller, request_id, self.args).was_applied(tx))
 
     async def _from_copy(self, away: Absence) -> R | None:
         return await self.peers.mirror_reads.at_room(self.ctx, self.operation, self.args, away)

@@ -124,7 +124,7 @@ class RoomNotFound(NotFound):
             )
         else:
             message = f"Room {room!r} not found. Check the id with list_rooms, or use get_or_create_room."
-        super().__init__(message, subject=room)
+        super().__init__(message, subject=room, silent=silent)
 
 
 class MessageNotFound(NotFound):
@@ -141,6 +141,20 @@ class MessageNotFound(NotFound):
                 f"Message {message_id!r} not found. Give a full id, or 8 or more of its first characters."
             )
         super().__init__(message, subject=message_id, silent=silent)
+
+
+class RecordNotFound(NotFound):
+    """Every node has a copy of a record, except of one that was made on a node which it has not met since."""
+
+    def __init__(self, thing: str, advice: str) -> None:
+        super().__init__(f"{thing[0].upper()}{thing[1:]} not found. {advice}")
+        self.thing, self.advice = thing, advice
+
+    def unless_on(self, silent: Sequence[str]) -> NotFound:
+        if not silent:
+            return self
+        message = f"No node that answered has a {self.thing}, and {', '.join(silent)} did not answer."
+        return NotFound(f"{message} {self.advice}", silent=silent)
 
 
 class RoomTaken(Conflict):
@@ -203,16 +217,18 @@ class OutcomeUnknown(HubError):
     code = "outcome_unknown"
     status = 504
 
-    def __init__(self, owner: str, request_id: str, *, partly: bool = False) -> None:
+    def __init__(self, owner: str, request_id: str, *, partly: bool = False, reason: str = "") -> None:
+        cause = f" ({reason})" if reason else ""
         state = (
             f"Part of the call was applied on node {owner}, and a node was too busy for the rest."
             if partly
-            else f"Node {owner} did not answer, so it is unknown whether the write was applied."
+            else f"Node {owner} did not answer{cause}, so it is unknown whether the write was applied."
         )
         super().__init__(
             f"{state} Repeat the call with request_id={request_id!r}: it is applied at most once.",
             owner=owner,
             request_id=request_id,
+            **({"reason": reason} if reason else {}),
         )
 
 

@@ -66,6 +66,10 @@ class LongPoll:
     """Marks the seconds for which a call may wait. It waits in `Waits.until`, and is not counted as load."""
 
 
+class ArrivingRoom:
+    """Marks the uid of a room that the call makes this node's, a moment before the directory lists it here."""
+
+
 class ZeroCounts:
     """Marks an optional number for which 0 is a value, as it is for a `LongPoll`. The reply says what it did.
 

@@ -17,7 +17,6 @@ from typing import (
     Concatenate,
     Generic,
     Literal,
-    NamedTuple,
     ParamSpec,
     Protocol,
     TypedDict,
@@ -29,9 +28,10 @@ from typing import (
 
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Speaker, Write, marked_field
-from council_node.core.caller import Access
+from council_node.core.caller import Access, Caller
 from council_node.core.context import Context
-from council_node.core.requests import Request
+from council_node.core.queueing import AsAddition, Queueing
+from council_node.core.requests import Request, leave_receipt
 from council_node.core.services import needs_of
 from council_node.core.transaction import Reading, Writing
 
@@ -66,42 +66,6 @@ PerSession = Callable[[Any, Any], bool] | bool | None
 # For a tool with a place and a `LongPoll`: the coroutine that does its waiting, on the node that was asked. It is
 # given the context, the arguments and a function that makes one attempt, and may then ask for services.
 Waiting = Callable[..., Awaitable[Any]]
-
-
-class Ticket(NamedTuple):
-    """What is known of a call when it is queued."""
-
-    # The id of the message, or whatever else it adds.
-    message_id: str
-    room_id: str
-    owner: str
-    # For a call at a message: that message's full id, and who wrote it.
-    target_id: str = ""
-    target_author: str = ""
-
-
-class Wording(NamedTuple):
-    """How a queued call is shown as pending, and what goes back to its author if it is refused."""
-
-    type: str
-    text: str
-
-
-@dataclass(frozen=True)
-class Queueing:
-    """The operation only adds to a room, and may wait in the outbox while the owner is away.
-
-    Not for a write whose caller needs the owner's verdict before going on.
-    """
-
-    # The argument that becomes a message. It is shown as pending, and goes back to its author if it is refused.
-    # None if it is no plain post. Without `wording` it is then bookkeeping, such as a read mark: that is not
-    # shown, and is dropped if it is refused.
-    text_field: str | None
-    # Makes the result from the arguments. If it raises, nothing is queued.
-    answer: Callable[[Context, Any, Ticket], Awaitable[Any]]
-    # For what is no plain post. If it becomes a message, give that text, by which its arrival is known.
-    wording: Callable[[Any, Ticket], Wording] | None = None
 
 
 @dataclass(frozen=True)
@@ -146,9 +110,26 @@ class Operation(Generic[A, R]):
             return self.writes and self.speaker_field is not None
         return self.per_session(args, result) if callable(self.per_session) else self.per_session
 
+    @property
+    def parent_field(self) -> str:
+        """The argument that names a message which must arrive before a queued call does."""
+        if isinstance(self.place, AtMessage):
+            return self.place.field
+        return self.queueing.parent_field if self.queueing else ""
+
     def subject(self, args: A) -> str:
         """The room or message that decides where this call runs."""
         return str(getattr(args, self.place.field)) if self.place else ""
+
+    def request(self, caller: Caller, request_id: str, args: A) -> Request:
+        return Request.of(caller, request_id, self.name, self.place.field if self.place else None, args)
+
+    def receipt(self, request: Request) -> str | None:
+        """What the owner keeps of a call that may be queued, if no message shows that it has arrived."""
+        if not isinstance(self.queueing, AsAddition) or self.queueing.becomes_message:
+            return None
+        # A room may be renamed meanwhile.
+        return request.fingerprint(with_subject=isinstance(self.place, AtMessage))
 
 
 class Options(TypedDict, total=False):
@@ -221,10 +202,17 @@ def _declare(
     async def write(ctx: Context, args: Any) -> Any:
         if idempotent or ctx.request_id is None:
             return await ctx.write(lambda tx: handler(tx, args))
-        request = Request.of(ctx.caller, ctx.request_id, name, place.field if place else None, args)
-        return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: handler(tx, args)))
+        request = operation.request(ctx.caller, ctx.request_id, args)
 
-    return Operation(
+        def apply(tx: Writing) -> Any:
+            outcome = handler(tx, args)
+            if receipt := operation.receipt(request):
+                leave_receipt(tx, receipt)
+            return outcome
+
+        return await ctx.write(lambda tx: request.apply_once(tx, result, lambda: apply(tx)))
+
+    operation: Operation[Any, Any] = Operation(
         name=name,
         description=" ".join((inspect.getdoc(handler) or "").split()),
         arguments=arguments,
@@ -236,3 +224,4 @@ def _declare(
         from_copy=not writes and (place is not None if from_copy is None else from_copy),
         **options,
     )
+    return operation

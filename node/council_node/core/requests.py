@@ -45,13 +45,17 @@ class Request:
     def id_seed(self) -> str:
         return f"{self.principal}\0{self.id}"
 
+    def fingerprint(self, *, with_subject: bool) -> str:
+        """Of the id and the arguments, so that another call which reuses the id has another."""
+        return _hash(self.id_seed, self.digest.hex(), self.subject if with_subject else "").hex()
+
     def apply_once(self, tx: Writing, result_type: type[R], apply: Callable[[], R]) -> R:
         """The result is stored as it is, so it must hold no message text: a purge would miss it."""
         if (earlier := self.earlier_result(tx, result_type)) is not None:
             return earlier
         tx.id_seed = self.id_seed
         result = apply()
-        self.remember(tx, result, next((event.room_uid for event in tx.events if event.room_uid), None))
+        self.remember(tx, result, _room_written(tx))
         return result
 
     def remember(self, tx: Writing, result: Model, room_uid: str | None) -> None:
@@ -92,6 +96,15 @@ class Request:
 def first_id_of(caller: Caller, request_id: str, args: Arguments, room_uid: str) -> str:
     """The id that the room's owner will give to the message of this request."""
     return seeded_id(Request.of(caller, request_id, "", None, args).id_seed, room_uid)
+
+
+def leave_receipt(tx: Writing, receipt: str) -> None:
+    """It lasts as long as the room that this transaction has written to."""
+    tx.execute("INSERT OR IGNORE INTO receipts VALUES (?, ?)", (_room_written(tx), receipt))
+
+
+def _room_written(tx: Writing) -> str | None:
+    return next((event.room_uid for event in tx.events if event.room_uid), None)
 
 
 def _recall(tx: Reading, key: bytes) -> sqlite3.Row | None:

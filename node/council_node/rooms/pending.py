@@ -1,12 +1,17 @@
+import sqlite3
 from abc import abstractmethod
 from collections.abc import Awaitable, Mapping
 from typing import Annotated, ClassVar, NamedTuple, Protocol
 
+from council_node.base import clock
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Unlisted, counted
 from council_node.core.context import Context
+from council_node.core.feed.model import RoomLabel
 from council_node.core.operation import A, Operation, R
+from council_node.core.transaction import Reading
 from council_node.rooms.messages.model import Excerpt
+from council_node.rooms.messages.table import HANDLE_LENGTH
 from council_node.rooms.model import Room
 from council_node.store.formats import AFTER_FIRST_FORMAT
 
@@ -14,6 +19,8 @@ from council_node.store.formats import AFTER_FIRST_FORMAT
 QUEUED, DELIVERED, RETURNED = "outbox.queued", "outbox.delivered", "outbox.returned"
 # The first data format whose nodes tell each other of pending posts, and take queued acknowledgements.
 PENDING_FORMAT = 42
+# The first whose nodes keep receipts, and take queued dismissals.
+RECEIPTS_FORMAT = 43
 
 
 class QueuedPost(NamedTuple):
@@ -36,7 +43,7 @@ class QueuedPost(NamedTuple):
     parent_node: str = ""
 
     @property
-    def is_post(self) -> bool:
+    def is_shown(self) -> bool:
         """Whether it is shown as pending. Bookkeeping has no type, and `message_id` names only its row."""
         return bool(self.type)
 
@@ -88,6 +95,41 @@ class PendingPost(Excerpt):
 
     # Whether `text` is only the beginning.
     clipped: bool = False
+
+
+def pending_post(tx: Reading, message_id: str, length: int) -> PendingPost:
+    """A post in this node's outbox, with so many characters of its text."""
+    [row] = tx.rows(
+        """SELECT room_id, author, type, queued_at, substr(text, 1, ?) AS text,
+                  json_extract(caller, '$.session.name') AS session,
+                  json_extract(caller, '$.name') IS author AS verified
+           FROM outbox WHERE message_id = ?""",
+        (length + 1, message_id),
+    )
+    return PendingPost(
+        id=message_id,
+        handle=message_id[:HANDLE_LENGTH],
+        room_id=row["room_id"],
+        node=tx.node.name,
+        author=row["author"],
+        session=row["session"],
+        verified=row["verified"],
+        message_type=row["type"],
+        created_at=clock.to_datetime(row["queued_at"]),
+        text=row["text"][:length],
+        clipped=len(row["text"]) > length,
+    )
+
+
+def destination_of(row: sqlite3.Row) -> RoomLabel:
+    """The room of a row of the outbox, as `tx.sight.sees` takes it."""
+    return RoomLabel(row["destination"], row["room_id"], row["project"], "public", anonymous_read=False)
+
+
+def queued_calls(tx: Reading, operation: str) -> list[QueuedPost]:
+    """Those of one operation in this node's outbox, oldest first."""
+    query = f"SELECT {', '.join(QueuedPost._fields)} FROM outbox WHERE operation = ? ORDER BY position"
+    return [QueuedPost(*row) for row in tx.rows(query, (operation,))]
 
 
 class SkipsPending(Arguments):

@@ -26,12 +26,13 @@ class Faulty(router.Router):
         super().__init__(node)
         cluster = Cluster(node)
         cluster.router = self
+        self._answer, cluster._answer = cluster._answer, self.answer
         self.join, self.leave = cluster.join, cluster.leave
 
     async def answer(self, envelope, sender):
         if envelope.operation == self.lacks:
             envelope = replace(envelope, operation=f"{self.lacks} of a later release")
-        answer = await super().answer(envelope, sender)
+        answer = await self._answer(envelope, sender)
         if self.answers_to_lose and catalog().operations[envelope.operation].writes:
             self.answers_to_lose -= 1
             await asyncio.Event().wait()

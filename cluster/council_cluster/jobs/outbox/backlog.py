@@ -52,7 +52,7 @@ class Backlog:
 
     def _tell(self, kind: str, post: QueuedPost) -> None:
         """Announce it on the feed, which by itself covers only this node's rooms."""
-        if not post.is_post:
+        if not post.is_shown:
             return
         me = self._database.identity
         room = RoomLabel(post.destination, post.room_id, post.project, "public", anonymous_read=False)

@@ -18,11 +18,12 @@ from council_node.base.errors import (
     RoomMoving,
     RoomNotFound,
 )
-from council_node.core.arguments import Arguments, Speaker, marked
+from council_node.core.arguments import Speaker, marked
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
 from council_node.core.keys.keyring import Keyring
-from council_node.core.operation import A, AtRoom, Operation, Queueing, R, Ticket, Wording
+from council_node.core.operation import A, AtRoom, Operation, R
+from council_node.core.queueing import AsBookkeeping, AsPost, Ticket
 from council_node.core.requests import first_id_of
 from council_node.core.visibility import Sight
 from council_node.replication.outbox.table import find_pending
@@ -88,7 +89,7 @@ class Outbox:
             return await call()
         except MessageNotFound:
             # Another node may have yet to deliver the post that this one replies to, or is about.
-            parent = getattr(args, "reply_to", None) if at_room else subject
+            parent = dict(args).get(operation.parent_field)
             if not (parent and (to := await find()) and await self._pending.find(parent, to.uid)):
                 raise
             return await self._queue(ctx, operation, args, to)
@@ -123,16 +124,17 @@ class Outbox:
         holder = self._mesh.directory.holder_of(to.uid) or ctx.here
         owner = ctx.identity.name if holder == ctx.here else self._mesh.name_of(holder)
         room_field = operation.place.field if isinstance(operation.place, AtRoom) else ""
+        text_field = queueing.text_field if isinstance(queueing, AsPost) else ""
         arguments = args.model_dump_json(
-            exclude={"request_id", room_field, queueing.text_field or ""}, exclude_defaults=True
+            exclude={"request_id", room_field, text_field}, exclude_defaults=True
         )
         seed = ctx.request_id
-        if not (queueing.text_field or queueing.wording):
+        if isinstance(queueing, AsBookkeeping):
             seed += f"\0{operation.name}\0{arguments}"  # One request may queue much bookkeeping.
         new_id = first_id_of(ctx.caller, seed, args, to.uid)
         ticket = Ticket(new_id, to.name, owner, to.message_id, to.message_author)
         answer: R = await queueing.answer(ctx, args, ticket)
-        wording = _wording(queueing, args, ticket)
+        wording = queueing.worded(args, ticket)
         post = QueuedPost(
             message_id=ticket.message_id,
             destination=to.uid,
@@ -146,7 +148,7 @@ class Outbox:
             arguments=arguments,
             text=wording.text,
         )
-        if post.is_post:
+        if post.is_shown or operation.parent_field:
             post = await self._pending.prepared(ctx, post)
         await self._backlog.add(post)
         for observer in ctx.node.database.hooks(QueueObserver):
@@ -202,12 +204,6 @@ class Outbox:
         if here := await ctx.read(lambda tx: find_room(tx, name)):
             return here.uid if here.visibility == "public" else ""
         return next((it.uid for it in self._mesh.directory.claimants(name) if it.owner != ctx.here), "")
-
-
-def _wording(queueing: Queueing, args: Arguments, ticket: Ticket) -> Wording:
-    if queueing.text_field:
-        return Wording(getattr(args, "message_type", "message"), getattr(args, queueing.text_field))
-    return queueing.wording(args, ticket) if queueing.wording else Wording("", "")
 
 
 def _sees(ctx: Context, uid: str, name: str) -> bool:

@@ -13,7 +13,7 @@ from council_node.base import limits
 from council_node.base.errors import HubError
 from council_node.core.catalog import Catalog
 from council_node.core.context import Context
-from council_node.core.operation import A, AtMessage, Operation, R
+from council_node.core.operation import A, Operation, R
 from council_node.replication.outbox.operations import list_pending
 from council_node.replication.outbox.pending import PENDING_SHOWN, AskPending, NodePending, PendingTarget
 from council_node.rooms.pending import PENDING_FORMAT, PendingPost, QueuedPost, QueueObserver, Surroundings
@@ -97,8 +97,6 @@ class PendingPosts:
 
     def _parent_of(self, post: QueuedPost) -> str | None:
         """The message that it replies to or, like an answer or a reaction, is about."""
-        place = self._catalog.operations[post.operation].place
-        reference: str | None = json.loads(post.arguments).get(
-            place.field if isinstance(place, AtMessage) else "reply_to"
-        )
+        field = self._catalog.operations[post.operation].parent_field
+        reference: str | None = json.loads(post.arguments).get(field)
         return reference

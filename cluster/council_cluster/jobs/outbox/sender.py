@@ -23,10 +23,18 @@ from council_node.core.caller import Access, Caller
 from council_node.core.catalog import Catalog
 from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
-from council_node.core.operation import AtRoom
-from council_node.replication.outbox.operations import Delivery, SentPost, deliver_post, find_arrival
+from council_node.core.operation import A, AtRoom, Operation, R
+from council_node.core.queueing import AsAddition, AsPost
+from council_node.replication.outbox.operations import (
+    Delivery,
+    SentAddition,
+    SentPost,
+    deliver_post,
+    find_arrival,
+    find_receipt,
+)
 from council_node.replication.outbox.table import first_for
-from council_node.rooms.pending import QueuedPost
+from council_node.rooms.pending import RECEIPTS_FORMAT, QueuedPost
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +57,12 @@ def retry_seconds_for(failure: HubError) -> float:
     if failure.status > HubError.status or isinstance(failure, RateLimited | UnknownOperation):
         return math.inf
     return UNCERTAIN_SECONDS if is_silence(failure) or failure.status == HubError.status else 0
+
+
+def _arguments(operation: Operation[A, R], post: QueuedPost, room_id: str) -> A:
+    """For a call that is repeated as itself, in its room as that is called by now."""
+    room = {operation.place.field: room_id} if isinstance(operation.place, AtRoom) else {}
+    return operation.arguments.model_validate(json.loads(post.arguments) | room)
 
 
 class Sender:
@@ -114,7 +128,7 @@ class Sender:
                 await asyncio.gather(*map(self._mesh.sync_directory, self._mesh.alive()))
             if not self._has_failed_too_long(post, holder, failure):
                 raise
-            if holder and post.is_post and await self._has_arrived(post, holder):
+            if holder and post.is_shown and await self._has_arrived(post, holder):
                 return None
             log.warning("A queued post goes back to its author", extra={"code": failure.code})
             return GONE if isinstance(failure, RoomNotFound) else failure.message
@@ -126,45 +140,47 @@ class Sender:
             as_now = await self._keyring.caller_for(caller.key_id)
             caller = as_now.model_copy(update={"session": caller.session, "person": caller.person})
         ctx = replace(self._system, caller=caller, request_id=post.request_id, warnings=[])
-        if not self._is_plain(post):
-            await self._repeat(ctx, post, holder)
+        operation = self._catalog.operations[post.operation]
+        if isinstance(operation.queueing, AsPost):
+            delivery = Delivery(
+                message_id=post.message_id,
+                text=post.text,
+                room_uid=post.destination,
+                operation=post.operation,
+                arguments=post.arguments,
+            )
+            await ctx.call(deliver_post, delivery, on=holder)
             return
-        delivery = Delivery(
-            message_id=post.message_id,
-            text=post.text,
-            room_uid=post.destination,
-            operation=post.operation,
-            arguments=post.arguments,
-        )
-        await ctx.call(deliver_post, delivery, on=holder)
-
-    def _is_plain(self, post: QueuedPost) -> bool:
-        queueing = self._catalog.operations[post.operation].queueing
-        return bool(queueing and queueing.text_field)
-
-    async def _repeat(self, ctx: Context, post: QueuedPost, holder: str) -> None:
-        """Make the call itself, which an owner of any release takes, in the room as it is called by now."""
-        operation, arguments = self._catalog.operations[post.operation], json.loads(post.arguments)
-        if post.is_post:
-            ctx.caller.require(Access.WRITE, operation.name)
+        if isinstance(operation.queueing, AsAddition):
+            caller.require(Access.WRITE, operation.name)
             if await self._has_arrived(post, holder):
                 return
-        if isinstance(operation.place, AtRoom):
-            if (name := self._mesh.directory.name_of(post.destination)) is None:
-                raise RoomNotFound(post.room_id)
-            arguments[operation.place.field] = name
-        await ctx.call(operation, operation.arguments.model_validate(arguments), on=holder)
+        if (name := self._mesh.directory.name_of(post.destination)) is None:
+            raise RoomNotFound(post.room_id)
+        await ctx.call(operation, _arguments(operation, post, name), on=holder)
 
     async def _has_arrived(self, post: QueuedPost, holder: str) -> bool:
         """An earlier try may have got through, and only its answer have been lost."""
+        ctx, receipt = replace(self._system, warnings=[]), self._receipt_of(post)
+        if receipt and self._mesh.format_of(holder) >= RECEIPTS_FORMAT:
+            asked = SentAddition(room_uid=post.destination, receipt=receipt)
+            return (await ctx.call(find_receipt, asked, on=holder)).arrived
         sent = SentPost(message_id=post.message_id, text=post.text)
-        return (await replace(self._system, warnings=[]).call(find_arrival, sent, on=holder)).arrived
+        return (await ctx.call(find_arrival, sent, on=holder)).arrived
+
+    def _receipt_of(self, post: QueuedPost) -> str | None:
+        operation = self._catalog.operations[post.operation]
+        if not isinstance(operation.queueing, AsAddition):
+            return None
+        caller, args = Caller.model_validate_json(post.caller), _arguments(operation, post, post.room_id)
+        return operation.receipt(operation.request(caller, post.request_id, args))
 
     def _has_failed_too_long(self, post: QueuedPost, holder: str | None, failure: HubError) -> bool:
         trouble, now = f"{failure.code} at {holder}", time.monotonic()
         if self._failing.get(post.destination, ("", now))[0] != trouble:
             self._failing[post.destination] = trouble, now
-        if isinstance(failure, UnknownOperation) and not self._is_plain(post):
+        queueing = self._catalog.operations[post.operation].queueing
+        if isinstance(failure, UnknownOperation) and not isinstance(queueing, AsPost):
             return True  # The room's posts must not wait for an upgrade that they do not need.
         if (
             post.parent_node

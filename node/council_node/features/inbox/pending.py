@@ -3,16 +3,14 @@
 import sqlite3
 from collections.abc import Collection, Sequence
 
-from council_node.base import clock
 from council_node.core.arguments import undecorated
 from council_node.core.caller import Session
-from council_node.core.feed.model import RoomLabel
 from council_node.core.keys.model import name_key
 from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading
 from council_node.features.inbox.items import FETCHED
 from council_node.features.inbox.model import TEXT_LENGTH, Audience, Done, Found, InboxItem, Waiting
-from council_node.rooms.messages.table import HANDLE_LENGTH
+from council_node.rooms.pending import destination_of, pending_post
 
 
 def destinations(tx: Reading) -> list[str]:
@@ -25,13 +23,11 @@ def pending_for(
     session, names = session_of(tx.caller, agent), {*followed, *map(undecorated, followed)}
     found: list[tuple[sqlite3.Row, Audience, str]] = []
     for row in tx.rows(
-        """SELECT message_id, destination, room_id, project, author, type, queued_at, audience,
-                  json_extract(caller, '$.session.id') AS session_id,
-                  json_extract(caller, '$.session.name') AS session,
-                  json_extract(caller, '$.name') IS author AS verified
+        """SELECT message_id, destination, room_id, project, author, queued_at, audience,
+                  json_extract(caller, '$.session.id') AS session_id
            FROM outbox WHERE NOT json_extract(nullif(audience, ''), '$.silenced') ORDER BY position"""
     ):
-        room = RoomLabel(row["destination"], row["room_id"], row["project"], "public", anonymous_read=False)
+        room = destination_of(row)
         if row["message_id"] in done.by_reader or not (tx.sight.sees(room) and room.uid in room_uids):
             continue
         audience = Audience.model_validate_json(row["audience"])
@@ -57,19 +53,8 @@ def _reason(
 
 def _waiting(tx: Reading, post: sqlite3.Row, audience: Audience, reason: str) -> Waiting:
     id = post["message_id"]
-    text = tx.value(f"SELECT substr(text, 1, {TEXT_LENGTH + 1}) FROM outbox WHERE message_id = ?", (id,))
     item = InboxItem(
-        id=id,
-        handle=id[:HANDLE_LENGTH],
-        room_id=post["room_id"],
-        node=tx.node.name,
-        author=post["author"],
-        session=post["session"],
-        verified=post["verified"],
-        message_type=post["type"],
-        created_at=clock.to_datetime(post["queued_at"]),
-        text=text[:TEXT_LENGTH],
-        clipped=len(text) > TEXT_LENGTH,
+        **dict(pending_post(tx, id, TEXT_LENGTH)),
         reason=reason,
         reply_to=audience.reply_to if reason == "reply" else None,
         pending=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from council_node.base.errors import NotFound
+from council_node.base.errors import RecordNotFound
 from council_node.core.records.table import Kind, field
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.notebooks.model import Notebook, NotebookEntry, NotebookTarget
@@ -16,9 +16,9 @@ ENTRIES = Kind("notebook_entry", NotebookEntry)
 def require_notebook(tx: Reading, notebook_id: str) -> Notebook:
     if notebook := NOTEBOOKS.get(tx, notebook_id):
         return notebook
-    raise NotFound(
-        f"Notebook {notebook_id!r} not found. read_notebook(project) lists a project's notebooks, "
-        "and edit_notebook(action='create') makes one."
+    raise RecordNotFound(
+        f"notebook {notebook_id!r}",
+        "read_notebook(project) lists a project's notebooks, and edit_notebook(action='create') makes one.",
     )
 
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 
 from council_node.base import clock
-from council_node.core.feed.model import RoomLabel
 from council_node.core.keys.model import name_key
 from council_node.core.people import people
 from council_node.core.transaction import Reading, Where
@@ -13,7 +12,7 @@ from council_node.features.needs.sources import Found, NeedSource, message_need
 from council_node.features.questions.operations.ask import PostQuestion, post_question
 from council_node.features.questions.table import EVENT_PREFIX, questions, with_options
 from council_node.rooms.messages.model import clip
-from council_node.rooms.pending import QUEUED, RETURNED
+from council_node.rooms.pending import QUEUED, RETURNED, destination_of
 
 
 def _open_questions(tx: Reading, names: list[str]) -> Iterator[Found]:
@@ -31,7 +30,7 @@ def _queued_questions(tx: Reading, names: list[str]) -> Iterator[Found]:
            FROM outbox WHERE operation = ? ORDER BY position DESC""",
         (post_question.name,),
     ):
-        room = RoomLabel(row["destination"], row["room_id"], row["project"], "public", anonymous_read=False)
+        room = destination_of(row)
         asked = PostQuestion(**json.loads(row["arguments"]), room_id=room.id)
         to = name_key(asked.to or "")
         if tx.sight.sees(room) and (to in names or to not in people(tx)):

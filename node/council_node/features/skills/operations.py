@@ -1,7 +1,7 @@
 from typing import Literal
 
 from council_node.base import clock
-from council_node.base.errors import InvalidArgument, NotFound
+from council_node.base.errors import InvalidArgument, RecordNotFound
 from council_node.base.model import PagedResult, Result
 from council_node.core.arguments import Body, Name, Paged, Project, Tags, Text, Write
 from council_node.core.audit import table as audit
@@ -102,4 +102,4 @@ def query_skills_registry(tx: Reading, args: QuerySkillsRegistry) -> SkillCatalo
 def _require_skill(tx: Reading, name: str) -> Skill:
     if skill := SKILLS.get(tx, name):
         return skill
-    raise NotFound(f"Skill {name!r} not found. query_skills_registry without a name lists them.")
+    raise RecordNotFound(f"skill {name!r}", "query_skills_registry without a name lists them.")

@@ -4,8 +4,10 @@ from council_node.core.feature import Feature
 from council_node.core.purges import Eraser
 from council_node.core.scrubbing import scrub_table
 from council_node.core.transaction import Writing
+from council_node.rooms.merge_rules import Merge, Rule
 from council_node.rooms.messages.purging import PURGED_MESSAGES
 from council_node.rooms.pending import DELIVERED
+from council_node.rooms.transfer_hooks import Addition
 
 
 def erase_purged_posts(tx: Writing) -> bool:
@@ -25,4 +27,11 @@ def _was_purged(table: str, since: str) -> str:
                        WHERE p.id = {table}.message_id AND p.purged_at > {table}.{since})"""
 
 
-FEATURE = Feature(__package__, hooks=[Eraser(erase_purged_posts)])
+FEATURE = Feature(
+    __package__,
+    hooks=[
+        Eraser(erase_purged_posts),
+        Addition("receipts", "which calls have arrived", droppable=True),
+        Merge("receipts", Rule.MAXIMUM),
+    ],
+)

@@ -1,13 +1,11 @@
 """What one node's outbox holds for a room, for showing it and for replying to it at any node."""
 
-from council_node.base import clock
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Caller
 from council_node.core.transaction import Reading
 from council_node.replication.outbox.table import find_pending
-from council_node.rooms.messages.table import HANDLE_LENGTH
-from council_node.rooms.pending import PendingParent, PendingPost
+from council_node.rooms.pending import PendingParent, PendingPost, pending_post
 
 PENDING_SHOWN, PENDING_LENGTH = 20, 2000
 _POSTS = "outbox WHERE destination = ? AND type != ''"
@@ -52,29 +50,8 @@ def pending_in(tx: Reading, asked: AskPending) -> NodePending:
 
 
 def _newest(tx: Reading, room_uid: str, count: int) -> list[PendingPost]:
-    rows = tx.rows(
-        f"""SELECT message_id, room_id, author, type, queued_at, substr(text, 1, {PENDING_LENGTH + 1}) AS text,
-                   json_extract(caller, '$.session.name') AS session,
-                   json_extract(caller, '$.name') IS author AS verified
-            FROM {_POSTS} ORDER BY position DESC LIMIT ?""",
-        (room_uid, count),
-    )
-    return [
-        PendingPost(
-            id=row["message_id"],
-            handle=row["message_id"][:HANDLE_LENGTH],
-            room_id=row["room_id"],
-            node=tx.node.name,
-            author=row["author"],
-            session=row["session"],
-            verified=row["verified"],
-            message_type=row["type"],
-            created_at=clock.to_datetime(row["queued_at"]),
-            text=row["text"][:PENDING_LENGTH],
-            clipped=len(row["text"]) > PENDING_LENGTH,
-        )
-        for row in reversed(rows)
-    ]
+    ids = tx.column(f"SELECT message_id FROM {_POSTS} ORDER BY position DESC LIMIT ?", (room_uid, count))
+    return [pending_post(tx, id, PENDING_LENGTH) for id in reversed(ids)]
 
 
 def _parent(tx: Reading, room_uid: str, reference: str) -> PendingTarget | None:

@@ -28,7 +28,10 @@ def enqueue(tx: Writing, post: QueuedPost) -> None:
             raise RequestIdReused(post.request_id)
         return
     size = len(post.text.encode()) + len(post.arguments.encode())
-    posts, used = tx.rows("SELECT count(*), total(bytes) FROM outbox")[0]
+    # Bookkeeping has as many places again, so that reading never crowds out a post.
+    posts, used = tx.rows(
+        "SELECT count(*) FILTER (WHERE (type != '') = ?), total(bytes) FROM outbox", (post.is_shown,)
+    )[0]
     expire_returned(tx)
     if posts >= limits.OUTBOX_POSTS or used + _returned_bytes(tx) + size > limits.OUTBOX_BYTES:
         raise OutboxFull(tx.node.name, post.room_id, posts)
@@ -49,12 +52,6 @@ def first_for(tx: Reading, room_uid: str) -> QueuedPost | None:
     return QueuedPost(*row) if row else None
 
 
-def waiting(tx: Reading, operation: str) -> list[QueuedPost]:
-    """The queued calls of one operation, oldest first."""
-    rows = tx.rows(f"SELECT {_COLUMNS} FROM outbox WHERE operation = ? ORDER BY position", (operation,))
-    return [QueuedPost(*row) for row in rows]
-
-
 def find_pending(tx: Reading, reference: str) -> QueuedPost | None:
     """By its id or the start of it."""
     if len(reference) < HANDLE_LENGTH:
@@ -70,7 +67,7 @@ def settle(tx: Writing, post: QueuedPost, problem: str | None) -> None:
     """Take a post out. If there was a problem, it goes back to its author."""
     if not tx.execute("DELETE FROM outbox WHERE message_id = ?", (post.message_id,)):
         return
-    if problem and post.is_post:
+    if problem and post.is_shown:
         send_back(tx, post, problem)
     tx.emit(RETURNED if problem else DELIVERED, None, post.destination)
     # The owner may purge the message, and this node would not know that it ever held it.

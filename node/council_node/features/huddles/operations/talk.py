@@ -11,7 +11,8 @@ from council_node.core.arguments import Body, Keyed, MessageId, Paged, RoomId, S
 from council_node.core.batches import fill_page
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
-from council_node.core.operation import Queueing, Ticket, step, tool
+from council_node.core.operation import step, tool
+from council_node.core.queueing import AsPost, Ticket
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.huddles.model import (
     HuddleArguments,
@@ -97,7 +98,7 @@ async def _queued(ctx: Context, args: PostInHuddle, ticket: Ticket) -> HuddlePos
     return HuddlePosted(message_id=ticket.message_id, posted_at=now, identity=identity, queued=True)
 
 
-@step(AT_HUDDLE, queueing=Queueing("body", _queued))
+@step(AT_HUDDLE, queueing=AsPost(_queued, "body", parent_field="reply_to"))
 def post_in_huddle(tx: Writing, args: PostInHuddle) -> HuddlePosted:
     huddle = require_huddle(tx, str(args.huddle_id))
     if (seat := seat_of_caller(tx, huddle)) is None:

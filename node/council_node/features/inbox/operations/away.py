@@ -4,7 +4,8 @@ from council_node.base.model import Model, Result
 from council_node.core.arguments import Arguments, RoomId
 from council_node.core.caller import Session
 from council_node.core.context import Context
-from council_node.core.operation import AtRoom, Queueing, Ticket, step
+from council_node.core.operation import AtRoom, step
+from council_node.core.queueing import AsBookkeeping, Ticket
 from council_node.core.transaction import Reading, Writing
 from council_node.features.inbox import table
 from council_node.features.inbox.model import Acknowledgement
@@ -25,7 +26,7 @@ async def _queued(ctx: Context, args: AcknowledgeMail, ticket: Ticket) -> Result
     return Result()
 
 
-@step(AtRoom(), idempotent=True, queueing=Queueing(None, _queued), since=PENDING_FORMAT)
+@step(AtRoom(), idempotent=True, queueing=AsBookkeeping(_queued), since=PENDING_FORMAT)
 def acknowledge_mail(tx: Writing, args: AcknowledgeMail) -> Result:
     require_room(tx, args.room_id)
     table.acknowledge(tx, args.agent_key, [args.acknowledgement.receipt])

@@ -9,7 +9,8 @@ from council_node.core.arguments import Body, MessageId, Name, Paged, Speaker, U
 from council_node.core.batches import distinct, take_batch
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.operation import AtRoom, Queueing, Ticket, Wording, step, tool
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.queueing import AsAddition, Ticket, Wording
 from council_node.core.transaction import Reading, Where, Writing
 from council_node.features.matters.locating import InMatter, at_matter, locate
 from council_node.features.matters.model import SETTLED, Matter, Note, NoteKind, NoteStatus
@@ -109,7 +110,7 @@ def _wording(args: Remember, ticket: Ticket) -> Wording:
     return Wording("note", f"{args.topic}\n{args.body}")
 
 
-@step(AtRoom("matter", ask_peers=False), queueing=Queueing(None, _queued, _wording))
+@step(AtRoom("matter", ask_peers=False), queueing=AsAddition(_queued, _wording, parent_field="reply_to"))
 def store_note(tx: Writing, args: Remember) -> Remembered:
     # It comes by its room's id. The router and the outbox go after a room that has just left this node.
     matter = require_matter(tx, require_room(tx, args.matter).id)

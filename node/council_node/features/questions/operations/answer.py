@@ -6,7 +6,8 @@ from council_node.base.model import ForwardedResult
 from council_node.core.arguments import Inherited, MessageId, Name, Speaker, Text, Write
 from council_node.core.caller import Access, Caller
 from council_node.core.context import Context
-from council_node.core.operation import AtMessage, Queueing, Ticket, Wording, step, tool
+from council_node.core.operation import AtMessage, step, tool
+from council_node.core.queueing import AsAddition, Ticket, Wording
 from council_node.core.transaction import Writing
 from council_node.features.questions import answering
 from council_node.features.questions.model import Question
@@ -78,7 +79,7 @@ def _wording(args: AnswerQuestion, ticket: Ticket) -> Wording:
     return Wording("unconfirmed", f"{about}\n{args.answer}")
 
 
-@step(AtMessage("question_id"), per_session=False, queueing=Queueing(None, _queued, _wording))
+@step(AtMessage("question_id"), per_session=False, queueing=AsAddition(_queued, _wording))
 def store_answer(tx: Writing, args: AnswerQuestion) -> QuestionAnswered:
     person = _person(tx.caller)
     question = require_question(tx, args.question_id)

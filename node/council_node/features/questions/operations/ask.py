@@ -18,8 +18,9 @@ from council_node.core.context import Context
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import NODE_CHANGED, Notice
 from council_node.core.keys.model import name_key
-from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, Wording, step, tool
+from council_node.core.operation import AtMessage, AtRoom, step, tool
 from council_node.core.people import ANY_PERSON, people
+from council_node.core.queueing import AsAddition, Ticket, Wording
 from council_node.core.transaction import Writing
 from council_node.core.waits import Waits
 from council_node.features.inbox.model import Receipt
@@ -109,7 +110,7 @@ def _wording(args: PostQuestion, ticket: Ticket) -> Wording:
     return Wording(QUESTION, with_options(args.question, args.options))
 
 
-@step(AtRoom(), queueing=Queueing(None, _queued, _wording))
+@step(AtRoom(), queueing=AsAddition(_queued, _wording))
 def post_question(tx: Writing, args: PostQuestion) -> QuestionAsked:
     room = require_room(tx, args.room_id)
     if room.kind != "room":

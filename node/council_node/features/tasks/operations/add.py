@@ -7,7 +7,8 @@ from council_node.base.model import ForwardedResult
 from council_node.core.arguments import Mention, Name, RoomId, Speaker, Text, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.operation import AtRoom, Queueing, Ticket, Wording, tool
+from council_node.core.operation import AtRoom, tool
+from council_node.core.queueing import AsAddition, Ticket, Wording
 from council_node.core.transaction import Writing
 from council_node.features.claims.paths import normalised
 from council_node.features.sessions.members import join
@@ -71,7 +72,7 @@ def _wording(args: AddTask, ticket: Ticket) -> Wording:
     "daily",
     "tasks",
     at=AtRoom(),
-    queueing=Queueing(None, _queued, _wording),
+    queueing=AsAddition(_queued, _wording, becomes_message=False),
     examples=[
         {
             "room_id": "api-auth-redesign",

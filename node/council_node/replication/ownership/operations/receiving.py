@@ -1,7 +1,9 @@
 """The receiver's side of a transfer. The room's owner calls these, in this order."""
 
+from typing import Annotated
+
 from council_node.base.model import Model
-from council_node.core.arguments import Arguments, Write
+from council_node.core.arguments import Arguments, ArrivingRoom, Write
 from council_node.core.audit import table as audit
 from council_node.core.context import Context
 from council_node.core.operation import step
@@ -35,7 +37,7 @@ class Load(OfAttempt):
 
 
 class Offer(OfAttempt):
-    uid: str
+    uid: Annotated[str, ArrivingRoom]
     name: str
     epoch: int
     # The last changes, and the head.

@@ -8,7 +8,8 @@ from council_node.base.model import ForwardedResult
 from council_node.core.arguments import MessageId, Name, RoomId, Speaker, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
-from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, Wording, tool
+from council_node.core.operation import AtMessage, AtRoom, tool
+from council_node.core.queueing import AsAddition, Ticket, Wording
 from council_node.core.transaction import Writing
 from council_node.rooms.messages.append import set_pin
 from council_node.rooms.messages.lineage import head_of
@@ -93,7 +94,7 @@ def _wording(args: ReactToMessage, ticket: Ticket) -> Wording:
     Access.WRITE,
     "hub",
     at=AtMessage(),
-    queueing=Queueing(None, _queued, _wording),
+    queueing=AsAddition(_queued, _wording, becomes_message=False),
     examples=[{"message_id": "5f3a9c1e", "emoji": "👍", "author": "codex"}],
     per_session=False,
 )

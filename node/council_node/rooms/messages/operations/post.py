@@ -18,7 +18,8 @@ from council_node.core.batches import distinct
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.database import Database
-from council_node.core.operation import AtMessage, AtRoom, Queueing, Ticket, step, tool
+from council_node.core.operation import AtMessage, AtRoom, step, tool
+from council_node.core.queueing import AsPost, Ticket
 from council_node.core.status import one_disk_warning
 from council_node.core.transaction import Reading, Writing
 from council_node.rooms.flags import advisory_flags
@@ -153,7 +154,7 @@ async def _queued(ctx: Context, args: PostToRoom, ticket: Ticket) -> Posted:
     "core",
     "hub",
     at=AtRoom(),
-    queueing=Queueing("message", _queued),
+    queueing=AsPost(_queued, "message", "message_type", parent_field="reply_to"),
     examples=[
         {"room_id": "api-auth-redesign", "author": "claude", "message": "Rotate the signing keys monthly."},
         {
