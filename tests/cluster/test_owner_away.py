@@ -7,7 +7,7 @@ import time
 import pytest
 
 from council_node.app import catalog
-from council_node.base.errors import Conflict, Forbidden, HubError, OwnerUnreachable
+from council_node.base.errors import Conflict, Forbidden, HubError, OutcomeUnknown, OwnerUnreachable
 from council_node.core.caller import OPERATOR
 from tests.cluster import whole_nodes
 from tests.cluster.whole_nodes import Cluster
@@ -22,10 +22,15 @@ NOTE = {"matter": MATTER, "kind": "memory", "topic": "Order", "body": "In steps.
 def play(tmp_path, monkeypatch):
     """Plays a story on the owner of the samples and two other nodes. `ids` has the samples' real ids."""
 
-    def run(story, mirrors=2):
+    def run(story, mirrors=2, *, unlisted=False):
         async def with_samples(cluster):
+            if unlisted:  # The others never hear of the samples.
+                await settled(cluster)
+                freeze(cluster, cluster.hosts[0])
+                await asyncio.sleep(30)
             ids = await make_samples(cluster.hosts[0])
-            await settled(cluster)
+            if not unlisted:
+                await settled(cluster)
             await story(cluster, ids, *cluster.hosts)
 
         monkeypatch.setattr(whole_nodes, "MIRRORS", mirrors)
@@ -79,22 +84,29 @@ async def person(host, name):
 
 MISSING = re.compile(r"not.found|does not exist|there is no|\bno such|\bhas no\b|No room has", re.IGNORECASE)
 # The parameters by which a tool can name something that a room's owner keeps.
-OWNED = re.compile(r"(room|message|task|claim|question|turn|link|huddle|from|to)_ids?|matter|source")
+OWNED = re.compile(
+    r"(room|message|task|claim|question|turn|link|huddle|notebook|from|to)_ids?|ids|matter|source"
+)
 # Its `source` is no matter.
 NOT_OF_THE_OWNERS = {"register_skill"}
 MORE = [
+    ("dismiss_needs", {"ids": ["3fa85f6457b2"]}),
+    ("dismiss_needs", {"ids": ["3fa85f6457b2"], "restore": True}),
+    ("read_notebook", {"notebook_id": world.NOTEBOOK}),
+    ("query_skills_registry", {"name": "made-while-apart"}),
     ("list_conversations", {"matter": MATTER}),
     ("check_room_health", {"room_id": ROOM}),
     ("search_context", {"query": "steps", "matter": MATTER}),
     ("start_debate", {"room_id": ROOM, "question": "Which?", "participants": ["a", "b"], "chair": "c"}),
 ]
+CREATES = {"create_room", "get_or_create_room", "start_debate"}
 DANA = OPERATOR.model_copy(update={"person": "dana"})
-QUEUED = {"post_to_room", "remember", "ask_person", "add_task"}
+QUEUED = {"post_to_room", "remember", "ask_person", "add_task", "mark_read"}
 QUEUED_WITH_A_MIRROR = {"huddle_post", "react_to_message", "answer_question"}
 
 
-@pytest.mark.parametrize("mirrors", [0, 2])
-def test_no_tool_takes_what_is_away_for_missing(play, mirrors):
+@pytest.mark.parametrize(("mirrors", "unlisted"), [(0, False), (2, False), (0, True)])
+def test_no_tool_takes_what_is_away_for_missing(play, mirrors, unlisted):
     async def story(cluster, ids, owner, asked, _):
         def real(text):
             for sample, id in ids.items():
@@ -102,11 +114,16 @@ def test_no_tool_takes_what_is_away_for_missing(play, mirrors):
             return text
 
         await owner.leave()
-        await asked.call("edit_notebook", notebook_id=world.NOTEBOOK, action="create", project=world.PROJECT)
+        if not unlisted:
+            await asked.call(
+                "edit_notebook", notebook_id=world.NOTEBOOK, action="create", project=world.PROJECT
+            )
         wrong, queued, tried = {}, set(), set()
         calls = [it for it in examples() if world.names_a_sample(it[2]) or world.HUDDLE in repr(it[2])]
         for label, tool, example in calls + [(name, catalog().tools[name], it) for name, it in MORE]:
             tried.add(tool.name)
+            if unlisted and tool.name in CREATES:
+                continue
             given = map_text(real, dict(example)) | ({"wait_seconds": 0} if "wait_seconds" in example else {})
             given |= {"to_node": asked.name} if "to_node" in example else {}
             try:
@@ -115,7 +132,11 @@ def test_no_tool_takes_what_is_away_for_missing(play, mirrors):
                 said = f"{error.code}: {error.message}"
                 if MISSING.search(said) or owner.name not in said:
                     wrong[label] = said
-                if tool.writes and isinstance(error, OwnerUnreachable) and "council adopt" not in said:
+                if (
+                    tool.writes
+                    and isinstance(error, OwnerUnreachable)
+                    and not (unlisted or "council adopt" in said)
+                ):
                     wrong[label] = said
             else:
                 if MISSING.search(said := result.model_dump_json()):
@@ -126,10 +147,10 @@ def test_no_tool_takes_what_is_away_for_missing(play, mirrors):
             it for it in catalog().tools.values() if any(map(OWNED.fullmatch, it.arguments.model_fields))
         ]
         assert {it.name for it in naming} - tried == NOT_OF_THE_OWNERS
-        assert not wrong
-        assert queued == QUEUED | (QUEUED_WITH_A_MIRROR if mirrors else set())
+        assert not wrong, "\n".join(map(str, wrong.items()))
+        assert queued == (set() if unlisted else QUEUED | (QUEUED_WITH_A_MIRROR if mirrors else set()))
 
-    play(story, mirrors)
+    play(story, mirrors, unlisted=unlisted)
 
 
 def test_additions_arrive_in_order_under_the_ids_that_were_promised(play):
@@ -227,6 +248,24 @@ def test_a_frozen_owner_costs_under_three_seconds_and_a_write_that_arrived_count
                 assert getattr(result, "queued", False) or "from a copy" in result.warnings[0]
             with pytest.raises(OwnerUnreachable, match="stopped responding"):
                 await asked.call("claim", room_id=ROOM, author="bo", task="Anything")
+            cluster.network.cuts.clear()
+            await asyncio.sleep(4)
+            await settled(cluster)
+
+        for tool, arguments in [
+            ("claim", {"room_id": ROOM, "task": "Anything"}),
+            ("update_message", {"message_id": thought, "content": "Edited."}),
+            ("take_task", {"task_id": ids[world.TASK]}),
+            ("submit_turn", {"turn_id": ids[world.TURN], "message": "Mine."}),
+        ]:
+            freeze(cluster, owner, only_to=asked)
+            # Only the first may have reached the owner.
+            for limit, refusals in (3, (OutcomeUnknown, OwnerUnreachable)), (1, OwnerUnreachable):
+                begun = time.monotonic()
+                with pytest.raises(refusals) as refused:
+                    await asked.call(tool, **arguments, author="claude")
+                assert "council adopt" in refused.value.message, tool
+                assert time.monotonic() - begun < limit, tool
             cluster.network.cuts.clear()
             await asyncio.sleep(4)
             await settled(cluster)

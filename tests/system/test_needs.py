@@ -168,7 +168,7 @@ def test_the_terminal_lists_and_dismisses(node, peer):
 
 
 @pytest.mark.slow
-def test_an_absent_owner_s_items_are_listed_and_their_dismissal_is_refused(nodes):
+def test_an_absent_owner_s_items_are_listed_and_their_dismissal_is_queued(nodes):
     owner, asked = nodes.mesh("alder", "birch", mirrors=1)
     room = Room(owner)
     room.post("@human look")
@@ -178,11 +178,12 @@ def test_an_absent_owner_s_items_are_listed_and_their_dismissal_is_refused(nodes
     person = asked.with_key(asked.operator_key)
 
     [item] = needs(person, room)
-    [failure] = person.call("dismiss_needs", ids=[item["id"]])["failures"]
-    assert "alder" in failure["message"]
+    assert person.call("dismiss_needs", ids=[item["id"]])["dismissed"] == [item["id"]]
+    assert needs(person, room) == []
     owner.start()
     wait_for_mesh(owner, asked)
-    assert person.call("dismiss_needs", ids=[item["id"]])["dismissed"] == [item["id"]]
+    wait_until(lambda: "\ncouncil_outbox_depth 0" in asked.http.get("/metrics").text, "the delivery")
+    assert needs(person, room) == []
 
 
 @pytest.mark.slow

@@ -121,7 +121,7 @@ def test_a_keys_grants_hold_on_copies(away):
 
 
 def test_nothing_is_written_to_a_copy_and_mail_is_read_from_one(away):
-    refusal = away.asked.refusal("mark_read", room_id=ROOMS[0], cursor=away.posts[ROOMS[0]], agent="bob")
+    refusal = away.asked.refusal("pin_message", room_id=ROOMS[0], message_id=away.posts[ROOMS[0]])
     assert refusal.code == "owner_unreachable"
     inbox = away.asked.call("check_inbox", author="bob", room_ids=[ROOMS[0]])
     assert sorted(item["room_id"] for item in inbox["items"]) == ROOMS

@@ -4,7 +4,15 @@ import logging
 
 from council_cluster.routing.sessionless import sessionless_warnings
 from council_cluster.transport.failures import SILENT
-from council_node.base.errors import Busy, HubError, NotFound, OutcomeUnknown, OwnerUnreachable, RoomMoving
+from council_node.base.errors import (
+    Busy,
+    HubError,
+    NotFound,
+    OutcomeUnknown,
+    OwnerUnreachable,
+    RoomMoving,
+    RoomNotFound,
+)
 from council_node.base.model import Result
 from council_node.core.context import Context
 from council_node.core.operation import R
@@ -31,8 +39,10 @@ def for_whole_call(error: HubError, ctx: Context, request_id: str | None, *, wri
         error = OutcomeUnknown(min(ctx.written_on), ctx.request_id, partly=True)
     if isinstance(error, NotFound) and (unsaid := [it for it in ctx.warnings if it not in error.message]):
         error.message += f" Not everything could be read: {' '.join(unsaid[:WARNINGS_IN_ERROR])}"
+    # A room that is not listed can neither be queued for nor adopted.
+    has_ways_out = writes and not isinstance(error, RoomNotFound)
     error = error.for_caller()
-    if writes and _is_about_absent_owner(error) and error.fields["owner"] != ctx.identity.name:
+    if has_ways_out and _is_about_absent_owner(error) and error.fields["owner"] != ctx.identity.name:
         error.message += WAYS_OUT
     return _naming(error, request_id)
 

@@ -844,6 +844,7 @@ class MarkedRead(Model):
     room_id: str
     agent: str
     unread: int
+    queued: bool = False
 
 
 class Matter(Model):

@@ -2,7 +2,8 @@
 
 import asyncio
 
-from council_node.core.caller import OPERATOR, Caller, Grants, Introduction
+from council_node.base import limits
+from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants, Introduction
 from council_node.features.inbox.audience import PENDING_WAKES
 from tests.cluster.whole_nodes import Cluster
 
@@ -145,7 +146,6 @@ def test_a_queued_question_reaches_its_person_on_every_node_and_keeps_its_id(tmp
 
         queued, _ = (await b.call("list_needs", dana)).items
         assert (queued.text, queued.pending) == ("Ship it?", True)
-        assert (await b.call("dismiss_needs", dana, ids=[queued.id])).failures[0].code == "conflict"
         outsider = Caller(role="agent", name="eve", grants=Grants(rooms=["other"]))
         assert (await b.call("list_needs", outsider)).items == []
 
@@ -157,3 +157,71 @@ def test_a_queued_question_reaches_its_person_on_every_node_and_keeps_its_id(tmp
         ]
 
     Cluster(tmp_path, 3, seed=3).run(story)
+
+
+def test_mentions_dismissals_and_read_marks_count_at_once_and_last(tmp_path, monkeypatch):
+    dana = OPERATOR.model_copy(update={"person": "dana"})
+
+    async def needs(host):
+        return {it.text: it.id for it in (await host.call("list_needs", dana)).items}
+
+    async def unread(host):
+        return [it.new_messages for it in (await host.call("get_digest", unread_only=True, agent="bo")).rooms]
+
+    async def story(cluster):
+        laptop, a, b = cluster.hosts
+        await laptop.call("create_room", id="plan")
+        first = await post(laptop, "dana", "Begin.", dana, by_person=True)
+        await post(laptop, "ann", "@dana Old.")
+        last = await post(laptop, "ann", "@dana Slip.")
+        await close(laptop)
+
+        await post(a, "ann", "@human Anyone?")
+        await post(a, "ann", "Begun.", reply_to=first.handle)
+        await post(a, "ann", "@dana New.")
+        await post(a, "ann", "@everyone @eve Not hers.")
+        listed = await needs(b)
+        assert listed.keys() == {"@dana Old.", "@dana Slip.", "@human Anyone?", "Begun.", "@dana New."}
+        ids = [listed.pop("@dana Old."), listed.pop("@dana New."), listed["@dana Slip."]]
+        assert sorted((await b.call("dismiss_needs", dana, ids=ids)).dismissed) == sorted(ids)
+        assert (await a.call("dismiss_needs", dana, ids=ids[2:], restore=True)).restored == ids[2:]
+        assert await needs(a) == await needs(b) == listed
+
+        marked = await b.call("mark_read", room_id="plan", agent="bo", cursor=first.handle)
+        assert (marked.queued, marked.unread, await unread(b)) == (True, 2, [2])
+        await b.call("mark_read", room_id="plan", agent="bo", cursor=last.handle)
+        assert await unread(b) == []
+        monkeypatch.setattr(limits, "OUTBOX_POSTS", 1)
+        assert (await post(b, "bo", "Bookkeeping takes no place of mine.")).queued
+
+        await laptop.boot()
+        await emptied(cluster, a, b)
+        assert await needs(laptop) == listed
+        assert await unread(laptop) == [5]
+
+    Cluster(tmp_path, 3, seed=4).run(story)
+
+
+def test_what_arrived_is_not_applied_again_once_its_request_id_is_forgotten(tmp_path):
+    async def story(cluster):
+        laptop, a = cluster.hosts
+        await laptop.call("create_room", id="plan")
+        old = await post(laptop, "ann", "Old.")
+        await asyncio.sleep(5)
+        calls = {
+            "add_task": {"room_id": "plan", "title": "Once"},
+            "react_to_message": {"message_id": old.handle, "emoji": "👍"},
+        }
+        cluster.network.cuts |= {(laptop.name, a.name), (a.name, laptop.name)}
+        for tool, arguments in calls.items():
+            # As if the owner had taken the call, and its answer had been lost.
+            await laptop.call(tool, **arguments, author="bo", request_id=tool)
+            assert (await a.call(tool, **arguments, author="bo", request_id=tool)).queued
+        await laptop.router.node.database.write(SYSTEM, lambda tx: tx.execute("DELETE FROM requests"))
+        cluster.network.cuts.clear()
+        await emptied(cluster, a)
+        assert len((await laptop.call("list_tasks", room_id="plan")).tasks) == 1
+        assert (await transcript(laptop)).messages[0].reactions == {"👍": ["bo"]}
+        assert await mail(a, "bo") == []
+
+    Cluster(tmp_path, 2, seed=5).run(story)

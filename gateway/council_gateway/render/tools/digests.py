@@ -29,6 +29,9 @@ def _mentions(found: MentionList, args: GetMentions) -> Document:
 @renders(mark_read)
 def _marked(marked: MarkedRead) -> str:
     rest = count(marked.unread, "later message is", "later messages are") if marked.unread else "Nothing is"
+    if marked.queued:
+        away = f"Node {name(marked.owner_node or '')} is away, so the mark of {name(marked.agent)}"
+        return f"{away} in {name(marked.room_id)} is queued. {rest} unread."
     return f"Moved the cursor of {name(marked.agent)} in {name(marked.room_id)}. {rest} unread."
 
 

@@ -4,7 +4,7 @@ Choosing the rooms takes a few index look-ups for each. Only those on the page a
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from council_node.base import clock
@@ -14,6 +14,8 @@ from council_node.features.digests.excerpts import OPENING, gist
 from council_node.features.digests.model import DigestSummary, RoomActivity
 from council_node.features.linter.flags import FLAGS
 from council_node.rooms.hooks import listed
+from council_node.rooms.messages.table import find_message
+from council_node.rooms.table import require_room_by_uid
 
 # With one of these a room is listed even if nothing in it is new.
 NEEDS_ATTENTION = frozenset({"stale", "stale-pin", "stale-plan", "needs-synthesis"})
@@ -57,6 +59,19 @@ def survey(tx: Reading, since: int, project: str | None, agent: str | None) -> l
     )
     shown = (room for room in rooms if room.active_at > since or NEEDS_ATTENTION.intersection(room.tags))
     return sorted(shown, key=lambda room: room.place, reverse=True)
+
+
+def past_marks(
+    tx: Reading, rooms: Iterable[SurveyedRoom], marks: Mapping[str, str]
+) -> Iterator[SurveyedRoom]:
+    """As they will be once these marks arrive. A message that is not here yet comes after all that are."""
+    for room in rooms:
+        if room.uid not in marks:
+            yield room
+            continue
+        message = find_message(tx, marks[room.uid], prefer=require_room_by_uid(tx, room.uid))
+        if message and count_after_seq(tx, room.uid, message.seq):
+            yield room._replace(cursor=message.seq, has_news=True)
 
 
 def summarise(rooms: list[SurveyedRoom], hidden: int) -> DigestSummary:

@@ -46,7 +46,8 @@ class AddressPending(QueueObserver):
         facts = await around.from_copy(describe_for_draft, draft) or RoomFacts(mentions=given.mentions)
         facts = facts.model_copy(update={"parent": around.parent or facts.parent})
         owner = ctx.cluster.holder_of(post.destination)
-        to = await ctx.read(partial(_addressees, post=post, session=session, facts=facts, owner=owner))
+        addressed = await ctx.read(partial(_addressed, post=post, session=session, facts=facts))
+        to = await ctx.read(partial(_addressees, post=post, draft=addressed, facts=facts, owner=owner))
         by_person = given.by_person and not ctx.caller.is_agent
         wakes = await ctx.read(lambda tx: _wakes(tx, post.destination, around.person_at, addressed=bool(to)))
         audience = Audience(
@@ -54,6 +55,8 @@ class AddressPending(QueueObserver):
             reply_to=facts.parent.id if facts.parent else None,
             silenced=facts.paused or (wakes >= PENDING_WAKES and not by_person),
             counted_from=None if by_person else around.person_at,
+            mentions=list(addressed.mentions),
+            replied_author=None if addressed.replied_session_id else addressed.replied_author,
         )
         return post._replace(audience=audience.model_dump_json(), project=post.project or facts.project)
 
@@ -67,11 +70,12 @@ class AddressPending(QueueObserver):
         return answer
 
 
-def _addressees(
-    tx: Reading, post: QueuedPost, session: Session | None, facts: RoomFacts, owner: str | None
-) -> list[Addressee]:
-    """The copy knows the room, and this node knows the keys and which sessions are live."""
-    room = RoomRow(post.destination, post.room_id, 0, "public", "active", None, 0, 0, "room")
+def _room_of(post: QueuedPost) -> RoomRow:
+    return RoomRow(post.destination, post.room_id, 0, "public", "active", None, 0, 0, "room")
+
+
+def _addressed(tx: Reading, post: QueuedPost, session: Session | None, facts: RoomFacts) -> Draft:
+    """The copy knows the room, and this node knows the keys."""
     draft = Draft(
         post.author,
         post.text,
@@ -80,7 +84,13 @@ def _addressees(
         replied_session_id=facts.parent.session_id if facts.parent else None,
         session=Sender(session.id, session.name) if session else None,
     )
-    joined = {*facts.joined, *_posting_sessions(tx, room.uid)} - {draft.session_id}
+    return with_mentions(tx, _room_of(post), draft)
+
+
+def _addressees(
+    tx: Reading, post: QueuedPost, draft: Draft, facts: RoomFacts, owner: str | None
+) -> list[Addressee]:
+    joined = {*facts.joined, *_posting_sessions(tx, post.destination)} - {draft.session_id}
 
     def sessions_at(address: Address) -> list[str]:
         if address.session:
@@ -91,7 +101,7 @@ def _addressees(
             if it.id in joined and it.node != owner and (address.names_agent or not it.headless)
         ]
 
-    addresses = addresses_of(tx, room, with_mentions(tx, room, draft))
+    addresses = addresses_of(tx, _room_of(post), draft)
     return [
         Addressee(agent=name_key(it.agent), reason=it.reason, sessions=sessions_at(it)) for it in addresses
     ]

@@ -111,3 +111,8 @@ class Audience(Model):
     silenced: bool
     # The time of the person's post after which it counts as a wake. None for a person's own.
     counted_from: int | None
+    # The names that it mentions, and the author that it replies to unless that is a session.
+    mentions: list[str] = []
+    replied_author: str | None = None
+    # By name key, those on whose list it stands if they are people. The loop guard does not silence that.
+    people: dict[str, Literal["mention", "reply"]] = {}

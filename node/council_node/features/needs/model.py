@@ -11,6 +11,7 @@ NEEDS_FORMAT = 36
 MOST_LISTED = 200
 TEXT_LENGTH = 2000
 
+Reason = Literal["mention", "reply"]
 Kind = Literal["question", "mention", "reply", "stopped", "returned", "debate"]
 
 
@@ -36,7 +37,7 @@ class Need(Model):
     paused: bool = False
     # Why a returned post was not delivered.
     problem: str | None = None
-    # Whether a question still waits for its room's owner, in the outbox of `node`.
+    # Whether a message still waits for its room's owner, in the outbox of `node`.
     pending: bool = False
 
 

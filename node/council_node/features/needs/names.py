@@ -1,5 +1,6 @@
 """Which names are one person's, and whom `@human` stands for."""
 
+from council_node.base.model import Model
 from council_node.core.keys.model import is_the_hubs, name_key
 from council_node.core.keys.table import KEYS
 from council_node.core.people import ANY_PERSON, NODE_PEOPLE, node_person, people
@@ -39,14 +40,28 @@ def note_person(tx: Writing, room: RoomRow, person: str) -> None:
         tx.execute("INSERT OR IGNORE INTO room_people VALUES (?, ?)", (room.uid, name_key(person)))
 
 
-def people_in(tx: Reading, room: RoomRow) -> set[str]:
-    """Those who have posted in the room. With none, the people of the nodes that can see it."""
+class Posters(Model):
+    """Who has posted in a room, as name keys."""
+
+    authors: list[str] = []
+    # Those that were people when they did.
+    people: list[str] = []
+
+
+def posters_in(tx: Reading, room: RoomRow) -> Posters:
     authors = tx.column("SELECT value FROM room_tallies WHERE room_uid = ? AND facet = 'author'", (room.uid,))
-    found = people(tx).keys() & map(name_key, authors)
-    found.update(tx.column("SELECT person FROM room_people WHERE room_uid = ?", (room.uid,)))
+    return Posters(
+        authors=[name_key(it) for it in authors],
+        people=tx.column("SELECT person FROM room_people WHERE room_uid = ?", (room.uid,)),
+    )
+
+
+def people_among(tx: Reading, posters: Posters, *, private: bool) -> set[str]:
+    """Whom `@human` stands for in their room. With none, the people of the nodes that can see it."""
+    found = people(tx).keys() & posters.authors | set(posters.people)
     if found:
         return found
-    if room.visibility == "private" and (own := node_person(tx)):
+    if private and (own := node_person(tx)):
         return {name_key(own)}
     return _node_people(tx) or {ANY_PERSON[0]}
 

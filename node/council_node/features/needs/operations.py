@@ -1,10 +1,13 @@
 import asyncio
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
 
-from council_node.base.errors import Conflict, HubError
+from council_node.base.errors import Conflict, HubError, NotFound, OwnerUnreachable, RoomMoving
 from council_node.base.model import Failure, Model, Result
 from council_node.core.arguments import Arguments, Mention, Name, Paged, Write
 from council_node.core.caller import Access, needs_key
@@ -12,12 +15,20 @@ from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
 from council_node.core.operation import step, tool
 from council_node.core.people import ANY_PERSON, node_person
-from council_node.core.transaction import Reading, Writing
-from council_node.features.needs import last_release, sources
+from council_node.core.transaction import Reading
+from council_node.features.needs import last_release
+from council_node.features.needs.dismissing import (
+    Dismissal,
+    dismiss_here,
+    dismiss_in_room,
+    queued_dismissals,
+    restore_here,
+)
 from council_node.features.needs.model import MOST_LISTED, NEEDS_FORMAT, Need, Needs
 from council_node.features.needs.names import names_of
-from council_node.features.needs.sources import NeedSource, Restore, open_items
+from council_node.features.needs.sources import Found, NeedSource, open_items
 from council_node.features.needs.undoing import RecentDismissals
+from council_node.rooms.pending import Postponer
 
 MOST_DISMISSED = 1000
 
@@ -50,41 +61,47 @@ class NodeNeeds(Model):
     node_id: str
     items: list[Need]
     more: bool = False
+    # By item that was asked for, the uid of its room if that is public.
+    rooms: dict[str, str] = {}
+    # The ids of the items, on any node, whose dismissal waits in this node's outbox.
+    dismissed: list[str] = []
 
 
 @step(from_copy=True, since=NEEDS_FORMAT)
 def needs_on_node(tx: Reading, args: NeedsQuery) -> NodeNeeds:
-    items: list[Need] = []
+    listed: list[Found] = []
     more, wanted = False, set(args.ids)
     for source in tx.hooks(NeedSource):
-        found = (it.need for it in open_items(tx, source, args.names) if not wanted or it.need.id in wanted)
-        items += islice(found, len(wanted) or MOST_LISTED)
+        found = (it for it in open_items(tx, source, args.names) if not wanted or it.need.id in wanted)
+        listed += islice(found, len(wanted) or MOST_LISTED)
         more |= next(found, None) is not None
-    return NodeNeeds(node_id=tx.node.id, items=items, more=more)
+    return NodeNeeds(
+        node_id=tx.node.id,
+        items=[it.need for it in listed],
+        more=more,
+        rooms={it.need.id: it.room_uid for it in listed if wanted and it.room_uid and not it.need.private},
+        dismissed=list(queued_dismissals(tx, args.names)),
+    )
 
 
 @step(idempotent=True, since=NEEDS_FORMAT)
 async def dismiss_on_node(ctx: Context, args: NeedsQuery, recent: RecentDismissals) -> Result:
-    wanted = set(args.ids)
-
-    def dismiss(tx: Writing) -> dict[str, Restore]:
-        return {
-            found.need.id: restore
-            for source in tx.hooks(NeedSource)
-            for found in [it for it in open_items(tx, source, args.names) if it.need.id in wanted]
-            if (restore := sources.dismiss(tx, source, args.names, found))
-        }
-
-    recent.keep(args.names, await ctx.write(dismiss))
+    await dismiss_here(ctx, args.names, args.ids, recent)
     return Result()
 
 
 @step(idempotent=True, since=NEEDS_FORMAT)
-async def restore_on_node(ctx: Context, args: NeedsQuery, recent: RecentDismissals) -> Dismissed:
-    restored: list[str] = []
-    if restores := recent.find(args.names, args.ids):
-        restored = await ctx.write(lambda tx: [id for id, restore in restores.items() if restore(tx)])
-        recent.forget(args.names, restores)
+async def restore_on_node(
+    ctx: Context, args: NeedsQuery, recent: RecentDismissals, outbox: Postponer | None
+) -> Dismissed:
+    """A dismissal that still waits is followed by its undoing, since it may have arrived already."""
+    restored = await restore_here(ctx, args.names, args.ids, recent)
+    waiting = await ctx.read(lambda tx: queued_dismissals(tx, args.names))
+    for id in args.ids:
+        if outbox and id in waiting:
+            undoing = Dismissal(room_id=waiting[id], names=args.names, ids=[id], restore=True)
+            await outbox.postpone(ctx, dismiss_in_room, undoing, waiting[id])
+            restored.append(id)
     return Dismissed(dismissed=[], restored=restored)
 
 
@@ -100,13 +117,14 @@ async def list_needs(ctx: Context, args: ListNeeds, keyring: Keyring) -> Needs:
     if caller.role == "agent":
         await keyring.require_name(caller, person)
     parts = await _gather(ctx, NeedsQuery(names=await ctx.read(lambda tx: names_of(tx, person))))
-    items = list({it.id: it for part in parts for it in part.items}.values())
+    dismissed = {id for part in parts for id in part.dismissed}
+    items = list({it.id: it for part in parts for it in part.items if it.id not in dismissed}.values())
     items.sort(key=lambda it: (it.kind == "question", it.at, it.id), reverse=True)
     return Needs(person=person, items=items, more=any(part.more for part in parts))
 
 
 @tool(Access.WRITE, examples=[{"ids": ["3fa85f6457b2"]}])
-async def dismiss_needs(ctx: Context, args: DismissNeeds) -> Dismissed:
+async def dismiss_needs(ctx: Context, args: DismissNeeds, outbox: Postponer | None) -> Dismissed:
     """Take items off your list, on every node. Only a person can."""
     person = ctx.caller.require_person(
         "dismiss what needs them", "Use the dashboard or `council inbox --dismiss`."
@@ -114,33 +132,38 @@ async def dismiss_needs(ctx: Context, args: DismissNeeds) -> Dismissed:
     query = NeedsQuery(names=await ctx.read(lambda tx: names_of(tx, person)), ids=args.ids)
     if args.restore:
         return await _restore(ctx, query)
-    left = dict.fromkeys(args.ids)
+    asking, left = ctx.consulting_copies(), dict.fromkeys(args.ids)
     dismissed: list[str] = []
     failures: list[Failure] = []
-    for part in await _gather(ctx.consulting_copies(), query):
-        ids = [it.id for it in part.items if it.id in left]
-        left = {id: None for id in left if id not in ids}
-        if queued := [it.id for it in part.items if it.pending and it.id in ids]:
-            message = "That question waits for its room's owner, and can be dismissed once it is delivered."
-            failures += [Failure(item=id, code=Conflict.code, message=message) for id in queued]
-            ids = [id for id in ids if id not in queued]
-        try:
-            if ids:
-                await _dismiss_on(ctx, part, query.model_copy(update={"ids": ids}))
-            dismissed += ids
-        except HubError as error:
-            failures += [Failure(item=id, code=error.code, message=error.message) for id in ids]
-    for id in left:
-        message = f"No node that answered has an open item {id!r} for {person}."
-        failures.append(Failure(item=id, code="not_found", message=message))
+    for part in await _gather(asking, query):
+        items = [it for it in part.items if it.id in left]
+        for batch in _batches(items, part):
+            ids = [it.id for it in batch]
+            try:
+                await _dismiss(ctx, outbox, part, batch, query.names)
+                dismissed += ids
+            except HubError as error:
+                failures += map(error.about, ids)
+        for it in items:
+            left.pop(it.id, None)
+    failures += [_unknown(ctx, f"an open item {id!r} for {person}").about(id) for id in left]
     return Dismissed(dismissed=dismissed, failures=failures)
 
 
 async def _restore(ctx: Context, query: NeedsQuery) -> Dismissed:
-    restored = [id for part in await ctx.gather(restore_on_node, query) for id in part.restored]
-    message = "It cannot be put back: no node that answered has dismissed it for you since it last started."
-    failures = [Failure(item=id, code="not_found", message=message) for id in query.ids if id not in restored]
-    return Dismissed(dismissed=[], restored=restored, failures=failures)
+    parts = await ctx.gather(restore_on_node, query)
+    restored = list(dict.fromkeys(id for part in parts for id in part.restored))
+    lacking = _unknown(ctx, "dismissed it for you since it last started, so it cannot be put back")
+    return Dismissed(
+        dismissed=[],
+        restored=restored,
+        failures=[lacking.about(id) for id in query.ids if id not in restored],
+    )
+
+
+def _unknown(ctx: Context, what: str) -> NotFound:
+    away = f" Retry when these are back: {', '.join(ctx.silent)}." if ctx.silent else ""
+    return NotFound(f"No node that answered has {what}.{away}", silent=ctx.silent)
 
 
 async def _gather(ctx: Context, query: NeedsQuery) -> list[NodeNeeds]:
@@ -154,10 +177,31 @@ async def _gather(ctx: Context, query: NeedsQuery) -> list[NodeNeeds]:
     return [*parts, *others]
 
 
-async def _dismiss_on(ctx: Context, part: NodeNeeds, query: NeedsQuery) -> None:
+def _batches(items: list[Need], part: NodeNeeds) -> list[list[Need]]:
+    """One for each room. A pending item has its own, since its dismissal must follow its message."""
+    batches = defaultdict(list)
+    for it in items:
+        batches[it.id if it.pending else part.rooms.get(it.id)].append(it)
+    return list(batches.values())
+
+
+async def _dismiss(
+    ctx: Context, outbox: Postponer | None, part: NodeNeeds, batch: list[Need], names: list[str]
+) -> None:
     if ctx.cluster.format_of(part.node_id) < NEEDS_FORMAT:
         raise Conflict(
-            f"Node {part.items[0].node} runs an earlier release, which cannot keep a dismissal. "
+            f"Node {batch[0].node} runs an earlier release, which cannot keep a dismissal. "
             "Until it is upgraded, a mention there goes once you have read its room."
         )
-    await ctx.call(dismiss_on_node, query, on=part.node_id)
+    first, ids = batch[0], [it.id for it in batch]
+    at_its_node = partial(ctx.call, dismiss_on_node, NeedsQuery(names=names, ids=ids), on=part.node_id)
+    if not (outbox and (room_uid := part.rooms.get(first.id))):
+        await at_its_node()
+        return
+    if not (first.pending or part.node_id in ctx.silent_nodes):
+        with suppress(OwnerUnreachable, RoomMoving):
+            await at_its_node()
+            return
+    message_id = first.message_id if first.pending else None
+    dismissal = Dismissal(room_id=room_uid, names=names, ids=ids, message_id=message_id)
+    await outbox.postpone(ctx, dismiss_in_room, dismissal, room_uid)

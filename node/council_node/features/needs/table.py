@@ -11,8 +11,8 @@ from typing import Any
 from council_node.core.keys.model import name_key
 from council_node.core.people import ANY_PERSON
 from council_node.core.transaction import Reading, Writing, json_items, json_list
-from council_node.features.needs.model import Kind
-from council_node.features.needs.names import names_of, note_person, people_in
+from council_node.features.needs.model import Kind, Reason
+from council_node.features.needs.names import names_of, note_person, people_among, posters_in
 from council_node.features.needs.sources import Found, message_need
 from council_node.rooms.hooks import MessageObserver, NewMessage
 from council_node.rooms.messages.draft import Draft
@@ -41,12 +41,12 @@ class Addressed(MessageObserver):
         if not (draft.mentions or draft.replied_author) or draft.message_type == "question":
             return
         lineage = draft.revises.lineage if draft.revises else message.id
-        addressees, own = _addressees(tx, draft), {name_key(draft.author), name_key(person or "")}
+        addressees, own = addressees_of(tx, draft), {name_key(draft.author), name_key(person or "")}
         for name, kind in addressees.items():
             if name not in own and not (name in ANY_PERSON and kind == "mention"):
                 add(tx, room, lineage, name, kind)
         if any(addressees.get(name) == "mention" for name in ANY_PERSON):
-            for name in people_in(tx, room) - own:
+            for name in people_among(tx, posters_in(tx, room), private=room.visibility == "private") - own:
                 add(tx, room, lineage, name, "mention", for_any=True)
 
     def moved(self, tx: Writing, heads: Sequence[MessageRow], to: RoomRow) -> None:
@@ -138,9 +138,9 @@ def _beginning(name: str) -> str:
     return next(iter(mentioned(f"@{name}", [], strangers=True)), name)
 
 
-def _addressees(tx: Reading, draft: Draft) -> dict[str, Kind]:
+def addressees_of(tx: Reading, draft: Draft) -> dict[str, Reason]:
     """An edit is addressed only to the names that it adds. Sessions are never people."""
-    found: dict[str, Kind] = {}
+    found: dict[str, Reason] = {}
     if draft.replied_author and not (draft.revises or draft.replied_session_id):
         found[name_key(draft.replied_author)] = "reply"
     found |= {name_key(name): "mention" for name in draft.mentions if "/" not in name}

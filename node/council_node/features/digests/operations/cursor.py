@@ -1,15 +1,21 @@
+import json
 from typing import Annotated
 
-from council_node.base.model import ForwardedResult
-from council_node.core.arguments import MessageId, Name, RoomId, Speaker, Write
-from council_node.core.caller import Access
-from council_node.core.operation import AtRoom, tool
-from council_node.core.transaction import Writing
+from council_node.base.errors import HubError
+from council_node.base.model import ForwardedResult, Model
+from council_node.core.arguments import Arguments, MessageId, Name, RoomId, Speaker, Write
+from council_node.core.caller import Access, Caller
+from council_node.core.context import Context
+from council_node.core.operation import AtRoom, step, tool
+from council_node.core.queueing import AsBookkeeping, Ticket
+from council_node.core.sessions import reader_key
+from council_node.core.transaction import Reading, Writing
 from council_node.features.digests.activity import count_after_seq
 from council_node.features.digests.model import DEFAULT_AGENT
 from council_node.features.sessions.members import join
 from council_node.rooms.messages.cursors import move_cursor
 from council_node.rooms.messages.window import position_of
+from council_node.rooms.pending import RECEIPTS_FORMAT, queued_calls
 from council_node.rooms.table import require_room
 
 
@@ -26,6 +32,37 @@ class MarkedRead(ForwardedResult):
     agent: str
     # How many messages follow the cursor.
     unread: int
+    # Whether it waits in the asked node's outbox, since the room's owner is away. A mirror counted `unread`.
+    queued: bool = False
+
+
+class AfterCursor(Arguments):
+    room_id: RoomId
+    cursor: str
+
+
+class LaterMessages(Model):
+    count: int
+
+
+@step(AtRoom(), since=RECEIPTS_FORMAT)
+def count_later_messages(tx: Reading, args: AfterCursor) -> LaterMessages:
+    room = require_room(tx, args.room_id)
+    return LaterMessages(count=count_after_seq(tx, room.uid, position_of(tx, room, args.cursor, "cursor")))
+
+
+async def _queued(ctx: Context, args: MarkRead, ticket: Ticket) -> MarkedRead:
+    asked = AfterCursor(room_id=ticket.room_id, cursor=args.cursor)
+    later = await ctx.consulting_copies().attempt(count_later_messages, asked)
+    if isinstance(later, HubError):
+        ctx.warn("No mirror has that message yet. The mark is dropped if the room's owner lacks it too.")
+    return MarkedRead(
+        room_id=ticket.room_id,
+        agent=args.agent,
+        unread=0 if isinstance(later, HubError) else later.count,
+        owner_node=ticket.owner,
+        queued=True,
+    )
 
 
 @tool(
@@ -34,6 +71,7 @@ class MarkedRead(ForwardedResult):
     "core",
     "hub",
     at=AtRoom(),
+    queueing=AsBookkeeping(_queued, parent_field="cursor"),
     examples=[{"room_id": "api-auth-redesign", "cursor": "8b27d4f0", "agent": "claude"}],
 )
 def mark_read(tx: Writing, args: MarkRead) -> MarkedRead:
@@ -43,3 +81,14 @@ def mark_read(tx: Writing, args: MarkRead) -> MarkedRead:
     join(tx, room.uid, args.agent)
     move_cursor(tx, room, args.agent, seq)
     return MarkedRead(room_id=room.id, agent=args.agent, unread=count_after_seq(tx, room.uid, seq))
+
+
+def queued_marks(tx: Reading, agent: str) -> dict[str, str]:
+    """By room uid, the cursor of the caller's last mark that waits in this node's outbox."""
+    reader = reader_key(tx.caller, agent)
+    return {
+        it.destination: arguments["cursor"]
+        for it in queued_calls(tx, mark_read.name)
+        for arguments in [json.loads(it.arguments)]
+        if reader_key(Caller.model_validate_json(it.caller), arguments.get("agent", DEFAULT_AGENT)) == reader
+    }

@@ -1,6 +1,6 @@
 from collections import Counter
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Mapping
+from typing import Annotated, ClassVar
 
 from council_node.base import clock
 from council_node.core.arguments import After, Arguments, Name, Paged, Project, Speaker, Survey
@@ -8,9 +8,12 @@ from council_node.core.batches import bad_page
 from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
+from council_node.core.status import HealthReport
 from council_node.core.transaction import Reading
-from council_node.features.digests.activity import describe, summarise, survey
+from council_node.features.digests.activity import describe, past_marks, summarise, survey
 from council_node.features.digests.model import DEFAULT_AGENT, Digest, DigestSummary, RoomActivity
+from council_node.features.digests.operations.cursor import queued_marks
+from council_node.rooms.pending import RECEIPTS_FORMAT
 
 RECENT = clock.DAY
 UNREAD_LOOKS_BACK = 30 * clock.DAY
@@ -33,17 +36,21 @@ class GetDigest(Survey, Paged):
 
 
 class SurveyRooms(Arguments):
+    dispensable: ClassVar[Mapping[str, int]] = {"queued_marks": RECEIPTS_FORMAT}
+
     since: int
     project: str | None = None
     unread_by: str | None = None
     exclude_stale: bool = False
     # Only rooms whose place is below this one.
     below: tuple[int, str] | None = None
+    # By room uid, the id of the message that `unread_by` has marked as read while the owner is away.
+    queued_marks: dict[str, str] = {}
 
 
 @step(from_copy=True, per_session=lambda args, digest: bool(args.unread_by and digest.rooms))
 def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
-    rooms = survey(tx, args.since, args.project, args.unread_by)
+    rooms = list(past_marks(tx, survey(tx, args.since, args.project, args.unread_by), args.queued_marks))
     shown = [room for room in rooms if not (args.exclude_stale and room.idle_and_stale)]
     rest = (room for room in shown if args.below is None or room.place < args.below)
     page, more = _fill(describe(tx, rest, args.since))
@@ -64,10 +71,14 @@ def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
         {"project": "shop", "unread_only": True, "agent": "claude"},
     ],
 )
-async def get_digest(ctx: Context, args: GetDigest) -> Digest:
+async def get_digest(ctx: Context, args: GetDigest, health: HealthReport) -> Digest:
     """See which rooms have new messages or need attention, as JSON."""
     everywhere = args.reaches_other_nodes
-    parts = await ctx.gather(digest_node, _survey_for(args), everywhere=everywhere)
+    wanted = _survey_for(args)
+    if args.unread_only and health.latest.outbox_depth:
+        marks = await ctx.read(lambda tx: queued_marks(tx, args.agent))
+        wanted = wanted.model_copy(update={"queued_marks": marks})
+    parts = await ctx.gather(digest_node, wanted, everywhere=everywhere)
     digest = parts[0] if len(parts) == 1 else _merged(parts)
     if args.project and not (digest.summary.total or ctx.warnings):
         return digest.model_copy(update={"hint": _hint(args.project, everywhere)})
