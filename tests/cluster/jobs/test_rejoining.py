@@ -79,7 +79,7 @@ async def test_the_first_calls_meet_no_purged_text_revoked_key_or_withdrawn_room
     )
     assert "hunter2" not in here + str(there)
     assert isinstance(key, Unauthenticated)
-    assert isinstance(hidden, RoomNotFound)
+    assert "No node that answered has a room" in hidden.message
     await asyncio.sleep(30)
     assert "salaries" not in listed
     assert "figures" in await read(old, "salaries")
