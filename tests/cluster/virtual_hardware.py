@@ -197,7 +197,7 @@ async def _open_readers(path, size):
 def _lock(folder):
     """A real one would outlast a crash, since all nodes share this process."""
     folder.mkdir(parents=True, exist_ok=True)
-    return SimpleNamespace(release=lambda: None)
+    return SimpleNamespace(close=lambda: None)
 
 
 def install(monkeypatch, loop, network, rng, on_commit):
