@@ -1,13 +1,16 @@
 """One seed picks a cluster, its faults, and the moves, adoptions and restores among them. Writers work throughout."""
 
 import asyncio
+import logging
 import shutil
+from contextlib import suppress
 
 import pytest
 
 from council_node.core.home import Home
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster import faults
+from tests.cluster.diagnosis import History
 from tests.cluster.promises import Promises
 from tests.cluster.whole_nodes import Cluster
 from tests.cluster.writers import Workspace, Writer
@@ -60,7 +63,10 @@ class Run(faults.Run):
         await hosts[2].boot()
         for fault in plot:
             await asyncio.sleep(self.rng.expovariate(1 / 1.5))
-            await fault(self, self.rng.choice(hosts))
+            host = self.rng.choice(hosts)
+            if self.cluster.history:
+                self.cluster.history.note(f"{fault.__name__}({host})")
+            await fault(self, host)
         self.writing = False
         await self.mend()
         await asyncio.gather(*self._errands)
@@ -87,8 +93,23 @@ class Run(faults.Run):
 
 
 def keeps_its_promises(folder, story, seed):
-    rng = (cluster := Cluster(folder, 3 + seed % 2, seed)).rng
-    run = Run(cluster, with_a_home=story.startswith("home"))
+    run = Run(Cluster(folder, 3 + seed % 2, seed), with_a_home=story.startswith("home"))
+    try:
+        play_and_check(run, story)
+    except Exception as failure:
+        history = History(str(failure), run.workspace.writes)
+        again = Run(Cluster(folder / "again", 3 + seed % 2, seed, history), with_a_home=bool(run.home))
+        logging.root.addHandler(history)
+        with suppress(Exception):
+            play_and_check(again, story)
+        logging.root.removeHandler(history)
+        print(*history.lines, sep="\n")
+        raise
+    return run
+
+
+def play_and_check(run, story):
+    cluster, rng = run.cluster, run.rng
     # A few kinds in each run reach states that an even mix of all would keep undoing.
     mishaps = rng.choices([*rng.sample(MISHAPS, 3), faults.heal], k=5)
     plot = [*mishaps, *STORIES[story], rng.choice(STORIES[story])]
@@ -103,7 +124,6 @@ def keeps_its_promises(folder, story, seed):
     if story in ("transfers", "homes"):  # What a former owner replays goes to the end of the room.
         posts = run.stored()
         assert sorted(posts, key=lambda post: post[:2]) == sorted(posts)
-    return run
 
 
 def spread(seeds):

@@ -28,13 +28,14 @@ class Down(Exception):
 class Host:
     """A machine, with the disk that outlasts its node's runs."""
 
-    def __init__(self, name, folder, seeds):
+    def __init__(self, name, folder, seeds, history=None):
         self.name = name
         self.folder = folder
         self.process = None
         self.router = None
         self.node_id = None
         self.settings = ()
+        self._history = history
         self._config = MeshConfig(
             "no secret", f"{name}:3002", seeds=seeds, mirrors=MIRRORS, hold_mirrors=True
         )
@@ -67,6 +68,8 @@ class Host:
         await asyncio.wait([calling])
         if calling.cancelled():
             raise Down
+        if self._history:
+            self._history.called(self, tool, arguments, calling.exception() or calling.result())
         return calling.result()
 
     async def _start(self):
@@ -79,13 +82,14 @@ class Host:
 
 
 class Cluster:
-    def __init__(self, folder, size, seed):
+    def __init__(self, folder, size, seed, history=None):
+        self.history = history
         self.rng = Random(seed)
         self.network = virtual_hardware.Network(Random(self.rng.random()))
         self.reigns = Reigns()
         self._restored_at = {}
         seeds = tuple(f"n{index}:3002" for index in range(size))
-        self.hosts = [Host(f"n{index}", folder / f"n{index}", seeds) for index in range(size)]
+        self.hosts = [Host(f"n{index}", folder / f"n{index}", seeds, history) for index in range(size)]
 
     def run(self, story):
         """Boot every host, and play a coroutine function that takes this cluster."""
@@ -137,6 +141,8 @@ class Cluster:
         self.reigns.note_takeover(tx.node.id, adoption.uid)
 
     def _note_owners(self, db):
+        if self.history:
+            self.history.committed(db)
         # A mirror's file has no node id.
         for (node_id,) in db.execute("SELECT value FROM meta WHERE key = 'node_id'").fetchall():
             self.reigns.note(node_id, self._reigns_in(db, node_id))
