@@ -6,9 +6,10 @@ import logging
 from council_node.store.room_tables import RoomTables
 from tests.cluster.promises import LABEL
 from tests.cluster.virtual_time import current_process
+from tests.cluster.writers import SETTINGS
 
 MOST_WRITES = 6
-LINE_LENGTH = 600
+LINE_LENGTH = 900
 
 
 class History(logging.Handler):
@@ -44,12 +45,17 @@ class History(logging.Handler):
                     self.note(f"{where} {sign} {row}")
 
     def _rows_in(self, db):
-        for room in db.execute("SELECT id, epoch, numbering FROM rooms").fetchall():
+        for room in db.execute("SELECT id, uid, epoch, numbering FROM rooms").fetchall():
             yield f"room {dict(room)}"
         for table in sorted({*RoomTables.of(db), "outbox", "returned_posts"} - {"requests"}):
             for row in db.execute(f"SELECT * FROM {table}").fetchall():
-                if self._is_marked(tuple(row)):
-                    yield f"{table} { {name: value for name, value in dict(row).items() if value} }"
+                values = {name: value for name, value in dict(row).items() if value}
+                if table == "rooms":  # The rest changes with every post.
+                    values = {
+                        it: values[it] for it in (*SETTINGS, "pinned_id") if self._is_marked(values.get(it))
+                    }
+                if self._is_marked(values):
+                    yield f"{table} {values}"
 
     def _is_marked(self, value):
         text = str(value)

@@ -11,6 +11,7 @@ from tests.cluster.writers import SETTINGS
 from tests.support.disks import mirrors_in, select
 
 LABEL = re.compile(r"w\dx\d{3}z")
+LOST_ANSWER = re.compile(r"Message (\S+) as the answer")
 _MESSAGES = "SELECT room_uid, content FROM messages"
 # Where each kind is stored: its room, and a text with its label. A pin or an acknowledgement has its post's.
 ROWS = {
@@ -48,8 +49,12 @@ INCONSISTENCIES = {
     **{
         f"{table} of a message that is gone": f"""SELECT * FROM {table}
             WHERE lineage NOT IN (SELECT lineage FROM messages)"""
-        for table in ("reactions", "links", "deliveries", "needs")
+        for table in ("reactions", "links", "needs")
     },
+    # An acknowledgement waits for a message that has never arrived, as one that was on a destroyed disk.
+    "deliveries of a message that is gone": """SELECT * FROM deliveries
+        WHERE lineage NOT IN (SELECT lineage FROM messages)
+          AND (NOT acknowledged OR lineage IN (SELECT id FROM departures))""",
 }
 
 
@@ -77,7 +82,11 @@ def held_on(folder):
 
 
 def _reported_in(database):
-    return {label for (text,) in select(database, REPORTS) for label in LABEL.findall(text)}
+    """A notice names a message by its id, since it would otherwise outlast a purge of the text."""
+    texts = [text for (text,) in select(database, REPORTS)]
+    answers = dict(select(database, "SELECT id, content FROM messages WHERE type = 'answer'"))
+    texts += [answers.get(it, "") for text in texts for it in LOST_ANSWER.findall(text)]
+    return {label for text in texts for label in LABEL.findall(text)}
 
 
 def _row_of(write):

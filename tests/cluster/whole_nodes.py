@@ -14,6 +14,7 @@ from council_node.core.caller import OPERATOR
 from council_node.replication.ownership import step_down
 from council_node.replication.ownership.adoptions import complete_adoption
 from council_node.replication.ownership.step_down import reclaim
+from council_node.rooms.table import require_room
 from tests.cluster import virtual_hardware
 from tests.cluster.virtual_time import Process, VirtualLoop
 from tests.support.disks import Reigns
@@ -61,10 +62,22 @@ class Host:
         self.router = None
 
     async def call(self, tool, caller=OPERATOR, /, **arguments):
+        operation = catalog().operations[tool]
+        parsed = operation.arguments(**arguments)
+        return await self._run(lambda: self.router.call(operation, parsed, caller), tool, arguments)
+
+    async def write_in(self, room_id, caller, work):
+        """As an adapter such as Slack's bridge does, in a room of this node. `work` takes a transaction and it."""
+
+        def write():
+            return self.router.node.database.write(caller, lambda tx: work(tx, require_room(tx, room_id)))
+
+        return await self._run(write, "write", {"room_id": room_id})
+
+    async def _run(self, begin, tool, arguments):
         if not self.up:
             raise Down
-        operation = catalog().operations[tool]
-        calling = self.process.spawn(self.router.call(operation, operation.arguments(**arguments), caller))
+        calling = self.process.spawn(begin())
         await asyncio.wait([calling])
         if calling.cancelled():
             raise Down

@@ -91,7 +91,7 @@ def test_a_cursor_covers_its_own_items_through_any_node(me, room, peer):
     cursor = me.check()["cursor"]
     room.post("Second.", mentions=[me.name])
 
-    assert len(cursor) <= 24
+    assert len(cursor) <= 52
     assert me.texts() == ["First.", "Second."]
     me.node = peer
     assert me.texts(ack=cursor) == me.texts(ack=cursor) == ["Second."]

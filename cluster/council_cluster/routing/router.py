@@ -173,6 +173,10 @@ class Router:
     def format_of(self, node_id: str) -> int:
         return self.mesh.format_of(node_id) if self.mesh else present_format()
 
+    def earliest_format(self) -> int:
+        peers = self.mesh.peers() if self.mesh else []
+        return min([present_format(), *(self.format_of(it.id) for it in peers)])
+
     def is_forgotten(self, node_id: str) -> bool:
         return self.mesh is not None and self.mesh.is_forgotten(node_id)
 

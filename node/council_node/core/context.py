@@ -62,6 +62,9 @@ class Routing(Protocol):
     def format_of(self, node_id: str) -> int:
         """A node's data format, from memory."""
 
+    def earliest_format(self) -> int:
+        """Of all known nodes."""
+
     def is_forgotten(self, node_id: str) -> bool:
         """Whether an operator has said that a node is gone for good."""
 

@@ -53,9 +53,16 @@ class Merge:
     def is_versioned(self) -> bool:
         return bool(self.called) and self.rule in (Rule.UNION, Rule.OWNER_WINS)
 
+    def columns_of(self, part: str) -> tuple[str, ...]:
+        return next((it for it in self.parts if it[0] == part), ())
+
     def rank(self, row: Row) -> int:
         """For `MAXIMUM`: how far a row has come."""
         return int(row[self.parts[0][0]]) if self.parts else 0
+
+    def differs(self, part: str, theirs: Row, ours: Row) -> bool:
+        """Whether there is anything to merge or to report."""
+        return any(theirs[it] != ours[it] for it in self.columns_of(part))
 
     def prefers(self, part: str, one: Row, other: Row) -> bool:
         """Whether `one` stands though the other is the later owner's. A part goes by its first column."""
@@ -78,6 +85,9 @@ class Merge:
 
     def describe(self, part: str, lost: Row, standing: Row | None) -> str | None:
         """A change that does not stand, for its author. None if it is not worth a word."""
-        columns = next((it for it in self.parts if it[0] == part), ())
-        values = ", ".join(f"{column} = {lost[column]!r}" for column in columns)
+        values = ", ".join(f"{column} = {lost[column]!r}" for column in self.columns_of(part))
         return ": ".join(filter(None, [self.called.format_map(lost), values]))
+
+    def author_of(self, part: str, lost: Row, writer: str) -> str:
+        """Who is told of a change that does not stand. `writer` is whom its version names."""
+        return writer

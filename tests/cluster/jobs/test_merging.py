@@ -8,10 +8,15 @@ from council_cluster.jobs.ownership.rejoining import PATIENCE_SECONDS
 from council_cluster.jobs.ownership.replaying import Replayer
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import Busy
-from council_node.core.caller import OPERATOR
+from council_node.core.caller import OPERATOR, SYSTEM
+from council_node.features.slack.arrivals import take_in
+from council_node.features.slack.port import SlackHuman
+from council_node.features.slack.table import open_link
+from council_node.replication.rows.unmerged import HEADING
 from council_node.store.database import vacuum
 from council_node.store.folder import DATABASE_FILE
 from council_node.store.formats import FIRST_FORMAT
+from tests.cluster.promises import held_on
 from tests.cluster.stories import ROOM, Story, simulated
 from tests.cluster.whole_nodes import Cluster
 from tests.support.disks import select
@@ -206,3 +211,107 @@ async def test_seats_and_matters_are_merged_and_a_sealed_turn_is_reported_withou
     assert everywhere("SELECT description FROM matters") == [("Invoices",)]
     [text] = [it for it in await mail(story.other, "bo") if "do not stand" in it]
     assert ("The turn of bo" in text, "sealed" in text) == (True, False)
+
+
+@pytest.mark.parametrize("copied", [True, False])
+@simulated
+async def test_mail_that_was_read_at_the_old_owner_stays_acknowledged(story, copied):
+    """The acknowledgement reaches the new owner, where the message has its old seq, or has yet to arrive."""
+    await story.settle()
+    if not copied:
+        await story.cut_off()
+    await story.post(story.old, "read by @cy")
+    cursor = (await story.old.call("check_inbox", author="cy")).cursor
+    await story.post(story.old, "unread by @cy")
+    if copied:
+        await story.cut_off()
+    await story.other.call("check_inbox", author="cy", ack=cursor)
+    heir = await story.adopt()
+    await story.heal()
+    await story.settle()
+
+    assert [it.text for it in (await heir.call("check_inbox", author="cy")).items] == ["unread by @cy"]
+
+
+@simulated
+async def test_an_answer_that_an_earlier_one_displaces_is_reported_by_its_id(story):
+    asked = await story.old.call("ask_person", room_id=ROOM, author="bo", question="Ship?")
+    await story.cut_off()
+    await story.old.call("answer_question", DANA, question_id=asked.question_id, answer="w0x001z")
+    heir = await story.adopt()
+    later = await heir.call("answer_question", ELI, question_id=asked.question_id, answer="w0x002z")
+    await story.heal()
+    await story.settle()
+
+    [text] = await mail(heir, "eli")
+    assert (later.message_id in text, "w0x002z" in text) == (True, False)
+    assert {label for kind, label in held_on(heir.folder) if kind == "report"} == {"w0x002z"}
+
+
+@pytest.mark.slow
+@simulated
+async def test_what_was_done_to_debates_and_slack_channels_is_reported(story):
+    old, seats = story.old, {"question": "Why?", "participants": ["bo", "cy"], "chair": "di"}
+    for name in ("paused", "resumed", "stopped", "twice"):
+        await old.call("start_debate", room_id=name, **seats)
+    await old.call("start_debate", room_id="reopened", round_seconds=0.1, **seats)
+    await old.call("control_debate", room_id="resumed", action="pause")
+    await old.write_in("paused", OPERATOR, lambda tx, room: open_link(tx, room, "kept", from_start=False))
+    turns = {it: (await old.call("next_turn", room_id="twice", author=it)).turn_id for it in ("bo", "cy")}
+    await story.cut_off()
+    for name, action in ("paused", "pause"), ("resumed", "resume"), ("stopped", "stop"):
+        await old.call("control_debate", DANA, room_id=name, action=action)
+    await old.call("follow_up_debate", room_id="reopened", author="fay", question="And then?")
+    await old.call("submit_turn", turn_id=turns["bo"], author="bo", message="One answer")
+    await old.call("submit_turn", turn_id=turns["cy"], author="cy", message="No idea", failed=True)
+    await old.call("unlink_slack", ELI, room_id="paused")
+    await old.write_in(ROOM, ELI, lambda tx, room: open_link(tx, room, "late", from_start=False))
+    human = SlackHuman(slackUserId="U1", displayName="Gil")
+    await old.write_in(
+        ROOM, SYSTEM, lambda tx, room: take_in(tx, room.uid, human, "Hi", "1.0", None, listed_as=None)
+    )
+    heir = await story.adopt()
+    await heir.call("submit_turn", turn_id=turns["bo"], author="bo", message="Another answer")
+    await story.heal()
+    await story.settle()
+
+    for author, expected in {
+        "dana": ["Letting the debate run", "Pausing the debate", "Stopping the debate"],
+        "fay": ["Reopening the debate"],
+        "bo": ["The turn of bo"],
+        "cy": ["The turn of cy"],
+        "eli": ["Linking the Slack channel #late", "Unlinking the Slack channel #kept"],
+    }.items():
+        lines = sorted(
+            it for text in await mail(heir, author) if HEADING in text for it in text.splitlines()[1:]
+        )
+        assert len(lines) == len(expected), lines
+        assert all(part in line for part, line in zip(expected, lines, strict=True)), lines
+    assert rows(story.owner(), "SELECT user_id FROM slack_authors") == [("U1",)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", ["public", "private"])
+@simulated
+async def test_a_late_mirror_removes_a_moved_message_only_if_a_copy_has_it(story, target):
+    old, stale, fresh = story.hosts
+    await old.call("create_room", id="target", visibility=target)
+    moved = await story.post(old, "moved")
+    await asyncio.sleep(5)
+    stale.crash()
+    await old.call("move_messages", message_ids=[moved], target_room_id="target")
+    await asyncio.sleep(2)
+    fresh.crash(), old.crash()
+    await stale.boot()
+    await asyncio.sleep(15)
+    await stale.call("adopt_node", node=old.name)
+    await fresh.boot()
+    await asyncio.sleep(10)
+    await story.settle([stale, fresh])
+
+    notices = rows(stale, "SELECT content FROM messages WHERE author = 'system'")
+    if target == "public":
+        assert (story.texts(stale), story.texts(stale, "target"), notices) == ([], ["moved"], [])
+    else:
+        assert story.texts(stale) == ["retracted: moved"]
+        assert [f"Moving message {moved}" in text for (text,) in notices] == [True]

@@ -12,12 +12,14 @@ from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
 from council_node.core.transaction import seeded_id
-from council_node.replication.ownership.divergence import AT_ONCE, Divergence, Post
+from council_node.replication.ownership.divergence import AT_ONCE, Departure, Divergence, Post, Retraction
 from council_node.replication.ownership.handing_back import values_of_posts
+from council_node.replication.ownership.merging import accounted_for
 from council_node.replication.ownership.operations.merge import MergeRows, merge_rows
 from council_node.replication.ownership.operations.replay import (
     MessageIds,
     Replay,
+    account_for_messages,
     replay_changes,
     unknown_messages,
 )
@@ -31,6 +33,7 @@ from council_node.store.formats import room_tables_at
 T = TypeVar("T")
 
 CANNOT_MERGE = "The room's new owner runs a release that cannot merge it."
+NO_COPY = "No copy of that room has it, so it stays here, retracted. Restore it if it may be read."
 
 
 class Replayer:
@@ -49,7 +52,10 @@ class Replayer:
         """Departures and retractions go first, since they hide text."""
         ours, uid = self._ours, self._uid
         for departures in _batches(await self._read(ours.departures)):
-            await self._send(Replay(uid=uid, departures=departures))
+            if ours.logged:
+                await self._send(Replay(uid=uid, departures=departures))
+            else:
+                await self._replay_departures_of_mirror(departures)
         for some in _batches(await self._read(ours.retractions) if retractions else ()):
             await self._send(Replay(uid=uid, retractions=some))
         await self._replay_posts()
@@ -88,6 +94,23 @@ class Replayer:
         if posts:
             await self._send(Replay(uid=self._uid, posts=posts))
 
+    async def _replay_departures_of_mirror(self, departures: list[Departure]) -> None:
+        """A mirror may lack the room to which a message went, so it removes none that could be the last copy.
+
+        That room may have been private, so such a message is retracted."""
+        uid, ids = self._uid, [it.id for it in departures]
+        asked = MessageIds(uid=uid, ids=ids)
+        safe = set(await self._read(partial(accounted_for, uid=uid, ids=ids)))
+        safe.update(id_ for node in await self._ctx.gather(account_for_messages, asked) for id_ in node.ids)
+        await self._send(Replay(uid=uid, departures=[it for it in departures if it.id in safe]))
+        places = (await self._ctx.call(unknown_messages, asked, on=self._owner)).places
+        # One that stands later than it did has been moved back.
+        if stranded := [it.id for it in departures if it.id not in safe and places.get(it.id) == it.seq]:
+            retractions = [Retraction(lineage=it, by=SYSTEM.name) for it in stranded]
+            await self._send(Replay(uid=uid, retractions=retractions))
+            moves = [Unmerged("", f"Moving message {it} to another room", NO_COPY) for it in stranded]
+            await self.report(moves, "moved")
+
     async def _replay_posts(self) -> None:
         ours, uid, after = self._ours, self._uid, 0
         while places := await self._read(partial(ours.places, after=after)):
@@ -118,11 +141,9 @@ class Replayer:
     async def _report_table(self, merge: Merge) -> None:
         async for changes in self._pages(merge, only_news=True):
             unmerged = [
-                Unmerged(it.version.author, what, CANNOT_MERGE)
-                for it in changes
-                if it.version and (what := described(merge, it.version, it.row, None))
+                described(merge, it.version, it.row, None, CANNOT_MERGE) for it in changes if it.version
             ]
-            await self.report(unmerged, f"{self._source.identity.id} {self._ours.since}")
+            await self.report(filter(None, unmerged), f"{self._source.identity.id} {self._ours.since}")
 
     async def _pages(self, merge: Merge, *, only_news: bool) -> AsyncIterator[list[Change]]:
         table = room_tables_at(max(self._format, VERSIONS_FORMAT))[merge.table]

@@ -14,7 +14,7 @@ from council_gateway.adapters.slack.text import channel_name
 from council_gateway.settings import Settings
 from council_node.base.tasks import Supervisor
 from council_node.base.waiting import wait_until_set
-from council_node.core.caller import SYSTEM
+from council_node.core.caller import SYSTEM, Caller
 from council_node.core.database import Database
 from council_node.core.feed.model import DELETED, DEPARTED
 from council_node.core.node import UpToDate
@@ -64,7 +64,9 @@ class Bridge:
     async def stop(self) -> None:
         await self._tasks.close()
 
-    async def open_channel(self, room: RoomRow, purpose: str, *, from_start: bool = True) -> SlackChannel:
+    async def open_channel(
+        self, room: RoomRow, purpose: str, *, from_start: bool = True, by: Caller = SYSTEM
+    ) -> SlackChannel:
         name = channel_name(self._settings.slack_channel_prefix, purpose, room.uid)
         before = await self._link(room)
         public = before if before and not before.private and room.visibility == "private" else None
@@ -79,7 +81,7 @@ class Bridge:
                 reports.leave_public_channel(tx, room.uid, public.name)
             open_link(tx, room, name, from_start=from_start)
 
-        await self._database.write(SYSTEM, begin)
+        await self._database.write(by, begin)
         sync, _ = self._sync_of(room.uid)
         sync.linked_again()
         await wait_until_set(sync.tried, WAIT_SECONDS)

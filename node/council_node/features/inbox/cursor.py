@@ -9,8 +9,9 @@ import base64
 import re
 import uuid
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import accumulate, islice, pairwise
+from typing import TypeGuard
 
 from council_node.base.errors import InvalidArgument
 from council_node.features.inbox.model import PAGE_ITEMS, Receipt, Waiting
@@ -22,25 +23,29 @@ WITH_IDS, ID_BYTES = 1 << 48, 16
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def receipts_for(shown: Sequence[Waiting]) -> list[Receipt]:
+def receipts_for(shown: Sequence[Waiting], adoptable: Container[str] = ()) -> list[Receipt]:
+    """`adoptable`: the uids of the rooms that may go on elsewhere, with other seqs, before the cursor comes back."""
     by_room: dict[tuple[str, int], list[Waiting]] = {}
     for waiting in (it for it in shown if it.room_uid):
         by_room.setdefault((waiting.room_uid, waiting.epoch), []).append(waiting)
-    return [
-        Receipt(
+    receipts = []
+    for (uid, epoch), found in by_room.items():
+        by_seq = [it for it in found if it.item.reason != "room" and not fits(it.by_id)]
+        ids = [*(it.by_id for it in found), *(it.lineage for it in by_seq if uid in adoptable)]
+        receipt = Receipt(
             room_uid=uid,
             epoch=epoch,
             followed_to=max((it.seq for it in found if it.in_turn), default=0),
-            addressed=sorted(it.seq for it in found if it.item.reason != "room" and not _id_of(it)),
-            message_ids=[id for it in found if (id := _id_of(it))],
+            addressed=sorted(it.seq for it in by_seq),
+            message_ids=[it for it in ids if fits(it)],
         )
-        for (uid, epoch), found in by_room.items()
-    ]
+        receipts.append(receipt)
+    return receipts
 
 
-def _id_of(waiting: Waiting) -> str | None:
-    """An imported message may have an id of another form, and then goes by its seq."""
-    return waiting.by_id if waiting.by_id and _UUID.fullmatch(waiting.by_id) else None
+def fits(id: str | None) -> TypeGuard[str]:
+    """Whether a cursor can hold it. An imported message may have an id of another form, and goes by its seq."""
+    return bool(id and _UUID.fullmatch(id))
 
 
 def encode(reader: str, receipts: Sequence[Receipt]) -> str:

@@ -40,6 +40,7 @@ def load(tx: Reading, lineage: str, reason: str, *, in_turn: bool) -> Waiting | 
         seq=row["first_seq"],
         in_turn=in_turn,
         by_id=lineage if on_copy(tx) else None,
+        lineage=lineage,
     )
 
 

@@ -21,5 +21,5 @@ MERGES = (
         message="lineage",
     ),
     Merge("held_back", Rule.DERIVED),
-    Merge("followers", Rule.OWNER_WINS),
+    Merge("followers", Rule.MAXIMUM, parts=(("seq",),), seq="seq"),
 )

@@ -56,6 +56,8 @@ class Waiting(Model):
     in_turn: bool = False
     # The id of its first revision, if that is what acknowledges it: without the owner, a seq may not last.
     by_id: str | None = None
+    # The id of its first revision in any case. A node of the last release leaves it out.
+    lineage: str | None = None
 
 
 class Found(NamedTuple):
@@ -75,8 +77,12 @@ class Receipt(Model):
     followed_to: int = 0
     # The seqs of the mentions and replies.
     addressed: list[int] = []
-    # Of pending posts, and of what was read from a mirror.
+    # Of pending posts and of what was read from a mirror, or else of `addressed`, whose seqs an adoption outdates.
     message_ids: list[str] = []
+
+    @property
+    def is_read_without_owner(self) -> bool:
+        return bool(self.message_ids) and not self.addressed
 
 
 class Acknowledgement(Model):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from council_node.core.arguments import undecorated
 from council_node.core.sessions import session_of
 from council_node.core.transaction import Reading, Writing, json_list
+from council_node.features.inbox.cursor import fits
 from council_node.features.inbox.delivery import WAITS
 from council_node.features.inbox.following import read_on
 from council_node.features.inbox.items import FETCHED, load, on_copy
@@ -97,21 +98,23 @@ def is_settled(tx: Reading, agent: str, message_id: str) -> bool:
 
 
 def acknowledge(tx: Writing, agent: str, receipts: Sequence[Receipt]) -> None:
-    """Harmless to repeat. In another epoch a seq may mean another message, so the items then come again."""
+    """Harmless to repeat. After an adoption or a restore a seq may mean another message, so only ids count."""
     here = rooms_among(tx, receipts)
-    for receipt in receipts:
-        room = require_room_by_uid(tx, receipt.room_uid) if receipt.room_uid in here else None
-        if room and receipt.message_ids and _acknowledge_ids(tx, room, agent, receipt.message_ids):
-            tx.emit("cursor.moved", room.uid)
-        if room is None or room.numbering != receipt.epoch:
-            continue
+    for receipt in (it for it in receipts if it.room_uid in here):
+        room = require_room_by_uid(tx, receipt.room_uid)
+        seqs_hold = room.numbering == receipt.epoch
         lineages = tx.column(
             f"SELECT id FROM messages WHERE room_uid = ? AND seq {_LISTED}",
-            (room.uid, json_list(receipt.addressed)),
+            (room.uid, json_list(receipt.addressed if seqs_hold else ())),
         )
-        if _acknowledge(tx, agent, lineages):
+        if set(receipt.message_ids) <= set(lineages):
+            changed = _acknowledge(tx, agent, lineages)
+        else:
+            changed = _acknowledge_ids(tx, room, agent, receipt.message_ids)
+            changed += _acknowledge(tx, agent, [it for it in lineages if not fits(it)])
+        if changed:
             tx.emit("cursor.moved", room.uid)
-        if receipt.followed_to:
+        if seqs_hold and receipt.followed_to:
             read_on(tx, room, agent, receipt.followed_to)
 
 
@@ -119,7 +122,10 @@ def _acknowledge_ids(tx: Writing, room: RoomRow, agent: str, ids: list[str]) -> 
     """The message may have yet to arrive. Its delivery then finds these rows, and leaves them as they are."""
     session = session_of(tx.caller, agent)
     added = 0
-    for id in ids:
+    departed = tx.column(
+        f"SELECT id FROM departures WHERE room_uid = ? AND id {_LISTED}", (room.uid, json_list(ids))
+    )
+    for id in (it for it in ids if it not in departed):
         added += tx.execute(
             """INSERT OR IGNORE INTO deliveries (room_uid, lineage, agent, reason, created_at, acknowledged)
                VALUES (?, ?, ?, 'mention', ?, 1)""",

@@ -46,7 +46,7 @@ async def link_slack(ctx: Context, args: LinkSlack, slack: Slack | None) -> Slac
         return room
 
     room = await ctx.write(audited)
-    channel = await slack.open_channel(room, room.id, from_start=False)
+    channel = await slack.open_channel(room, room.id, from_start=False, by=ctx.caller)
     invites = await slack.invite(room, args.humans)
     return SlackLinked(room_id=room.id, channel=channel, invited=invites.invited, skipped=invites.skipped)
 

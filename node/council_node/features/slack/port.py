@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from council_node.base.model import Model
+from council_node.core.caller import SYSTEM, Caller
 from council_node.rooms.table import RoomRow
 
 SkipReason = Literal[
@@ -51,7 +52,9 @@ class Slack(Protocol):
     # The person whose messages Huddle reads as the orchestrator's. Invited to every channel.
     orchestrator_user_id: str | None
 
-    async def open_channel(self, room: RoomRow, purpose: str, *, from_start: bool = True) -> SlackChannel:
+    async def open_channel(
+        self, room: RoomRow, purpose: str, *, from_start: bool = True, by: Caller = SYSTEM
+    ) -> SlackChannel:
         """Give the room a channel, unless it has one. `from_start` sends what the room already holds."""
 
     async def invite(self, room: RoomRow, refs: Sequence[str]) -> SlackInvites:

@@ -7,7 +7,7 @@ from council_node.rooms.messages.append import append
 from council_node.rooms.messages.derived import reindexing
 from council_node.rooms.messages.draft import Draft, Original, Sender
 from council_node.rooms.messages.lineage import head_of, move, purge, revisions_of, set_retracted
-from council_node.rooms.messages.purging import note_purge
+from council_node.rooms.messages.purging import PURGED_MESSAGES, note_purge
 from council_node.rooms.messages.table import MessageRow, message_by_id
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.rooms.transfer_hooks import TransferHook
@@ -29,6 +29,17 @@ def places_of(tx: Reading, room: RoomRow, ids: list[str]) -> dict[str, int]:
         (json_list(ids), room.uid),
     )
     return dict(map(tuple, rows))
+
+
+def accounted_for(tx: Reading, uid: str, ids: list[str]) -> list[str]:
+    """Those that were purged, or are in a public room other than this."""
+    return tx.column(
+        f"""SELECT value FROM json_each(?1)
+            WHERE EXISTS (SELECT 1 FROM {PURGED_MESSAGES.entries} p WHERE p.id = value)
+               OR EXISTS (SELECT 1 FROM messages m CROSS JOIN rooms r ON r.uid = m.room_uid
+                          WHERE m.id = value AND r.uid != ?2 AND r.visibility = 'public')""",
+        (json_list(ids), uid),
+    )
 
 
 def merge_post(tx: Writing, room: RoomRow, post: Post) -> None:

@@ -54,7 +54,7 @@ class TableMerger:
 
     def _advance(self, theirs: Row, shared_seq: int) -> None:
         merge, tx = self._merge, self._tx
-        if self._room_of_message(theirs) != self._room.uid:
+        if self._room_of_message(theirs) != self._room.uid and not self._may_yet_arrive(theirs):
             return
         if merge.seq:
             theirs = theirs | {merge.seq: min(theirs[merge.seq], shared_seq)}
@@ -68,10 +68,9 @@ class TableMerger:
         if known.get((version.epoch, version.node), 0) >= version.position:
             return
         merge, part = self._merge, version.part
-        columns = next((it for it in merge.parts if it[0] == part), ())
         ours = find_row(self._tx, merge, self._table, self._room.uid, version)
         room_uid = self._room_of_message(theirs) if theirs else self._room.uid
-        differs = any(theirs[it] != ours[it] for it in columns) if theirs and ours else bool(theirs or ours)
+        differs = merge.differs(part, theirs, ours) if theirs and ours else bool(theirs or ours)
         if not differs or room_uid is None or (ours is None and merge.comes_by_itself):
             pass
         elif room_uid != self._room.uid:
@@ -79,7 +78,7 @@ class TableMerger:
         elif merge.rule is Rule.OWNER_WINS:
             self._report(version, theirs, ours, "The room went on without it.")
         else:
-            self._choose(version, theirs, ours, columns, max(known, default=(0, "")))
+            self._choose(version, theirs, ours, merge.columns_of(part), max(known, default=(0, "")))
         self._remember(version)
 
     def _choose(
@@ -128,6 +127,14 @@ class TableMerger:
         )
         return uid
 
+    def _may_yet_arrive(self, row: Row) -> bool:
+        """Mail can be acknowledged while its message still waits in an outbox, or at another former owner."""
+        assert self._merge.message
+        return not self._tx.row(
+            "SELECT 1 FROM messages WHERE id = ?1 UNION ALL SELECT 1 FROM departures WHERE (room_uid, id) = (?2, ?1)",
+            (row[self._merge.message], self._room.uid),
+        )
+
     def _where(self, row: Row) -> Where:
         where = Where.of(f"+{self._table.room_column} = ?", self._room.uid)
         for column in self._table.key:
@@ -156,5 +163,5 @@ class TableMerger:
         )
 
     def _report(self, version: Version, lost: Row | None, standing: Row | None, why: str) -> None:
-        if what := described(self._merge, version, lost, standing):
-            self._unmerged.append(Unmerged(version.author, what, why))
+        if unmerged := described(self._merge, version, lost, standing, why):
+            self._unmerged.append(unmerged)

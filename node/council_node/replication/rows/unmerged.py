@@ -30,10 +30,16 @@ class Notice(NamedTuple):
     mentions: list[str]
 
 
-def described(merge: Merge, version: Version, lost: Row | None, standing: Row | None) -> str | None:
+def described(
+    merge: Merge, version: Version, lost: Row | None, standing: Row | None, why: str
+) -> Unmerged | None:
     """None for the node's own changes, such as an expiry, and others that are not worth a word."""
-    if version.author == SYSTEM.name:
-        return None
+    author = merge.author_of(version.part, lost, version.author) if lost else version.author
+    what = author != SYSTEM.name and _what(merge, version, lost, standing)
+    return Unmerged(author, what, why) if what else None
+
+
+def _what(merge: Merge, version: Version, lost: Row | None, standing: Row | None) -> str | None:
     if lost:
         return merge.describe(version.part, lost, standing)
     what = merge.describe(version.part, standing, None) if standing else f"one of the room's {merge.table}"

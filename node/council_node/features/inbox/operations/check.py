@@ -31,12 +31,12 @@ from council_node.features.inbox import cursor, marks, postponed
 from council_node.features.inbox.gathering import Nodes, for_peers
 from council_node.features.inbox.held_back import RELEASED
 from council_node.features.inbox.merging import first_page
-from council_node.features.inbox.model import Inbox
+from council_node.features.inbox.model import Inbox, Waiting
 from council_node.features.inbox.operations.part import InboxPart, InboxQuery
 from council_node.features.presence.registry import Presence
 from council_node.features.sessions.members import ENDED
 from council_node.features.sessions.rosters import ROSTERS, roster_key
-from council_node.rooms.pending import QUEUED, RETURNED, Postponer
+from council_node.rooms.pending import PENDING_FORMAT, QUEUED, RETURNED, Postponer
 
 # After these, a message that is not new in its room may have come into view.
 UNCOVERING = frozenset(
@@ -89,7 +89,7 @@ async def check_inbox(
     reader, session = reader_key(ctx.caller, agent), session_of(ctx.caller, agent)
     receipts = cursor.decode(reader, args.ack) if args.ack else []
     # What was read without its owner may be pending still, and every node must know that it is done with.
-    await postponed.postpone(ctx, outbox, agent, (it for it in receipts if it.message_ids))
+    await postponed.postpone(ctx, outbox, agent, (it for it in receipts if it.is_read_without_owner))
     query = InboxQuery(
         agent_key=agent,
         room_ids=distinct(args.room_ids),
@@ -106,7 +106,9 @@ async def check_inbox(
         parts = await nodes.ask_all(briefly=args.peek and not args.wait_seconds)
         if ctx.warnings:
             unsent = (it for it in receipts if ctx.cluster.holder_of(it.room_uid) not in nodes.reached)
-            await postponed.postpone(ctx, outbox, agent, (it for it in unsent if not it.message_ids))
+            await postponed.postpone(
+                ctx, outbox, agent, (it for it in unsent if not it.is_read_without_owner)
+            )
         found = {name for part in parts for name in part.room_ids}
         if not ctx.warnings and (missing := [name for name in query.room_ids if name not in found]):
             raise RoomNotFound(missing[0])
@@ -121,12 +123,18 @@ async def check_inbox(
     shown, more = first_page(part.waiting for part in parts)
     return Inbox(
         count=len(shown),
-        cursor=cursor.encode(reader, cursor.receipts_for(shown)),
+        cursor=cursor.encode(reader, cursor.receipts_for(shown, _adoptable(ctx, shown))),
         items=[waiting.item for waiting in shown],
         more=more or any(part.more for part in parts),
         total=sum(part.total for part in parts),
         newest=marks.encode(reader, nodes.mark_after(parts)),
     )
+
+
+def _adoptable(ctx: Context, shown: list[Waiting]) -> set[str]:
+    """A cursor may be given to any node, and one of the last release cannot read ids in it."""
+    listed = {it.room_uid for it in shown if ctx.cluster.holder_of(it.room_uid)}
+    return listed if listed and ctx.cluster.earliest_format() >= PENDING_FORMAT else set()
 
 
 async def _wait(nodes: Nodes, subscription: Subscription) -> list[InboxPart]:

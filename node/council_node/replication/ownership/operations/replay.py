@@ -20,7 +20,7 @@ from council_node.replication.ownership.divergence import Departure, Post, Retra
 from council_node.replication.restores import restored_epoch
 from council_node.replication.rows.model import Rows
 from council_node.rooms.privacy import make_private
-from council_node.rooms.row_versions import unversioned
+from council_node.rooms.row_versions import VERSIONS_FORMAT, unversioned
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid
 from council_node.store import Store
 
@@ -47,6 +47,10 @@ class Unknown(Model):
     ids: list[str] = []
     # The seqs of those that are here.
     places: dict[str, int] = {}
+
+
+class Accounted(Model):
+    ids: list[str] = []
 
 
 class Replay(AboutRoom):
@@ -98,6 +102,13 @@ async def unknown_messages(ctx: Context, args: MessageIds) -> Unknown:
         )
 
     return await _reading(ctx, args.uid, look)
+
+
+@step(while_rejoining=True, since=VERSIONS_FORMAT)
+async def account_for_messages(ctx: Context, args: MessageIds) -> Accounted:
+    ctx.caller.require_node()
+    ids = await ctx.detached(SYSTEM).read(lambda tx: merging.accounted_for(tx, args.uid, args.ids))
+    return Accounted(ids=ids)
 
 
 @step(while_rejoining=True)
