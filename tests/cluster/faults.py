@@ -170,6 +170,18 @@ async def crash_on_the_way_home(run, host):
     await creating
 
 
+async def create_namesakes(run, host):
+    """Two nodes that are apart give a room the same id. The later one is renamed when they meet."""
+    await run.mend()
+    await isolate(run, host)
+    await run.wait(MISSED_SECONDS)
+    other = next(it for it in run.cluster.hosts if it is not host)
+    for creator in (other, host):
+        with suppress(HubError):
+            await creator.call("create_room", id="twin", related_rooms=run.workspace.rooms[:2])
+    await run.mend()
+
+
 async def _create_a_room(run, host):
     name = f"room-{run.rng.getrandbits(32):x}"
     with suppress(Down, HubError):

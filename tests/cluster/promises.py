@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
 
+from council_node.features.needs.model import need_id
 from council_node.rooms.messages.purging import PURGED_MESSAGES
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.writers import SETTINGS
@@ -15,7 +16,7 @@ LOST_ANSWER = re.compile(r"Message (\S+) as the answer")
 _MESSAGES = "SELECT room_uid, content FROM messages"
 # Where each kind is stored: its room, and a text with its label. A pin or an acknowledgement has its post's.
 ROWS = {
-    **dict.fromkeys(["post", "secret", "mail"], f"{_MESSAGES} WHERE author != 'system'"),
+    **dict.fromkeys(["post", "secret", "mail", "comment"], f"{_MESSAGES} WHERE author != 'system'"),
     "edit": f"{_MESSAGES} WHERE first_id IS NOT NULL",
     "reaction": "SELECT room_uid, emoji FROM reactions",
     "pin": f"{_MESSAGES} WHERE id IN (SELECT pinned_id FROM rooms)",
@@ -30,7 +31,18 @@ ROWS = {
     "note": f"{_MESSAGES} WHERE id IN (SELECT message_id FROM matter_notes)",
     "question": f"{_MESSAGES} WHERE id IN (SELECT id FROM questions)",
     "answer": f"{_MESSAGES} WHERE id IN (SELECT answer_id FROM questions WHERE state = 'answered')",
+    "wait": "SELECT room_uid, title FROM tasks WHERE id IN (SELECT task_id FROM task_waits)",
+    "citation": f"""{_MESSAGES} WHERE id IN (
+        SELECT message_id FROM matter_citations JOIN matter_copies ON record_id = evidence_id)""",
+    "claim": "SELECT room_uid, holder FROM claims WHERE ended IS NULL",
+    "turn": "SELECT room_uid, seat FROM debate_turns WHERE status = 'taken' AND sealed IS NOT NULL",
+    "slack link": "SELECT room_uid, name FROM slack_channels",
+    "slack post": f"{_MESSAGES} WHERE (room_uid, author) IN (SELECT room_uid, author FROM slack_authors)",
+    "follower": "SELECT room_uid, agent FROM followers",
+    "dismissal": f"{_MESSAGES} WHERE need_id(id) IN (SELECT need_id FROM dismissals)",
 }
+# After an adoption these come back to their authors, even if they met no other write.
+OWNER_WINS = ("turn", "slack link")
 REPORTS = """SELECT text || ' ' || problem FROM returned_posts
              UNION ALL SELECT content FROM messages WHERE author = 'system'"""
 # Each finds rows that disagree with those that they follow from.
@@ -42,6 +54,8 @@ INCONSISTENCIES = {
                IS NOT (SELECT ready, done FROM task_boards WHERE room_uid = t.room_uid)""",
     "a message with two current revisions": """SELECT lineage FROM messages GROUP BY 1
         HAVING sum(NOT revised) != 1""",
+    "a task that two agents hold": """SELECT task FROM claims WHERE ended IS NULL AND task IS NOT NULL
+        GROUP BY room_uid, task HAVING count(*) > 1""",
     "mail that was not delivered": """SELECT content FROM messages m
         WHERE mentions LIKE '%reader-%' AND lineage NOT IN (SELECT lineage FROM deliveries)""",
     "a read mark past its room's end": """SELECT agent FROM read_cursors c JOIN rooms r ON uid = room_uid
@@ -62,6 +76,7 @@ def rows_in(database):
     """How often each (kind, label) is in the rooms of this file. A copy counts once it is whole."""
     found = Counter()
     with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
+        db.create_function("need_id", 1, need_id)
         for kind, query in ROWS.items():
             whole = f"WITH t (room, text) AS ({query}) SELECT text FROM t JOIN rooms ON uid = room"
             found.update(
@@ -92,7 +107,9 @@ def _reported_in(database):
 def _row_of(write):
     if write.kind == "purge":
         return write.kind, write.targets[0].id
-    return write.kind, (write.targets[0] if write.kind in ("pin", "acknowledgement") else write).label
+    return write.kind, (
+        write.targets[0] if write.kind in ("pin", "acknowledgement", "dismissal") else write
+    ).label
 
 
 class Promises:
@@ -131,9 +148,10 @@ class Promises:
         for write in self._writes:
             if write.acknowledged and not rows[_row_of(write)] and not self._may_be_gone(write, rows):
                 rivals = [it for it in self._rivals(write) if rows[_row_of(it)]]
-                replaced = write.kind != "answer" and any(it.label > write.label for it in rivals)
+                replaced = write.kind in ("setting", "pin") and any(it.label > write.label for it in rivals)
                 # Only what met another's write may come back to its author.
-                if not replaced and not (rivals and write.label in reported):
+                may_come_back = rivals or write.kind in OWNER_WINS
+                if not replaced and not (may_come_back and write.label in reported):
                     yield write
 
     def _rivals(self, write):
@@ -141,6 +159,8 @@ class Promises:
         others = [it for it in self._writes if it is not write and it.kind == write.kind]
         if write.kind in ("setting", "pin"):
             return [it for it in others if (it.author, it.room) == (write.author, write.room)]
+        if write.prize:
+            return [it for it in others if (it.prize, it.room) == (write.prize, write.room)]
         return [it for it in others if write.kind == "answer" and it.targets == write.targets]
 
     def _may_be_gone(self, write, rows):

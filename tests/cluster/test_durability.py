@@ -7,13 +7,15 @@ from contextlib import suppress
 
 import pytest
 
+from council_node.app import hooks
 from council_node.core.home import Home
+from council_node.rooms.merge_rules import Merge
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster import faults
 from tests.cluster.diagnosis import History
 from tests.cluster.promises import Promises
 from tests.cluster.whole_nodes import Cluster
-from tests.cluster.writers import Workspace, Writer
+from tests.cluster.writers import DEBATE, LOBBY, Workspace, Writer
 from tests.support.disks import owned_in, select
 
 MISHAPS = [
@@ -26,7 +28,7 @@ MISHAPS = [
     faults.restart,
 ]
 STORIES = {
-    "transfers": [faults.transfer, faults.crash_in_a_transfer],
+    "transfers": [faults.transfer, faults.crash_in_a_transfer, faults.create_namesakes],
     "adoptions": [faults.adopt_from_the_living, faults.transfer],
     "lost_disks": [faults.lose_a_disk, faults.transfer],
     "restores": [faults.restore_a_backup, faults.transfer],
@@ -36,9 +38,7 @@ STORIES = {
     "home_adoptions": [faults.create_while_home_is_away, faults.adopt_from_the_living],
 }
 SEEDS = 500
-# In 98 a queued note reaches a node that has just given up its matter.
-# In 105 a room is adopted from a copy that was made for an earlier owner.
-IN_SLOW_TESTS = {*range(48), 98, 105}
+IN_SLOW_TESTS = range(48)
 
 
 class Run(faults.Run):
@@ -79,7 +79,7 @@ class Run(faults.Run):
         """Rooms that have yet to reach the home. One that was adopted stays with its adopter."""
         if not self.home or self.cluster.reigns.taken_over():
             return []
-        rooms = {*self.workspace.rooms, self.workspace.huddle}
+        rooms = {*self.workspace.rooms, self.workspace.huddle, DEBATE, LOBBY}
         return [f"{it} is not at home" for it in rooms - {room.name for room in owned_in(self.home.folder)}]
 
     def note_loss(self, host, backup):
@@ -136,6 +136,19 @@ def test_no_write_is_lost_or_doubled_no_epoch_is_shared_and_mirrors_end_level(tm
     run = keeps_its_promises(tmp_path, story, seed=0)
     assert run.seen["queued"]
     assert run.cluster.reigns.successions()
+
+
+@pytest.mark.slow
+def test_every_table_that_has_a_merge_rule_is_written(tmp_path):
+    """A new table fails this until a `Writer` writes it. Give it a line in `promises.ROWS` too."""
+    unwritten = {it.table for it in hooks()(Merge)}
+    for seed in range(12):
+        run = Run(Cluster(tmp_path / str(seed), 4, seed), with_a_home=False)
+        run.cluster.unwritten = unwritten
+        play_and_check(run, "transfers")
+        if not unwritten:
+            break
+    assert not unwritten
 
 
 @pytest.mark.seeds

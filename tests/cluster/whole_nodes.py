@@ -100,6 +100,8 @@ class Cluster:
         self.rng = Random(seed)
         self.network = virtual_hardware.Network(Random(self.rng.random()))
         self.reigns = Reigns()
+        # A table leaves this set once any node has committed a row to it.
+        self.unwritten = set()
         self._restored_at = {}
         seeds = tuple(f"n{index}:3002" for index in range(size))
         self.hosts = [Host(f"n{index}", folder / f"n{index}", seeds, history) for index in range(size)]
@@ -156,6 +158,7 @@ class Cluster:
     def _note_owners(self, db):
         if self.history:
             self.history.committed(db)
+        self.unwritten -= {it for it in self.unwritten if db.execute(f"SELECT 1 FROM {it}").fetchone()}
         # A mirror's file has no node id.
         for (node_id,) in db.execute("SELECT value FROM meta WHERE key = 'node_id'").fetchall():
             self.reigns.note(node_id, self._reigns_in(db, node_id))

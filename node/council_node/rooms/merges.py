@@ -1,12 +1,23 @@
 """How these tables are merged after a room has gone on at another node."""
 
+from council_node.base.errors import Conflict
 from council_node.core.transaction import Writing
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.merge_rules import Merge, Refused, Row, Rule
 from council_node.rooms.messages.lineage import head_of
 from council_node.rooms.messages.table import message_by_id
 from council_node.rooms.table import RoomRow, change_room, require_room_by_uid, set_status
 
 _SETTINGS = ("status", "project", "tags", "topic", "tech_stack", "repo", "system_prompt", "wake_limit")
+
+
+def _may_set_status(tx: Writing, room: RoomRow) -> bool:
+    """Not while it follows other rows, such as a debate's. Their own rule reports the change."""
+    try:
+        kind_of(tx, room).check_status(tx, room)
+    except Conflict:
+        return False
+    return True
 
 
 class Settings(Merge):
@@ -16,6 +27,8 @@ class Settings(Merge):
     def admit(self, tx: Writing, room: RoomRow, part: str, theirs: Row, ours: Row | None) -> Row | None:
         if part == "anonymous_read" and theirs[part]:
             raise Refused("A merge never opens a room to callers without a key.")
+        if part == "status" and not _may_set_status(tx, room):
+            return None
         if part != "pinned_id" or theirs[part] is None:
             return theirs
         pinned = message_by_id(tx, theirs[part])

@@ -275,6 +275,11 @@ async def test_what_was_done_to_debates_and_slack_channels_is_reported(story):
     await story.heal()
     await story.settle()
 
+    statuses = dict(rows(heir, "SELECT id, status FROM rooms"))
+    assert [statuses[it] for it in ("paused", "resumed", "stopped")] == ["active", "paused", "active"]
+    await heir.call(
+        "control_debate", DANA, room_id="resumed", action="resume"
+    )  # A paused room holds mail back.
     for author, expected in {
         "dana": ["Letting the debate run", "Pausing the debate", "Stopping the debate"],
         "fay": ["Reopening the debate"],
