@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import traceback
+from contextlib import contextmanager
 
 from council_node.store.room_tables import RoomTables
 from tests.cluster.promises import LABEL
@@ -16,11 +18,23 @@ class History(logging.Handler):
     """Faults, warnings and changes of owner, with the calls and rows that mention one of the writes in `failure`."""
 
     def __init__(self, failure, writes):
-        super().__init__(logging.WARNING)
+        super().__init__(logging.DEBUG)
         labels = list(dict.fromkeys(LABEL.findall(failure)))[:MOST_WRITES]
         self._marks = [*labels, *(it.id for it in writes if it.id and it.label in labels)]
         self._rows = {}
         self.lines = []
+
+    @contextmanager
+    def listening(self):
+        """A job that tries again says why only at the level of debugging."""
+        jobs = logging.getLogger("council_cluster.jobs")
+        jobs.setLevel(logging.DEBUG)
+        logging.root.addHandler(self)
+        try:
+            yield
+        finally:
+            logging.root.removeHandler(self)
+            jobs.setLevel(logging.NOTSET)
 
     def note(self, text):
         process = current_process.get()
@@ -28,7 +42,10 @@ class History(logging.Handler):
         self.lines.append(f"{time:7.3f} {process.name if process else '--'} {text}"[:LINE_LENGTH])
 
     def emit(self, record):
-        self.note(record.getMessage())
+        facts = {it: vars(record)[it] for it in ("peer_id", "reason", "code") if it in vars(record)}
+        self.note(f"{record.getMessage()} {facts or ''}")
+        if record.exc_info:
+            self.lines += "".join(traceback.format_exception(record.exc_info[1], limit=-6)).splitlines()
 
     def called(self, host, tool, arguments, outcome):
         if self._is_marked(arguments):

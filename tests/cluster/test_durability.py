@@ -1,7 +1,6 @@
 """One seed picks a cluster, its faults, and the moves, adoptions and restores among them. Writers work throughout."""
 
 import asyncio
-import logging
 import shutil
 from contextlib import suppress
 
@@ -99,10 +98,8 @@ def keeps_its_promises(folder, story, seed):
     except Exception as failure:
         history = History(str(failure), run.workspace.writes)
         again = Run(Cluster(folder / "again", 3 + seed % 2, seed, history), with_a_home=bool(run.home))
-        logging.root.addHandler(history)
-        with suppress(Exception):
+        with history.listening(), suppress(Exception):
             play_and_check(again, story)
-        logging.root.removeHandler(history)
         print(*history.lines, sep="\n")
         raise
     return run
