@@ -45,7 +45,9 @@ class History(logging.Handler):
         facts = {it: vars(record)[it] for it in ("peer_id", "reason", "code") if it in vars(record)}
         self.note(f"{record.getMessage()} {facts or ''}")
         if record.exc_info:
-            self.lines += "".join(traceback.format_exception(record.exc_info[1], limit=-6)).splitlines()
+            self.lines += "".join(
+                traceback.format_exception(record.exc_info[1], limit=-6, chain=False)
+            ).splitlines()
 
     def called(self, host, tool, arguments, outcome):
         if self._is_marked(arguments):

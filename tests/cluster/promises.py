@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 
 from council_node.features.needs.model import need_id
+from council_node.replication.ownership.adoptions import SEQS_SKIPPED
 from council_node.rooms.messages.purging import PURGED_MESSAGES
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster.writers import SETTINGS
@@ -150,9 +151,20 @@ class Promises:
                 rivals = [it for it in self._rivals(write) if rows[_row_of(it)]]
                 replaced = write.kind in ("setting", "pin") and any(it.label > write.label for it in rivals)
                 # Only what met another's write may come back to its author.
-                may_come_back = rivals or write.kind in OWNER_WINS
+                may_come_back = rivals or write.kind in OWNER_WINS or self._came_before_target(write)
                 if not replaced and not (may_come_back and write.label in reported):
                     yield write
+
+    def _came_before_target(self, write):
+        """Whether it was queued, and returned before an old owner or a late mirror replayed what it is about."""
+        returned = "SELECT 1 FROM returned_posts WHERE instr(text, ?) AND instr(problem, ?)"
+        replayed = f"SELECT 1 FROM messages WHERE id = ? AND seq > {SEQS_SKIPPED}"
+        databases = [folder / DATABASE_FILE for folder in self._folders]
+        return any(
+            any(select(it, returned, (write.label, target.id)) for it in databases)
+            and any(select(it, replayed, (target.id,)) for it in databases)
+            for target in write.targets
+        )
 
     def _rivals(self, write):
         """The writes that compete with it for one place."""

@@ -153,6 +153,8 @@ def test_every_table_that_has_a_merge_rule_is_written(tmp_path):
     ("story", "seed"),
     [pytest.param(*it, marks=[pytest.mark.slow] * (it[1] in IN_SLOW_TESTS)) for it in spread(range(SEEDS))],
 )
-def test_the_same_for_many_seeds(tmp_path, story, seed):
+def test_the_same_for_many_seeds(tmp_path, caplog, story, seed):
     keeps_its_promises(tmp_path, story, seed)
+    # A job starts again after any exception, which would hide a bug. The captured log has its traceback.
+    assert [repr(it.exc_info[1]) for it in caplog.records if it.exc_info] == []
     shutil.rmtree(tmp_path)  # Hundreds of runs would leave gigabytes. A failed one keeps its disks.
