@@ -13,6 +13,7 @@ from council_node.features.claims.arbiter.election import ARBITERS, repo_key
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster import whole_nodes
 from tests.support.disks import mirrors_in, owned_in, select
+from tests.support.restoring import restore
 
 REPO = "example.org/shop"
 
@@ -148,6 +149,41 @@ def test_making_all_private_fetches_what_this_node_sent_home_and_names_what_it_c
         assert [(it.item, it.code) for it in failures] == [("stuck", "owner_unreachable")]
 
     play(story, size=3, n2="n1")
+
+
+@pytest.mark.slow
+def test_a_room_goes_back_to_a_restored_home_with_what_the_backup_lacks(play):
+    async def story(cluster, laptop, home):
+        await laptop.call("create_room", id="design")
+        await asyncio.sleep(5)
+        backup = home.folder.parent / "backup.db"
+        await home.call("back_up_node", path=str(backup))
+        await home.call("post_to_room", room_id="design", author="ada", message="After the backup")
+        await asyncio.sleep(5)
+        home.crash()
+        restore(backup, home.folder)
+        await home.boot()
+        await asyncio.sleep(45)
+
+        assert (rooms_of(laptop), rooms_of(home)) == (set(), {"design"})
+        [message] = (await home.call("get_messages", room_id="design")).messages
+        assert message.content == "After the backup"
+
+    play(story)
+
+
+def test_a_room_is_joined_from_its_mirror_when_its_home_has_just_gone_silent(play):
+    async def story(cluster, laptop, home):
+        await laptop.call("create_room", id="design")
+        await asyncio.sleep(5)
+        cluster.network.cuts |= {("n0", "n1"), ("n1", "n0")}
+        joined = await laptop.call("get_or_create_room", id="design", topic="Tokens")
+        assert (joined.room.node, joined.created) == ("n1", False)
+        assert "may not have been applied" in " ".join(joined.warnings)
+        again = await laptop.call("get_or_create_room", id="design", request_id="no-details")
+        assert "details" not in " ".join(again.warnings)
+
+    play(story)
 
 
 def test_nodes_that_name_each_other_move_a_room_once_and_a_wrong_name_is_reported(play):

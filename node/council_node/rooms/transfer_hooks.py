@@ -33,6 +33,9 @@ class TransferHook:
         """Counts of what would stay on this node, as far as the caller may know of it."""
         return {}
 
+    def room_adopted(self, tx: Writing, uid: str) -> None:
+        """After this node has taken the room over from its copy."""
+
     def room_leaves(self, tx: Writing, uid: str) -> None: ...
 
 

@@ -22,6 +22,7 @@ from council_node.replication.rows.storing import drop_some_rows, store_rows
 from council_node.replication.rows.tables import head_tables
 from council_node.rooms.fences import lower_fence
 from council_node.rooms.table import RELISTED, name_in_use
+from council_node.rooms.transfer_hooks import TransferHook
 from council_node.store.capture import note_whole_room
 
 Pages = Callable[[Bookmark | None], Awaitable[SnapshotPage]]
@@ -40,6 +41,8 @@ async def own_from_copy(
 
     def conclude(tx: Writing) -> None:
         take_over(tx, attempt, page.parts, epoch)
+        for hook in tx.hooks(TransferHook):
+            hook.room_adopted(tx, uid)
         finish(tx)
 
     try:

@@ -1,7 +1,7 @@
 """Which rooms have yet to move to this node's home, and which node sent each room that has gone to one.
 
 Only the node that made a room ever marks it, and the mark goes when the room leaves. So a room moves by itself
-at most once, whichever nodes name each other.
+only from that node, whichever nodes name each other.
 """
 
 from council_node.base.errors import Conflict, RoomMoving

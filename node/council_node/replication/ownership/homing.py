@@ -43,8 +43,16 @@ class Homing(RoomObserver, RoomPlacer, TransferHook):
         self._refusals: dict[str, str] = {}
 
     def published(self, tx: Writing, room: RoomRow) -> None:
+        self._mark(tx, room.uid)
+
+    def room_adopted(self, tx: Writing, uid: str) -> None:
+        """Or else restoring a home would leave its rooms on the laptops that mirror them."""
+        if homebound.creator_of(tx, uid) == tx.node.id:
+            self._mark(tx, uid)
+
+    def _mark(self, tx: Writing, uid: str) -> None:
         if self._home.wanted not in (None, tx.node.id, tx.node.name):
-            homebound.mark(tx, room.uid)
+            homebound.mark(tx, uid)
 
     def forked(self, tx: Writing, source: RoomRow, fork: RoomRow) -> None:
         """The fork of a room that has come home is at home already."""

@@ -2,7 +2,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated
 
-from council_node.base.errors import HubError, OwnerUnreachable, RoomNotFound, RoomTaken
+from council_node.base.errors import HubError, OutcomeUnknown, OwnerUnreachable, RoomNotFound, RoomTaken
 from council_node.base.model import Model, PagedResult
 from council_node.core.arguments import Paged, Project, RoomId, Tags, Text, Write, counted, undecorated
 from council_node.core.audit.table import record_change
@@ -181,12 +181,13 @@ async def _join_or_create(ctx: Context, wanted: EnsureRoom, show: ShowOpened) ->
         except RoomNotFound:
             await ctx.cluster.refresh(owner)
             raise
-        except OwnerUnreachable:
+        except (OwnerUnreachable, OutcomeUnknown) as failure:
             # Joining is mostly reading, which a mirror can answer.
             reading = replace(ctx, accepts_copies=True)
             opened = await reading.call(show_opened, show.model_copy(update={"similar": False}), on=owner)
-            if wanted.model_dump(exclude_defaults=True, exclude={"id", "fill"}):
-                ctx.warn("The details that you gave were not applied, since the room's owner is away.")
+            if wanted.model_dump(exclude_defaults=True, exclude={"id", "fill", "request_id"}):
+                outcome = "may not have been" if isinstance(failure, OutcomeUnknown) else "were not"
+                ctx.warn(f"The details that you gave {outcome} applied, since the room's owner is away.")
             return opened
     await link_back_from_peers(ctx, wanted.id, ensured.related_elsewhere)
     # A new room may have moved to this node's home.
