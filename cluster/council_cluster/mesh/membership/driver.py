@@ -5,7 +5,6 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from random import Random
 
 from council_cluster.mesh.directory.listing import Version
@@ -157,10 +156,8 @@ class MembershipDriver:
 
     async def _probe(self, node_id: str) -> None:
         """An empty packet, which a node of any release takes without touching its disk."""
-        with suppress(Unreachable):
-            packet = encode_packet(Packet(Kind.GOSSIP, self.view.me))
-            await self._client.call(node_id, DELIVER, packet, PROBE_TIMEOUT)
-            self.silence.note_life(node_id)
+        packet = encode_packet(Packet(Kind.GOSSIP, self.view.me))
+        await self._client.call(node_id, DELIVER, packet, PROBE_TIMEOUT)
 
     async def _tick(self) -> None:
         self._perform(self._machine.tick(time.monotonic()))
