@@ -26,17 +26,23 @@ class Dismissal(Arguments):
 
 
 async def dismiss_here(
-    ctx: Context, names: list[str], ids: Collection[str], recent: RecentDismissals
+    ctx: Context, names: list[str], ids: Collection[str], recent: RecentDismissals, room_id: str = ""
 ) -> None:
+    """Given their room, those that it lacks are hidden too: an old owner or a late mirror may yet bring them."""
     wanted = set(ids)
+    fresh = [id for id in ids if not recent.find(names, [id])]
 
     def dismiss(tx: Writing) -> dict[str, Restore]:
-        return {
+        restores = {
             found.need.id: restore
             for source in tx.hooks(NeedSource)
             for found in [it for it in open_items(tx, source, names) if it.need.id in wanted]
             if not found.need.pending and (restore := sources.dismiss(tx, source, names, found))
         }
+        if room_id:
+            room = require_room(tx, room_id)
+            restores |= {id: sources.hide(tx, names, room.uid, id) for id in fresh if id not in restores}
+        return restores
 
     recent.keep(names, await ctx.write(dismiss))
 
@@ -60,8 +66,11 @@ async def _queued(ctx: Context, args: Dismissal, ticket: Ticket) -> Result:
     since=RECEIPTS_FORMAT,
 )
 async def dismiss_in_room(ctx: Context, args: Dismissal, recent: RecentDismissals) -> Result:
-    await ctx.read(lambda tx: require_room(tx, args.room_id))
-    await (restore_here if args.restore else dismiss_here)(ctx, args.names, args.ids, recent)
+    if args.restore:
+        await ctx.read(lambda tx: require_room(tx, args.room_id))
+        await restore_here(ctx, args.names, args.ids, recent)
+    else:
+        await dismiss_here(ctx, args.names, args.ids, recent, args.room_id)
     return Result()
 
 

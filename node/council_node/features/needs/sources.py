@@ -60,7 +60,9 @@ def open_items(tx: Reading, source: NeedSource, names: list[str]) -> Iterator[Fo
 
 def dismiss(tx: Writing, source: NeedSource, names: list[str], found: Found) -> Restore | None:
     """Returns how to undo it, if it can be undone."""
-    put_back = (source.dismiss or _hide)(tx, names, found)
+    put_back = (
+        source.dismiss(tx, names, found) if source.dismiss else hide(tx, names, found.room_uid, found.need.id)
+    )
     if found.room_uid:
         tx.emit(DISMISSED, found.room_uid)
     if put_back is None:
@@ -78,8 +80,8 @@ def dismiss(tx: Writing, source: NeedSource, names: list[str], found: Found) -> 
     return restore
 
 
-def _hide(tx: Writing, names: list[str], found: Found) -> Restore:
-    rows = [(found.room_uid, found.need.id, name) for name in names]
+def hide(tx: Writing, names: list[str], room_uid: str, id: str) -> Restore:
+    rows = [(room_uid, id, name) for name in names]
     tx.db.executemany("INSERT OR IGNORE INTO dismissals VALUES (?, ?, ?)", rows)
     return lambda tx: tx.db.executemany(
         "DELETE FROM dismissals WHERE room_uid = ? AND need_id = ? AND person = ?", rows
