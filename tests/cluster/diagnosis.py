@@ -5,6 +5,7 @@ import logging
 import traceback
 from contextlib import contextmanager
 
+from council_node.features.needs.model import need_id
 from council_node.store.room_tables import RoomTables
 from tests.cluster.promises import LABEL
 from tests.cluster.virtual_time import current_process
@@ -20,7 +21,8 @@ class History(logging.Handler):
     def __init__(self, failure, writes):
         super().__init__(logging.DEBUG)
         labels = list(dict.fromkeys(LABEL.findall(failure)))[:MOST_WRITES]
-        self._marks = [*labels, *(it.id for it in writes if it.id and it.label in labels)]
+        ids = [it.id for it in writes if it.id and it.label in labels]
+        self._marks = [*labels, *ids, *map(need_id, ids)]
         self._rows = {}
         self.lines = []
 

@@ -105,6 +105,13 @@ def _reported_in(database):
     return {label for text in texts for label in LABEL.findall(text)}
 
 
+def _inconsistencies_in(database):
+    """On one connection, since reading the schema costs more than the queries."""
+    with closing(sqlite3.connect(f"file:{database}?mode=ro", uri=True)) as db:
+        found = {what: db.execute(query).fetchall() for what, query in INCONSISTENCIES.items()}
+    return [f"{what} in {database}: {rows}" for what, rows in found.items() if rows]
+
+
 def _row_of(write):
     if write.kind == "purge":
         return write.kind, write.targets[0].id
@@ -133,12 +140,7 @@ class Promises:
             *(f"lost: {it}" for it in self._missing(rows, reported)),
             *(f"under another id: {it}" for it in self._renamed(databases)),
             *self._unpurged(),
-            *(
-                f"{what} in {database}: {found}"
-                for database in databases
-                for what, query in INCONSISTENCIES.items()
-                if (found := select(database, query))
-            ),
+            *(it for database in databases for it in _inconsistencies_in(database)),
         ]
 
     def _is_doubled(self, write, rows):

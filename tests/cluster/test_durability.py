@@ -8,6 +8,7 @@ import pytest
 
 from council_node.app import hooks
 from council_node.core.home import Home
+from council_node.features.slack.feature import SlackTransfers
 from council_node.rooms.merge_rules import Merge
 from council_node.store.folder import DATABASE_FILE
 from tests.cluster import faults
@@ -38,6 +39,12 @@ STORIES = {
 }
 SEEDS = 500
 IN_SLOW_TESTS = range(48)
+
+
+@pytest.fixture(autouse=True)
+def every_node_can_bridge(monkeypatch):
+    """None has a Slack token, so a room could otherwise never move once a writer has linked it."""
+    monkeypatch.setattr(SlackTransfers, "requirements", lambda *_: {"bridged": False})
 
 
 class Run(faults.Run):

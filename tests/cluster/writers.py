@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from council_node.base import clock
 from council_node.base.errors import HubError, OutcomeUnknown
 from council_node.core.caller import OPERATOR, SYSTEM, Session
+from council_node.features.conversations.feature import RecordWordIndex
 from council_node.features.slack.arrivals import take_in
 from council_node.features.slack.port import SlackHuman
 from council_node.features.slack.table import link_of, open_link
@@ -81,6 +82,7 @@ def _archive_a_record(tx, _):
     tx.insert("conversations", key=1, id="c_1", agent="codex", native_id="1", record_count=1, **times)
     record = {"position": "1", "seq": 1, "role": "user", "created_at": tx.now, "text": "Use SQLite."}
     tx.insert("conversation_records", id=RECORD, conversation_key=1, **record)
+    RecordWordIndex().fill(tx.db)
 
 
 class Writer:
@@ -156,7 +158,9 @@ class Writer:
     async def mark_read(self):
         if write := self._begin_on("read mark", "post", "mail"):
             mark = {"room_id": write.room, "cursor": write.targets[0].id, "agent": write.label}
-            await self._call(write, "mark_read", **mark)
+            marked = await self._call(write, "mark_read", **mark)
+            # The reply makes no promise for a message that no mirror has.
+            write.acknowledged = not any("dropped" in it for it in marked.warnings)
 
     async def acknowledge(self):
         if mail := self._unused("acknowledgement", "mail")[-3:]:
