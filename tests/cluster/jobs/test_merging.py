@@ -234,6 +234,35 @@ async def test_mail_that_was_read_at_the_old_owner_stays_acknowledged(story, cop
 
 
 @simulated
+async def test_a_dismissal_that_reaches_the_new_owner_before_its_item_holds(story):
+    await story.cut_off()
+    for text in ("dismissed", "kept"):
+        await story.old.call("ask_person", room_id=ROOM, author="bo", question=text)
+        await story.post(story.old, f"{text} @dana")
+    ids = [it.id for it in (await story.old.call("list_needs", DANA)).items if "dismissed" in it.text]
+    heir = await story.adopt()
+    await heir.call("dismiss_in_room", DANA, room_id=ROOM, names=["dana"], ids=ids)  # As an outbox does.
+    await story.heal()
+    await story.settle()
+
+    assert [it.text for it in (await heir.call("list_needs", DANA)).items] == ["kept", "kept @dana"]
+
+
+@simulated
+async def test_a_mention_that_was_dismissed_at_the_old_owner_stays_dismissed(story):
+    await story.post(story.old, "copied @dana")
+    await story.cut_off()
+    await story.post(story.old, "late @dana")
+    ids = [it.id for it in (await story.old.call("list_needs", DANA)).items]
+    assert len((await story.old.call("dismiss_needs", DANA, ids=ids)).dismissed) == 2
+    heir = await story.adopt()
+    await story.heal()
+    await story.settle()
+
+    assert (await heir.call("list_needs", DANA)).items == []
+
+
+@simulated
 async def test_an_answer_that_an_earlier_one_displaces_is_reported_by_its_id(story):
     asked = await story.old.call("ask_person", room_id=ROOM, author="bo", question="Ship?")
     await story.cut_off()

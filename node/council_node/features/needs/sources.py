@@ -41,7 +41,7 @@ class NeedSource:
     find: Callable[[Reading, list[str]], Iterable[Found]]
     # Whether this notice may mean that it has other items now.
     changed_by: Callable[[Notice], bool]
-    # Without it the item is taken to be for several people, and is hidden from this one alone.
+    # Removes an item that is this person's alone, so that lists need not pass over it.
     dismiss: Callable[[Writing, list[str], Found], Restore | None] | None = None
 
 
@@ -51,7 +51,7 @@ def may_change_needs(hooks: Hooks, notice: Notice) -> bool:
 
 def open_items(tx: Reading, source: NeedSource, names: list[str]) -> Iterator[Found]:
     for found in source.find(tx, names):
-        if source.dismiss or not tx.row(
+        if not tx.row(
             "SELECT 1 FROM dismissals WHERE need_id = ? AND person IN (SELECT value FROM json_each(?))",
             (found.need.id, json_list(names)),
         ):
@@ -60,20 +60,20 @@ def open_items(tx: Reading, source: NeedSource, names: list[str]) -> Iterator[Fo
 
 def dismiss(tx: Writing, source: NeedSource, names: list[str], found: Found) -> Restore | None:
     """Returns how to undo it, if it can be undone."""
-    put_back = (
-        source.dismiss(tx, names, found) if source.dismiss else hide(tx, names, found.room_uid, found.need.id)
-    )
-    if found.room_uid:
-        tx.emit(DISMISSED, found.room_uid)
-    if put_back is None:
+    put_back = source.dismiss(tx, names, found) if source.dismiss else None
+    if not (room_uid := found.room_uid):
         return None
-    room_uid = found.room_uid
+    # Even if its source has removed it, since only this row is merged after an adoption.
+    show = hide(tx, names, room_uid, found.need.id)
+    tx.emit(DISMISSED, room_uid)
 
     def restore(tx: Writing) -> bool:
         # Since then the room may have been deleted, or have moved to another node.
         if not tx.row(f"SELECT 1 FROM rooms r WHERE r.uid = ? AND {tx.sight.room()}", (room_uid,)):
             return False
-        put_back(tx)
+        show(tx)
+        if put_back:
+            put_back(tx)
         tx.emit(RESTORED, room_uid)
         return True
 
