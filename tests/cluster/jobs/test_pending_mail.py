@@ -5,7 +5,9 @@ import asyncio
 from council_node.base import limits
 from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants, Introduction
 from council_node.features.inbox.audience import PENDING_WAKES
+from council_node.store.folder import DATABASE_FILE
 from tests.cluster.whole_nodes import Cluster
+from tests.support.disks import select
 
 
 def session(id):
@@ -200,6 +202,25 @@ def test_mentions_dismissals_and_read_marks_count_at_once_and_last(tmp_path, mon
         assert await unread(laptop) == [5]
 
     Cluster(tmp_path, 3, seed=4).run(story)
+
+
+def test_a_read_mark_waits_for_a_post_whose_node_was_out_of_reach(tmp_path):
+    async def story(cluster):
+        laptop, a, b = cluster.hosts
+        await laptop.call("create_room", id="plan")
+        await close(laptop)
+        cluster.network.cuts = {(a.name, b.name), (b.name, a.name)}
+        queued = await post(a, "ann", "Late.")
+        await b.call("mark_read", room_id="plan", agent="bo", cursor=queued.message_id)
+        cluster.network.cuts = {(a.name, laptop.name), (laptop.name, a.name)}
+        await asyncio.sleep(10)
+        await laptop.boot()
+        await asyncio.sleep(10)
+        cluster.network.cuts.clear()
+        await asyncio.sleep(15)
+        assert select(laptop.folder / DATABASE_FILE, "SELECT agent, seq FROM read_cursors") == [("bo", 1)]
+
+    Cluster(tmp_path, 3, seed=0).run(story)
 
 
 def test_what_arrived_is_not_applied_again_once_its_request_id_is_forgotten(tmp_path):

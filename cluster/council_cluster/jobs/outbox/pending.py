@@ -65,6 +65,11 @@ class PendingPosts:
         asked = AskPending(room_uid=post.destination, parent=self._parent_of(post))
         return (await self._ask(post.parent_node, asked)).parent is not None
 
+    async def has_parent_waiting(self, post: QueuedPost) -> bool:
+        """At any live node, since the one that has it may have been out of reach when this was queued."""
+        parent = self._parent_of(post)
+        return bool(parent and await self.find(parent, post.destination))
+
     async def _ask_all(self, asked: AskPending) -> list[NodePending]:
         """This node's first. The owner is left out, since it may be frozen and not yet marked."""
         mesh, owner = self._mesh, self._mesh.directory.holder_of(asked.room_uid)

@@ -128,6 +128,8 @@ class Sender:
                 await asyncio.gather(*map(self._mesh.sync_directory, self._mesh.alive()))
             if not self._has_failed_too_long(post, holder, failure):
                 raise
+            if await self._pending.has_parent_waiting(post):
+                raise
             if holder and post.is_shown and await self._has_arrived(post, holder):
                 return None
             log.warning("A queued post goes back to its author", extra={"code": failure.code})
