@@ -37,7 +37,7 @@ from council_node.core.context import Context
 from council_node.core.node import Node
 from council_node.replication.mirrors.protocol import Mirrored
 from council_node.replication.ownership.operations.adopt import Adopter
-from council_node.rooms.pending import Postponer
+from council_node.rooms.pending import PendingReader, Postponer
 
 T = TypeVar("T")
 
@@ -113,6 +113,7 @@ class Cluster:
             stack.enter_context(node.services.providing(source, Mirrored))
             stack.enter_context(node.services.providing(adopter, Adopter))
             stack.enter_context(node.services.providing(outbox, Postponer))
+            stack.enter_context(node.services.providing(outbox, PendingReader))
             stack.push_async_callback(mesh.stop)
             stack.callback(source.stop)
             stack.push_async_callback(_copy_last_writes, peers.writes, source)

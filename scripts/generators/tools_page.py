@@ -34,7 +34,8 @@ tool which the agent was not shown.
 
 `daily` is what `council connect` lists: the tools of a working day, in at most 30 tools and 16,000
 characters. With it, `cluster_wide` is true by default in lists, searches and digests. `&cluster_wide=true`
-does the same for any other set, and `&cluster_wide=false` undoes it.
+does the same for any other set, and `&cluster_wide=false` undoes it. On a node with
+[a home](cluster.md#a-home-node) it is the default of every caller.
 """
 
 CONVENTIONS = f"""

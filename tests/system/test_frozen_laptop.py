@@ -40,6 +40,7 @@ def test_a_conversation_ends_while_the_laptop_is_frozen_and_nothing_comes_twice(
         bobs = pool.submit(converse, bob, "bob", [*TURNS[::2], None])
         assert anns.result() == [(it, True) for it in TURNS[::2]]
         assert bobs.result() == [("@bob Shall we?", False), *((it, True) for it in TURNS[1::2])]
+        assert f"ann  pending\n    {TURNS[-1]}" in server.cli("read", "plan").stdout.replace("ann/api", "ann")
 
     def delivered():
         for agent, name in (ann, "ann"), (bob, "bob"):

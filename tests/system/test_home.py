@@ -25,6 +25,8 @@ def test_agents_on_the_server_work_on_while_the_laptop_is_frozen(nodes):
     assert laptop.cli("drain", "--home").returncode == 0
     room = Room(laptop, project="shop")
     assert [it.details()["node"] for it in (earlier, room)] == ["server", "server"]
+    assert room.id in laptop.cli("rooms").stdout
+    assert laptop.call("list_rooms", cluster_wide=False)["rooms"] == []
     here = {"room_id": room.id}
     for title in ("api", "docs"):
         laptop.call("add_task", **here, author="lead", title=title, paths=[f"{title}/"])
@@ -48,6 +50,7 @@ def test_agents_on_the_server_work_on_while_the_laptop_is_frozen(nodes):
             )
 
     wait_for_mesh(server, laptop)
+    assert len(laptop.call("search_messages", query="Finishedbybo")["hits"]) == 1
     for task_id in taken.values():
         assert laptop.call("list_tasks", task_id=task_id)["tasks"][0]["state"] == "done"
     wait_until(lambda: holds_text(laptop.data_dir, "Finishedbybo"), "the laptop's mirror")

@@ -11,7 +11,15 @@ from council_gateway.cli.terminal import Styled, note, say, say_block, say_table
 from council_gateway.render.text import ago, name
 
 if TYPE_CHECKING:
-    from council_gateway.client.models import ClusterStatus, Health, Hit, Message, NodeStatus, Room
+    from council_gateway.client.models import (
+        ClusterStatus,
+        Health,
+        Hit,
+        Message,
+        NodeStatus,
+        PendingPost,
+        Room,
+    )
 
 # Only a heading starts at the margin, so no text can pass for another speaker's.
 INDENT = "    "
@@ -123,12 +131,21 @@ def show_message(message: Message, *, with_room: bool = False) -> None:
     say_block("(retracted)" if message.retracted else message.content.rstrip("\r\n"), INDENT)
 
 
+def show_pending(posts: list[PendingPost], count: int) -> None:
+    for post in posts:
+        say()
+        _heading(post, "pending" if post.message_type == "message" else f"{post.message_type}, pending")
+        say_block(post.text.rstrip("\r\n") + ("..." if post.clipped else ""), INDENT)
+    if count > len(posts):
+        note(f"These are the newest {len(posts)} of {count} pending posts.")
+
+
 def show_hit(hit: Hit) -> None:
     _heading(hit, f"{hit.message_type} in {hit.room_id} on {hit.node}")
     say_block(hit.text.rstrip("\r\n"), INDENT)
 
 
-def _heading(message: Message | Hit, facts: str) -> None:
+def _heading(message: Message | Hit | PendingPost, facts: str) -> None:
     say(
         Styled(f"#{message.handle}  {local_time(message.created_at)}  ", "dim"),
         Styled(name(message.session or message.author), "cyan"),

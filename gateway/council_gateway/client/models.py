@@ -964,6 +964,8 @@ class MessageLink(Model):
 class Messages(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
+    pending: list[PendingPost] = Field(default=[])
+    pending_count: int = 0
     messages: list[Message] = Field(default=[])
     continued: bool = False
     page_prefix: str = ""
@@ -1198,6 +1200,8 @@ class NotificationsTried(Model):
 class Opened(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
+    pending: list[PendingPost] = Field(default=[])
+    pending_count: int = 0
     messages: list[Message] = Field(default=[])
     continued: bool = False
     page_prefix: str = ""
@@ -1610,9 +1614,9 @@ class RoomOverview(Model):
 class RoomReading(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
-    room: Room
     pending: list[PendingPost] = Field(default=[])
     pending_count: int = 0
+    room: Room
     messages: list[Message] = Field(default=[])
     continued: bool = False
     page_prefix: str = ""
@@ -1622,9 +1626,9 @@ class RoomReading(Model):
 
 class RoomScroll(Model):
     warnings: list[str] = Field(default=[])
-    room: Room
     pending: list[PendingPost] = Field(default=[])
     pending_count: int = 0
+    room: Room
     pinned: Message | None = None
     entries: list[RoomEntry]
     earlier: bool = False
@@ -2023,9 +2027,9 @@ class Traffic(Model):
 
 
 class Transcript(Model):
-    room: Room
     pending: list[PendingPost] = Field(default=[])
     pending_count: int = 0
+    room: Room
     messages: list[Message] = Field(default=[])
     continued: bool = False
     page_prefix: str = ""

@@ -22,6 +22,7 @@ from council_node.base.model import LocalResult, Model, Result
 from council_node.core.arguments import Arguments, ClusterWide, Inherited, Keyed, LongPoll, Survey, marked
 from council_node.core.caller import Caller, needs_key
 from council_node.core.catalog import AnyOperation
+from council_node.core.home import Home
 from council_node.core.keys.model import name_key
 from council_node.rooms.table import sees_any_room
 
@@ -125,12 +126,18 @@ class Hub:
             raise needs_key(tool.name)
         return [needs_key(_NOT_OPEN).message]
 
+    def surveys_cluster(self, caller: Caller) -> bool:
+        """Whether lists, searches and digests ask every node by default. A node with a home keeps few rooms."""
+        me = self.node.identity
+        has_home = self.node.services[Home].wanted not in (None, me.id, me.name)
+        return self.settings.cluster_wide or caller.cluster_wide or has_home
+
     def _completed(self, tool: AnyOperation, given: Mapping[str, Any], caller: Caller) -> Mapping[str, Any]:
         """With the defaults that depend on this node and on the caller."""
         defaults: dict[str, Any] = {}
         if self.settings.cluster_wide and issubclass(tool.arguments, ClusterWide):
             defaults["cluster_wide"] = True
-        if caller.cluster_wide and issubclass(tool.arguments, Survey):
+        if self.surveys_cluster(caller) and issubclass(tool.arguments, Survey):
             defaults["cluster_wide"] = True
         completed = {
             **given,

@@ -12,7 +12,7 @@ from council_node.base import limits
 from council_node.features.linter.flags import ADVICE
 from council_node.rooms.messages.model import Heading, Message, Window, clip
 from council_node.rooms.model import Room
-from council_node.rooms.pending import ShowsPending
+from council_node.rooms.pending import ListsPending
 
 EXCERPT = 200
 # In bytes. A message that would take a third of a reply shows its beginning.
@@ -145,7 +145,7 @@ def queued_for(what: str, owner: str | None) -> str:
     )
 
 
-def pending_blocks(reading: ShowsPending) -> list[Block | str]:
+def pending_blocks(reading: ListsPending) -> list[Block | str]:
     """A room's posts that still wait in an outbox. They come after its last page."""
     if not reading.pending or getattr(reading, "next_page", None):
         return []

@@ -1,7 +1,7 @@
 import sqlite3
 from abc import abstractmethod
-from collections.abc import Awaitable, Mapping
-from typing import Annotated, ClassVar, NamedTuple, Protocol
+from collections.abc import Awaitable, Collection, Mapping
+from typing import Annotated, ClassVar, NamedTuple, Protocol, TypeVar
 
 from council_node.base import clock
 from council_node.base.model import Model
@@ -139,13 +139,29 @@ class SkipsPending(Arguments):
     pending_offset: Annotated[int, counted(0, 10**9), Unlisted] = 0
 
 
-class ShowsPending(Model):
-    """A reading of a room, to which the node that was asked adds the queued posts that have yet to arrive."""
-
-    room: Room
+class ListsPending(Model):
     # The newest 20, oldest first, and how many there are in all.
     pending: list[PendingPost] = []
     pending_count: int = 0
+
+
+L = TypeVar("L", bound=ListsPending)
+
+
+class PendingReader(Protocol):
+    """What waits in the live nodes' outboxes, as a service. A node has it while it is in a mesh."""
+
+    async def with_pending(self, ctx: Context, reading: L, room_id: str, besides: Collection[str]) -> L:
+        """Add those of a room that the caller has just read."""
+
+    async def pending_post(self, ctx: Context, reference: str) -> PendingPost | None:
+        """The whole of one, by its id or handle, if the caller may see its room."""
+
+
+class ShowsPending(ListsPending):
+    """A reading of a room, to which the node that was asked adds the queued posts that have yet to arrive."""
+
+    room: Room
 
     @abstractmethod
     def shown_ids(self) -> set[str]:

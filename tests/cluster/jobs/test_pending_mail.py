@@ -246,3 +246,34 @@ def test_what_arrived_is_not_applied_again_once_its_request_id_is_forgotten(tmp_
         assert await mail(a, "bo") == []
 
     Cluster(tmp_path, 2, seed=5).run(story)
+
+
+def test_a_pending_post_is_read_by_its_id_and_with_its_room_by_those_who_may(tmp_path):
+    async def story(cluster):
+        laptop, server, other = cluster.hosts
+        await laptop.call("create_room", id="plan", project="shop")
+        first = await post(laptop, "ann", "First.")
+        await close(laptop)
+        text = "Long. " * 1000 + "End."
+        queued = await post(server, "ann", text)
+        asked = {"message_ids": [first.handle, queued.handle, "0123abcd"]}
+        for host in server, other:
+            found = await host.call("get_messages", **asked)
+            assert [it.content for it in found.messages] == ["First."]
+            assert [it.text for it in found.pending] == [text]
+            assert [it.item for it in found.failures] == ["0123abcd"]
+            for reading in (
+                await host.call("get_messages", room_id="plan", after_id=first.handle),
+                await host.call("get_or_create_room", id="plan"),
+            ):
+                assert [it.id for it in reading.pending] == [queued.message_id]
+            for grants, seen in [
+                ({"projects": ["shop"]}, 1),
+                ({"projects": ["x"]}, 0),
+                ({"rooms": ["x"]}, 0),
+            ]:
+                key = await host.call("add_key", name=f"k{host.name}{seen}{next(iter(grants))}", **grants)
+                caller = await host.router.node.keyring.authenticate(key.key)
+                assert len((await host.call("get_messages", caller, **asked)).pending) == seen
+
+    Cluster(tmp_path, 3, seed=1).run(story)

@@ -1,6 +1,6 @@
 """What the outbox does to a call: it queues an addition that cannot be made now, and shows what waits."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from council_node.base.errors import (
     RoomMoving,
     RoomNotFound,
 )
-from council_node.core.arguments import Speaker, marked
+from council_node.core.arguments import Speaker, marked, undecorated
 from council_node.core.context import Context
 from council_node.core.feed.model import RoomLabel
 from council_node.core.keys.keyring import Keyring
@@ -29,7 +29,7 @@ from council_node.core.visibility import Sight
 from council_node.replication.outbox.table import find_pending
 from council_node.rooms.messages.operations.fetch import FetchMessage, fetch_message
 from council_node.rooms.operations.read import InRoom, describe_listed_room
-from council_node.rooms.pending import QueuedPost, QueueObserver, ShowsPending, SkipsPending
+from council_node.rooms.pending import L, PendingPost, QueuedPost, QueueObserver, ShowsPending, SkipsPending
 from council_node.rooms.table import find_room
 
 # How long a new post waits for those before it, once their owner is back. Without that pause, busy writers
@@ -76,6 +76,22 @@ class Outbox:
         return await self._queue(
             ctx, operation, args.model_copy(update={operation.place.field: name}), Destination(room_uid, name)
         )
+
+    async def with_pending(self, ctx: Context, reading: L, room_id: str, besides: Collection[str]) -> L:
+        if ctx.caller.via_peer or not (ctx.warnings or self._backlog.depths):
+            return reading
+        uid = await self._uid_of(ctx, room_id) or await self._uid_of(ctx, undecorated(room_id))
+        return await self._showing(ctx, reading, uid, besides, 0) if uid else reading
+
+    async def pending_post(self, ctx: Context, reference: str) -> PendingPost | None:
+        found = await self._pending.find(reference, whole=True)
+        if found is None or await self._uid_of(ctx, found.room_id) != found.room_uid:
+            return None
+        try:
+            await _require_in_reach(ctx, found.room_uid, found.room_id)
+        except HubError:
+            return None
+        return found.post
 
     async def _post(
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]
@@ -191,10 +207,13 @@ class Outbox:
             raise
         if not isinstance(reading, ShowsPending) or reading.room.visibility != "public":
             return reading
+        return await self._showing(ctx, reading, reading.room.uid, reading.shown_ids(), offset)
+
+    async def _showing(self, ctx: Context, reading: L, uid: str, besides: Collection[str], offset: int) -> L:
         # A reading from a copy has a warning. One from the owner costs no call to any other node.
-        if not (ctx.warnings or reading.room.uid in self._backlog.depths):
+        if not (ctx.warnings or uid in self._backlog.depths):
             return reading
-        posts, count = await self._pending.shown(reading.room.uid, reading.shown_ids(), offset)
+        posts, count = await self._pending.shown(uid, besides, offset)
         return reading.model_copy(update={"pending": posts, "pending_count": count})
 
     async def _uid_of(self, ctx: Context, name: str) -> str:

@@ -38,9 +38,9 @@ class PendingPosts:
         end = len(posts) - offset if offset < len(posts) else len(posts)
         return posts[:end][-PENDING_SHOWN:], len({it for part in parts for it in part.ids} - set(besides))
 
-    async def find(self, reference: str, uid: str = "") -> PendingTarget | None:
+    async def find(self, reference: str, uid: str = "", *, whole: bool = False) -> PendingTarget | None:
         """By its id or handle, in the room with this uid or in any."""
-        parts = await self._ask_all(AskPending(room_uid=uid, parent=reference))
+        parts = await self._ask_all(AskPending(room_uid=uid, parent=reference, whole=whole))
         return next((part.parent for part in parts if part.parent), None)
 
     async def prepared(self, ctx: Context, post: QueuedPost) -> QueuedPost:

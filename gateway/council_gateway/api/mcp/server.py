@@ -36,20 +36,21 @@ def build_transport(hub: Hub) -> StreamableHTTPSessionManager:
 
 
 def build_server(hub: Hub) -> Server[Any]:
-    def covers_cluster(reader: Reader) -> bool:
-        return hub.settings.cluster_wide or reader.caller.cluster_wide
-
     async def with_instructions(ctx: Context, call_next: CallNext) -> HandlerResult:
         """The SDK's own are the same for every client."""
         result = await call_next(ctx)
         if ctx.method in ("initialize", "server/discover") and isinstance(result, dict):
             reader = _reader(ctx)
-            return result | {"instructions": instructions(reader, cluster_wide=covers_cluster(reader))}
+            return result | {
+                "instructions": instructions(reader, cluster_wide=hub.surveys_cluster(reader.caller))
+            }
         return result
 
     async def list_tools(ctx: Context, params: Any) -> types.ListToolsResult:
         reader = _reader(ctx)
-        return types.ListToolsResult(tools=listed_tools(reader, cluster_wide=covers_cluster(reader)))
+        return types.ListToolsResult(
+            tools=listed_tools(reader, cluster_wide=hub.surveys_cluster(reader.caller))
+        )
 
     async def call_tool(ctx: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         reply = await reply_to(hub, params.name, params.arguments or {}, _reader(ctx))

@@ -87,9 +87,19 @@ def read(
                 else:
                     terminal.say()
                     views.show_message(message)
+    if not run.as_json:
+        views.show_pending(transcript.pending, transcript.pending_count)
     warnings = report(warnings)
     if run.as_json and about:
-        terminal.say_json({"room": about, "messages": messages, "warnings": warnings})
+        pending = {"pending": transcript.pending, "pending_count": transcript.pending_count}
+        terminal.say_json(
+            {
+                "room": about,
+                "messages": messages,
+                **(pending if transcript.pending else {}),
+                "warnings": warnings,
+            }
+        )
 
 
 @command(app)

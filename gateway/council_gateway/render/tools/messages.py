@@ -88,9 +88,8 @@ def _standing(agent: MentionedAgent) -> str:
 @renders(get_messages)
 def _messages(found: Messages, args: GetMessages) -> Document:
     style = Style(full_ids=True, room=bool(args.message_ids), node=args.cluster_wide)
-    return Document(
-        window_blocks(found, style) or [Absence("No new messages." if args.after_id else "No messages.")]
-    )
+    blocks = [*window_blocks(found, style), *pending_blocks(found)]
+    return Document(blocks or [Absence("No new messages." if args.after_id else "No messages.")])
 
 
 @renders(read_transcript)

@@ -38,7 +38,7 @@ FULL = Style(link_commits=True, fold=True)
 def _opened(opened: Opened, args: NewRoom) -> Document:
     messages = window_blocks(opened, FULL)
     if opened.continued:
-        return Document(messages)
+        return Document([*messages, *pending_blocks(opened)])
     room = opened.room
     if opened.created:
         lead = f"Created room {name(room.id)} on node {name(room.node)}."
@@ -53,7 +53,8 @@ def _opened(opened: Opened, args: NewRoom) -> Document:
         else ""
     )
     recent = f"## Last {count(len(opened.messages), 'message')}" if messages else ""
-    return Document([Block(lead, key="lead"), *room_blocks(room, node=False), similar, recent, *messages])
+    about = [Block(lead, key="lead"), *room_blocks(room, node=False), similar]
+    return Document([*about, recent, *messages, *pending_blocks(opened)])
 
 
 @renders(read_room)

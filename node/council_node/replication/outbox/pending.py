@@ -20,11 +20,14 @@ class AskPending(Arguments):
     newest: int = 0
     # The id or handle of a post to look for.
     parent: str | None = None
+    # Whether to give that post's text too.
+    whole: bool = False
 
 
 class PendingTarget(PendingParent):
     room_uid: str
     room_id: str
+    post: PendingPost | None = None
 
 
 class NodePending(Model):
@@ -44,7 +47,7 @@ def pending_in(tx: Reading, asked: AskPending) -> NodePending:
         node_id=tx.node.id,
         ids=tx.column(f"SELECT message_id FROM {_POSTS}", (uid,)) if asked.newest else [],
         posts=_newest(tx, uid, asked.newest),
-        parent=_parent(tx, uid, asked.parent) if asked.parent else None,
+        parent=_parent(tx, uid, asked.parent, whole=asked.whole) if asked.parent else None,
         person_at=tx.value(f"SELECT max(queued_at) FROM {_POSTS} AND {_BY_PERSON}", (uid,)) or 0,
     )
 
@@ -54,7 +57,7 @@ def _newest(tx: Reading, room_uid: str, count: int) -> list[PendingPost]:
     return [pending_post(tx, id, PENDING_LENGTH) for id in reversed(ids)]
 
 
-def _parent(tx: Reading, room_uid: str, reference: str) -> PendingTarget | None:
+def _parent(tx: Reading, room_uid: str, reference: str, *, whole: bool) -> PendingTarget | None:
     post = find_pending(tx, reference)
     if post is None or room_uid not in ("", post.destination):
         return None
@@ -65,4 +68,5 @@ def _parent(tx: Reading, room_uid: str, reference: str) -> PendingTarget | None:
         session_id=session.id if session else None,
         room_uid=post.destination,
         room_id=post.room_id,
+        post=pending_post(tx, post.message_id, len(post.text)) if whole else None,
     )

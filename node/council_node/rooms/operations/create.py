@@ -19,6 +19,7 @@ from council_node.rooms.messages.window import read_last
 from council_node.rooms.model import Room, Visibility
 from council_node.rooms.operations.read import InRoom, describe_listed_room, describe_room
 from council_node.rooms.operations.relations import link_back_from_peers, set_related
+from council_node.rooms.pending import ListsPending, PendingReader
 from council_node.rooms.table import RoomRow, change_room, find_room, load_room, may_configure, require_room
 from council_node.rooms.templates import TEMPLATES, TemplateName
 
@@ -73,7 +74,7 @@ class ShowOpened(InRoom, Paged):
     similar: bool = False
 
 
-class Opened(Window, PagedResult):
+class Opened(Window, ListsPending, PagedResult):
     room: Room
     created: bool = False
     # The details that an existing room lacked and now has.
@@ -150,10 +151,12 @@ async def create_room(ctx: Context, args: CreateRoom) -> Opened:
         {"id": "api-auth-redesign", "topic": "Replace sessions with tokens", "repo": "example/shop-api"}
     ],
 )
-async def get_or_create_room(ctx: Context, args: GetOrCreateRoom) -> Opened:
+async def get_or_create_room(ctx: Context, args: GetOrCreateRoom, outbox: PendingReader | None) -> Opened:
     """Join a room on any node, or create it here. An existing room takes only the details that it lacks."""
     wanted = EnsureRoom(**args.model_dump(exclude={"last_n", "page"}), fill=True)
-    return await _open(ctx, wanted, ShowOpened(room_id=args.id, last_n=args.last_n, page=args.page))
+    opened = await _open(ctx, wanted, ShowOpened(room_id=args.id, last_n=args.last_n, page=args.page))
+    shown = {it.id for it in opened.messages}
+    return await outbox.with_pending(ctx, opened, opened.room.id, shown) if outbox else opened
 
 
 async def _open(ctx: Context, wanted: EnsureRoom, show: ShowOpened) -> Opened:

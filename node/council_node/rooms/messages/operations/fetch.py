@@ -1,6 +1,7 @@
+import asyncio
 from typing import Annotated
 
-from council_node.base.errors import InvalidArgument
+from council_node.base.errors import InvalidArgument, OwnerUnreachable
 from council_node.base.model import Failure, PagedResult
 from council_node.core.arguments import Arguments, ClusterWide, MessageId, Paged, RoomId, counted
 from council_node.core.batches import distinct, page_of, sort_out
@@ -11,7 +12,10 @@ from council_node.core.transaction import Reading, Where
 from council_node.rooms.messages.model import Message, Reference, Window
 from council_node.rooms.messages.table import in_lineage, iterate_messages, require_message
 from council_node.rooms.messages.window import heads_of, position_of, read_last, read_window
+from council_node.rooms.pending import ListsPending, PendingPost, PendingReader
 from council_node.rooms.table import require_room
+
+PENDING_AT_ONCE = 20
 
 
 class OneMessage(Arguments):
@@ -32,7 +36,7 @@ class GetMessages(ClusterWide, Paged):
     """Every revision of message_ids."""
 
 
-class Messages(Window, PagedResult):
+class Messages(Window, ListsPending, PagedResult):
     failures: list[Failure] = []
 
 
@@ -77,20 +81,39 @@ def fetch_from_room(tx: Reading, args: GetMessages) -> Messages:
         {"room_id": "api-auth-redesign", "after_id": "5f3a9c1e"},
     ],
 )
-async def get_messages(ctx: Context, args: GetMessages) -> Messages:
+async def get_messages(ctx: Context, args: GetMessages, outbox: PendingReader | None) -> Messages:
     """Read messages in full: by id, or a room's last few, or all after one."""
     if args.message_ids:
-        return await _by_id(ctx, args)
+        return await _by_id(ctx, args, outbox)
     if args.room_id:
-        return await ctx.call(fetch_from_room, args)
+        found = await ctx.call(fetch_from_room, args)
+        shown = {it.id for it in found.messages}
+        return await outbox.with_pending(ctx, found, args.room_id, shown) if outbox else found
     raise InvalidArgument("Give message_ids, or room_id with last_n or after_id.")
 
 
-async def _by_id(ctx: Context, args: GetMessages) -> Messages:
+async def _by_id(ctx: Context, args: GetMessages, outbox: PendingReader | None) -> Messages:
     references = distinct(args.message_ids)
     wanted = [FetchMessage(message_id=reference, history=args.history) for reference in references]
     chains, failures = sort_out(references, await ctx.each(fetch_message, wanted))
     chains.sort(key=lambda chain: (chain.messages[0].created_at, chain.messages[0].id))
     found: dict[str, Message] = {message.id: message for chain in chains for message in chain.messages}
     messages, next_page = page_of(list(found.values()), args.page, lambda message: len(message.content))
-    return Messages(messages=messages, next_page=next_page, failures=[] if next_page else failures)
+    if next_page:
+        return Messages(messages=messages, next_page=next_page)
+    pending = await _pending_among(ctx, failures, outbox) if outbox else {}
+    return Messages(
+        messages=messages,
+        failures=[it for it in failures if it.item not in pending],
+        pending=list(pending.values()),
+        pending_count=len(pending),
+    )
+
+
+async def _pending_among(
+    ctx: Context, failures: list[Failure], outbox: PendingReader
+) -> dict[str, PendingPost]:
+    """By the reference that was asked for. Mail gives the id of a post that no room has yet."""
+    away = [it.item for it in failures if it.code == OwnerUnreachable.code][:PENDING_AT_ONCE]
+    posts = await asyncio.gather(*(outbox.pending_post(ctx, it) for it in away))
+    return {reference: post for reference, post in zip(away, posts, strict=True) if post}
