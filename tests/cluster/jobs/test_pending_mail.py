@@ -264,6 +264,8 @@ def test_a_pending_post_is_read_by_its_id_and_with_its_room_by_those_who_may(tmp
             assert [it.item for it in found.failures] == ["0123abcd"]
             for reading in (
                 await host.call("get_messages", room_id="plan", after_id=first.handle),
+                await host.call("get_messages", room_id="plan", after_id=queued.handle),
+                *(await host.call("read_transcript", room_id="plan", after_id=queued.handle)).transcripts,
                 await host.call("get_or_create_room", id="plan"),
             ):
                 assert [it.id for it in reading.pending] == [queued.message_id]

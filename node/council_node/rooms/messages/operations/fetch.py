@@ -9,6 +9,7 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtMessage, AtRoom, step, tool
 from council_node.core.transaction import Reading, Where
+from council_node.rooms.messages.after_pending import read_after
 from council_node.rooms.messages.model import Message, Reference, Window
 from council_node.rooms.messages.table import in_lineage, iterate_messages, require_message
 from council_node.rooms.messages.window import heads_of, position_of, read_last, read_window
@@ -86,7 +87,13 @@ async def get_messages(ctx: Context, args: GetMessages, outbox: PendingReader | 
     if args.message_ids:
         return await _by_id(ctx, args, outbox)
     if args.room_id:
-        found = await ctx.call(fetch_from_room, args)
+        found = await read_after(
+            ctx,
+            outbox,
+            args.room_id,
+            args.after_id,
+            lambda it: ctx.call(fetch_from_room, args.model_copy(update={"after_id": it})),
+        )
         shown = {it.id for it in found.messages}
         return await outbox.with_pending(ctx, found, args.room_id, shown) if outbox else found
     raise InvalidArgument("Give message_ids, or room_id with last_n or after_id.")

@@ -10,12 +10,13 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import AtRoom, step, tool
 from council_node.core.transaction import Reading, Where
+from council_node.rooms.messages.after_pending import read_after
 from council_node.rooms.messages.model import Message, TypeFilter, Window
 from council_node.rooms.messages.table import iterate_messages, latest_of_each_type, load_message, within
 from council_node.rooms.messages.window import heads_of, position_of, read_window, start_of_last
 from council_node.rooms.model import Room
 from council_node.rooms.operations.read import describe_related
-from council_node.rooms.pending import ShowsPending
+from council_node.rooms.pending import PendingReader, ShowsPending
 from council_node.rooms.table import RoomRow, load_room, require_room
 
 ROOMS_AT_ONCE = 8
@@ -119,7 +120,7 @@ def _if_in_view(tx: Reading, room: RoomRow, view: Where, start: int) -> Message 
         {"room_id": "api-auth-redesign", "last_n": 2, "show": ["author"], "truncate": "line-one"},
     ],
 )
-async def read_transcript(ctx: Context, args: ReadTranscript) -> Transcripts:
+async def read_transcript(ctx: Context, args: ReadTranscript, outbox: PendingReader | None) -> Transcripts:
     """Read a room in order. The modes changelog and work_items give only decisions and actions."""
     rooms = distinct(args.room_ids or [args.room_id])
     if not rooms:
@@ -128,7 +129,13 @@ async def read_transcript(ctx: Context, args: ReadTranscript) -> Transcripts:
         raise InvalidArgument(
             "Parameter 'after_id' is a place in one room. Give it with room_id.", parameter="after_id"
         )
-    result = await _read_rooms(ctx, args, rooms)
+    result = await read_after(
+        ctx,
+        outbox,
+        rooms[0],
+        args.after_id,
+        lambda it: _read_rooms(ctx, args.model_copy(update={"after_id": it}), rooms),
+    )
     if args.include_related and len(rooms) == 1 and result.transcripts and not result.next_page:
         return result.model_copy(update={"related": await describe_related(ctx, result.transcripts[0].room)})
     return result
