@@ -9,6 +9,7 @@ from council_cluster.jobs.ownership.replaying import Replayer
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import Busy
 from council_node.core.caller import OPERATOR, SYSTEM
+from council_node.features.needs import operations as needs
 from council_node.features.slack.arrivals import take_in
 from council_node.features.slack.port import SlackHuman
 from council_node.features.slack.table import open_link
@@ -260,6 +261,22 @@ async def test_a_mention_that_was_dismissed_at_the_old_owner_stays_dismissed(sto
     await story.settle()
 
     assert (await heir.call("list_needs", DANA)).items == []
+
+
+@simulated
+async def test_a_dismissal_follows_a_room_that_moves_as_it_is_made(story, monkeypatch):
+    await story.post(story.old, "for @dana")
+    [item] = (await story.old.call("list_needs", DANA)).items
+    dismiss = needs._dismiss
+
+    async def move_first(*args):
+        await story.old.call("transfer_room", room_id=ROOM, to_node=story.other.name)
+        await dismiss(*args)
+
+    monkeypatch.setattr(needs, "_dismiss", move_first)
+    assert (await story.old.call("dismiss_needs", DANA, ids=[item.id])).dismissed == [item.id]
+    await story.settle()
+    assert (await story.other.call("list_needs", DANA)).items == []
 
 
 @simulated

@@ -1,13 +1,12 @@
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
-from functools import partial
 from itertools import islice
 from typing import Annotated
 
 from pydantic import Field
 
-from council_node.base.errors import Conflict, HubError, NotFound, OwnerUnreachable, RoomMoving
+from council_node.base.errors import Conflict, HubError, NotFound, OwnerUnreachable, RoomMoving, RoomNotFound
 from council_node.base.model import Failure, Model, Result
 from council_node.core.arguments import Arguments, Mention, Name, Paged, Write
 from council_node.core.caller import Access, needs_key
@@ -194,13 +193,15 @@ async def _dismiss(
             "Until it is upgraded, a mention there goes once you have read its room."
         )
     first, ids = batch[0], [it.id for it in batch]
-    at_its_node = partial(ctx.call, dismiss_on_node, NeedsQuery(names=names, ids=ids), on=part.node_id)
     if not (outbox and (room_uid := part.rooms.get(first.id))):
-        await at_its_node()
+        await ctx.call(dismiss_on_node, NeedsQuery(names=names, ids=ids), on=part.node_id)
         return
     if not (first.pending or part.node_id in ctx.silent_nodes):
-        with suppress(OwnerUnreachable, RoomMoving):
-            await at_its_node()
+        # The room may have moved since it was listed.
+        with suppress(OwnerUnreachable, RoomMoving, RoomNotFound):
+            await ctx.call(
+                dismiss_in_room, Dismissal(room_id=first.room_id, names=names, ids=ids), on=part.node_id
+            )
             return
     message_id = first.message_id if first.pending else None
     dismissal = Dismissal(room_id=room_uid, names=names, ids=ids, message_id=message_id)
