@@ -280,6 +280,33 @@ async def test_a_dismissal_follows_a_room_that_moves_as_it_is_made(story, monkey
 
 
 @simulated
+async def test_a_write_that_is_repeated_during_or_after_a_replay_is_stored_once(story, monkeypatch):
+    calls = {"post_to_room": "message", "ask_person": "question", "add_task": "title"}
+
+    async def write(host):
+        post, question, task = [
+            await host.call(tool, room_id=ROOM, author="ada", request_id=tool, **{field: tool})
+            for tool, field in calls.items()
+        ]
+        return post.message_id, question.question_id, task.task_id
+
+    async def replay_and_repeat(replayer):
+        await replay(replayer)
+        repeats.append(await write(heir))
+
+    await story.cut_off()
+    first, repeats, replay = await write(story.old), [], Replayer._replay_posts
+    heir = await story.adopt()
+    monkeypatch.setattr(Replayer, "_replay_posts", replay_and_repeat)
+    await story.heal()
+    await story.settle()
+
+    assert repeats[0] == await write(heir) == first
+    assert [story.texts(heir).count(it) for it in ("post_to_room", "ask_person")] == [1, 1]
+    assert rows(heir, "SELECT title FROM tasks") == [("add_task",)]
+
+
+@simulated
 async def test_an_answer_that_an_earlier_one_displaces_is_reported_by_its_id(story):
     asked = await story.old.call("ask_person", room_id=ROOM, author="bo", question="Ship?")
     await story.cut_off()

@@ -58,11 +58,12 @@ class Replayer:
                 await self._replay_departures_of_mirror(departures)
         for some in _batches(await self._read(ours.retractions) if retractions else ()):
             await self._send(Replay(uid=uid, retractions=some))
-        await self._replay_posts()
+        # Before the posts: a caller that repeated one in between would have it stored a second time.
         after = 0
         while requests := await self._read(partial(ours.requests, after=after)):
             await self._send(Replay(uid=uid, requests=list(requests.values())))
             after = max(requests)
+        await self._replay_posts()
 
     async def merge_tables(self, copied_format: int | None) -> None:
         """After the messages. `copied_format` is that of the copy which the room went on from."""

@@ -136,7 +136,8 @@ class Divergence(NamedTuple):
         rows = tx.rows(
             f"""SELECT rowid, key, digest, result, at FROM requests t
                 WHERE room_uid = ? AND rowid > ? AND {tx.sight.copy_rule("requests").row}
-                  AND json_extract(result, '$.message_id') IS NOT NULL
+                  AND EXISTS (SELECT 1 FROM json_each(result) it
+                              WHERE it.key IN ('message_id', 'handle', 'room_id'))
                 ORDER BY rowid LIMIT ?""",
             (self.uid, after, AT_ONCE),
         )
