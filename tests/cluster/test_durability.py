@@ -92,9 +92,10 @@ class Run(faults.Run):
         self.promises.note_loss(host.folder, backup)
 
     def stored(self):
-        """Every room's posts, in its order."""
+        """Every room's posts, in its order. Rows of a transfer that was given up linger, but are in no room."""
         query = """SELECT room_uid, author, content, id FROM messages
-                   WHERE content LIKE 'post %' AND author LIKE 'writer-%' ORDER BY room_uid, seq"""
+                   WHERE content LIKE 'post %' AND author LIKE 'writer-%' AND room_uid IN (SELECT uid FROM rooms)
+                   ORDER BY room_uid, seq"""
         return [row for host in self.cluster.hosts for row in select(host.folder / DATABASE_FILE, query)]
 
 
