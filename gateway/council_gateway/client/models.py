@@ -414,6 +414,7 @@ class Dismissed(Model):
     warnings: list[str] = Field(default=[])
     dismissed: list[str]
     restored: list[str] = Field(default=[])
+    queued: bool = False
     failures: list[Failure] = Field(default=[])
 
 
@@ -627,6 +628,16 @@ class HuddleMessages(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
     messages: list[HuddleMessage]
+    pending: list[HuddlePending] | None = None
+    pending_count: int | None = Field(alias="pendingCount", default=None)
+
+
+class HuddlePending(Model):
+    id: str
+    author: str
+    body: str
+    queued_at: datetime = Field(alias="queuedAt")
+    truncated: bool | None = None
 
 
 class HuddlePosted(Model):
@@ -892,6 +903,7 @@ class MentionList(Model):
     warnings: list[str] = Field(default=[])
     next_page: str | None = None
     mentions: list[Excerpt]
+    pending: list[PendingPost] = Field(default=[])
 
 
 class MentionedAgent(Model):

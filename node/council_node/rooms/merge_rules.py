@@ -88,6 +88,10 @@ class Merge:
         values = ", ".join(f"{column} = {lost[column]!r}" for column in self.columns_of(part))
         return ": ".join(filter(None, [self.called.format_map(lost), values]))
 
+    def reports_for(self, tx: Writing, room: RoomRow, table: str, lost: Row) -> bool:
+        """Whether this table's report also tells of a lost row of another, which then needs none."""
+        return False
+
     def author_of(self, part: str, lost: Row, writer: str) -> str:
         """Who is told of a change that does not stand. `writer` is whom its version names."""
         return writer

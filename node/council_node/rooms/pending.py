@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Collection, Mapping
 from typing import Annotated, ClassVar, NamedTuple, Protocol, TypeVar
 
 from council_node.base import clock
+from council_node.base.errors import NotFound
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments, Unlisted, counted
 from council_node.core.context import Context
@@ -156,6 +157,9 @@ class PendingReader(Protocol):
 
     async def pending_post(self, ctx: Context, reference: str) -> PendingPost | None:
         """The whole of one, by its id or handle, if the caller may see its room."""
+
+    async def explain(self, ctx: Context, failure: NotFound, thing: str, reference: str) -> None:
+        """Reword the failure if what was not found, such as a "Task", is still queued."""
 
 
 class ShowsPending(ListsPending):

@@ -393,3 +393,16 @@ async def test_a_late_mirror_removes_a_moved_message_only_if_a_copy_has_it(story
     else:
         assert story.texts(stale) == ["retracted: moved"]
         assert [f"Moving message {moved}" in text for (text,) in notices] == [True]
+
+
+@simulated
+async def test_a_task_that_both_sides_took_is_reported_once(story):
+    task = await add(story.old, "Ship")
+    await story.cut_off()
+    await story.old.call("take_task", task_id=task, author="bo")
+    heir = await story.adopt()
+    await heir.call("take_task", task_id=task, author="cy")
+    await story.heal()
+    await story.settle()
+    [notice] = await mail(heir, "bo")
+    assert "bo has taken task" in notice

@@ -2,7 +2,10 @@
 
 import asyncio
 
+import pytest
+
 from council_node.base import limits
+from council_node.base.errors import HubError
 from council_node.core.caller import OPERATOR, SYSTEM, Caller, Grants, Introduction
 from council_node.features.inbox.audience import PENDING_WAKES
 from council_node.store.folder import DATABASE_FILE
@@ -277,5 +280,51 @@ def test_a_pending_post_is_read_by_its_id_and_with_its_room_by_those_who_may(tmp
                 key = await host.call("add_key", name=f"k{host.name}{seen}{next(iter(grants))}", **grants)
                 caller = await host.router.node.keyring.authenticate(key.key)
                 assert len((await host.call("get_messages", caller, **asked)).pending) == seen
+
+    Cluster(tmp_path, 3, seed=1).run(story)
+
+
+def test_what_is_queued_is_said_to_be_and_then_comes_once(tmp_path):
+    async def story(cluster):
+        laptop, server, other = cluster.hosts
+        dana = OPERATOR.model_copy(update={"person": "dana"})
+        await laptop.call("create_room", id="plan", project="shop")
+        await post(laptop, "ann", "@dana Look.")
+        huddle = await laptop.call(
+            "huddle_create", purpose="Plan", orchestrator={"id": "a", "displayName": "A"}, seats=[]
+        )
+        at = {"huddleId": huddle.huddle_id}
+        first = await laptop.call("huddle_post", **at, body="First.")
+        await close(laptop)
+        said = await server.call("huddle_post", **at, body="Queued.")
+        queued = await post(server, "ann", "@Bob Ready?")
+        task = await server.call("add_task", room_id="plan", author="ann", title="Ship")
+        poll = at | {"since": first.posted_at.isoformat()}
+        for host in server, other:
+            read = await host.call("huddle_read", **poll)
+            assert (read.messages, [it.id for it in read.pending]) == ([], [said.message_id])
+            found = await host.call("get_mentions", author="bob")
+            assert (found.mentions, [it.id for it in found.pending]) == ([], [queued.message_id])
+            assert not (await host.call("get_mentions", author="cy")).pending
+            stranger = Caller(role="agent", name="bob", grants=Grants(projects=["web"]))
+            assert not (await host.call("get_mentions", stranger, author="bob")).pending
+            for tool, arguments in {
+                "update_message": {"message_id": queued.handle, "content": "New.", "author": "ann"},
+                "take_task": {"task_id": task.task_id, "author": "bob"},
+                "update_task": {"task_id": task.task_id, "author": "ann", "state": "dropped"},
+                "list_tasks": {"task_id": task.task_id},
+            }.items():
+                with pytest.raises(HubError, match=f"still queued .* node {laptop.name}, which is away"):
+                    await host.call(tool, **arguments)
+        [need] = (await server.call("list_needs", dana)).items
+        assert (await server.call("dismiss_needs", dana, ids=[need.id])).queued
+
+        await laptop.boot()
+        await emptied(cluster, server)
+        await asyncio.sleep(20)
+        read = await other.call("huddle_read", **poll)
+        assert ([it.id for it in read.messages], read.pending) == ([said.message_id], None)
+        found = await other.call("get_mentions", author="bob")
+        assert ([it.id for it in found.mentions], found.pending) == ([queued.message_id], [])
 
     Cluster(tmp_path, 3, seed=1).run(story)

@@ -12,11 +12,13 @@ from council_cluster.routing.sessionless import note_if_sessionless
 from council_node.base.errors import (
     HubError,
     MessageNotFound,
+    NotFound,
     OutboxFull,
     OutcomeUnknown,
     OwnerUnreachable,
     RoomMoving,
     RoomNotFound,
+    is_silence,
 )
 from council_node.core.arguments import Speaker, marked, undecorated
 from council_node.core.context import Context
@@ -67,7 +69,13 @@ class Outbox:
         if issubclass(operation.result, ShowsPending):
             offset = args.pending_offset if isinstance(args, SkipsPending) else 0
             return await self._read(ctx, operation.subject(args), offset, call)
-        return await call()
+        try:
+            return await call()
+        except MessageNotFound as failure:
+            # Those who fetch a message look among the pending ones themselves.
+            if is_silence(failure) and operation.name != fetch_message.name:
+                await self.explain(ctx, failure, "Message", failure.fields["subject"])
+            raise
 
     async def postpone(self, ctx: Context, operation: Operation[A, R], args: A, room_uid: str) -> R:
         assert operation.place
@@ -92,6 +100,18 @@ class Outbox:
         except HubError:
             return None
         return found.post
+
+    async def explain(self, ctx: Context, failure: NotFound, thing: str, reference: str) -> None:
+        post = await self.pending_post(ctx, reference)
+        if not (post and (holder := self._mesh.owner_of(post.room_id))):
+            return
+        owner = self._mesh.name_of(holder)
+        failure.fields["silent"] = [owner]
+        failure.message = (
+            f"{thing} {reference!r} is still queued on node {post.node} for the owner of {post.room_id!r}, "
+            f"node {owner}, which is away. Retry when it is back, or once an operator has adopted its rooms. "
+            "Until then you can post in the room."
+        )
 
     async def _post(
         self, ctx: Context, operation: Operation[A, R], args: A, call: Callable[[], Awaitable[R]]

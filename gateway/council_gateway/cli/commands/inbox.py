@@ -50,6 +50,8 @@ def _dismiss(run: Invocation, ids: list[str]) -> None:
     else:
         for id in result.dismissed:
             terminal.say(f"Dismissed {id}.")
+        if result.queued:
+            terminal.note("It is queued for a room's owner, which is away.")
     for failure in result.failures:
         terminal.error(failure.message)
     if result.failures:

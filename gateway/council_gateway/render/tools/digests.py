@@ -18,12 +18,22 @@ WARNING_BYTES = 200
 
 @renders(get_mentions)
 def _mentions(found: MentionList, args: GetMentions) -> Document:
-    if not found.mentions:
+    if not (found.mentions or found.pending):
         return Document([Absence(f"No messages mention {name(args.author)}.")])
     style = Style(full_ids=True, room=True, node=True)
-    lead = f"{count(len(found.mentions), 'mention')} of {name(args.author)}, newest first:"
+    lead = (
+        f"{count(len(found.pending) + len(found.mentions), 'mention')} of {name(args.author)}, newest first:"
+    )
     blocks = [Block(f"{heading(one, style)}\n{quoted(one.text)}", key=one.id) for one in found.mentions]
-    return Document([Block(lead, key="lead"), *blocks])
+    pending = [
+        Block(
+            f"[{one.id}] Pending in {name(one.room_id)}, from {name(one.who)}:\n"
+            + quoted(one.text + ("…" if one.clipped else "")),
+            key=one.id,
+        )
+        for one in found.pending
+    ]
+    return Document([Block(lead, key="lead"), *pending, *blocks])
 
 
 @renders(mark_read)

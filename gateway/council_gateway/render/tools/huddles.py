@@ -10,6 +10,8 @@ from council_node.features.huddles.operations import lifecycle, listing, opening
 
 # In bytes, as JSON. This leaves room in one reply for the rest of a message, and for the call that continues.
 LONGEST_BODY = 18_000
+# How many queued posts are listed, and the bytes of each.
+PENDING_LISTED, PENDING_BODY = 5, 300
 
 
 def _data(result: Result) -> dict[str, Any]:
@@ -37,13 +39,16 @@ def _list(result: listing.HuddleList) -> JsonDocument:
 def _messages(result: talk.HuddleMessages) -> JsonDocument:
     data = _data(result)
     data["messages"] = [_fitted(message) for message in data["messages"]]
+    if result.pending:
+        # A reply is cut only between messages, so these must leave room for the longest.
+        data["pending"] = [_fitted(post, PENDING_BODY) for post in data["pending"][:PENDING_LISTED]]
     return JsonDocument(data, items="messages", resume=[message.id for message in result.messages])
 
 
-def _fitted(message: dict[str, Any]) -> dict[str, Any]:
+def _fitted(message: dict[str, Any], longest: int = LONGEST_BODY) -> dict[str, Any]:
     body = message["body"]
-    while (size := json_size(body)) > LONGEST_BODY:
-        body = body[: len(body) * LONGEST_BODY // size - 1]
+    while (size := json_size(body)) > longest:
+        body = body[: len(body) * longest // size - 1]
     if body == message["body"]:
         return message
     fitted = message | {"body": body, "truncated": True}

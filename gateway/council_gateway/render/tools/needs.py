@@ -18,7 +18,8 @@ def _needs(result: Needs) -> Document:
 def _dismissed(result: Dismissed) -> Document:
     failures = (f"- {name(it.item)}: {inline(it.message)}" for it in result.failures)
     verb, ids = ("Restored", result.restored) if result.restored else ("Dismissed", result.dismissed)
-    return Document([f"{verb} {count(len(ids), 'item')}.", *failures])
+    queued = " It is queued for a room's owner, which is away." if result.queued else ""
+    return Document([f"{verb} {count(len(ids), 'item')}.{queued}", *failures])
 
 
 def _item(need: Need) -> str:

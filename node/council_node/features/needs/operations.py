@@ -47,6 +47,8 @@ class DismissNeeds(Write):
 class Dismissed(Result):
     dismissed: list[str]
     restored: list[str] = []
+    # Whether some of it waits in an outbox, since a room's owner is away.
+    queued: bool = False
     failures: list[Failure] = []
 
 
@@ -96,12 +98,14 @@ async def restore_on_node(
     """A dismissal that still waits is followed by its undoing, since it may have arrived already."""
     restored = await restore_here(ctx, args.names, args.ids, recent)
     waiting = await ctx.read(lambda tx: queued_dismissals(tx, args.names))
+    queued = False
     for id in args.ids:
         if outbox and id in waiting:
             undoing = Dismissal(room_id=waiting[id], names=args.names, ids=[id], restore=True)
             await outbox.postpone(ctx, dismiss_in_room, undoing, waiting[id])
             restored.append(id)
-    return Dismissed(dismissed=[], restored=restored)
+            queued = True
+    return Dismissed(dismissed=[], restored=restored, queued=queued)
 
 
 @tool(Access.READ, examples=[{}, {"person": "dana"}])
@@ -134,19 +138,20 @@ async def dismiss_needs(ctx: Context, args: DismissNeeds, outbox: Postponer | No
     asking, left = ctx.consulting_copies(), dict.fromkeys(args.ids)
     dismissed: list[str] = []
     failures: list[Failure] = []
+    queued = False
     for part in await _gather(asking, query):
         items = [it for it in part.items if it.id in left]
         for batch in _batches(items, part):
             ids = [it.id for it in batch]
             try:
-                await _dismiss(ctx, outbox, part, batch, query.names)
+                queued |= await _dismiss(ctx, outbox, part, batch, query.names)
                 dismissed += ids
             except HubError as error:
                 failures += map(error.about, ids)
         for it in items:
             left.pop(it.id, None)
     failures += [_unknown(ctx, f"an open item {id!r} for {person}").about(id) for id in left]
-    return Dismissed(dismissed=dismissed, failures=failures)
+    return Dismissed(dismissed=dismissed, queued=queued, failures=failures)
 
 
 async def _restore(ctx: Context, query: NeedsQuery) -> Dismissed:
@@ -156,6 +161,7 @@ async def _restore(ctx: Context, query: NeedsQuery) -> Dismissed:
     return Dismissed(
         dismissed=[],
         restored=restored,
+        queued=any(part.queued for part in parts),
         failures=[lacking.about(id) for id in query.ids if id not in restored],
     )
 
@@ -186,7 +192,8 @@ def _batches(items: list[Need], part: NodeNeeds) -> list[list[Need]]:
 
 async def _dismiss(
     ctx: Context, outbox: Postponer | None, part: NodeNeeds, batch: list[Need], names: list[str]
-) -> None:
+) -> bool:
+    """Return whether it was queued."""
     if ctx.cluster.format_of(part.node_id) < NEEDS_FORMAT:
         raise Conflict(
             f"Node {batch[0].node} runs an earlier release, which cannot keep a dismissal. "
@@ -195,14 +202,15 @@ async def _dismiss(
     first, ids = batch[0], [it.id for it in batch]
     if not (outbox and (room_uid := part.rooms.get(first.id))):
         await ctx.call(dismiss_on_node, NeedsQuery(names=names, ids=ids), on=part.node_id)
-        return
+        return False
     if not (first.pending or part.node_id in ctx.silent_nodes):
         # The room may have moved since it was listed.
         with suppress(OwnerUnreachable, RoomMoving, RoomNotFound):
             await ctx.call(
                 dismiss_in_room, Dismissal(room_id=first.room_id, names=names, ids=ids), on=part.node_id
             )
-            return
+            return False
     message_id = first.message_id if first.pending else None
     dismissal = Dismissal(room_id=room_uid, names=names, ids=ids, message_id=message_id)
     await outbox.postpone(ctx, dismiss_in_room, dismissal, room_uid)
+    return True

@@ -28,6 +28,13 @@ class Tasks(Merge):
         )
         tx.emit(f"task.{row['state']}", room.uid, row["id"])
 
+    def reports_for(self, tx: Writing, room: RoomRow, table: str, lost: Row) -> bool:
+        """Both sides took the task, and the claim is lost with the taking."""
+        task = task_with_id(tx, room, as_task_id(lost["task"] or "") or "") if table == "claims" else None
+        if not task or task.state != "taken" or task.claim_id == lost["id"]:
+            return False
+        return bool(tx.row(f"SELECT 1 FROM claims c WHERE c.id = ? AND {IS_OPEN}", (task.claim_id,)))
+
     def describe(self, part: str, lost: Row, standing: Row | None) -> str | None:
         task = f"task {short(lost['id'])} ({lost['title']})"
         if part != "state":

@@ -163,5 +163,8 @@ class TableMerger:
         )
 
     def _report(self, version: Version, lost: Row | None, standing: Row | None, why: str) -> None:
+        tx = self._tx
+        if lost and any(it.reports_for(tx, self._room, self._merge.table, lost) for it in tx.hooks(Merge)):
+            return
         if unmerged := described(self._merge, version, lost, standing, why):
             self._unmerged.append(unmerged)

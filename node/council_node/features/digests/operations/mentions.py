@@ -1,3 +1,4 @@
+import json
 from typing import Annotated
 
 from council_node.base.model import PagedResult
@@ -6,10 +7,11 @@ from council_node.core.caller import Access
 from council_node.core.context import Context
 from council_node.core.operation import step, tool
 from council_node.core.sessions import session_of
-from council_node.core.transaction import Reading, Where
+from council_node.core.transaction import Reading, Where, json_items
 from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.messages.model import Excerpt, clip
 from council_node.rooms.messages.table import HEADING, heading_of
+from council_node.rooms.pending import PendingPost, destination_of, pending_post
 
 EXCERPT = 200
 
@@ -24,12 +26,32 @@ class GetMentions(Paged):
 class MentionList(PagedResult):
     # Newest first.
     mentions: list[Excerpt]
+    # Those that are still queued for their room's owner, newest first.
+    pending: list[PendingPost] = []
 
 
 @step(from_copy=True)
 def find_mentions(tx: Reading, args: GetMentions) -> MentionList:
     found = {it.id: it for names in _names(tx, args.author) for it in _newest(tx, names, args)}
-    return MentionList(mentions=list(found.values()))
+    return MentionList(mentions=list(found.values()), pending=_pending(tx, args))
+
+
+def _pending(tx: Reading, args: GetMentions) -> list[PendingPost]:
+    """From this node's outbox."""
+    names, found = _names(tx, args.author), list[PendingPost]()
+    for row in tx.rows(
+        """SELECT message_id, destination, room_id, project, json_extract(audience, '$.mentions') AS mentions
+           FROM outbox WHERE json_array_length(nullif(audience, ''), '$.mentions') ORDER BY position DESC"""
+    ):
+        if args.project not in (None, row["project"]) or not tx.sight.sees(destination_of(row)):
+            continue
+        mentioned = json.dumps([it.casefold() for it in json_items(row["mentions"])])
+        query = "SELECT 1 FROM (SELECT value AS name FROM json_each(?)) x WHERE"
+        if any(tx.row(f"{query} {name}", [mentioned, *name.parameters]) for name in names):
+            found.append(pending_post(tx, row["message_id"], EXCERPT))
+        if len(found) == args.limit:
+            break
+    return found
 
 
 def _names(tx: Reading, agent: str) -> list[Where]:
@@ -58,6 +80,11 @@ def _newest(tx: Reading, where: Where, args: GetMentions) -> list[Excerpt]:
 @tool(Access.READ, "core", "hub", examples=[{"author": "claude", "project": "shop", "limit": 5}])
 async def get_mentions(ctx: Context, args: GetMentions) -> MentionList:
     """See the newest messages that mention you, on every node. Call it when you start work."""
-    found = [mention for part in await ctx.gather(find_mentions, args) for mention in part.mentions]
+    parts = await ctx.gather(find_mentions, args)
+    found = [mention for part in parts for mention in part.mentions]
     found.sort(key=lambda mention: (mention.created_at, mention.id), reverse=True)
-    return MentionList(mentions=found[: args.limit])
+    # A post whose delivery is not yet confirmed is in both places.
+    arrived = {mention.id for mention in found}
+    pending = [post for part in parts for post in part.pending if post.id not in arrived]
+    pending.sort(key=lambda post: (post.created_at, post.id), reverse=True)
+    return MentionList(mentions=found[: args.limit], pending=pending[: args.limit])

@@ -8,6 +8,7 @@ from council_node.core.operation import step
 from council_node.core.transaction import Reading
 from council_node.features.tasks.model import TASKS_FORMAT, TaskId
 from council_node.features.tasks.table import TaskNotFound, find_task
+from council_node.rooms.pending import PendingReader
 from council_node.rooms.table import require_room_by_uid
 
 
@@ -40,8 +41,11 @@ async def locate(ctx: Context, task_id: str) -> TaskWhereabouts:
         if places:
             return places[0]
     if asking.warnings:
-        raise NotFound(
+        failure = NotFound(
             f"No node that answered has a task {task_id!r}: {' '.join(asking.warnings)} Retry later.",
             silent=ctx.silent,
         )
+        if outbox := ctx.node.services.get(PendingReader):
+            await outbox.explain(ctx, failure, "Task", task_id)
+        raise failure
     raise TaskNotFound(task_id)
