@@ -271,7 +271,7 @@ async def test_a_dismissal_follows_a_room_that_moves_as_it_is_made(story, monkey
 
     async def move_first(*args):
         await story.old.call("transfer_room", room_id=ROOM, to_node=story.other.name)
-        await dismiss(*args)
+        return await dismiss(*args)
 
     monkeypatch.setattr(needs, "_dismiss", move_first)
     assert (await story.old.call("dismiss_needs", DANA, ids=[item.id])).dismissed == [item.id]
