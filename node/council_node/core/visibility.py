@@ -18,7 +18,8 @@ T = TypeVar("T")
 
 def among(column: str, values: Iterable[str]) -> str:
     literals = ", ".join("'" + value.replace("'", "''") + "'" for value in values)
-    return f"{column} IN ({literals})"
+    # SQLite reduces a condition with `AND x IN ()` to false, and then refuses a query that names a partial index.
+    return f"{column} IN ({literals or 'SELECT NULL WHERE 0'})"
 
 
 @dataclass(frozen=True)
