@@ -158,9 +158,7 @@ class Writer:
     async def mark_read(self):
         if write := self._begin_on("read mark", "post", "mail"):
             mark = {"room_id": write.room, "cursor": write.targets[0].id, "agent": write.label}
-            marked = await self._call(write, "mark_read", **mark)
-            # The reply makes no promise for a message that no mirror has.
-            write.acknowledged = not any("dropped" in it for it in marked.warnings)
+            await self._call(write, "mark_read", **mark)
 
     async def acknowledge(self):
         if mail := self._unused("acknowledgement", "mail")[-3:]:

@@ -70,4 +70,6 @@ class AsAddition(Queueing):
 
 @dataclass(frozen=True)
 class AsBookkeeping(Queueing):
-    """Such as a read mark. It is harmless to repeat, is not shown, and is dropped if it is refused."""
+    """Such as a read mark. It is harmless to repeat, is not shown, and is dropped if it is refused.
+
+    While a node that may have its parent is away, it waits, and later writes pass it."""

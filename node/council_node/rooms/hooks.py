@@ -34,6 +34,10 @@ class RoomKind:
         """Return a draft to store in its place, mentions and all, or None to treat it as a plain room does."""
         return None
 
+    def addressees(self, tx: Reading, room: RoomRow, draft: Draft) -> list[str] | None:
+        """The mentions that `admit_post` would record, or None for a plain room's. It may run on a mirror."""
+        return None
+
     def check_edit(self, tx: Reading, message: MessageRow, verb: str) -> None:
         """Before one of its messages is changed. `verb` is "edited" or "moved"."""
 

@@ -70,6 +70,8 @@ class Surroundings(NamedTuple):
     # When a person's post was last queued for the room, on the clock of its node, or 0.
     person_at: int
     from_copy: CopyReader
+    # Whether its operation is queued `AsPost`.
+    is_post: bool
 
 
 class QueueObserver:

@@ -328,3 +328,43 @@ def test_what_is_queued_is_said_to_be_and_then_comes_once(tmp_path):
         assert ([it.id for it in found.mentions], found.pending) == ([queued.message_id], [])
 
     Cluster(tmp_path, 3, seed=1).run(story)
+
+
+def test_a_queued_huddle_post_wakes_its_addressees_once(tmp_path):
+    async def story(cluster):
+        laptop, server = cluster.hosts
+        seats = [{"id": "bo", "displayName": "Bo"}]
+        huddle = await laptop.call(
+            "huddle_create", purpose="Plan", orchestrator={"id": "lead", "displayName": "L"}, seats=seats
+        )
+        await close(laptop)
+        for body in "@all Begin.", "@orchestrator Noted.":
+            await server.call("huddle_post", huddleId=huddle.huddle_id, body=body)
+        assert len((await server.call("get_mentions", author="lead")).pending) == 1
+        assert await acknowledge(server, "bo") == ["@all Begin."]
+        assert await acknowledge(server, "lead") == ["@orchestrator Noted."]
+        await laptop.boot()
+        await emptied(cluster, server)
+        assert await mail(server, "bo") == await mail(server, "lead") == []
+
+    Cluster(tmp_path, 2, seed=1).run(story)
+
+
+def test_a_read_mark_waits_for_a_node_that_is_away_and_holds_nothing_up(tmp_path):
+    async def story(cluster):
+        laptop, a, b = cluster.hosts
+        await laptop.call("create_room", id="plan")
+        await close(laptop)
+        late = await post(a, "ann", "Late.")
+        await close(a)
+        await b.call("mark_read", room_id="plan", agent="bo", cursor=late.message_id)
+        await b.call("mark_read", room_id="plan", agent="cy", cursor="0badc0de")
+        await post(b, "bo", "Behind.")
+        await laptop.boot()
+        await asyncio.sleep(60)
+        assert not (await post(b, "bo", "Direct.")).queued
+        await a.boot()
+        await emptied(cluster, a, b)
+        assert select(laptop.folder / DATABASE_FILE, "SELECT agent, seq FROM read_cursors") == [("bo", 3)]
+
+    Cluster(tmp_path, 3, seed=0).run(story)

@@ -1,6 +1,7 @@
 """How many posts wait for each room, held in memory so that an empty outbox costs a call nothing."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from council_node.base import clock
 from council_node.base.waiting import Notifier
@@ -16,10 +17,20 @@ from council_node.store import Event
 _CHANGE = {QUEUED: 1, DELIVERED: -1, RETURNED: -1}
 
 
+class Deferred(NamedTuple):
+    """Bookkeeping that waits for its message without holding up its room. The times are monotonic."""
+
+    post: QueuedPost
+    retry_at: float
+    drop_at: float
+
+
 class Backlog:
     def __init__(self, database: Database, health: HealthReport, feed: Feed) -> None:
         # By room uid.
         self.depths: Counter[str] = Counter()
+        # By room uid and then by id. After a restart each is refused, and so deferred, again.
+        self.deferred: dict[str, dict[str, Deferred]] = {}
         self.changes = Notifier()
         self._database = database
         self._health = health
@@ -34,11 +45,21 @@ class Backlog:
     def close(self) -> None:
         self._database.store.events.listeners.remove(self._count)
 
+    def holds_up(self, room_uid: str) -> bool:
+        """Whether a new write would overtake one that must go first."""
+        return self.depths[room_uid] > len(self.deferred.get(room_uid, ()))
+
+    def defer(self, it: Deferred) -> None:
+        self.deferred.setdefault(it.post.destination, {})[it.post.message_id] = it
+        self.changes.notify()
+
     async def add(self, post: QueuedPost) -> None:
         await self._database.write(SYSTEM, lambda tx: table.enqueue(tx, post))
         self._tell(QUEUED, post)
 
     async def settle(self, post: QueuedPost, problem: str | None) -> None:
+        if (deferred := self.deferred.get(post.destination)) and deferred.pop(post.message_id, None):
+            self.deferred = {uid: rest for uid, rest in self.deferred.items() if rest}
         await self._database.write(SYSTEM, lambda tx: table.settle(tx, post, problem))
         self._tell(RETURNED if problem else DELIVERED, post)
 

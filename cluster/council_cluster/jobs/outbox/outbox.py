@@ -146,9 +146,9 @@ class Outbox:
     async def _is_held_up(self, to: Destination) -> bool:
         if self._mesh.silence.is_silent(self._mesh.directory.holder_of(to.uid) or ""):
             return True
-        if to.uid in self._backlog.depths and not self._sender.is_away(to.uid):
-            await self._backlog.changes.until(lambda: to.uid not in self._backlog.depths, DRAIN_SECONDS)
-        return to.uid in self._backlog.depths
+        if self._backlog.holds_up(to.uid) and not self._sender.is_away(to.uid):
+            await self._backlog.changes.until(lambda: not self._backlog.holds_up(to.uid), DRAIN_SECONDS)
+        return self._backlog.holds_up(to.uid)
 
     async def _queue(self, ctx: Context, operation: Operation[A, R], args: A, to: Destination) -> R:
         queueing = operation.queueing

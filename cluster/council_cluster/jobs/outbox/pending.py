@@ -14,6 +14,7 @@ from council_node.base.errors import HubError
 from council_node.core.catalog import Catalog
 from council_node.core.context import Context
 from council_node.core.operation import A, Operation, R
+from council_node.core.queueing import AsPost
 from council_node.replication.outbox.operations import list_pending
 from council_node.replication.outbox.pending import PENDING_SHOWN, AskPending, NodePending, PendingTarget
 from council_node.rooms.pending import PENDING_FORMAT, PendingPost, QueuedPost, QueueObserver, Surroundings
@@ -53,6 +54,7 @@ class PendingPosts:
             parent=holding.parent if holding else None,
             person_at=max(part.person_at for part in parts),
             from_copy=partial(self._from_copy, post.destination),
+            is_post=isinstance(self._catalog.operations[post.operation].queueing, AsPost),
         )
         for observer in ctx.node.database.hooks(QueueObserver):
             post = await observer.queueing(ctx, post, around)

@@ -7,12 +7,13 @@ import math
 import time
 from dataclasses import replace
 
-from council_cluster.jobs.outbox.backlog import Backlog
+from council_cluster.jobs.outbox.backlog import Backlog, Deferred
 from council_cluster.jobs.outbox.pending import PendingPosts
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import (
     Busy,
     HubError,
+    InvalidArgument,
     MessageNotFound,
     RateLimited,
     RoomNotFound,
@@ -33,7 +34,7 @@ from council_node.replication.outbox.operations import (
     find_arrival,
     find_receipt,
 )
-from council_node.replication.outbox.table import first_for
+from council_node.replication.outbox.table import first_for, has_expired
 from council_node.rooms.pending import RECEIPTS_FORMAT, QueuedPost
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,14 @@ MISSING_SECONDS = 3.0
 UNCERTAIN_SECONDS = 60.0
 # For a reply to a post that waits at a node which has gone away too.
 PARENT_SECONDS = 600.0
+DEFERRED_RETRY_SECONDS = 5.0
+# For a node that is back to deliver or replay the message that a read mark waits for.
+REPLAY_SECONDS = 30.0
 GONE = "The room was deleted, made private or put out of your key's reach, or its node was forgotten."
+
+
+class _MessageMissing(Exception):
+    """The owner lacks the message that some bookkeeping is about, and it may yet come."""
 
 
 def retry_seconds_for(failure: HubError) -> float:
@@ -98,21 +106,50 @@ class Sender:
                 await self._backlog.changes.until(lambda: self._backlog.depths)
                 rounds = {uid: task for uid, task in rounds.items() if not task.done()}
                 begun = {uid: begun.get(uid, 0) for uid in self._backlog.depths}
-                due = [uid for uid in begun if uid not in rounds and not self.is_away(uid)]
+                due = [uid for uid in begun if uid not in rounds and self._has_work(uid)]
                 # In turns, so that rooms which keep failing do not hold up the others.
                 for uid in sorted(due, key=begun.__getitem__)[: ROOMS_AT_ONCE - len(rounds)]:
                     rounds[uid], begun[uid] = tasks.create_task(self._drain(uid)), time.monotonic()
                 await asyncio.sleep(LOOK_SECONDS)
 
+    def _has_work(self, room_uid: str) -> bool:
+        return not self.is_away(room_uid) and (self._backlog.holds_up(room_uid) or bool(self._due(room_uid)))
+
+    def _due(self, room_uid: str) -> QueuedPost | None:
+        deferred, now = self._backlog.deferred.get(room_uid, {}), time.monotonic()
+        return next((it.post for it in deferred.values() if it.retry_at <= now), None)
+
+    async def _next(self, room_uid: str) -> QueuedPost | None:
+        deferred = list(self._backlog.deferred.get(room_uid, ()))
+        return await self._system.read(lambda tx: first_for(tx, room_uid, deferred)) or self._due(room_uid)
+
     async def _drain(self, room_uid: str) -> None:
-        while post := await self._system.read(lambda tx: first_for(tx, room_uid)):
+        while post := await self._next(room_uid):
             try:
                 problem = await self._attempt(post)
+            except _MessageMissing as missing:
+                if await self._defer(post):
+                    continue
+                problem = str(missing)
             except HubError:
                 await asyncio.sleep(RETRY_SECONDS)
                 return
             self._failing.pop(room_uid, None)
             await self._backlog.settle(post, problem)
+
+    async def _defer(self, post: QueuedPost) -> bool:
+        """Return False once no node can still bring its message, or it has waited for too long."""
+        mesh, now = self._mesh, time.monotonic()
+        earlier = self._backlog.deferred.get(post.destination, {}).get(post.message_id)
+        any_away = any(not mesh.is_alive(it.id) or mesh.silence.is_silent(it.id) for it in mesh.peers())
+        if not earlier or any_away or await self._pending.has_parent_waiting(post):
+            drop_at = now + REPLAY_SECONDS
+        else:
+            drop_at = earlier.drop_at
+        if now >= drop_at or await self._system.read(lambda tx: has_expired(tx, post)):
+            return False
+        self._backlog.defer(Deferred(post, now + DEFERRED_RETRY_SECONDS, drop_at))
+        return True
 
     async def _attempt(self, post: QueuedPost) -> str | None:
         """Return why the post will never be delivered, if so. Raise if it is worth another try."""
@@ -124,6 +161,9 @@ class Sender:
                 raise RoomNotFound(post.room_id)
             await self._deliver(post, holder)
         except HubError as failure:
+            follows_message = not post.is_shown and self._catalog.operations[post.operation].parent_field
+            if follows_message and isinstance(failure, InvalidArgument | MessageNotFound):
+                raise _MessageMissing(failure.message) from failure
             if isinstance(failure, RoomNotFound):
                 await asyncio.gather(*map(self._mesh.sync_directory, self._mesh.alive()))
             if not self._has_failed_too_long(post, holder, failure):

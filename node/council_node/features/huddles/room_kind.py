@@ -24,6 +24,10 @@ class HuddleRoom(RoomKind):
         mentions = addressees(huddle, draft.author, draft.content, draft.mentions)
         return replace(draft, vouched=draft.vouched or proven, mentions=mentions)
 
+    def addressees(self, tx: Reading, room: RoomRow, draft: Draft) -> list[str] | None:
+        huddle = huddle_in(tx, room)
+        return addressees(huddle, draft.author, draft.content, draft.mentions) if huddle else None
+
     def check_move(self, tx: Writing, room: RoomRow) -> None:
         """A closed huddle neither gains messages nor gives them up."""
         if huddle := huddle_in(tx, room):

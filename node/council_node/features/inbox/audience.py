@@ -16,7 +16,7 @@ from council_node.features.inbox.operations.away import DraftInRoom, RoomFacts, 
 from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.messages.addressing import with_mentions
 from council_node.rooms.messages.draft import Draft, Sender
-from council_node.rooms.messages.operations.post import Posted, post_to_room
+from council_node.rooms.messages.operations.post import Posted
 from council_node.rooms.pending import QueuedPost, QueueObserver, Surroundings
 from council_node.rooms.table import RoomRow
 
@@ -32,7 +32,7 @@ class _Given(Model):
 
 class AddressPending(QueueObserver):
     async def queueing(self, ctx: Context, post: QueuedPost, around: Surroundings) -> QueuedPost:
-        if post.operation != post_to_room.name:
+        if not around.is_post:
             return post
         given, session = _Given(**json.loads(post.arguments)), session_of(ctx.caller, post.author)
         draft = DraftInRoom(
@@ -84,7 +84,7 @@ def _addressed(tx: Reading, post: QueuedPost, session: Session | None, facts: Ro
         replied_session_id=facts.parent.session_id if facts.parent else None,
         session=Sender(session.id, session.name) if session else None,
     )
-    return with_mentions(tx, _room_of(post), draft)
+    return draft if facts.mentions_final else with_mentions(tx, _room_of(post), draft)
 
 
 def _addressees(

@@ -1,6 +1,7 @@
 """The posts that wait, in order for each room, and those that came back and wait for their authors to see them."""
 
 from collections import Counter
+from collections.abc import Collection
 
 from council_node.base import clock, limits
 from council_node.base.errors import OutboxFull, RequestIdReused
@@ -8,7 +9,7 @@ from council_node.core.caller import Caller
 from council_node.core.keys.model import name_key
 from council_node.core.scrubbing import scrub_table
 from council_node.core.sessions import session_of
-from council_node.core.transaction import Reading, Writing
+from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.messages.model import clip
 from council_node.rooms.messages.table import HANDLE_LENGTH
 from council_node.rooms.pending import DELIVERED, QUEUED, RETURNED, QueuedPost
@@ -47,9 +48,18 @@ def depths(tx: Reading) -> Counter[str]:
     return Counter(dict(map(tuple, tx.rows("SELECT destination, count(*) FROM outbox GROUP BY 1"))))
 
 
-def first_for(tx: Reading, room_uid: str) -> QueuedPost | None:
-    row = tx.row(f"SELECT {_COLUMNS} FROM outbox WHERE destination = ? ORDER BY position", (room_uid,))
+def first_for(tx: Reading, room_uid: str, besides: Collection[str]) -> QueuedPost | None:
+    row = tx.row(
+        f"""SELECT {_COLUMNS} FROM outbox
+            WHERE destination = ? AND message_id NOT IN (SELECT value FROM json_each(?)) ORDER BY position""",
+        (room_uid, json_list(list(besides))),
+    )
     return QueuedPost(*row) if row else None
+
+
+def has_expired(tx: Reading, post: QueuedPost) -> bool:
+    query = "SELECT 1 FROM outbox WHERE message_id = ? AND queued_at >= ?"
+    return not tx.row(query, (post.message_id, clock.now() - KEPT_FOR))
 
 
 def find_pending(tx: Reading, reference: str) -> QueuedPost | None:

@@ -55,7 +55,7 @@ async def _queued(ctx: Context, args: MarkRead, ticket: Ticket) -> MarkedRead:
     asked = AfterCursor(room_id=ticket.room_id, cursor=args.cursor)
     later = await ctx.consulting_copies().attempt(count_later_messages, asked)
     if isinstance(later, HubError):
-        ctx.warn("No mirror has that message yet. The mark is dropped if the room's owner lacks it too.")
+        ctx.warn("No mirror has that message yet. The mark waits for it, and is dropped if no node has it.")
     return MarkedRead(
         room_id=ticket.room_id,
         agent=args.agent,

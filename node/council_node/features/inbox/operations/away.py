@@ -9,6 +9,7 @@ from council_node.core.queueing import AsBookkeeping, Ticket
 from council_node.core.transaction import Reading, Writing
 from council_node.features.inbox import table
 from council_node.features.inbox.model import Acknowledgement
+from council_node.rooms.hooks import kind_of
 from council_node.rooms.messages.addressing import with_mentions
 from council_node.rooms.messages.draft import Draft, Sender
 from council_node.rooms.messages.table import find_message
@@ -63,6 +64,8 @@ class RoomFacts(Model):
     project: str = ""
     paused: bool = False
     mentions: list[str] = []
+    # Whether the room's kind chose the mentions, so that none may be added.
+    mentions_final: bool = False
     parent: PendingParent | None = None
     # The ids of the sessions that have joined it.
     joined: list[str] = []
@@ -76,11 +79,13 @@ def describe_for_draft(tx: Reading, args: DraftInRoom) -> RoomFacts:
         session_id = tx.value("SELECT session_id FROM messages WHERE key = ?", (message.key,))
         parent = PendingParent(id=message.id, author=message.author, session_id=session_id)
     sender = Sender(args.session.id, args.session.name) if args.session else None
-    draft = with_mentions(tx, room, Draft(args.author, args.text, mentions=args.mentions, session=sender))
+    draft = Draft(args.author, args.text, mentions=args.mentions, session=sender)
+    chosen = kind_of(tx, room).addressees(tx, room, draft)
     return RoomFacts(
         project=tx.value("SELECT project FROM rooms WHERE uid = ?", (room.uid,)) or "",
         paused=room.status == "paused",
-        mentions=list(draft.mentions),
+        mentions=list(with_mentions(tx, room, draft).mentions) if chosen is None else chosen,
+        mentions_final=chosen is not None,
         parent=parent,
         joined=tx.column(
             "SELECT session_id FROM room_sessions WHERE room_uid = ? AND joined AND ended_at IS NULL",
