@@ -1,4 +1,4 @@
-"""Signed calls to peers, over one channel per address."""
+"""Signed calls to peers."""
 
 import asyncio
 import logging
@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import grpc
 
 from council_cluster.transport import options
+from council_cluster.transport.channels import Channels
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, is_accepted, to_header
 from council_cluster.transport.envelope import Unreachable
@@ -22,6 +23,7 @@ from council_cluster.transport.failures import (
     explain,
 )
 from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request
+from council_cluster.transport.routes import Routes
 from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
@@ -36,9 +38,8 @@ class Client:
         # By node id: its address, and why calls fail there.
         self.lost_addresses: dict[str, tuple[str, str]] = {}
         self._credentials: Credentials | None = None
-        self._channels: dict[str, grpc.aio.Channel] = {}
-        self._routes: dict[str, list[str]] = {}  # By node id, the most promising address first.
-        self._advertised: dict[str, Sequence[str]] = {}
+        self._channels = Channels()
+        self._routes = Routes()
         self._wrong_cookie: set[str] = set()
 
     def open(self, credentials: Credentials) -> None:
@@ -46,24 +47,20 @@ class Client:
 
     async def close(self) -> None:
         self._credentials = None
-        while self._channels:
-            await self._channels.popitem()[1].close()
+        await self._channels.close()
 
     def reconnect(self) -> None:
         """Connections from an address that we no longer have would hang until their keepalives failed."""
-        self._channels.clear()
+        self._channels.drop_all()
 
     def advertises(self, node_id: str, addresses: Sequence[str]) -> None:
-        if self._advertised.get(node_id) != addresses:
-            self._advertised[node_id] = addresses
-            self._routes[node_id] = list(addresses)
+        self._routes.advertises(node_id, addresses)
 
     def answered_at(self, node_id: str, address: str) -> None:
-        """Prefer an address that works from here, advertised or not."""
-        self._routes[node_id] = list(dict.fromkeys([address, *self._advertised.get(node_id, ())]))
+        self._routes.answered_at(node_id, address)
 
     def address_of(self, node_id: str) -> str | None:
-        return next(iter(self._routes.get(node_id, ())), None)
+        return next(iter(self._routes.addresses_of(node_id)), None)
 
     async def call(
         self, node_id: str, method: Method[Request, Reply], request: Request, timeout: float
@@ -71,13 +68,13 @@ class Client:
         """Try the node's addresses in turn, but never send a request that may have arrived again."""
         deadline = time.monotonic() + timeout
         failure = Unreachable("no known address", maybe_delivered=False)
-        for address in list(self._routes.get(node_id, ())):
+        for address in self._routes.addresses_of(node_id):
             try:
                 return await self.dial(address, node_id, method, request, deadline - time.monotonic())
             except Unreachable as error:
                 failure = error
-                if error.reason in WRONG_LISTENERS or not self._is_connected(address):
-                    self._routes[node_id].sort(key=address.__eq__)  # To the end of the list.
+                if error.reason in WRONG_LISTENERS or not self._channels.is_connected(address):
+                    self._routes.failed_at(node_id, address)
                 if error.maybe_delivered:
                     break
         raise failure
@@ -89,7 +86,7 @@ class Client:
         credentials = self._require_credentials()
         if timeout <= 0:
             raise Unreachable(TIMED_OUT, maybe_delivered=False)
-        send: grpc.aio.UnaryUnaryMultiCallable[Request, Reply] = self._channel(
+        send: grpc.aio.UnaryUnaryMultiCallable[Request, Reply] = self._channels.get(
             address, credentials
         ).unary_unary(method.path, method.request.SerializeToString, method.reply.FromString)
         call = send(request, timeout=timeout, metadata=self._headers(credentials, receiver, method.path))
@@ -117,7 +114,7 @@ class Client:
         credentials = self._require_credentials()
         if (address := self.address_of(node_id)) is None:
             raise Unreachable("no known address", maybe_delivered=False)
-        send: grpc.aio.UnaryStreamMultiCallable[Request, Reply] = self._channel(
+        send: grpc.aio.UnaryStreamMultiCallable[Request, Reply] = self._channels.get(
             address, credentials
         ).unary_stream(method.path, method.request.SerializeToString, method.reply.FromString)
         call = send(request, metadata=self._headers(credentials, node_id, method.path))
@@ -159,7 +156,7 @@ class Client:
             except Unreachable:
                 return None
 
-        asking = [asyncio.create_task(ask(address)) for address in self._routes.get(node_id, ())]
+        asking = [asyncio.create_task(ask(address)) for address in self._routes.addresses_of(node_id)]
         try:
             for answer in asyncio.as_completed(asking):
                 if (verdict := await answer) is not None:
@@ -169,26 +166,8 @@ class Client:
             for task in asking:
                 task.cancel()
 
-    def _channel(self, address: str, credentials: Credentials) -> grpc.aio.Channel:
-        channel = self._channels.get(address)
-        if channel is None or channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
-            tls = grpc.ssl_channel_credentials(
-                credentials.authority, credentials.private_key, credentials.certificate
-            )
-            channel = grpc.aio.secure_channel(f"dns:///{address}", tls, list(options.CHANNEL.items()))
-            self._channels[address] = channel
-        return channel
-
-    def _is_connected(self, address: str) -> bool:
-        channel = self._channels.get(address)
-        return channel is not None and channel.get_state() is grpc.ChannelConnectivity.READY
-
     def _note_failure(self, address: str, receiver: str, failure: Unreachable) -> None:
-        channel = self._channels.get(address)
-        if channel and channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
-            # It would fail every call until its back-off ended, even with the peer back. It is dropped,
-            # not closed, as closing would cancel the callers that have yet to collect their errors.
-            del self._channels[address]
+        self._channels.drop_if_failed(address)
         if failure.reason == WE_ARE_A_COPY:
             self.duplicates.is_copy = True
         elif receiver and failure.reason in WRONG_LISTENERS:

@@ -1,0 +1,40 @@
+"""The open gRPC channels, one for each address."""
+
+import grpc
+
+from council_cluster.transport import options
+from council_cluster.transport.credentials import Credentials
+
+
+class Channels:
+    def __init__(self) -> None:
+        self._channels: dict[str, grpc.aio.Channel] = {}
+
+    def get(self, address: str, credentials: Credentials) -> grpc.aio.Channel:
+        channel = self._channels.get(address)
+        if channel is None or channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
+            tls = grpc.ssl_channel_credentials(
+                credentials.authority, credentials.private_key, credentials.certificate
+            )
+            channel = grpc.aio.secure_channel(f"dns:///{address}", tls, list(options.CHANNEL.items()))
+            self._channels[address] = channel
+        return channel
+
+    def is_connected(self, address: str) -> bool:
+        channel = self._channels.get(address)
+        return channel is not None and channel.get_state() is grpc.ChannelConnectivity.READY
+
+    def drop_if_failed(self, address: str) -> None:
+        """It would fail every call until its back-off ended, even with the peer back."""
+        channel = self._channels.get(address)
+        if channel and channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
+            # Closing would cancel the callers that have yet to collect their errors.
+            del self._channels[address]
+
+    def drop_all(self) -> None:
+        """Calls that are under way go on, and new ones connect afresh."""
+        self._channels.clear()
+
+    async def close(self) -> None:
+        while self._channels:
+            await self._channels.popitem()[1].close()
