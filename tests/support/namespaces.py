@@ -9,21 +9,27 @@ vanishes with its processes, even if pytest is killed. Use the `lan` fixture:
         alder.wait_to_see(birch, state="dead")
     birch.host.move_to("192.0.2.99")
 
+A host behind NAT can only dial out. Each router has a network of its own:
+
+    laptop = lan.node("laptop", lan.router().host(), seeds="192.0.2.1")
+    lan.router().take(laptop.host)
+
 A node's `url` works from the test as usual. While the node is down, it hangs up rather than refuses.
 """
 
+import itertools
 import os
 import shutil
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
-from itertools import permutations
 from pathlib import Path
 
 from tests.support.requirements import missing
 
 MESH_PORT = 3002
+_NOWHERE = "192.0.2.254"
 _RELAY = Path(__file__).with_name("relay.py")
 _PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin", "/sbin"])
 
@@ -109,9 +115,10 @@ class Host(Namespace):
         super().__init__([*switch.enter, _program("unshare"), "--net", "--mount"], process_group)
         self.mac = f"02:00:00:00:00:{number:02x}"
         self.addresses = ()
+        self.port = f"port{number}"  # On the switch.
         switch.ip(
-            f"link add name port{number} type veth peer name eth0 address {self.mac} netns {self.pid}",
-            f"link set dev port{number} master lan up",
+            f"link add name {self.port} type veth peer name eth0 address {self.mac} netns {self.pid}",
+            f"link set dev {self.port} master lan up",
         )
         self.ip("link set dev lo up", "link set dev eth0 up")
 
@@ -120,6 +127,11 @@ class Host(Namespace):
         additions = [f"{it}/64 dev eth0 nodad" if ":" in it else f"{it}/24 dev eth0" for it in addresses]
         self.ip("address flush dev eth0 scope global", *(f"address add {it}" for it in additions))
         self.addresses = addresses
+        if any(it.startswith("192.0.2.") for it in addresses):
+            self.ip(
+                f"neighbour replace {_NOWHERE} lladdr 02:00:00:00:00:fe dev eth0",
+                f"route replace 10.0.0.0/16 via {_NOWHERE}",
+            )
 
     def ignore(self, other):
         """Drop all that another host sends, at any address, until `heal`. The cut is one-way."""
@@ -131,6 +143,55 @@ class Host(Namespace):
 
     def heal(self):
         self.nft("add table inet cut", "delete table inet cut")
+
+
+class Router:
+    """Real NAT between the LAN and a private network, 10.0.n.0/24 for the LAN's nth host.
+
+    The LAN's hosts send packets for private networks to nowhere, so a call to one hangs, as on the internet.
+    """
+
+    def __init__(self, lan, switch, outside, number):
+        self.outside = outside
+        self._lan, self._switch = lan, switch
+        self._network, self._bridge = f"10.0.{number}", f"home{number}"
+        self._numbers = itertools.count(2)
+        switch.ip(
+            f"link add name {self._bridge} type bridge mcast_snooping 0",
+            f"link add name inside{number} type veth peer name eth1 netns {outside.pid}",
+            f"link set dev inside{number} master {self._bridge} up",
+            f"link set dev {self._bridge} up",
+        )
+        outside.ip(f"address add {self._network}.1/24 dev eth1", "link set dev eth1 up")
+        self._set("ipv4/ip_forward", 1)
+        outside.nft(
+            "add table ip nat",
+            "add chain ip nat outward { type nat hook postrouting priority 100; }",
+            "add rule ip nat outward oifname eth0 masquerade random",
+            "add chain ip nat through { type filter hook forward priority 0; }",
+            "add rule ip nat through iifname eth0 ct state != established drop",
+            "add rule ip nat through ct state invalid drop",
+            "add chain ip nat incoming { type filter hook input priority 0; policy drop; }",
+        )
+        # Or a packet from inside would bring a forgotten mapping back.
+        self._set("netfilter/nf_conntrack_tcp_loose", 0)
+
+    def host(self):
+        return self.take(self._lan.host())
+
+    def take(self, host):
+        """Move a host onto this router's network."""
+        self._switch.ip(f"link set dev {host.port} master {self._bridge}")
+        host.move_to(f"{self._network}.{next(self._numbers)}")
+        host.ip(f"route replace default via {self._network}.1")
+        return host
+
+    def forget_mappings(self):
+        """Open connections go silent, and neither end is told. Linux forgets those of an address that goes."""
+        self.outside.move_to(*self.outside.addresses)
+
+    def _set(self, name, value):
+        self.outside.run("sh", "-c", f"echo {value} > /proc/sys/net/{name}")
 
 
 class Lan:
@@ -152,6 +213,10 @@ class Lan:
         self._hosts.append(host)
         host.move_to(*addresses or [f"192.0.2.{number}"])
         return host
+
+    def router(self):
+        outside = self.host()
+        return Router(self, self._switch, outside, len(self._hosts))
 
     def node(self, name, host=None, **settings):
         """A node that is not started yet, on a new host by default. It has a cookie, and mDNS is on."""
@@ -175,7 +240,12 @@ class Lan:
     @contextmanager
     def partition(self, *sides):
         """Each side is a list of nodes, whose hosts hear nothing from those of the other sides."""
-        pairs = [(a.host, b.host) for ours, theirs in permutations(sides, 2) for a in ours for b in theirs]
+        pairs = [
+            (a.host, b.host)
+            for ours, theirs in itertools.permutations(sides, 2)
+            for a in ours
+            for b in theirs
+        ]
         try:
             for host, other in pairs:
                 host.ignore(other)
