@@ -24,7 +24,7 @@ AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-cluster bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -68,6 +68,9 @@ bench-quick: $(DEVELOPMENT) ## Time the everyday calls at up to 100,000 messages
 
 soak: $(DEVELOPMENT) ## Put three mirrored nodes under ten minutes of mixed load, and see that nothing grows (Linux)
 	$(SCALE).soak $(ARGS)
+
+bench-cluster: $(DEVELOPMENT) ## Compare what a node costs among 24 real nodes and among 4 (Linux; needs 5 GB of memory)
+	$(BIN)/python -m benchmarks.cluster $(ARGS)
 
 bench-dashboard: $(DEVELOPMENT) ## Time a post's way to a page, and opening a huge room and hub (needs Chromium)
 	$(BIN)/python -m benchmarks.dashboard $(ARGS)

@@ -20,5 +20,9 @@ def open_files(node: Node) -> int:
     return len(list((_proc(node) / "fd").iterdir()))
 
 
+def threads(node: Node) -> int:
+    return len(list((_proc(node) / "task").iterdir()))
+
+
 def _proc(node: Node) -> Path:
     return Path("/proc", str(node.process.pid))
