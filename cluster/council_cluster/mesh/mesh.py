@@ -22,10 +22,11 @@ from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.membership.stored import next_generation
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.versions import format_in, version_of
+from council_cluster.mesh.own_key import own_key
 from council_cluster.mesh.records.driver import RecordsDriver
 from council_cluster.transport.address import Address
 from council_cluster.transport.client import Client
-from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.credentials import Cookie, Credentials
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_cluster.transport.methods import CALL
 from council_cluster.transport.server import Server
@@ -81,6 +82,7 @@ class Mesh:
         self._node_id = node_id
         self._config = config
         advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
+        self._database = database
         self._store = store
         self._answer = answer
         self._health = health
@@ -125,7 +127,8 @@ class Mesh:
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
         self.directory.publish({room.uid: room for room in rooms})
-        credentials = await asyncio.to_thread(Credentials.derive, self._config.cookie, self._node_id)
+        cookie = await asyncio.to_thread(Cookie, self._config.cookie)
+        credentials = Credentials.of(self._node_id, await own_key(self._database), [cookie])
         generation = await self._store.write(lambda tx: next_generation(tx.db))
         self.directory.begin_generation(generation)
         await self._forgetting.apply()

@@ -16,7 +16,11 @@ class Channels:
             tls = grpc.ssl_channel_credentials(
                 credentials.authority, credentials.private_key, credentials.certificate
             )
-            channel = grpc.aio.secure_channel(f"dns:///{address}", tls, list(options.CHANNEL.items()))
+            channel = grpc.aio.secure_channel(
+                f"dns:///{address}",
+                tls,
+                [*options.CHANNEL.items(), ("grpc.ssl_target_name_override", credentials.server_name)],
+            )
             self._channels[address] = channel
         return channel
 

@@ -22,7 +22,7 @@ from council_cluster.transport.failures import (
     WRONG_LISTENERS,
     explain,
 )
-from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request
+from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request, Standing
 from council_cluster.transport.routes import Routes
 from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
@@ -100,7 +100,7 @@ class Client:
             raise failure from error
         self._wrong_cookie.discard(address)
         self.lost_addresses.pop(receiver, None)
-        if not receiver:
+        if not receiver and method.admits is Standing.MEMBER:
             await self._refuse_a_copy(await call.trailing_metadata(), credentials.node_id)
         return reply
 

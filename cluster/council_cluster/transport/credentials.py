@@ -1,24 +1,44 @@
-"""Everything that a node derives from the cookie, which itself never travels."""
+"""What a node shows to its peers and asks of them, derived from its cookies and its own key."""
 
 import hashlib
 import hmac
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Self
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from council_cluster.transport.certificates import Issuer, root_for
+from council_cluster.transport.key_pair import SEED_BYTES, KeyPair, fingerprint
 
 # Every certificate is for this name, so a node can be dialled at any address.
 SERVER_NAME = "node.council.internal"
+# Asked for this name, a node shows a certificate that its own key has issued, which no cookie can forge.
+OWN_KEY_NAME = "key.council.internal"
 
-_AUTHORITY = "Council Mesh"
+_FIRST_AUTHORITY = "Council Mesh"  # The only name that the first release knows.
 _SALT = b"council-mesh/cookie/v1"
-_P256_ORDER = 0xFFFFFFFF00000000FFFFFFFFFFFFFFFFBCE6FAADA7179E84F3B9CAC2FC632551
+
+
+class Cookie:
+    """The keys that a cookie stands for."""
+
+    def __init__(self, text: str) -> None:
+        """Slow on purpose, to make guessing cookies costly: run it in a thread."""
+        password = text.encode(errors="surrogateescape")
+        secret = hashlib.scrypt(password, salt=_SALT, n=2**15, r=8, p=1, maxmem=2**26, dklen=80)
+        self.text = text
+        self.call_key = secret[SEED_BYTES:]
+        self.issuer = _issuer(KeyPair(secret[:SEED_BYTES]))
+        self.first_issuer = Issuer(_FIRST_AUTHORITY, self.issuer.key)
+        self.roots = self.first_issuer.root() + self.issuer.root()
+
+    def sign(self, sender: str, receiver: str, method: str) -> str:
+        return _signature(self.call_key, f"{sender}\0{receiver}\0{method}")
+
+    def proof(self, node_id: str, public_key: bytes) -> str:
+        """A host name for a certificate, which shows that the holder of that key knows this cookie."""
+        return f"{self.sign(node_id, public_key.hex(), 'proof')[:48]}.cookie.council.internal"
 
 
 @dataclass(frozen=True)
@@ -26,57 +46,67 @@ class Credentials:
     """Certificates and keys are PEM."""
 
     node_id: str
+    key: KeyPair
+    # The roots that a node must have a certificate from, for us to call it.
     authority: bytes
     certificate: bytes
-    private_key: bytes = field(repr=False)
-    call_key: bytes = field(repr=False)
+    # The present cookie first. There is a second only while the cookie is being changed.
+    accepted: tuple[Cookie, ...] = ()
+    # Earlier cookies, the latest first. Their holders can connect, but only to catch up.
+    retired: tuple[Cookie, ...] = ()
+    server_name: str = SERVER_NAME
 
     @classmethod
     def derive(cls, cookie: str, node_id: str) -> Self:
-        """Slow on purpose, to make guessing cookies costly: run it in a thread."""
-        password = cookie.encode(errors="surrogateescape")
-        secret = hashlib.scrypt(password, salt=_SALT, n=2**15, r=8, p=1, maxmem=2**26, dklen=80)
-        scalar = int.from_bytes(secret[:48]) % (_P256_ORDER - 1) + 1
-        authority_key = ec.derive_private_key(scalar, ec.SECP256R1())
-        node_key = ec.generate_private_key(ec.SECP256R1())
+        """With a key that is used once. It is slow: run it in a thread."""
+        return cls.of(node_id, KeyPair.generate(), [Cookie(cookie)])
 
-        authority = _certificate(_AUTHORITY, authority_key).add_extension(
-            x509.BasicConstraints(ca=True, path_length=0), critical=True
-        )
-        usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
-        leaf = (
-            _certificate(node_id, node_key)
-            .add_extension(x509.SubjectAlternativeName([x509.DNSName(SERVER_NAME)]), critical=False)
-            .add_extension(x509.ExtendedKeyUsage(usages), critical=False)
-        )
-        return cls(
-            node_id=node_id,
-            authority=authority.sign(authority_key, hashes.SHA256()).public_bytes(Encoding.PEM),
-            certificate=leaf.sign(authority_key, hashes.SHA256()).public_bytes(Encoding.PEM),
-            private_key=node_key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()),
-            call_key=secret[48:],
-        )
+    @classmethod
+    def of(
+        cls, node_id: str, key: KeyPair, accepted: Sequence[Cookie], retired: Sequence[Cookie] = ()
+    ) -> Self:
+        """Each cookie certifies the next, so a node that has any one of them accepts our certificate."""
+        present, *earlier = cookies = [*accepted, *retired]
+        issuer = present.issuer if earlier else present.first_issuer
+        hosts = [SERVER_NAME, *(cookie.proof(node_id, key.public) for cookie in accepted)]
+        chain = [
+            old.issuer.authority(new.issuer.name, new.issuer.key.public) for new, old in pairwise(cookies)
+        ]
+        certificate = b"".join([issuer.leaf(node_id, key.public, hosts), *chain])
+        roots = b"".join(cookie.roots for cookie in accepted)
+        return cls(node_id, key, roots, certificate, tuple(accepted), tuple(retired))
+
+    @classmethod
+    def invited(cls, node_id: str, key: KeyPair, invitation: KeyPair, host_key: bytes) -> Self:
+        """For calling the node whose public key is `host_key`, and no other, on the strength of an invitation."""
+        certificate = _issuer(invitation).leaf(node_id, key.public, [SERVER_NAME])
+        return cls(node_id, key, root_of(host_key), certificate, server_name=OWN_KEY_NAME)
+
+    @property
+    def private_key(self) -> bytes:
+        return self.key.pem()
+
+    def own_key_certificate(self) -> bytes:
+        return _issuer(self.key).leaf(self.node_id, self.key.public, [OWN_KEY_NAME])
 
     def sign(self, sender: str, receiver: str, method: str) -> str:
-        return _signature(self.call_key, f"{sender}\0{receiver}\0{method}")
+        """With each accepted cookie, since the receiver may have only one of them."""
+        return ",".join(cookie.sign(sender, receiver, method) for cookie in self.accepted)
+
+
+def root_of(public_key: bytes) -> bytes:
+    """What it takes to trust the certificates that a node's key, or an invitation's, has issued."""
+    return root_for(_issuer_name(public_key), public_key)
+
+
+def _issuer(key: KeyPair) -> Issuer:
+    return Issuer(_issuer_name(key.public), key)
+
+
+def _issuer_name(public_key: bytes) -> str:
+    return f"{_FIRST_AUTHORITY} {fingerprint(public_key)}"
 
 
 @lru_cache(1024)
 def _signature(key: bytes, text: str) -> str:
     return hmac.new(key, text.encode(), "sha256").hexdigest()
-
-
-def _certificate(subject: str, key: ec.EllipticCurvePrivateKey) -> x509.CertificateBuilder:
-    """Valid for ever, so that clocks need not agree."""
-    return x509.CertificateBuilder(
-        issuer_name=_name(_AUTHORITY),
-        subject_name=_name(subject),
-        public_key=key.public_key(),
-        serial_number=x509.random_serial_number(),
-        not_valid_before=datetime(1970, 1, 1, tzinfo=UTC),
-        not_valid_after=datetime(9999, 12, 31, tzinfo=UTC),
-    )
-
-
-def _name(common_name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])

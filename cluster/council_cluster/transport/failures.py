@@ -6,6 +6,7 @@ from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.options import MAX_MESSAGE_BYTES
 
 WRONG_COOKIE = "wrong cookie"
+COOKIE_CHANGED = "the mesh's cookie has been changed"
 WRONG_NODE = "another node answers at its address"
 NOT_A_NODE = "not a mesh port"
 REFUSED = "connection refused"
@@ -51,6 +52,8 @@ _TURNED_AWAY = {
 
 def explain(code: StatusCode, details: str) -> Unreachable:
     text = details.lower()
+    if code is StatusCode.UNAUTHENTICATED and details == COOKIE_CHANGED:
+        return Unreachable(COOKIE_CHANGED, maybe_delivered=False)
     if code in _TURNED_AWAY:
         return Unreachable(_TURNED_AWAY[code], maybe_delivered=False)
     if code is StatusCode.UNAVAILABLE and any(sign in text for sign in _NEVER_CONNECTED):

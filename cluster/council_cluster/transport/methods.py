@@ -1,6 +1,7 @@
 """The calls that the .proto files declare, with their types."""
 
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import Generic, TypeVar
 
 from google.protobuf.message import Message
@@ -16,6 +17,14 @@ Request = TypeVar("Request", bound=Message)
 Reply = TypeVar("Reply", bound=Message)
 
 
+class Standing(Flag):
+    """What a caller's certificate comes from."""
+
+    MEMBER = auto()  # A cookie that is in use.
+    FORMER = auto()  # A cookie that has been replaced.
+    INVITED = auto()  # An invitation that this node issued.
+
+
 @dataclass(frozen=True)
 class Method(Generic[Request, Reply]):
     service: str
@@ -23,6 +32,7 @@ class Method(Generic[Request, Reply]):
     request: type[Request]
     reply: type[Reply]
     needs_receiver: bool = True
+    admits: Standing = Standing.MEMBER
 
     @property
     def path(self) -> str:

@@ -1,7 +1,5 @@
 """gRPC settings. With its defaults, a frozen or restarted peer goes unnoticed for many seconds."""
 
-from council_cluster.transport.credentials import SERVER_NAME
-
 MAX_MESSAGE_BYTES = 64 * 2**20
 
 RECEIVER_HEADER = "council-receiver"
@@ -16,7 +14,6 @@ _BOTH: dict[str, int | str] = {
 }
 
 CHANNEL = _BOTH | {
-    "grpc.ssl_target_name_override": SERVER_NAME,
     "grpc.enable_http_proxy": 0,  # Or `https_proxy` captures even loopback.
     "grpc.use_local_subchannel_pool": 1,  # A new channel does not inherit an old one's back-off.
     "grpc.keepalive_time_ms": 2000,

@@ -1,20 +1,24 @@
-"""The mesh port: it lets in only cookie holders whose call is meant for this node."""
+"""The mesh port: it lets in a call that is meant for this node, from a caller whom its method admits."""
 
 import asyncio
 import errno
 import hmac
 import os
 import socket
-from collections.abc import Awaitable, Callable
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import asynccontextmanager, suppress
 
 import grpc
 from grpc.aio import ServicerContext
 
 from council_cluster.transport import options
 from council_cluster.transport.address import Address
+from council_cluster.transport.callers import Callers, Peer, calling_peer
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, to_header
-from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request
+from council_cluster.transport.failures import COOKIE_CHANGED
+from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request, Standing
 from council_node.base import tracing
 from council_proto.twins_pb2 import Claimant, Verdict
 
@@ -24,19 +28,25 @@ class Server:
         self._duplicates = duplicates
         self._handlers: list[grpc.GenericRpcHandler] = []
         self._server: grpc.aio.Server | None = None
-        self._credentials: Credentials
+        self.credentials: Credentials
+        self.on_contact: Callable[[Peer], None] = lambda peer: None  # Told of each call by a member.
+        self._callers: Callers
+        self._listed: Collection[bytes] | None = None
+        self._invitations: tuple[bytes, ...] = ()
+        self._new_tls: deque[grpc.ServerCertificateConfiguration] = deque(maxlen=1)
+        self._running: dict[asyncio.Timeout, bytes] = {}  # The certificate behind each call by a member.
         self.serve(CHECK_DUPLICATE, self._on_duplicate_check)
 
     def serve(
         self, method: Method[Request, Reply], handle: Callable[[Request, str], Awaitable[Reply]]
     ) -> None:
-        """Register before `start`. `handle` gets the request and the sender's node id."""
+        """Register before `start`. `handle` gets the request and the sender's node id. See also `calling_peer`."""
 
         async def guarded(request: Request, context: ServicerContext[Request, Reply]) -> Reply:
-            sender = await self._admit(method, context)
-            offered = dict(iter(context.invocation_metadata() or ())).get(tracing.HEADER)
-            with tracing.traced(tracing.id_for(str(offered)) if offered else None):
-                return await handle(request, sender)
+            async with self._admitted(method, context) as sender:
+                offered = dict(iter(context.invocation_metadata() or ())).get(tracing.HEADER)
+                with tracing.traced(tracing.id_for(str(offered)) if offered else None):
+                    return await handle(request, sender)
 
         handler: grpc.RpcMethodHandler[Request, Reply] = grpc.unary_unary_rpc_method_handler(
             guarded, method.request.FromString, method.reply.SerializeToString
@@ -51,23 +61,34 @@ class Server:
         """Register before `start`. `handle` gets the request and a function that sends one reply."""
 
         async def guarded(request: Request, context: ServicerContext[Request, Reply]) -> None:
-            await self._admit(method, context)
-            await handle(request, context.write)
+            async with self._admitted(method, context):
+                await handle(request, context.write)
 
         handler: grpc.RpcMethodHandler[Request, Reply] = grpc.unary_stream_rpc_method_handler(
             guarded, method.request.FromString, method.reply.SerializeToString
         )
         self._handlers.append(grpc.method_handlers_generic_handler(method.service, {method.name: handler}))
 
+    def use(self, credentials: Credentials, listed: Collection[bytes] | None = None) -> None:
+        """Change cookies while running. `listed` has the public keys that are to follow the change."""
+        self.credentials, self._listed = credentials, listed
+        self._refresh()
+
+    def trust_invitations(self, public_keys: Collection[bytes]) -> None:
+        """Holders of these invitations, and no others, may call the methods that admit the invited."""
+        self._invitations = tuple(public_keys)
+        if self._server:
+            self._refresh()
+
     async def start(self, listen: Address, credentials: Credentials) -> int:
         """Returns the port, which the system picks if `listen` has port 0."""
-        self._credentials = credentials
+        self.use(credentials, self._listed)
         await asyncio.to_thread(require_free, listen)
         server = grpc.aio.server(handlers=self._handlers, options=list(options.SERVER.items()))
-        tls = grpc.ssl_server_credentials(
-            [(credentials.private_key, credentials.certificate)],
-            root_certificates=credentials.authority,
-            require_client_auth=True,
+        tls = grpc.dynamic_ssl_server_credentials(
+            self._new_tls.pop(),
+            self._fetch_tls,  # type: ignore[arg-type]  # The stubs do not know of None.
+            require_client_authentication=True,
         )
         try:
             port = server.add_secure_port(str(Address(listen.host or "::", listen.port)), tls)
@@ -81,16 +102,66 @@ class Server:
         if self._server:
             await self._server.stop(grace)
 
-    async def _admit(self, method: Method[Request, Reply], context: ServicerContext[Request, Reply]) -> str:
-        sender = next(iter(context.auth_context()["x509_common_name"])).decode()
+    def _refresh(self) -> None:
+        credentials = self.credentials
+        self._callers = callers = Callers(credentials, self._listed, self._invitations)
+        chains = [credentials.certificate, credentials.own_key_certificate()]
+        pairs = [(credentials.private_key, chain) for chain in chains]
+        self._new_tls.append(grpc.ssl_server_certificate_configuration(pairs, callers.roots()))
+        for limit, certificate in self._running.items():
+            peer = callers.identify(certificate)
+            if not (
+                limit.expired() or (peer and (peer.standing is Standing.MEMBER or callers.is_listed(peer)))
+            ):
+                limit.reschedule(0)
+
+    def _fetch_tls(self) -> grpc.ServerCertificateConfiguration | None:
+        """gRPC asks before each handshake, on a thread of its own. None means no change."""
+        with suppress(IndexError):
+            return self._new_tls.pop()
+        return None
+
+    @asynccontextmanager
+    async def _admitted(
+        self, method: Method[Request, Reply], context: ServicerContext[Request, Reply]
+    ) -> AsyncIterator[str]:
+        """Gives the sender's node id. The call is ended if its sender is shut out meanwhile."""
+        certificate = next(iter(context.auth_context()["x509_pem_cert"]))
+        limit = asyncio.timeout(None)
+        try:
+            async with limit:
+                if (
+                    method.admits is Standing.MEMBER
+                ):  # Other calls are brief, and may withdraw their own right.
+                    self._running[limit] = certificate
+                yield await self._admit(method, context, self._callers.identify(certificate))
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            await context.abort(grpc.StatusCode.CANCELLED, COOKIE_CHANGED)
+        finally:
+            self._running.pop(limit, None)
+
+    async def _admit(
+        self, method: Method[Request, Reply], context: ServicerContext[Request, Reply], peer: Peer | None
+    ) -> str:
+        if peer is None or peer.standing not in method.admits:
+            is_former = peer and peer.standing is Standing.FORMER
+            reason = COOKIE_CHANGED if is_former else "This certificate is not good for this call."
+            await context.abort(grpc.StatusCode.UNAUTHENTICATED, reason)
+        calling_peer.set(peer)
+        sender = peer.node_id
         headers = dict(iter(context.invocation_metadata() or ()))
         receiver = str(headers.get(options.RECEIVER_HEADER, ""))
-        signature = str(headers.get(options.SIGNATURE_HEADER, ""))
-        expected = self._credentials.sign(sender, receiver, method.path)
-        if not hmac.compare_digest(signature.encode(), expected.encode()):
-            await context.abort(grpc.StatusCode.UNAUTHENTICATED, "The call's signature is wrong.")
-        if receiver != self._credentials.node_id and (receiver or method.needs_receiver):
+        signatures = str(headers.get(options.SIGNATURE_HEADER, "")).encode().split(b",")
+        if peer.cookie:
+            expected = peer.cookie.sign(sender, receiver, method.path).encode()
+            if not any(hmac.compare_digest(signature, expected) for signature in signatures):
+                await context.abort(grpc.StatusCode.UNAUTHENTICATED, "The call's signature is wrong.")
+        if receiver != self.credentials.node_id and (receiver or method.needs_receiver):
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "The call is for another node.")
+        if method.admits is not Standing.MEMBER:
+            return sender  # One who is no member must not make us, or a peer, pass for a copy.
         # This one call is let in unchecked, or two nodes that ask about each other would both wait.
         if method.path != CHECK_DUPLICATE.path and not self._duplicates.is_copy:
             verdict = await self._check_sender(sender, from_header(headers.get(options.PROCESS_HEADER)))
@@ -100,20 +171,21 @@ class Server:
                 await context.abort(grpc.StatusCode.PERMISSION_DENIED, verdict.rival)
         if self._duplicates.is_copy:
             await context.abort(grpc.StatusCode.ABORTED, "This node's data folder is a copy.")
+        self.on_contact(peer)
         if not receiver:
-            me = self._credentials.node_id
+            me = self.credentials.node_id
             context.set_trailing_metadata(
                 ((options.NODE_HEADER, me), (options.PROCESS_HEADER, to_header(self._duplicates.me)))
             )
         return sender
 
     async def _check_sender(self, sender: str, claimant: Claimant) -> Verdict:
-        if sender == self._credentials.node_id:
+        if sender == self.credentials.node_id:
             return self._duplicates.judge(sender, claimant)
         return await self._duplicates.check_peer(sender, claimant)
 
     async def _on_duplicate_check(self, claimant: Claimant, sender: str) -> Verdict:
-        return self._duplicates.judge(self._credentials.node_id, claimant)
+        return self._duplicates.judge(self.credentials.node_id, claimant)
 
 
 def require_free(listen: Address) -> None:

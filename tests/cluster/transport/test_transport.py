@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from council_cluster.transport.client import Client
-from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.credentials import Cookie, Credentials
 from council_cluster.transport.envelope import Answer, Unreachable
 from council_cluster.transport.methods import CALL, DELIVER, EXCHANGE, JOIN
 from council_proto import membership_pb2, operations_pb2
@@ -56,7 +56,7 @@ async def test_the_sender_is_the_one_in_the_certificate(dial, credentials, heard
 
 async def test_a_bad_signature_is_turned_away(dial, credentials, heard):
     with pytest.raises(Unreachable, match="signature") as failure:
-        await dial(replace(credentials, call_key=b"another key"), "a")
+        await dial(replace(credentials, accepted=(Cookie("some other cookie entirely"),)), "a")
     assert (failure.value.maybe_delivered, heard) == (False, [])
 
 
@@ -70,9 +70,7 @@ async def test_a_call_meant_for_another_node_is_turned_away(dial, credentials, h
 async def test_a_certificate_from_another_cookie_is_turned_away(dial, credentials, heard):
     foreign = Credentials.derive("some other cookie entirely", "x")
     with pytest.raises(Unreachable):
-        await dial(
-            replace(credentials, certificate=foreign.certificate, private_key=foreign.private_key), "a"
-        )
+        await dial(replace(credentials, certificate=foreign.certificate, key=foreign.key), "a")
     assert heard == []
 
 

@@ -11,7 +11,7 @@ from zeroconf import ServiceInfo
 from zeroconf.asyncio import AsyncServiceInfo
 
 from council_cluster.transport.address import Address
-from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.credentials import Cookie, Credentials
 
 SERVICE = "_council-mesh._tcp.local."
 TTL = 120  # A crash sends no goodbye, and the default would keep its record for 75 minutes.
@@ -26,7 +26,9 @@ def announcement(hosts: Sequence[str], port: int, credentials: Credentials) -> A
         server=f"{alias}.local.",
         port=port,
         parsed_addresses=list(hosts),
-        properties={_tag(name, Address(host, port), credentials): None for host in hosts},
+        properties={
+            _tag(name, Address(host, port), it): None for host in hosts for it in _cookies(credentials)
+        },
         host_ttl=TTL,
         other_ttl=TTL,
     )
@@ -35,8 +37,17 @@ def announcement(hosts: Sequence[str], port: int, credentials: Credentials) -> A
 def verified_addresses(record: ServiceInfo, credentials: Credentials) -> list[str]:
     """Those that a holder of our cookie announced. A copy of a record cannot point anywhere else."""
     addresses = [Address(host, record.port or 0) for host in record.parsed_addresses()]
-    return [str(it) for it in addresses if _tag(record.name, it, credentials) in record.properties]
+    return [
+        str(address)
+        for address in addresses
+        if any(_tag(record.name, address, cookie) in record.properties for cookie in credentials.accepted)
+    ]
 
 
-def _tag(name: str, address: Address, credentials: Credentials) -> bytes:
-    return credentials.sign(name, str(address), SERVICE)[:32].encode()
+def _cookies(credentials: Credentials) -> tuple[Cookie, ...]:
+    """A node that slept through a change of cookie must still find us. A record has room for few tags."""
+    return (credentials.accepted + credentials.retired)[:3]
+
+
+def _tag(name: str, address: Address, cookie: Cookie) -> bytes:
+    return cookie.sign(name, str(address), SERVICE)[:32].encode()

@@ -27,11 +27,9 @@ class Listener:
         self._bound: list[str] = []
         self._mdns: Mdns | None = None
         self._tasks = Supervisor()
-        self._credentials: Credentials
 
     async def listen(self, credentials: Credentials) -> None:
         """Raises OSError if the port is taken."""
-        self._credentials = credentials
         self._listen = self._listen._replace(port=await self._server.start(self._listen, credentials))
         self._hosts = self._bound = await asyncio.to_thread(listening_hosts, self._listen)
         self.addresses = own_addresses(self._listen, self._advertise, self._hosts)
@@ -71,7 +69,7 @@ class Listener:
         self._hosts, self._bound = [], []
         await self._server.stop(grace=0)
         try:
-            await self._server.start(self._listen, self._credentials)
+            await self._server.start(self._listen, self._server.credentials)
         except OSError as error:
             self._warn(error.strerror or str(error))
             return False

@@ -8,6 +8,7 @@ from council_node.base import clock
 from council_node.core.caller import SYSTEM
 from council_node.core.decisions import Source, carry_stage, carry_stored_decisions
 from council_node.core.hooks import Hooks
+from council_node.core.keys.model import node_key_entry
 from council_node.core.keys.table import KEYS
 from council_node.core.purges import PREFIX, apply_purges
 from council_node.core.records.model import Record, RecordId
@@ -27,6 +28,7 @@ def carry_decisions(tx: Writing, source: Source) -> None:
     carry_purges(tx, source)
     carry_audit_log(tx, source)
     carry_keys(tx, source)
+    carry_node_key(tx, source)
     carry_sign_outs(tx, source)
     carry_stage(tx, source, "access")
     carry_stage(tx, source, "privacy")
@@ -78,6 +80,12 @@ def carry_keys(tx: Writing, source: Source) -> None:
         [(key.id.key,) for key in keys if key.version.final or not source.fault],
     )
     tx.db.executemany("REPLACE INTO key_privileges VALUES (?, ?)", privileges)
+
+
+def carry_node_key(tx: Writing, source: Source) -> None:
+    """Peers have pinned it, and the backup may be older than it."""
+    if seed := source.meta(entry := node_key_entry(tx.node.id)):
+        tx.set_meta(entry, seed)
 
 
 def carry_sign_outs(tx: Writing, source: Source) -> None:

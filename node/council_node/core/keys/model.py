@@ -59,6 +59,11 @@ def derived_secret(seed: bytes, purpose: str) -> str:
     return PREFIX + hmac.digest(seed, purpose.encode(), "sha256")[:24].hex()
 
 
+def node_key_entry(node_id: str) -> str:
+    """Where `meta` holds the seed of the key pair by which peers know a node."""
+    return f"node_key:{node_id}"
+
+
 def id_of(secret: str) -> str:
     # A secret has 192 random bits, so a fast hash gives nothing away.
     return sha256(secret.encode(errors="replace")).hexdigest()
