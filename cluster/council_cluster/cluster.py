@@ -9,6 +9,7 @@ from council_cluster.jobs.announcer import Announcer
 from council_cluster.jobs.copied_folders import CopiedFolders
 from council_cluster.jobs.mirroring.creators import Creators
 from council_cluster.jobs.mirroring.mirroring import Mirroring
+from council_cluster.jobs.mirroring.offering import Offering
 from council_cluster.jobs.mirroring.source import Source
 from council_cluster.jobs.name_conflicts import NameConflictResolver
 from council_cluster.jobs.outbox.backlog import Backlog
@@ -66,6 +67,7 @@ class Cluster:
 
         hold, moves, mirror_reads, conflicts = make(Hold), make(Moves), make(MirrorReads), make(NameConflicts)
         announcer, publisher = make(Announcer), make(Publisher)
+        make(Offering)
         creators, source, mirroring = make(Creators), make(Source), make(Mirroring)
         make(PendingPosts)
         backlog, sender, outbox = make(Backlog), make(Sender), make(Outbox)

@@ -149,14 +149,13 @@ def test_status_and_metrics_show_lag_uncopied_rooms_and_the_outbox(away):
 
 @pytest.mark.slow
 def test_rooms_spread_over_holders_are_merged_and_those_with_no_copy_are_named(nodes):
-    owner, *holders = nodes.mesh("alder", "birch", "cedar", mirrors=1)
+    owner, *holders = nodes.mesh("alder", "birch", "cedar", mirrors=1, home_node="alder")
     posts = fill(owner, *holders)
     asked, other = sorted(holders, key=lambda node: len(copied(node)), reverse=True)
-    while not copied(other):  # Placement is by random uid.
-        room = f"extra-{len(posts)}"
-        owner.call("create_room", id=room)
-        posts[room] = owner.call("post_to_room", room_id=room, author="ann", message="quince")["message_id"]
-        wait_until(lambda: set(posts.values()) <= copied(*holders), "the mirrors to catch up")
+    other.call("create_room", id="extra")  # It lives at the home, and its creator has the copy.
+    posts["extra"] = owner.call("post_to_room", room_id="extra", author="ann", message="quince")["message_id"]
+    wait_until(lambda: copied(other) == {posts["extra"]}, "the creator's mirror")
+    wait_until(lambda: posts["extra"] not in copied(asked), "a single copy")
     owner.kill()
 
     def search():

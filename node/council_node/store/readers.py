@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -24,6 +24,33 @@ class _Reader(aiosqlite.Connection):
         return result
 
 
+class _PassingReader:
+    """Has a connection and a thread only while it reads."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._reader: _Reader | None = None
+
+    async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        async with (reader := _reader_of(self._path)):
+            self._reader = reader
+            try:
+                return await reader.run(work)
+            finally:
+                self._reader = None
+
+    async def interrupt(self) -> None:
+        if self._reader:
+            await self._reader.interrupt()
+
+    async def close(self) -> None:
+        """Each read closes its own."""
+
+
+def _reader_of(path: Path) -> _Reader:
+    return _Reader(lambda: connect(path, read_only=True), 64)
+
+
 def _in_snapshot(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]) -> T:
     db.execute("BEGIN")
     try:
@@ -33,17 +60,20 @@ def _in_snapshot(db: sqlite3.Connection, work: Callable[[sqlite3.Connection], T]
 
 
 class ReaderPool:
-    def __init__(self, readers: list[_Reader]) -> None:
+    def __init__(self, readers: Sequence[_Reader | _PassingReader]) -> None:
         self.waiting = 0
         self._readers = readers
         # The last one used has the warmest cache.
-        self._idle: asyncio.LifoQueue[_Reader] = asyncio.LifoQueue()
+        self._idle: asyncio.LifoQueue[_Reader | _PassingReader] = asyncio.LifoQueue()
         for reader in readers:
             self._idle.put_nowait(reader)
 
     @classmethod
     async def open(cls, path: Path, size: int = POOL_SIZE) -> Self:
-        readers = [_Reader(lambda: connect(path, read_only=True), 64) for _ in range(size)]
+        """With a size of 0, reads take turns, and each opens a connection."""
+        if not size:
+            return cls([_PassingReader(path)])
+        readers = [_reader_of(path) for _ in range(size)]
         for reader in readers:
             await reader
         return cls(readers)

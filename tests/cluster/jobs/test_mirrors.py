@@ -10,6 +10,7 @@ from dataclasses import replace
 import pytest
 
 from council_cluster.jobs.mirroring.placement import Placement
+from council_cluster.jobs.mirroring.source import Source
 from council_node.admin import upkeep
 from council_node.admin.invitations.operations import Invitations
 from council_node.base.errors import Conflict
@@ -21,30 +22,48 @@ from tests.cluster.whole_nodes import Cluster
 from tests.support.mirrors import differences, holds_text, mirror_file
 from tests.support.restoring import restore
 
-UIDS = [f"{number:016x}" for number in range(600)]
+NODES = [f"node-{number}" for number in range(60)]
 
 
-def placed(copies, candidates, present=None):
-    placement = Placement(copies, frozenset(candidates), frozenset(present or candidates))
-    return [placement.holders(uid) for uid in UIDS]
+def placed(copies, candidates, present=None, owners=None):
+    """Each owner's holders."""
+    return {
+        owner: Placement(
+            owner,
+            copies,
+            frozenset(candidates) - {owner},
+            frozenset(present or candidates) - {owner},
+            owner in candidates,
+        ).holders()
+        for owner in owners or candidates
+    }
 
 
-def test_rooms_spread_evenly_and_a_newcomer_takes_only_its_share():
-    before, after = placed(2, "abcd"), placed(2, "abcde")
-    assert all(200 < share < 280 for share in Counter(node for nodes in after for node in nodes).values())
-    assert all(set(new) - set(old) <= {"e"} for old, new in zip(before, after, strict=True))
+def load(holders):
+    return Counter(node for nodes in holders.values() for node in nodes)
+
+
+def test_each_node_holds_for_two_owners_and_a_newcomer_takes_only_its_share():
+    before, after = placed(2, NODES), placed(2, [*NODES, "new"])
+    assert load(after) == dict.fromkeys([*NODES, "new"], 2)
+    assert [set(after[it]) - set(before[it]) for it in NODES if after[it] != before[it]] == [{"new"}] * 2
+
+
+def test_owners_that_hold_nothing_spread_evenly_over_those_that_do():
+    laptops = [f"laptop-{number}" for number in range(600)]
+    assert all(200 < share < 280 for share in load(placed(2, "abcde", owners=laptops)).values())
 
 
 def test_a_nap_moves_nothing_unless_every_holder_naps():
-    assert placed(2, "abcd", present="bcd") == placed(2, "abcd")
-    assert all("d" in nodes for nodes in placed(2, "abcd", present="d"))
-    assert set(placed(0, "abcd")) == {()}
+    assert placed(2, "abcde", present="bcde") == placed(2, "abcde")
+    assert all("d" in nodes for nodes in placed(2, "abcde", present="d", owners="abce").values())
+    assert set(placed(0, "abcd").values()) == {()}
 
 
 def test_a_copy_is_spare_only_once_the_holders_have_theirs():
-    awake, asleep = (Placement(2, frozenset("ab"), frozenset(present)) for present in ("ab", ""))
-    assert [awake.is_covered("uid", whole_at) for whole_at in ("", "a", "ab")] == [False, False, True]
-    assert not asleep.is_covered("uid", "")
+    awake, asleep = (Placement("owner", 2, frozenset("ab"), frozenset(present)) for present in ("ab", ""))
+    assert [awake.is_covered(whole_at) for whole_at in ("", "a", "ab")] == [False, False, True]
+    assert not asleep.is_covered("")
 
 
 def play(tmp_path, story, *settings):
@@ -80,6 +99,68 @@ def contents(holder, owner, condition="1"):
         return [
             text for (text,) in db.execute(f"SELECT content FROM messages WHERE {condition} ORDER BY seq")
         ]
+
+
+def holders_of(cluster, owner):
+    return [it for it in cluster.hosts if any(copy.owner == owner.node_id for copy in copies(it))]
+
+
+def test_only_the_chosen_nodes_ask_an_owner_and_they_hold_all_its_rooms(tmp_path, monkeypatch):
+    asked, plan = set(), Source.plan
+
+    async def noted(source, request):
+        asked.add(request.mirror)
+        return await plan(source, request)
+
+    monkeypatch.setattr(Source, "plan", noted)
+
+    async def story(cluster, owner, *_):
+        for number in range(8):
+            await owner.call("create_room", id=f"room-{number}")
+        await asyncio.sleep(10)
+        holders = holders_of(cluster, owner)
+        assert [len(copies(it)) for it in holders] == [8, 8]
+        assert asked == {it.node_id for it in holders}
+
+        holders[0].crash()
+        shutil.rmtree(holders[0].folder / "mirrors")
+        await holders[0].boot()
+        await level(cluster, holders[0], owner)
+
+    play(tmp_path, story, *[{}] * 5)
+
+
+def test_a_former_holder_keeps_its_copy_while_a_new_one_is_away(tmp_path):
+    async def story(cluster, owner, former, awake, asleep):
+        await owner.call("create_room", id="design")
+        await level(cluster, former, owner)
+        await level(cluster, awake, owner)
+        owner.crash()
+        configure(asleep, hold_mirrors=True)
+        configure(former, hold_mirrors=False)
+        await asleep.boot()
+        await asleep.leave()
+        await former.boot()
+        await owner.boot()
+        await post(owner, "later")
+        await asyncio.sleep(15)
+        assert contents(former, owner) == ["later"]
+
+        await asleep.boot()
+        await comes_true(cluster, lambda: not copies(former))
+        assert contents(asleep, owner) == ["later"]
+
+    play(tmp_path, story, {}, {}, {}, {"hold_mirrors": False})
+
+
+def test_a_node_that_stops_leaves_a_copy_of_its_very_first_room(tmp_path):
+    async def story(cluster, owner, holder):
+        await owner.call("create_room", id="design")
+        await post(owner, "sharedword")
+        await owner.leave()
+        assert contents(holder, owner) == ["sharedword"]
+
+    play(tmp_path, story, {}, {})
 
 
 @pytest.mark.parametrize("trimmed", [False, True], ids=["in the log", "past the log"])

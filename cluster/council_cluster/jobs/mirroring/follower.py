@@ -1,4 +1,4 @@
-"""A mirror's side: following one owner, for as long as it is alive."""
+"""A mirror's side: following one owner, for as long as it is alive and has rooms for this node."""
 
 import logging
 import sqlite3
@@ -40,7 +40,10 @@ Moved = Callable[[Mirror, Collection[str]], Awaitable[set[str]]]
 
 
 class Follower:
-    def __init__(self, mirrors: MirrorSet, me: str, owner: str, ask: Ask, moved: Moved) -> None:
+    def __init__(
+        self, mirrors: MirrorSet, me: str, owner: str, ask: Ask, moved: Moved, must_wait: Callable[[], bool]
+    ) -> None:
+        """`must_wait` says whether the owner may have rooms for this node later, and would not offer them."""
         # Rooms that the owner no longer has. Their copies are kept only while they have a new owner.
         self.disowned: set[str] = set()
         self._mirrors = mirrors
@@ -48,6 +51,7 @@ class Follower:
         self._owner = owner
         self._ask = ask
         self._moved = moved
+        self._must_wait = must_wait
         self._intake: Intake | None = None
         self._returning = True
         self._stopped = False
@@ -92,7 +96,10 @@ class Follower:
             return
         if mirror is None and not plan.follow:
             self._intake = None
-            await self._idle(plan)
+            if self._must_wait():
+                await self._idle(plan)
+            else:
+                self.stop()
             return
         mirror = mirror or await self._mirrors.begin(self._owner)
         self.disowned = set()

@@ -1,26 +1,28 @@
-"""Holding mirrors: one follower for each peer, and the removal of copies that are no longer needed."""
+"""Holding mirrors: a follower for each owner that chose this node, and the removal of copies that are no longer needed."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from council_cluster.jobs.mirroring.follower import Follower
+from council_cluster.jobs.mirroring.offering import knows_offers
 from council_cluster.jobs.ownership.late_copies import LateCopies
-from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError
 from council_node.base.model import Model
+from council_node.base.waiting import wait_until_set
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
-from council_node.core.home import Home
 from council_node.core.operation import Operation
 from council_node.core.status import HealthReport
 from council_node.replication.mirrors import upkeep
 from council_node.replication.mirrors.mirror import Mirror
 from council_node.replication.mirrors.mirror_set import MirrorSet
+from council_node.replication.mirrors.offers import Offers
 from council_node.replication.mirrors.operations import spare_copies
 from council_node.replication.mirrors.protocol import AskSpare
 from council_node.replication.ownership.takeovers import last_takeover
@@ -28,7 +30,7 @@ from council_node.replication.ownership.takeovers import last_takeover
 A = TypeVar("A", bound=Arguments)
 R = TypeVar("R", bound=Model)
 
-WATCH_SECONDS = 0.5
+WATCH_SECONDS = 2.0
 SWEEP_SECONDS = 1.0
 
 
@@ -40,7 +42,7 @@ class Mirroring:
         config: MeshConfig,
         mirrors: MirrorSet,
         health: HealthReport,
-        home: Home,
+        offers: Offers,
     ) -> None:
         self._ctx = ctx
         self._mesh = mesh
@@ -48,7 +50,7 @@ class Mirroring:
         self._mirrors = mirrors
         self._health = health
         self._late = LateCopies(ctx, mesh, mirrors)
-        self._home = home
+        self._offers = offers
         self._followers: dict[str, tuple[Follower, asyncio.Task[None]]] = {}
 
     async def prepare(self) -> None:
@@ -62,29 +64,41 @@ class Mirroring:
                 jobs.create_task(self._keep_sweeping())
                 jobs.create_task(upkeep.keep_up(self._mirrors))
                 while True:
-                    self._follow_peers(jobs)
-                    await asyncio.sleep(WATCH_SECONDS)
+                    self._offers.arrived.clear()
+                    self._follow_owners(jobs)
+                    await wait_until_set(self._offers.arrived, WATCH_SECONDS)
         finally:
             self._followers = {}
 
-    def _follow_peers(self, jobs: asyncio.TaskGroup) -> None:
-        wanted = {peer.id for peer in self._mesh.peers() if self._is_to_follow(peer)}
-        for owner in sorted(self._followers.keys() - wanted):
-            follower, task = self._followers[owner]
-            follower.stop()
+    def _follow_owners(self, jobs: asyncio.TaskGroup) -> None:
+        for owner, (follower, task) in list(self._followers.items()):
             if task.done():
                 del self._followers[owner]
-        for owner in sorted(wanted):
-            if owner not in self._followers or self._followers[owner][1].done():
-                follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._moved)
+            elif not self._can_follow(owner):
+                follower.stop()
+        # An offer to a follower that is running is kept, since it may be about to end on an earlier plan.
+        offered = self._offers.owners - self._followers.keys()
+        self._offers.owners -= offered
+        held = {mirror.owner for mirror in self._mirrors.mirrors() if not mirror.orphaned}
+        unoffered = {peer.id for peer in self._mesh.peers() if self._makes_no_offers(peer.id)}
+        for owner in sorted((offered | held | unoffered) - self._followers.keys()):
+            if self._can_follow(owner):
+                must_wait = partial(self._makes_no_offers, owner)
+                follower = Follower(self._mirrors, self._ctx.here, owner, self._ask, self._moved, must_wait)
                 self._followers[owner] = follower, jobs.create_task(follower.run())
 
-    def _is_to_follow(self, peer: Member) -> bool:
-        if peer.state in ("dead", "left") or self._mesh.is_copy:
+    def _can_follow(self, owner: str) -> bool:
+        peer = self._mesh.peer(owner)
+        if peer is None or peer.is_gone or self._mesh.is_copy:
             return False
-        wants_copies = peer.health is not None and peer.health.mirrors_wanted > 0
-        wants_copies |= self._home.wanted in (peer.id, peer.name)
-        return (wants_copies and self._config.hold_mirrors) or self._mirrors.find(peer.id) is not None
+        return self._config.hold_mirrors or self._mirrors.find(owner) is not None
+
+    def _makes_no_offers(self, owner: str) -> bool:
+        """Whether it wants copies, and expects every node to ask."""
+        peer = self._mesh.peer(owner)
+        return bool(peer and peer.health and peer.health.mirrors_wanted) and not knows_offers(
+            self._mesh, owner
+        )
 
     async def _ask(self, node_id: str, operation: Operation[A, R], args: A) -> R:
         """Ask that node itself, never a mirror of it."""

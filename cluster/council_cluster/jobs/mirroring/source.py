@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from council_cluster.jobs.mirroring.creators import Creators
+from council_cluster.jobs.mirroring.offering import Offering
 from council_cluster.jobs.mirroring.placement import Placement
 from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.hold import Hold
@@ -30,6 +31,9 @@ POLL_SECONDS = 8.0
 # The least time between two reads for one mirror. Under load, one answer then carries many commits.
 GATHER_SECONDS = 0.025
 REVIEW_SECONDS = 0.5
+IDLE_REVIEW_SECONDS = 2.0
+# A mirror that has not asked for this long may have restarted without its copies.
+UNHEARD_SECONDS = 2.0
 REVIEW_PAUSE = 0.02
 
 
@@ -45,7 +49,13 @@ class _Subscriber:
     plan: str = field(default_factory=lambda: secrets.token_hex(8))
     outdated: bool = False
     last_read: float = 0
+    pulls: int = 0
+    last_heard: float = field(default_factory=lambda: time.monotonic())
     wake: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def is_following(self) -> bool:
+        return bool(self.follow) and (self.pulls > 0 or time.monotonic() - self.last_heard < UNHEARD_SECONDS)
 
 
 class Source:
@@ -57,15 +67,17 @@ class Source:
         config: MeshConfig,
         health: HealthReport,
         creators: Creators,
+        offering: Offering,
     ) -> None:
         self._database = database
         self._mesh = mesh
         self._hold = hold
-        self._copies = config.mirrors
+        self._config = config
+        self._offering = offering
         self._health = health
         self._creators = creators
         self._subscribers: dict[str, _Subscriber] = {}
-        self._placement = Placement()
+        self._placement = Placement(database.identity.id)
         self._holders: dict[str, tuple[str, ...]] = {}
         self._assigned: dict[str, set[str]] = {}
         self._placed: tuple[object, object] | None = None
@@ -78,20 +90,24 @@ class Source:
     async def run(self) -> None:
         self._database.store.events.listeners.append(self._on_commit)
         try:
-            while True:
-                self._changed.clear()
-                self._place()
-                if not self._plans_are_checked:
-                    self._check_plans()
-                self._health.report(mirror_lag_ms=await self._lag_ms())
-                await asyncio.sleep(REVIEW_PAUSE)
-                await wait_until_set(self._changed, REVIEW_SECONDS)
+            async with asyncio.TaskGroup() as offers:
+                while True:
+                    self._changed.clear()
+                    self._place()
+                    if not self._plans_are_checked:
+                        self._check_plans()
+                    self._offering.offer(missing := self._yet_to_follow(), offers)
+                    self._health.report(mirror_lag_ms=(lag := await self._lag_ms()))
+                    await asyncio.sleep(REVIEW_PAUSE)
+                    await wait_until_set(
+                        self._changed, REVIEW_SECONDS if missing or lag else IDLE_REVIEW_SECONDS
+                    )
         finally:
             self._database.store.events.listeners.remove(self._on_commit)
 
     async def wait_for_mirrors(self) -> None:
         """Until each live mirror has stored all of its share."""
-        await self._progress.until(lambda: not any(self._lags(*it) for it in self._subscribers.items()))
+        await self._progress.until(self._are_level)
 
     def stop(self) -> None:
         """End the pulls that are waiting."""
@@ -145,13 +161,18 @@ class Source:
         )
 
     async def pull(self, asked: Pull) -> Pulled:
-        async with self._stopping.interrupting():
-            return await self._pull(asked)
-
-    async def _pull(self, asked: Pull) -> Pulled:
         subscriber = self._subscribers.get(asked.mirror)
         if subscriber is None or subscriber.plan != asked.plan:
             return Pulled()
+        subscriber.pulls += 1
+        try:
+            async with self._stopping.interrupting():
+                return await self._pull(asked, subscriber)
+        finally:
+            subscriber.pulls -= 1
+            subscriber.last_heard = time.monotonic()
+
+    async def _pull(self, asked: Pull, subscriber: _Subscriber) -> Pulled:
         subscriber.position = asked.position
         deadline = time.monotonic() + POLL_SECONDS
         while True:
@@ -186,11 +207,20 @@ class Source:
         self._place()
         return Spare(uids=[uid for uid in settled if uid not in public or self._is_covered(uid)])
 
-    def _lags(self, mirror: str, subscriber: _Subscriber) -> bool:
+    def _live_holders(self) -> list[str]:
+        return [node for node in self._assigned if self._mesh.is_alive(node)]
+
+    def _yet_to_follow(self) -> list[str]:
+        following = {node for node, it in self._subscribers.items() if it.is_following}
+        return [node for node in self._live_holders() if node not in following]
+
+    def _are_level(self) -> bool:
         self._place()
-        share = self._assigned.get(mirror, set()) if self._mesh.is_alive(mirror) else set()
-        is_behind = subscriber.position < self._database.store.events.latest
-        return bool(share) and (is_behind or not share <= subscriber.whole)
+        latest = self._database.store.events.latest
+        return all(
+            (it := self._subscribers.get(node)) and it.position >= latest and self._assigned[node] <= it.whole
+            for node in self._live_holders()
+        )
 
     def _format_for(self, mirror: str) -> int:
         return min(self._mesh.format_of(mirror), present_format())
@@ -216,14 +246,20 @@ class Source:
         # A peer that has not been heard from since this node started is taken to hold mirrors still.
         peers = [peer for peer in self._mesh.peers() if peer.health is None or peer.health.holds_mirrors]
         present = frozenset(peer.id for peer in peers if peer.state in ("alive", "suspect"))
-        placement = Placement(self._copies, frozenset(peer.id for peer in peers), present)
+        placement = Placement(
+            self._database.identity.id,
+            self._config.mirrors,
+            frozenset(peer.id for peer in peers),
+            present,
+            self._config.hold_mirrors,
+        )
         own = self._mesh.directory.own
         rules = placement, self._creators.version
         if self._placed == (rules, own.version):
             return
         known = self._holders if self._placed and self._placed[0] == rules else {}
         self._holders = {
-            uid: known.get(uid) or placement.holders(uid, self._creators.of(uid)) for uid in own.rooms
+            uid: known.get(uid) or placement.holders(self._creators.of(uid)) for uid in own.rooms
         }
         self._assigned = defaultdict(set)
         for uid, holders in self._holders.items():
@@ -238,12 +274,15 @@ class Source:
 
     def _is_needed(self, uid: str, mirror: str) -> bool:
         # The directory lists a new room a moment late.
-        return mirror in self._placement.holders(uid, self._creators.of(uid)) or not self._is_covered(uid)
+        holders = self._placement.holders(self._creators.of(uid))
+        # Those that are away count too, or a rolling upgrade would leave the room a copy short.
+        return mirror in holders or not self._whole_at(uid).issuperset(holders)
 
     def _is_covered(self, uid: str) -> bool:
-        return self._placement.is_covered(
-            uid, [node for node, it in self._subscribers.items() if uid in it.whole], self._creators.of(uid)
-        )
+        return self._placement.is_covered(self._whole_at(uid), self._creators.of(uid))
+
+    def _whole_at(self, uid: str) -> set[str]:
+        return {node for node, it in self._subscribers.items() if uid in it.whole}
 
     def _check_plans(self) -> None:
         self._plans_are_checked = True

@@ -20,8 +20,6 @@ from council_node.store.copies import COPIES_FOLDER
 
 T = TypeVar("T")
 
-# A copy is read only while its owner is away, and a node may hold those of many owners.
-READERS = 1
 CACHE_KIB = 1024
 
 
@@ -41,7 +39,8 @@ class Mirror:
 
     @classmethod
     async def open(cls, make_node: NodeFactory, folder: Path, owner: str, *, orphaned: bool = False) -> Self:
-        store = await Store.open(folder, readers=READERS, noting=False)
+        # A copy is seldom read while its owner is there, so no connection is kept for that.
+        store = await Store.open(folder, readers=0, noting=False)
         try:
             await store.maintain(lambda db: db.execute(f"PRAGMA cache_size = -{CACHE_KIB}").close())
             # The backup that precedes an upgrade would keep text that the owner goes on to purge.

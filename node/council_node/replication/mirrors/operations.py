@@ -1,4 +1,5 @@
 from council_node.base.errors import Busy
+from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.caller import Access
 from council_node.core.context import Context
@@ -6,11 +7,13 @@ from council_node.core.operation import step
 from council_node.core.transaction import Reading
 from council_node.replication.mirrors.mirror_set import MirrorSet
 from council_node.replication.mirrors.model import Copies
+from council_node.replication.mirrors.offers import Offers
 from council_node.replication.mirrors.protocol import (
     AskPlan,
     AskRemovals,
     AskSpare,
     Mirrored,
+    Offer,
     Plan,
     Pull,
     Pulled,
@@ -18,6 +21,7 @@ from council_node.replication.mirrors.protocol import (
     Spare,
 )
 from council_node.replication.mirrors.sending import read_removals
+from council_node.store.formats import FIRST_FORMAT
 
 
 class ListCopies(Arguments):
@@ -43,6 +47,14 @@ async def discard_copies(ctx: Context, args: DiscardCopies, mirrors: MirrorSet) 
     ctx.caller.require(Access.ADMINISTER, "Discarding copies")
     await mirrors.discard(args.owner, args.life, args.uids)
     return Copies(holder=ctx.here, copies=mirrors.copies(args.owner))
+
+
+@step(while_rejoining=True, since=FIRST_FORMAT + 1)
+async def offer_copies(ctx: Context, args: Offer, offers: Offers) -> Model:
+    """Have this node ask an owner for a plan."""
+    ctx.caller.require(Access.ADMINISTER, "Mirroring")
+    offers.add(args.owner)
+    return Model()
 
 
 @step()

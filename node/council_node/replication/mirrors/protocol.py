@@ -9,6 +9,11 @@ from council_node.replication.rows.model import Bookmark, Changes, SnapshotPage
 from council_node.store.formats import FIRST_FORMAT
 
 
+class Offer(Arguments):
+    # The id of a node that has rooms for this one to mirror.
+    owner: str
+
+
 class AskPlan(Arguments):
     # The id of the node that asks.
     mirror: str
