@@ -1,4 +1,4 @@
-"""Holding mirrors: a follower for each owner that chose this node, and the removal of copies that are no longer needed."""
+"""Holding mirrors: a follower for each owner that chose this node, and removing copies that are not needed."""
 
 import asyncio
 from collections import defaultdict
