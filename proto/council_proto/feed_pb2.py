@@ -22,27 +22,38 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from council_proto import membership_pb2 as council__proto_dot_membership__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63ouncil_proto/feed.proto\x12\x0f\x63ouncil.mesh.v1\"(\n\x0c\x46\x65\x65\x64Position\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x04\"=\n\rFollowRequest\x12,\n\x05\x61\x66ter\x18\x01 \x01(\x0b\x32\x1d.council.mesh.v1.FeedPosition\"t\n\x07Notices\x12(\n\x07notices\x18\x01 \x03(\x0b\x32\x17.council.mesh.v1.Notice\x12/\n\x08position\x18\x02 \x01(\x0b\x32\x1d.council.mesh.v1.FeedPosition\x12\x0e\n\x06missed\x18\x03 \x01(\x08\"\xbe\x01\n\x06Notice\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\n\n\x02\x61t\x18\x02 \x01(\x03\x12)\n\x04room\x18\x03 \x01(\x0b\x32\x1b.council.mesh.v1.PublicRoom\x12(\n\x03was\x18\x04 \x01(\x0b\x32\x1b.council.mesh.v1.PublicRoom\x12\x14\n\x07subject\x18\x05 \x01(\tH\x00\x88\x01\x01\x12#\n\x04post\x18\x06 \x01(\x0b\x32\x15.council.mesh.v1.PostB\n\n\x08_subject\"N\n\nPublicRoom\x12\x0b\n\x03uid\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x16\n\x0e\x61nonymous_read\x18\x04 \x01(\x08\"\x87\x01\n\x04Post\x12\x0b\n\x03seq\x18\x01 \x01(\x04\x12\x0e\n\x06\x61uthor\x18\x02 \x01(\t\x12\x10\n\x08mentions\x18\x03 \x03(\t\x12\x1b\n\x0ereplied_author\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07session\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\x11\n\x0f_replied_authorB\n\n\x08_session2L\n\x04\x46\x65\x65\x64\x12\x44\n\x06\x46ollow\x12\x1e.council.mesh.v1.FollowRequest\x1a\x18.council.mesh.v1.Notices0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x63ouncil_proto/feed.proto\x12\x0f\x63ouncil.mesh.v1\x1a\x1e\x63ouncil_proto/membership.proto\"8\n\x08Interest\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x04\x12\x0e\n\x06topics\x18\x03 \x03(\x06\"d\n\x0cWatchRequest\x12\'\n\x06sender\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12+\n\x08interest\x18\x02 \x01(\x0b\x32\x19.council.mesh.v1.Interest\"\x19\n\nWatchReply\x12\x0b\n\x03run\x18\x01 \x01(\t\"}\n\x0bPushRequest\x12\'\n\x06sender\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12\'\n\x05\x62\x61tch\x18\x02 \x01(\x0b\x32\x18.council.mesh.v1.Notices\x12\x0b\n\x03run\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\x04\"8\n\tPushReply\x12+\n\x08interest\x18\x01 \x01(\x0b\x32\x19.council.mesh.v1.Interest\"(\n\x0c\x46\x65\x65\x64Position\x12\x0b\n\x03run\x18\x01 \x01(\t\x12\x0b\n\x03seq\x18\x02 \x01(\x04\"=\n\rFollowRequest\x12,\n\x05\x61\x66ter\x18\x01 \x01(\x0b\x32\x1d.council.mesh.v1.FeedPosition\"t\n\x07Notices\x12(\n\x07notices\x18\x01 \x03(\x0b\x32\x17.council.mesh.v1.Notice\x12/\n\x08position\x18\x02 \x01(\x0b\x32\x1d.council.mesh.v1.FeedPosition\x12\x0e\n\x06missed\x18\x03 \x01(\x08\"\xbe\x01\n\x06Notice\x12\x0c\n\x04kind\x18\x01 \x01(\t\x12\n\n\x02\x61t\x18\x02 \x01(\x03\x12)\n\x04room\x18\x03 \x01(\x0b\x32\x1b.council.mesh.v1.PublicRoom\x12(\n\x03was\x18\x04 \x01(\x0b\x32\x1b.council.mesh.v1.PublicRoom\x12\x14\n\x07subject\x18\x05 \x01(\tH\x00\x88\x01\x01\x12#\n\x04post\x18\x06 \x01(\x0b\x32\x15.council.mesh.v1.PostB\n\n\x08_subject\"N\n\nPublicRoom\x12\x0b\n\x03uid\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0f\n\x07project\x18\x03 \x01(\t\x12\x16\n\x0e\x61nonymous_read\x18\x04 \x01(\x08\"\x87\x01\n\x04Post\x12\x0b\n\x03seq\x18\x01 \x01(\x04\x12\x0e\n\x06\x61uthor\x18\x02 \x01(\t\x12\x10\n\x08mentions\x18\x03 \x03(\t\x12\x1b\n\x0ereplied_author\x18\x04 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07session\x18\x05 \x01(\tH\x01\x88\x01\x01\x42\x11\n\x0f_replied_authorB\n\n\x08_session2\xd3\x01\n\x04\x46\x65\x65\x64\x12\x43\n\x05Watch\x12\x1d.council.mesh.v1.WatchRequest\x1a\x1b.council.mesh.v1.WatchReply\x12@\n\x04Push\x12\x1c.council.mesh.v1.PushRequest\x1a\x1a.council.mesh.v1.PushReply\x12\x44\n\x06\x46ollow\x12\x1e.council.mesh.v1.FollowRequest\x1a\x18.council.mesh.v1.Notices0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'council_proto.feed_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FEEDPOSITION']._serialized_start=45
-  _globals['_FEEDPOSITION']._serialized_end=85
-  _globals['_FOLLOWREQUEST']._serialized_start=87
-  _globals['_FOLLOWREQUEST']._serialized_end=148
-  _globals['_NOTICES']._serialized_start=150
-  _globals['_NOTICES']._serialized_end=266
-  _globals['_NOTICE']._serialized_start=269
-  _globals['_NOTICE']._serialized_end=459
-  _globals['_PUBLICROOM']._serialized_start=461
-  _globals['_PUBLICROOM']._serialized_end=539
-  _globals['_POST']._serialized_start=542
-  _globals['_POST']._serialized_end=677
-  _globals['_FEED']._serialized_start=679
-  _globals['_FEED']._serialized_end=755
+  _globals['_INTEREST']._serialized_start=77
+  _globals['_INTEREST']._serialized_end=133
+  _globals['_WATCHREQUEST']._serialized_start=135
+  _globals['_WATCHREQUEST']._serialized_end=235
+  _globals['_WATCHREPLY']._serialized_start=237
+  _globals['_WATCHREPLY']._serialized_end=262
+  _globals['_PUSHREQUEST']._serialized_start=264
+  _globals['_PUSHREQUEST']._serialized_end=389
+  _globals['_PUSHREPLY']._serialized_start=391
+  _globals['_PUSHREPLY']._serialized_end=447
+  _globals['_FEEDPOSITION']._serialized_start=449
+  _globals['_FEEDPOSITION']._serialized_end=489
+  _globals['_FOLLOWREQUEST']._serialized_start=491
+  _globals['_FOLLOWREQUEST']._serialized_end=552
+  _globals['_NOTICES']._serialized_start=554
+  _globals['_NOTICES']._serialized_end=670
+  _globals['_NOTICE']._serialized_start=673
+  _globals['_NOTICE']._serialized_end=863
+  _globals['_PUBLICROOM']._serialized_start=865
+  _globals['_PUBLICROOM']._serialized_end=943
+  _globals['_POST']._serialized_start=946
+  _globals['_POST']._serialized_end=1081
+  _globals['_FEED']._serialized_start=1084
+  _globals['_FEED']._serialized_end=1295
 # @@protoc_insertion_point(module_scope)

@@ -109,7 +109,8 @@ class Mesh:
         )
         self._reservations = Reservations(self.directory, claims, self._view.alive, self.listings.claim)
         self.records = RecordsDriver(database, self._view.alive, self._client, self._server)
-        self._streams = FeedDriver(feed or Feed(), self._membership, self._client, self._server)
+        self.feed = feed or Feed()
+        self._notices = FeedDriver(self.feed, self._membership, self._client, self._server)
         self._forgetting = Forgetting(database, self._membership, self.listings.drop)
         self._invited: dict[str, Dialer] = {}
         self._dialers = [Dialer(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
@@ -140,7 +141,7 @@ class Mesh:
         self._membership.start(generation, self._listener.addresses, remembered)
         self.listings.start()
         self.records.start()
-        self._streams.start()
+        self._notices.start()
         self._tasks.spawn(self._forgetting.follow())
         self._tasks.repeat(self._forgetting.readmit, READMIT_INTERVAL)
         mdns = self._browse(credentials) if self._config.discover else None
@@ -157,7 +158,7 @@ class Mesh:
     async def stop(self) -> None:
         """Tell the peers that we are leaving, and give their calls a moment to finish."""
         await self._tasks.close()
-        await self._streams.stop()
+        await self._notices.stop()
         try:
             await self._membership.leave()
         finally:
@@ -222,6 +223,7 @@ class Mesh:
 
     async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
         """Dials the peer whatever its state. Raises Unreachable."""
+        await self._notices.watching.informed_at(node_id)
         request = pb.Envelope(sender=self._membership.introduction(), **vars(envelope))
         reply = await self._client.call(node_id, CALL, request, timeout)
         return Answer(reply.body, reply.failed)

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from google.protobuf.message import Message
 
 from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
-from council_proto.feed_pb2 import FollowRequest, Notices
+from council_proto.feed_pb2 import FollowRequest, Notices, PushReply, PushRequest, WatchReply, WatchRequest
 from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
 from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
@@ -44,6 +44,8 @@ DELIVER = Method("council.mesh.v1.Membership", "Deliver", Packet, Delivered)
 EXCHANGE = Method("council.mesh.v1.Directory", "Exchange", ExchangeRequest, ExchangeReply)
 COMPARE = Method("council.mesh.v1.Records", "Compare", CompareRequest, CompareReply)
 TRADE = Method("council.mesh.v1.Records", "Trade", TradeRequest, TradeReply)
+WATCH = Method("council.mesh.v1.Feed", "Watch", WatchRequest, WatchReply)
+PUSH = Method("council.mesh.v1.Feed", "Push", PushRequest, PushReply)
 FOLLOW = Method("council.mesh.v1.Feed", "Follow", FollowRequest, Notices)
 CHECK_DUPLICATE = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)

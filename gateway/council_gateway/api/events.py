@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from starlette.requests import Request
 from starlette.routing import Route
@@ -21,6 +21,7 @@ from council_node.base import clock
 from council_node.base.errors import Busy, HubError, NotFound, OwnerUnreachable
 from council_node.base.model import Model
 from council_node.core.caller import Caller, needs_key
+from council_node.core.feed import topics
 from council_node.core.feed.feed import OVERRUN, Concern, Feed, Position, Subscription
 from council_node.core.feed.model import RESET, Notice
 from council_node.core.waits import Waits
@@ -66,6 +67,11 @@ def event_routes(hub: Hub, feed: Feed, waits: Waits) -> list[Route]:
     return [route]
 
 
+class _Filter(NamedTuple):
+    topic: topics.Topic
+    concerns: Concern | None = None
+
+
 class _Streams:
     def __init__(self, hub: Hub, feed: Feed, waits: Waits) -> None:
         self._hub, self._feed, self._waits = hub, feed, waits
@@ -79,13 +85,13 @@ class _Streams:
         with self._place_for(caller):
             room_id = request.query_params.get("room")
             try:
-                concerns = await self._about(room_id, caller)
+                wanted = await self._about(room_id, caller)
             except NotFound:
                 if (stranger := as_stranger(caller)) is None:
                     raise
-                caller, concerns = stranger, await self._about(room_id, stranger)
+                caller, wanted = stranger, await self._about(room_id, stranger)
             await send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-            await self._stream(caller, concerns, last_id, "heartbeat" in request.query_params, send)
+            await self._stream(caller, wanted, last_id, "heartbeat" in request.query_params, send)
 
     @contextmanager
     def _place_for(self, caller: Caller) -> Iterator[None]:
@@ -102,27 +108,30 @@ class _Streams:
         finally:
             self._open -= Counter([who])
 
-    async def _about(self, room_id: str | None, caller: Caller) -> Concern | None:
+    async def _about(self, room_id: str | None, caller: Caller) -> _Filter:
         if not room_id:
             if caller.role == "anonymous":
                 raise needs_key("Following anything but one room that is open to everyone")
-            return None
+            return _Filter(topics.EVERYTHING)
         try:
             _, result = await self._hub.call(catalog().find_tool("read_room"), {"room_id": room_id}, caller)
         except OwnerUnreachable:
-            return lambda notice: notice.room is not None and notice.room.id == room_id
+            return _Filter(
+                topics.room_named(room_id), lambda it: it.room is not None and it.room.id == room_id
+            )
         room: Room = dict(result)["room"]
-        return lambda notice: notice.room is not None and notice.room.uid == room.uid
+        return _Filter(topics.room_uid(room.uid), lambda it: it.room is not None and it.room.uid == room.uid)
 
     async def _stream(
-        self, caller: Caller, concerns: Concern | None, last_id: str | None, heartbeat: bool, send: Send
+        self, caller: Caller, wanted: _Filter, last_id: str | None, heartbeat: bool, send: Send
     ) -> None:
         after, goodbye = _position(last_id), ""
         try:
-            with self._feed.subscribe(caller, concerns, after) as subscription:
+            with self._feed.subscribe(caller, wanted.concerns, after, topics=[wanted.topic]) as subscription:
                 start = after if after and subscription.resumed else self._feed.position
                 opening = RESET if last_id and not subscription.resumed else "ready"
                 async with self._waits.until(caller, None):
+                    await self._feed.interest.announced()
                     await _write(send, "retry: 1000\n" + _frame(opening, {"kind": opening}, start))
                     while True:
                         await _write(send, await self._next(subscription, heartbeat))

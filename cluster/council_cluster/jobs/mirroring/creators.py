@@ -29,7 +29,9 @@ class Creators:
             self._by_hash, self.version = known, self.version + 1
 
     async def follow(self) -> None:
-        with self._feed.subscribe(SYSTEM, lambda it: (it.subject or "").startswith(_PREFIX)) as notices:
+        with self._feed.subscribe(
+            SYSTEM, lambda it: (it.subject or "").startswith(_PREFIX), topics=()
+        ) as notices:
             await self.load()
             while True:
                 for _, notice in await notices.take():

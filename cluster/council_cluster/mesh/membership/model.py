@@ -59,7 +59,7 @@ class Send:
 
 @dataclass(frozen=True)
 class Changed:
-    """A member is new, or has another state, name, version or address."""
+    """A member is new, or has another state, incarnation, name, version or address."""
 
     member: Member
     before: Member | None

@@ -104,10 +104,10 @@ class View:
             self.news.add(member.id)
             return [Changed(member, before)]
         # Health changes all the time, so it travels only with other news.
-        if (before.incarnation, before.directory) != (member.incarnation, member.directory):
+        if before.directory != member.directory:
             self.news.add(member.id)
         return []
 
 
 def _outline(member: Member) -> tuple[object, ...]:
-    return member.state, member.name, member.version, member.addresses
+    return member.state, member.incarnation, member.name, member.version, member.addresses

@@ -22,7 +22,7 @@ class History:
 
     async def follow(self) -> None:
         with self._feed.subscribe(
-            SYSTEM, lambda notice: notice.kind == NODE_CHANGED, self._start
+            SYSTEM, lambda notice: notice.kind == NODE_CHANGED, self._start, topics=()
         ) as subscription:
             while True:
                 for _, notice in await subscription.take():

@@ -4,13 +4,15 @@ import asyncio
 import logging
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
 
 from council_node.core.caller import Caller
+from council_node.core.feed.interest import Interest
 from council_node.core.feed.model import RESET, WITHDRAWN, Notice
+from council_node.core.feed.topics import EVERYTHING, Topic
 from council_node.core.visibility import Sight
 
 log = logging.getLogger(__name__)
@@ -45,6 +47,13 @@ class Subscription:
         self._waiting: deque[Entry] = deque()
         self._overrun = False
         self._woken = asyncio.Event()
+        self._topics: Collection[Topic] = ()
+
+    def want(self, topics: Collection[Topic]) -> None:
+        """Have the peers send notices on these, in place of those wanted so far."""
+        self._feed.interest.hold(topics, self._feed.position.seq)
+        self._feed.interest.release(self._topics)
+        self._topics = topics
 
     @property
     def is_caught_up(self) -> bool:
@@ -105,6 +114,7 @@ class Feed:
     def __init__(self, kept: int = KEPT) -> None:
         self.position = Position(secrets.token_hex(8), 0)
         self.kept = kept
+        self.interest = Interest()
         self._recent: deque[Entry] = deque(maxlen=kept)
         self._subscriptions: dict[Subscription, None] = {}  # Ordered, unlike a set.
 
@@ -125,19 +135,27 @@ class Feed:
 
     @contextmanager
     def subscribe(
-        self, caller: Caller, concerns: Concern | None = None, after: Position | None = None
+        self,
+        caller: Caller,
+        concerns: Concern | None = None,
+        after: Position | None = None,
+        *,
+        topics: Collection[Topic] = (EVERYTHING,),
     ) -> Iterator[Subscription]:
         """Collect the notices that the caller may see. Subscribe first and read second, to miss nothing.
 
         `concerns` runs for every notice, so it must be quick. A RESET is delivered whatever it says.
+        `topics` must cover all that it needs from the peers. This node's own notices come whatever they are.
         """
         subscription = Subscription(self, caller, concerns)
-        if after and after.run == self.position.run:
+        if after and after.run == self.position.run and self.interest.covers(topics, after.seq):
             behind = self.position.seq - after.seq
             if 0 <= behind <= len(self._recent):
                 subscription._replay(islice(self._recent, len(self._recent) - behind, None))
         self._subscriptions[subscription] = None
+        subscription.want(topics)
         try:
             yield subscription
         finally:
+            subscription.want(())
             del self._subscriptions[subscription]

@@ -13,14 +13,15 @@ EXPIRED = "claim.expired"
 UNDONE = "claim.undone"
 
 ENDINGS = frozenset({RELEASED, EXPIRED, UNDONE})
-_FREEING = ENDINGS | {NARROWED, DELETED, WITHDRAWN, RELISTED}
+FREEING = ENDINGS | {NARROWED, DELETED, WITHDRAWN, RELISTED}
+ALL = ENDINGS | {REQUESTED, TAKEN, RENEWED, NARROWED}
 
 # A reservation whose node is away runs out with no notice, so a waiter looks again after this long.
 LOOK_AGAIN_SECONDS = 5.0
 
 
 def settles_a_claim(event: Event) -> bool:
-    return event.kind == TAKEN or event.kind in _FREEING
+    return event.kind == TAKEN or event.kind in FREEING
 
 
 def frees_claims(notice: Notice) -> bool:
@@ -29,4 +30,4 @@ def frees_claims(notice: Notice) -> bool:
     To wait for a repository, subscribe as `SYSTEM` and show the caller nothing of the notice: the claim in
     its way may be in a room that it does not see.
     """
-    return notice.kind in _FREEING
+    return notice.kind in FREEING

@@ -1,6 +1,10 @@
 from council_node.core.feature import Feature
 from council_node.features.claims.arbiter.judging import Arbiter
-from council_node.features.claims.arbiter.upkeep import drop_ended_reservations, look_after_repositories
+from council_node.features.claims.arbiter.upkeep import (
+    drop_ended_reservations,
+    look_after_repositories,
+    watch_claims_as_arbiter,
+)
 from council_node.features.claims.briefing import BRIEF_SOURCES
 from council_node.features.claims.ending import FreeClaims
 from council_node.features.claims.merges import MERGES
@@ -23,5 +27,11 @@ FEATURE = Feature(
         EarlierOwners(),
     ],
     services=[Started, Arbiter, Work],
-    jobs=[end_claims_when_due, renew_for_work, look_after_repositories, drop_ended_reservations],
+    jobs=[
+        end_claims_when_due,
+        renew_for_work,
+        watch_claims_as_arbiter,
+        look_after_repositories,
+        drop_ended_reservations,
+    ],
 )

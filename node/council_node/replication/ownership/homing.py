@@ -87,7 +87,7 @@ class Homing(RoomObserver, RoomPlacer, TransferHook):
             return self._home.wanted is not None and notice.kind in (CREATED, RELISTED, NODE_CHANGED)
 
         backoff = Backoff(FIRST_PAUSE, LONGEST_PAUSE)
-        with feed.subscribe(ctx.caller, concerns) as notices:
+        with feed.subscribe(ctx.caller, concerns, topics=()) as notices:
             while True:
                 await ready.wait()
                 waiting = await ctx.read(homebound.marked_rooms) if self._home.wanted else {}

@@ -10,6 +10,7 @@ from council_node.base.errors import HubError, TooLarge
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
+from council_node.core.feed import topics
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import NODE_CHANGED, Notice
 from council_node.core.node import UpToDate
@@ -48,9 +49,19 @@ def report_repositories(tx: Reading, args: Arguments) -> RepositoriesInUse:
     return RepositoriesInUse(repo_keys=list(map(repo_key, shared_repositories(tx))))
 
 
+async def watch_claims_as_arbiter(ctx: Context, feed: Feed) -> None:
+    """Only an arbiter needs to hear of its peers' claims. This asks for them on behalf of the two jobs below."""
+    wanted = topics.kinds({*events.ALL, *events.FREEING, *LISTING_EVENTS})
+    with feed.subscribe(ctx.caller, _is_appointment, topics=()) as appointments:
+        while True:
+            own, _ = await ctx.read(_own_repositories)
+            appointments.want(wanted if own else ())
+            await appointments.take(feed.kept)
+
+
 async def drop_ended_reservations(ctx: Context, feed: Feed, arbiter: Arbiter) -> None:
     """At once, since the node that released a claim may be gone a moment later."""
-    with feed.subscribe(ctx.caller, lambda notice: notice.kind in events.ENDINGS) as notices:
+    with feed.subscribe(ctx.caller, lambda notice: notice.kind in events.ENDINGS, topics=()) as notices:
         while True:
             ended = {entry.notice.subject for entry in await notices.take()}
             for key in await ctx.read(partial(repositories_with, claim_ids=ended)):
@@ -59,7 +70,7 @@ async def drop_ended_reservations(ctx: Context, feed: Feed, arbiter: Arbiter) ->
 
 
 async def look_after_repositories(ctx: Context, feed: Feed, arbiter: Arbiter, ready: UpToDate) -> None:
-    with feed.subscribe(ctx.caller, _may_change_holdings) as notices:
+    with feed.subscribe(ctx.caller, _may_change_holdings, topics=()) as notices:
         while True:
             await ready.wait()
             if ctx.cluster.status().mesh:
@@ -75,7 +86,11 @@ def _may_change_holdings(notice: Notice) -> bool:
         return (
             notice.kind.startswith("claim.") or notice.kind in LISTING_EVENTS or events.frees_claims(notice)
         )
-    return notice.kind == NODE_CHANGED or str(notice.subject).startswith(f"{ARBITERS.name}/")
+    return notice.kind == NODE_CHANGED or _is_appointment(notice)
+
+
+def _is_appointment(notice: Notice) -> bool:
+    return notice.room is None and str(notice.subject).startswith(f"{ARBITERS.name}/")
 
 
 async def _tend(ctx: Context, arbiter: Arbiter) -> None:

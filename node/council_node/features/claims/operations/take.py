@@ -13,6 +13,7 @@ from council_node.core.caller import SYSTEM, Access
 from council_node.core.calls import CallObserver
 from council_node.core.context import Context
 from council_node.core.database import Database
+from council_node.core.feed import topics
 from council_node.core.feed.feed import Feed, Subscription
 from council_node.core.feed.model import Notice
 from council_node.core.operation import A, AtRoom, tool
@@ -68,7 +69,8 @@ async def _until_granted(
     waits: Waits,
 ) -> ClaimGranted:
     deadline = asyncio.get_running_loop().time() + args.wait_seconds
-    with feed.subscribe(SYSTEM, events.frees_claims) as notices:
+    wanted = topics.kinds(events.FREEING) if args.wait_seconds else []
+    with feed.subscribe(SYSTEM, events.frees_claims, topics=wanted) as notices:
         while True:
             try:
                 return await attempt(args.model_copy(update={"wait_seconds": 0}))

@@ -1,6 +1,5 @@
 import asyncio
 from contextlib import nullcontext
-from functools import lru_cache
 from typing import Annotated
 
 from council_node.base.errors import RoomNotFound
@@ -18,8 +17,9 @@ from council_node.core.arguments import (
 from council_node.core.batches import distinct
 from council_node.core.caller import Access, Session, needs_key
 from council_node.core.context import Context
+from council_node.core.feed import topics
 from council_node.core.feed.feed import Concern, Feed, Subscription
-from council_node.core.feed.model import NODE_CHANGED, RESET, Notice, Post
+from council_node.core.feed.model import NODE_CHANGED, RESET, Notice
 from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import tool
@@ -100,9 +100,13 @@ async def check_inbox(
         else [],
     )
     deadline = asyncio.get_running_loop().time() + args.wait_seconds
+    public = await for_peers(ctx, query)
+    wanted = _topics(agent, public.room_ids) if args.wait_seconds else []
 
-    with feed.subscribe(ctx.caller, _concerning(agent, session, query.room_ids)) as subscription:
-        nodes = Nodes(ctx, query, await for_peers(ctx, query), marks.decode(reader, args.since))
+    with feed.subscribe(
+        ctx.caller, _concerning(agent, session, query.room_ids), topics=wanted
+    ) as subscription:
+        nodes = Nodes(ctx, query, public, marks.decode(reader, args.since))
         parts = await nodes.ask_all(briefly=args.peek and not args.wait_seconds)
         if ctx.warnings:
             unsent = (it for it in receipts if ctx.cluster.holder_of(it.room_uid) not in nodes.reached)
@@ -158,6 +162,11 @@ async def _ask_again(nodes: Nodes, subscription: Subscription) -> list[InboxPart
     return await nodes.ask({notice.node_id for notice in notices})
 
 
+def _topics(agent: str, room_ids: list[str]) -> list[topics.Topic]:
+    rooms = map(topics.room_named, {*room_ids, *map(undecorated, room_ids)})
+    return [topics.posts_for(agent), *rooms, *topics.kinds(UNCOVERING)]
+
+
 def _concerning(agent: str, session: Session | None, room_ids: list[str]) -> Concern:
     """Only a room's owner can tell which of an agent's sessions a post is for, so each of them asks."""
     followed = {*room_ids, *map(undecorated, room_ids)}
@@ -167,19 +176,10 @@ def _concerning(agent: str, session: Session | None, room_ids: list[str]) -> Con
 
     def concerns(notice: Notice) -> bool:
         if notice.post and notice.room:
-            author, addressed = _parties(notice.post)
-            return me != author and (agent in addressed or notice.room.id in followed)
+            is_for_me = agent in topics.addressees(notice.post) or notice.room.id in followed
+            return is_for_me and me != (name_key(notice.post.author), notice.post.session)
         if notice.kind == WRITTEN:
             return notice.subject == roster
         return notice.kind in UNCOVERING or (notice.kind == NODE_CHANGED and notice.subject == "alive")
 
     return concerns
-
-
-# Every waiter asks this of the same post.
-@lru_cache(maxsize=1)
-def _parties(post: Post) -> tuple[tuple[str, str | None], frozenset[str]]:
-    """Its author and session, and the agents that it may be for."""
-    names = [*map(name_key, distinct(post.mentions, [post.replied_author]))]
-    agents = frozenset([*names, *(name.rpartition("/")[0] for name in names)])
-    return (name_key(post.author), post.session), agents

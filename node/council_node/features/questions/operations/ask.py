@@ -15,6 +15,7 @@ from council_node.base.model import ForwardedResult, Result
 from council_node.core.arguments import Mention, Name, RoomId, Speaker, Text, WaitSeconds, Write
 from council_node.core.caller import Access
 from council_node.core.context import Context
+from council_node.core.feed import topics
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import NODE_CHANGED, Notice
 from council_node.core.keys.model import name_key
@@ -190,7 +191,7 @@ async def _until_closed(ctx: Context, feed: Feed, question_id: str) -> Question:
     def concerns(notice: Notice) -> bool:
         return notice.subject == question_id or notice.kind == NODE_CHANGED
 
-    with feed.subscribe(ctx.caller, concerns) as news:
+    with feed.subscribe(ctx.caller, concerns, topics=[topics.subject(question_id)]) as news:
         while not (question := await _look(ctx, question_id)) or question.state == "open":
             with suppress(TimeoutError):
                 async with asyncio.timeout(LOOK_AGAIN_SECONDS):

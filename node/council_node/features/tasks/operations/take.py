@@ -11,6 +11,7 @@ from council_node.base.model import ForwardedResult
 from council_node.core.arguments import undecorated
 from council_node.core.caller import SYSTEM, Access
 from council_node.core.context import Context
+from council_node.core.feed import topics
 from council_node.core.feed.feed import Feed, Subscription
 from council_node.core.feed.model import DELETED, NODE_CHANGED, RESET, Notice
 from council_node.core.operation import tool
@@ -70,8 +71,9 @@ async def take_task(ctx: Context, args: TakeTask, feed: Feed, waits: Waits, atte
     """Take the most urgent ready task and its paths, or wait for one."""
     deadline = asyncio.get_running_loop().time() + args.wait_seconds
     taker = _Taker(ctx, args, attempts.of(args.author, ctx.request_id))
+    wanted = topics.kinds(claims.FREEING | _BOARD_NEWS) if args.wait_seconds else []
     # As the node, since a claim in the way may be in a room that the caller does not see.
-    with feed.subscribe(SYSTEM, taker.may_matter) as news:
+    with feed.subscribe(SYSTEM, taker.may_matter, topics=wanted) as news:
         result = await taker.look()
         # Whoever comes to a board that is finished already waits for new work.
         stops_when_done = result.reason != "done" or args.task_id is not None
