@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63ouncil_proto/membership.proto\x12\x0f\x63ouncil.mesh.v1\"5\n\x0eListingVersion\x12\x12\n\ngeneration\x18\x01 \x01(\x04\x12\x0f\n\x07\x63ounter\x18\x02 \x01(\x04\"\xec\x01\n\x06Health\x12\r\n\x05rooms\x18\x01 \x01(\x03\x12\x10\n\x08messages\x18\x02 \x01(\x03\x12\x17\n\x0f\x64isk_free_bytes\x18\x03 \x01(\x03\x12\x16\n\x0e\x64\x61tabase_bytes\x18\x04 \x01(\x03\x12\x18\n\x10write_latency_ms\x18\x05 \x01(\x01\x12\x15\n\rmirror_lag_ms\x18\x06 \x01(\x01\x12\x1a\n\x12rooms_without_copy\x18\x07 \x01(\x03\x12\x14\n\x0coutbox_depth\x18\x08 \x01(\x03\x12\x16\n\x0emirrors_wanted\x18\t \x01(\x03\x12\x15\n\rholds_mirrors\x18\n \x01(\x08\"\xad\x02\n\x06Member\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x11\n\taddresses\x18\x04 \x03(\t\x12,\n\x05state\x18\x05 \x01(\x0e\x32\x1d.council.mesh.v1.Member.State\x12\x13\n\x0bincarnation\x18\x06 \x01(\x04\x12\x10\n\x08revision\x18\x07 \x01(\x04\x12\x32\n\tdirectory\x18\x08 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion\x12\'\n\x06health\x18\t \x01(\x0b\x32\x17.council.mesh.v1.Health\"3\n\x05State\x12\t\n\x05\x41LIVE\x10\x00\x12\x0b\n\x07SUSPECT\x10\x01\x12\x08\n\x04\x44\x45\x41\x44\x10\x02\x12\x08\n\x04LEFT\x10\x03\"C\n\x06Rumour\x12\'\n\x06member\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12\x10\n\x08\x61\x63\x63users\x18\x02 \x03(\t\"\xf6\x01\n\x06Packet\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.council.mesh.v1.Packet.Kind\x12\'\n\x06sender\x18\x02 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12(\n\x07rumours\x18\x03 \x03(\x0b\x32\x17.council.mesh.v1.Rumour\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12\x0e\n\x06target\x18\x05 \x01(\t\"K\n\x04Kind\x12\n\n\x06GOSSIP\x10\x00\x12\x08\n\x04PING\x10\x01\x12\x07\n\x03\x41\x43K\x10\x02\x12\x10\n\x0cPING_REQUEST\x10\x03\x12\x08\n\x04NACK\x10\x04\x12\x08\n\x04SYNC\x10\x05\"5\n\tDelivered\x12(\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x17.council.mesh.v1.Packet2\x86\x01\n\nMembership\x12\x38\n\x04Join\x12\x17.council.mesh.v1.Packet\x1a\x17.council.mesh.v1.Packet\x12>\n\x07\x44\x65liver\x12\x17.council.mesh.v1.Packet\x1a\x1a.council.mesh.v1.Deliveredb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63ouncil_proto/membership.proto\x12\x0f\x63ouncil.mesh.v1\"5\n\x0eListingVersion\x12\x12\n\ngeneration\x18\x01 \x01(\x04\x12\x0f\n\x07\x63ounter\x18\x02 \x01(\x04\"\xec\x01\n\x06Health\x12\r\n\x05rooms\x18\x01 \x01(\x03\x12\x10\n\x08messages\x18\x02 \x01(\x03\x12\x17\n\x0f\x64isk_free_bytes\x18\x03 \x01(\x03\x12\x16\n\x0e\x64\x61tabase_bytes\x18\x04 \x01(\x03\x12\x18\n\x10write_latency_ms\x18\x05 \x01(\x01\x12\x15\n\rmirror_lag_ms\x18\x06 \x01(\x01\x12\x1a\n\x12rooms_without_copy\x18\x07 \x01(\x03\x12\x14\n\x0coutbox_depth\x18\x08 \x01(\x03\x12\x16\n\x0emirrors_wanted\x18\t \x01(\x03\x12\x15\n\rholds_mirrors\x18\n \x01(\x08\"U\n\x06Relays\x12\x13\n\x0bincarnation\x18\x01 \x01(\x04\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\x14\n\x0clistening_at\x18\x03 \x03(\t\x12\x0e\n\x06sought\x18\x04 \x03(\t\"\xd6\x02\n\x06Member\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x11\n\taddresses\x18\x04 \x03(\t\x12,\n\x05state\x18\x05 \x01(\x0e\x32\x1d.council.mesh.v1.Member.State\x12\x13\n\x0bincarnation\x18\x06 \x01(\x04\x12\x10\n\x08revision\x18\x07 \x01(\x04\x12\x32\n\tdirectory\x18\x08 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion\x12\'\n\x06health\x18\t \x01(\x0b\x32\x17.council.mesh.v1.Health\x12\'\n\x06relays\x18\n \x01(\x0b\x32\x17.council.mesh.v1.Relays\"3\n\x05State\x12\t\n\x05\x41LIVE\x10\x00\x12\x0b\n\x07SUSPECT\x10\x01\x12\x08\n\x04\x44\x45\x41\x44\x10\x02\x12\x08\n\x04LEFT\x10\x03\"C\n\x06Rumour\x12\'\n\x06member\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12\x10\n\x08\x61\x63\x63users\x18\x02 \x03(\t\"\xf6\x01\n\x06Packet\x12*\n\x04kind\x18\x01 \x01(\x0e\x32\x1c.council.mesh.v1.Packet.Kind\x12\'\n\x06sender\x18\x02 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12(\n\x07rumours\x18\x03 \x03(\x0b\x32\x17.council.mesh.v1.Rumour\x12\x10\n\x08sequence\x18\x04 \x01(\x04\x12\x0e\n\x06target\x18\x05 \x01(\t\"K\n\x04Kind\x12\n\n\x06GOSSIP\x10\x00\x12\x08\n\x04PING\x10\x01\x12\x07\n\x03\x41\x43K\x10\x02\x12\x10\n\x0cPING_REQUEST\x10\x03\x12\x08\n\x04NACK\x10\x04\x12\x08\n\x04SYNC\x10\x05\"5\n\tDelivered\x12(\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x17.council.mesh.v1.Packet2\x86\x01\n\nMembership\x12\x38\n\x04Join\x12\x17.council.mesh.v1.Packet\x1a\x17.council.mesh.v1.Packet\x12>\n\x07\x44\x65liver\x12\x17.council.mesh.v1.Packet\x1a\x1a.council.mesh.v1.Deliveredb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,18 +35,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTINGVERSION']._serialized_end=104
   _globals['_HEALTH']._serialized_start=107
   _globals['_HEALTH']._serialized_end=343
-  _globals['_MEMBER']._serialized_start=346
-  _globals['_MEMBER']._serialized_end=647
-  _globals['_MEMBER_STATE']._serialized_start=596
-  _globals['_MEMBER_STATE']._serialized_end=647
-  _globals['_RUMOUR']._serialized_start=649
-  _globals['_RUMOUR']._serialized_end=716
-  _globals['_PACKET']._serialized_start=719
-  _globals['_PACKET']._serialized_end=965
-  _globals['_PACKET_KIND']._serialized_start=890
-  _globals['_PACKET_KIND']._serialized_end=965
-  _globals['_DELIVERED']._serialized_start=967
-  _globals['_DELIVERED']._serialized_end=1020
-  _globals['_MEMBERSHIP']._serialized_start=1023
-  _globals['_MEMBERSHIP']._serialized_end=1157
+  _globals['_RELAYS']._serialized_start=345
+  _globals['_RELAYS']._serialized_end=430
+  _globals['_MEMBER']._serialized_start=433
+  _globals['_MEMBER']._serialized_end=775
+  _globals['_MEMBER_STATE']._serialized_start=724
+  _globals['_MEMBER_STATE']._serialized_end=775
+  _globals['_RUMOUR']._serialized_start=777
+  _globals['_RUMOUR']._serialized_end=844
+  _globals['_PACKET']._serialized_start=847
+  _globals['_PACKET']._serialized_end=1093
+  _globals['_PACKET_KIND']._serialized_start=1018
+  _globals['_PACKET_KIND']._serialized_end=1093
+  _globals['_DELIVERED']._serialized_start=1095
+  _globals['_DELIVERED']._serialized_end=1148
+  _globals['_MEMBERSHIP']._serialized_start=1151
+  _globals['_MEMBERSHIP']._serialized_end=1285
 # @@protoc_insertion_point(module_scope)

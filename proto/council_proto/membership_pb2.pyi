@@ -90,6 +90,41 @@ class Health(_message.Message):
 Global___Health: _TypeAlias = Health  # noqa: Y015
 
 @_typing.final
+class Relays(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCARNATION_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    LISTENING_AT_FIELD_NUMBER: _builtins.int
+    SOUGHT_FIELD_NUMBER: _builtins.int
+    incarnation: _builtins.int
+    """The member's own, when the lists last changed."""
+    revision: _builtins.int
+    @_builtins.property
+    def listening_at(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The nodes through which it can be called."""
+
+    @_builtins.property
+    def sought(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The live nodes to which it has found no path."""
+
+    def __init__(
+        self,
+        *,
+        incarnation: _builtins.int = ...,
+        revision: _builtins.int = ...,
+        listening_at: _abc.Iterable[_builtins.str] | None = ...,
+        sought: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["incarnation", b"incarnation", "listening_at", b"listening_at", "revision", b"revision", "sought", b"sought"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Relays: _TypeAlias = Relays  # noqa: Y015
+
+@_typing.final
 class Member(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -119,6 +154,7 @@ class Member(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     DIRECTORY_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
+    RELAYS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     name: _builtins.str
     version: _builtins.str
@@ -131,6 +167,10 @@ class Member(_message.Message):
     def directory(self) -> Global___ListingVersion: ...
     @_builtins.property
     def health(self) -> Global___Health: ...
+    @_builtins.property
+    def relays(self) -> Global___Relays:
+        """Absent if its release has no relays, or if a node of such a release passed this on."""
+
     def __init__(
         self,
         *,
@@ -143,10 +183,11 @@ class Member(_message.Message):
         revision: _builtins.int = ...,
         directory: Global___ListingVersion | None = ...,
         health: Global___Health | None = ...,
+        relays: Global___Relays | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["directory", b"directory", "health", b"health"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["directory", b"directory", "health", b"health", "relays", b"relays"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["addresses", b"addresses", "directory", b"directory", "health", b"health", "id", b"id", "incarnation", b"incarnation", "name", b"name", "revision", b"revision", "state", b"state", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["addresses", b"addresses", "directory", b"directory", "health", b"health", "id", b"id", "incarnation", b"incarnation", "name", b"name", "relays", b"relays", "revision", b"revision", "state", b"state", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

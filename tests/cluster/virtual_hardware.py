@@ -61,6 +61,9 @@ class _Listener:
         self.addresses, self.warnings = (str(listen),), []
         self._network, self._server = network, server
 
+    def local_address(self):
+        return self.addresses[0]
+
     async def listen(self, credentials):
         self._server.node_id = credentials.node_id
         self._network.servers[self.addresses[0]] = self._server
@@ -70,6 +73,21 @@ class _Listener:
 
     async def close(self):
         pass
+
+
+class _NoRelaying:
+    """Tunnels need real sockets, so here a cut link stays cut."""
+
+    def __init__(self, *parts):
+        pass
+
+    def start(self):
+        pass
+
+    async def stop(self):
+        pass
+
+    stop_serving = stop
 
 
 class _Seed:
@@ -97,7 +115,7 @@ class _Client(Client):
         raise Unreachable(TIMED_OUT, maybe_delivered=True)
 
     async def stream(self, node_id, method, request, receive):
-        if (address := self.address_of(node_id)) is None:
+        if (address := self.routes[node_id].address) is None:
             raise Unreachable("no known address", maybe_delivered=False)
 
         async def send(reply):
@@ -216,6 +234,7 @@ def install(monkeypatch, loop, network, rng, on_commit):
         (mesh, "Client", partial(_Client, network)),
         (mesh, "Server", _Server),
         (mesh, "Listener", partial(_Listener, network)),
+        (mesh, "Relaying", _NoRelaying),
         (mesh, "Seed", _Seed),
         (mesh, "Cookie", str),
         (mesh, "Credentials", SimpleNamespace(of=lambda node_id, *_: SimpleNamespace(node_id=node_id))),

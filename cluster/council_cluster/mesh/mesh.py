@@ -24,6 +24,7 @@ from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.versions import format_in, version_of
 from council_cluster.mesh.own_key import own_key
 from council_cluster.mesh.records.driver import RecordsDriver
+from council_cluster.mesh.relaying import Relaying
 from council_cluster.transport.address import Address
 from council_cluster.transport.client import Client
 from council_cluster.transport.credentials import Cookie, Credentials
@@ -103,6 +104,7 @@ class Mesh:
         )
         self._view = self._membership.view
         self.silence = self._membership.silence
+        self._relaying = Relaying(self._membership, self._client, self._server, self._listener.local_address)
         self.conflicts = Conflicts(self._view, self._client)
         self.listings = DirectoryDriver(
             self.directory, claims, self._membership, self._client, self._server, store
@@ -139,6 +141,7 @@ class Mesh:
         await self._listener.listen(credentials)
         self._client.open(credentials)
         self._membership.start(generation, self._listener.addresses, remembered)
+        self._relaying.start()
         self.listings.start()
         self.records.start()
         self._notices.start()
@@ -163,9 +166,11 @@ class Mesh:
             await self._membership.leave()
         finally:
             await self._listener.close()
+            await self._relaying.stop_serving()
             await self._server.stop(STOP_GRACE)
             await self.listings.stop()
             await self.records.stop()
+            await self._relaying.stop()
             await self._client.close()
 
     @property
@@ -292,6 +297,7 @@ class Mesh:
 
     async def _on_move(self) -> None:
         self._client.reconnect()
+        self._relaying.start_over()
         self._membership.move(self._listener.addresses)
         for dialer in filter(None, [*self._dialers, *self._invited.values(), self._mdns_dialer]):
             dialer.start_over()

@@ -1,5 +1,8 @@
 """The open gRPC channels, one for each address."""
 
+import asyncio
+from contextlib import suppress
+
 import grpc
 
 from council_cluster.transport import options
@@ -23,6 +26,16 @@ class Channels:
             )
             self._channels[address] = channel
         return channel
+
+    async def connects(self, address: str, credentials: Credentials, patience: float) -> bool:
+        """Whether there is a connection within that time. The attempt goes on after it."""
+        channel, states = self.get(address, credentials), grpc.ChannelConnectivity
+        if channel.get_state(try_to_connect=True) is not states.READY:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    while (state := channel.get_state()) in (states.IDLE, states.CONNECTING):
+                        await channel.wait_for_state_change(state)
+        return channel.get_state() is states.READY
 
     def is_connected(self, address: str) -> bool:
         channel = self._channels.get(address)

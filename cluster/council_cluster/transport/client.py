@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import aclosing, contextmanager
 
 import grpc
 
@@ -15,6 +16,7 @@ from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import (
     IT_IS_A_COPY,
     MISTAKEN_FOR_A_COPY,
+    NO_ADDRESS,
     REFUSED,
     TIMED_OUT,
     WE_ARE_A_COPY,
@@ -22,14 +24,18 @@ from council_cluster.transport.failures import (
     WRONG_LISTENERS,
     explain,
 )
-from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request, Standing
+from council_cluster.transport.methods import CHECK_DUPLICATE, REACH, Method, Reply, Request, Standing
+from council_cluster.transport.paths import HEAD_START, Paths
+from council_cluster.transport.relay.pipes import Pipe
 from council_cluster.transport.routes import Routes
 from council_node.base import tracing
+from council_proto.relay_pb2 import Frame
 from council_proto.twins_pb2 import Claimant, Verdict
 
 log = logging.getLogger(__name__)
 
 DUPLICATE_CHECK_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old address is silent.
+REACH_TIMEOUT = 4.0
 
 
 class Client:
@@ -39,7 +45,8 @@ class Client:
         self.lost_addresses: dict[str, tuple[str, str]] = {}
         self._credentials: Credentials | None = None
         self._channels = Channels()
-        self._routes = Routes()
+        self.routes = Routes()
+        self.paths = Paths(self.routes, self._connects, self._reach)
         self._wrong_cookie: set[str] = set()
 
     def open(self, credentials: Credentials) -> None:
@@ -47,36 +54,33 @@ class Client:
 
     async def close(self) -> None:
         self._credentials = None
+        await self.paths.close()
         await self._channels.close()
 
     def reconnect(self) -> None:
         """Connections from an address that we no longer have would hang until their keepalives failed."""
         self._channels.drop_all()
 
-    def advertises(self, node_id: str, addresses: Sequence[str]) -> None:
-        self._routes.advertises(node_id, addresses)
-
-    def answered_at(self, node_id: str, address: str) -> None:
-        self._routes.answered_at(node_id, address)
-
-    def address_of(self, node_id: str) -> str | None:
-        return next(iter(self._routes.addresses_of(node_id)), None)
-
     async def call(
         self, node_id: str, method: Method[Request, Reply], request: Request, timeout: float
     ) -> Reply:
-        """Try the node's addresses in turn, but never send a request that may have arrived again."""
+        """Try the paths to the node in turn, but never send a request that may have arrived again."""
         deadline = time.monotonic() + timeout
-        failure = Unreachable("no known address", maybe_delivered=False)
-        for address in self._routes.addresses_of(node_id):
-            try:
-                return await self.dial(address, node_id, method, request, deadline - time.monotonic())
-            except Unreachable as error:
-                failure = error
-                if error.reason in WRONG_LISTENERS or not self._channels.is_connected(address):
-                    self._routes.failed_at(node_id, address)
-                if error.maybe_delivered:
-                    break
+        failure = Unreachable(NO_ADDRESS, maybe_delivered=False)
+        async with aclosing(self.paths.to(node_id, deadline)) as addresses:
+            async for address in addresses:
+                try:
+                    reply = await self.dial(address, node_id, method, request, deadline - time.monotonic())
+                except Unreachable as error:
+                    failure = error
+                    if self._is_wrong_path(address, error):
+                        self.routes.failed_at(node_id, address)
+                    if error.maybe_delivered:
+                        break
+                else:
+                    if address in self.routes[node_id].addresses:
+                        self.routes.answered_at(node_id, address)
+                    return reply
         raise failure
 
     async def dial(
@@ -93,11 +97,7 @@ class Client:
         try:
             reply = await call
         except grpc.aio.AioRpcError as error:
-            failure = explain(error.code(), error.details() or "")
-            if failure.reason == MISTAKEN_FOR_A_COPY:
-                self.duplicates.rival = error.details() or ""
-            self._note_failure(address, receiver, failure)
-            raise failure from error
+            raise self._note_failure(address, receiver, error) from error
         self._wrong_cookie.discard(address)
         self.lost_addresses.pop(receiver, None)
         if not receiver and method.admits is Standing.MEMBER:
@@ -107,13 +107,14 @@ class Client:
     async def stream(
         self, node_id: str, method: Method[Request, Reply], request: Request, receive: Callable[[Reply], None]
     ) -> None:
-        """Pass on replies until the peer ends them. It uses the address that calls have found to work.
+        """Pass on replies until the peer ends them. It takes the path that calls have found to work.
 
         There is no deadline: the channel's keepalives end the stream of a peer that has gone silent.
         """
+        async with aclosing(self.paths.to(node_id, time.monotonic() + REACH_TIMEOUT)) as addresses:
+            if (address := await anext(addresses, None)) is None:
+                raise Unreachable(NO_ADDRESS, maybe_delivered=False)
         credentials = self._require_credentials()
-        if (address := self.address_of(node_id)) is None:
-            raise Unreachable("no known address", maybe_delivered=False)
         send: grpc.aio.UnaryStreamMultiCallable[Request, Reply] = self._channels.get(
             address, credentials
         ).unary_stream(method.path, method.request.SerializeToString, method.reply.FromString)
@@ -125,6 +126,51 @@ class Client:
             raise explain(error.code(), error.details() or "") from error
         finally:
             call.cancel()
+
+    @contextmanager
+    def duplex(self, node_id: str, method: Method[Frame, Frame]) -> Iterator[Pipe]:
+        """A stream in both directions, to a node that is dialled directly."""
+        credentials = self._require_credentials()
+        if (address := self.routes[node_id].address) is None:
+            raise Unreachable(NO_ADDRESS, maybe_delivered=False)
+        send: grpc.aio.StreamStreamMultiCallable[Frame, Frame] = self._channels.get(
+            address, credentials
+        ).stream_stream(method.path, Frame.SerializeToString, Frame.FromString)
+        call = send(metadata=self._headers(credentials, node_id, method.path))
+
+        async def read() -> Frame | None:
+            try:
+                frame = await call.read()
+            except grpc.aio.AioRpcError as error:
+                failure = self._note_failure(address, node_id, error)
+                if not failure.maybe_delivered:
+                    self.routes.failed_at(node_id, address)
+                raise failure from error
+            return frame if isinstance(frame, Frame) else None
+
+        async def write(frame: Frame) -> None:
+            try:
+                await call.write(frame)
+            except (grpc.aio.AioRpcError, asyncio.InvalidStateError) as error:
+                raise ConnectionResetError from error
+
+        try:
+            yield Pipe(read, write)
+        finally:
+            call.cancel()
+
+    async def _connects(self, address: str, patience: float) -> bool:
+        return await self._channels.connects(address, self._require_credentials(), patience)
+
+    async def _reach(self, address: str, node_id: str) -> None:
+        try:
+            await self.dial(address, node_id, REACH, Frame(), REACH_TIMEOUT)
+        except Unreachable as error:
+            if error.maybe_delivered or self._is_wrong_path(address, error):
+                raise
+
+    def _is_wrong_path(self, address: str, failure: Unreachable) -> bool:
+        return failure.reason in WRONG_LISTENERS or not self._channels.is_connected(address)
 
     def _require_credentials(self) -> Credentials:
         if self._credentials is None:
@@ -156,7 +202,16 @@ class Client:
             except Unreachable:
                 return None
 
-        asking = [asyncio.create_task(ask(address)) for address in self._routes.addresses_of(node_id)]
+        async def ask_through_relays() -> Verdict | None:
+            if direct and not self.routes[node_id].via:
+                _, unanswered = await asyncio.wait(direct, timeout=HEAD_START)
+                if not unanswered:
+                    return None
+            verdicts = await asyncio.gather(*map(ask, self.paths.tunnels_to(node_id).values()))
+            return next((it for it in verdicts if it is not None), None)
+
+        direct = [asyncio.create_task(ask(address)) for address in self.routes[node_id].addresses]
+        asking = [*direct, asyncio.create_task(ask_through_relays())]
         try:
             for answer in asyncio.as_completed(asking):
                 if (verdict := await answer) is not None:
@@ -166,9 +221,12 @@ class Client:
             for task in asking:
                 task.cancel()
 
-    def _note_failure(self, address: str, receiver: str, failure: Unreachable) -> None:
+    def _note_failure(self, address: str, receiver: str, error: grpc.aio.AioRpcError) -> Unreachable:
+        failure = explain(error.code(), error.details() or "")
         self._channels.drop_if_failed(address)
-        if failure.reason == WE_ARE_A_COPY:
+        if failure.reason == MISTAKEN_FOR_A_COPY:
+            self.duplicates.rival = error.details() or ""
+        elif failure.reason == WE_ARE_A_COPY:
             self.duplicates.is_copy = True
         elif receiver and failure.reason in WRONG_LISTENERS:
             self.lost_addresses.setdefault(receiver, (address, failure.reason))
@@ -181,3 +239,4 @@ class Client:
                 address,
                 extra={"address": address},
             )
+        return failure

@@ -11,6 +11,7 @@ from council_proto.feed_pb2 import FollowRequest, Notices, PushReply, PushReques
 from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
 from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
+from council_proto.relay_pb2 import Frame
 from council_proto.twins_pb2 import Claimant, Verdict
 
 Request = TypeVar("Request", bound=Message)
@@ -49,3 +50,7 @@ PUSH = Method("council.mesh.v1.Feed", "Push", PushRequest, PushReply)
 FOLLOW = Method("council.mesh.v1.Feed", "Follow", FollowRequest, Notices)
 CHECK_DUPLICATE = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)
+REACH = Method("council.mesh.v1.Relay", "Reach", Frame, Frame)
+LISTEN = Method("council.mesh.v1.Relay", "Listen", Frame, Frame)
+CONNECT = Method("council.mesh.v1.Relay", "Connect", Frame, Frame)
+ACCEPT = Method("council.mesh.v1.Relay", "Accept", Frame, Frame)

@@ -18,8 +18,10 @@ from council_cluster.transport.callers import Callers, Peer, calling_peer
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, to_header
 from council_cluster.transport.failures import COOKIE_CHANGED
-from council_cluster.transport.methods import CHECK_DUPLICATE, Method, Reply, Request, Standing
+from council_cluster.transport.methods import CHECK_DUPLICATE, REACH, Method, Reply, Request, Standing
+from council_cluster.transport.relay.pipes import Pipe
 from council_node.base import tracing
+from council_proto.relay_pb2 import Frame
 from council_proto.twins_pb2 import Claimant, Verdict
 
 
@@ -66,6 +68,26 @@ class Server:
 
         handler: grpc.RpcMethodHandler[Request, Reply] = grpc.unary_stream_rpc_method_handler(
             guarded, method.request.FromString, method.reply.SerializeToString
+        )
+        self._handlers.append(grpc.method_handlers_generic_handler(method.service, {method.name: handler}))
+
+    def serve_duplex(
+        self, method: Method[Frame, Frame], handle: Callable[[Pipe, str], Awaitable[None]]
+    ) -> None:
+        """Register before `start`. `handle` gets the stream and the sender's node id."""
+
+        async def guarded(frames: AsyncIterator[Frame], context: ServicerContext[Frame, Frame]) -> None:
+            async def write(frame: Frame) -> None:
+                try:
+                    await context.write(frame)
+                except (grpc.aio.BaseError, grpc.RpcError) as error:
+                    raise ConnectionResetError from error
+
+            async with self._admitted(method, context) as sender:
+                await handle(Pipe(lambda: anext(frames, None), write), sender)
+
+        handler: grpc.RpcMethodHandler[Frame, Frame] = grpc.stream_stream_rpc_method_handler(
+            guarded, Frame.FromString, Frame.SerializeToString
         )
         self._handlers.append(grpc.method_handlers_generic_handler(method.service, {method.name: handler}))
 
@@ -162,8 +184,8 @@ class Server:
             await context.abort(grpc.StatusCode.FAILED_PRECONDITION, "The call is for another node.")
         if method.admits is not Standing.MEMBER:
             return sender  # One who is no member must not make us, or a peer, pass for a copy.
-        # This one call is let in unchecked, or two nodes that ask about each other would both wait.
-        if method.path != CHECK_DUPLICATE.path and not self._duplicates.is_copy:
+        # These calls are let in unchecked, or two nodes that ask about each other would both wait.
+        if method not in (CHECK_DUPLICATE, REACH) and not self._duplicates.is_copy:
             verdict = await self._check_sender(sender, from_header(headers.get(options.PROCESS_HEADER)))
             if verdict.is_copy:
                 await context.abort(grpc.StatusCode.ALREADY_EXISTS, "A node with your id was running first.")

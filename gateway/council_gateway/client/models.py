@@ -1085,6 +1085,8 @@ class NodeStatus(Model):
     version: str
     format: int = 24
     address: str | None = None
+    path: Literal["direct", "reverse", "relayed"] | str | None = None
+    relay: str | None = None
     round_trip_ms: float | None = None
     last_contact: datetime | None = None
     health: Health | None = None

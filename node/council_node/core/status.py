@@ -11,6 +11,7 @@ from council_node.base.model import Model, PagedResult, Result
 from council_node.core.transaction import Reading
 from council_node.store.formats import FIRST_FORMAT
 
+PathKind = Literal["direct", "reverse", "relayed"]
 NodeState = Literal["alive", "suspect", "dead", "left"]
 
 
@@ -43,6 +44,9 @@ class NodeStatus(Model):
     # Its data format: the number of its last migration.
     format: int = FIRST_FORMAT
     address: str | None = None
+    # How calls get there, once one has: at its address, back over a connection that it opened, or through `relay`.
+    path: PathKind | None = None
+    relay: str | None = None
     round_trip_ms: float | None = None
     last_contact: datetime | None = None
     health: Health | None = None

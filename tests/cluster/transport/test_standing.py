@@ -89,7 +89,7 @@ async def test_no_call_goes_to_a_holder_of_a_retired_cookie(host, cookies):
 
 async def test_an_open_stream_ends_when_its_caller_is_shut_out(host, cookies):
     client, opened = host.client(Credentials.of("guest", GUEST, cookies[:1])), asyncio.Event()
-    client.answered_at("host", host.address)
+    client.routes.answered_at("host", host.address)
     streaming = asyncio.create_task(client.stream("host", FOLLOW, FollowRequest(), lambda _: opened.set()))
     await opened.wait()
     host.server.use(Credentials.of("host", HOST, cookies[1::-1]), listed=[HOST.public])

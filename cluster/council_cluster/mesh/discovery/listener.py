@@ -28,6 +28,10 @@ class Listener:
         self._mdns: Mdns | None = None
         self._tasks = Supervisor()
 
+    def local_address(self) -> Address:
+        """Where this machine reaches the mesh port."""
+        return self._listen._replace(host="127.0.0.1") if self._listen.is_wildcard else self._listen
+
     async def listen(self, credentials: Credentials) -> None:
         """Raises OSError if the port is taken."""
         self._listen = self._listen._replace(port=await self._server.start(self._listen, credentials))

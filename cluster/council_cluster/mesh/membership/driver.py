@@ -66,7 +66,7 @@ class MembershipDriver:
         remembered = await self._store.read(load_peers)
         for member, last_contact in remembered:
             self._last_contact[member.id] = last_contact
-            self._client.advertises(member.id, member.addresses)
+            self._client.routes.advertises(member.id, member.addresses, None)
         return [peer.member for peer in remembered]
 
     def start(self, generation: int, addresses: tuple[str, ...], remembered: Iterable[Member]) -> None:
@@ -78,6 +78,9 @@ class MembershipDriver:
 
     def move(self, addresses: tuple[str, ...]) -> None:
         self._perform(self._machine.move(addresses))
+
+    def relay(self, listening_at: tuple[str, ...], sought: tuple[str, ...]) -> None:
+        self._machine.relay(listening_at, sought)
 
     def forget(self, node_id: str) -> None:
         self._machine.forget(node_id)
@@ -97,7 +100,7 @@ class MembershipDriver:
         """Trade views with whoever is at an address, and return its node id."""
         reply = await self._client.dial(address, "", JOIN, self._greeting(), SEND_TIMEOUT)
         self._receive(decode_packet(reply))
-        self._client.answered_at(reply.sender.id, address)
+        self._client.routes.answered_at(reply.sender.id, address)
         return reply.sender.id
 
     async def rejoin(self, node_id: str) -> None:
@@ -113,13 +116,18 @@ class MembershipDriver:
     def status_of(self, member: Member) -> NodeStatus:
         round_trip = None if member.is_gone else self._machine.round_trips.get(member.id)
         last_contact = self._last_contact.get(member.id)
+        route = self._client.routes[member.id]
+        relay = self.view.members.get(route.via) if route.via and not member.is_gone else None
+        path = None if member.is_gone else route.path
         return NodeStatus(
             id=member.id,
             node=member.name,
             version=release_in(member.version),
             format=format_in(member.version),
             state=member.state,
-            address=self._client.address_of(member.id),
+            address=route.address,
+            path=path,
+            relay=relay.name if relay else None,
             round_trip_ms=None if round_trip is None else round(round_trip * 1000, 2),
             last_contact=None if last_contact is None else clock.to_datetime(last_contact),
             health=member.health,
@@ -182,7 +190,8 @@ class MembershipDriver:
 
     def _note(self, change: Changed) -> None:
         member = change.member
-        self._client.advertises(member.id, member.addresses)
+        relays = member.relays.listening_at if member.relays else None
+        self._client.routes.advertises(member.id, member.addresses, relays)
         self._unsaved.add(member.id)
         self._changed.set()
         if change.before is None or change.before.state != member.state:

@@ -7,7 +7,7 @@ from random import Random
 
 from council_cluster.mesh.directory.listing import Version
 from council_cluster.mesh.membership.lifeguard import Awareness
-from council_cluster.mesh.membership.model import Effect, Kind, Member, Packet, Rumour, Send
+from council_cluster.mesh.membership.model import Effect, Kind, Member, Packet, Relays, Rumour, Send
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.view import View
 from council_node.core.status import Health
@@ -59,6 +59,13 @@ class Membership:
         if (directory, health) != (me.directory, me.health):
             self.view.me = replace(me, directory=directory, health=health, revision=me.revision + 1)
         if directory != me.directory:
+            self.view.news.add(me.id)
+
+    def relay(self, listening_at: tuple[str, ...], sought: tuple[str, ...]) -> None:
+        me = self.view.me
+        relays = Relays(me.incarnation, me.revision + 1, listening_at, sought)
+        if me.relays is None or me.relays._replace(revision=relays.revision) != relays:
+            self.view.me = replace(me, relays=relays, revision=relays.revision)
             self.view.news.add(me.id)
 
     def move(self, addresses: tuple[str, ...]) -> list[Send]:

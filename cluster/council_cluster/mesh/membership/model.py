@@ -2,9 +2,19 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from council_cluster.mesh.directory.listing import NO_VERSION, Version
 from council_node.core.status import Health, NodeState
+
+
+class Relays(NamedTuple):
+    """It has numbers of its own, since an earlier release passes a member on without it. The greater wins."""
+
+    incarnation: int
+    revision: int
+    listening_at: tuple[str, ...]
+    sought: tuple[str, ...]  # The live nodes to which the member has found no path.
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,7 @@ class Member:
     revision: int = 0
     directory: Version = NO_VERSION
     health: Health | None = None
+    relays: Relays | None = None
 
     @property
     def is_gone(self) -> bool:
@@ -59,7 +70,7 @@ class Send:
 
 @dataclass(frozen=True)
 class Changed:
-    """A member is new, or has another state, incarnation, name, version or address."""
+    """A member is new, or has another state, incarnation, name, version, address or relay."""
 
     member: Member
     before: Member | None

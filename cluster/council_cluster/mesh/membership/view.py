@@ -58,6 +58,10 @@ class View:
             state = max(known.state, news.state, key=("alive", "suspect", "dead", "left").index)
             member = details if details.state == state else replace(details, state=state)
 
+        relays = max(filter(None, (news.relays, known.relays if known else None)), default=None)
+        if relays != member.relays:
+            member = replace(member, relays=relays)
+
         if member.state == "dead" and known is not None and not known.is_gone:
             # The teller may have been cut off itself. Let the member object before we believe it.
             member = replace(member, state="suspect")
@@ -110,4 +114,4 @@ class View:
 
 
 def _outline(member: Member) -> tuple[object, ...]:
-    return member.state, member.incarnation, member.name, member.version, member.addresses
+    return member.state, member.incarnation, member.name, member.version, member.addresses, member.relays

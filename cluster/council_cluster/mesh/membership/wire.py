@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from council_cluster.mesh.directory.listing import Version
-from council_cluster.mesh.membership.model import Kind, Member, Packet, Rumour
+from council_cluster.mesh.membership.model import Kind, Member, Packet, Relays, Rumour
 from council_node.core.status import Health, NodeState
 from council_proto import membership_pb2 as pb
 
@@ -31,6 +31,7 @@ def encode_member(member: Member) -> pb.Member:
         revision=member.revision,
         directory=pb.ListingVersion(**member.directory._asdict()),
         health=pb.Health(**member.health.model_dump()) if member.health else None,
+        relays=pb.Relays(**member.relays._asdict()) if member.relays else None,
     )
 
 
@@ -52,7 +53,12 @@ def _decode_member(serialized: bytes) -> Member:
         revision=message.revision,
         directory=Version(message.directory.generation, message.directory.counter),
         health=Health(**health) if message.HasField("health") else None,
+        relays=_decode_relays(message.relays) if message.HasField("relays") else None,
     )
+
+
+def _decode_relays(message: pb.Relays) -> Relays:
+    return Relays(message.incarnation, message.revision, tuple(message.listening_at), tuple(message.sought))
 
 
 def encode_packet(packet: Packet) -> pb.Packet:
