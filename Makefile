@@ -22,6 +22,7 @@ DEVELOPMENT := .venv/.development-installed
 MCP_TOOLS := .tools/mcp/.installed
 AGENT_PROGRAMS := .tools/clients/.installed
 DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
+GATEWAY_API := .tools/gateway-api/.installed
 IMAGE_BASE := .tools/deploy-base/.installed
 
 .PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-cluster bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
@@ -51,7 +52,7 @@ test-install: $(DEVELOPMENT) ## Install the wheel and the git URL in clean envir
 test-clients: $(DEVELOPMENT) client-tools ## Try sessions, waking, `connect`, `debate` and `sync` on real agent programs
 	$(BIN)/pytest -m clients tests/clients $(ARGS)
 
-test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Debian and root)
+test-deploy: $(DEVELOPMENT) $(DEPLOY_TOOLS) $(GATEWAY_API) $(IMAGE_BASE) ## Check the image, compose files, manifests and units (needs micromamba, Go, Debian and root)
 	$(BIN)/pytest -m deploy tests/deploy $(ARGS)
 
 bench: $(DEVELOPMENT) ## Measure the main table of docs/performance.md (all but the soak), and redraw its chart (Linux; needs 10 GB of disk)
@@ -157,6 +158,12 @@ $(AGENT_PROGRAMS): tests/clients/package.json | .tools/node/bin/node
 $(DEPLOY_TOOLS):
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/deploy" --override-channels --channel conda-forge \
 		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize docker-compose
+
+# The Gateway API's schemas, which are part of its Go module.
+$(GATEWAY_API):
+	GOFLAGS=-modcacherw GOMODCACHE="$(CURDIR)/$(@D)" go mod download sigs.k8s.io/gateway-api@v1.4.1
+	ln -sfn sigs.k8s.io/gateway-api@v1.4.1/config/crd/standard $(@D)/crds
+	@touch $@
 
 # Stands in for the image's base, so that the build needs no image registry.
 $(IMAGE_BASE):

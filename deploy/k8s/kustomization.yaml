@@ -10,5 +10,6 @@ images:
     newName: localhost/council-mesh # Where you pushed the image.
     newTag: local
 components:
+  # - gateway
   # - ingress
   # - monitoring

@@ -107,11 +107,40 @@ def test_the_manifests_are_accepted_with_no_warning(server):
     assert "statefulset.apps/council" in done.stdout
 
 
-def test_the_ingress_is_accepted_with_no_warning(server, with_options):
+def test_the_route_and_the_ingress_are_accepted_with_no_warning(server, with_options):
+    schemas = require_tool("gateway-api/crds", "test-deploy")
+    assert server.kubectl("create", f"--filename={schemas.resolve()}").returncode == 0
+    wait_until(lambda: server.kubectl("get", "httproutes").returncode == 0, "the Gateway API")
     del with_options["ServiceMonitor", "council"]  # Its schema comes with the Prometheus Operator.
+
     done = server.apply(*with_options.values())
+
     assert (done.returncode, done.stderr) == (0, "")
+    assert "httproute.gateway.networking.k8s.io/council" in done.stdout
     assert "ingress.networking.k8s.io/council" in done.stdout
+    route = with_options["HTTPRoute", "council"]
+    route["spec"]["rules"][0]["timeouts"]["request"] = "never"
+    assert "timeouts.request" in server.apply(route).stderr
+
+
+def test_the_route_sends_browsers_to_one_pod_and_cuts_no_wait_short(with_options):
+    route = with_options["HTTPRoute", "council"]["spec"]
+    [container] = with_options["StatefulSet", "council"]["spec"]["template"]["spec"]["containers"]
+    assert {"name": "COUNCIL_PUBLIC_URL", "value": f"https://{route['hostnames'][0]}"} in container["env"]
+    pods = {}
+    for rule in route["rules"]:
+        [backend] = rule["backendRefs"]
+        service = with_options["Service", backend["name"]]["spec"]
+        assert (backend["port"], rule["timeouts"]) == (service["ports"][0]["port"], {"request": "0s"})
+        for match in rule["matches"]:
+            pod = service["selector"].get("statefulset.kubernetes.io/pod-name", "any")
+            pods[match["path"]["value"], "headers" in match] = pod
+    assert pods == {
+        ("/mcp", False): "any",
+        ("/api", False): "any",
+        ("/api", True): "council-0",
+        ("/", False): "council-0",
+    }
 
 
 def test_a_laxer_pod_would_be_caught(server, plain):
@@ -154,4 +183,6 @@ def test_no_secret_has_a_default(with_options):
     [container] = with_options["StatefulSet", "council"]["spec"]["template"]["spec"]["containers"]
     sources = {it["name"]: it.get("valueFrom") for it in container["env"]}
     assert sources["COUNCIL_COOKIE"] == {"secretKeyRef": {"name": "council", "key": "cookie"}}
+    previous = {"name": "council", "key": "previous-cookie", "optional": True}
+    assert sources["COUNCIL_PREVIOUS_COOKIE"] == {"secretKeyRef": previous}
     assert sources["COUNCIL_OPERATOR_KEY"] == {"secretKeyRef": {"name": "council", "key": "operator-key"}}

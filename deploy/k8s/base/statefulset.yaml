@@ -65,6 +65,12 @@ spec:
                 secretKeyRef:
                   name: council
                   key: cookie
+            - name: COUNCIL_PREVIOUS_COOKIE # Only while the cookie is being changed.
+              valueFrom:
+                secretKeyRef:
+                  name: council
+                  key: previous-cookie
+                  optional: true
             - name: COUNCIL_OPERATOR_KEY
               valueFrom:
                 secretKeyRef:

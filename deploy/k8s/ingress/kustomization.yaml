@@ -1,4 +1,4 @@
-# Optional: HTTPS from outside. Put your own name for council.example.com, here and in ingress.yaml.
+# Optional: for a cluster without the Gateway API. Put your own name for council.example.com, here and in ingress.yaml.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
