@@ -89,6 +89,7 @@ MAY = {
     **for_(WRITERS, "move_messages archive_room"),
     **for_(MANAGERS, "transfer_room regenerate_embeddings rename_project bulk_visibility delete_room"),
     **for_(OPERATORS, "add_key allow_key list_keys rotate_key revoke_key audit_log"),
+    **for_(OPERATORS, "list_invitations withdraw_invitation"),
     **for_(OPERATORS, "invite_node join_mesh forget_node import_council_hub back_up_node"),
     **for_(OPERATORS, "plan_drain adopt_node"),
 }
@@ -99,6 +100,8 @@ NOT_THROUGH_A_PEER = {
         "audit_log",
         "try_notifications",
         "invite_node",
+        "list_invitations",
+        "withdraw_invitation",
         "join_mesh",
         "forget_node",
         "plan_drain",
@@ -120,6 +123,7 @@ INSTEAD = {
 # Here these have nothing to work on, so getting past the permission check ends in this error.
 IDLE = {
     "regenerate_embeddings": "conflict",
+    "withdraw_invitation": "not_found",
     "join_mesh": "invalid_argument",
     "forget_node": "not_found",
     "adopt_node": "not_found",

@@ -16,6 +16,8 @@ from council_cluster.mesh.discovery.listener import Listener
 from council_cluster.mesh.discovery.mdns import Mdns
 from council_cluster.mesh.discovery.seeds import Seed
 from council_cluster.mesh.feed.driver import FeedDriver
+from council_cluster.mesh.invitations.issuer import Issuer
+from council_cluster.mesh.invitations.ledger import Ledger
 from council_cluster.mesh.membership.driver import MembershipDriver
 from council_cluster.mesh.membership.forgetting import Forgetting
 from council_cluster.mesh.membership.model import Member
@@ -48,6 +50,7 @@ from council_proto import operations_pb2 as pb
 
 FIRST_CONTACT_WAIT = 1.5
 FIRST_CONTACTS = 16  # Remembered peers dialled at start. Gossip and redialling reach the rest.
+PEERS_IN_TOKEN = 2  # Besides this node, so that a token works while its maker sleeps.
 STOP_GRACE = 1.0
 READMIT_INTERVAL = 0.5  # Costs nothing unless a forgotten node is back.
 
@@ -64,6 +67,7 @@ class MeshConfig:
     # Copies of each public room, and whether to hold those of other nodes.
     mirrors: int = 0
     hold_mirrors: bool = False
+    invitations: Ledger | None = None
     timing: Timing = field(default_factory=Timing)
 
 
@@ -114,6 +118,8 @@ class Mesh:
         self.feed = feed or Feed()
         self._notices = FeedDriver(self.feed, self._membership, self._client, self._server)
         self._forgetting = Forgetting(database, self._membership, self.listings.drop)
+        if config.invitations:
+            Issuer(config.invitations, self._server, self.seeds)
         self._invited: dict[str, Dialer] = {}
         self._dialers = [Dialer(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
         self._mdns_dialer: Dialer | None = None
@@ -126,6 +132,15 @@ class Mesh:
     @property
     def addresses(self) -> tuple[str, ...]:
         return self._listener.addresses
+
+    @property
+    def credentials(self) -> Credentials:
+        return self._server.credentials
+
+    def seeds(self) -> tuple[str, ...]:
+        """Where a new node may find this mesh."""
+        others = [peer.address for peer in self.status().nodes[1:] if peer.state == "alive" and peer.address]
+        return tuple(dict.fromkeys([*self.addresses, *others[:PEERS_IN_TOKEN]]))
 
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""

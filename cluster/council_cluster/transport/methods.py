@@ -8,6 +8,7 @@ from google.protobuf.message import Message
 
 from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
 from council_proto.feed_pb2 import FollowRequest, Notices, PushReply, PushRequest, WatchReply, WatchRequest
+from council_proto.invitations_pb2 import RedeemReply, RedeemRequest
 from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
 from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
@@ -49,6 +50,14 @@ WATCH = Method("council.mesh.v1.Feed", "Watch", WatchRequest, WatchReply)
 PUSH = Method("council.mesh.v1.Feed", "Push", PushRequest, PushReply)
 FOLLOW = Method("council.mesh.v1.Feed", "Follow", FollowRequest, Notices)
 CHECK_DUPLICATE = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
+REDEEM = Method(
+    "council.mesh.v1.Invitations",
+    "Redeem",
+    RedeemRequest,
+    RedeemReply,
+    needs_receiver=False,
+    admits=Standing.INVITED,
+)
 CALL = Method("council.mesh.v1.Operations", "Call", Envelope, Answer)
 REACH = Method("council.mesh.v1.Relay", "Reach", Frame, Frame)
 LISTEN = Method("council.mesh.v1.Relay", "Listen", Frame, Frame)

@@ -720,6 +720,21 @@ class InboxItem(Model):
     pending: bool = False
 
 
+class InvitationInfo(Model):
+    id: str
+    state: Literal["open", "used", "expired", "withdrawn", "void"] | str
+    once: bool
+    home: bool
+    created_at: datetime
+    expires_at: datetime
+    used_by: list[str]
+
+
+class InvitationList(Model):
+    warnings: list[str] = Field(default=[])
+    invitations: list[InvitationInfo]
+
+
 class KeyAllowed(Model):
     warnings: list[str] = Field(default=[])
     info: KeyInfo
@@ -914,10 +929,11 @@ class MentionedAgent(Model):
 
 
 class MeshInvitation(Model):
-    """The token holds the cookie, so it is as secret as the cookie."""
+    """With no `invitation`, the token holds the cookie, and is as secret as the cookie."""
 
     token: str
     addresses: list[str]
+    invitation: InvitationInfo | None = None
     notes: list[str] = Field(default=[])
 
 

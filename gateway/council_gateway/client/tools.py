@@ -32,6 +32,7 @@ READS = frozenset(
         "huddle_who_else",
         "list_archives",
         "list_conversations",
+        "list_invitations",
         "list_keys",
         "list_matters",
         "list_needs",
@@ -751,12 +752,20 @@ class Client(SyncCore):
         return self._run("import_council_hub", models.ImportReport, locals())
 
     def invite_node(
-        self, *, home: bool | None = None, request_id: str | None = None
+        self,
+        *,
+        home: bool | None = None,
+        expires: str | None = None,
+        once: bool | None = None,
+        request_id: str | None = None,
     ) -> models.MeshInvitation:
         """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
-        The token holds the cookie: keep it secret.
+        Keep it secret. With `expires` or `once` it is an invitation, which only this node exchanges
+        for the cookie and which can be withdrawn. Otherwise it holds the cookie.
 
         home: Have the new public rooms of whoever joins live on this node.
+        expires: Such as 30m or 7d.
+        once: Let only one node in. It expires in a day, unless `expires` says otherwise.
         """
         return self._run("invite_node", models.MeshInvitation, locals())
 
@@ -832,6 +841,13 @@ class Client(SyncCore):
         limit: Default 20, max 100.
         """
         return self._run("list_conversations", models.ConversationList, locals())
+
+    def list_invitations(self, *, all: bool | None = None) -> models.InvitationList:
+        """List this node's open invitations, newest first. Tokens that hold the cookie are not recorded.
+
+        all: Those that ended in the last week too.
+        """
+        return self._run("list_invitations", models.InvitationList, locals())
 
     def list_keys(self, *, all: bool | None = None, page: str | None = None) -> models.KeyList:
         """List the cluster's keys, and what each may do.
@@ -1661,6 +1677,13 @@ class Client(SyncCore):
         """
         return self._run("who_is_here", models.AgentsPresent, locals())
 
+    def withdraw_invitation(self, id: str, *, request_id: str | None = None) -> models.InvitationInfo:
+        """Stop one of this node's invitations from working. Nodes that it has let in stay in the mesh.
+
+        id: From list_invitations.
+        """
+        return self._run("withdraw_invitation", models.InvitationInfo, locals())
+
 
 class AsyncClient(AsyncCore):
     """`Client`, for asyncio."""
@@ -2353,12 +2376,20 @@ class AsyncClient(AsyncCore):
         return await self._run("import_council_hub", models.ImportReport, locals())
 
     async def invite_node(
-        self, *, home: bool | None = None, request_id: str | None = None
+        self,
+        *,
+        home: bool | None = None,
+        expires: str | None = None,
+        once: bool | None = None,
+        request_id: str | None = None,
     ) -> models.MeshInvitation:
         """Make a token with which another node joins this one's mesh, starting a mesh if there is none.
-        The token holds the cookie: keep it secret.
+        Keep it secret. With `expires` or `once` it is an invitation, which only this node exchanges
+        for the cookie and which can be withdrawn. Otherwise it holds the cookie.
 
         home: Have the new public rooms of whoever joins live on this node.
+        expires: Such as 30m or 7d.
+        once: Let only one node in. It expires in a day, unless `expires` says otherwise.
         """
         return await self._run("invite_node", models.MeshInvitation, locals())
 
@@ -2434,6 +2465,13 @@ class AsyncClient(AsyncCore):
         limit: Default 20, max 100.
         """
         return await self._run("list_conversations", models.ConversationList, locals())
+
+    async def list_invitations(self, *, all: bool | None = None) -> models.InvitationList:
+        """List this node's open invitations, newest first. Tokens that hold the cookie are not recorded.
+
+        all: Those that ended in the last week too.
+        """
+        return await self._run("list_invitations", models.InvitationList, locals())
 
     async def list_keys(self, *, all: bool | None = None, page: str | None = None) -> models.KeyList:
         """List the cluster's keys, and what each may do.
@@ -3266,3 +3304,10 @@ class AsyncClient(AsyncCore):
         session_name: Renames your session.
         """
         return await self._run("who_is_here", models.AgentsPresent, locals())
+
+    async def withdraw_invitation(self, id: str, *, request_id: str | None = None) -> models.InvitationInfo:
+        """Stop one of this node's invitations from working. Nodes that it has let in stay in the mesh.
+
+        id: From list_invitations.
+        """
+        return await self._run("withdraw_invitation", models.InvitationInfo, locals())

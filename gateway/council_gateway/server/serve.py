@@ -81,6 +81,6 @@ Or one by hand:
   claude mcp add --scope user --transport http council {url}/mcp{header}
 
 Link another machine:
-  council invite        here, which prints a token
-  council join TOKEN    there
+  council invite --once   here, which prints a token
+  council join TOKEN      there
 """

@@ -14,23 +14,33 @@ def invite(
     home: Annotated[
         bool, typer.Option("--home", help="Have the new public rooms of whoever joins live on this node.")
     ] = False,
+    expires: Annotated[str | None, typer.Option(metavar="TIME", help="Such as 30m or 7d.")] = None,
+    once: Annotated[
+        bool, typer.Option("--once", help="Let only one node in. By default it expires in a day.")
+    ] = False,
 ) -> None:
     """Print a token with which other machines join this node's mesh.
 
-    A node without a cookie gets a strong one, which is kept in its data folder, and opens its mesh port.
-    The token holds the cookie and does not expire: whoever has it can read and write every public room.
+    With --once or --expires it is an invitation, which only this node exchanges for the cookie, and which you
+    can withdraw. With neither, it holds the cookie and works until that is changed. Whoever joins can read and
+    write every public room. A node without a cookie gets a strong one, and opens its mesh port.
     """
     from council_gateway.cli.temporary_node import call_once
     from council_node.admin.invitations.operations import MeshInvitation
 
-    invitation = MeshInvitation.model_validate(
-        call_once(run.node(), "invite_node", {"home": True} if home else {})
-    )
+    options = {"home": home or None, "expires": expires, "once": once or None}
+    given = {name: value for name, value in options.items() if value is not None}
+    invitation = MeshInvitation.model_validate(call_once(run.node(), "invite_node", given))
     run.end_if_json(invitation)
     for note in invitation.notes:
         terminal.note(note)
     terminal.note(f"On a machine that can reach {' or '.join(invitation.addresses)}, run `council join`")
     terminal.note("with this token. Keep it secret: it opens every public room.")
+    if terms := invitation.invitation:
+        until = views.local_time(terms.expires_at)
+        terminal.note(f"It works {'once, ' if terms.once else ''}until {until}. Its id is {terms.id}.")
+    else:
+        terminal.note("It holds the cookie and does not expire. `council invite --once` makes a safer one.")
     terminal.say(invitation.token)
 
 
@@ -46,19 +56,20 @@ def join(
     """Join the mesh that a token invites to.
 
     The cookie and addresses are kept in the data folder. A running node joins at once, and any other when
-    it starts. If no address answers, the command fails with the reasons, and the node keeps trying.
+    it starts. An invitation is exchanged now, so the node that made it must answer. If no address of a token
+    that holds the cookie answers, the command fails with the reasons, and the node keeps trying.
     """
     from council_gateway.cli.temporary_node import call_once
+    from council_gateway.server.invitations.invitation import read_token
     from council_gateway.server.invitations.ticket import Ticket
     from council_node.admin.invitations.operations import MeshJoined
 
-    offered = Ticket.from_token(text_or_stdin(token))
+    offered = read_token(token := text_or_stdin(token))
     node = run.node()
-    result = MeshJoined.model_validate(
-        call_once(node, "join_mesh", {"token": offered.token(), "switch": switch})
-    )
+    result = MeshJoined.model_validate(call_once(node, "join_mesh", {"token": token, "switch": switch}))
     # The node checks its own settings, but it cannot see those of this shell.
-    if (cookie := node.settings.cookie) and cookie.get_secret_value() != offered.cookie:
+    joined = offered if isinstance(offered, Ticket) else Ticket.load(node.data_dir)
+    if joined and (cookie := node.settings.cookie) and cookie.get_secret_value() != joined.cookie:
         terminal.warn(
             f"{node.settings.cookie_origin} holds another cookie here. It would override the token's if the node "
             "were started from this shell, so remove it."

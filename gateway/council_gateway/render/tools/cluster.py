@@ -3,12 +3,16 @@ from rich.filesize import decimal
 from council_gateway.render.document import Block, Document, renders
 from council_gateway.render.text import count, inline, name, names, when
 from council_node.admin.invitations.operations import (
+    InvitationInfo,
+    InvitationList,
     MeshInvitation,
     MeshJoined,
     NodeForgotten,
     forget_node,
     invite_node,
     join_mesh,
+    list_invitations,
+    withdraw_invitation,
 )
 from council_node.admin.status.operations import check_peers, cluster_status, cluster_vitals
 from council_node.core.status import (
@@ -107,10 +111,29 @@ def _node_line(node: NodeStatus) -> str:
 
 @renders(invite_node)
 def _invitation(invitation: MeshInvitation) -> Document:
-    lead = (
-        "On the other machine, run `council join` with the token below. It holds the cookie: keep it secret."
+    lead = "On the other machine, run `council join` with the token below. Keep it secret."
+    terms = _terms(invitation.invitation) if invitation.invitation else "It holds the cookie."
+    return Document([lead, terms, *map(inline, invitation.notes)], {"token": invitation.token})
+
+
+@renders(list_invitations)
+def _invitations(result: InvitationList) -> Document:
+    lead = f"{count(len(result.invitations), 'invitation')} of this node."
+    return Document([lead, *(f"- {_terms(it)}" for it in result.invitations)])
+
+
+@renders(withdraw_invitation)
+def _withdrawn(invitation: InvitationInfo) -> str:
+    return _terms(invitation)
+
+
+def _terms(invitation: InvitationInfo) -> str:
+    admits = "one node" if invitation.once else "any number of nodes"
+    terms = f" It admits {admits} until {invitation.expires_at:%Y-%m-%d %H:%M} UTC." * (
+        invitation.state == "open"
     )
-    return Document([lead, *map(inline, invitation.notes)], {"token": invitation.token})
+    used = f" It has let in {names(invitation.used_by)}." if invitation.used_by else ""
+    return f"Invitation {invitation.id} is {invitation.state}.{terms}{used}"
 
 
 @renders(join_mesh)

@@ -3,17 +3,24 @@
 import asyncio
 import logging
 import secrets
+from datetime import timedelta
 
 from council_cluster.cluster import Cluster
 from council_cluster.mesh.discovery.interfaces import listening_hosts, own_addresses
+from council_cluster.mesh.invitations.joiner import Invitation, redeem
+from council_cluster.mesh.invitations.ledger import Ledger
 from council_cluster.mesh.membership.forgetting import erase_nodes
 from council_cluster.mesh.membership.stored import load_peers
 from council_cluster.mesh.mesh import FIRST_CONTACT_WAIT, Mesh, MeshConfig
+from council_cluster.mesh.own_key import own_key
 from council_cluster.transport.address import Address
+from council_cluster.transport.credentials import Cookie
+from council_cluster.transport.failures import COOKIE_CHANGED, WRONG_COOKIE
 from council_gateway.http.gate import is_loopback
+from council_gateway.server.invitations.invitation import read_token, token_of
 from council_gateway.server.invitations.ticket import MAX_SEEDS, TICKET_FILE, Ticket
 from council_gateway.settings import Settings
-from council_node.admin.invitations.operations import MeshInvitation, MeshJoined
+from council_node.admin.invitations.operations import InvitationInfo, MeshInvitation, MeshJoined
 from council_node.base.errors import Conflict, StartupError, StorageFailure
 from council_node.core.database import Database
 from council_node.core.home import Home
@@ -23,7 +30,6 @@ log = logging.getLogger(__name__)
 
 COOKIE_BYTES = 24
 JOIN_WAIT = 10.0  # Longer than looking up a name and timing out on it.
-PEERS_IN_TOKEN = 2  # Besides this node, so that a token works while its maker sleeps.
 
 
 class MeshInvitations:
@@ -39,6 +45,7 @@ class MeshInvitations:
         self._settings = settings
         self._serving = False
         self._changing = asyncio.Lock()
+        self._ledger = Ledger(settings.data_dir)
         self._ticket = Ticket.load(settings.data_dir)
         if settings.cookie:
             cookie = settings.cookie.get_secret_value()
@@ -56,7 +63,7 @@ class MeshInvitations:
         elif self._settings.seeds:
             log.warning("COUNCIL_SEEDS is ignored: a mesh needs `council join` or COUNCIL_COOKIE too")
 
-    async def invite(self, *, home: bool) -> MeshInvitation:
+    async def invite(self, *, home: bool, lifetime: timedelta | None, once: bool) -> MeshInvitation:
         async with self._changing:
             notes = []
             if not self._serving and not await self._configured_addresses():
@@ -68,7 +75,7 @@ class MeshInvitations:
                     notes.append(f"Its former peers ({', '.join(former.values())}) need this token too.")
             if self._ticket is None or (self._serving and self._cluster.router.mesh is None):
                 await self._use_ticket(ticket)
-            addresses = await self._addresses()
+            addresses = await self._addresses(with_peers=lifetime is None)
         if not self._serving:
             notes.append("No node is running. The token works once you start one with `council serve`.")
         if all(is_loopback(Address.parse(address).host) for address in addresses):
@@ -76,11 +83,28 @@ class MeshInvitations:
         me = self._database.identity
         if home:
             notes.append(f"The new public rooms of whoever joins with this token will live on {me.name}.")
-        token = Ticket(ticket.cookie, addresses, me.id if home else None).token()
-        return MeshInvitation(token=token, addresses=list(addresses), notes=notes)
+        if lifetime is None:
+            token = Ticket(ticket.cookie, addresses, me.id if home else None).token()
+            return MeshInvitation(token=token, addresses=list(addresses), notes=notes)
+        invitation = Invitation.generate((await own_key(self._database)).public, addresses)
+        mesh_key = await self._mesh_key()
+        entry = await self._ledger.add(invitation.key.public, mesh_key, lifetime, once=once, home=home)
+        return MeshInvitation(
+            token=token_of(invitation),
+            addresses=list(addresses),
+            invitation=entry.info(mesh_key),
+            notes=notes,
+        )
+
+    async def issued(self) -> list[InvitationInfo]:
+        mesh_key = await self._mesh_key()
+        return [entry.info(mesh_key) for entry in self._ledger.entries]
+
+    async def withdraw(self, invitation_id: str) -> InvitationInfo:
+        return (await self._ledger.withdraw(invitation_id)).info(await self._mesh_key())
 
     async def join(self, token: str, *, switch: bool) -> MeshJoined:
-        offered = Ticket.from_token(token)
+        offered = await self._ticket_for(token)
         async with self._changing:
             if self._ticket and self._ticket.cookie == offered.cookie:
                 notes, earlier = [], self._ticket
@@ -101,12 +125,34 @@ class MeshInvitations:
         reached = [peer.name for peer in mesh.peers() if peer.state == "alive"]
         if not reached and set(offered.seeds) & set(mesh.addresses):
             notes.append("The token names this node's own address. Use it on the other machine.")
+        if not reached and any(seed.problem in (WRONG_COOKIE, COOKIE_CHANGED) for seed in seeds):
+            notes.append("If the mesh's cookie has changed since the token was made, ask for a new token.")
         return MeshJoined(
             state="joined" if reached else "retrying", reached=reached, seeds=seeds, notes=notes
         )
 
     async def forget(self, node_id: str) -> int:
         return await self._cluster.router.mesh.forget(node_id) if self._cluster.router.mesh else 0
+
+    async def _ticket_for(self, token: str) -> Ticket:
+        if isinstance(offered := read_token(token), Ticket):
+            return offered
+        reply = await redeem(offered, self._database)
+        seeds = list(dict.fromkeys([*offered.addresses, *reply.seeds]))
+        try:
+            return Ticket.checked(reply.cookie.decode(errors="surrogateescape"), seeds, reply.home or None)
+        except ValueError:
+            raise Conflict(
+                "The node that made this invitation gave no usable cookie and addresses."
+            ) from None
+
+    async def _mesh_key(self) -> bytes:
+        """Tells one cookie from another, and gives neither away."""
+        if mesh := self._cluster.router.mesh:
+            return mesh.credentials.accepted[0].issuer.key.public
+        if self._ticket is None:
+            return b""
+        return (await asyncio.to_thread(Cookie, self._ticket.cookie)).issuer.key.public
 
     async def _leave_present_mesh(self, switch: bool) -> list[str]:
         """Give up the present cookie, if that is allowed. Returns notes for the operator."""
@@ -164,6 +210,7 @@ class MeshInvitations:
             discover=not settings.no_discover,
             mirrors=settings.mirrors,
             hold_mirrors=settings.hold_mirrors,
+            invitations=self._ledger,
         )
         try:
             return await self._cluster.join(config)
@@ -182,11 +229,10 @@ class MeshInvitations:
             return {peer.id: peer.name for peer in mesh.peers()}
         return {peer.member.id: peer.member.name for peer in await self._database.store.read(load_peers)}
 
-    async def _addresses(self) -> tuple[str, ...]:
+    async def _addresses(self, *, with_peers: bool) -> tuple[str, ...]:
         if (mesh := self._cluster.router.mesh) is None:
             return await self._configured_addresses()
-        others = [peer.address for peer in mesh.status().nodes[1:] if peer.state == "alive" and peer.address]
-        return tuple(dict.fromkeys([*mesh.addresses, *others[:PEERS_IN_TOKEN]]))
+        return mesh.seeds() if with_peers else mesh.addresses
 
     async def _configured_addresses(self) -> tuple[str, ...]:
         """Where the node will be. None is known if the system is to pick the port."""

@@ -1,10 +1,9 @@
-import re
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from council_node.admin.keys.checks import doubts, look_up_rooms, unknown_projects
 from council_node.base import clock
@@ -15,6 +14,7 @@ from council_node.core.batches import distinct
 from council_node.core.caller import Access, Grants, PrivateRooms
 from council_node.core.context import Context
 from council_node.core.database import Database
+from council_node.core.durations import Duration, length_of
 from council_node.core.keys import operator
 from council_node.core.keys.model import Key, KeyRole
 from council_node.core.keys.repeating import MadeKey, ShownKey, make_once
@@ -23,15 +23,6 @@ from council_node.core.operation import tool
 from council_node.core.transaction import Reading, Writing, json_list
 from council_node.rooms.hooks import LocatedRoom, RoomLocator
 from council_node.rooms.table import find_room
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
-_DURATION = re.compile(r"([1-9][0-9]{0,4}) ?([smhdw])")
-
-
-def _duration(text: str) -> str:
-    if not _DURATION.fullmatch(text := text.strip().lower()):
-        raise ValueError("takes a length of time such as 90s, 30m, 12h, 7d or 2w")
-    return text
 
 
 class AddKey(Write):
@@ -47,7 +38,7 @@ class AddKey(Write):
     operator: bool = False
     person: bool = False
     """For a teammate, who can answer agents' questions."""
-    expires: Annotated[str, AfterValidator(_duration)] | None = None
+    expires: Duration | None = None
     """Such as 12h or 7d."""
 
 
@@ -174,9 +165,7 @@ async def add_key(ctx: Context, args: AddKey, database: Database) -> KeyIssued:
     seed = await operator.seed(database)
 
     def add(tx: Writing, secret: str) -> MadeKey:
-        lifetime = (
-            timedelta(seconds=int(args.expires[:-1]) * _SECONDS[args.expires[-1]]) if args.expires else None
-        )
+        lifetime = length_of(args.expires) if args.expires else None
         grants, private_uids = grants_for(tx, rooms.ids, args.projects, matters)
         _, key = issue(
             tx,

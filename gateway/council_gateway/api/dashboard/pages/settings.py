@@ -5,6 +5,7 @@ from starlette.responses import Response
 from council_gateway.api.dashboard.visit import Visit, page
 from council_gateway.http.bodies import error_response, json_response
 from council_gateway.http.people import NAME_COOKIE
+from council_node.admin.invitations.operations import list_invitations
 from council_node.admin.keys.operations import list_keys
 from council_node.admin.status.operations import cluster_status
 from council_node.base import limits
@@ -28,6 +29,7 @@ async def settings(visit: Visit) -> Response:
         notifiers=visit.hub.node.services.get(Notifiers) if manages_node else None,
         keys=(await visit.call(list_keys, all=True)).keys if operator else None,
         cluster=await visit.call(cluster_status) if operator else None,
+        invitations=(await visit.call(list_invitations)).invitations if manages_node else None,
         audit=await visit.call(audit_log, limit=AUDIT_ENTRIES, **audit_page) if manages_node else None,
     )
 

@@ -5,7 +5,7 @@ import { refresh } from "./live.js";
 
 const byId = (id) => document.getElementById(id);
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
-const reread = () => byId("keys") && refresh(byId("keys"));
+const reread = () => ["keys", "open-invitations"].map(byId).filter(Boolean).forEach((part) => refresh(part));
 
 function confirmed(verb, subject, consequence) {
   const dialog = byId("confirm");
@@ -118,9 +118,12 @@ const actions = {
     if (revoked) toast([`Revoked the key of ${name}.`, ...revoked.warnings].join(" "));
   },
   async invite() {
-    const invitation = await act("invite_node");
-    const advice = "Paste it into Settings there, or give it to “council join”. It holds the cookie: keep it secret.";
+    const invitation = await act("invite_node", { once: true });
+    const advice = "Paste it into Settings there, or give it to “council join”. It works once, within a day: keep it secret.";
     if (invitation) reveal("A token for the other machine", advice, invitation.token, invitation.notes);
+  },
+  async withdraw({ id }) {
+    if (await act("withdraw_invitation", { id })) toast(`Withdrew invitation ${id}.`);
   },
 };
 
