@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from council_proto import membership_pb2 as council__proto_dot_membership__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63ouncil_proto/directory.proto\x12\x0f\x63ouncil.mesh.v1\x1a\x1e\x63ouncil_proto/membership.proto\"G\n\x07Listing\x12\x0b\n\x03uid\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05\x65poch\x18\x03 \x01(\x03\x12\x12\n\ncreated_at\x18\x04 \x01(\x03\"\xa3\x01\n\x06Update\x12\r\n\x05owner\x18\x01 \x01(\t\x12\x30\n\x07version\x18\x02 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion\x12\x12\n\x05since\x18\x03 \x01(\x04H\x00\x88\x01\x01\x12(\n\x06listed\x18\x04 \x03(\x0b\x32\x18.council.mesh.v1.Listing\x12\x10\n\x08unlisted\x18\x05 \x03(\tB\x08\n\x06_since\"\x90\x02\n\x0f\x45xchangeRequest\x12\'\n\x06sender\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12<\n\x06\x64igest\x18\x02 \x03(\x0b\x32,.council.mesh.v1.ExchangeRequest.DigestEntry\x12(\n\x07updates\x18\x03 \x03(\x0b\x32\x17.council.mesh.v1.Update\x12\x12\n\x05\x63laim\x18\x04 \x01(\tH\x00\x88\x01\x01\x1aN\n\x0b\x44igestEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion:\x02\x38\x01\x42\x08\n\x06_claim\"\xdc\x01\n\rExchangeReply\x12:\n\x06\x64igest\x18\x01 \x03(\x0b\x32*.council.mesh.v1.ExchangeReply.DigestEntry\x12(\n\x07updates\x18\x02 \x03(\x0b\x32\x17.council.mesh.v1.Update\x12\x15\n\rclaim_refused\x18\x03 \x01(\x08\x1aN\n\x0b\x44igestEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion:\x02\x38\x01\x32Y\n\tDirectory\x12L\n\x08\x45xchange\x12 .council.mesh.v1.ExchangeRequest\x1a\x1e.council.mesh.v1.ExchangeReplyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1d\x63ouncil_proto/directory.proto\x12\x0f\x63ouncil.mesh.v1\x1a\x1e\x63ouncil_proto/membership.proto\"i\n\x07Listing\x12\x0b\n\x03uid\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\r\n\x05\x65poch\x18\x03 \x01(\x03\x12\x12\n\ncreated_at\x18\x04 \x01(\x03\x12\x14\n\x07project\x18\x05 \x01(\tH\x00\x88\x01\x01\x42\n\n\x08_project\"\xa3\x01\n\x06Update\x12\r\n\x05owner\x18\x01 \x01(\t\x12\x30\n\x07version\x18\x02 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion\x12\x12\n\x05since\x18\x03 \x01(\x04H\x00\x88\x01\x01\x12(\n\x06listed\x18\x04 \x03(\x0b\x32\x18.council.mesh.v1.Listing\x12\x10\n\x08unlisted\x18\x05 \x03(\tB\x08\n\x06_since\"\x90\x02\n\x0f\x45xchangeRequest\x12\'\n\x06sender\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12<\n\x06\x64igest\x18\x02 \x03(\x0b\x32,.council.mesh.v1.ExchangeRequest.DigestEntry\x12(\n\x07updates\x18\x03 \x03(\x0b\x32\x17.council.mesh.v1.Update\x12\x12\n\x05\x63laim\x18\x04 \x01(\tH\x00\x88\x01\x01\x1aN\n\x0b\x44igestEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion:\x02\x38\x01\x42\x08\n\x06_claim\"\xec\x01\n\rExchangeReply\x12:\n\x06\x64igest\x18\x01 \x03(\x0b\x32*.council.mesh.v1.ExchangeReply.DigestEntry\x12(\n\x07updates\x18\x02 \x03(\x0b\x32\x17.council.mesh.v1.Update\x12\x15\n\rclaim_refused\x18\x03 \x01(\x08\x12\x0e\n\x06rivals\x18\x04 \x03(\t\x1aN\n\x0b\x44igestEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12.\n\x05value\x18\x02 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion:\x02\x38\x01\x32Y\n\tDirectory\x12L\n\x08\x45xchange\x12 .council.mesh.v1.ExchangeRequest\x1a\x1e.council.mesh.v1.ExchangeReplyb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,17 +37,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EXCHANGEREPLY_DIGESTENTRY']._loaded_options = None
   _globals['_EXCHANGEREPLY_DIGESTENTRY']._serialized_options = b'8\001'
   _globals['_LISTING']._serialized_start=82
-  _globals['_LISTING']._serialized_end=153
-  _globals['_UPDATE']._serialized_start=156
-  _globals['_UPDATE']._serialized_end=319
-  _globals['_EXCHANGEREQUEST']._serialized_start=322
-  _globals['_EXCHANGEREQUEST']._serialized_end=594
-  _globals['_EXCHANGEREQUEST_DIGESTENTRY']._serialized_start=506
-  _globals['_EXCHANGEREQUEST_DIGESTENTRY']._serialized_end=584
-  _globals['_EXCHANGEREPLY']._serialized_start=597
-  _globals['_EXCHANGEREPLY']._serialized_end=817
-  _globals['_EXCHANGEREPLY_DIGESTENTRY']._serialized_start=506
-  _globals['_EXCHANGEREPLY_DIGESTENTRY']._serialized_end=584
-  _globals['_DIRECTORY']._serialized_start=819
-  _globals['_DIRECTORY']._serialized_end=908
+  _globals['_LISTING']._serialized_end=187
+  _globals['_UPDATE']._serialized_start=190
+  _globals['_UPDATE']._serialized_end=353
+  _globals['_EXCHANGEREQUEST']._serialized_start=356
+  _globals['_EXCHANGEREQUEST']._serialized_end=628
+  _globals['_EXCHANGEREQUEST_DIGESTENTRY']._serialized_start=540
+  _globals['_EXCHANGEREQUEST_DIGESTENTRY']._serialized_end=618
+  _globals['_EXCHANGEREPLY']._serialized_start=631
+  _globals['_EXCHANGEREPLY']._serialized_end=867
+  _globals['_EXCHANGEREPLY_DIGESTENTRY']._serialized_start=540
+  _globals['_EXCHANGEREPLY_DIGESTENTRY']._serialized_end=618
+  _globals['_DIRECTORY']._serialized_start=869
+  _globals['_DIRECTORY']._serialized_end=958
 # @@protoc_insertion_point(module_scope)

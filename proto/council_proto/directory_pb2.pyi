@@ -27,11 +27,14 @@ class Listing(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     EPOCH_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
+    PROJECT_FIELD_NUMBER: _builtins.int
     uid: _builtins.str
     name: _builtins.str
     epoch: _builtins.int
     created_at: _builtins.int
     """Microseconds since 1970."""
+    project: _builtins.str
+    """Empty for none. Absent if it came from or through a node that does not list projects."""
     def __init__(
         self,
         *,
@@ -39,12 +42,15 @@ class Listing(_message.Message):
         name: _builtins.str = ...,
         epoch: _builtins.int = ...,
         created_at: _builtins.int = ...,
+        project: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_project", b"_project", "project", b"project"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "epoch", b"epoch", "name", b"name", "uid", b"uid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_project", b"_project", "created_at", b"created_at", "epoch", b"epoch", "name", b"name", "project", b"project", "uid", b"uid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__project: _TypeAlias = _typing.Literal["project"]  # noqa: Y015
+    _WhichOneofArgType__project: _TypeAlias = _typing.Literal["_project", b"_project"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__project) -> _WhichOneofReturnType__project | None: ...
 
 Global___Listing: _TypeAlias = Listing  # noqa: Y015
 
@@ -172,22 +178,28 @@ class ExchangeReply(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     UPDATES_FIELD_NUMBER: _builtins.int
     CLAIM_REFUSED_FIELD_NUMBER: _builtins.int
+    RIVALS_FIELD_NUMBER: _builtins.int
     claim_refused: _builtins.bool
     """The receiver is creating a room of the claimed name, and goes first."""
     @_builtins.property
     def digest(self) -> _containers.MessageMap[_builtins.str, _membership_pb2.ListingVersion]: ...
     @_builtins.property
     def updates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Update]: ...
+    @_builtins.property
+    def rivals(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The other nodes that have lately claimed that name here. The sender puts its claim to them too."""
+
     def __init__(
         self,
         *,
         digest: _abc.Mapping[_builtins.str, _membership_pb2.ListingVersion] | None = ...,
         updates: _abc.Iterable[Global___Update] | None = ...,
         claim_refused: _builtins.bool = ...,
+        rivals: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim_refused", b"claim_refused", "digest", b"digest", "updates", b"updates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["claim_refused", b"claim_refused", "digest", b"digest", "rivals", b"rivals", "updates", b"updates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

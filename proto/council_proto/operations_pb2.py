@@ -25,17 +25,17 @@ _sym_db = _symbol_database.Default()
 from council_proto import membership_pb2 as council__proto_dot_membership__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63ouncil_proto/operations.proto\x12\x0f\x63ouncil.mesh.v1\x1a\x1e\x63ouncil_proto/membership.proto\"}\n\x08\x45nvelope\x12\'\n\x06sender\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\x0c\x12\x0e\n\x06\x63\x61ller\x18\x04 \x01(\x0c\x12\x12\n\nrequest_id\x18\x05 \x01(\t\"&\n\x06\x41nswer\x12\x0c\n\x04\x62ody\x18\x01 \x01(\x0c\x12\x0e\n\x06\x66\x61iled\x18\x02 \x01(\x08\x32H\n\nOperations\x12:\n\x04\x43\x61ll\x12\x19.council.mesh.v1.Envelope\x1a\x17.council.mesh.v1.Answerb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63ouncil_proto/operations.proto\x12\x0f\x63ouncil.mesh.v1\x1a\x1e\x63ouncil_proto/membership.proto\"\xb0\x01\n\x08\x45nvelope\x12\'\n\x06sender\x18\x01 \x01(\x0b\x32\x17.council.mesh.v1.Member\x12\x11\n\toperation\x18\x02 \x01(\t\x12\x11\n\targuments\x18\x03 \x01(\x0c\x12\x0e\n\x06\x63\x61ller\x18\x04 \x01(\x0c\x12\x12\n\nrequest_id\x18\x05 \x01(\t\x12\x31\n\x08listings\x18\x06 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion\"Y\n\x06\x41nswer\x12\x0c\n\x04\x62ody\x18\x01 \x01(\x0c\x12\x0e\n\x06\x66\x61iled\x18\x02 \x01(\x08\x12\x31\n\x08listings\x18\x03 \x01(\x0b\x32\x1f.council.mesh.v1.ListingVersion2H\n\nOperations\x12:\n\x04\x43\x61ll\x12\x19.council.mesh.v1.Envelope\x1a\x17.council.mesh.v1.Answerb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'council_proto.operations_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENVELOPE']._serialized_start=83
-  _globals['_ENVELOPE']._serialized_end=208
-  _globals['_ANSWER']._serialized_start=210
-  _globals['_ANSWER']._serialized_end=248
-  _globals['_OPERATIONS']._serialized_start=250
-  _globals['_OPERATIONS']._serialized_end=322
+  _globals['_ENVELOPE']._serialized_start=84
+  _globals['_ENVELOPE']._serialized_end=260
+  _globals['_ANSWER']._serialized_start=262
+  _globals['_ANSWER']._serialized_end=351
+  _globals['_OPERATIONS']._serialized_start=353
+  _globals['_OPERATIONS']._serialized_end=425
 # @@protoc_insertion_point(module_scope)

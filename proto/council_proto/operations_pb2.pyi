@@ -28,6 +28,7 @@ class Envelope(_message.Message):
     ARGUMENTS_FIELD_NUMBER: _builtins.int
     CALLER_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    LISTINGS_FIELD_NUMBER: _builtins.int
     operation: _builtins.str
     arguments: _builtins.bytes
     """JSON."""
@@ -36,6 +37,10 @@ class Envelope(_message.Message):
     request_id: _builtins.str
     @_builtins.property
     def sender(self) -> _membership_pb2.Member: ...
+    @_builtins.property
+    def listings(self) -> _membership_pb2.ListingVersion:
+        """Of the sender's own rooms. Whoever has an earlier version fetches them first."""
+
     def __init__(
         self,
         *,
@@ -44,10 +49,11 @@ class Envelope(_message.Message):
         arguments: _builtins.bytes = ...,
         caller: _builtins.bytes = ...,
         request_id: _builtins.str = ...,
+        listings: _membership_pb2.ListingVersion | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sender", b"sender"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["listings", b"listings", "sender", b"sender"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "caller", b"caller", "operation", b"operation", "request_id", b"request_id", "sender", b"sender"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arguments", b"arguments", "caller", b"caller", "listings", b"listings", "operation", b"operation", "request_id", b"request_id", "sender", b"sender"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -59,18 +65,24 @@ class Answer(_message.Message):
 
     BODY_FIELD_NUMBER: _builtins.int
     FAILED_FIELD_NUMBER: _builtins.int
+    LISTINGS_FIELD_NUMBER: _builtins.int
     body: _builtins.bytes
     """JSON: the result, or the error if the operation failed."""
     failed: _builtins.bool
+    @_builtins.property
+    def listings(self) -> _membership_pb2.ListingVersion:
+        """Of the answering node's own rooms. Whoever has an earlier version fetches them first."""
+
     def __init__(
         self,
         *,
         body: _builtins.bytes = ...,
         failed: _builtins.bool = ...,
+        listings: _membership_pb2.ListingVersion | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["listings", b"listings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "failed", b"failed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body", b"body", "failed", b"failed", "listings", b"listings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

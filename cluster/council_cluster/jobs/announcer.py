@@ -9,11 +9,12 @@ from council_cluster.mesh.mesh import Mesh
 from council_cluster.routing.moves import Moves
 from council_node.core.database import Database
 from council_node.core.transaction import json_list
-from council_node.rooms.table import LISTING_EVENTS
+from council_node.rooms.table import LISTING_EVENTS, UPDATED
 from council_node.store import Event
 from council_node.store.events import latest_seq
 
-_PUBLIC = "SELECT uid, id, epoch, created_at FROM rooms WHERE visibility = 'public'"
+_EVENTS = LISTING_EVENTS | {UPDATED}  # An update may be of the project.
+_PUBLIC = "SELECT uid, id, epoch, created_at, project FROM rooms WHERE visibility = 'public'"
 
 
 class Announcer:
@@ -23,7 +24,7 @@ class Announcer:
         self._moves = moves
         self._listed: set[str] = set()
         # A write waits for this. The node may be switched off as it answers, and a room's name must stay taken.
-        self.progress = Progress(LISTING_EVENTS)
+        self.progress = Progress(_EVENTS)
 
     async def snapshot(self) -> list[Listing]:
         def read(db: sqlite3.Connection) -> tuple[int, list[Listing]]:
@@ -37,7 +38,7 @@ class Announcer:
         await self._database.store.events.keep_up(self.progress.seq, self._handle, self._start_over)
 
     async def _handle(self, events: list[Event]) -> None:
-        if uids := {event.room_uid for event in events if event.kind in LISTING_EVENTS}:
+        if uids := {event.room_uid for event in events if event.kind in _EVENTS}:
             await self._publish(filter(None, uids))
         self.progress.reach(events[-1].seq)
 

@@ -11,6 +11,7 @@ from council_cluster.mesh.directory.driver import DirectoryDriver
 from council_cluster.mesh.directory.listing import Listing
 from council_cluster.mesh.directory.machine import Directory
 from council_cluster.mesh.directory.reservations import Reservations
+from council_cluster.mesh.directory.wire import decode_version, encode_version
 from council_cluster.mesh.discovery.dialer import RETRY_INTERVAL, Dialer
 from council_cluster.mesh.discovery.listener import Listener
 from council_cluster.mesh.discovery.mdns import Mdns
@@ -113,7 +114,9 @@ class Mesh:
         self.listings = DirectoryDriver(
             self.directory, claims, self._membership, self._client, self._server, store
         )
-        self._reservations = Reservations(self.directory, claims, self._view.alive, self.listings.claim)
+        self._reservations = Reservations(
+            self.directory, claims, self.listings.keepers_of, self.listings.claim
+        )
         self.records = RecordsDriver(database, self._view.alive, self._client, self._server)
         self.feed = feed or Feed()
         self._notices = FeedDriver(self.feed, self._membership, self._client, self._server)
@@ -244,8 +247,13 @@ class Mesh:
     async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
         """Dials the peer whatever its state. Raises Unreachable."""
         await self._notices.watching.informed_at(node_id)
-        request = pb.Envelope(sender=self._membership.introduction(), **vars(envelope))
+        request = pb.Envelope(
+            sender=self._membership.introduction(),
+            listings=encode_version(self.listings.version),
+            **vars(envelope),
+        )
         reply = await self._client.call(node_id, CALL, request, timeout)
+        await self.listings.keep_up_with(node_id, decode_version(reply.listings))
         return Answer(reply.body, reply.failed)
 
     async def sync_directory(self, node_id: str) -> bool:
@@ -262,6 +270,12 @@ class Mesh:
     def owner_of(self, name: str) -> str | None:
         """The node id of the peer that lists this name. Our own rooms do not count."""
         return self.directory.owner_of(name)
+
+    async def look_up(self, name: str) -> str | None:
+        """As `owner_of`, but also for a room that was created a moment ago. No peer hears the name."""
+        if not self.directory.claimants(name):
+            await self.listings.look_up(name)
+        return self.owner_of(name)
 
     def reserve(self, name: str) -> AbstractAsyncContextManager[None]:
         """Hold this while creating and publishing a room.
@@ -298,9 +312,12 @@ class Mesh:
 
     async def _on_call(self, request: pb.Envelope, sender: str) -> pb.Answer:
         self._membership.meet(request.sender)
+        await self.listings.keep_up_with(sender, decode_version(request.listings))
         envelope = Envelope(request.operation, request.arguments, request.caller, request.request_id)
         answer = await self._answer(envelope, sender)
-        return pb.Answer(body=answer.body, failed=answer.failed)
+        return pb.Answer(
+            body=answer.body, failed=answer.failed, listings=encode_version(self.listings.version)
+        )
 
     def _browse(self, credentials: Credentials) -> Mdns:
         mdns = Mdns(credentials, on_found=lambda: dialer.retry_now())

@@ -1,4 +1,4 @@
-"""Asking every node for its part, so that each room is answered for once: by its owner, or from a copy."""
+"""Asking each node that may have a part, so that each room is answered for once: by its owner, or from a copy."""
 
 import asyncio
 import time
@@ -58,7 +58,7 @@ class FanOut:
     ) -> tuple[R, list[tuple[Member, R | HubError | Unreachable]]]:
         scopes = {} if operation.writes else self._moves.scopes()
         remote = Remote(self._mesh)
-        earlier = [it.id for it in self._mesh.peers() if self._mesh.format_of(it.id) < operation.since]
+        spared = {it.id for it in self._mesh.peers() if self._has_no_part(it, operation, args)}
 
         async def past_fence(peer: Member) -> R | HubError:
             try:
@@ -69,12 +69,21 @@ class FanOut:
         async def from_peers() -> list[tuple[Member, R | HubError | Unreachable]]:
             outcomes = [
                 (peer, await past_fence(peer) if isinstance(outcome, RoomMoving) else outcome)
-                async for peer, outcome in remote.ask_all(ctx, operation, args, scopes=scopes, skip=earlier)
+                async for peer, outcome in remote.ask_all(ctx, operation, args, scopes=scopes, skip=spared)
             ]
             return sorted(outcomes, key=lambda pair: (pair[0].name, pair[0].id))
 
         here = replace(ctx, caller=ctx.caller.within(scopes.get(ctx.here)))
         return await asyncio.gather(run_here(here), from_peers())
+
+    def _has_no_part(self, peer: Member, operation: Operation[A, R], args: A) -> bool:
+        if self._mesh.format_of(peer.id) < operation.since:
+            return True
+        project = operation.project_of(args)
+        # One that is away may have made rooms that we have not heard of, so the caller is told of it.
+        if not project or Remote(self._mesh).absence_of(peer.id):
+            return False
+        return self._mesh.directory.lacks_project(peer.id, project, as_of=peer.directory)
 
     async def _part(
         self,

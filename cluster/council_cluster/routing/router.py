@@ -133,7 +133,7 @@ class Router:
     async def reserve(self, name: str, *, ask_peers: bool = True) -> AsyncIterator[bool]:
         async with AsyncExitStack() as held:
             if self.mesh:
-                owner = self.mesh.owner_of(name)
+                owner = self.mesh.owner_of(name) if ask_peers else await self.mesh.look_up(name)
                 try:
                     if ask_peers and not owner:
                         await held.enter_async_context(self.mesh.reserve(name))

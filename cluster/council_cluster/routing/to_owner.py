@@ -103,7 +103,7 @@ class CallToOwner(Generic[A, R]):
             except RoomNotFound as missing:
                 if not is_about(missing, name) or not Sight(self.ctx.caller).might_see(name):
                     raise
-                owner = self.peers.mesh.owner_of(name)
+                owner = await self.peers.mesh.look_up(name)
                 if not owner and isinstance(place, AtRoom) and not place.ask_peers:
                     raise
         owner = owner or await find_room_owner(Remote(self.peers.mesh), self.ctx, name)

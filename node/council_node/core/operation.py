@@ -99,6 +99,8 @@ class Operation(Generic[A, R]):
     per_session: PerSession = None
     # The first data format that has what it is about. A fan-out leaves out nodes of an earlier one.
     since: int = 0
+    # The argument that confines it to one project's rooms. A fan-out leaves out the nodes that have none.
+    project_field: str = ""
     waiting: Waiting | None = None
 
     @cached_property
@@ -121,6 +123,9 @@ class Operation(Generic[A, R]):
         """The room or message that decides where this call runs."""
         return str(getattr(args, self.place.field)) if self.place else ""
 
+    def project_of(self, args: A) -> str | None:
+        return getattr(args, self.project_field) if self.project_field else None
+
     def request(self, caller: Caller, request_id: str, args: A) -> Request:
         return Request.of(caller, request_id, self.name, self.place.field if self.place else None, args)
 
@@ -140,6 +145,7 @@ class Options(TypedDict, total=False):
     local_only: bool
     per_session: PerSession
     since: int
+    project_field: str
     waiting: Waiting
 
 

@@ -19,6 +19,7 @@ PIN_EXCERPT = 200
 # The events after which the cluster's directory of public rooms may be out of date.
 CREATED, RELISTED = "room.created", "room.relisted"
 LISTING_EVENTS = frozenset({CREATED, RELISTED, DELETED, DEPARTED})
+UPDATED = "room.updated"
 
 _LOGGED_WITH_VALUE = {"id", "status", "project", "wake_limit"}
 _SETTINGS = {*_LOGGED_WITH_VALUE, "topic", "tech_stack", "system_prompt", "repo"}
@@ -126,7 +127,7 @@ def change_room(tx: Writing, room: RoomRow, **columns: Any) -> None:
     _audit_settings(tx, room, columns)
     changes = {"updated_at": tx.now, **as_stored(columns)}
     tx.update("rooms", Where.of("uid = ?", room.uid), **changes)
-    tx.emit(RELISTED if {"id", "visibility", "epoch"} & changes.keys() else "room.updated", room.uid)
+    tx.emit(RELISTED if {"id", "visibility", "epoch"} & changes.keys() else UPDATED, room.uid)
 
 
 def _audit_settings(tx: Writing, room: RoomRow, columns: dict[str, Any]) -> None:

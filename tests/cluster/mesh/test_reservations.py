@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from council_cluster.mesh.directory import reservations
-from council_cluster.mesh.directory.claims import Claims
+from council_cluster.mesh.directory.claims import Claims, Verdict
 from council_cluster.mesh.directory.listing import NameTaken
 from council_cluster.mesh.directory.machine import Directory
 from council_cluster.transport.envelope import Unreachable
@@ -22,7 +22,7 @@ async def create(mesh, node_id, name):
 
 
 def lone_reservations(ask):
-    return reservations.Reservations(Directory("b"), Claims("b"), lambda: ["a"], ask)
+    return reservations.Reservations(Directory("b"), Claims("b"), lambda name: ["a"], ask)
 
 
 def test_a_claim_gives_way_only_to_a_lower_id_and_only_until_it_has_won():
@@ -100,7 +100,7 @@ async def test_the_wait_for_a_stuck_winner_is_bounded(monkeypatch):
     monkeypatch.setattr(reservations, "RIVAL_LIMIT", 0.05)
 
     async def refuse(peer, name):
-        return False
+        return Verdict(granted=False)
 
     with pytest.raises(Unreachable, match="still creating"):
         async with lone_reservations(refuse).reserve("design"):

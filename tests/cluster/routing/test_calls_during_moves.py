@@ -64,7 +64,7 @@ async def test_a_room_that_leaves_just_after_it_was_found_is_not_made_again(stor
 
 @pytest.mark.parametrize("news_is_late", [False, True])
 def test_a_room_that_goes_round_is_in_every_answer_once(story, news_is_late, monkeypatch):
-    async def say_nothing(self, news):
+    async def say_nothing(self, peers, news):
         pass
 
     async def call_everything(host, first, done):
@@ -83,7 +83,7 @@ def test_a_room_that_goes_round_is_in_every_answer_once(story, news_is_late, mon
     async def play(story):
         first, done = await story.post(story.old, "quince"), asyncio.Event()
         if news_is_late:  # As when a busy node gives up waiting for its peers to hear it.
-            monkeypatch.setattr(DirectoryDriver, "_tell_peers", say_nothing)
+            monkeypatch.setattr(DirectoryDriver, "_tell", say_nothing)
         async with asyncio.TaskGroup() as callers:
             for host in story.hosts * 2:
                 callers.create_task(call_everything(host, first, done))

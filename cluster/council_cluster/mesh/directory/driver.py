@@ -4,7 +4,8 @@ import asyncio
 import random
 from collections.abc import Iterable, Mapping, Sequence
 
-from council_cluster.mesh.directory.claims import Claims
+from council_cluster.mesh.directory.claims import Claims, Verdict
+from council_cluster.mesh.directory.keepers import KEEPERS, keepers_of
 from council_cluster.mesh.directory.listing import NO_VERSION, Digest, Listing, Update, Version
 from council_cluster.mesh.directory.machine import Directory
 from council_cluster.mesh.directory.stored import load_snapshots, save_updates
@@ -20,6 +21,7 @@ from council_proto.directory_pb2 import ExchangeReply, ExchangeRequest
 
 EXCHANGE_TIMEOUT = 5.0
 PUBLISH_WAIT = 1.0
+LOOK_UP_WAIT = 0.5
 CATCH_UP_INTERVAL = 0.5  # Costs nothing unless gossip shows that we are behind a live owner.
 REPAIR_INTERVAL = 5.0  # One exchange with any peer. It spreads the listings of owners that are away.
 
@@ -41,6 +43,7 @@ class DirectoryDriver:
         self._store = store
         self._tasks = Supervisor()
         self._stored: dict[str, Version] = {}
+        self._fetches: dict[str, tuple[Version, asyncio.Task[bool]]] = {}  # The latest from each peer.
         self._saving = asyncio.Lock()
         # Until `release`, peers are not told of our rooms: after a restore, their list may be newer than ours.
         self.withholding = False
@@ -59,17 +62,21 @@ class DirectoryDriver:
         await self._tasks.close()
 
     async def publish(self, changes: Mapping[str, Listing | None]) -> None:
-        """List rooms by uid, or unlist them with None. Waits briefly for the live peers to store it."""
+        """List rooms by uid, or unlist them with None. Waits briefly for those who must know to store it."""
+        if self._directory.concerns_everyone(changes):
+            peers = self._membership.view.alive()
+        else:
+            peers = sorted({peer for it in changes.values() if it for peer in self.keepers_of(it.name)})
         if update := self._directory.publish(changes):
             # A peer that heard only that a room has left would take its name to be free. Sent what it lacks
             # instead, it gets the new owner's listing in the same message.
             moved_away = any(map(self._directory.holder_of, update.unlisted))
-            await self._tell_peers([] if moved_away else [update])
+            await self._tell(peers, [] if moved_away else [update])
 
     async def release(self) -> None:
         if self.withholding:
             self.withholding = False
-            await self._tell_peers(())
+            await self._tell(self._membership.view.alive(), ())
 
     async def sync(self, node_id: str, news: Sequence[Update] = ()) -> bool:
         """Leave us and a peer each with all that the other knew, and say whether it answered."""
@@ -85,13 +92,38 @@ class DirectoryDriver:
         """Unlist a forgotten node's rooms. The caller erases them from the disk."""
         self._directory.drop(owner)
         self._stored.pop(owner, None)
+        self._fetches.pop(owner, None)
 
-    async def claim(self, node_id: str, name: str) -> bool:
+    def keepers_of(self, name: str) -> list[str]:
+        return keepers_of(name, self._membership.view.members.values())
+
+    async def look_up(self, name: str) -> None:
+        """Learn of a room that is too new for gossip. The name is not sent, since it may be a private room's."""
+        if len(self._membership.view.members) > KEEPERS:  # Otherwise we keep every name ourselves.
+            keepers = [it for it in self.keepers_of(name) if not self._membership.silence.is_silent(it)]
+            await wait_at_most(LOOK_UP_WAIT, [self._tasks.spawn(self.sync(it)) for it in keepers])
+
+    @property
+    def version(self) -> Version:
+        """Of what peers can fetch of our own listings."""
+        return NO_VERSION if self.withholding else self._directory.own.version
+
+    async def keep_up_with(self, node_id: str, version: Version) -> None:
+        """Call before using a peer's call or answer, which may be about a room that is too new for gossip."""
+        if version <= self._directory.version_of(node_id):
+            return
+        # Once for each version, or every call would wait for a peer that we cannot reach.
+        if node_id not in self._fetches or self._fetches[node_id][0] < version:
+            self._fetches[node_id] = version, self._tasks.spawn(self.sync(node_id))
+        await wait_at_most(LOOK_UP_WAIT, [self._fetches[node_id][1]])
+
+    async def claim(self, node_id: str, name: str) -> Verdict:
         """Whether a peer lets us go first. We also learn every room that it knows of."""
-        return not (await self._exchange(node_id, (), claim=name)).claim_refused
+        reply = await self._exchange(node_id, (), claim=name)
+        alive = self._membership.view.alive()
+        return Verdict(not reply.claim_refused, tuple(it for it in reply.rivals if it in alive))
 
-    async def _tell_peers(self, news: Sequence[Update]) -> None:
-        peers = self._membership.view.alive()
+    async def _tell(self, peers: Iterable[str], news: Sequence[Update]) -> None:
         await wait_at_most(PUBLISH_WAIT, [self._tasks.spawn(self.sync(it, news)) for it in peers])
 
     def _to_send(self, updates: Iterable[Update]) -> list[Update]:
@@ -120,8 +152,10 @@ class DirectoryDriver:
         reply = ExchangeReply(
             digest=encode_digest(self._directory.digest()),
             updates=encode_updates(self._to_send(self._directory.updates_for(digest))),
-            claim_refused=request.HasField("claim") and not self._claims.grant(request.claim, sender),
         )
+        if request.HasField("claim"):
+            reply.claim_refused = not self._claims.grant(request.claim, sender)
+            reply.rivals.extend(self._claims.introduce(request.claim, sender))
         if request.updates:
             await self._save()
         return reply

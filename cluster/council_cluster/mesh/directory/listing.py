@@ -15,6 +15,8 @@ class Listing:
     name: str
     epoch: int
     created_at: int  # Microseconds since 1970.
+    # Empty for none. None if it came from or through a node that does not list projects.
+    project: str | None = None
 
 
 class Claimant(NamedTuple):

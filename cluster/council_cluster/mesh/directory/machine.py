@@ -2,7 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-from council_cluster.mesh.directory.listing import NO_VERSION, Claimant, Digest, Listing, Update, Version
+from council_cluster.mesh.directory.listing import (
+    FIRST_EPOCH,
+    NO_VERSION,
+    Claimant,
+    Digest,
+    Listing,
+    Update,
+    Version,
+)
 from council_cluster.mesh.directory.owner_listings import OwnerListings
 
 
@@ -37,6 +45,20 @@ class Directory:
         self._apply(self.own, update)
         return update
 
+    def concerns_everyone(self, changes: Mapping[str, Listing | None]) -> bool:
+        """Whether a peer that has yet to hear of these changes to our listings could answer wrongly.
+
+        It would look a new room up with the keepers of its name. But it would not ask us about a new project.
+        """
+        return any(
+            listing is None
+            or uid in self.own.rooms
+            or listing.epoch > FIRST_EPOCH
+            or (listing.project and not self.own.rooms_by_project[listing.project])
+            for uid, listing in changes.items()
+            if self.own.rooms.get(uid) != listing
+        )
+
     def merge(self, digest: Digest, updates: Iterable[Update]) -> None:
         """Take in what a peer sent."""
         believed = digest.get(self.own.owner, NO_VERSION)
@@ -52,6 +74,16 @@ class Directory:
     def listed_by(self, owner: str) -> Mapping[str, Listing]:
         """By uid. It may have lost some of them: see `holder_of`."""
         return self._by_owner[owner].rooms if owner in self._by_owner else {}
+
+    def version_of(self, owner: str) -> Version:
+        return self._by_owner[owner].version if owner in self._by_owner else NO_VERSION
+
+    def lacks_project(self, owner: str, project: str, as_of: Version) -> bool:
+        """Whether we are sure, from that version of its listings or a later one, that it has no such room."""
+        if (held := self.version_of(owner)) == NO_VERSION or held < as_of:
+            return False
+        rooms = self._by_owner[owner].rooms_by_project
+        return not (rooms[project] or rooms[None])
 
     def digest(self) -> dict[str, Version]:
         return {owner: listings.version for owner, listings in self._by_owner.items()}

@@ -1,6 +1,6 @@
 """One owner's public rooms, at one version."""
 
-from collections import deque
+from collections import Counter, deque
 from typing import NamedTuple
 
 from council_cluster.mesh.directory.listing import NO_VERSION, Listing, Update, Version
@@ -19,6 +19,7 @@ class OwnerListings:
         self.owner = owner
         self.version = NO_VERSION
         self.rooms: dict[str, Listing] = {}
+        self.rooms_by_project: Counter[str | None] = Counter()
         self._uids_by_name: dict[str, set[str]] = {}
         self._journal: deque[_Step] = deque(maxlen=JOURNAL_LENGTH)
 
@@ -31,6 +32,7 @@ class OwnerListings:
             return
         if update.since is None:
             self.rooms.clear()
+            self.rooms_by_project.clear()
             self._uids_by_name.clear()
             self._journal.clear()
         elif update.version.generation == self.version.generation and update.since <= self.version.counter:
@@ -42,6 +44,7 @@ class OwnerListings:
             return
         for listing in update.listed:
             self.rooms[listing.uid] = listing
+            self.rooms_by_project[listing.project] += 1
             self._uids_by_name.setdefault(listing.name, set()).add(listing.uid)
         self.version = update.version
 
@@ -57,6 +60,9 @@ class OwnerListings:
 
     def _remove(self, uid: str) -> None:
         if listing := self.rooms.pop(uid, None):
+            self.rooms_by_project[listing.project] -= 1
+            if not self.rooms_by_project[listing.project]:
+                del self.rooms_by_project[listing.project]
             self._uids_by_name[listing.name].remove(uid)
             if not self._uids_by_name[listing.name]:
                 del self._uids_by_name[listing.name]

@@ -1,12 +1,12 @@
-"""Reserves a room name with the live peers. `claims` has the rule."""
+"""Reserves a room name with its keepers. `claims` has the rule."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
-from council_cluster.mesh.directory.claims import Claims
+from council_cluster.mesh.directory.claims import Claims, Verdict
 from council_cluster.mesh.directory.listing import NameTaken
 from council_cluster.mesh.directory.machine import Directory
 from council_cluster.transport.envelope import Unreachable
@@ -21,12 +21,12 @@ class Reservations:
         self,
         directory: Directory,
         claims: Claims,
-        live_peers: Callable[[], list[str]],
-        ask: Callable[[str, str], Awaitable[bool]],
+        keepers: Callable[[str], list[str]],
+        ask: Callable[[str, str], Awaitable[Verdict]],
     ) -> None:
         self._directory = directory
         self._claims = claims
-        self._live_peers = live_peers
+        self._keepers = keepers
         self._ask = ask
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -59,20 +59,30 @@ class Reservations:
             await asyncio.sleep(RETRY_PAUSE)
 
     async def _ask_peers(self, name: str) -> bool:
-        """Ask every live peer at once, and stop at the first that objects."""
-        answers = [asyncio.create_task(self._agrees(peer, name)) for peer in self._live_peers()]
+        """Ask the keepers at once, and each rival as soon as it is named. Stop at the first that objects."""
+        asked = {peer: self._put(peer, name) for peer in self._keepers(name)}
+        waiting = set(asked.values())
         try:
-            with suppress(TimeoutError):
-                for answer in asyncio.as_completed(answers, timeout=SILENCE_LIMIT):
-                    if not await answer:
-                        return False
+            while waiting:
+                done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+                verdicts = [task.result() for task in done]
+                if not all(verdict.granted for verdict in verdicts):
+                    return False
+                for rival in sorted({it for verdict in verdicts for it in verdict.rivals} - asked.keys()):
+                    asked[rival] = self._put(rival, name)
+                    waiting.add(asked[rival])
             return True
         finally:
-            for task in answers:
+            for task in asked.values():
                 task.cancel()
 
-    async def _agrees(self, peer: str, name: str) -> bool:
+    def _put(self, peer: str, name: str) -> asyncio.Task[Verdict]:
+        return asyncio.create_task(self._verdict_of(peer, name))
+
+    async def _verdict_of(self, peer: str, name: str) -> Verdict:
         try:
-            return await self._ask(peer, name) and self._directory.owner_of(name) != peer
-        except Unreachable:
-            return True
+            async with asyncio.timeout(SILENCE_LIMIT):
+                verdict = await self._ask(peer, name)
+        except (Unreachable, TimeoutError):
+            return Verdict(granted=True)
+        return Verdict(granted=False) if self._directory.owner_of(name) == peer else verdict

@@ -23,9 +23,9 @@ def save_updates(db: sqlite3.Connection, updates: Iterable[Update]) -> None:
             [(update.owner, uid) for uid in update.unlisted],
         )
         db.executemany(
-            "INSERT OR REPLACE INTO directory_rooms (owner, uid, name, epoch, created_at)"
-            " VALUES (?, ?, ?, ?, ?)",
-            [(update.owner, it.uid, it.name, it.epoch, it.created_at) for it in update.listed],
+            "INSERT OR REPLACE INTO directory_rooms (owner, uid, name, epoch, created_at, project)"
+            " VALUES (?, ?, ?, ?, ?, ?)",
+            [(update.owner, it.uid, it.name, it.epoch, it.created_at, it.project) for it in update.listed],
         )
         db.execute(
             "INSERT OR REPLACE INTO directory_owners (owner, generation, counter) VALUES (?, ?, ?)",
@@ -34,5 +34,7 @@ def save_updates(db: sqlite3.Connection, updates: Iterable[Update]) -> None:
 
 
 def _listings_of(db: sqlite3.Connection, owner: str) -> tuple[Listing, ...]:
-    rows = db.execute("SELECT uid, name, epoch, created_at FROM directory_rooms WHERE owner = ?", (owner,))
+    rows = db.execute(
+        "SELECT uid, name, epoch, created_at, project FROM directory_rooms WHERE owner = ?", (owner,)
+    )
     return tuple(Listing(*row) for row in rows)

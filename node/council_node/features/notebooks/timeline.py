@@ -88,7 +88,7 @@ def moment_of_message(tx: Reading, args: OneMessage) -> Moment:
     return Moment(at=tx.value("SELECT created_at FROM messages WHERE key = ?", (message.key,)), id=message.id)
 
 
-@step(from_copy=True)
+@step(from_copy=True, project_field="project")
 def mark_timeline(tx: Reading, args: Span) -> Marks:
     has_rooms = tx.row(f"SELECT 1 FROM rooms r WHERE r.project = ? AND {tx.sight.room()}", (args.project,))
     marks = [Mark(at, id, size, tx.node.id) for at, id, size in _nearest(tx, args)]

@@ -88,7 +88,7 @@ async def await_new_words(ctx: Context, words: WordIndexer) -> None:
         ctx.warn(f"Node {ctx.identity.name} cannot write just now, so its newest posts were not searched.")
 
 
-@step(AtRoom())
+@step(AtRoom(), project_field="project")
 async def search_here(ctx: Context, args: Search, words: WordIndexer, indexer: Indexer | None) -> Hits:
     await await_new_words(ctx, words)
     if not (args.semantic and args.query and args.query.strip()):

@@ -38,7 +38,7 @@ class RoomList(LocalResult, PagedResult):
     any_word: bool = False
 
 
-@step(from_copy=True)
+@step(from_copy=True, project_field="project")
 def find_rooms(tx: Reading, args: FindRooms) -> RoomList:
     words = (args.search or "").casefold().split()
     found = _find(tx, args, words, needed=len(words))

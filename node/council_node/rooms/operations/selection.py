@@ -37,7 +37,7 @@ class Selection(Model):
     uids: dict[str, str] = {}
 
 
-@step(from_copy=True)
+@step(from_copy=True, project_field="project")
 def name_rooms(tx: Reading, args: SelectRooms) -> Selection:
     where = Where(tx.sight.room(), "1" if args.matters else listed(tx))
     where.given("r.project = ?", args.project)

@@ -48,7 +48,11 @@ class SurveyRooms(Arguments):
     queued_marks: dict[str, str] = {}
 
 
-@step(from_copy=True, per_session=lambda args, digest: bool(args.unread_by and digest.rooms))
+@step(
+    from_copy=True,
+    per_session=lambda args, digest: bool(args.unread_by and digest.rooms),
+    project_field="project",
+)
 def digest_node(tx: Reading, args: SurveyRooms) -> Digest:
     rooms = list(past_marks(tx, survey(tx, args.since, args.project, args.unread_by), args.queued_marks))
     shown = [room for room in rooms if not (args.exclude_stale and room.idle_and_stale)]

@@ -52,7 +52,7 @@ def list_tasks_in_room(tx: Reading, args: ListTasks) -> TaskList:
     return TaskList(tasks=[whole], counts=among[0].counts, titles=_titles(tx, args, whole.after))
 
 
-@step(from_copy=True, since=TASKS_FORMAT)
+@step(from_copy=True, since=TASKS_FORMAT, project_field="project")
 def list_tasks_on_node(tx: Reading, args: ListTasks) -> TaskList:
     return _listed(tx, boards(tx, project=args.project), args)
 
