@@ -25,7 +25,7 @@ DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 GATEWAY_API := .tools/gateway-api/.installed
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-cluster bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-cluster bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-large-cluster bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -90,6 +90,9 @@ bench-hooks: $(DEVELOPMENT) ## Time a hook that has nothing to say, against a ba
 
 bench-inbox: $(DEVELOPMENT) ## Time a wake-up across three real nodes, and what 500 waiters cost
 	$(BIN)/python -m benchmarks.inbox $(ARGS)
+
+bench-large-cluster: $(DEVELOPMENT) ## Simulate 500 nodes with their rooms, records and mirrors (needs 3 GB of memory)
+	$(BIN)/python -m benchmarks.large_cluster $(ARGS)
 
 bench-mesh: $(DEVELOPMENT) ## Time how five real nodes notice joins, crashes, freezes and stops
 	$(BIN)/python -m benchmarks.mesh $(ARGS)

@@ -19,8 +19,8 @@ HEALTH = Health()
 
 
 class Node:
-    def __init__(self, name, rng, generation, drift):
-        self.membership = Membership(Member(name, name, "1.0"), TIMING, Random(rng.random()))
+    def __init__(self, name, version, rng, generation, drift):
+        self.membership = Membership(Member(name, name, version), TIMING, Random(rng.random()))
         self.directory = Directory(name)
         self.directory.begin_generation(generation)
         self.view = self.membership.view
@@ -37,6 +37,8 @@ class Node:
 
 
 class Simulation:
+    version = "1.0"
+
     def __init__(self, nodes, seed, loss=0.0, delay=0.02, drift=0.0, directories=True):
         """A packet takes up to `delay` seconds, and a clock runs fast or slow by up to `drift` of its rate."""
         self.now = 0.0
@@ -61,19 +63,19 @@ class Simulation:
             action()
         self.now = end
 
-    def run_until(self, condition, limit):
+    def run_until(self, condition, limit, step=0.1):
         """Fails unless the condition holds within `limit` simulated seconds."""
         end = self.now + limit
         while not condition():
             assert self.now < end, (
                 f"Not within {limit} s: { {name: self.view_of(name) for name in self.up()} }"
             )
-            self.run(0.1)
+            self.run(step)
 
     def boot(self, name, seed=None, generation=None):
         """Start or restart a node. A restart keeps what a real node has on disk."""
         generation = generation or 1 + int(self.now * 1e6)
-        node, before = Node(name, self.rng, generation, self._drift), self.nodes.get(name)
+        node, before = Node(name, self.version, self.rng, generation, self._drift), self.nodes.get(name)
         node.membership.boot(generation, (name,), before.view.members.values() if before else ())
         if before:
             before.running = False
