@@ -32,6 +32,7 @@ from council_cluster.routing.peer_writes import PeerWrites
 from council_cluster.routing.peers import Peers
 from council_cluster.routing.router import Router
 from council_cluster.transport.envelope import Answer, Envelope
+from council_node.admin.rotation.operations import Rotations
 from council_node.base.tasks import Supervisor
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
@@ -114,6 +115,7 @@ class Cluster:
             await mesh.start(rooms)
             stack.enter_context(node.services.providing(source, Mirrored))
             stack.enter_context(node.services.providing(adopter, Adopter))
+            stack.enter_context(node.services.providing(mesh.trust, Rotations))
             stack.enter_context(node.services.providing(outbox, Postponer))
             stack.enter_context(node.services.providing(outbox, PendingReader))
             stack.push_async_callback(mesh.stop)

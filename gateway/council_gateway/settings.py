@@ -30,7 +30,7 @@ HTTP_PORT = 3001
 COOKIE_LENGTH = 16
 OPERATOR_KEY_LENGTH = 32
 # Each can also be given as NAME_file.
-SECRETS_IN_FILES = ("cookie", "operator_key")
+SECRETS_IN_FILES = ("cookie", "previous_cookie", "operator_key")
 # Council Hub's and Huddle's names, read when ours is unset.
 OTHER_NAMES = {
     "node_name": "RELEASE_NODE",
@@ -162,6 +162,10 @@ class Settings(BaseModel):
     `council invite` or `council join` stored. With neither there is no mesh."""
     cookie_file: Path | None = None
     """A file that holds the cookie. In `council.toml`, a relative path starts at the data folder."""
+    previous_cookie: Annotated[SecretStr, AfterValidator(_long_enough)] | None = None
+    """Also accepted, while `COUNCIL_COOKIE` is [being changed](security.md#a-cookie-from-settings)."""
+    previous_cookie_file: Path | None = None
+    """A file that holds the previous cookie."""
     mesh_addr: Listener = ":3002"
     """Where this node listens for its peers, if it has a cookie."""
     advertise_addr: Reachable | None = Field(None, title="detected")
@@ -317,6 +321,8 @@ def load_settings(**flags: Any) -> Settings:
         settings = Settings(**values)
     except ValidationError as error:
         raise StartupError(_explain(error, given)) from None
+    if "previous_cookie" in given and "cookie" not in given:
+        raise StartupError(f"{given['previous_cookie'].origin} needs COUNCIL_COOKIE too: the new cookie.")
     if "cookie" in given:
         settings._cookie_origin = given["cookie"].origin
     return settings

@@ -55,6 +55,7 @@ _ABOVE = [
     "admin.importing",
     "admin.invitations",
     "admin.keys",
+    "admin.rotation",
     "admin.status",
 ]
 

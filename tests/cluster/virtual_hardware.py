@@ -90,6 +90,29 @@ class _NoRelaying:
     stop_serving = stop
 
 
+class _Trust:
+    """Certificates are part of the transport, so the cookie never changes here."""
+
+    def __init__(self, database, *_):
+        self._node_id, self.watchers = database.identity.id, []
+
+    async def load(self, cookie, previous):
+        self.cookie = cookie
+        return SimpleNamespace(node_id=self._node_id)
+
+    def has_old_cookie(self, node_id):
+        return False
+
+    def warnings(self):
+        return []
+
+    def start(self):
+        pass
+
+    async def stop(self):
+        pass
+
+
 class _Seed:
     def __init__(self, text):
         self.label = text
@@ -236,8 +259,7 @@ def install(monkeypatch, loop, network, rng, on_commit):
         (mesh, "Listener", partial(_Listener, network)),
         (mesh, "Relaying", _NoRelaying),
         (mesh, "Seed", _Seed),
-        (mesh, "Cookie", str),
-        (mesh, "Credentials", SimpleNamespace(of=lambda node_id, *_: SimpleNamespace(node_id=node_id))),
+        (mesh, "Trust", _Trust),
         (capture, "room_tables", tables_of),
         (store, "Writer", partial(_Writer, on_commit)),
         (store, "FolderLock", _lock),

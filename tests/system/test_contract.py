@@ -23,7 +23,7 @@ OWNER_NODE = re.compile(r', "owner_node": "\w+"|\n+```json\n\{"owner_node": "\w+
 # The shared nodes have no embedder: see test_meaning.py.
 NEEDS_AN_EMBEDDER = {"regenerate_embeddings"}
 # These would change the mesh that all tests share: see test_linking.py and test_outliving.py.
-NEEDS_ITS_OWN_MESH = {"join_mesh", "withdraw_invitation", "forget_node", "adopt_node"}
+NEEDS_ITS_OWN_MESH = {"join_mesh", "withdraw_invitation", "forget_node", "adopt_node", "rotate_cookie"}
 # The shared nodes have no Slack and notify nobody: see test_slack.py and test_notifications.py.
 NEEDS_A_SERVICE = {"link_slack", "try_notifications"}
 # A key's name can be used once: see test_keys.py.

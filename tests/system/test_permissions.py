@@ -91,7 +91,7 @@ MAY = {
     **for_(OPERATORS, "add_key allow_key list_keys rotate_key revoke_key audit_log"),
     **for_(OPERATORS, "list_invitations withdraw_invitation"),
     **for_(OPERATORS, "invite_node join_mesh forget_node import_council_hub back_up_node"),
-    **for_(OPERATORS, "plan_drain adopt_node"),
+    **for_(OPERATORS, "plan_drain adopt_node rotate_cookie"),
 }
 # The second needs a key that was issued by the node that is asked.
 NOT_THROUGH_A_PEER = {
@@ -106,6 +106,7 @@ NOT_THROUGH_A_PEER = {
         "forget_node",
         "plan_drain",
         "adopt_node",
+        "rotate_cookie",
         "import_council_hub",
         "back_up_node",
         "create_matter",
@@ -127,6 +128,7 @@ IDLE = {
     "join_mesh": "invalid_argument",
     "forget_node": "not_found",
     "adopt_node": "not_found",
+    "rotate_cookie": "conflict",
     "link_slack": "conflict",
     "dismiss_needs": "not_found",
     "try_notifications": "conflict",

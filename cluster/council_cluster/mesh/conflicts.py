@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from council_cluster.mesh.membership.versions import release_in
 from council_cluster.mesh.membership.view import View
@@ -24,9 +24,10 @@ THIS_IS_A_COPY = (
 
 
 class Conflicts:
-    def __init__(self, view: View, client: Client) -> None:
+    def __init__(self, view: View, client: Client, has_old_cookie: Callable[[str], bool]) -> None:
         self._view = view
         self._client = client
+        self._has_old_cookie = has_old_cookie
         self._lacking: dict[tuple[str, str], set[str]] = defaultdict(set)  # By node id and release.
         # By room uid: why this node cannot finish handing the room back.
         self.held_back: dict[str, str] = {}
@@ -80,7 +81,7 @@ class Conflicts:
     def _lost_addresses(self) -> Iterator[str]:
         for node_id, (address, reason) in self._client.lost_addresses.items():
             member = self._view.members.get(node_id)
-            if member and member.state != "alive":
+            if member and member.state != "alive" and not self._has_old_cookie(node_id):
                 yield (
                     f"Node {member.name} is no longer at {address}: {WRONG_LISTENERS[reason]} answers there. "
                     f"If {member.name} is gone for good, drop it with `council forget`."

@@ -25,12 +25,12 @@ from council_cluster.mesh.membership.model import Member
 from council_cluster.mesh.membership.stored import next_generation
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.versions import format_in, version_of
-from council_cluster.mesh.own_key import own_key
 from council_cluster.mesh.records.driver import RecordsDriver
 from council_cluster.mesh.relaying import Relaying
+from council_cluster.mesh.trust.trust import Trust
 from council_cluster.transport.address import Address
 from council_cluster.transport.client import Client
-from council_cluster.transport.credentials import Cookie, Credentials
+from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.envelope import Answer, Envelope, Unreachable
 from council_cluster.transport.methods import CALL
 from council_cluster.transport.server import Server
@@ -69,6 +69,12 @@ class MeshConfig:
     mirrors: int = 0
     hold_mirrors: bool = False
     invitations: Ledger | None = None
+    # Also accepted, while a cookie from the settings is being changed.
+    previous_cookie: str | None = field(default=None, repr=False)
+    # The setting that gives the cookie, if one does.
+    cookie_setting: str | None = None
+    # Told the cookie when a rotation has replaced it.
+    on_new_cookie: Callable[[str], Awaitable[None]] | None = None
     timing: Timing = field(default_factory=Timing)
 
 
@@ -88,7 +94,6 @@ class Mesh:
         self._node_id = node_id
         self._config = config
         advertise = Address.parse(config.advertise, default_port=0) if config.advertise else None
-        self._database = database
         self._store = store
         self._answer = answer
         self._health = health
@@ -110,7 +115,7 @@ class Mesh:
         self._view = self._membership.view
         self.silence = self._membership.silence
         self._relaying = Relaying(self._membership, self._client, self._server, self._listener.local_address)
-        self.conflicts = Conflicts(self._view, self._client)
+        self.conflicts = Conflicts(self._view, self._client, lambda it: self.trust.has_old_cookie(it))
         self.listings = DirectoryDriver(
             self.directory, claims, self._membership, self._client, self._server, store
         )
@@ -123,6 +128,8 @@ class Mesh:
         self._forgetting = Forgetting(database, self._membership, self.listings.drop)
         if config.invitations:
             Issuer(config.invitations, self._server, self.seeds)
+        self.trust = Trust(database, self._membership, self._client, self._server, config.cookie_setting)
+        self.trust.watchers.append(self._on_new_credentials)
         self._invited: dict[str, Dialer] = {}
         self._dialers = [Dialer(Seed(seed), node_id, self._join_at, self.is_alive) for seed in config.seeds]
         self._mdns_dialer: Dialer | None = None
@@ -148,8 +155,7 @@ class Mesh:
     async def start(self, rooms: Iterable[Listing]) -> None:
         """Listen, and wait briefly for the first contact with peers. Raises OSError if the port is taken."""
         self.directory.publish({room.uid: room for room in rooms})
-        cookie = await asyncio.to_thread(Cookie, self._config.cookie)
-        credentials = Credentials.of(self._node_id, await own_key(self._database), [cookie])
+        credentials = await self.trust.load(self._config.cookie, self._config.previous_cookie)
         generation = await self._store.write(lambda tx: next_generation(tx.db))
         self.directory.begin_generation(generation)
         await self._forgetting.apply()
@@ -163,6 +169,8 @@ class Mesh:
         self.listings.start()
         self.records.start()
         self._notices.start()
+        self.trust.start()
+        await self._report_cookie()
         self._tasks.spawn(self._forgetting.follow())
         self._tasks.repeat(self._forgetting.readmit, READMIT_INTERVAL)
         mdns = self._browse(credentials) if self._config.discover else None
@@ -180,6 +188,7 @@ class Mesh:
         """Tell the peers that we are leaving, and give their calls a moment to finish."""
         await self._tasks.close()
         await self._notices.stop()
+        await self.trust.stop()
         try:
             await self._membership.leave()
         finally:
@@ -306,7 +315,7 @@ class Mesh:
         seeds += [dialer.status for dialer in self._invited.values() if alone or dialer.status.joined]
         if self._mdns_dialer and not self._mdns_dialer.status.joined:
             seeds.append(self._mdns_dialer.status)
-        warnings += self._listener.warnings
+        warnings += self._listener.warnings + self.trust.warnings()
         warnings += [one_disk_warning(node.node) for node in nodes if node.no_live_mirror]
         return ClusterStatus(node=me.name, mesh=True, nodes=nodes, seeds=seeds, warnings=warnings)
 
@@ -326,6 +335,14 @@ class Mesh:
         self._tasks.spawn(dialer.attempt())
         self._tasks.repeat(dialer.attempt, RETRY_INTERVAL)
         return mdns
+
+    async def _on_new_credentials(self, credentials: Credentials) -> None:
+        await self._report_cookie()
+        await self._listener.announce_with(credentials)
+
+    async def _report_cookie(self) -> None:
+        if self._config.on_new_cookie and self.trust.cookie != self._config.cookie:
+            await self._config.on_new_cookie(self.trust.cookie)
 
     async def _on_move(self) -> None:
         self._client.reconnect()

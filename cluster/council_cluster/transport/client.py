@@ -14,6 +14,7 @@ from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.duplicate_id import DuplicateIdCheck, from_header, is_accepted, to_header
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.failures import (
+    COOKIE_CHANGED,
     IT_IS_A_COPY,
     MISTAKEN_FOR_A_COPY,
     NO_ADDRESS,
@@ -43,6 +44,8 @@ class Client:
         self.duplicates = DuplicateIdCheck(self._ask_known_process)
         # By node id: its address, and why calls fail there.
         self.lost_addresses: dict[str, tuple[str, str]] = {}
+        # Told the address and the id of a peer that has a later cookie.
+        self.on_cookie_changed: Callable[[str, str], None] = lambda address, node_id: None
         self._credentials: Credentials | None = None
         self._channels = Channels()
         self.routes = Routes()
@@ -228,6 +231,8 @@ class Client:
             self.duplicates.rival = error.details() or ""
         elif failure.reason == WE_ARE_A_COPY:
             self.duplicates.is_copy = True
+        elif failure.reason == COOKIE_CHANGED:
+            self.on_cookie_changed(address, receiver)
         elif receiver and failure.reason in WRONG_LISTENERS:
             self.lost_addresses.setdefault(receiver, (address, failure.reason))
         elif failure.reason == REFUSED and self.lost_addresses.get(receiver, ("",))[0] == address:

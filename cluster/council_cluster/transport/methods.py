@@ -13,6 +13,7 @@ from council_proto.membership_pb2 import Delivered, Packet
 from council_proto.operations_pb2 import Answer, Envelope
 from council_proto.records_pb2 import CompareReply, CompareRequest, TradeReply, TradeRequest
 from council_proto.relay_pb2 import Frame
+from council_proto.trust_pb2 import Handover, Question, Signed
 from council_proto.twins_pb2 import Claimant, Verdict
 
 Request = TypeVar("Request", bound=Message)
@@ -49,6 +50,12 @@ TRADE = Method("council.mesh.v1.Records", "Trade", TradeRequest, TradeReply)
 WATCH = Method("council.mesh.v1.Feed", "Watch", WatchRequest, WatchReply)
 PUSH = Method("council.mesh.v1.Feed", "Push", PushRequest, PushReply)
 FOLLOW = Method("council.mesh.v1.Feed", "Follow", FollowRequest, Notices)
+_EVER_MEMBER = Standing.MEMBER | Standing.FORMER
+INTRODUCE = Method("council.mesh.v1.Trust", "Introduce", Question, Signed)
+OFFER = Method("council.mesh.v1.Trust", "Offer", Handover, Signed, admits=_EVER_MEMBER)
+FETCH = Method(
+    "council.mesh.v1.Trust", "Fetch", Question, Handover, needs_receiver=False, admits=_EVER_MEMBER
+)
 CHECK_DUPLICATE = Method("council.mesh.v1.Twins", "Contest", Claimant, Verdict)
 REDEEM = Method(
     "council.mesh.v1.Invitations",

@@ -311,6 +311,17 @@ class ConversationPurged(Model):
     copies: list[str] = Field(default=[])
 
 
+class CookieRotated(Model):
+    """`plan` stands for the list of those that remain."""
+
+    dry_run: bool
+    plan: str
+    remaining: list[RemainingNode]
+    left_out: list[LeftOutNode]
+    revoked_keys: list[str] = Field(default=[])
+    notes: list[str] = Field(default=[])
+
+
 class Counts(Model):
     taken: int = 0
     ready: int = 0
@@ -791,6 +802,12 @@ class LeftBehind(Model):
     archives: int = 0
     private_pointers: int = 0
     dropped: list[str] = Field(default=[])
+
+
+class LeftOutNode(Model):
+    node: str
+    id: str
+    reason: Literal["evicted", "earlier_release", "key_unknown", "key_disputed"] | str
 
 
 class Link(Model):
@@ -1470,6 +1487,15 @@ class RelatedRoomList(Model):
 class Relation(Model):
     name: str
     reason: str
+
+
+class RemainingNode(Model):
+    """`key` is the fingerprint of its public key. One that is `away` catches up when it is back."""
+
+    node: str
+    id: str
+    key: str
+    away: bool
 
 
 class Remembered(Model):

@@ -1358,6 +1358,24 @@ class Client(SyncCore):
         """
         return self._run("room_stats", models.StatsList, locals())
 
+    def rotate_cookie(
+        self,
+        *,
+        evict: Sequence[str] | None = None,
+        dry_run: bool | None = None,
+        plan: str | None = None,
+        request_id: str | None = None,
+    ) -> models.CookieRotated:
+        """Change the cookie of the running mesh, for every node or for all but some. A node that is
+        asleep catches up by itself. Tokens that hold the old cookie stop working.
+
+        evict: Names or ids of nodes that are not to get the new cookie. The keys that they issued are
+        revoked.
+        dry_run: Only show who would remain.
+        plan: From a dry run. Nothing is changed unless the same nodes and keys remain.
+        """
+        return self._run("rotate_cookie", models.CookieRotated, locals())
+
     def rotate_key(self, name: str, *, request_id: str | None = None) -> models.KeyIssued:
         """Replace a key's secret. The old one stops working on every node."""
         return self._run("rotate_key", models.KeyIssued, locals())
@@ -2983,6 +3001,24 @@ class AsyncClient(AsyncCore):
         age.
         """
         return await self._run("room_stats", models.StatsList, locals())
+
+    async def rotate_cookie(
+        self,
+        *,
+        evict: Sequence[str] | None = None,
+        dry_run: bool | None = None,
+        plan: str | None = None,
+        request_id: str | None = None,
+    ) -> models.CookieRotated:
+        """Change the cookie of the running mesh, for every node or for all but some. A node that is
+        asleep catches up by itself. Tokens that hold the old cookie stop working.
+
+        evict: Names or ids of nodes that are not to get the new cookie. The keys that they issued are
+        revoked.
+        dry_run: Only show who would remain.
+        plan: From a dry run. Nothing is changed unless the same nodes and keys remain.
+        """
+        return await self._run("rotate_cookie", models.CookieRotated, locals())
 
     async def rotate_key(self, name: str, *, request_id: str | None = None) -> models.KeyIssued:
         """Replace a key's secret. The old one stops working on every node."""

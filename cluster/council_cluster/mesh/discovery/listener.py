@@ -80,6 +80,11 @@ class Listener:
         self._bound = hosts
         return True
 
+    async def announce_with(self, credentials: Credentials) -> None:
+        if self._mdns:
+            self._mdns.credentials = credentials
+        await self._announce()
+
     async def _announce(self) -> None:
         # Never the advertised address: it may be a host name, and neighbours need not cross the NAT.
         if self._mdns and self._hosts:

@@ -27,7 +27,7 @@ class Mdns:
     label = "mDNS"
 
     def __init__(self, credentials: Credentials, on_found: Callable[[], None]) -> None:
-        self._credentials = credentials
+        self.credentials = credentials
         self._on_found = on_found
         self._found: dict[str, list[str]] = {}  # By record name.
         self._resolving: set[str] = set()
@@ -62,7 +62,7 @@ class Mdns:
             await asyncio.sleep(BROWSE_INTERVAL)
 
     async def _run(self, hosts: Sequence[str], port: int) -> None:
-        record = announcement(hosts, port, self._credentials)
+        record = announcement(hosts, port, self.credentials)
 
         def on_change(
             zeroconf: Zeroconf, service_type: str, name: str, state_change: ServiceStateChange
@@ -91,7 +91,7 @@ class Mdns:
             with suppress(BadTypeInNameException):
                 record = AsyncServiceInfo(SERVICE, name)
                 if await record.async_request(zeroconf, RESOLVE_TIMEOUT_MS, _QUESTION):
-                    addresses = verified_addresses(record, self._credentials)
+                    addresses = verified_addresses(record, self.credentials)
         finally:
             self._resolving.discard(name)
         if not addresses:

@@ -28,6 +28,10 @@ def adopt(
     copy was taken are missing. If the node ever comes back, it sends them to the room's new owner. Once all
     of its rooms have been adopted, the node is forgotten.
     """
+    adopt_rooms(run, node, yes=yes)
+
+
+def adopt_rooms(run: Invocation, node: str, *, yes: bool) -> None:
     with run.client(timeout=ADOPTION_SECONDS) as client:
         if not yes:
             plan = client.adopt_node(node=node, dry_run=True)

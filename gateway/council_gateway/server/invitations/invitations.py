@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import secrets
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from council_cluster.cluster import Cluster
@@ -197,6 +199,14 @@ class MeshInvitations:
         self._ticket = ticket
         self._choose_home()
 
+    async def _keep_cookie(self, cookie: str) -> None:
+        """The mesh has stored it too, and goes by its own copy if this one is lost."""
+        if self._ticket and self._ticket.cookie != cookie:
+            self._ticket = replace(self._ticket, cookie=cookie)
+            if not self._settings.cookie:
+                with suppress(OSError):
+                    await asyncio.to_thread(self._ticket.save, self._settings.data_dir)
+
     def _choose_home(self) -> None:
         self._home.wanted = self._settings.home_node or (self._ticket.home if self._ticket else None)
 
@@ -211,6 +221,9 @@ class MeshInvitations:
             mirrors=settings.mirrors,
             hold_mirrors=settings.hold_mirrors,
             invitations=self._ledger,
+            previous_cookie=settings.previous_cookie.get_secret_value() if settings.previous_cookie else None,
+            cookie_setting=settings.cookie_origin if settings.cookie else None,
+            on_new_cookie=self._keep_cookie,
         )
         try:
             return await self._cluster.join(config)

@@ -1,0 +1,108 @@
+"""`council cookie rotate`, `council evict` and COUNCIL_PREVIOUS_COOKIE, on real nodes."""
+
+import json
+
+import pytest
+
+from council_gateway.server.invitations.ticket import Ticket
+from tests.support.nodes import start, wait_for_mesh
+from tests.support.released import as_released
+from tests.support.waiting import wait_until
+
+pytestmark = pytest.mark.slow
+
+
+def linked(first, *others):
+    """With a cookie in their data folders, as `council join` leaves it."""
+    start(first, *others)
+    token = first.call("invite_node")["token"]
+    for node in others:
+        node.call("join_mesh", token=token)
+    wait_for_mesh(first, *others)
+    return token
+
+
+def cookie_of(node):
+    return Ticket.load(node.data_dir).cookie
+
+
+def post(node, room_id):
+    return node.call("post_to_room", room_id=room_id, author="ada", message="Hi")
+
+
+def test_a_stolen_laptop_is_evicted_while_another_sleeps(nodes):
+    server, sleeper, stolen = (nodes.new(name, mirrors=2) for name in ("server", "sleeper", "stolen"))
+    token = linked(server, sleeper, stolen)
+    stolen.call("create_room", id="notes")
+    post(stolen, "notes")
+    stolen.call("add_key", name="theirs")
+    server.call("add_key", name="ours")
+    wait_until(lambda: len(server.call("rotate_cookie", dry_run=True, evict=["stolen"])["revoked_keys"]) == 2)
+    sleeper.stop()
+
+    unconfirmed = server.cli("evict", "stolen")
+    assert (unconfirmed.returncode, cookie_of(server)) == (1, Ticket.from_token(token).cookie)
+    assert "sleeper" in unconfirmed.stdout
+    assert "add --yes" in unconfirmed.stderr
+    evicted = server.cli("evict", "stolen", "--yes")
+    print(evicted.stdout, evicted.stderr)
+
+    assert "Revoked keys: operator@stolen, theirs." in evicted.stdout
+    assert "Yet to catch up, which they do by themselves: sleeper." in evicted.stdout
+    assert "council adopt" in evicted.stdout
+    assert "COUNCIL_OPERATOR_KEY" in evicted.stderr
+    assert "sleeper has yet to catch up" in server.cli("status").stderr
+    server.call("create_room", id="secret")
+    sleeper.start()
+    wait_for_mesh(server, sleeper)
+    assert post(sleeper, "secret")["owner_node"] == "server"
+    assert cookie_of(server) == cookie_of(sleeper) != cookie_of(stolen)
+    assert stolen.refusal("read_room", room_id="secret").code == "room_not_found"
+    for node in server, sleeper:
+        live = {key["label"] for key in node.call("list_keys")["keys"] if not key["revoked_at"]}
+        assert live == {"ours", "operator@server", "operator@sleeper"}
+        assert cookie_of(node) not in node.log
+        assert "Traceback" not in node.log
+    assert (server.data_dir / "trust.json").stat().st_mode & 0o777 == 0o600
+
+    server.wait_to_see(stolen, state="dead")
+    print(server.call("cluster_status")["warnings"], stolen.call("cluster_status")["warnings"], server.log)
+    assert server.cli("adopt", "stolen", "--yes").returncode == 0
+    assert post(sleeper, "notes")["owner_node"] != "stolen"
+
+
+def test_a_released_node_is_warned_of_and_works_until_the_rotation(nodes):
+    new, old = nodes.new("new"), nodes.new("old")
+    as_released(old)
+    linked(new, old)
+    new.call("create_room", id="plans")
+
+    assert "runs an earlier release" in new.cli("cookie", "rotate").stderr
+    assert post(old, "plans")["owner_node"] == "new"
+    result = json.loads(new.cli("cookie", "rotate", "--yes", "--json").stdout)
+
+    assert [(it["node"], it["reason"]) for it in result["left_out"]] == [("old", "earlier_release")]
+    old.wait_to_see(new, state="dead")
+
+
+def test_a_cookie_from_settings_is_changed_by_rolling_restarts(nodes):
+    alder, birch = mesh = nodes.mesh("alder", "birch")
+    assert "COUNCIL_PREVIOUS_COOKIE" in alder.cli("cookie", "rotate", "--yes").stderr
+    for node in mesh:
+        node.call("create_room", id=node.name)
+
+    for previous in nodes.cookie, "":
+        for node in mesh:
+            node.stop()
+            node.env |= {
+                "COUNCIL_COOKIE": "the second cookie of this mesh",
+                "COUNCIL_PREVIOUS_COOKIE": previous,
+            }
+            node.start()
+            wait_for_mesh(*mesh)
+            assert post(alder, "birch")["owner_node"] == "birch"
+            assert post(birch, "alder")["owner_node"] == "alder"
+
+    late = nodes.start("late", cookie=nodes.cookie, seeds=alder.mesh_port.address)
+    wait_until(lambda: late.call("cluster_status")["seeds"][0]["problem"] == "wrong cookie")
+    assert "second cookie" not in (alder.data_dir / "trust.json").read_text()
