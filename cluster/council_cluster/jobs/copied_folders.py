@@ -8,6 +8,7 @@ from functools import partial
 from council_cluster.jobs.mirroring.source import Source
 from council_cluster.mesh.mesh import Mesh
 from council_node.base.errors import HubError
+from council_node.base.tasks import next_beat
 from council_node.core.caller import SYSTEM
 from council_node.core.context import Context
 from council_node.core.database import Database
@@ -42,7 +43,7 @@ class CopiedFolders:
             await asyncio.gather(
                 *(self._tell(it) for it in untold if self._mesh.format_of(it) > FIRST_FORMAT)
             )
-            await asyncio.sleep(CHECK_SECONDS)
+            await next_beat(CHECK_SECONDS)
 
     async def _tell(self, peer: str) -> None:
         me = self._database.identity

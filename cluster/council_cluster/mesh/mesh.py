@@ -122,7 +122,9 @@ class Mesh:
         self._reservations = Reservations(
             self.directory, claims, self.listings.keepers_of, self.listings.claim
         )
-        self.records = RecordsDriver(database, self._view.alive, self._client, self._server)
+        self.records = RecordsDriver(
+            database, self._view.alive, self._view.live_neighbours, self._client, self._server
+        )
         self.feed = feed or Feed()
         self._notices = FeedDriver(self.feed, self._membership, self._client, self._server)
         self._forgetting = Forgetting(database, self._membership, self.listings.drop)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from council_node.base.backoff import Backoff
 
@@ -12,6 +13,8 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 FIRST_RESTART_SECONDS, LONGEST_RESTART_SECONDS = 1.0, 60.0
+
+_first_beats: WeakKeyDictionary[asyncio.AbstractEventLoop, float] = WeakKeyDictionary()
 
 
 class Supervisor:
@@ -45,11 +48,11 @@ class Supervisor:
         return self.spawn(supervise(), name)
 
     def repeat(self, step: Callable[[], Awaitable[None]], pause: float) -> None:
-        """Run a step after every pause, whether or not it fails."""
+        """Run a step about every `pause` seconds, whether or not it fails."""
 
         async def loop() -> None:
             while True:
-                await asyncio.sleep(pause)
+                await next_beat(pause)
                 try:
                     await step()
                 except Exception:
@@ -67,6 +70,16 @@ class Supervisor:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             log.error("A background task failed", exc_info=error)
+
+
+async def next_beat(period: float) -> None:
+    """Sleep about this long, and wake together with the other periodic work.
+
+    Waking up costs an idle node more than the work that it then does.
+    """
+    loop = asyncio.get_running_loop()
+    elapsed = loop.time() - _first_beats.setdefault(loop, loop.time())
+    await asyncio.sleep((round(elapsed / period) + 1) * period - elapsed)
 
 
 async def wait_at_most(seconds: float, tasks: list[asyncio.Task[Any]]) -> None:

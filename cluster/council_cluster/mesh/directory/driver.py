@@ -23,7 +23,7 @@ EXCHANGE_TIMEOUT = 5.0
 PUBLISH_WAIT = 1.0
 LOOK_UP_WAIT = 0.5
 CATCH_UP_INTERVAL = 0.5  # Costs nothing unless gossip shows that we are behind a live owner.
-REPAIR_INTERVAL = 5.0  # One exchange with any peer. It spreads the listings of owners that are away.
+REPAIR_INTERVAL = 5.0  # One exchange with a neighbour. It spreads the listings of owners that are away.
 
 
 class DirectoryDriver:
@@ -171,7 +171,7 @@ class DirectoryDriver:
 
     async def _repair(self) -> None:
         await self._save()  # In case an earlier write failed.
-        if peers := self._membership.view.alive():
+        if peers := self._membership.view.live_neighbours():
             await self.sync(random.choice(peers))
 
     async def _save(self) -> None:

@@ -13,6 +13,7 @@ from council_cluster.transport.methods import PUSH, WATCH
 from council_cluster.transport.server import Server
 from council_node.base.backoff import Backoff
 from council_node.base.tasks import Supervisor
+from council_node.base.waiting import Notifier
 from council_node.core.feed import topics
 from council_node.core.feed.feed import Feed
 from council_node.core.feed.model import Notice
@@ -56,7 +57,7 @@ class Pushing:
         self._client = client
         self._tasks = tasks
         self._watchers: dict[str, _Watcher] = {}
-        self._members_changed = asyncio.Event()
+        self._members_changed = Notifier()
         server.serve(WATCH, self._on_watch)
 
     def match(self, members: Mapping[str, Member]) -> None:
@@ -64,8 +65,7 @@ class Pushing:
         for node_id in sorted(self._watchers.keys() & members.keys()):
             if members[node_id].state == "left":
                 self._watchers.pop(node_id).close()
-        self._members_changed.set()
-        self._members_changed.clear()
+        self._members_changed.notify()
 
     async def drain(self) -> None:
         for _ in range(round(DRAIN_SECONDS / batches.GATHER_SECONDS)):
@@ -108,8 +108,7 @@ class Pushing:
         """Until it arrives. The subscription bounds what piles up meanwhile."""
         backoff = Backoff(batches.FIRST_PAUSE, batches.LONGEST_PAUSE)
         while True:
-            while node_id not in self._view.members or self._view.members[node_id].is_gone:
-                await self._members_changed.wait()
+            await self._members_changed.until(lambda: node_id in self._view.present())
             request = pb.PushRequest(
                 sender=self._membership.introduction(), batch=batch, run=watcher.run, version=watcher.version
             )

@@ -8,7 +8,6 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from council_cluster.mesh.feed import batches
@@ -20,6 +19,7 @@ from council_cluster.transport.methods import PUSH, WATCH
 from council_cluster.transport.server import Server
 from council_node.base.backoff import Backoff
 from council_node.base.tasks import Supervisor
+from council_node.base.waiting import Notifier
 from council_node.core.feed.feed import Feed, Position
 from council_proto import feed_pb2 as pb
 
@@ -34,7 +34,7 @@ class _Peer:
     # The version of our interest that this incarnation has.
     version: int = 0
     telling: asyncio.Task[None] | None = None
-    told: asyncio.Event = field(default_factory=asyncio.Event)
+    told: Notifier = field(default_factory=Notifier)
     # Calls wait for `telling` until then. After that, a subscriber may have read without being known there.
     deadline: float = -math.inf
 
@@ -79,11 +79,11 @@ class Watching:
             await self.informed_at(node_id)
 
     async def informed_at(self, node_id: str) -> None:
-        peer, needed = self._peers.get(node_id), self._interest.needed_version
-        while peer and peer.version < needed and (left := peer.deadline - time.monotonic()) > 0:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(max(left, 0.001)):
-                    await peer.told.wait()
+        if (peer := self._peers.get(node_id)) is None:
+            return
+        needed = self._interest.needed_version
+        while peer.version < needed and (left := peer.deadline - time.monotonic()) > 0:
+            await peer.told.until(lambda: peer.version >= needed, max(left, 0.001))
 
     def _start_telling(self, peer: _Peer, deadline: float) -> None:
         if peer.version < self._interest.needed_version and not (peer.telling and not peer.telling.done()):
@@ -108,8 +108,7 @@ class Watching:
             batches.publish_reset(self._feed, peer.member)
         peer.version, peer.deadline = request.interest.version, time.monotonic() + PATIENCE
         self._told[node_id] = reply.run, peer.version
-        peer.told.set()
-        peer.told.clear()
+        peer.told.notify()
 
     def _wanted(self) -> pb.Interest:
         version, topics = self._interest.current()

@@ -21,6 +21,7 @@ from council_cluster.transport.methods import DELIVER, JOIN
 from council_cluster.transport.server import Server
 from council_node.base import clock
 from council_node.base.tasks import Supervisor, wait_at_most
+from council_node.base.waiting import wait_until_set
 from council_node.core.status import Health, NodeStatus
 from council_node.store import Store
 from council_proto import membership_pb2 as pb
@@ -59,6 +60,7 @@ class MembershipDriver:
         self._last_contact: dict[str, int | None] = {}
         self._unsaved: set[str] = set()
         self._changed = asyncio.Event()
+        self._calm_ended = asyncio.Event()
         server.serve(JOIN, self._on_join)
         server.serve(DELIVER, self._on_deliver)
 
@@ -72,7 +74,7 @@ class MembershipDriver:
     def start(self, generation: int, addresses: tuple[str, ...], remembered: Iterable[Member]) -> None:
         self._machine.boot(generation, addresses, remembered)
         self._machine.describe(*self._describe())
-        self._tasks.repeat(self._tick, self._timing.tick)
+        self._tasks.keep_running("membership", self._keep_ticking)
         self._tasks.repeat(self._refresh_description, DESCRIBE_INTERVAL)
         self._tasks.repeat(self._save_changes, self._timing.tick)
 
@@ -167,11 +169,24 @@ class MembershipDriver:
         packet = encode_packet(Packet(Kind.GOSSIP, self.view.me))
         await self._client.call(node_id, DELIVER, packet, PROBE_TIMEOUT)
 
-    async def _tick(self) -> None:
-        self._perform(self._machine.tick(time.monotonic()))
+    async def _keep_ticking(self) -> None:
+        while True:
+            rest = 0.0
+            if self._machine.is_calm:
+                rest = self._machine.rest(time.monotonic())
+                self._calm_ended.clear()
+                await wait_until_set(self._calm_ended, rest)
+            else:
+                await asyncio.sleep(self._timing.tick)
+            self._perform(self._machine.tick(time.monotonic(), rest))
+
+    def _tick_if_needed(self) -> None:
+        if not self._machine.is_calm:
+            self._calm_ended.set()
 
     async def _refresh_description(self) -> None:
         self._machine.describe(*self._describe())
+        self._tick_if_needed()
 
     def _receive(self, packet: Packet) -> None:
         self._perform(self._hear(packet))
@@ -179,7 +194,9 @@ class MembershipDriver:
     def _hear(self, packet: Packet) -> list[Effect]:
         self._last_contact[packet.sender.id] = time.time_ns() // 1000
         self.silence.note_life(packet.sender.id)
-        return self._machine.receive(packet, time.monotonic())
+        effects = self._machine.receive(packet, time.monotonic())
+        self._tick_if_needed()
+        return effects
 
     def _perform(self, effects: Iterable[Effect]) -> None:
         for effect in effects:

@@ -14,6 +14,10 @@ class Awareness:
     def __init__(self) -> None:
         self._strain = 0
 
+    @property
+    def is_strained(self) -> bool:
+        return self._strain > 0
+
     def worsen(self) -> None:
         self._strain = min(MAX_STRAIN, self._strain + 1)
 

@@ -107,10 +107,24 @@ class Membership:
             answers.append(self._send(packet.sender.id, Kind.GOSSIP))
         return [*effects, *answers]
 
-    def tick(self, now: float) -> list[Effect]:
+    @property
+    def is_calm(self) -> bool:
+        """Whether nothing has a deadline before the next probe."""
+        # A probe that the last tick sent is followed up no sooner than the next is due.
+        overdue = any(probe.sent != self._last_tick for probe in self._probes.values())
+        has_gossip = self.view.news and self.view.present()
+        return not (overdue or self._relays or has_gossip or self.view.has_suspects)
+
+    def rest(self, now: float) -> float:
+        """How long the next tick can wait, if the machine stays calm."""
+        timing = self._timing
+        return max(timing.tick, min(self._next_round.get("probe", now) - now, timing.ack_timeout))
+
+    def tick(self, now: float, rested: float = 0.0) -> list[Effect]:
+        """`rested` is how long the driver meant to leave out ticks since the last."""
         if self.view.me.is_gone:
             return []
-        self._allow_for_own_pause(now)
+        self._allow_for_own_pause(now, rested)
         # A node that struggles says less, or its probes and gossip would add to the overload that caused them.
         timing, stretch = self._timing, self._awareness.stretch
         effects = [*self._follow_up_probes(now), *self._expire_relays(now), *self.view.expire_suspicions(now)]
@@ -120,8 +134,10 @@ class Membership:
             listeners = self._pick(self.view.present(), timing.gossip_fanout)
             effects += [self._send(node_id, Kind.GOSSIP) for node_id in listeners]
         if self._is_due("sync", timing.sync_interval, now):
-            partners = self._pick(self.view.alive(), 1)
-            effects += [Send(node_id, self.full_view(Kind.SYNC)) for node_id in partners]
+            for partner in self._pick(self.view.alive(), 1):
+                effects.append(Send(partner, self.full_view(Kind.SYNC)))
+                if partner not in self.view.neighbours():  # Or its round trip would never be known.
+                    effects.append(self._probe(partner, now))
         if self._is_due("redial", timing.redial_interval, now) and (gone := self.view.gone()):
             self._last_redialled = _next_in_ring(gone, after=self._last_redialled)
             effects.append(Send(self._last_redialled, self.full_view(Kind.SYNC)))
@@ -157,14 +173,19 @@ class Membership:
         return []
 
     def _probe_next(self, now: float) -> list[Send]:
-        """Going round a ring, unlike picking at random, bounds how long a crash can go unseen."""
-        if not (present := self.view.present()):
+        """Taking them in turn, unlike picking at random, bounds how long a crash can go unseen."""
+        # Under overload, the same three would soon agree that a slow neighbour is dead.
+        targets = self.view.present() if self._awareness.is_strained else self.view.neighbours()
+        if not targets:
             return []
-        target = self._last_probed = _next_in_ring(present, after=self._last_probed)
+        self._last_probed = _next_in_ring(targets, after=self._last_probed)
+        return [self._probe(self._last_probed, now)]
+
+    def _probe(self, target: str, now: float) -> Send:
         sequence = next(self._sequence)
         patience = self._awareness.stretch(self._timing.ack_timeout)
         self._probes[sequence] = _Probe(self.view.members[target], now, patience)
-        return [self._send(target, Kind.PING, sequence)]
+        return self._send(target, Kind.PING, sequence)
 
     def _follow_up_probes(self, now: float) -> list[Effect]:
         effects: list[Effect] = []
@@ -193,8 +214,8 @@ class Membership:
         overdue = [sequence for sequence, relay in self._relays.items() if now >= relay.deadline]
         return [self._send(it.requester, Kind.NACK, it.sequence) for it in map(self._relays.pop, overdue)]
 
-    def _allow_for_own_pause(self, now: float) -> None:
-        gap = 0.0 if self._last_tick is None else now - self._last_tick
+    def _allow_for_own_pause(self, now: float, rested: float) -> None:
+        gap = 0.0 if self._last_tick is None else now - self._last_tick - rested
         self._last_tick = now
         if gap > self._timing.pause:
             self._probes.clear()

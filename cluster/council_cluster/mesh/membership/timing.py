@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Timing:
-    # How often the driver calls `tick`. Every deadline is late by up to this much.
+    # How often the driver calls `tick` unless all is calm. Every deadline is late by up to this much.
     tick: float = 0.1
     # A longer gap between ticks means that we were stopped, so the silence was our own.
     pause: float = 0.5
-    # One member is probed this often. Shorter finds a crash sooner, for more idle traffic.
+    # One neighbour is probed this often. Shorter finds a crash sooner, for more idle traffic.
     probe_interval: float = 0.5
     # The wait for a direct answer, and again for an indirect one. Shorter suspects slow links.
     ack_timeout: float = 0.5

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from council_cluster.mesh.membership.lifeguard import Suspicion
 from council_cluster.mesh.membership.model import Changed, Member, Rumour
+from council_cluster.mesh.membership.neighbours import neighbours
 from council_cluster.mesh.membership.rumours import RumourQueue
 from council_cluster.mesh.membership.timing import Timing
 
@@ -26,6 +27,17 @@ class View:
 
     def gone(self) -> list[str]:
         return [member.id for member in self.members.values() if member.is_gone]
+
+    def neighbours(self) -> list[str]:
+        return neighbours(self.me.id, self.members)
+
+    def live_neighbours(self) -> list[str]:
+        """Those to choose from for routine work, since a connection to them is open anyway."""
+        return [node_id for node_id in self.neighbours() if self.members[node_id].state == "alive"]
+
+    @property
+    def has_suspects(self) -> bool:
+        return bool(self._suspicions)
 
     def rumour_of(self, node_id: str) -> Rumour:
         if node_id == self.me.id:

@@ -21,7 +21,7 @@ from council_proto import records_pb2 as pb
 CALL_TIMEOUT = 5.0
 PUSH_WAIT = 1.0
 CATCH_UP_INTERVAL = 0.5  # Costs nothing unless a peer has come back or has missed a push.
-REPAIR_INTERVAL = 5.0  # Eight bytes to any one peer, unless the two differ.
+REPAIR_INTERVAL = 5.0  # Eight bytes to one neighbour, unless the two differ.
 BUCKETS_AT_ONCE = 32
 MAX_PUSHES_IN_FLIGHT = 8  # To one peer. Past that, it is caught up by comparing instead.
 
@@ -31,11 +31,13 @@ class RecordsDriver:
         self,
         database: Database,
         alive: Callable[[], Collection[str]],
+        neighbours: Callable[[], Sequence[str]],
         client: Client,
         server: Server,
     ) -> None:
         self._database = database
         self._alive = alive
+        self._neighbours = neighbours
         self._client = client
         self._tasks = Supervisor()
         # Peers that have been alive, and have missed no push, since we last compared with them.
@@ -133,7 +135,7 @@ class RecordsDriver:
             self.sync(peer)
 
     async def _repair(self) -> None:
-        if peers := list(self._alive()):
+        if peers := self._neighbours():
             self.sync(random.choice(peers))
 
     async def _parcel(self, ids: Sequence[RecordId]) -> tuple[list[pb.Record], Sequence[RecordId]]:

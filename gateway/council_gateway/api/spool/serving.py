@@ -15,6 +15,7 @@ from council_gateway.hub.hub import Hub
 from council_node.app import catalog
 from council_node.base import limits
 from council_node.base.errors import Busy, Forbidden, HubError, InvalidArgument, RateLimited, TooLarge
+from council_node.base.tasks import next_beat
 from council_node.core.arguments import Write
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,7 @@ async def serve_spools(hub: Hub) -> None:
                 serving.pop(spool).cancel()
             for spool in wanted - serving.keys():
                 serving[spool] = tasks.create_task(SpoolServer(hub, *spool).run())
-            await asyncio.sleep(2 * POLL_SECONDS)
+            await next_beat(2 * POLL_SECONDS)
 
 
 class SpoolServer:
