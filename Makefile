@@ -25,7 +25,7 @@ DEPLOY_TOOLS := .tools/deploy/bin/kube-apiserver
 GATEWAY_API := .tools/gateway-api/.installed
 IMAGE_BASE := .tools/deploy-base/.installed
 
-.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-cluster bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-large-cluster bench-markdown bench-mesh bench-mirrors bench-notify bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
+.PHONY: help run test test-slow test-seeds test-install test-clients test-deploy bench bench-quick soak bench-cluster bench-dashboard bench-debate bench-gossip bench-hooks bench-inbox bench-large-cluster bench-markdown bench-mesh bench-mirrors bench-notify bench-relay bench-sync bench-tasks lint format generate mcp-tools conformance-tools client-tools
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -102,6 +102,9 @@ bench-mirrors: $(DEVELOPMENT) ## Time mirrors' lag at 200 posts a second, and mo
 
 bench-notify: $(DEVELOPMENT) ## Time a question's way to a webhook on another node, and its answer's way back
 	$(BIN)/python -m benchmarks.notify $(ARGS)
+
+bench-relay: $(DEVELOPMENT) ## Time a post through a relay, against a direct one
+	$(BIN)/python -m benchmarks.relay $(ARGS)
 
 bench-sync: $(DEVELOPMENT) ## Archive 1 GB of agents' logs while an agent posts (Linux; needs 3 GB of disk)
 	$(BIN)/python -m benchmarks.sync $(ARGS)

@@ -55,9 +55,11 @@ class Loopback:
         self.meshes = {}
         self.stores = {}
 
-    async def start(self, node_id, *seeds, rooms=(), cookie=COOKIE, listen="127.0.0.1:0", answer=echo):
+    async def start(
+        self, node_id, *seeds, rooms=(), cookie=COOKIE, listen="127.0.0.1:0", answer=echo, advertise=None
+    ):
         store = self.stores[node_id] = await Store.open(self.folder / node_id)
-        config = MeshConfig(cookie, listen, seeds=seeds, timing=Timing(min_suspicion=1))
+        config = MeshConfig(cookie, listen, advertise, seeds=seeds, timing=Timing(min_suspicion=1))
         mesh = Mesh(config, database(store, node_id), answer, lambda: Health(rooms=len(rooms)))
         self.meshes[node_id] = mesh
         await mesh.start(rooms)

@@ -12,6 +12,7 @@ from council_node.base.errors import InvalidArgument
 from council_node.core.status import PeerCheck
 from tests.support.nodes import start, unique
 from tests.support.ports import Port
+from tests.support.released import as_released
 from tests.support.rooms import Room
 from tests.support.waiting import wait_until
 
@@ -153,14 +154,14 @@ def test_doctor_changes_nothing_and_a_lost_peer_is_counted(nodes):
 
 
 @pytest.mark.slow
-def test_doctor_finds_that_peers_cannot_call_back(nodes):
+def test_doctor_finds_that_a_peer_without_relays_cannot_call_back(nodes):
     closed = Port()
     try:
         ash = nodes.new("ash", cookie=nodes.cookie)
         elm = nodes.new(
             "elm", cookie=nodes.cookie, seeds=ash.mesh_port.address, advertise_addr=closed.address
         )
-        start(ash, elm)
+        start(as_released(ash), elm)
         wait_until(lambda: "ash" in elm.states(), "elm to meet ash")
         found = doctor(elm, COUNCIL_EMBEDDINGS="1", COUNCIL_OLLAMA_URL=f"http://{closed.address}")
     finally:

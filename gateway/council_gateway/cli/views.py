@@ -31,7 +31,7 @@ def show_status(status: ClusterStatus, url: str) -> None:
     if status.home_node:
         say(f"Its new public rooms live on {status.home_node}.")
     say()
-    headings = ["NODE", "STATE", "ADDRESS", "VERSION", "ROUND TRIP", "LAST CONTACT", "ID"]
+    headings = ["NODE", "STATE", "ADDRESS", "PATH", "VERSION", "ROUND TRIP", "LAST CONTACT", "ID"]
     say_table(headings, [_node_row(node) for node in status.nodes])
     say()
     headings = ["NODE", "ROOMS", "MESSAGES", "DATABASE", "DISK FREE", "WRITE TIME"]
@@ -62,6 +62,7 @@ def _node_row(node: NodeStatus) -> list[str | Styled]:
         node.node,
         _state(node.state),
         node.address or "-",
+        f"via {node.relay}" if node.relay else node.path or "-",
         node.version,
         "-" if node.round_trip_ms is None else f"{node.round_trip_ms:.1f} ms",
         age_or_time(node.last_contact) if node.last_contact else "-",

@@ -1136,6 +1136,7 @@ class NodeVitals(Model):
     last_backup: datetime | None = None
     embedding: EmbeddingProgress | None = None
     reaches: list[str]
+    indirect_paths: dict[str, Literal["direct", "reverse", "relayed"] | str] = Field(default={})
     interval_seconds: int
     traffic: list[Traffic]
 
@@ -1292,6 +1293,7 @@ class PeerCheck(Model):
     node: str
     answered: bool
     called_back: bool = False
+    path: Literal["direct", "reverse", "relayed"] | str | None = None
     problem: str | None = None
     clock_ahead_seconds: float | None = None
     absences: int = 0

@@ -132,6 +132,8 @@ class NodeVitals(Model):
     embedding: EmbeddingProgress | None = None
     # The ids of the peers that it takes to be alive.
     reaches: list[str]
+    # By id: how it calls the peers that it does not dial directly.
+    indirect_paths: dict[str, PathKind] = {}
     interval_seconds: int
     # Oldest first. The last interval is still running.
     traffic: list[Traffic]
@@ -143,6 +145,8 @@ class PeerCheck(Model):
     node: str
     answered: bool
     called_back: bool = False
+    # How it did so. None from a release that only dials.
+    path: PathKind | None = None
     # Why it did not answer, or could not call back.
     problem: str | None = None
     # How far its clock is ahead of the asked node's, beyond what the call's own duration explains.

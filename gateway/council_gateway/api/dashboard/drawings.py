@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from council_node.core.status import ClusterVitals, NodeStatus
+from council_node.core.status import ClusterVitals, NodeStatus, PathKind
 
 MESH_WIDTH, MESH_HEIGHT = 400, 270
 CHART_WIDTH, CHART_HEIGHT = 150, 36
@@ -25,6 +25,7 @@ class Link(NamedTuple):
     start: Spot
     end: Spot
     up: bool
+    path: PathKind
     round_trip_ms: float | None
 
 
@@ -46,6 +47,7 @@ class Bar(NamedTuple):
 def draw_mesh(found: ClusterVitals) -> MeshDrawing:
     """A ring, with the node that was asked first. A link is up if each end that answered reaches the other."""
     nodes, reaches = found.status.nodes, {it.id: it.reaches for it in found.vitals}
+    indirect = {it.id: it.indirect_paths for it in found.vitals}
     detailed = len(nodes) <= DETAILED_NODES
     radius = 17 if detailed else 8
     spots = [
@@ -58,7 +60,10 @@ def draw_mesh(found: ClusterVitals) -> MeshDrawing:
         views = [other in reaches[one] for one, other in (ends, ends[::-1]) if one in reaches]
         up = all(views) and start.node.state == end.node.state == "alive"
         if ours or (detailed and views):
-            links.append(Link(start, end, up, end.node.round_trip_ms if ours and up and detailed else None))
+            paths = [indirect.get(one, {}).get(other) for one, other in (ends, ends[::-1])]
+            path: PathKind = "relayed" if "relayed" in paths else "reverse" if any(paths) else "direct"
+            round_trip = end.node.round_trip_ms if ours and up and detailed else None
+            links.append(Link(start, end, up, path, round_trip))
     return MeshDrawing(spots, links, radius)
 
 

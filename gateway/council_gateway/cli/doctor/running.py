@@ -51,7 +51,10 @@ def _reachability(peers: list[PeerCheck], status: ClusterStatus) -> Iterator[Fin
     if not peers:
         yield Finding(check, "ok", "There is no peer to call back")
     for peer in peers:
-        if peer.called_back:
+        if peer.path in ("reverse", "relayed"):
+            how = "through a relay" if peer.path == "relayed" else "over this node's own connection"
+            yield Finding(check, "ok", f"{peer.node} cannot dial {address}, and called back {how}")
+        elif peer.called_back:
             yield Finding(check, "ok", f"{peer.node} called back")
         elif peer.answered:
             fix = (

@@ -87,6 +87,7 @@ def _node_line(node: NodeStatus) -> str:
         node.state,
         f"version {inline(node.version)}",
         inline(node.address or ""),
+        f"via {name(node.relay)}" if node.relay else node.path,
     ]
     if health := node.health:
         held = f"{count(health.rooms, 'public room')}, {count(health.messages, 'message')}"

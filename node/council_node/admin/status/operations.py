@@ -21,6 +21,7 @@ from council_node.core.status import (
     HealthReport,
     NodeStatus,
     NodeVitals,
+    PathKind,
     PeerCheck,
     PeerChecks,
     ReportsEmbedding,
@@ -56,6 +57,7 @@ async def node_vitals(
     await upkeep.measure(store, health)
     progress = [await ctx.read(it.progress) for it in hooks(ReportsEmbedding)]
     disk = await asyncio.to_thread(shutil.disk_usage, store.folder)
+    peers = ctx.cluster.status().nodes[1:]
     return NodeVitals(
         id=ctx.here,
         uptime_seconds=round(meter.uptime, 1),
@@ -63,7 +65,8 @@ async def node_vitals(
         disk_total_bytes=disk.total,
         last_backup=health.last_backup,
         embedding=next(iter(progress), None),
-        reaches=[peer.id for peer in ctx.cluster.status().nodes[1:] if peer.state == "alive"],
+        reaches=[peer.id for peer in peers if peer.state == "alive"],
+        indirect_paths={peer.id: peer.path for peer in peers if peer.path and peer.path != "direct"},
         interval_seconds=INTERVAL_SECONDS,
         traffic=meter.recent(),
     )
@@ -86,6 +89,7 @@ class CallBack(Arguments):
 
 
 class CalledBack(Model):
+    path: PathKind | None = None
     problem: str | None = None
     absences: int = 0
 
@@ -104,7 +108,8 @@ async def call_back(ctx: Context, args: CallBack, history: History) -> CalledBac
         )
     except HubError as error:
         return CalledBack(problem=_reason(error))
-    return CalledBack(absences=count_absences(history.changes, ctx.origin))
+    path = next((it.path for it in ctx.cluster.status().nodes if it.id == args.node_id), None)
+    return CalledBack(path=path, absences=count_absences(history.changes, ctx.origin))
 
 
 @tool(Access.READ_SHARED, examples=[{}], while_rejoining=True)
@@ -129,6 +134,7 @@ async def _check(ctx: Context, peer: NodeStatus) -> PeerCheck:
         node=peer.node,
         answered=True,
         called_back=back.problem is None,
+        path=back.path,
         problem=back.problem,
         absences=back.absences,
         clock_ahead_seconds=round(ahead, 3),
