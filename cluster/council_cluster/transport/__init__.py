@@ -1,7 +1,8 @@
 """gRPC between nodes that share a cookie. No module outside this package imports grpc.
 
 `credentials` derives certificates from the cookie, so only its holders can connect. `methods` lists the calls,
-`client` makes them and `server` answers them. An operation travels in an `envelope`. Start with `client.py`.
+`client` makes them and `server` answers them. An operation travels in an `envelope`. `paths` finds a way to
+a peer among its `routes`, if need be through a `relay`. Start with `client.py`.
 """
 
 import os

@@ -19,10 +19,12 @@ class Channels:
             tls = grpc.ssl_channel_credentials(
                 credentials.authority, credentials.private_key, credentials.certificate
             )
+            is_tunnel = address.startswith(options.TUNNEL_PREFIX)
+            settings = options.TUNNEL if is_tunnel else options.CHANNEL
             channel = grpc.aio.secure_channel(
-                f"dns:///{address}",
+                address if is_tunnel else f"dns:///{address}",
                 tls,
-                [*options.CHANNEL.items(), ("grpc.ssl_target_name_override", credentials.server_name)],
+                [*settings.items(), ("grpc.ssl_target_name_override", credentials.server_name)],
             )
             self._channels[address] = channel
         return channel

@@ -24,6 +24,10 @@ CHANNEL = _BOTH | {
     "grpc.min_reconnect_backoff_ms": 2000,  # Acts as the connect timeout.
 }
 
+# In a tunnel, a ping waits behind all that three nodes have buffered. The connections to the relay have their own.
+TUNNEL = CHANNEL | {"grpc.keepalive_timeout_ms": 15_000, "grpc.http2.ping_timeout_ms": 15_000}
+TUNNEL_PREFIX = "ipv4:127.0.0.1:"  # With a port, the local end of a tunnel, as gRPC writes it.
+
 SERVER = _BOTH | {
     "grpc.so_reuseport": 0,  # Or a second node silently shares the port.
     "grpc.http2.min_ping_interval_without_data_ms": 500,  # Or our own keepalives count as abuse.

@@ -42,6 +42,8 @@ class Routes:
 
     def advertises(self, node_id: str, addresses: Sequence[str], relays: Sequence[str] | None) -> None:
         route = self[node_id]
+        if route.via in (route.relays or ()) and route.via not in (relays or ()):
+            route.via = None
         route.relays = relays
         if route.advertised != addresses:
             route.advertised, route.addresses, route.is_dialable = addresses, list(addresses), None

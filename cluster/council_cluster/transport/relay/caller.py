@@ -9,6 +9,7 @@ from functools import partial
 from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.methods import CONNECT
+from council_cluster.transport.options import TUNNEL_PREFIX
 from council_cluster.transport.relay.pipes import socket_pipe, splice
 from council_cluster.transport.relay.service import RelayService
 from council_cluster.transport.routes import BACK
@@ -29,7 +30,7 @@ class Caller:
             port = socket.create_server(("127.0.0.1", 0))
             serving = self._tasks.spawn(self._serve(port, node_id, relay))
             serving.add_done_callback(lambda _: port.close())
-            self._ports[node_id, relay] = f"127.0.0.1:{port.getsockname()[1]}", serving
+            self._ports[node_id, relay] = f"{TUNNEL_PREFIX}{port.getsockname()[1]}", serving
         return self._ports[node_id, relay][0]
 
     def close_ports(self, is_needed: Callable[[str, str], bool]) -> None:

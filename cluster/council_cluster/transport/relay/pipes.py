@@ -8,7 +8,7 @@ from typing import NamedTuple
 from council_cluster.transport.envelope import Unreachable
 from council_proto.relay_pb2 import Frame
 
-MAX_FRAME_BYTES = 64 * 1024
+MAX_FRAME_BYTES = 256 * 1024
 IDLE_SECONDS = 60.0  # A tunnel that carries nothing ends after one to two times this.
 
 
