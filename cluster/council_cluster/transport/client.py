@@ -36,7 +36,7 @@ from council_proto.twins_pb2 import Claimant, Verdict
 log = logging.getLogger(__name__)
 
 DUPLICATE_CHECK_TIMEOUT = 1.0  # A node that has moved waits this long, once, if its old address is silent.
-REACH_TIMEOUT = 4.0
+REACH_TIMEOUT = 6.0
 
 
 class Client:

@@ -24,8 +24,13 @@ CHANNEL = _BOTH | {
     "grpc.min_reconnect_backoff_ms": 2000,  # Acts as the connect timeout.
 }
 
-# In a tunnel, a ping waits behind all that three nodes have buffered. The connections to the relay have their own.
-TUNNEL = CHANNEL | {"grpc.keepalive_timeout_ms": 15_000, "grpc.http2.ping_timeout_ms": 15_000}
+# A tunnel takes more round trips to set up, and its pings wait behind all that three nodes have buffered. The
+# connections to the relay keep the short limits.
+TUNNEL = CHANNEL | {
+    "grpc.keepalive_timeout_ms": 15_000,
+    "grpc.http2.ping_timeout_ms": 15_000,
+    "grpc.min_reconnect_backoff_ms": 6000,
+}
 TUNNEL_PREFIX = "ipv4:127.0.0.1:"  # With a port, the local end of a tunnel, as gRPC writes it.
 
 SERVER = _BOTH | {
