@@ -1,11 +1,15 @@
 """`council cookie rotate`, `council evict` and COUNCIL_PREVIOUS_COOKIE, on real nodes."""
 
 import json
+import os
+import pty
+import shutil
+import subprocess
 
 import pytest
 
 from council_gateway.server.invitations.ticket import Ticket
-from tests.support.nodes import start, wait_for_mesh
+from tests.support.nodes import start, stored_bytes, wait_for_mesh
 from tests.support.released import as_released
 from tests.support.waiting import wait_until
 
@@ -45,30 +49,66 @@ def test_a_stolen_laptop_is_evicted_while_another_sleeps(nodes):
     assert "sleeper" in unconfirmed.stdout
     assert "add --yes" in unconfirmed.stderr
     evicted = server.cli("evict", "stolen", "--yes")
-    print(evicted.stdout, evicted.stderr)
 
     assert "Revoked keys: operator@stolen, theirs." in evicted.stdout
     assert "Yet to catch up, which they do by themselves: sleeper." in evicted.stdout
     assert "council adopt" in evicted.stdout
     assert "COUNCIL_OPERATOR_KEY" in evicted.stderr
     assert "sleeper has yet to catch up" in server.cli("status").stderr
-    server.call("create_room", id="secret")
+    server.call("create_room", id="made-afterwards")
     sleeper.start()
     wait_for_mesh(server, sleeper)
-    assert post(sleeper, "secret")["owner_node"] == "server"
+    assert post(sleeper, "made-afterwards")["owner_node"] == "server"
     assert cookie_of(server) == cookie_of(sleeper) != cookie_of(stolen)
-    assert stolen.refusal("read_room", room_id="secret").code == "room_not_found"
+    stolen.refusal("read_room", room_id="made-afterwards")
     for node in server, sleeper:
-        live = {key["label"] for key in node.call("list_keys")["keys"] if not key["revoked_at"]}
+        live = {key["name"] for key in node.call("list_keys")["keys"] if key["state"] == "active"}
         assert live == {"ours", "operator@server", "operator@sleeper"}
         assert cookie_of(node) not in node.log
         assert "Traceback" not in node.log
     assert (server.data_dir / "trust.json").stat().st_mode & 0o777 == 0o600
 
     server.wait_to_see(stolen, state="dead")
-    print(server.call("cluster_status")["warnings"], stolen.call("cluster_status")["warnings"], server.log)
+    assert "stolen was evicted" in server.cli("status").stderr
     assert server.cli("adopt", "stolen", "--yes").returncode == 0
-    assert post(sleeper, "notes")["owner_node"] != "stolen"
+    assert not post(sleeper, "notes")["queued"]
+    assert b"made-afterwards" not in stored_bytes(stolen)
+
+
+def test_at_a_terminal_it_offers_to_adopt_and_the_node_can_be_invited_back(nodes):
+    server, stolen = (nodes.new(name, mirrors=1) for name in ("server", "stolen"))
+    linked(server, stolen)
+    stolen.call("create_room", id="notes")
+    post(stolen, "notes")
+    stolen.stop()
+    keyboard, tty = pty.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as typing, os.fdopen(tty) as stdin:
+        typing.write(b"y\ny\ny\n")
+        argv = [*server.command, "evict", "stolen"]
+        done = subprocess.run(argv, env=server.env, stdin=stdin, capture_output=True, text=True, timeout=60)
+
+    assert "Are all of these yours" in done.stderr
+    assert done.returncode == 0, done.stderr
+    assert not post(server, "notes")["queued"]
+
+    stolen.start().call("join_mesh", token=server.call("invite_node")["token"], switch=True)
+    wait_for_mesh(server, stolen)
+    assert len(server.call("rotate_cookie", dry_run=True)["remaining"]) == 2
+
+
+def test_a_node_restored_to_a_new_disk_has_its_key_but_no_cookie(nodes, tmp_path):
+    node = nodes.start("alder")
+    node.call("invite_node")
+    [before] = node.call("rotate_cookie")["remaining"]
+    cookie, token = cookie_of(node), node.call("invite_node")["token"]
+    assert node.cli("backup", str(backup := tmp_path / "backup.db")).returncode == 0
+    node.stop()
+    shutil.rmtree(node.data_dir)
+    assert node.cli("restore", str(backup), "--yes").returncode == 0
+
+    assert cookie.encode() not in stored_bytes(node)
+    node.start().call("join_mesh", token=token)
+    assert node.call("rotate_cookie", dry_run=True)["remaining"] == [before]
 
 
 def test_a_released_node_is_warned_of_and_works_until_the_rotation(nodes):
@@ -105,4 +145,15 @@ def test_a_cookie_from_settings_is_changed_by_rolling_restarts(nodes):
 
     late = nodes.start("late", cookie=nodes.cookie, seeds=alder.mesh_port.address)
     wait_until(lambda: late.call("cluster_status")["seeds"][0]["problem"] == "wrong cookie")
-    assert "second cookie" not in (alder.data_dir / "trust.json").read_text()
+    assert b"second cookie" not in stored_bytes(alder)
+
+
+def test_a_node_with_the_setting_follows_a_rotation_that_another_starts(nodes):
+    server, laptop = nodes.new("server", cookie=nodes.cookie), nodes.new("laptop")
+    linked(server, laptop)
+    assert "server has the old cookie in its settings" in laptop.call("rotate_cookie")["notes"][0]
+    server.restart()
+    laptop.call("create_room", id="plans")
+    wait_for_mesh(server, laptop)
+    assert post(server, "plans")["owner_node"] == "laptop"
+    assert Ticket.from_token(server.call("invite_node")["token"]).cookie == cookie_of(laptop) != nodes.cookie

@@ -130,6 +130,10 @@ class Server:
         chains = [credentials.certificate, credentials.own_key_certificate()]
         pairs = [(credentials.private_key, chain) for chain in chains]
         self._new_tls.append(grpc.ssl_server_certificate_configuration(pairs, callers.roots()))
+        self._end_calls_of_the_shut_out()
+
+    def _end_calls_of_the_shut_out(self) -> None:
+        callers = self._callers
         for limit, certificate in self._running.items():
             peer = callers.identify(certificate)
             if not (
@@ -149,14 +153,17 @@ class Server:
     ) -> AsyncIterator[str]:
         """Gives the sender's node id. The call is ended if its sender is shut out meanwhile."""
         certificate = next(iter(context.auth_context()["x509_pem_cert"]))
+        callers = self._callers
+        sender = await self._admit(method, context, callers.identify(certificate))
         limit = asyncio.timeout(None)
         try:
             async with limit:
-                if (
-                    method.admits is Standing.MEMBER
-                ):  # Other calls are brief, and may withdraw their own right.
+                # Other calls are brief, and may withdraw their own right.
+                if method.admits is Standing.MEMBER:
                     self._running[limit] = certificate
-                yield await self._admit(method, context, self._callers.identify(certificate))
+                    if callers is not self._callers:  # They changed while it was being admitted.
+                        self._end_calls_of_the_shut_out()
+                yield sender
         except TimeoutError:
             if not limit.expired():
                 raise

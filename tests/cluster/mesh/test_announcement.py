@@ -4,7 +4,7 @@ import pytest
 from zeroconf import ServiceInfo
 
 from council_cluster.mesh.discovery.announcement import SERVICE, announcement, verified_addresses
-from council_cluster.transport.credentials import Credentials
+from council_cluster.transport.credentials import Cookie, Credentials
 
 HOSTS = ["192.0.2.7", "2001:db8::7"]
 
@@ -18,6 +18,12 @@ def test_only_holders_of_the_cookie_take_a_record_up(ours):
     record = announcement(HOSTS, 4000, ours)
     assert verified_addresses(record, ours) == ["192.0.2.7:4000", "[2001:db8::7]:4000"]
     assert verified_addresses(record, Credentials.derive("some other cookie entirely", "theirs")) == []
+
+
+def test_after_a_change_of_cookie_a_sleeper_finds_us_but_is_not_sought_out(ours):
+    changed = Credentials.of("other", ours.key, [Cookie("the next cookie of our team")], ours.accepted)
+    assert len(verified_addresses(announcement(HOSTS, 4000, changed), ours)) == 2
+    assert verified_addresses(announcement(HOSTS, 4000, ours), changed) == []
 
 
 @pytest.mark.parametrize(("host", "port"), [("192.0.2.8", 4000), ("192.0.2.7", 22)])

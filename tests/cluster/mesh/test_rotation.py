@@ -14,7 +14,7 @@ from council_cluster.transport.key_pair import KeyPair
 from council_cluster.transport.methods import CALL, FETCH, INTRODUCE, OFFER
 from council_node.base.errors import Conflict
 from council_proto import operations_pb2, trust_pb2
-from tests.cluster.loopback import COOKIE, states, until
+from tests.cluster.loopback import COOKIE, free_address, states, until
 
 PING = Envelope("ping", b"{}", b"{}", "")
 
@@ -53,8 +53,15 @@ async def rotate(mesh, *evicting, dry_run=False, plan_id=None):
     return await mesh.trust.rotate(evicting, dry_run=dry_run, plan_id=plan_id)
 
 
-async def test_no_call_fails_during_a_rotation(loopback):
-    meshes = dict(zip("abc", await acquainted(loopback, "abc"), strict=True))
+@pytest.mark.parametrize("relayed", [False, pytest.param(True, marks=pytest.mark.slow)])
+async def test_no_call_fails_during_a_rotation(loopback, relayed):
+    closed_port = free_address()
+    meshes = {"b": await loopback.start("b")}
+    for node_id in "ac":
+        meshes[node_id] = await loopback.start(
+            node_id, meshes["b"].address, advertise=closed_port if relayed else None
+        )
+    await until(lambda: all(len(pins(it)) == 2 for it in meshes.values()))
     done = asyncio.Event()
 
     async def keep_calling(sender, receiver):

@@ -152,6 +152,7 @@ class TrustDriver:
     def _note_caught_up(self, node_id: str) -> None:
         if node_id in self.state.behind:
             self.state.behind.remove(node_id)
+            self._client.lost_addresses.pop(node_id, None)  # It was there all along, with the old cookie.
             self._unsaved.set()
 
     async def _on_offer(self, handover: pb.Handover, sender: str) -> pb.Signed:
