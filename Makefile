@@ -91,7 +91,7 @@ bench-hooks: $(DEVELOPMENT) ## Time a hook that has nothing to say, against a ba
 bench-inbox: $(DEVELOPMENT) ## Time a wake-up across three real nodes, and what 500 waiters cost
 	$(BIN)/python -m benchmarks.inbox $(ARGS)
 
-bench-large-cluster: $(DEVELOPMENT) ## Simulate 500 nodes with their rooms, records and mirrors (needs 3 GB of memory)
+bench-large-cluster: $(DEVELOPMENT) ## Simulate 500 nodes with their rooms, records and mirrors (needs 5 GB of memory)
 	$(BIN)/python -m benchmarks.large_cluster $(ARGS)
 
 bench-mesh: $(DEVELOPMENT) ## Time how five real nodes notice joins, crashes, freezes and stops

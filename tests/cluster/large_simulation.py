@@ -113,7 +113,7 @@ class LargeSimulation(Simulation):
         return Listing(uid, f"room-{uid}", FIRST_EPOCH, 1, self.projects[owner])
 
     def _repair(self, name):
-        if not (peers := self.nodes[name].view.alive()):
+        if not (peers := self.nodes[name].view.live_neighbours()):
             return
         peer = self.rng.choice(peers)
         here, there = self._records[name], self._records[peer]

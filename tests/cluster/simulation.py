@@ -87,7 +87,7 @@ class Simulation:
         )
         if self._directories:
             self._every(CATCH_UP_INTERVAL, node, lambda: self._catch_up(name))
-            self._every(REPAIR_INTERVAL, node, lambda: self._exchange(name, node.view.alive()))
+            self._every(REPAIR_INTERVAL, node, lambda: self._exchange(name, node.view.live_neighbours()))
         self._every(1.0, node, lambda: self._greet(name, seed))
         for contact in [seed, *node.view.members]:
             self._greet(name, contact)
