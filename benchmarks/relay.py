@@ -10,6 +10,7 @@ from pathlib import Path
 from benchmarks.report import Report, arguments, positive, repeat, timed
 from tests.support.nodes import Node, Nodes, start, wait_for_mesh
 from tests.support.ports import Port
+from tests.support.replies import Refused
 from tests.support.waiting import wait_until
 
 TARGET_RATIO = 2
@@ -57,7 +58,7 @@ def main() -> int:
         for owner in "server", "birch":
             nodes[owner].call("create_room", id=owner)
         for path in ENDS:
-            wait_until(lambda path=path: post(nodes, path) is None, ignoring=Exception)
+            wait_until(lambda path=path: post(nodes, path) is None, ignoring=(Refused, AssertionError))
         samples = repeat(lambda _: trial(nodes, options.posts), options.repeats)
     closed.release()
     report.add("A post to a node that is dialled", samples["direct"], "ms")
