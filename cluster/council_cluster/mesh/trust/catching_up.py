@@ -49,7 +49,7 @@ class CatchingUp:
             f"`council forget {it}`."
             for it in sorted(evicted.keys() & members.keys())
         ]
-        if self._refused_with == self._trust.cookies[0].text:
+        if self._refused_with and self._refused_with == self._trust.cookies[0].text:
             warnings.append(
                 "The mesh's cookie has been changed without this node. To come back, it needs a new invitation."
             )
