@@ -1,6 +1,8 @@
 """What docs/security.md says of changing the cookie, on real meshes. A thief is played with the product's parts."""
 
 import asyncio
+from contextlib import suppress
+from itertools import permutations
 
 import pytest
 
@@ -49,6 +51,14 @@ async def acquainted(loopback, node_ids):
     return meshes
 
 
+async def first_answer(mesh, node_id):
+    """A node's relays take a moment to be known."""
+    while True:
+        with suppress(Unreachable):
+            return await mesh.call(node_id, PING, 10)
+        await asyncio.sleep(0.05)
+
+
 async def rotate(mesh, *evicting, dry_run=False, plan_id=None):
     return await mesh.trust.rotate(evicting, dry_run=dry_run, plan_id=plan_id)
 
@@ -62,14 +72,17 @@ async def test_no_call_fails_during_a_rotation(loopback, relayed):
             node_id, meshes["b"].address, advertise=closed_port if relayed else None
         )
     await until(lambda: all(len(pins(it)) == 2 for it in meshes.values()))
-    done = asyncio.Event()
+    pairs, done = list(permutations("abc", 2)), asyncio.Event()
+    async with asyncio.timeout(30):
+        for sender, receiver in pairs:
+            await first_answer(meshes[sender], receiver)
 
     async def keep_calling(sender, receiver):
         while not done.is_set():
             await meshes[sender].call(receiver, PING, 10)
         return await meshes[sender].call(receiver, PING, 10)
 
-    calling = asyncio.gather(*(keep_calling(a, b) for a in "abc" for b in "abc" if a != b))
+    calling = asyncio.gather(*(keep_calling(*pair) for pair in pairs))
     result = await rotate(meshes["a"])
     done.set()
 
