@@ -78,6 +78,8 @@ class _Listener:
 class _NoRelaying:
     """Tunnels need real sockets, so here a cut link stays cut."""
 
+    was_used = False
+
     def __init__(self, *parts):
         pass
 

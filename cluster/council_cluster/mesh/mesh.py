@@ -145,13 +145,10 @@ class Mesh:
     def addresses(self) -> tuple[str, ...]:
         return self._listener.addresses
 
-    @property
-    def credentials(self) -> Credentials:
-        return self._server.credentials
-
     def seeds(self) -> tuple[str, ...]:
         """Where a new node may find this mesh."""
-        others = [peer.address for peer in self.status().nodes[1:] if peer.state == "alive" and peer.address]
+        dialled = [peer for peer in self.status().nodes[1:] if peer.path in ("direct", None)]
+        others = [peer.address for peer in dialled if peer.state == "alive" and peer.address]
         return tuple(dict.fromkeys([*self.addresses, *others[:PEERS_IN_TOKEN]]))
 
     async def start(self, rooms: Iterable[Listing]) -> None:
@@ -254,6 +251,10 @@ class Mesh:
         """A node's data format, as last heard. A stranger is taken to have the earliest."""
         member = self._view.me if node_id == self._node_id else self._view.members.get(node_id)
         return format_in(member.version) if member else FIRST_FORMAT
+
+    def may_not_reach_us(self, node_id: str) -> bool:
+        """Others have needed a relay to call this node, and that one's release uses none."""
+        return self._relaying.was_used and self.format_of(node_id) == FIRST_FORMAT
 
     async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
         """Dials the peer whatever its state. Raises Unreachable."""

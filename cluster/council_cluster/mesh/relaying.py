@@ -45,6 +45,7 @@ class Relaying:
         # By relay, the latest last: until when it is kept although it is not a standing one.
         self._kept: dict[str, float] = {}
         self._retries: dict[str, tuple[float, float]] = {}  # By peer: when to dial again, and the last pause.
+        self.was_used = False  # Whether a peer has had to come through a relay.
         self._due = asyncio.Event()
         self._tasks = Supervisor()
 
@@ -92,6 +93,7 @@ class Relaying:
                 self._make_reachable_for(member, able, now)
         for relay, (callee, _) in self._callees.items():
             if callee.was_used:
+                self.was_used = True
                 self._kept[relay] = float("inf")
         self._kept = {it: until for it, until in self._kept.items() if until > now and it in able}
 

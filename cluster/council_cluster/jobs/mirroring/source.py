@@ -245,6 +245,8 @@ class Source:
         """Bring `_assigned` up to date with the members and this node's public rooms."""
         # A peer that has not been heard from since this node started is taken to hold mirrors still.
         peers = [peer for peer in self._mesh.peers() if peer.health is None or peer.health.holds_mirrors]
+        # A mirror pulls, so one that cannot call this node would never get its copies.
+        peers = [it for it in peers if it.id in self._subscribers or not self._mesh.may_not_reach_us(it.id)]
         present = frozenset(peer.id for peer in peers if peer.state in ("alive", "suspect"))
         placement = Placement(
             self._database.identity.id,

@@ -6,6 +6,7 @@ import secrets
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
 
 from council_cluster.cluster import Cluster
 from council_cluster.mesh.discovery.interfaces import listening_hosts, own_addresses
@@ -15,6 +16,7 @@ from council_cluster.mesh.membership.forgetting import erase_nodes
 from council_cluster.mesh.membership.stored import load_peers
 from council_cluster.mesh.mesh import FIRST_CONTACT_WAIT, Mesh, MeshConfig
 from council_cluster.mesh.own_key import own_key
+from council_cluster.mesh.trust.stored import Remembered
 from council_cluster.transport.address import Address
 from council_cluster.transport.credentials import Cookie
 from council_cluster.transport.failures import COOKIE_CHANGED, WRONG_COOKIE
@@ -26,6 +28,7 @@ from council_node.admin.invitations.operations import InvitationInfo, MeshInvita
 from council_node.base.errors import Conflict, StartupError, StorageFailure
 from council_node.core.database import Database
 from council_node.core.home import Home
+from council_node.core.keys.operator import ensure_operator_key
 from council_node.replication.mirrors.mirror_set import MirrorSet
 
 log = logging.getLogger(__name__)
@@ -124,6 +127,8 @@ class MeshInvitations:
             if (mesh := self._cluster.router.mesh) is None:
                 return MeshJoined(state="stored", notes=notes)
             seeds = await mesh.try_invitation(offered.seeds, JOIN_WAIT)
+            # A node that was evicted has just heard that its own key was revoked.
+            await ensure_operator_key(self._database)
         reached = [peer.name for peer in mesh.peers() if peer.state == "alive"]
         if not reached and set(offered.seeds) & set(mesh.addresses):
             notes.append("The token names this node's own address. Use it on the other machine.")
@@ -138,6 +143,14 @@ class MeshInvitations:
 
     async def _ticket_for(self, token: str) -> Ticket:
         if isinstance(offered := read_token(token), Ticket):
+            if (
+                offered.cookie
+                in (await asyncio.to_thread(Remembered.load, self._settings.data_dir)).cookies[1:]
+            ):
+                raise Conflict(
+                    "The mesh's cookie has changed since this token was made, and this node has the new one. "
+                    "Nothing was changed."
+                )
             return offered
         reply = await redeem(offered, self._database)
         seeds = list(dict.fromkeys([*offered.addresses, *reply.seeds]))
@@ -149,12 +162,7 @@ class MeshInvitations:
             ) from None
 
     async def _mesh_key(self) -> bytes:
-        """Tells one cookie from another, and gives neither away."""
-        if mesh := self._cluster.router.mesh:
-            return mesh.credentials.accepted[0].issuer.key.public
-        if self._ticket is None:
-            return b""
-        return (await asyncio.to_thread(Cookie, self._ticket.cookie)).issuer.key.public
+        return await asyncio.to_thread(_public_key_of, self._ticket.cookie) if self._ticket else b""
 
     async def _leave_present_mesh(self, switch: bool) -> list[str]:
         """Give up the present cookie, if that is allowed. Returns notes for the operator."""
@@ -256,3 +264,8 @@ class MeshInvitations:
         listen = Address.parse(settings.mesh_addr)
         addresses = own_addresses(listen, advertise, await asyncio.to_thread(listening_hosts, listen))
         return tuple(address for address in addresses if Address.parse(address).port)
+
+
+@lru_cache(1)
+def _public_key_of(cookie: str) -> bytes:
+    return Cookie(cookie).issuer.key.public
