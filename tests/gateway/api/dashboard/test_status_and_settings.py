@@ -29,15 +29,14 @@ def test_a_node_is_invited_watched_lost_and_forgotten(nodes, browse):
         status, settings = browse(home, "/status"), browse(home, "/settings")
         expect(status.locator("#verdict")).to_contain_text("runs on its own")
 
-        joining = browse(away, "/settings")
         press(settings, "Make a token")
-        joining.get_by_label("Token from another node").fill(take_secret(settings))
+        withdrawn = take_secret(settings)
         press(settings, f"Withdraw invitation {home.call('list_invitations')['invitations'][0]['id']}")
         expect(settings.locator("#open-invitations")).to_have_text("No invitation is open.")
-        press(joining, "Join")
-        expect(joining.locator("#join-form .notice")).to_contain_text("was withdrawn")
+        assert "was withdrawn" in away.refusal("join_mesh", token=withdrawn).message
 
         press(settings, "Make a token")
+        joining = browse(away, "/settings")
         joining.get_by_label("Token from another node").fill(take_secret(settings))
         press(joining, "Join")
         expect(joining.locator("#join-form .notice")).to_contain_text("Joined the mesh with home")
