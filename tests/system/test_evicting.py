@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from council_gateway.server.invitations.ticket import Ticket
+from tests.support.mirrors import holds_text
 from tests.support.nodes import start, stored_bytes, wait_for_mesh
 from tests.support.released import as_released
 from tests.support.waiting import wait_until
@@ -75,6 +76,24 @@ def test_a_stolen_laptop_is_evicted_while_another_sleeps(nodes):
     assert b"made-afterwards" not in stored_bytes(stolen)
 
 
+def test_an_eviction_leaves_what_the_machine_had_and_the_keys_that_were_kept_on_it(nodes):
+    shared = "5" * 64
+    server, stolen = (nodes.new(name, mirrors=1, operator_key=shared) for name in ("server", "stolen"))
+    linked(server, stolen)
+    server.call("create_room", id="plans")
+    stolen.call("post_to_room", room_id="plans", author="ada", message="Written beforehand")
+    kept = server.call("add_key", name="kept")["key"]
+    wait_until(lambda: holds_text(stolen.data_dir, "Written beforehand"), "the mirror")
+
+    evicted = server.cli("evict", "stolen", "--yes")
+
+    assert "COUNCIL_OPERATOR_KEY" in evicted.stderr
+    for key in kept, shared:
+        assert "Written beforehand" in str(server.with_key(key).call("read_transcript", room_id="plans"))
+    stolen.wait_to_see(server, state="dead")
+    assert "Written beforehand" in str(stolen.call("read_transcript", room_id="plans"))
+
+
 def test_at_a_terminal_it_offers_to_adopt_and_the_node_can_be_invited_back(nodes):
     server, stolen = (nodes.new(name, mirrors=1) for name in ("server", "stolen"))
     linked(server, stolen)
@@ -123,6 +142,10 @@ def test_a_released_node_is_warned_of_and_works_until_the_rotation(nodes):
 
     assert [(it["node"], it["reason"]) for it in result["left_out"]] == [("old", "earlier_release")]
     old.wait_to_see(new, state="dead")
+    said = wait_until(lambda: [it for it in new.call("cluster_status")["warnings"] if "cookie" in it])
+    assert [it.partition(", invite")[0] for it in said] == [
+        "Node old was left out when the cookie was changed. To bring it back, upgrade it"
+    ]
 
 
 def test_a_cookie_from_settings_is_changed_by_rolling_restarts(nodes):

@@ -50,6 +50,8 @@ def test_laptops_join_from_behind_nat_and_one_is_evicted_while_the_other_sleeps(
         assert "Joined the mesh with" in succeeded(laptop.cli("join", token))
     assert "already used" in stolen.refusal("join_mesh", token=tokens[sleeper]).message
     wait_until(lambda: [row(server, it)["path"] for it in tokens] == ["reverse"] * 2, "paths to the laptops")
+    assert "invite on server instead" in " ".join(stolen.cli("invite", "--once").stderr.split())
+    assert server.call("invite_node", once=True)["notes"] == []
     with_cookie = server.call("invite_node")["token"]
     assert Ticket.from_token(with_cookie).seeds == ("192.0.2.1:3002",)
     assert old.call("join_mesh", token=with_cookie)["state"] == "joined"

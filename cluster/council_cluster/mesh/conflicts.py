@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from council_cluster.mesh.membership.versions import release_in
 from council_cluster.mesh.membership.view import View
 from council_cluster.transport.client import Client
-from council_cluster.transport.failures import WRONG_LISTENERS
+from council_cluster.transport.failures import WRONG_COOKIE, WRONG_LISTENERS
 
 log = logging.getLogger(__name__)
 
@@ -82,10 +82,12 @@ class Conflicts:
         for node_id, (address, reason) in self._client.lost_addresses.items():
             member = self._view.members.get(node_id)
             if member and member.state != "alive" and not self._has_old_cookie(node_id):
-                yield (
-                    f"Node {member.name} is no longer at {address}: {WRONG_LISTENERS[reason]} answers there. "
-                    f"If {member.name} is gone for good, drop it with `council forget`."
+                found = (
+                    f"Node {member.name} has another cookie, or a node that does has taken its address, {address}."
+                    if reason == WRONG_COOKIE
+                    else f"Node {member.name} is no longer at {address}: {WRONG_LISTENERS[reason]} answers there."
                 )
+                yield f"{found} If {member.name} is gone for good, drop it with `council forget`."
 
     def _older_peers(self) -> Iterator[str]:
         for (node_id, version), operations in self._lacking.items():

@@ -256,6 +256,10 @@ class Mesh:
         """Others have needed a relay to call this node, and that one's release uses none."""
         return self._relaying.was_used and self.format_of(node_id) == FIRST_FORMAT
 
+    def easier_to_dial(self) -> list[str]:
+        """The names of the live peers through which others call this node, having failed to dial it."""
+        return sorted(self.name_of(it) for it in self._relaying.relays_in_use() if self.is_alive(it))
+
     async def call(self, node_id: str, envelope: Envelope, timeout: float) -> Answer:
         """Dials the peer whatever its state. Raises Unreachable."""
         await self._notices.watching.informed_at(node_id)

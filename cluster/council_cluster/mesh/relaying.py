@@ -9,6 +9,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from math import inf
 
 from council_cluster.mesh.membership.driver import MembershipDriver
 from council_cluster.mesh.membership.model import Member
@@ -64,6 +65,12 @@ class Relaying:
         self._retries.clear()
         self._due.set()
 
+    def relays_in_use(self) -> list[str]:
+        """Those through which a peer that could not dial this node has come."""
+        return [
+            it for it, (callee, _) in self._callees.items() if callee.was_used or self._kept.get(it) == inf
+        ]
+
     async def stop_serving(self) -> None:
         """End the streams of others, for which the mesh port would wait."""
         await self._service.close()
@@ -94,7 +101,7 @@ class Relaying:
         for relay, (callee, _) in self._callees.items():
             if callee.was_used:
                 self.was_used = True
-                self._kept[relay] = float("inf")
+                self._kept[relay] = inf
         self._kept = {it: until for it, until in self._kept.items() if until > now and it in able}
 
         dialable = [it for it in able if self._routes[it].is_dialable]

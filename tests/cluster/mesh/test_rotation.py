@@ -6,7 +6,8 @@ from itertools import permutations
 
 import pytest
 
-from council_cluster.mesh.trust import catching_up, driver
+from council_cluster.mesh.mesh import Mesh
+from council_cluster.mesh.trust import catching_up, driver, rotator
 from council_cluster.mesh.trust.rotation import Remaining, Signer
 from council_cluster.transport.client import Client
 from council_cluster.transport.credentials import Cookie, Credentials
@@ -90,6 +91,15 @@ async def test_no_call_fails_during_a_rotation(loopback, relayed):
     assert [(it.id, it.away) for it in result.remaining] == [("a", False), ("b", False), ("c", False)]
     assert len({it.trust.cookie for it in meshes.values()} - {COOKIE}) == 1
     assert not any(it.trust.driver.overlapping for it in meshes.values())
+
+
+async def test_a_mesh_gives_its_status_before_its_cookie_is_loaded(loopback, monkeypatch):
+    async def report_and_start(mesh, rooms, start=Mesh.start):
+        assert (mesh.trust.driver.cookies, mesh.status().warnings) == ([], [])
+        await start(mesh, rooms)
+
+    monkeypatch.setattr(Mesh, "start", report_and_start)
+    await loopback.start("a")
 
 
 async def test_an_evicted_node_gets_nothing_under_its_own_id_or_anothers(loopback, forged):
@@ -190,6 +200,71 @@ async def test_a_node_for_which_two_keys_were_seen_is_left_out(loopback):
     await loopback.stop("s")
     pins(b)["s"] = KeyPair.generate().public
     assert [(it.id, it.reason) for it in (await rotate(a)).left_out] == [("s", "key_disputed")]
+
+
+@pytest.mark.slow
+async def test_a_node_whose_key_nobody_pinned_is_left_out_and_reported_when_it_returns(loopback):
+    a, sleeper = await acquainted(loopback, "as")
+    address = sleeper.address
+    await loopback.stop("s")
+    del pins(a)["s"]
+    assert [(it.id, it.reason) for it in (await rotate(a)).left_out] == [("s", "key_unknown")]
+
+    sleeper = await loopback.start("s", listen=address)
+
+    await until(lambda: any("without this node" in it for it in sleeper.status().warnings))
+    with pytest.raises(Unreachable):
+        await a.call("s", PING, 10)
+    await until(lambda: any("node-s" in it for it in a.status().warnings))
+    [warning] = [it for it in a.status().warnings if "node-s" in it]
+    assert "was left out when the cookie was changed. To bring it back, invite it" in warning
+
+
+@pytest.mark.slow
+async def test_a_forgery_at_first_contact_is_pinned_and_shows_as_another_key(loopback, forged):
+    a = await loopback.start("a")
+    await forged(a, "b", INTRODUCE, trust_pb2.Question())
+    b = await loopback.start("b", a.address)
+    await until(lambda: states(a) == {"b": "alive"} and "a" in pins(b))
+    own = (await rotate(b, dry_run=True)).remaining[0]
+    assert [(it.id, it.reason) for it in (await rotate(a, dry_run=True)).left_out] == [("b", "key_disputed")]
+
+    await loopback.stop("b")
+
+    _, listed = (await rotate(a, dry_run=True)).remaining
+    assert listed.id == own.id == "b"
+    assert listed.key != own.key
+
+
+@pytest.mark.slow
+async def test_a_sleeper_catches_up_with_eight_rotations(loopback, monkeypatch):
+    monkeypatch.setattr(rotator, "SETTLE_SECONDS", 0)
+    a, _ = await acquainted(loopback, "as")
+    await loopback.stop("s")
+    for _ in range(8):
+        await rotate(a)
+
+    sleeper = await loopback.start("s")
+
+    await until(lambda: sleeper.trust.cookie == a.trust.cookie)
+
+
+@pytest.mark.slow
+async def test_a_sleeper_answers_the_evicted_node_until_it_hears_of_the_eviction(loopback):
+    a, sleeper, thief = await acquainted(loopback, "ast")
+    address, own = sleeper.address, a.address
+    await loopback.stop("s")
+    await rotate(a, "t")
+    await loopback.stop("a")
+    sleeper = await loopback.start("s", listen=address)
+    async with asyncio.timeout(30):
+        assert (await first_answer(thief, "s")).body == b"t:{}"
+
+    a = await loopback.start("a", listen=own)
+
+    await until(lambda: sleeper.trust.cookie == a.trust.cookie and states(a)["s"] == "alive")
+    with pytest.raises(Unreachable):
+        await thief.call("s", PING, 10)
 
 
 @pytest.mark.slow

@@ -142,7 +142,10 @@ async def test_a_stranger_at_an_old_address_is_named_and_gets_no_call(loopback, 
         cookie = "some other cookie entirely" if "cookie" in stranger else COOKIE
         await loopback.start("s", cookie=cookie, listen=address, answer=answer)
 
-    assert await reported_once(b, f"node-a is no longer at {address}: {stranger}", caplog) == 1
+    report = f"node-a is no longer at {address}: {stranger}"
+    if "cookie" in stranger:  # It may be node-a itself.
+        report = f"node-a has another cookie, or a node that does has taken its address, {address}"
+    assert await reported_once(b, report, caplog) == 1
     with pytest.raises(Unreachable) as failure:
         await b.call("a", CALL, 10)
     assert (failure.value.maybe_delivered, heard, b.owner_of("design")) == (False, [], "a")

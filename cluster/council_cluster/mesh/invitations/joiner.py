@@ -75,6 +75,6 @@ async def redeem(invitation: Invitation, database: Database) -> RedeemReply:
     tried = "; ".join(f"{address}: {problem}" for address, problem in problems.items())
     raise Conflict(
         f"The node that made this invitation did not answer ({tried}). Nothing was changed. Only that node can "
-        "let you in, so try again when it runs and this machine can reach it. It also hangs up on an invitation "
-        "that expired over a week ago."
+        "let you in, so try again when it runs. If it is behind NAT, ask for an invitation from a node that this "
+        "machine can dial. A node also hangs up on an invitation that expired over a week ago."
     )

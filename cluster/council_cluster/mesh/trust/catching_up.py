@@ -5,10 +5,12 @@ from contextlib import suppress
 
 from council_cluster.mesh.membership.view import View
 from council_cluster.mesh.trust.driver import TrustDriver
+from council_cluster.mesh.trust.introductions import is_of_first_release
 from council_cluster.transport.callers import calling_peer
 from council_cluster.transport.client import Client
 from council_cluster.transport.credentials import Credentials
 from council_cluster.transport.envelope import Unreachable
+from council_cluster.transport.failures import WRONG_COOKIE
 from council_cluster.transport.methods import FETCH, OFFER
 from council_cluster.transport.server import Server
 from council_node.base.tasks import Supervisor
@@ -49,11 +51,29 @@ class CatchingUp:
             f"`council forget {it}`."
             for it in sorted(evicted.keys() & members.keys())
         ]
+        warnings += [
+            f"Node {member.name} was left out when the cookie was changed. To bring it back, "
+            f"{'upgrade it, ' if is_of_first_release(member) else ''}invite it again and run "
+            f"`council join --switch` there. To keep its rooms without it, run `council adopt {member.id}`."
+            for member in members.values()
+            if member.state != "alive" and self.was_left_out(member.id)
+        ]
         if self._refused_with and self._refused_with == self._trust.cookies[0].text:
             warnings.append(
                 "The mesh's cookie has been changed without this node. To come back, it needs a new invitation."
             )
         return warnings
+
+    def was_left_out(self, node_id: str) -> bool:
+        """It was neither listed nor evicted, and another cookie answers at its address."""
+        state = self._trust.state
+        _, reason = self._client.lost_addresses.get(node_id, ("", ""))
+        return (
+            reason == WRONG_COOKIE
+            and bool(state.rotation)
+            and node_id not in state.pins
+            and node_id not in self._trust.evicted
+        )
 
     def _behind(self) -> list[str]:
         return sorted(self._trust.state.behind & self._view.members.keys())

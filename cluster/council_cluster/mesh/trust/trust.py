@@ -31,7 +31,11 @@ class Trust:
         return self.driver.cookies[0].text
 
     def has_old_cookie(self, node_id: str) -> bool:
-        return node_id in self.driver.state.behind or node_id in self.driver.evicted
+        return (
+            node_id in self.driver.state.behind
+            or node_id in self.driver.evicted
+            or self._catching_up.was_left_out(node_id)
+        )
 
     def start(self) -> None:
         self.driver.start()

@@ -91,6 +91,11 @@ class MeshInvitations:
         if lifetime is None:
             token = Ticket(ticket.cookie, addresses, me.id if home else None).token()
             return MeshInvitation(token=token, addresses=list(addresses), notes=notes)
+        if (mesh := self._cluster.router.mesh) and (others := mesh.easier_to_dial()):
+            notes.append(
+                f"Some peers could not dial this node, as happens behind NAT. This token works only on a machine "
+                f"that can dial {' or '.join(addresses)}. For any other, invite on {' or '.join(others)} instead."
+            )
         invitation = Invitation.generate((await own_key(self._database)).public, addresses)
         mesh_key = await self._mesh_key()
         entry = await self._ledger.add(invitation.key.public, mesh_key, lifetime, once=once, home=home)

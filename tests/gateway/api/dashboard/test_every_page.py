@@ -56,6 +56,8 @@ PLANTED = "img[src=x], img[src*='b.png'], [onerror], script:not([src]), [href^='
 @pytest.fixture(scope="module")
 def showcase(module_nodes):
     nodes = module_nodes.mesh("laptop", "build-server", "staging", person="human")
+    nodes[0].call("invite_node", once=True, home=True)
+    nodes[0].call("invite_node", expires="1h")
     return nodes, fill(nodes)
 
 
