@@ -71,6 +71,8 @@ def test_a_stolen_laptop_is_evicted_while_another_sleeps(nodes):
 
     server.wait_to_see(stolen, state="dead")
     assert "stolen was evicted" in server.cli("status").stderr
+    for said in server.http.get("/status").text, server.cli("doctor", "--json").stdout:
+        assert ("stolen is shut out" in said, "Start it again" in said) == (True, False)
     assert server.cli("adopt", "stolen", "--yes").returncode == 0
     assert not post(sleeper, "notes")["queued"]
     assert b"made-afterwards" not in stored_bytes(stolen)

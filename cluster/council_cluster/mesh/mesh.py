@@ -314,7 +314,15 @@ class Mesh:
         )
         # A copy asks nobody, so it cannot say how the others are.
         nodes = [itself] if self.is_copy else [itself, *map(self._membership.status_of, self.peers())]
-        nodes = [it.model_copy(update={"no_live_mirror": lacks_live_mirror(it, nodes)}) for it in nodes]
+        nodes = [
+            it.model_copy(
+                update={
+                    "no_live_mirror": lacks_live_mirror(it, nodes),
+                    "shut_out": it.state != "alive" and self.trust.is_shut_out(it.id),
+                }
+            )
+            for it in nodes
+        ]
         warnings = self.conflicts.warnings()
         seeds = [dialer.status for dialer in self._dialers]
         # A token lists every address that might work, so one that fails matters only until a peer is met.

@@ -1124,6 +1124,7 @@ class NodeStatus(Model):
     last_contact: datetime | None = None
     health: Health | None = None
     no_live_mirror: bool = False
+    shut_out: bool = False
 
 
 class NodeVitals(Model):

@@ -52,6 +52,8 @@ class NodeStatus(Model):
     health: Health | None = None
     # It wants copies of its rooms, and every node that would hold them is away: new posts are on one disk.
     no_live_mirror: bool = False
+    # It was evicted, or left out when the cookie was changed, so starting it does not bring it back.
+    shut_out: bool = False
 
 
 class SeedStatus(Model):

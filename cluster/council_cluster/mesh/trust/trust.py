@@ -30,12 +30,11 @@ class Trust:
     def cookie(self) -> str:
         return self.driver.cookies[0].text
 
+    def is_shut_out(self, node_id: str) -> bool:
+        return node_id in self.driver.evicted or self._catching_up.was_left_out(node_id)
+
     def has_old_cookie(self, node_id: str) -> bool:
-        return (
-            node_id in self.driver.state.behind
-            or node_id in self.driver.evicted
-            or self._catching_up.was_left_out(node_id)
-        )
+        return node_id in self.driver.state.behind or self.is_shut_out(node_id)
 
     def start(self) -> None:
         self.driver.start()

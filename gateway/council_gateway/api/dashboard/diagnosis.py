@@ -60,6 +60,9 @@ def _one_disk(name: str) -> Finding:
 def _absence(node: NodeStatus) -> Finding:
     name = node.node
     remedy = f"If it is gone for good, `council adopt {shlex.quote(name)}` continues its rooms."
+    if node.shut_out:
+        advice = f"It lacks the new cookie, and can return only by a new invitation. {remedy}"
+        return Finding("warn", f"{name} is shut out", advice, node)
     match node.state:
         case "dead":
             advice = (

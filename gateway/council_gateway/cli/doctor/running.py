@@ -50,8 +50,11 @@ def _reachability(peers: list[PeerCheck], status: ClusterStatus) -> Iterator[Fin
     check, address = "reachability", status.nodes[0].address
     if not peers:
         yield Finding(check, "ok", "There is no peer to call back")
+    shut_out = {it.node for it in status.nodes if it.shut_out}
     for peer in peers:
-        if peer.path in ("reverse", "relayed"):
+        if peer.node in shut_out and not peer.answered:
+            yield Finding(check, "ok", f"{peer.node} is shut out, and did not answer")
+        elif peer.path in ("reverse", "relayed"):
             how = "through a relay" if peer.path == "relayed" else "over this node's own connection"
             yield Finding(check, "ok", f"{peer.node} cannot dial {address}, and called back {how}")
         elif peer.called_back:
