@@ -12,6 +12,7 @@ from council_gateway.server.invitations.ticket import Ticket
 from tests.support.mirrors import holds_text
 from tests.support.nodes import start, stored_bytes, wait_for_mesh
 from tests.support.released import as_released
+from tests.support.replies import Refused
 from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -85,12 +86,16 @@ def test_an_eviction_leaves_what_the_machine_had_and_the_keys_that_were_kept_on_
     server.call("create_room", id="plans")
     stolen.call("post_to_room", room_id="plans", author="ada", message="Written beforehand")
     kept = server.call("add_key", name="kept")["key"]
+    theirs = server.with_key(stolen.call("add_key", name="theirs", operator=True)["key"])
+    planted = wait_until(lambda: theirs.call("add_key", name="planted"), ignoring=Refused)["key"]
     wait_until(lambda: holds_text(stolen.data_dir, "Written beforehand"), "the mirror")
 
     evicted = server.cli("evict", "stolen", "--yes")
 
     assert "COUNCIL_OPERATOR_KEY" in evicted.stderr
-    for key in kept, shared:
+    assert theirs.refusal("list_rooms").code == "unauthenticated"
+    assert "planted" in server.cli("keys", "list").stdout
+    for key in kept, shared, planted:
         assert "Written beforehand" in str(server.with_key(key).call("read_transcript", room_id="plans"))
     stolen.wait_to_see(server, state="dead")
     assert "Written beforehand" in str(stolen.call("read_transcript", room_id="plans"))
@@ -115,6 +120,24 @@ def test_at_a_terminal_it_offers_to_adopt_and_the_node_can_be_invited_back(nodes
     stolen.start().call("join_mesh", token=server.call("invite_node")["token"], switch=True)
     wait_for_mesh(server, stolen)
     assert len(server.call("rotate_cookie", dry_run=True)["remaining"]) == 2
+
+
+def test_two_rotations_on_two_sides_are_mended_by_evicting_and_inviting_again(nodes):
+    alder, birch = nodes.new("alder"), nodes.new("birch")
+    linked(alder, birch)
+    birch.stop()
+    alder.call("rotate_cookie")
+    alder.stop()
+    birch.start().call("rotate_cookie")
+    alder.start()
+    assert cookie_of(alder) != cookie_of(birch)
+    wait_until(lambda: "birch has yet to catch up" in str(alder.call("cluster_status")["warnings"]))
+
+    alder.call("rotate_cookie", evict=["birch"])
+    birch.call("join_mesh", token=alder.call("invite_node", once=True)["token"], switch=True)
+
+    wait_for_mesh(alder, birch)
+    assert cookie_of(alder) == cookie_of(birch)
 
 
 def test_a_node_restored_to_a_new_disk_has_its_key_but_no_cookie(nodes, tmp_path):
