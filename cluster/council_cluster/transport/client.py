@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import aclosing, contextmanager
 
 import grpc
@@ -19,6 +19,7 @@ from council_cluster.transport.failures import (
     MISTAKEN_FOR_A_COPY,
     NO_ADDRESS,
     REFUSED,
+    SHUT_OUT,
     TIMED_OUT,
     WE_ARE_A_COPY,
     WRONG_COOKIE,
@@ -46,6 +47,8 @@ class Client:
         self.lost_addresses: dict[str, tuple[str, str]] = {}
         # Told the address and the id of a peer that has a later cookie.
         self.on_cookie_changed: Callable[[str, str], None] = lambda address, node_id: None
+        # While a cookie is being changed, certificates do not tell who remains. Then only these nodes are called.
+        self.confined_to: Container[str] | None = None
         self._credentials: Credentials | None = None
         self._channels = Channels()
         self.routes = Routes()
@@ -183,6 +186,8 @@ class Client:
         return self._credentials
 
     def _headers(self, credentials: Credentials, receiver: str, path: str) -> tuple[tuple[str, str], ...]:
+        if self.confined_to is not None and receiver not in self.confined_to:
+            raise Unreachable(SHUT_OUT, maybe_delivered=False)
         request_id = tracing.current_id()
         return (
             *([(tracing.HEADER, request_id)] if request_id else []),

@@ -7,6 +7,7 @@ from council_cluster.transport.options import MAX_MESSAGE_BYTES
 
 WRONG_COOKIE = "wrong cookie"
 COOKIE_CHANGED = "the mesh's cookie has been changed"
+SHUT_OUT = "it is being shut out of the mesh"
 WRONG_NODE = "another node answers at its address"
 NOT_A_NODE = "not a mesh port"
 REFUSED = "connection refused"

@@ -12,7 +12,7 @@ from council_cluster.mesh.trust.rotation import Remaining, Signer
 from council_cluster.transport.client import Client
 from council_cluster.transport.credentials import Cookie, Credentials
 from council_cluster.transport.envelope import Envelope, Unreachable
-from council_cluster.transport.failures import COOKIE_CHANGED, WRONG_COOKIE
+from council_cluster.transport.failures import COOKIE_CHANGED, SHUT_OUT, WRONG_COOKIE
 from council_cluster.transport.key_pair import KeyPair
 from council_cluster.transport.methods import CALL, FETCH, INTRODUCE, OFFER
 from council_node.base.errors import Conflict
@@ -121,6 +121,21 @@ async def test_an_evicted_node_gets_nothing_under_its_own_id_or_anothers(loopbac
 
 
 @pytest.mark.slow
+async def test_an_evicted_node_is_not_called_while_both_cookies_are_accepted(loopback, monkeypatch):
+    monkeypatch.setattr(rotator, "SETTLE_SECONDS", 60)
+    a, b, _ = await acquainted(loopback, "abt")
+    await b.call("t", PING, 10)
+    evicting = asyncio.create_task(rotate(a, "t"))
+    await until(lambda: b.trust.driver.overlapping)
+
+    for mesh in a, b:
+        with pytest.raises(Unreachable, match=SHUT_OUT):
+            await mesh.call("t", PING, 10)
+    await b.call("a", PING, 10)
+    evicting.cancel()
+    await asyncio.wait([evicting])
+
+
 async def test_a_sleeper_that_can_only_dial_catches_up_with_two_rotations_from_any_peer(loopback):
     a, b, _, _ = await acquainted(loopback, "abst")
     await loopback.stop("s")

@@ -104,7 +104,11 @@ class TrustDriver:
             offered, held = self.signer.cookies_in(handover.rotation), [it.text for it in self.cookies]
             if not offered or offered[0] in held:
                 return False
-            await self._take(handover.rotation, list(dict.fromkeys(offered + held))[:MAX_COOKIES])
+            try:
+                await self._take(handover.rotation, list(dict.fromkeys(offered + held))[:MAX_COOKIES])
+            except Exception:
+                self._client.confined_to = None
+                raise
             await self._switch(overlap=handover.overlap)
             if handover.overlap:
                 self._tasks.spawn(self._end_overlap(handover.rotation))
@@ -114,6 +118,7 @@ class TrustDriver:
         listing = pb.Rotation.FromString(rotation.body)
         pins = {it.node_id: it.public_key for it in listing.remaining if it.node_id != self.signer.node_id}
         names = {it.name for it in listing.remaining}
+        self._client.confined_to = pins
         cookies = await self._derive(texts)
         await self._database.write(SYSTEM, lambda tx: revoke_issued_by(tx, listing.evicted, names))
         state = Remembered(pins=pins, cookies=texts, rotation=rotation.SerializeToString(), behind=set(pins))
@@ -126,6 +131,7 @@ class TrustDriver:
         credentials = self._credentials()
         self._server.use(credentials, listed=set(self.state.pins.values()))
         self._client.open(credentials)
+        self._client.confined_to = self.state.pins if overlap else None
         self._client.reconnect()  # Open connections were made with the former certificates.
         for watcher in self.watchers:
             await watcher(credentials)
