@@ -13,9 +13,11 @@ from pathlib import Path
 from benchmarks.report import Report, arguments, positive, timed
 from benchmarks.scale.across import MIRRORS, wait_until_mirrored
 from benchmarks.scale.usage import cpu_seconds, open_files, resident_megabytes, threads
-from tests.support.nodes import Node, Nodes, start, wait_for_mesh
+from tests.support.forks import Forks
+from tests.support.nodes import Node, Nodes
+from tests.support.waiting import wait_until
 
-STARTED_AT_ONCE = 4
+STARTED_AT_ONCE = 3
 WAITER_SETTLES = 0.25  # For a call to get as far as waiting.
 WARM_UPS = 3
 PROJECT = "harbour"
@@ -25,28 +27,34 @@ FOOTPRINT = {"Memory": (resident_megabytes, "MB"), "Threads": (threads, ""), "Op
 class Cluster:
     """Calls come in at the first node. The next two own the project's rooms, and an agent waits on the last."""
 
-    def __init__(self, nodes: Nodes, size: int) -> None:
+    def __init__(self, nodes: Nodes, size: int, rooms: int) -> None:
         settings = {"cookie": nodes.cookie, "mirrors": MIRRORS}
-        seed = nodes.start("node-0", **settings)
+        seed = nodes.new("node-0", **settings)
         rest = [nodes.new(f"node-{it}", seeds=seed.mesh_port.address, **settings) for it in range(1, size)]
-        for first in range(0, len(rest), STARTED_AT_ONCE):
-            start(*rest[first : first + STARTED_AT_ONCE])
         self.nodes = [seed, *rest]
-        wait_for_mesh(*self.nodes)
         self._new_rooms = count()
         self._cursor = ""
-
-    def furnish(self, rooms: int) -> None:
-        def fill(node: Node) -> None:
-            project = PROJECT if node in self.nodes[1:3] else node.name
-            for room in (f"{node.name}-room-{number}" for number in range(rooms)):
-                node.call("create_room", id=room, project=project)
-                node.call("post_to_room", room_id=room, author="poster", message="The lantern is lit.")
-
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(fill, self.nodes))
+        # The seed comes last. Until then each node is alone, and so fills up many times faster.
+        with ThreadPoolExecutor(STARTED_AT_ONCE) as pool:
+            list(pool.map(lambda node: self._furnish(node.start(), rooms), rest))
+        progress(f"{size - 1} nodes have their rooms")
+        seed.start()
+        wait_until(self._have_met, "the nodes to meet", timeout=120)
+        progress(f"{size} nodes have met")
+        self._furnish(seed, rooms)
         self.nodes[1].call("update_room", room_id="node-1-room-0", wake_limit=0)
         wait_until_mirrored(self.nodes)
+        progress("Their rooms are mirrored")
+
+    def _furnish(self, node: Node, rooms: int) -> None:
+        project = PROJECT if node in self.nodes[1:3] else node.name
+        for room in (f"{node.name}-room-{number}" for number in range(rooms)):
+            node.call("create_room", id=room, project=project)
+            node.call("post_to_room", room_id=room, author="poster", message="The lantern is lit.")
+
+    def _have_met(self) -> bool:
+        time.sleep(1)  # Asking often would slow them down.
+        return all([*node.states().values()] == ["alive"] * len(self.nodes) for node in self.nodes)
 
     def mention(self) -> float:
         """From sending the post until the waiter has its text."""
@@ -81,6 +89,10 @@ CALLS = {
     "Creating a room": Cluster.creation,
     "A search in one project": Cluster.search,
 }
+
+
+def progress(step: str) -> None:
+    print(time.strftime("%H:%M:%S"), step, file=sys.stderr, flush=True)
 
 
 def compare(
@@ -125,13 +137,13 @@ def measure_calls(report: Report, clusters: Sequence[Cluster], repeats: int, pau
 
 
 def main() -> int:
-    parser = arguments(__doc__, repeats=30)
+    parser = arguments(__doc__, repeats=20)
     parser.add_argument("--nodes", type=positive, nargs=2, default=[4, 24], help="default: 4 24")
     parser.add_argument("--rooms", type=positive, default=50, help="on each node; default: %(default)s")
     parser.add_argument(
-        "--settle", type=float, default=90, help="seconds before idling; default: %(default)s"
+        "--settle", type=float, default=30, help="seconds before idling; default: %(default)s"
     )
-    parser.add_argument("--idle", type=float, default=60, help="seconds of idling; default: %(default)s")
+    parser.add_argument("--idle", type=float, default=30, help="seconds of idling; default: %(default)s")
     parser.add_argument("--pause", type=float, default=0.5, help="seconds after a call; default: %(default)s")
     parser.add_argument("--only", choices=["idle", "calls"])
     options = parser.parse_args()
@@ -139,11 +151,11 @@ def main() -> int:
         parser.error("--nodes takes two sizes of at least 3, the smaller first")
     report = Report(f"Two clusters side by side, with {options.rooms} rooms on each node")
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
+        forks = running.enter_context(Forks(Path(folder)))
         clusters = [
-            Cluster(running.enter_context(Nodes(Path(folder, str(size)))), size) for size in options.nodes
+            Cluster(running.enter_context(Nodes(Path(folder, str(size)), forks)), size, options.rooms)
+            for size in options.nodes
         ]
-        for cluster in clusters:
-            cluster.furnish(options.rooms)
         if options.only != "calls":
             time.sleep(options.settle)
             measure_idle(report, clusters, options.idle)

@@ -41,9 +41,13 @@ class CopiedFolders:
         while not self._mesh.is_copy:
             untold = sorted(set(self._mesh.alive()) - self._told)
             await asyncio.gather(
-                *(self._tell(it) for it in untold if self._mesh.format_of(it) > FIRST_FORMAT)
+                *(self._tell_in_turn(it) for it in untold if self._mesh.format_of(it) > FIRST_FORMAT)
             )
             await next_beat(CHECK_SECONDS)
+
+    async def _tell_in_turn(self, peer: str) -> None:
+        async with self._mesh.turns.of(peer):
+            await self._tell(peer)
 
     async def _tell(self, peer: str) -> None:
         me = self._database.identity

@@ -100,6 +100,7 @@ class Mesh:
         self._tasks = Supervisor()
 
         self._client = Client()
+        self.turns = self._client.turns
         self._server = Server(self._client.duplicates)
         self._listener = Listener(self._server, Address.parse(config.listen), advertise)
         self._server.serve(CALL, self._on_call)
@@ -123,7 +124,12 @@ class Mesh:
             self.directory, claims, self.listings.keepers_of, self.listings.claim
         )
         self.records = RecordsDriver(
-            database, self._view.alive, self._view.live_neighbours, self._client, self._server
+            database,
+            self._view.alive,
+            self._view.present,
+            self._view.live_neighbours,
+            self._client,
+            self._server,
         )
         self.feed = feed or Feed()
         self._notices = FeedDriver(self.feed, self._membership, self._client, self._server)
@@ -175,6 +181,7 @@ class Mesh:
         mdns = self._browse(credentials) if self._config.discover else None
         await self._listener.follow(mdns, self._on_move)
         self._tasks.repeat(self.conflicts.log_new, CHECK_INTERVAL)
+        self._tasks.repeat(self._client.close_idle_connections, CHECK_INTERVAL)
 
         contacts = [self._rejoin(member.id) for member in remembered[:FIRST_CONTACTS]]
         contacts += [dialer.attempt() for dialer in self._dialers]

@@ -8,7 +8,6 @@ also listens at that member, or at one of that member's relays.
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from math import inf
 
 from council_cluster.mesh.membership.driver import MembershipDriver
@@ -19,7 +18,8 @@ from council_cluster.transport.relay.callee import Callee
 from council_cluster.transport.relay.caller import Caller
 from council_cluster.transport.relay.service import RelayService
 from council_cluster.transport.server import Server
-from council_node.base.tasks import Supervisor
+from council_node.base.tasks import Supervisor, until_beat
+from council_node.base.waiting import wait_until_set
 
 STANDING_RELAYS = 2
 MAX_RELAYS = 5
@@ -87,9 +87,7 @@ class Relaying:
             self._announce()
             self._retry_paths()
             self._caller.close_ports(self._client.paths.is_in_use)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(REVIEW_INTERVAL):
-                    await self._due.wait()
+            await wait_until_set(self._due, until_beat(REVIEW_INTERVAL))
 
     def _choose(self) -> list[str]:
         me, now = self._view.me.id, time.monotonic()

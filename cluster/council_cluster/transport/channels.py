@@ -1,19 +1,43 @@
 """The open gRPC channels, one for each address."""
 
 import asyncio
-from contextlib import suppress
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import grpc
 
 from council_cluster.transport import options
 from council_cluster.transport.credentials import Credentials
 
+IDLE_SECONDS = 8.0  # Longer than a strained node takes to probe each neighbour.
+
 
 class Channels:
     def __init__(self) -> None:
         self._channels: dict[str, grpc.aio.Channel] = {}
+        self._users: Counter[str] = Counter()
+        self._last_used: dict[str, float] = {}
 
-    def get(self, address: str, credentials: Credentials) -> grpc.aio.Channel:
+    @contextmanager
+    def using(self, address: str, credentials: Credentials) -> Iterator[grpc.aio.Channel]:
+        self._users[address] += 1
+        try:
+            yield self._get(address, credentials)
+        finally:
+            self._users[address] -= 1
+            self._last_used[address] = time.monotonic()
+
+    async def close_idle(self) -> None:
+        """gRPC's own idle timeout left most connections open after a busy spell."""
+        for address in list(self._last_used):
+            if not self._users[address] and time.monotonic() - self._last_used[address] > IDLE_SECONDS:
+                del self._users[address], self._last_used[address]
+                if channel := self._channels.pop(address, None):
+                    await channel.close()
+
+    def _get(self, address: str, credentials: Credentials) -> grpc.aio.Channel:
         channel = self._channels.get(address)
         if channel is None or channel.get_state() is grpc.ChannelConnectivity.TRANSIENT_FAILURE:
             tls = grpc.ssl_channel_credentials(
@@ -31,9 +55,9 @@ class Channels:
 
     async def connects(self, address: str, credentials: Credentials, patience: float) -> bool:
         """Whether there is a connection within that time. The attempt goes on after it."""
-        channel, states = self.get(address, credentials), grpc.ChannelConnectivity
-        if channel.get_state(try_to_connect=True) is not states.READY:
-            with suppress(TimeoutError):
+        states = grpc.ChannelConnectivity
+        with self.using(address, credentials) as channel, suppress(TimeoutError):
+            if channel.get_state(try_to_connect=True) is not states.READY:
                 async with asyncio.timeout(patience):
                     while (state := channel.get_state()) in (states.IDLE, states.CONNECTING):
                         await channel.wait_for_state_change(state)

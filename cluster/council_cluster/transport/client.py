@@ -30,6 +30,7 @@ from council_cluster.transport.methods import CHECK_DUPLICATE, REACH, Method, Re
 from council_cluster.transport.paths import HEAD_START, Paths
 from council_cluster.transport.relay.pipes import Pipe
 from council_cluster.transport.routes import Routes
+from council_cluster.transport.turns import Turns
 from council_node.base import tracing
 from council_proto.relay_pb2 import Frame
 from council_proto.twins_pb2 import Claimant, Verdict
@@ -52,6 +53,7 @@ class Client:
         self._credentials: Credentials | None = None
         self._channels = Channels()
         self.routes = Routes()
+        self.turns = Turns()
         self.paths = Paths(self.routes, self._connects, self._reach)
         self._wrong_cookie: set[str] = set()
 
@@ -62,6 +64,9 @@ class Client:
         self._credentials = None
         await self.paths.close()
         await self._channels.close()
+
+    async def close_idle_connections(self) -> None:
+        await self._channels.close_idle()
 
     def reconnect(self) -> None:
         """Connections from an address that we no longer have would hang until their keepalives failed."""
@@ -96,14 +101,15 @@ class Client:
         credentials = self._require_credentials()
         if timeout <= 0:
             raise Unreachable(TIMED_OUT, maybe_delivered=False)
-        send: grpc.aio.UnaryUnaryMultiCallable[Request, Reply] = self._channels.get(
-            address, credentials
-        ).unary_unary(method.path, method.request.SerializeToString, method.reply.FromString)
-        call = send(request, timeout=timeout, metadata=self._headers(credentials, receiver, method.path))
-        try:
-            reply = await call
-        except grpc.aio.AioRpcError as error:
-            raise self._note_failure(address, receiver, error) from error
+        with self._channels.using(address, credentials) as channel:
+            send: grpc.aio.UnaryUnaryMultiCallable[Request, Reply] = channel.unary_unary(
+                method.path, method.request.SerializeToString, method.reply.FromString
+            )
+            call = send(request, timeout=timeout, metadata=self._headers(credentials, receiver, method.path))
+            try:
+                reply = await call
+            except grpc.aio.AioRpcError as error:
+                raise self._note_failure(address, receiver, error) from error
         self._wrong_cookie.discard(address)
         self.lost_addresses.pop(receiver, None)
         if not receiver and method.admits is Standing.MEMBER:
@@ -121,17 +127,18 @@ class Client:
             if (address := await anext(addresses, None)) is None:
                 raise Unreachable(NO_ADDRESS, maybe_delivered=False)
         credentials = self._require_credentials()
-        send: grpc.aio.UnaryStreamMultiCallable[Request, Reply] = self._channels.get(
-            address, credentials
-        ).unary_stream(method.path, method.request.SerializeToString, method.reply.FromString)
-        call = send(request, metadata=self._headers(credentials, node_id, method.path))
-        try:
-            async for reply in call:
-                receive(reply)
-        except grpc.aio.AioRpcError as error:
-            raise explain(error.code(), error.details() or "") from error
-        finally:
-            call.cancel()
+        with self._channels.using(address, credentials) as channel:
+            send: grpc.aio.UnaryStreamMultiCallable[Request, Reply] = channel.unary_stream(
+                method.path, method.request.SerializeToString, method.reply.FromString
+            )
+            call = send(request, metadata=self._headers(credentials, node_id, method.path))
+            try:
+                async for reply in call:
+                    receive(reply)
+            except grpc.aio.AioRpcError as error:
+                raise explain(error.code(), error.details() or "") from error
+            finally:
+                call.cancel()
 
     @contextmanager
     def duplex(self, node_id: str, method: Method[Frame, Frame]) -> Iterator[Pipe]:
@@ -139,31 +146,32 @@ class Client:
         credentials = self._require_credentials()
         if (address := self.routes[node_id].address) is None:
             raise Unreachable(NO_ADDRESS, maybe_delivered=False)
-        send: grpc.aio.StreamStreamMultiCallable[Frame, Frame] = self._channels.get(
-            address, credentials
-        ).stream_stream(method.path, Frame.SerializeToString, Frame.FromString)
-        call = send(metadata=self._headers(credentials, node_id, method.path))
+        with self._channels.using(address, credentials) as channel:
+            send: grpc.aio.StreamStreamMultiCallable[Frame, Frame] = channel.stream_stream(
+                method.path, Frame.SerializeToString, Frame.FromString
+            )
+            call = send(metadata=self._headers(credentials, node_id, method.path))
 
-        async def read() -> Frame | None:
+            async def read() -> Frame | None:
+                try:
+                    frame = await call.read()
+                except grpc.aio.AioRpcError as error:
+                    failure = self._note_failure(address, node_id, error)
+                    if not failure.maybe_delivered:
+                        self.routes.failed_at(node_id, address)
+                    raise failure from error
+                return frame if isinstance(frame, Frame) else None
+
+            async def write(frame: Frame) -> None:
+                try:
+                    await call.write(frame)
+                except (grpc.aio.AioRpcError, asyncio.InvalidStateError) as error:
+                    raise ConnectionResetError from error
+
             try:
-                frame = await call.read()
-            except grpc.aio.AioRpcError as error:
-                failure = self._note_failure(address, node_id, error)
-                if not failure.maybe_delivered:
-                    self.routes.failed_at(node_id, address)
-                raise failure from error
-            return frame if isinstance(frame, Frame) else None
-
-        async def write(frame: Frame) -> None:
-            try:
-                await call.write(frame)
-            except (grpc.aio.AioRpcError, asyncio.InvalidStateError) as error:
-                raise ConnectionResetError from error
-
-        try:
-            yield Pipe(read, write)
-        finally:
-            call.cancel()
+                yield Pipe(read, write)
+            finally:
+                call.cancel()
 
     async def _connects(self, address: str, patience: float) -> bool:
         return await self._channels.connects(address, self._require_credentials(), patience)

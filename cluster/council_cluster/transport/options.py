@@ -16,7 +16,6 @@ _BOTH: dict[str, int | str] = {
 CHANNEL = _BOTH | {
     "grpc.enable_http_proxy": 0,  # Or `https_proxy` captures even loopback.
     "grpc.use_local_subchannel_pool": 1,  # A new channel does not inherit an old one's back-off.
-    "grpc.client_idle_timeout_ms": 5000,  # With no call for once or twice this, the connection closes.
     "grpc.keepalive_time_ms": 2000,
     "grpc.keepalive_timeout_ms": 2000,
     "grpc.http2.ping_timeout_ms": 2000,

@@ -15,6 +15,7 @@ from council_gateway.http.connection import BoundedConnection, allow_enough_file
 from council_gateway.http.tls import Tls
 from council_gateway.settings import Settings
 from council_node.base.errors import OutcomeUnknown, StartupError
+from council_node.base.tasks import until_beat
 from council_node.base.waiting import wait_until_set
 
 # How long calls in progress get to finish at shutdown.
@@ -60,7 +61,7 @@ class _Server(uvicorn.Server):
         """uvicorn's own wakes ten times a second to look for a signal. The Date header needs only one."""
         while not self.closing.is_set():
             await self.on_tick(0)
-            await wait_until_set(self.closing, 1)
+            await wait_until_set(self.closing, until_beat(1))
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -73,13 +73,17 @@ class Supervisor:
 
 
 async def next_beat(period: float) -> None:
-    """Sleep about this long, and wake together with the other periodic work.
+    await asyncio.sleep(until_beat(period))
+
+
+def until_beat(period: float) -> float:
+    """About this long, but so as to wake together with the other periodic work.
 
     Waking up costs an idle node more than the work that it then does.
     """
     loop = asyncio.get_running_loop()
     elapsed = loop.time() - _first_beats.setdefault(loop, loop.time())
-    await asyncio.sleep((round(elapsed / period) + 1) * period - elapsed)
+    return (round(elapsed / period) + 1) * period - elapsed
 
 
 async def wait_at_most(seconds: float, tasks: list[asyncio.Task[Any]]) -> None:

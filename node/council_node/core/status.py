@@ -89,8 +89,13 @@ class Warns:
 def lacks_live_mirror(owner: NodeStatus, nodes: Sequence[NodeStatus]) -> bool:
     if not (owner.state == "alive" and owner.health and owner.health.mirrors_wanted):
         return False
-    holders = [it for it in nodes if it.id != owner.id and (it.health is None or it.health.holds_mirrors)]
-    return bool(holders) and all(it.state != "alive" for it in holders)
+    has_holder = False
+    for node in nodes:
+        if node.id != owner.id and (node.health is None or node.health.holds_mirrors):
+            if node.state == "alive":
+                return False
+            has_holder = True
+    return has_holder
 
 
 def one_disk_warning(node: str) -> str:

@@ -73,9 +73,10 @@ def test_a_busy_node_is_not_declared_dead(seed):
 @seeds
 @pytest.mark.parametrize("nodes", [2, 5])
 def test_a_node_that_keeps_stalling_on_a_poor_network_is_not_declared_dead_and_buries_nobody(seed, nodes):
-    sim = settled(seed, nodes, loss=0.05, delay=0.2)
-    for _ in range(15):
-        stall = sim.rng.uniform(0.5, 3)
+    sim = settled(seed, nodes)
+    sim.loss, sim.delay = 0.05, 0.2
+    # The first comes before the peers have grown patient.
+    for stall in [3, *(sim.rng.uniform(0.5, 3) for _ in range(14))]:
         sim.pause("n1", stall)
         sim.run(stall + 0.2)
     assert "n1" in accused(sim, "suspect")
@@ -165,3 +166,28 @@ def test_nodes_that_all_answer_late_add_little_to_the_overload_and_settle_after_
     sim.run(10)
     assert sim.views_agree()
     assert not sim.changes
+
+
+def test_news_that_never_ends_adds_little_traffic_and_hides_no_crash():
+    sim = settled(seed=0, nodes=24, directories=False)
+
+    def packets_with_news(seconds):
+        sim.sent.clear()
+        for _ in range(seconds):
+            for node in sim.nodes.values():
+                node.view.news.add(node.view.me.id)
+            sim.run(1)
+        return sim.sent.total() / seconds / len(sim.nodes)
+
+    packets_with_news(5)
+    assert packets_with_news(5) < 6
+    sim.kill("n2")
+    packets_with_news(5)
+    assert sim.opinions_of("n2") <= {"suspect", "dead"}
+
+
+def test_answers_that_grow_slow_raise_no_suspicion():
+    sim = settled(seed=0, nodes=8, directories=False)
+    for sim.delay in 0.2, 0.4, 0.6, 0.8:
+        sim.run(10)
+    assert accused(sim, "suspect", "dead") == set()

@@ -14,6 +14,7 @@ from council_cluster.mesh.mesh import Mesh, MeshConfig
 from council_cluster.routing.remote import Remote
 from council_node.base.errors import HubError
 from council_node.base.model import Model
+from council_node.base.tasks import next_beat, until_beat
 from council_node.base.waiting import wait_until_set
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
@@ -66,7 +67,7 @@ class Mirroring:
                 while True:
                     self._offers.arrived.clear()
                     self._follow_owners(jobs)
-                    await wait_until_set(self._offers.arrived, WATCH_SECONDS)
+                    await wait_until_set(self._offers.arrived, until_beat(WATCH_SECONDS))
         finally:
             self._followers = {}
 
@@ -137,7 +138,7 @@ class Mirroring:
 
     async def _keep_sweeping(self) -> None:
         while True:
-            await asyncio.sleep(SWEEP_SECONDS)
+            await next_beat(SWEEP_SECONDS)
             for mirror in self._mirrors.mirrors():
                 await self._sweep(mirror)
 

@@ -16,6 +16,7 @@ from council_cluster.routing.hold import Hold
 from council_node.base import clock
 from council_node.base.errors import Busy
 from council_node.base.stopping import Stopping
+from council_node.base.tasks import until_beat
 from council_node.base.waiting import Notifier, wait_until_set
 from council_node.core.caller import SYSTEM
 from council_node.core.database import Database
@@ -98,10 +99,10 @@ class Source:
                         self._check_plans()
                     self._offering.offer(missing := self._yet_to_follow(), offers)
                     self._health.report(mirror_lag_ms=(lag := await self._lag_ms()))
-                    await asyncio.sleep(REVIEW_PAUSE)
-                    await wait_until_set(
-                        self._changed, REVIEW_SECONDS if missing or lag else IDLE_REVIEW_SECONDS
-                    )
+                    pause = REVIEW_SECONDS if missing or lag else until_beat(IDLE_REVIEW_SECONDS)
+                    await wait_until_set(self._changed, pause)
+                    if self._changed.is_set():
+                        await asyncio.sleep(REVIEW_PAUSE)
         finally:
             self._database.store.events.listeners.remove(self._on_commit)
 

@@ -77,7 +77,8 @@ class Rejoining:
             if heard:
                 await self._retry_old_copies(generation, heard)
             await asyncio.sleep(RETRY_SECONDS)
-            await wait_until_set(self._hold.wanted, CHECK_SECONDS)
+            # A node that was never restored has nothing to look for until its writes are held.
+            await wait_until_set(self._hold.wanted, CHECK_SECONDS if generation else None)
 
     async def _restore_state(self) -> tuple[str, frozenset[str] | None]:
         return await self._database.store.read(lambda db: (generation_of(db), heard_since_restore(db)))

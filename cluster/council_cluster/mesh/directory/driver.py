@@ -23,6 +23,7 @@ EXCHANGE_TIMEOUT = 5.0
 PUBLISH_WAIT = 1.0
 LOOK_UP_WAIT = 0.5
 CATCH_UP_INTERVAL = 0.5  # Costs nothing unless gossip shows that we are behind a live owner.
+MAX_CATCH_UPS = 2  # At once. Each may bring all that we lack.
 REPAIR_INTERVAL = 5.0  # One exchange with a neighbour. It spreads the listings of owners that are away.
 
 
@@ -44,6 +45,7 @@ class DirectoryDriver:
         self._tasks = Supervisor()
         self._stored: dict[str, Version] = {}
         self._fetches: dict[str, tuple[Version, asyncio.Task[bool]]] = {}  # The latest from each peer.
+        self._catching_up: set[asyncio.Task[bool]] = set()
         self._saving = asyncio.Lock()
         # Until `release`, peers are not told of our rooms: after a restore, their list may be newer than ours.
         self.withholding = False
@@ -165,9 +167,13 @@ class DirectoryDriver:
         self._directory.merge(digest, [update for update in updates if update.owner not in forgotten])
 
     async def _catch_up(self) -> None:
+        self._catching_up = {it for it in self._catching_up if not it.done()}
+        if len(self._catching_up) >= MAX_CATCH_UPS:
+            return
         held, view = self._directory.digest(), self._membership.view
         if ahead := [it for it in view.alive() if view.members[it].directory > held.get(it, NO_VERSION)]:
-            await wait_at_most(CATCH_UP_INTERVAL, [self._tasks.spawn(self.sync(random.choice(ahead)))])
+            self._catching_up.add(fetch := self._tasks.spawn(self.sync(random.choice(ahead))))
+            await wait_at_most(CATCH_UP_INTERVAL, [fetch])
 
     async def _repair(self) -> None:
         await self._save()  # In case an earlier write failed.

@@ -8,6 +8,7 @@ import asyncio
 import math
 import time
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from council_cluster.mesh.feed import batches
@@ -94,7 +95,9 @@ class Watching:
         backoff = Backoff(batches.FIRST_PAUSE, batches.LONGEST_PAUSE)
         while peer.version < self._interest.needed_version:
             try:
-                await self._tell(peer)
+                is_awaited = time.monotonic() < peer.deadline
+                async with nullcontext() if is_awaited else self._client.turns.of(peer.member.id):
+                    await self._tell(peer)
             except Unreachable:
                 await backoff.sleep()
 

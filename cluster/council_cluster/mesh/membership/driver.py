@@ -20,7 +20,7 @@ from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.methods import DELIVER, JOIN
 from council_cluster.transport.server import Server
 from council_node.base import clock
-from council_node.base.tasks import Supervisor, wait_at_most
+from council_node.base.tasks import Supervisor, until_beat, wait_at_most
 from council_node.base.waiting import wait_until_set
 from council_node.core.status import Health, NodeStatus
 from council_node.store import Store
@@ -173,7 +173,7 @@ class MembershipDriver:
         while True:
             rest = 0.0
             if self._machine.is_calm:
-                rest = self._machine.rest(time.monotonic())
+                rest = until_beat(min(self._timing.probe_interval, self._timing.ack_timeout))
                 self._calm_ended.clear()
                 await wait_until_set(self._calm_ended, rest)
             else:
@@ -210,7 +210,8 @@ class MembershipDriver:
         relays = member.relays.listening_at if member.relays else None
         self._client.routes.advertises(member.id, member.addresses, relays)
         self._unsaved.add(member.id)
-        self._changed.set()
+        if change.before is None or _worth_saving(change.before) != _worth_saving(member):
+            self._changed.set()
         if change.before is None or change.before.state != member.state:
             if member.state == "alive":
                 self.silence.note_life(member.id)
@@ -236,3 +237,8 @@ class MembershipDriver:
             self._reached.add(send.to)
             for answer in reply.answers:
                 self._receive(decode_packet(answer))
+
+
+def _worth_saving(member: Member) -> tuple[object, ...]:
+    """What a restart needs. A write for each suspicion would add to the overload that caused it."""
+    return member.name, member.version, member.addresses, member.is_gone and member.state

@@ -21,8 +21,12 @@ class Awareness:
     def worsen(self) -> None:
         self._strain = min(MAX_STRAIN, self._strain + 1)
 
-    def improve(self) -> None:
-        self._strain = max(0, self._strain - 1)
+    def note_answer(self, seconds: float, usual_patience: float) -> None:
+        """Keep our patience at twice what answers take, so that a slow one is seldom taken for none."""
+        if 2 * seconds > self.stretch(usual_patience):
+            self.worsen()
+        elif 2 * seconds < usual_patience * self._strain:
+            self._strain -= 1
 
     def stretch(self, seconds: float) -> float:
         return seconds * (1 + self._strain)

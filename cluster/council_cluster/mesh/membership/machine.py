@@ -8,6 +8,7 @@ from random import Random
 from council_cluster.mesh.directory.listing import Version
 from council_cluster.mesh.membership.lifeguard import Awareness
 from council_cluster.mesh.membership.model import Effect, Kind, Member, Packet, Relays, Rumour, Send
+from council_cluster.mesh.membership.rumours import GossipBudget
 from council_cluster.mesh.membership.timing import Timing
 from council_cluster.mesh.membership.view import View
 from council_node.core.status import Health
@@ -38,6 +39,7 @@ class Membership:
         self._timing = timing
         self._rng = rng
         self._awareness = Awareness()
+        self._budget = GossipBudget(timing.gossip_burst, timing.gossip_rate)
         self._sequence = itertools.count(1)
         self._probes: dict[int, _Probe] = {}
         self._relays: dict[int, _Relay] = {}
@@ -115,11 +117,6 @@ class Membership:
         has_gossip = self.view.news and self.view.present()
         return not (overdue or self._relays or has_gossip or self.view.has_suspects)
 
-    def rest(self, now: float) -> float:
-        """How long the next tick can wait, if the machine stays calm."""
-        timing = self._timing
-        return max(timing.tick, min(self._next_round.get("probe", now) - now, timing.ack_timeout))
-
     def tick(self, now: float, rested: float = 0.0) -> list[Effect]:
         """`rested` is how long the driver meant to leave out ticks since the last."""
         if self.view.me.is_gone:
@@ -131,7 +128,8 @@ class Membership:
         if self._is_due("probe", stretch(timing.probe_interval), now):
             effects += self._probe_next(now)
         if self.view.news and self._is_due("gossip", stretch(timing.gossip_interval), now):
-            listeners = self._pick(self.view.present(), timing.gossip_fanout)
+            audience = self._within_reach(self.view.present())
+            listeners = self._pick(audience, self._budget.take(min(timing.gossip_fanout, len(audience)), now))
             effects += [self._send(node_id, Kind.GOSSIP) for node_id in listeners]
         if self._is_due("sync", timing.sync_interval, now):
             for partner in self._pick(self.view.alive(), 1):
@@ -165,18 +163,14 @@ class Membership:
         if relay := self._relays.pop(packet.sequence, None):
             return [self._send(relay.requester, Kind.ACK, relay.sequence)]
         if probe := self._probes.pop(packet.sequence, None):
-            # An answer that needed our added patience is no reason to give that up.
-            if now - probe.sent < self._timing.ack_timeout:
-                self._awareness.improve()
+            self._awareness.note_answer(now - probe.sent, self._timing.ack_timeout)
             if packet.sender.id == probe.target.id:
                 self.round_trips[probe.target.id] = now - probe.sent
         return []
 
     def _probe_next(self, now: float) -> list[Send]:
         """Taking them in turn, unlike picking at random, bounds how long a crash can go unseen."""
-        # Under overload, the same three would soon agree that a slow neighbour is dead.
-        targets = self.view.present() if self._awareness.is_strained else self.view.neighbours()
-        if not targets:
+        if not (targets := self.view.neighbours()):
             return []
         self._last_probed = _next_in_ring(targets, after=self._last_probed)
         return [self._probe(self._last_probed, now)]
@@ -195,7 +189,7 @@ class Membership:
                 effects += self._accuse(probe, now)
             elif not probe.asked_for_help and now >= probe.sent + probe.patience:
                 others = [node_id for node_id in self.view.alive() if node_id != probe.target.id]
-                helpers = self._pick(others, self._timing.helpers)
+                helpers = self._pick(self._within_reach(others), self._timing.helpers)
                 probe.asked_for_help, probe.nacks_missing = True, len(helpers)
                 effects += [self._send(to, Kind.PING_REQUEST, sequence, probe.target.id) for to in helpers]
                 effects += [
@@ -229,6 +223,11 @@ class Membership:
             return False
         self._next_round[round_name] = now + interval
         return True
+
+    def _within_reach(self, node_ids: list[str]) -> list[str]:
+        """Under strain, only the neighbours among them: a new connection costs more than many packets."""
+        near = [it for it in self.view.neighbours() if it in node_ids] if self._awareness.is_strained else []
+        return near or node_ids
 
     def _pick(self, node_ids: list[str], count: int) -> list[str]:
         return self._rng.sample(node_ids, min(count, len(node_ids)))

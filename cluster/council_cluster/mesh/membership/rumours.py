@@ -7,6 +7,22 @@ RUMOURS_PER_PACKET = 16
 REPEATS = 6  # For each power of ten in the cluster's size.
 
 
+class GossipBudget:
+    """A token bucket of packets."""
+
+    def __init__(self, burst: int, rate: float) -> None:
+        self._burst, self._rate = burst, rate
+        self._left, self._counted_at = float(burst), -math.inf
+
+    def take(self, wanted: int, now: float) -> int:
+        """How many of them may be sent."""
+        self._left = min(self._burst, self._left + (now - self._counted_at) * self._rate)
+        self._counted_at = now
+        granted = min(wanted, int(self._left))
+        self._left -= granted
+        return granted
+
+
 class RumourQueue:
     """Holds member ids, not records, so what is told is always the latest that we know."""
 

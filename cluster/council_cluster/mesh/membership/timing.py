@@ -27,6 +27,10 @@ class Timing:
     # While there is news, it goes to `gossip_fanout` members this often.
     gossip_interval: float = 0.2
     gossip_fanout: int = 3
+    # That pace lasts for this many packets, which is enough for a crash. News that never ends gets only
+    # `gossip_rate` packets a second besides the probes, or a busy cluster would gossip itself into overload.
+    gossip_burst: int = 36
+    gossip_rate: float = 1.0
     # Full views are traded with one member this often, to repair what gossip missed.
     sync_interval: float = 15.0
     # One dead or departed member is tried this often, however many there are.

@@ -31,17 +31,20 @@ class RecordsDriver:
         self,
         database: Database,
         alive: Callable[[], Collection[str]],
+        present: Callable[[], Collection[str]],
         neighbours: Callable[[], Sequence[str]],
         client: Client,
         server: Server,
     ) -> None:
         self._database = database
         self._alive = alive
+        self._present = present
         self._neighbours = neighbours
         self._client = client
         self._tasks = Supervisor()
-        # Peers that have been alive, and have missed no push, since we last compared with them.
+        # Peers that have not been gone, and have missed no push, since we last compared with them.
         self._in_sync: set[str] = set()
+        self._queued: set[str] = set()
         self._syncs: dict[str, asyncio.Task[bool]] = {}
         self._pushes: dict[str, asyncio.Semaphore] = {}
         server.serve(COMPARE, self._on_compare)
@@ -129,10 +132,18 @@ class RecordsDriver:
         return reply
 
     async def _catch_up(self) -> None:
-        peers = set(self._alive())
-        self._in_sync &= peers
-        for peer in sorted(peers - self._in_sync):
-            self.sync(peer)
+        self._in_sync.intersection_update(self._present())
+        for peer in sorted(set(self._alive()) - self._in_sync - self._queued):
+            self._queued.add(peer)
+            self._tasks.spawn(self._sync_in_turn(peer))
+
+    async def _sync_in_turn(self, peer: str) -> None:
+        try:
+            async with self._client.turns.of(peer):
+                if peer in self._alive():
+                    await self.sync(peer)
+        finally:
+            self._queued.discard(peer)
 
     async def _repair(self) -> None:
         if peers := self._neighbours():

@@ -90,7 +90,8 @@ class Introductions:
 
     async def _greet(self, node_id: str) -> None:
         try:
-            await self.ask(node_id)
+            async with self._client.turns.of(node_id):
+                await self.ask(node_id)
         finally:
             self._asking.discard(node_id)
 
