@@ -18,7 +18,7 @@ from tests.support.nodes import Node, Nodes
 from tests.support.waiting import wait_until
 
 STARTED_AT_ONCE = 3
-WAITER_SETTLES = 0.25  # For a call to get as far as waiting.
+WAITER_SETTLES = 1.0  # For a call to ask every node, and get as far as waiting.
 WARM_UPS = 3
 PROJECT = "harbour"
 FOOTPRINT = {"Memory": (resident_megabytes, "MB"), "Threads": (threads, ""), "Open files": (open_files, "")}

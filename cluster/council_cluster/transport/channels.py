@@ -1,6 +1,7 @@
 """The open gRPC channels, one for each address."""
 
 import asyncio
+import gc
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -19,23 +20,32 @@ class Channels:
         self._channels: dict[str, grpc.aio.Channel] = {}
         self._users: Counter[str] = Counter()
         self._last_used: dict[str, float] = {}
+        self._failed: set[str] = set()
 
     @contextmanager
     def using(self, address: str, credentials: Credentials) -> Iterator[grpc.aio.Channel]:
         self._users[address] += 1
         try:
             yield self._get(address, credentials)
+        except BaseException:
+            self._failed.add(address)
+            raise
         finally:
             self._users[address] -= 1
             self._last_used[address] = time.monotonic()
 
     async def close_idle(self) -> None:
-        """gRPC's own idle timeout left most connections open after a busy spell."""
-        for address in list(self._last_used):
-            if not self._users[address] and time.monotonic() - self._last_used[address] > IDLE_SECONDS:
-                del self._users[address], self._last_used[address]
-                if channel := self._channels.pop(address, None):
-                    await channel.close()
+        since = time.monotonic() - IDLE_SECONDS
+        idle = [it for it, used in self._last_used.items() if used < since and not self._users[it]]
+        for address in idle:
+            del self._users[address], self._last_used[address]
+        for channel in [self._channels.pop(it) for it in idle if it in self._channels]:
+            await channel.close()
+        if not self._failed.isdisjoint(idle):
+            self._failed.difference_update(idle)
+            # A call keeps its connection open until it is freed, even on a closed channel. A failed one is in
+            # a cycle with its traceback, and an idle node allocates too little to set off a collection.
+            gc.collect()
 
     def _get(self, address: str, credentials: Credentials) -> grpc.aio.Channel:
         channel = self._channels.get(address)
