@@ -137,7 +137,7 @@ def measure_calls(report: Report, clusters: Sequence[Cluster], repeats: int, pau
 
 
 def main() -> int:
-    parser = arguments(__doc__, repeats=20)
+    parser = arguments(__doc__, repeats=12)
     parser.add_argument("--nodes", type=positive, nargs=2, default=[4, 24], help="default: 4 24")
     parser.add_argument("--rooms", type=positive, default=50, help="on each node; default: %(default)s")
     parser.add_argument(
