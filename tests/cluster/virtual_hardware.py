@@ -102,6 +102,9 @@ class _Trust:
         self.cookie = cookie
         return SimpleNamespace(node_id=self._node_id)
 
+    def is_shut_out(self, node_id):
+        return False
+
     def has_old_cookie(self, node_id):
         return False
 
