@@ -7,8 +7,9 @@ import pytest
 from council_cluster.mesh.directory.driver import DirectoryDriver
 from council_cluster.mesh.directory.keepers import KEEPERS
 from council_cluster.routing import answering
+from council_cluster.transport.methods import EXCHANGE
 from council_node.base.errors import HubError
-from tests.cluster import whole_nodes
+from tests.cluster import virtual_hardware, whole_nodes
 from tests.support.disks import owned_in
 
 
@@ -95,3 +96,43 @@ def test_seven_nodes_whose_gossip_brings_no_rooms(tmp_path, monkeypatch):
     monkeypatch.setattr(DirectoryDriver, "start", lambda _: None)
     monkeypatch.setattr(whole_nodes, "MIRRORS", 0)
     whole_nodes.Cluster(tmp_path, 7, seed=0).run(story)
+
+
+@pytest.mark.parametrize("size", [4, 8])
+def test_a_mention_and_a_new_room_take_as_many_calls_at_any_size(tmp_path, monkeypatch, size):
+    calls, dial = [], virtual_hardware._Client.dial
+
+    async def noting(client, address, receiver, method, request, timeout):
+        calls.append(getattr(request, "operation", method.path))
+        return await dial(client, address, receiver, method, request, timeout)
+
+    async def story(cluster):
+        poster, owner, *_, sleeper = cluster.hosts
+        await owner.call("create_room", id="quay")
+
+        async def mention(text):
+            posted = await poster.call("post_to_room", room_id="quay", author="ada", message=text)
+            return [it.state for it in posted.mentioned]
+
+        waiting = asyncio.create_task(sleeper.call("check_inbox", author="bo", wait_seconds=20))
+        await asyncio.sleep(1)
+        calls.clear()
+        assert await mention("@bo") == ["waiting"]
+        assert (await waiting).count == 1
+        assert (calls.count("recognise_names"), calls.count("inbox_part")) == (1, 1)
+
+        # Its node still wants its posts, but that does not make it a waiter.
+        await asyncio.sleep(2)
+        assert await mention("@bo") == ["away"]
+        assert await mention("@bo @nobody") == ["away", "unknown"]
+
+        for name in map("new-{}".format, range(6)):
+            calls.clear()
+            await poster.call("create_room", id=name)
+            assert calls.count(EXCHANGE.path) == 2 * KEEPERS
+            assert sum(bool(host.router.mesh.owner_of(name)) for host in cluster.hosts) == KEEPERS
+
+    monkeypatch.setattr(virtual_hardware._Client, "dial", noting)
+    monkeypatch.setattr(DirectoryDriver, "start", lambda _: None)
+    monkeypatch.setattr(whole_nodes, "MIRRORS", 0)
+    whole_nodes.Cluster(tmp_path, size, seed=0).run(story)

@@ -45,6 +45,7 @@ class DirectoryDriver:
         self._tasks = Supervisor()
         self._stored: dict[str, Version] = {}
         self._fetches: dict[str, tuple[Version, asyncio.Task[bool]]] = {}  # The latest from each peer.
+        self._held_at_claim: dict[str, Digest] = {}  # By peer, until it is next told of a change.
         self._catching_up: set[asyncio.Task[bool]] = set()
         self._saving = asyncio.Lock()
         # Until `release`, peers are not told of our rooms: after a restore, their list may be newer than ours.
@@ -95,6 +96,7 @@ class DirectoryDriver:
         self._directory.drop(owner)
         self._stored.pop(owner, None)
         self._fetches.pop(owner, None)
+        self._held_at_claim.pop(owner, None)
 
     def keepers_of(self, name: str) -> list[str]:
         return keepers_of(name, self._membership.view.members.values())
@@ -122,11 +124,18 @@ class DirectoryDriver:
     async def claim(self, node_id: str, name: str) -> Verdict:
         """Whether a peer lets us go first. We also learn every room that it knows of."""
         reply = await self._exchange(node_id, (), claim=name)
+        self._held_at_claim[node_id] = decode_digest(reply.digest)
         alive = self._membership.view.alive()
         return Verdict(not reply.claim_refused, tuple(it for it in reply.rivals if it in alive))
 
     async def _tell(self, peers: Iterable[str], news: Sequence[Update]) -> None:
-        await wait_at_most(PUBLISH_WAIT, [self._tasks.spawn(self.sync(it, news)) for it in peers])
+        telling = [self._tasks.spawn(self.sync(it, self._news_for(it, news))) for it in peers]
+        await wait_at_most(PUBLISH_WAIT, telling)
+
+    def _news_for(self, node_id: str, news: Sequence[Update]) -> Sequence[Update]:
+        """A keeper is often behind, and could not apply the last change alone. That would cost another round."""
+        held = self._held_at_claim.pop(node_id, None)
+        return news if held is None else self._directory.updates_for(held)
 
     def _to_send(self, updates: Iterable[Update]) -> list[Update]:
         return [it for it in updates if not (self.withholding and it.owner == self._directory.own.owner)]

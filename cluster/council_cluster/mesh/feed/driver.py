@@ -32,6 +32,7 @@ class FeedDriver:
 
     def start(self) -> None:
         self._feed.interest.peers = self.watching
+        self._feed.interest.peers_wanting = self._pushing.peers_wanting
         self._membership.watchers.append(self._on_membership)
         self._on_membership()
 

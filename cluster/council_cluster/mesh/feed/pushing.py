@@ -67,6 +67,12 @@ class Pushing:
                 self._watchers.pop(node_id).close()
         self._members_changed.notify()
 
+    def peers_wanting(self, topic: topics.Topic) -> list[str]:
+        wanting = (
+            it for it in self._view.alive() if it in self._watchers and topic in self._watchers[it].topics
+        )
+        return [it for it in wanting if not self._membership.silence.is_silent(it)]
+
     async def drain(self) -> None:
         for _ in range(round(DRAIN_SECONDS / batches.GATHER_SECONDS)):
             if not any(map(self._has_unsent, self._view.alive())):

@@ -1,7 +1,7 @@
 """The topics that this node's subscribers want from its peers."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,6 +36,8 @@ class _Demand:
 class Interest:
     def __init__(self) -> None:
         self.peers: Peers | None = None
+        # The other way round: the ids of the responsive peers that have asked this node for a topic by name.
+        self.peers_wanting: Callable[[Topic], list[str]] = lambda topic: []
         self.version = 0
         # A peer that has this version sends all that is wanted. Later ones only want less.
         self.needed_version = 0
@@ -59,6 +61,9 @@ class Interest:
             demand = self._demands[topic]
             demand.subscribers -= 1
             demand.released = time.monotonic()
+
+    def includes(self, topic: Topic) -> bool:
+        return topic in self._demands
 
     def current(self) -> tuple[int, list[Topic]]:
         """The version, and its topics."""

@@ -1,5 +1,6 @@
 """Whether the agents and sessions that a post calls on will hear it."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -10,6 +11,8 @@ from council_node.base.errors import HubError
 from council_node.base.model import Model
 from council_node.core.arguments import Arguments
 from council_node.core.context import Context
+from council_node.core.feed import topics
+from council_node.core.feed.feed import Feed
 from council_node.core.keys.keyring import Keyring
 from council_node.core.keys.model import name_key
 from council_node.core.operation import step
@@ -22,6 +25,8 @@ from council_node.features.sessions.rosters import Liveness
 from council_node.rooms.messages.operations.post import MentionedAgent, Posted, PostReporter
 
 PATIENCE_SECONDS = 0.5
+# For the nodes that are asked first. One that takes longer is asked again with the rest.
+FIRST_PATIENCE_SECONDS = 0.2
 COMPARED_LENGTH = 40
 # Allowed for the question's own way to a peer.
 TRANSIT = int(PATIENCE_SECONDS * clock.SECOND)
@@ -94,12 +99,46 @@ class ReachReporter(PostReporter):
 
 async def _reach_of(ctx: Context, audience: Audience, begun: int) -> list[MentionedAgent]:
     """No peer is asked about a private room's post, which nobody could hear there."""
-    asked, members = audience.addressees, audience.members
-    if not asked:
+    if not audience.addressees:
         return []
+
+    def question() -> SomeNames:
+        return SomeNames(names=[it.name for it in audience.addressees], age=clock.now() - begun)
+
+    # No other node's answer could change "waiting", so a post that wakes all its addressees asks few.
+    if audience.public and (likely := ctx.with_services(_where_all_may_wait, ctx, audience)):
+        answers = await asyncio.gather(*(_answer_of(ctx, it, question()) for it in likely))
+        agents = _states(audience, [part for parts in answers for part in parts])
+        if all(agent.state == "waiting" for agent in agents):
+            return agents
     asking = replace(ctx, patience=PATIENCE_SECONDS, warnings=[])
-    question = SomeNames(names=[it.name for it in asked], age=clock.now() - begun)
-    parts = await asking.gather(recognise_names, question, everywhere=audience.public)
+    agents = _states(audience, await asking.gather(recognise_names, question(), everywhere=audience.public))
+    if asking.warnings and any(agent.state == "unknown" for agent in agents):
+        ctx.warn(f"The post is stored. An unknown name may be known elsewhere: {' '.join(asking.warnings)}")
+    return agents
+
+
+def _where_all_may_wait(ctx: Context, audience: Audience, feed: Feed) -> list[str]:
+    """The nodes that have lately wanted the addressees' posts, or none if some addressee has no such node."""
+    nodes: set[str] = set()
+    for topic in (topics.posts_for(it.agent_key) for it in audience.addressees):
+        wanting = feed.interest.peers_wanting(topic) + ([ctx.here] if feed.interest.includes(topic) else [])
+        if not wanting:
+            return []
+        nodes.update(wanting)
+    return sorted(nodes)
+
+
+async def _answer_of(ctx: Context, node_id: str, question: SomeNames) -> list[Recognised]:
+    asking = replace(ctx, allow_partial=True, patience=FIRST_PATIENCE_SECONDS, warnings=[])
+    try:
+        return await asking.ask(recognise_names, question, of=node_id)
+    except HubError:
+        return []
+
+
+def _states(audience: Audience, parts: Sequence[Recognised]) -> list[MentionedAgent]:
+    members = audience.members
     known = {key for part in parts for key in part.known}.union(map(name_key, members))
     # A node of an earlier release names only the agents.
     waiting = {(key, id) for part in parts for key in part.waiting for id in part.waiting_in.get(key, [None])}
@@ -113,10 +152,7 @@ async def _reach_of(ctx: Context, audience: Audience, begun: int) -> list[Mentio
         heard = any((addressee.agent_key, id) in waiting for id in addressee.listeners)
         return MentionedAgent(name=name, state="waiting" if heard else "away")
 
-    agents = list(map(state_of, asked))
-    if asking.warnings and any(agent.state == "unknown" for agent in agents):
-        ctx.warn(f"The post is stored. An unknown name may be known elsewhere: {' '.join(asking.warnings)}")
-    return agents
+    return list(map(state_of, audience.addressees))
 
 
 def _nearest(name: str, names: Sequence[str]) -> str | None:
