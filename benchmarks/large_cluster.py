@@ -9,7 +9,7 @@ from contextlib import closing
 from benchmarks.report import Report, arguments, positive, repeat
 from tests.cluster.large_simulation import MIRRORS, NODES_IN_A_PROJECT, LargeSimulation
 
-IDLE_SECONDS = 15  # Every periodic exchange falls due in this time.
+IDLE_SECONDS = 30  # Every periodic exchange falls due in this time.
 LOSS = 0.05
 
 

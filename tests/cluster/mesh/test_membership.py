@@ -152,13 +152,12 @@ def test_a_packet_survives_the_wire(kind):
 @pytest.mark.parametrize("delay", [1, 2, 4])
 def test_nodes_that_all_answer_late_add_little_to_the_overload_and_settle_after_it(delay):
     sim = settled(seed=0, nodes=8, directories=False)
-    sim.sent.clear()
     sim.run(30)
-    at_rest, usual_delay, sim.delay = sim.sent.total(), sim.delay, delay
+    usual_delay, sim.delay = sim.delay, delay
     sim.run(10)
     sim.sent.clear()
     sim.run(30)
-    assert sim.sent.total() < 3 * at_rest
+    assert sim.sent.total() / 8 / 30 < 10  # For each node and second.
     assert accused(sim, "dead") == set()
     sim.delay = usual_delay
     sim.run(15)

@@ -11,6 +11,7 @@ from council_cluster.mesh.directory.machine import Directory
 from council_cluster.mesh.directory.stored import load_snapshots, save_updates
 from council_cluster.mesh.directory.wire import decode_digest, decode_updates, encode_digest, encode_updates
 from council_cluster.mesh.membership.driver import MembershipDriver
+from council_cluster.mesh.repair_pace import RepairPace
 from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.methods import EXCHANGE
@@ -48,6 +49,7 @@ class DirectoryDriver:
         self._held_at_claim: dict[str, Digest] = {}  # By peer, until it is next told of a change.
         self._catching_up: set[asyncio.Task[bool]] = set()
         self._saving = asyncio.Lock()
+        self._pace = RepairPace()
         # Until `release`, peers are not told of our rooms: after a restore, their list may be newer than ours.
         self.withholding = False
         server.serve(EXCHANGE, self._on_exchange)
@@ -186,7 +188,8 @@ class DirectoryDriver:
 
     async def _repair(self) -> None:
         await self._save()  # In case an earlier write failed.
-        if peers := self._membership.view.live_neighbours():
+        view = self._membership.view
+        if self._pace.is_due((self._directory.digest(), view.alive())) and (peers := view.live_neighbours()):
             await self.sync(random.choice(peers))
 
     async def _save(self) -> None:

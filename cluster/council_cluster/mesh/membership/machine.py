@@ -125,7 +125,8 @@ class Membership:
         # A node that struggles says less, or its probes and gossip would add to the overload that caused them.
         timing, stretch = self._timing, self._awareness.stretch
         effects = [*self._follow_up_probes(now), *self._expire_relays(now), *self.view.expire_suspicions(now)]
-        if self._is_due("probe", stretch(timing.probe_interval), now):
+        least = 0.0 if self.view.has_suspects else timing.idle_probe_interval
+        if self._is_due("probe", max(least, stretch(timing.probe_interval)), now):
             effects += self._probe_next(now)
         if self.view.news and self._is_due("gossip", stretch(timing.gossip_interval), now):
             audience = self._within_reach(self.view.present())

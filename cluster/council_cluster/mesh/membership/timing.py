@@ -9,8 +9,11 @@ class Timing:
     tick: float = 0.1
     # A longer gap between ticks means that we were stopped, so the silence was our own.
     pause: float = 0.5
-    # One neighbour is probed this often. Shorter finds a crash sooner, for more idle traffic.
+    # One neighbour is probed this often while a member is suspected, so that others soon confirm it.
     probe_interval: float = 0.5
+    # The same while nobody is suspected. A crash may go unseen for three of these, which with two
+    # `ack_timeout`s and `min_suspicion` makes the 8 s in which it is to be declared.
+    idle_probe_interval: float = 1.0
     # The wait for a direct answer, and again for an indirect one. Shorter suspects slow links.
     ack_timeout: float = 0.5
     # Members asked to probe for us. More survive more packet loss.
@@ -32,6 +35,6 @@ class Timing:
     gossip_burst: int = 36
     gossip_rate: float = 1.0
     # Full views are traded with one member this often, to repair what gossip missed.
-    sync_interval: float = 15.0
+    sync_interval: float = 30.0
     # One dead or departed member is tried this often, however many there are.
     redial_interval: float = 1.0

@@ -7,6 +7,7 @@ from functools import reduce
 from operator import xor
 
 from council_cluster.mesh.records import wire
+from council_cluster.mesh.repair_pace import RepairPace
 from council_cluster.transport.client import Client
 from council_cluster.transport.envelope import Unreachable
 from council_cluster.transport.methods import COMPARE, TRADE
@@ -47,6 +48,8 @@ class RecordsDriver:
         self._queued: set[str] = set()
         self._syncs: dict[str, asyncio.Task[bool]] = {}
         self._pushes: dict[str, asyncio.Semaphore] = {}
+        self._pace = RepairPace()
+        self._changes = 0  # Goes up whenever records are written, here or by a peer.
         server.serve(COMPARE, self._on_compare)
         server.serve(TRADE, self._on_trade)
 
@@ -59,6 +62,7 @@ class RecordsDriver:
 
     async def push(self, ids: Sequence[RecordId]) -> None:
         """Waits briefly for the live peers to store these."""
+        self._changes += 1
         peers = self._alive()
         self._in_sync.intersection_update(peers)
         await wait_at_most(PUSH_WAIT, [self._tasks.spawn(self._push(peer, ids)) for peer in peers])
@@ -146,7 +150,7 @@ class RecordsDriver:
             self._queued.discard(peer)
 
     async def _repair(self) -> None:
-        if peers := self._neighbours():
+        if self._pace.is_due((self._changes, set(self._alive()))) and (peers := self._neighbours()):
             self.sync(random.choice(peers))
 
     async def _parcel(self, ids: Sequence[RecordId]) -> tuple[list[pb.Record], Sequence[RecordId]]:
@@ -155,4 +159,5 @@ class RecordsDriver:
 
     async def _merge(self, messages: Sequence[pb.Record]) -> None:
         if records := wire.decode_records(messages):
+            self._changes += 1
             await self._database.write(SYSTEM, lambda tx: replica.merge(tx, records))
