@@ -12,7 +12,7 @@ from council_node.core.arguments import Arguments, Mention, Name, Paged, Write
 from council_node.core.caller import Access, needs_key
 from council_node.core.context import Context
 from council_node.core.keys.keyring import Keyring
-from council_node.core.operation import step, tool
+from council_node.core.operation import AtRoom, step, tool
 from council_node.core.people import ANY_PERSON, node_person
 from council_node.core.transaction import Reading
 from council_node.features.needs import last_release
@@ -24,10 +24,12 @@ from council_node.features.needs.dismissing import (
     restore_here,
 )
 from council_node.features.needs.model import MOST_LISTED, NEEDS_FORMAT, Need, Needs
-from council_node.features.needs.names import names_of
+from council_node.features.needs.names import Posters, names_of, posters_in
 from council_node.features.needs.sources import Found, NeedSource, open_items
 from council_node.features.needs.undoing import RecentDismissals
-from council_node.rooms.pending import Postponer
+from council_node.rooms.operations.read import InRoom
+from council_node.rooms.pending import RECEIPTS_FORMAT, Postponer
+from council_node.rooms.table import require_room
 
 MOST_DISMISSED = 1000
 
@@ -66,6 +68,12 @@ class NodeNeeds(Model):
     rooms: dict[str, str] = {}
     # The ids of the items, on any node, whose dismissal waits in this node's outbox.
     dismissed: list[str] = []
+
+
+@step(AtRoom(), since=RECEIPTS_FORMAT)
+def list_posters(tx: Reading, args: InRoom) -> Posters:
+    tx.caller.require_node()
+    return posters_in(tx, require_room(tx, args.room_id))
 
 
 @step(from_copy=True, since=NEEDS_FORMAT)

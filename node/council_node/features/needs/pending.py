@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from council_node.core.context import Context
 from council_node.core.keys.model import name_key
-from council_node.core.operation import AtRoom, step
 from council_node.core.people import ANY_PERSON
 from council_node.core.transaction import Reading
 from council_node.features.inbox.model import Audience
 from council_node.features.needs.model import TEXT_LENGTH, Need, Reason, need_id, room_path
-from council_node.features.needs.names import Posters, people_among, posters_in
+from council_node.features.needs.names import Posters, people_among
+from council_node.features.needs.operations import list_posters
 from council_node.features.needs.sources import Found, NeedSource
 from council_node.features.needs.table import addressees_of
 from council_node.rooms.messages.draft import Draft
@@ -17,7 +17,6 @@ from council_node.rooms.messages.model import clip
 from council_node.rooms.operations.read import InRoom
 from council_node.rooms.pending import (
     QUEUED,
-    RECEIPTS_FORMAT,
     RETURNED,
     QueuedPost,
     QueueObserver,
@@ -25,13 +24,6 @@ from council_node.rooms.pending import (
     destination_of,
     pending_post,
 )
-from council_node.rooms.table import require_room
-
-
-@step(AtRoom(), since=RECEIPTS_FORMAT)
-def list_posters(tx: Reading, args: InRoom) -> Posters:
-    tx.caller.require_node()
-    return posters_in(tx, require_room(tx, args.room_id))
 
 
 class AddressPeople(QueueObserver):
