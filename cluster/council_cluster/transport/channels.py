@@ -12,7 +12,7 @@ import grpc
 from council_cluster.transport import options
 from council_cluster.transport.credentials import Credentials
 
-IDLE_SECONDS = 8.0  # Longer than a strained node takes to probe each neighbour.
+IDLE_SECONDS = 8.0  # Longer than it takes to probe each neighbour.
 
 
 class Channels:

@@ -16,7 +16,7 @@ _BOTH: dict[str, int | str] = {
 CHANNEL = _BOTH | {
     "grpc.enable_http_proxy": 0,  # Or `https_proxy` captures even loopback.
     "grpc.use_local_subchannel_pool": 1,  # A new channel does not inherit an old one's back-off.
-    "grpc.keepalive_time_ms": 2000,
+    "grpc.keepalive_time_ms": 3500,  # A neighbour is probed sooner, and then needs no ping.
     "grpc.keepalive_timeout_ms": 2000,
     "grpc.http2.ping_timeout_ms": 2000,
     "grpc.http2.max_pings_without_data": 0,
