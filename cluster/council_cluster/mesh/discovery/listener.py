@@ -13,7 +13,7 @@ from council_node.base.tasks import Supervisor
 
 log = logging.getLogger(__name__)
 
-LOOK_INTERVAL = 1.0
+LOOK_INTERVAL = 2.0
 
 
 class Listener:

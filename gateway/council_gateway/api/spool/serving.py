@@ -21,6 +21,7 @@ from council_node.core.arguments import Write
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
+NEW_SPOOL_SECONDS = 3  # Every node looks for them, so looking more often would add to its idle cost.
 # How long a file that is not JSON is taken to be still on its way.
 SETTLE_SECONDS = 5
 TROUBLE_SECONDS = 10
@@ -37,7 +38,7 @@ async def serve_spools(hub: Hub) -> None:
                 serving.pop(spool).cancel()
             for spool in wanted - serving.keys():
                 serving[spool] = tasks.create_task(SpoolServer(hub, *spool).run())
-            await next_beat(2 * POLL_SECONDS)
+            await next_beat(NEW_SPOOL_SECONDS)
 
 
 class SpoolServer:
