@@ -96,6 +96,7 @@ def test_laptops_join_from_behind_nat_and_one_is_evicted_while_the_other_sleeps(
     wait_until(lambda: holds_text(server.data_dir, secrets[-1]), "mirroring to go on")
 
     # The evicted one has no way back in, and learns nothing new.
+    wait_until(lambda: row(stolen, server)["state"] != "alive", "the evicted node to notice")
     for token in tokens[stolen], spare:
         assert "cookie has changed" in stolen.refusal("join_mesh", token=token, switch=True).message
     assert stolen.call("join_mesh", token=with_cookie)["state"] == "retrying"

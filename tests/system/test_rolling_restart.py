@@ -39,11 +39,12 @@ def environment(container, fields, secret):
         match variable:
             case {"valueFrom": {"fieldRef": {"fieldPath": path}}}:
                 return fields[path]
-            case {"valueFrom": {"secretKeyRef": {"name": "council", "key": key}}}:
-                return secret[key]
+            case {"valueFrom": {"secretKeyRef": {"name": "council", "key": key} as source}}:
+                return secret.get(key) if source.get("optional") else secret[key]
         return variable["value"]
 
-    return {variable["name"]: value(variable) for variable in container["env"]}
+    values = {variable["name"]: value(variable) for variable in container["env"]}
+    return {name: it for name, it in values.items() if it is not None}
 
 
 def pod(lan, nodes, name, container, secret):

@@ -30,7 +30,11 @@ def test_posts_are_pending_through_kills_of_both_sides_and_then_arrive(nodes, br
     first = asked.say("post_to_room", room_id="plan", author="ada", message="First <b>.").footer
     assert first["queued"] is True
     assert asked.with_key(keys["api"]).call("post_to_room", room_id="plan", message="Second.")["queued"]
-    assert asked.with_key(keys["web"]).refusal("post_to_room", room_id="plan", message="No.").status == 404
+    hidden, missing = (
+        asked.with_key(keys["web"]).refusal("post_to_room", room_id=it, message="No.")
+        for it in ("plan", "none")
+    )
+    assert (hidden.code, hidden.message) == (missing.code, missing.message.replace("'none'", "'plan'"))
     assert asked.cli("post", "plan", "Third.", "--author", "bob").stdout.startswith("Queued #")
     seated = asked.call("huddle_post", key=huddle.keys["a"], body="From a seat.")
     assert (seated["queued"], seated["identity"]["seatId"]) == (True, "a")
