@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from council_node.app import hooks
+from council_node.base.errors import HubError
 from council_node.core.home import Home
 from council_node.features.slack.feature import SlackTransfers
 from council_node.rooms.merge_rules import Merge
@@ -144,8 +145,16 @@ def test_no_write_is_lost_or_doubled_no_epoch_is_shared_and_mirrors_end_level(tm
 
 
 @pytest.mark.slow
-def test_every_table_that_has_a_merge_rule_is_written(tmp_path):
+def test_every_table_that_has_a_merge_rule_is_written(tmp_path, monkeypatch):
     """A new table fails this until a `Writer` writes it. Give it a line in `promises.ROWS` too."""
+
+    async def use_slack_often(writer, use_slack=Writer.use_slack):
+        """A Slack post takes two turns at one room's owner, which few seeds give."""
+        for _ in range(8):
+            with suppress(HubError):
+                await use_slack(writer)
+
+    monkeypatch.setattr(Writer, "use_slack", use_slack_often)
     unwritten = {it.table for it in hooks()(Merge)}
     for seed in range(12):
         run = Run(Cluster(tmp_path / str(seed), 4, seed), with_a_home=False)
