@@ -4,12 +4,9 @@ import itertools
 
 import pytest
 
-from council_cluster.mesh.membership.timing import Timing
 from tests.cluster.loopback import room
 from tests.cluster.simulation import Simulation
 
-# What gossip missed is repaired when full views are traded.
-PATIENCE = 2 * Timing().sync_interval
 FAULTS = []
 
 
@@ -100,9 +97,9 @@ def converges(seed):
     def agreed():
         return sim.views_agree() and sim.directories_agree()
 
-    sim.run_until(agreed, PATIENCE)
+    sim.run_until(agreed, 30)
     sim.run(3)  # Stale packets are still on their way, and may start a suspicion.
-    sim.run_until(agreed, PATIENCE)
+    sim.run_until(agreed, 30)
     sim.changes.clear()
     sim.run(5)
     assert [change for change in sim.changes if change[2] == "dead"] == []
