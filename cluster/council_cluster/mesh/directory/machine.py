@@ -63,7 +63,9 @@ class Directory:
         """Take in what a peer sent."""
         believed = digest.get(self.own.owner, NO_VERSION)
         if believed > self.own.version:
-            self.begin_generation(believed.generation + 1)  # We were restored, and our clock is behind.
+            # We were restored, and our clock is behind. An earlier run may have taken the very next number
+            # for other rooms, so the step depends on when this one began.
+            self.begin_generation(believed.generation + 1 + self.own.version.generation % 1000)
         for update in updates:
             if update.owner != self.own.owner:
                 self._apply(self._by_owner.setdefault(update.owner, OwnerListings(update.owner)), update)
